@@ -1,0 +1,42 @@
+//! Keeps what plugins derive from stored objects, such as matchers and CEL programs, until those objects change.
+
+use crate::Cluster;
+use kadmit_api::Object;
+use parking_lot::RwLock;
+use std::{collections::HashMap, sync::Arc};
+
+/// The compiled form of every object of one resource.
+pub struct Compiled<T> {
+    resource: &'static str,
+    last: RwLock<Option<Generation<T>>>,
+}
+
+struct Generation<T> {
+    stamp: u64,
+    sources: Vec<Object>,
+    compiled: Arc<[Arc<T>]>,
+}
+
+impl<T> Compiled<T> {
+    /// For a resource such as `validatingwebhookconfigurations.admissionregistration.k8s.io`.
+    pub fn new(resource: &'static str) -> Self {
+        Self { resource, last: RwLock::new(None) }
+    }
+
+    /// All of them, sorted by name. Only an object that is new since the last call is compiled.
+    pub fn all(&self, cluster: &dyn Cluster, compile: impl Fn(&Object) -> T) -> Arc<[Arc<T>]> {
+        let stamp = cluster.stamp(self.resource);
+        if let Some(last) = self.last.read().as_ref().filter(|last| last.stamp == stamp) {
+            return last.compiled.clone();
+        }
+        let mut last = self.last.write();
+        let known: HashMap<_, _> =
+            last.iter().flat_map(|it| it.sources.iter().map(Arc::as_ptr).zip(&*it.compiled)).collect();
+        let sources = cluster.list(self.resource, "");
+        let reuse =
+            |source| known.get(&Arc::as_ptr(source)).map_or_else(|| Arc::new(compile(source)), |it| Arc::clone(it));
+        let compiled: Arc<[Arc<T>]> = sources.iter().map(reuse).collect();
+        *last = Some(Generation { stamp, sources, compiled: compiled.clone() });
+        compiled
+    }
+}

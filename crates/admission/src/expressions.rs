@@ -1,0 +1,1 @@
+//! CEL expressions over a request, which webhooks and policies share.

@@ -1,0 +1,197 @@
+//! Collects all that a request gives rise to besides its answer: warnings, annotations, notes, calls and the trace.
+
+use crate::{Phase, Stage, Trace, Verdict, trace::Recorder};
+use kadmit_api::{Object, Status};
+use serde::Serialize;
+use std::{cell::RefCell, collections::BTreeMap, fmt};
+
+/// The running record of one request.
+#[derive(Default)]
+pub struct Journal {
+    record: RefCell<Record>,
+    recorder: Option<RefCell<Recorder>>,
+    past_refusals: bool,
+    /// The stages that a refusal has left so far, innermost first.
+    blamed: RefCell<Vec<String>>,
+}
+
+/// What a [`Journal`] holds at the end.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    /// Warnings for the client, without repeats.
+    pub warnings: Vec<String>,
+    /// Annotations for the audit log.
+    pub audit_annotations: BTreeMap<String, String>,
+    /// What kadmit did not model.
+    pub notes: Vec<String>,
+    /// The reviews that were sent.
+    pub webhook_calls: Vec<WebhookCall>,
+    /// The webhooks that matched and were passed over, for want of anything to stand in for them.
+    pub not_evaluated: Vec<String>,
+    /// The refusal that ended the request, and any that were waiting behind it.
+    pub refusals: Vec<Refusal>,
+    /// The trace, if one was wanted.
+    pub trace: Option<Trace>,
+}
+
+/// A review that a webhook was sent.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct WebhookCall {
+    /// The webhook's name.
+    pub webhook: String,
+    /// The phase that called it.
+    pub phase: Phase,
+    /// The AdmissionReview.
+    pub review: Object,
+}
+
+/// A refusal and its author.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// Who refused, from the outside in: a stage or plugin, then a webhook, or a policy and its binding.
+    pub by: Vec<String>,
+    /// What the server says.
+    pub status: Status,
+}
+
+impl Journal {
+    /// A journal that keeps a trace or not, and that ends the request at its first refusal or goes on past it.
+    pub fn new(traced: bool, past_refusals: bool) -> Self {
+        Self { recorder: traced.then(RefCell::default), past_refusals, ..Self::default() }
+    }
+
+    /// Whether a trace is wanted, for work that only a trace needs.
+    pub fn is_traced(&self) -> bool {
+        self.recorder.is_some()
+    }
+
+    /// Sends the client a warning.
+    pub fn warn(&self, warning: impl Into<String>) {
+        let warning = warning.into();
+        if !warning.is_empty() {
+            self.trace(|recorder| recorder.warn(&warning));
+            push_new(&mut self.record.borrow_mut().warnings, warning);
+        }
+    }
+
+    /// Adds an audit annotation. The first value for a key stays.
+    pub fn annotate(&self, key: impl Into<String>, value: impl Into<String>) {
+        self.record.borrow_mut().audit_annotations.entry(key.into()).or_insert_with(|| value.into());
+    }
+
+    /// Says that something was not modelled.
+    pub fn note(&self, note: impl Into<String>) {
+        push_new(&mut self.record.borrow_mut().notes, note.into());
+    }
+
+    /// Notes that a webhook was sent a review.
+    pub fn called(&self, webhook: &str, phase: Phase, review: Object) {
+        self.record.borrow_mut().webhook_calls.push(WebhookCall { webhook: webhook.to_owned(), phase, review });
+    }
+
+    /// Notes that a webhook matched and was passed over.
+    pub fn not_evaluated(&self, webhook: &str) {
+        push_new(&mut self.record.borrow_mut().not_evaluated, webhook.to_owned());
+    }
+
+    /// Gives the current entry of the trace a reason.
+    pub fn because(&self, reason: impl fmt::Display) {
+        self.trace(|recorder| recorder.because(reason.to_string()));
+    }
+
+    /// Marks the current entry of the trace as skipped.
+    pub fn skip(&self, why: impl fmt::Display) {
+        self.trace(|recorder| recorder.skip(why.to_string()));
+    }
+
+    /// Adds an entry for something that did not run.
+    pub fn skipped(&self, stage: Stage, name: &str, why: impl fmt::Display) {
+        self.open(stage, name, None);
+        self.skip(why);
+        self.trace(|recorder| recorder.close(None, None));
+    }
+
+    /// Runs a stage that changes nothing, as an entry of the trace.
+    pub fn stage<T>(&self, stage: Stage, name: &str, run: impl FnOnce() -> Result<T, Status>) -> Result<T, Status> {
+        self.open(stage, name, None);
+        let result = run();
+        self.close(stage, name, result.as_ref().err(), None);
+        result
+    }
+
+    /// Begins an entry. `object` is the object as it stands, if it may have changed.
+    pub fn open(&self, stage: Stage, name: &str, object: Option<&Object>) {
+        self.trace(|recorder| recorder.open(stage, name, object));
+    }
+
+    /// Ends the entry that was opened last.
+    pub fn close(&self, stage: Stage, name: &str, refusal: Option<&Status>, object: Option<&Object>) {
+        self.trace(|recorder| recorder.close(refusal, object));
+        match refusal {
+            Some(_) if stage.has_author() => self.blamed.borrow_mut().push(name.to_owned()),
+            _ => {}
+        }
+    }
+
+    /// Runs `run` without blaming anyone for a refusal in it, because another refusal has been chosen already.
+    pub fn unblamed(&self, run: impl FnOnce()) {
+        let blamed = self.blamed.take();
+        run();
+        self.blamed.replace(blamed);
+    }
+
+    /// Passes a verdict on or, when going on past refusals, keeps it for the end. `within` names the enclosing plugin.
+    pub fn decide(&self, within: Option<&str>, verdict: Verdict) -> Verdict {
+        match verdict {
+            Err(status) if self.past_refusals => {
+                self.blamed.borrow_mut().extend(within.map(String::from));
+                self.refused(status);
+                Ok(())
+            }
+            verdict => verdict,
+        }
+    }
+
+    /// The first of the refusals that were kept for the end.
+    pub fn verdict(&self) -> Verdict {
+        self.record.borrow().refusals.first().map_or(Ok(()), |first| Err(first.status.clone()))
+    }
+
+    /// Ends the journal of a request that had this refusal, or none.
+    pub fn finish(self, refusal: Option<&Status>) -> Record {
+        if let Some(status) = refusal {
+            self.refused(status.clone());
+        }
+        Record { trace: self.recorder.map(|recorder| recorder.into_inner().finish()), ..self.record.into_inner() }
+    }
+
+    pub(crate) fn second_round_because(&self, why: impl fmt::Display) {
+        self.trace(|recorder| recorder.trace.second_round = Some(why.to_string()));
+    }
+
+    pub(crate) fn set_round(&self, round: u8) {
+        self.trace(|recorder| recorder.round = round);
+    }
+
+    fn refused(&self, status: Status) {
+        let by = self.blamed.take().into_iter().rev().collect();
+        let refusals = &mut self.record.borrow_mut().refusals;
+        if refusals.iter().all(|earlier| earlier.status != status) {
+            refusals.push(Refusal { by, status });
+        }
+    }
+
+    fn trace(&self, write: impl FnOnce(&mut Recorder)) {
+        if let Some(recorder) = &self.recorder {
+            write(&mut recorder.borrow_mut());
+        }
+    }
+}
+
+fn push_new(texts: &mut Vec<String>, text: String) {
+    if !texts.contains(&text) {
+        texts.push(text);
+    }
+}

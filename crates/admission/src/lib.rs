@@ -1,0 +1,24 @@
+//! The admission chain: what a [`Plugin`] is, what it sees of a [`Request`] and of the [`Cluster`], in what order
+//! plugins run, and the [`Trace`] of what each did. This crate knows no plugin and no store.
+
+pub mod expressions;
+
+mod cluster;
+mod compiled;
+mod journal;
+mod matching;
+mod plugin;
+mod registration;
+mod request;
+mod trace;
+mod transport;
+
+pub use cluster::{Cluster, Internals};
+pub use compiled::Compiled;
+pub use journal::{Journal, Record, Refusal, WebhookCall};
+pub use matching::{Match, Matcher};
+pub use plugin::{Phase, Plugin, Verdict};
+pub use registration::{About, InitError, Registration, Setup};
+pub use request::{Operation, Request};
+pub use trace::{Change, Entry, Outcome, Stage, Trace, diff};
+pub use transport::{Call, Reply, Unreachable, WebhookTransport};

@@ -1,0 +1,240 @@
+//! A write, as plugins see it.
+
+use crate::{Journal, Stage, Verdict};
+use kadmit_api::{
+    Editor, Object, Resource, Status, User, View,
+    view::{Stored, metadata},
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::{any::Any, fmt, sync::Arc};
+
+/// What a request does. A patch is an update, and so is an apply, unless it creates.
+#[allow(missing_docs)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+#[non_exhaustive]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+    Connect,
+}
+
+/// One request on its way through the chain.
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// What it does.
+    pub operation: Operation,
+    /// The namespace in the URL. A Namespace is its own; other cluster-scoped objects have none.
+    pub namespace: String,
+    /// The object's name, which is empty until one is generated.
+    pub name: String,
+    /// Who sent it.
+    pub user: &'a User,
+    /// Whether nothing will be stored.
+    pub dry_run: bool,
+    #[doc(hidden)]
+    pub resource: &'a Resource,
+    /// The same resource in its other served versions.
+    #[doc(hidden)]
+    pub equivalents: &'a [Resource],
+    /// The fields of its `CreateOptions`, `UpdateOptions` or `DeleteOptions`.
+    #[doc(hidden)]
+    pub options: &'a Value,
+    #[doc(hidden)]
+    pub object: Option<Object>,
+    #[doc(hidden)]
+    pub old: Option<Object>,
+    /// Whether the sender owns any field, so that `managedFields` has an entry with a time in it.
+    #[doc(hidden)]
+    pub owns_fields: bool,
+    #[doc(hidden)]
+    pub journal: &'a Journal,
+    pub(crate) second_round: bool,
+    pub(crate) wants_second_round: bool,
+    memory: Vec<Box<dyn Any>>,
+}
+
+impl Request<'_> {
+    /// The resource with its group, such as `pods` or `deployments.apps`.
+    pub fn resource(&self) -> &str {
+        self.resource.qualified
+    }
+
+    /// The subresource, such as `status`; empty for the object itself.
+    pub fn subresource(&self) -> &str {
+        self.resource.subresource
+    }
+
+    /// The object as it now stands. A delete has none.
+    pub fn object(&self) -> Option<&Value> {
+        self.object.as_deref()
+    }
+
+    /// The object, to change it.
+    pub fn object_mut(&mut self) -> Option<&mut Value> {
+        self.object.as_mut().map(Arc::make_mut)
+    }
+
+    /// The stored object that an update or a delete is about.
+    pub fn old_object(&self) -> Option<&Value> {
+        self.old.as_deref()
+    }
+
+    /// Whether this is the second round of the mutating chain.
+    pub fn is_reinvocation(&self) -> bool {
+        self.second_round
+    }
+
+    /// The usual refusal: `pods "web" is forbidden: WHY`.
+    pub fn forbidden(&self, why: impl fmt::Display) -> Status {
+        let metadata = metadata(self.object().unwrap_or(&Value::Null));
+        let name = [&self.name, metadata.name(), metadata.generate_name()].into_iter().find(|name| !name.is_empty());
+        Status::forbidden(self.resource.qualified, name.unwrap_or_default(), why)
+    }
+
+    /// Sends the client a warning.
+    pub fn warn(&self, warning: impl Into<String>) {
+        self.journal.warn(warning);
+    }
+
+    /// Adds an annotation to the request's audit event.
+    pub fn annotate(&self, key: impl Into<String>, value: impl Into<String>) {
+        self.journal.annotate(key, value);
+    }
+
+    /// Tells the trace why the plugin acts as it does, or where a value came from. It is printed only if a trace is
+    /// wanted, so pass `format_args!`.
+    pub fn because(&self, reason: impl fmt::Display) {
+        self.journal.because(reason);
+    }
+}
+
+/// For kadmit's own crates.
+#[doc(hidden)]
+impl<'a> Request<'a> {
+    /// A request that is yet to be given its name and objects.
+    pub fn new(operation: Operation, resource: &'a Resource, user: &'a User, journal: &'a Journal) -> Self {
+        Self {
+            operation,
+            namespace: String::new(),
+            name: String::new(),
+            user,
+            dry_run: false,
+            resource,
+            equivalents: &[],
+            options: &Value::Null,
+            object: None,
+            old: None,
+            owns_fields: false,
+            journal,
+            second_round: false,
+            wants_second_round: false,
+            memory: Vec::new(),
+        }
+    }
+
+    /// Whether the request is for that resource itself, and not a subresource.
+    pub fn is<T: Stored>(&self) -> bool {
+        self.resource.subresource.is_empty() && self.resource.qualified == T::RESOURCE
+    }
+
+    /// The object, if this request creates a `T`.
+    pub fn creating<'r, T: Stored + View<'r>>(&'r self) -> Option<T> {
+        (self.operation == Operation::Create && self.is::<T>()).then(|| self.view())
+    }
+
+    /// The object to edit, if this request creates a `T`.
+    pub fn creating_mut<'r, T: Stored + Editor<'r>>(&'r mut self) -> Option<T> {
+        (self.operation == Operation::Create && self.is::<T>()).then(|| self.edit())?
+    }
+
+    /// The new and the old object, if this request updates a `T`.
+    pub fn updating<'r, T: Stored + View<'r>>(&'r self) -> Option<(T, T)> {
+        (self.operation == Operation::Update && self.is::<T>()).then(|| (self.view(), self.old_view()))
+    }
+
+    /// The object as a `T`, whatever it is.
+    pub fn view<'r, T: View<'r>>(&'r self) -> T {
+        T::of(self.object().unwrap_or(&Value::Null))
+    }
+
+    /// The old object as a `T`, whatever it is.
+    pub fn old_view<'r, T: View<'r>>(&'r self) -> T {
+        T::of(self.old_object().unwrap_or(&Value::Null))
+    }
+
+    /// The object to edit as a `T`, whatever it is.
+    pub fn edit<'r, T: Editor<'r>>(&'r mut self) -> Option<T> {
+        self.object_mut().map(T::of)
+    }
+
+    /// Asks for the second round of the mutating chain.
+    pub fn reinvoke(&mut self, why: impl fmt::Display) {
+        if !self.second_round && !self.wants_second_round {
+            self.wants_second_round = true;
+            self.journal.second_round_because(why);
+        }
+    }
+
+    /// What a dispatcher keeps from one round to the next.
+    pub fn memory<T: Any + Default>(&mut self) -> &mut T {
+        let index = self.memory.iter().position(|kept| kept.is::<T>()).unwrap_or_else(|| {
+            self.memory.push(Box::new(T::default()));
+            self.memory.len() - 1
+        });
+        self.memory[index].downcast_mut().expect("it was found by its type")
+    }
+
+    /// Runs a stage that may change the object, as an entry of the trace. Entries nest.
+    pub fn changing<T>(
+        &mut self,
+        stage: Stage,
+        name: &str,
+        run: impl FnOnce(&mut Self) -> Result<T, Status>,
+    ) -> Result<T, Status> {
+        self.journal.open(stage, name, self.object.as_ref());
+        let result = run(self);
+        self.journal.close(stage, name, result.as_ref().err(), self.object.as_ref());
+        result
+    }
+
+    /// Runs a stage that can only refuse, as an entry of the trace. Entries nest.
+    pub fn judging(&self, stage: Stage, name: &str, run: impl FnOnce() -> Verdict) -> Verdict {
+        self.journal.stage(stage, name, run)
+    }
+
+    /// The `request` of an AdmissionReview, less its uid and objects, for one who matched it as `matched`.
+    pub fn to_json(&self, matched: &Resource) -> Value {
+        let kind = |it: &Resource| json!({"group": it.kind.group, "version": it.kind.version, "kind": it.kind.name});
+        let resource = |it: &Resource| json!({"group": it.group, "version": it.version, "resource": it.name});
+        let mut request = json!({
+            "kind": kind(matched),
+            "resource": resource(matched),
+            "requestKind": kind(self.resource),
+            "requestResource": resource(self.resource),
+            "operation": self.operation,
+            "userInfo": self.user,
+            "dryRun": self.dry_run,
+            "options": null,
+        });
+        let subresource = self.subresource();
+        let optional = [
+            ("name", &*self.name),
+            ("namespace", &self.namespace),
+            ("subResource", subresource),
+            ("requestSubResource", subresource),
+        ];
+        for (key, text) in optional.into_iter().filter(|(_, text)| !text.is_empty()) {
+            request[key] = text.into();
+        }
+        if self.operation != Operation::Connect {
+            let options = &mut request["options"];
+            *options = self.options.clone();
+            options["apiVersion"] = "meta.k8s.io/v1".into();
+            options["kind"] = format!("{:?}Options", self.operation).into();
+        }
+        request
+    }
+}

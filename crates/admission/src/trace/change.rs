@@ -1,0 +1,111 @@
+//! The difference between two JSON values, as a list of edits.
+
+use kadmit_api::decode::{Location, Step};
+use serde::Serialize;
+use serde_json::Value;
+
+/// How far ahead a list is searched for an item that has moved up, which keeps long lists linear.
+const LOOKAHEAD: usize = 64;
+
+/// One edit. A list index counts in the list as the edits before this one have left it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// Where.
+    pub path: Location,
+    /// What was there; none for an addition.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Value>,
+    /// What is there now; none for a removal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Value>,
+}
+
+impl Change {
+    /// Makes this edit, and says whether its place exists.
+    pub fn apply(&self, root: &mut Value) -> bool {
+        let Some((last, way)) = self.path.0.split_last() else {
+            *root = self.after.clone().unwrap_or_default();
+            return true;
+        };
+        let parent = way.iter().try_fold(root, |value, step| match step {
+            Step::Key(key) => value.get_mut(key),
+            Step::Index(index) => value.get_mut(index),
+        });
+        match (parent, last, self.after.clone()) {
+            (Some(Value::Object(entries)), Step::Key(key), Some(after)) => drop(entries.insert(key.clone(), after)),
+            (Some(Value::Object(entries)), Step::Key(key), None) => drop(entries.remove(key)),
+            (Some(Value::Array(items)), &Step::Index(index), after) => {
+                let end = index + usize::from(self.before.is_some());
+                if end > items.len() {
+                    return false;
+                }
+                items.splice(index..end, after);
+            }
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// The edits that turn `before` into `after`. List items are followed by value or by `name`, so an insertion is one edit.
+pub fn diff(before: &Value, after: &Value) -> Vec<Change> {
+    let mut differ = Differ::default();
+    differ.compare(Some(before), Some(after));
+    differ.changes
+}
+
+#[derive(Default)]
+struct Differ {
+    path: Vec<Step>,
+    changes: Vec<Change>,
+}
+
+impl Differ {
+    fn compare(&mut self, before: Option<&Value>, after: Option<&Value>) {
+        match (before, after) {
+            (Some(Value::Object(before)), Some(Value::Object(after))) => {
+                for key in before.keys().filter(|key| !after.contains_key(*key)).chain(after.keys()) {
+                    self.at(|| Step::Key(key.clone()), before.get(key), after.get(key));
+                }
+            }
+            (Some(Value::Array(before)), Some(Value::Array(after))) => self.lists(before, after),
+            _ if before == after => {}
+            _ => self.changes.push(Change {
+                path: Location(self.path.clone()),
+                before: before.cloned(),
+                after: after.cloned(),
+            }),
+        }
+    }
+
+    fn lists(&mut self, mut before: &[Value], after: &[Value]) {
+        let comes_in =
+            |item: &Value, list: &[Value]| list.iter().take(LOOKAHEAD).any(|other| is_same_item(item, other));
+        let mut index = 0;
+        loop {
+            let (old, new) = match (before.first(), after.get(index)) {
+                (None, None) => return,
+                (Some(old), Some(new)) if is_same_item(old, new) => (Some(old), Some(new)),
+                (Some(old), Some(new)) if comes_in(old, &after[index..]) => (None, Some(new)),
+                (Some(old), Some(new)) if comes_in(new, before) || old.get("name").is_some() => (Some(old), None),
+                pair => pair,
+            };
+            self.at(|| Step::Index(index), old, new);
+            before = &before[usize::from(old.is_some())..];
+            index += usize::from(new.is_some());
+        }
+    }
+
+    fn at(&mut self, step: impl FnOnce() -> Step, before: Option<&Value>, after: Option<&Value>) {
+        if before != after {
+            self.path.push(step());
+            self.compare(before, after);
+            self.path.pop();
+        }
+    }
+}
+
+fn is_same_item(one: &Value, other: &Value) -> bool {
+    one.get("name").map_or(one == other, |name| other.get("name") == Some(name))
+}

@@ -1,0 +1,1 @@
+//! Questions about kadmit runs: check, diff, interactions, blame and coverage.

@@ -1,0 +1,133 @@
+//! The one pass that turns JSON into what the server would print after decoding it into a Go struct: it finds unknown
+//! fields and wrong types, drops zero values, adds the fields that are always printed, and makes quantities canonical.
+
+mod fault;
+mod leaf;
+
+pub use fault::{Fault, FaultKind, Location, Step};
+
+use crate::{
+    Release, go,
+    schema::{Field, Shape, Struct},
+};
+use serde_json::{Map, Value};
+
+/// What decoding found, with keys in sorted order.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// The fields that were dropped as unknown.
+    pub unknown: Vec<Location>,
+    /// The values that Go would not decode. The object is of no use if there are any.
+    pub faults: Vec<Fault>,
+}
+
+/// Brings `object` into the server's form.
+pub fn decode(object: &mut Value, schema: &'static Struct, release: Release) -> Findings {
+    Decoder { release, stored: false, trail: Vec::new(), findings: Findings::default() }.run(object, schema)
+}
+
+/// What a trip through etcd does to a decoded object: protobuf cannot tell an empty list from a missing one.
+pub fn as_stored(object: &mut Value, schema: &'static Struct, release: Release) {
+    if has_empty_list(object) {
+        Decoder { release, stored: true, trail: Vec::new(), findings: Findings::default() }.run(object, schema);
+    }
+}
+
+fn has_empty_list(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.is_empty() || items.iter().any(has_empty_list),
+        Value::Object(entries) => entries.values().any(has_empty_list),
+        _ => false,
+    }
+}
+
+struct Decoder {
+    release: Release,
+    stored: bool,
+    /// The fields that lead to the current value, each with its struct.
+    trail: Vec<(&'static Struct, &'static Field)>,
+    findings: Findings,
+}
+
+impl Decoder {
+    fn run(mut self, object: &mut Value, schema: &'static Struct) -> Findings {
+        self.value(object, Shape::Struct(schema), 0);
+        self.findings
+    }
+
+    /// `depth` counts the lists and maps between the current field and this value.
+    fn value(&mut self, value: &mut Value, shape: Shape, depth: usize) {
+        if value.is_null() {
+            *value = leaf::zero(shape);
+        }
+        match (shape, &mut *value) {
+            (_, Value::Null) => {}
+            (Shape::Struct(schema), Value::Object(fields)) => self.fields(fields, schema),
+            (Shape::List(_), Value::Array(items)) if items.is_empty() && self.stored => *value = Value::Null,
+            (Shape::List(item), Value::Array(items)) => {
+                for (index, value) in items.iter_mut().enumerate() {
+                    self.inside(|| Step::Index(index), |this| this.value(value, *item, depth + 1));
+                }
+            }
+            (Shape::Map(item), Value::Object(entries)) => {
+                for (key, value) in entries {
+                    self.inside(|| Step::Key(key.clone()), |this| this.value(value, *item, depth + 1));
+                }
+            }
+            _ => {
+                if let Err(kind) = leaf::decode(value, shape) {
+                    self.findings.faults.push(Fault::new(kind, shape, &self.trail, depth));
+                }
+            }
+        }
+    }
+
+    /// Both the object's keys and the schema's fields are sorted, so one walk along each pairs them.
+    fn fields(&mut self, fields: &mut Map<String, Value>, schema: &'static Struct) {
+        let mut known = schema.fields(self.release).peekable();
+        let mut missing: Vec<&'static Field> = Vec::new();
+        fields.retain(|key, value| {
+            while let Some(field) = known.next_if(|field| field.name < key.as_str()) {
+                missing.extend(is_always_printed(field).then_some(field));
+            }
+            let Some(field) = known.next_if(|field| field.name == key) else {
+                self.findings.unknown.push(Location(vec![Step::Key(key.clone())]));
+                return false;
+            };
+            self.field(value, schema, field)
+        });
+        for field in missing.into_iter().chain(known.filter(|field| is_always_printed(field))) {
+            let mut zero = Value::Null;
+            self.field(&mut zero, schema, field);
+            fields.insert(field.name.to_owned(), zero);
+        }
+    }
+
+    /// Whether the field is printed.
+    fn field(&mut self, value: &mut Value, schema: &'static Struct, field: &'static Field) -> bool {
+        if !(field.pointer && value.is_null()) {
+            self.trail.push((schema, field));
+            self.inside(|| Step::Key(field.name.to_owned()), |this| this.value(value, field.shape, 0));
+            self.trail.pop();
+        }
+        is_always_printed(field) || !(value.is_null() || !field.pointer && go::is_empty(value))
+    }
+
+    /// Findings learn where they are on the way out, so a clean object costs no paths.
+    fn inside(&mut self, step: impl Fn() -> Step, visit: impl FnOnce(&mut Self)) {
+        let (unknown, faults) = (self.findings.unknown.len(), self.findings.faults.len());
+        visit(self);
+        let new_faults = self.findings.faults[faults..].iter_mut().map(|fault| &mut fault.at);
+        for location in self.findings.unknown[unknown..].iter_mut().chain(new_faults) {
+            location.0.insert(0, step());
+        }
+    }
+}
+
+fn is_always_printed(field: &Field) -> bool {
+    let is_go_struct = matches!(
+        field.shape,
+        Shape::Struct(_) | Shape::Quantity | Shape::IntOrString | Shape::Time | Shape::MicroTime | Shape::Any
+    );
+    !field.omit_empty || is_go_struct && !field.pointer && !field.omit_zero
+}

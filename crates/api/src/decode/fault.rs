@@ -1,0 +1,109 @@
+//! What decoding can find wrong, and where.
+
+use crate::schema::{Field, Shape, Struct};
+use serde::Serialize;
+use serde_json::{Number, Value};
+use std::fmt;
+
+/// The way from the top of a JSON value to a place inside it. It prints as `spec.containers[0].name`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Location(pub Vec<Step>);
+
+/// One step of a [`Location`].
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(untagged)]
+pub enum Step {
+    Key(String),
+    Index(usize),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(place, step)| match step {
+            Step::Key(key) if place == 0 => f.write_str(key),
+            Step::Key(key) => write!(f, ".{key}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}
+
+/// A value that Go would not decode. It prints as Go's JSON decoder words it.
+#[derive(Debug)]
+pub struct Fault {
+    /// Where the value is.
+    pub at: Location,
+    /// What is wrong with it.
+    pub kind: FaultKind,
+    /// What belongs there.
+    pub wanted: Shape,
+    /// Go's name for that.
+    pub go_type: String,
+    /// Go's name for the field, such as `EnvVar.spec.containers.env.value`.
+    go_field: String,
+}
+
+/// What is wrong with a value.
+#[derive(Debug)]
+pub enum FaultKind {
+    /// This JSON is of another type.
+    WrongType(Value),
+    /// This number is too large, or not whole.
+    WrongNumber(Number),
+    /// The base64 goes wrong at this byte.
+    NotBase64(usize),
+    /// A quantity or a time does not parse, for this reason.
+    Unreadable(String),
+}
+
+impl Fault {
+    pub(super) fn new(kind: FaultKind, wanted: Shape, trail: &[(&Struct, &Field)], depth: usize) -> Self {
+        let path = trail.iter().map(|(_, field)| format!(".{}{}", field.embedded, field.name)).collect::<String>();
+        let go_field = trail.last().map(|(owner, _)| owner.short_name().to_owned() + &path).unwrap_or_default();
+        let named = trail.last().and_then(|(_, field)| (0..depth).try_fold(field.go_type, |outer, _| element(outer)));
+        let go_type = match (wanted, named) {
+            (Shape::IntOrString, _) => "int32".to_owned(),
+            (Shape::Time | Shape::MicroTime, _) => "string".to_owned(),
+            (_, Some(named)) if !named.is_empty() => named.to_owned(),
+            _ => plain_name(wanted),
+        };
+        Self { at: Location::default(), kind, wanted, go_type, go_field }
+    }
+
+    /// Whether Go stops here. Otherwise it goes on, and reports this fault only if it is the first and none stops it.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self.wanted, Shape::Quantity | Shape::IntOrString | Shape::Time | Shape::MicroTime)
+    }
+}
+
+fn element(collection: &str) -> Option<&str> {
+    collection.strip_prefix("[]").or_else(|| Some(collection.strip_prefix("map[")?.split_once(']')?.1))
+}
+
+fn plain_name(shape: Shape) -> String {
+    match shape {
+        Shape::List(item) => format!("[]{}", plain_name(*item)),
+        Shape::Map(item) => format!("map[string]{}", plain_name(*item)),
+        Shape::Struct(schema) => schema.name.rsplit('/').next().unwrap_or_default().to_owned(),
+        Shape::Bytes => "[]uint8".to_owned(),
+        _ => format!("{shape:?}").to_lowercase(),
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let found = match &self.kind {
+            FaultKind::Unreadable(why) => return f.write_str(why),
+            FaultKind::NotBase64(at) => return write!(f, "illegal base64 data at input byte {at}"),
+            FaultKind::WrongNumber(number) => &format!("number {number}"),
+            FaultKind::WrongType(Value::Bool(_)) => "bool",
+            FaultKind::WrongType(Value::Number(_)) => "number",
+            FaultKind::WrongType(Value::Array(_)) => "array",
+            FaultKind::WrongType(Value::Object(_)) => "object",
+            FaultKind::WrongType(_) => "string",
+        };
+        let target =
+            if self.go_field.is_empty() { "value".to_owned() } else { format!("struct field {}", self.go_field) };
+        write!(f, "json: cannot unmarshal {found} into Go {target} of type {}", self.go_type)
+    }
+}

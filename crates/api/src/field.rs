@@ -1,0 +1,250 @@
+//! Errors about one field of an object, in the server's words.
+
+use crate::{Change, Features, Release, go};
+use serde_json::Value;
+use std::fmt;
+
+/// Composite values are printed as JSON, no longer in Go's syntax.
+const VALUES_AS_JSON: Change = Change::since(Release::V1_34);
+/// "may not be more than", no longer "must have at most".
+const TOO_LONG_REWORDED: Change = Change::since(Release::V1_32);
+
+/// Where a field is. Paths live on the stack and cost nothing until an error prints one.
+#[derive(Clone, Copy, Debug)]
+pub struct Path<'a> {
+    parent: Option<&'a Path<'a>>,
+    name: &'a str,
+    subscript: Subscript<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Subscript<'a> {
+    None,
+    Index(usize),
+    Key(&'a str),
+}
+
+impl<'a> Path<'a> {
+    /// A path from its text, such as `spec` or `spec.template`.
+    pub const fn new(name: &'a str) -> Self {
+        Self { parent: None, name, subscript: Subscript::None }
+    }
+
+    /// `.name`, which may hold dots itself.
+    pub fn child(&'a self, name: &'a str) -> Self {
+        Self { parent: Some(self), name, subscript: Subscript::None }
+    }
+
+    /// `[index]`.
+    pub fn index(&'a self, index: usize) -> Self {
+        self.item("", index)
+    }
+
+    /// `[key]`.
+    pub fn key(&'a self, key: &'a str) -> Self {
+        self.entry("", key)
+    }
+
+    /// `.name[index]`.
+    pub fn item(&'a self, name: &'a str, index: usize) -> Self {
+        Self { subscript: Subscript::Index(index), ..self.child(name) }
+    }
+
+    /// `.name[key]`.
+    pub fn entry(&'a self, name: &'a str, key: &'a str) -> Self {
+        Self { subscript: Subscript::Key(key), ..self.child(name) }
+    }
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parent = self.parent.map(Path::to_string).unwrap_or_default();
+        let dot = if parent.is_empty() || self.name.is_empty() { "" } else { "." };
+        write!(f, "{parent}{dot}{}", self.name)?;
+        match self.subscript {
+            Subscript::None => Ok(()),
+            Subscript::Index(index) => write!(f, "[{index}]"),
+            Subscript::Key(key) => write!(f, "[{key}]"),
+        }
+    }
+}
+
+/// What is wrong with a field.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, PartialEq)]
+pub enum Problem {
+    Required,
+    Forbidden,
+    Invalid(BadValue),
+    TypeInvalid(BadValue),
+    NotSupported(BadValue),
+    Duplicate(BadValue),
+    NotFound(BadValue),
+    /// With the most bytes allowed.
+    TooLong(usize),
+    /// With the number of items found, and the most allowed.
+    TooMany(usize, usize),
+    Internal,
+}
+
+/// The value that an error quotes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum BadValue {
+    /// None is printed.
+    Omitted,
+    /// A scalar, a list of strings or a map of strings.
+    Json(Value),
+    /// A value of a Go type, such as `core.Toleration` or `[]core.Capability`, which older releases name.
+    Typed(&'static str, Value),
+    /// Text that is printed as it is.
+    Raw(String),
+}
+
+impl<T: Into<Value>> From<T> for BadValue {
+    fn from(value: T) -> Self {
+        Self::Json(value.into())
+    }
+}
+
+impl BadValue {
+    fn render(&self, features: &Features) -> Option<String> {
+        Some(match self {
+            Self::Omitted => return None,
+            Self::Raw(text) => text.clone(),
+            Self::Json(Value::String(text)) | Self::Typed(_, Value::String(text)) => go::quote(text),
+            Self::Json(value) | Self::Typed(_, value) if features.has(VALUES_AS_JSON) => go::json(value),
+            Self::Json(Value::Null) => go::quote("null"),
+            Self::Json(value) => go::syntax(value),
+            Self::Typed(name, Value::Null) if name.starts_with(['[', 'm']) => format!("{name}(nil)"),
+            Self::Typed(_, Value::Null) => go::quote("null"),
+            Self::Typed(name, value) => {
+                let untyped = go::syntax(value);
+                untyped.find('{').map_or(untyped.clone(), |brace| format!("{name}{}", &untyped[brace..]))
+            }
+        })
+    }
+}
+
+/// One error about one field.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error {
+    /// The field's path.
+    pub field: String,
+    /// What is wrong.
+    pub problem: Problem,
+    /// The explanation, if any.
+    pub detail: String,
+}
+
+impl Error {
+    /// The `reason` of a cause in a `Status`.
+    pub fn reason(&self) -> &'static str {
+        self.words().0
+    }
+
+    /// The message without the field.
+    pub fn body(&self, features: &Features) -> String {
+        let value = match &self.problem {
+            Problem::Invalid(value)
+            | Problem::TypeInvalid(value)
+            | Problem::NotSupported(value)
+            | Problem::Duplicate(value)
+            | Problem::NotFound(value) => value.render(features),
+            Problem::TooLong(_) if !self.detail.is_empty() => None,
+            Problem::TooLong(most) if features.has(TOO_LONG_REWORDED) => {
+                Some(format!("may not be more than {most} bytes"))
+            }
+            Problem::TooLong(most) => Some(format!("must have at most {most} bytes")),
+            Problem::TooMany(found, 1) if features.has(VALUES_AS_JSON) => {
+                Some(format!("{found}: must have at most 1 item"))
+            }
+            Problem::TooMany(found, most) => Some(format!("{found}: must have at most {most} items")),
+            Problem::Required | Problem::Forbidden | Problem::Internal => None,
+        };
+        let detail = Some(self.detail.as_str()).filter(|detail| !detail.is_empty());
+        go::join([Some(self.words().1), value.as_deref(), detail].into_iter().flatten(), ": ")
+    }
+
+    /// The whole message.
+    pub fn message(&self, features: &Features) -> String {
+        format!("{}: {}", self.field, self.body(features))
+    }
+
+    fn words(&self) -> (&'static str, &'static str) {
+        match self.problem {
+            Problem::Required => ("FieldValueRequired", "Required value"),
+            Problem::Forbidden => ("FieldValueForbidden", "Forbidden"),
+            Problem::Invalid(_) => ("FieldValueInvalid", "Invalid value"),
+            Problem::TypeInvalid(_) => ("FieldValueTypeInvalid", "Invalid value"),
+            Problem::NotSupported(_) => ("FieldValueNotSupported", "Unsupported value"),
+            Problem::Duplicate(_) => ("FieldValueDuplicate", "Duplicate value"),
+            Problem::NotFound(_) => ("FieldValueNotFound", "Not found"),
+            Problem::TooLong(_) => ("FieldValueTooLong", "Too long"),
+            Problem::TooMany(..) => ("FieldValueTooMany", "Too many"),
+            Problem::Internal => ("InternalError", "Internal error"),
+        }
+    }
+}
+
+/// The errors found so far, in the order found.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Errors(pub Vec<Error>);
+
+impl Errors {
+    /// Adds an error of any sort.
+    pub fn add(&mut self, at: impl fmt::Display, problem: Problem, detail: impl Into<String>) {
+        self.0.push(Error { field: at.to_string(), problem, detail: detail.into() });
+    }
+
+    /// `Required value`.
+    pub fn required(&mut self, at: impl fmt::Display, detail: impl Into<String>) {
+        self.add(at, Problem::Required, detail);
+    }
+
+    /// `Forbidden`.
+    pub fn forbidden(&mut self, at: impl fmt::Display, detail: impl Into<String>) {
+        self.add(at, Problem::Forbidden, detail);
+    }
+
+    /// `Invalid value`.
+    pub fn invalid(&mut self, at: impl fmt::Display, value: impl Into<BadValue>, detail: impl Into<String>) {
+        self.add(at, Problem::Invalid(value.into()), detail);
+    }
+
+    /// `Invalid value` once for each complaint, such as those of a check in [`crate::names`].
+    pub fn invalid_each(&mut self, at: impl fmt::Display, value: impl Into<BadValue> + Clone, complaints: Vec<String>) {
+        for complaint in complaints {
+            self.invalid(&at, value.clone(), complaint);
+        }
+    }
+
+    /// `Unsupported value`, with the values that are supported.
+    pub fn not_supported(&mut self, at: impl fmt::Display, value: impl Into<BadValue>, supported: &[&str]) {
+        let detail = if supported.is_empty() {
+            String::new()
+        } else {
+            format!("supported values: {}", go::quote_all(supported))
+        };
+        self.add(at, Problem::NotSupported(value.into()), detail);
+    }
+
+    /// `Duplicate value`.
+    pub fn duplicate(&mut self, at: impl fmt::Display, value: impl Into<BadValue>) {
+        self.add(at, Problem::Duplicate(value.into()), "");
+    }
+
+    /// `Not found`.
+    pub fn not_found(&mut self, at: impl fmt::Display, value: impl Into<BadValue>) {
+        self.add(at, Problem::NotFound(value.into()), "");
+    }
+
+    /// Whether all is well.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// All the errors as one message.
+    pub fn message(&self, features: &Features) -> String {
+        go::aggregate(self.0.iter().map(|error| error.message(features)))
+    }
+}

@@ -1,0 +1,104 @@
+//! The rules for names, label keys and label values. Each check returns the server's complaints, and none if all is well.
+
+const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
+const QUALIFIED: &str = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]";
+
+/// An RFC 1123 label, such as a namespace's or a container's name.
+pub fn dns_label(name: &str) -> Vec<String> {
+    let mut complaints = length(name, 63);
+    if is_label(name) {
+        return complaints;
+    }
+    complaints.push(if is_subdomain(name) {
+        "must not contain dots".to_owned()
+    } else {
+        let rule = "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and must start and end with an alphanumeric character";
+        mismatch(rule, LABEL, &["my-name", "123-abc"])
+    });
+    complaints
+}
+
+/// An RFC 1123 subdomain, which most objects' names are.
+pub fn dns_subdomain(name: &str) -> Vec<String> {
+    let mut complaints = length(name, 253);
+    if !is_subdomain(name) {
+        let rule = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must start and end with an alphanumeric character";
+        complaints.push(mismatch(rule, &format!("{LABEL}(\\.{LABEL})*"), &["example.com"]));
+    }
+    complaints
+}
+
+/// An RFC 1035 label, such as a Service's name.
+pub fn dns_1035_label(name: &str) -> Vec<String> {
+    let mut complaints = length(name, 63);
+    if !is_label(name) || name.starts_with(|first: char| first.is_ascii_digit()) {
+        let rule = "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an alphabetic character, and end with an alphanumeric character";
+        complaints.push(mismatch(rule, "[a-z]([-a-z0-9]*[a-z0-9])?", &["my-name", "abc-123"]));
+    }
+    complaints
+}
+
+/// A name with an optional domain before a slash, such as a label's key.
+pub fn qualified_name(text: &str) -> Vec<String> {
+    let rule = || {
+        let rule = "must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
+        mismatch(rule, QUALIFIED, &["MyName", "my.name", "123-abc"])
+    };
+    let (mut complaints, name) = match text.split_once('/') {
+        None => (Vec::new(), text),
+        Some((_, name)) if name.contains('/') => {
+            let prefix = "with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')";
+            return vec![format!("a qualified name {} {prefix}", rule())];
+        }
+        Some(("", name)) => (vec!["prefix part must be non-empty".to_owned()], name),
+        Some((prefix, name)) => (dns_subdomain(prefix).iter().map(|it| format!("prefix part {it}")).collect(), name),
+    };
+    if name.is_empty() {
+        complaints.push("name part must be non-empty".to_owned());
+    }
+    complaints.extend(length(name, 63).iter().map(|it| format!("name part {it}")));
+    if !is_word(name) {
+        complaints.push(format!("name part {}", rule()));
+    }
+    complaints
+}
+
+/// A label's value.
+pub fn label_value(value: &str) -> Vec<String> {
+    let mut complaints = length(value, 63);
+    if !value.is_empty() && !is_word(value) {
+        let rule = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
+        complaints.push(mismatch(rule, &format!("({QUALIFIED})?"), &["MyValue", "my_value", "12345"]));
+    }
+    complaints
+}
+
+/// The complaint about text of more than `most` bytes.
+pub fn length(text: &str, most: usize) -> Vec<String> {
+    if text.len() > most { vec![format!("must be no more than {most} characters")] } else { Vec::new() }
+}
+
+/// The complaint about text that does not match a pattern.
+pub fn mismatch(rule: &str, pattern: &str, examples: &[&str]) -> String {
+    let examples = crate::go::join(examples.iter().map(|example| format!("'{example}', ")), " or ");
+    let lead = if examples.is_empty() { "" } else { "e.g. " };
+    format!("{rule} ({lead}{examples}regex used for validation is '{pattern}')")
+}
+
+fn is_label(text: &str) -> bool {
+    is_made_of(text, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), b"-")
+}
+
+fn is_subdomain(text: &str) -> bool {
+    text.split('.').all(is_label)
+}
+
+fn is_word(text: &str) -> bool {
+    is_made_of(text, |byte| byte.is_ascii_alphanumeric(), b"-_.")
+}
+
+fn is_made_of(text: &str, anywhere: impl Fn(u8) -> bool, inside: &[u8]) -> bool {
+    let bytes = text.as_bytes();
+    [bytes.first(), bytes.last()].iter().all(|end| end.is_some_and(|byte| anywhere(*byte)))
+        && bytes.iter().all(|byte| anywhere(*byte) || inside.contains(byte))
+}

@@ -1,0 +1,1 @@
+//! Arithmetic on pods that plugins and the registry share.

@@ -1,0 +1,148 @@
+//! The server's refusals.
+
+use crate::{Features, Kind, field::Errors, go::quote};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::fmt;
+
+/// A refusal, as the `Status` object that the server sends.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Status {
+    /// The HTTP status code.
+    pub code: u16,
+    /// Such as `Forbidden`; empty for a bare error.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    /// What kubectl prints.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The object and the causes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Box<Details>>,
+}
+
+/// What a [`Status`] is about.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Details {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub group: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_after_seconds: Option<i32>,
+}
+
+/// One cause of a [`Status`].
+#[allow(missing_docs)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cause {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub field: String,
+}
+
+/// Constructors take a `resource` with its group, such as `deployments.apps`.
+impl Status {
+    /// A refusal without details.
+    pub fn new(code: u16, reason: &str, message: impl Into<String>) -> Self {
+        Self { code, reason: reason.to_owned(), message: message.into(), details: None }
+    }
+
+    /// The 500 without a reason, which a plain Go error becomes.
+    pub fn bare(message: impl Into<String>) -> Self {
+        Self::new(500, "", message)
+    }
+
+    /// 400.
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(400, "BadRequest", message)
+    }
+
+    /// 403.
+    pub fn forbidden(resource: &str, name: &str, why: impl fmt::Display) -> Self {
+        let message = match (resource, name) {
+            ("", _) => format!("forbidden: {why}"),
+            (_, "") => format!("{resource} is forbidden: {why}"),
+            _ => format!("{resource} {} is forbidden: {why}", quote(name)),
+        };
+        Self::new(403, "Forbidden", message).about(resource, name)
+    }
+
+    /// 404.
+    pub fn not_found(resource: &str, name: &str) -> Self {
+        Self::new(404, "NotFound", format!("{resource} {} not found", quote(name))).about(resource, name)
+    }
+
+    /// 409, for a name that is taken.
+    pub fn already_exists(resource: &str, name: &str) -> Self {
+        Self::new(409, "AlreadyExists", format!("{resource} {} already exists", quote(name))).about(resource, name)
+    }
+
+    /// 409, for a write that lost a race or failed a precondition.
+    pub fn conflict(resource: &str, name: &str, why: impl fmt::Display) -> Self {
+        let message = format!("Operation cannot be fulfilled on {resource} {}: {why}", quote(name));
+        Self::new(409, "Conflict", message).about(resource, name)
+    }
+
+    /// 422, with a cause for each error.
+    pub fn invalid(kind: &Kind, name: &str, errors: &Errors, features: &Features) -> Self {
+        let message = format!("{} {} is invalid: {}", kind.qualified(), quote(name), errors.message(features));
+        let status = Self::new(422, "Invalid", message).about(&kind.qualified(), name);
+        errors
+            .0
+            .iter()
+            .fold(status, |status, error| status.with_cause(error.reason(), error.body(features), &error.field))
+    }
+
+    /// 500, with a reason.
+    pub fn internal(why: impl fmt::Display) -> Self {
+        Self::new(500, "InternalError", format!("Internal error occurred: {why}")).with_cause("", why.to_string(), "")
+    }
+
+    /// Names the object in the details.
+    pub fn about(mut self, resource: &str, name: &str) -> Self {
+        let (kind, group) = resource.split_once('.').unwrap_or((resource, ""));
+        let details = self.details.get_or_insert_default();
+        (details.kind, details.group, details.name) = (kind.to_owned(), group.to_owned(), name.to_owned());
+        self
+    }
+
+    /// Adds a cause to the details.
+    pub fn with_cause(mut self, reason: &str, message: impl Into<String>, field: &str) -> Self {
+        let cause = Cause { reason: reason.to_owned(), message: message.into(), field: field.to_owned() };
+        self.details.get_or_insert_default().causes.push(cause);
+        self
+    }
+
+    /// The body of the response.
+    pub fn to_json(&self) -> Value {
+        let mut body = json!(self);
+        for (key, value) in [("apiVersion", json!("v1")), ("kind", json!("Status")), ("metadata", json!({}))] {
+            body[key] = value;
+        }
+        body["status"] = json!(if self.code < 300 { "Success" } else { "Failure" });
+        body
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Status {}

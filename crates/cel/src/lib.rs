@@ -1,0 +1,1 @@
+//! Kubernetes' dialect of CEL: type checker, evaluator, cost limits and libraries.

@@ -1,0 +1,1 @@
+//! A simulator of kube-apiserver's admission chain: the real server's answer, with the reason.

@@ -1,0 +1,1 @@
+//! The PodSecurityPolicy admission plugin of Kubernetes 1.24.

@@ -1,0 +1,1 @@
+//! The PodSecurity admission plugin.

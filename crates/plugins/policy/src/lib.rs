@@ -1,0 +1,1 @@
+//! The ValidatingAdmissionPolicy and MutatingAdmissionPolicy plugins.

@@ -1,0 +1,1 @@
+//! The ResourceQuota admission plugin, and the usage that it counts.

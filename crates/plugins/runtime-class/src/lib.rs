@@ -1,0 +1,1 @@
+//! The RuntimeClass admission plugin.

@@ -1,0 +1,1 @@
+//! The small built-in admission plugins.

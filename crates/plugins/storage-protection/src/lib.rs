@@ -1,0 +1,1 @@
+//! The StorageObjectInUseProtection admission plugin.

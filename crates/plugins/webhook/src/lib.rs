@@ -1,0 +1,1 @@
+//! The MutatingAdmissionWebhook and ValidatingAdmissionWebhook plugins.

@@ -1,0 +1,13 @@
+//! What each kind does for itself, apart from admission: its defaults, what the server sets or drops before storing it,
+//! its validation and its warnings. A kind is a module with a [`Strategy`]; [`prepare`] and [`validate`] add what all
+//! kinds share.
+
+pub mod custom;
+
+mod kinds;
+mod lifecycle;
+mod strategy;
+
+pub use kinds::strategy_of;
+pub use lifecycle::{prepare, validate};
+pub use strategy::{Context, Habits, Objects, Settings, Strategy};

@@ -1,0 +1,47 @@
+//! What every kind does between the mutating and the validating chain.
+
+use crate::{Context, Strategy};
+use kadmit_api::{
+    Status,
+    field::Errors,
+    view::{metadata, metadata_mut},
+};
+use serde_json::Value;
+
+/// Readies an object for validation. A new one has its namespace, name, uid and creation time already.
+pub fn prepare(
+    strategy: &dyn Strategy,
+    object: &mut Value,
+    old: Option<&Value>,
+    context: &Context,
+) -> Result<(), Status> {
+    if let Some(old) = old {
+        metadata_mut(object).generation().set(metadata(old).generation());
+    }
+    strategy.prepare(object, old, context)?;
+    if let Some(old) = old.map(metadata) {
+        let mut new = metadata_mut(object);
+        new.uid().or(old.uid());
+        new.creation_timestamp().set(old.creation_timestamp());
+        if old.deletion_timestamp().is_some() {
+            new.deletion_timestamp().set(old.deletion_timestamp());
+        }
+        new.deletion_grace_period_seconds().or(old.deletion_grace_period_seconds());
+    }
+    Ok(())
+}
+
+/// Refuses an invalid object, or returns the warnings about a valid one.
+pub fn validate(
+    strategy: &dyn Strategy,
+    object: &Value,
+    old: Option<&Value>,
+    context: &Context,
+) -> Result<Vec<String>, Status> {
+    let mut errors = Errors::default();
+    strategy.validate(object, old, context, &mut errors);
+    if !errors.is_empty() {
+        return Err(Status::invalid(&context.resource.kind, metadata(object).name(), &errors, context.features));
+    }
+    Ok(strategy.warnings(object, old, context))
+}

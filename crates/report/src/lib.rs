@@ -1,0 +1,1 @@
+//! Renders kadmit's results and traces.

@@ -1,0 +1,1 @@
+//! Reads kadmit scenarios and manifests, and runs their steps.

@@ -1,0 +1,1 @@
+//! The Kubernetes HTTP API in front of kadmit.

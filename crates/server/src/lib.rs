@@ -1,0 +1,1 @@
+//! kadmit's request pipeline, authorizer and controllers.

@@ -1,0 +1,1 @@
+//! Sends kadmit's AdmissionReviews to live webhooks.
