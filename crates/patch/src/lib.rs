@@ -1,1 +1,9 @@
 //! JSON, merge and strategic patches, and server-side apply, as kube-apiserver does them.
+
+mod json;
+mod merge;
+mod strategic;
+
+pub use json::{JsonPatchError, json};
+pub use merge::merge;
+pub use strategic::strategic;
