@@ -4,8 +4,20 @@
 
 pub mod custom;
 
+mod check;
+mod diff;
+mod formats;
+mod go_json;
 mod kinds;
 mod lifecycle;
+mod match_conditions;
+mod metadata;
+mod node_labels;
+mod pem;
+mod pod;
+mod resources;
+mod rules;
+mod selectors;
 mod strategy;
 
 pub use kinds::strategy_of;

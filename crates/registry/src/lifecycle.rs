@@ -39,9 +39,21 @@ pub fn validate(
     context: &Context,
 ) -> Result<Vec<String>, Status> {
     let mut errors = Errors::default();
+    // On an update the common rules come first, so that an error which the kind also finds is a cause twice.
+    if old.is_some() {
+        crate::metadata::validate_any(object, old, context, &mut errors);
+    }
     strategy.validate(object, old, context, &mut errors);
+    if old.is_none() && errors.is_empty() && is_stored(context) {
+        crate::metadata::validate_any(object, None, context, &mut errors);
+    }
     if !errors.is_empty() {
         return Err(Status::invalid(&context.resource.kind, metadata(object).name(), &errors, context.features));
     }
     Ok(strategy.warnings(object, old, context))
+}
+
+/// Bindings, evictions, tokens and reviews are only questions or orders, and their metadata is free.
+fn is_stored(context: &Context) -> bool {
+    context.resource.subresource.is_empty() && context.resource.verbs != ["create"]
 }

@@ -1,0 +1,9 @@
+//! The difference that a refused update quotes. Upstream's shows its internal structs; ours shows the API's fields.
+
+use serde_json::Value;
+
+pub(crate) fn lines(old: &Value, new: &Value) -> String {
+    let [old, new] = [old, new].map(|value| format!("{value:#}\n"));
+    let diff = similar::TextDiff::from_lines(&old, &new);
+    diff.unified_diff().to_string()
+}

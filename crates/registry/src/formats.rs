@@ -1,0 +1,139 @@
+//! The rules for text other than names and labels. Each gives the server's complaints, and none if all is well.
+
+use crate::check::Check;
+use base64::{Engine, engine::general_purpose::STANDARD};
+use kadmit_api::{
+    field::Path,
+    names::{self, length, mismatch},
+};
+
+/// The bytes behind a decoded `[]byte` field.
+pub(crate) fn bytes(base64: &str) -> Vec<u8> {
+    STANDARD.decode(base64).unwrap_or_default()
+}
+
+/// A name that only has to fit in a URL.
+pub(crate) fn path_segment(name: &str) -> Vec<String> {
+    if matches!(name, "." | "..") {
+        return vec![format!("may not be '{name}'")];
+    }
+    ['/', '%'].iter().filter(|sign| name.contains(**sign)).map(|sign| format!("may not contain '{sign}'")).collect()
+}
+
+pub(crate) fn port_name(name: &str) -> Vec<String> {
+    let mut complaints = length(name, 15);
+    let mut complain = |broken: bool, complaint: &str| complaints.extend(broken.then(|| complaint.to_owned()));
+    complain(
+        !is_made_of(name, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-'),
+        "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)",
+    );
+    complain(!name.bytes().any(|byte| byte.is_ascii_lowercase()), "must contain at least one letter (a-z)");
+    complain(name.contains("--"), "must not contain consecutive hyphens");
+    complain(name.starts_with('-') || name.ends_with('-'), "must not begin or end with a hyphen");
+    complaints
+}
+
+/// A key of a ConfigMap or Secret.
+pub(crate) fn config_key(key: &str) -> Vec<String> {
+    let mut complaints = length(key, 253);
+    if !is_made_of(key, is_key_byte) {
+        let rule = "a valid config key must consist of alphanumeric characters, '-', '_' or '.'";
+        complaints.push(mismatch(rule, "[-._a-zA-Z0-9]+", &["key.name", "KEY_NAME", "key-name"]));
+    }
+    complaints.extend(leading_dots(key));
+    complaints
+}
+
+pub(crate) fn strict_variable_name(name: &str) -> Vec<String> {
+    let mut complaints = Vec::new();
+    if !is_made_of(name, is_key_byte) || name.starts_with(|first: char| first.is_ascii_digit()) {
+        let rule = "a valid environment variable name must consist of alphabetic characters, digits, '_', '-', or '.', and must not start with a digit";
+        complaints.push(mismatch(rule, "[-._a-zA-Z][-._a-zA-Z0-9]*", &["my.env-name", "MY_ENV.NAME", "MyEnvName1"]));
+    }
+    complaints.extend(leading_dots(name));
+    complaints
+}
+
+pub(crate) fn variable_name(name: &str) -> Vec<String> {
+    unless(name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'='), || {
+        "a valid environment variable name must consist only of printable ASCII characters other than '='".into()
+    })
+}
+
+pub(crate) fn header_name(name: &str) -> Vec<String> {
+    let rule = "a valid HTTP header must consist of alphanumeric characters or '-'";
+    unless(is_made_of(name, |byte| byte.is_ascii_alphanumeric() || byte == b'-'), || {
+        mismatch(rule, "[-A-Za-z0-9]+", &["X-Header-Name"])
+    })
+}
+
+pub(crate) fn percent(text: &str) -> Vec<String> {
+    let rule = "a valid percent string must be a numeric string followed by an ending '%'";
+    unless(text.strip_suffix('%').is_some_and(|digits| is_made_of(digits, |byte| byte.is_ascii_digit())), || {
+        mismatch(rule, "[0-9]+%", &["1%", "93%"])
+    })
+}
+
+pub(crate) fn wildcard_subdomain(host: &str) -> Vec<String> {
+    let mut complaints = length(host, 253);
+    if complaints.is_empty() && !host.strip_prefix("*.").is_some_and(|rest| names::dns_subdomain(rest).is_empty()) {
+        let rule = "a wildcard DNS-1123 subdomain must start with '*.', followed by a valid DNS subdomain, which must consist of lower case alphanumeric characters, '-' or '.' and end with an alphanumeric character";
+        let pattern = r"\*\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*";
+        complaints.push(mismatch(rule, pattern, &["*.example.com"]));
+    }
+    complaints
+}
+
+/// A path that does not lead out of its folder.
+pub(crate) fn descending_path(path: &str) -> Vec<String> {
+    let mut complaints = unless(!path.starts_with('/'), || "must be a relative path".into());
+    complaints.extend(no_backsteps(path));
+    complaints
+}
+
+pub(crate) fn no_backsteps(path: &str) -> Vec<String> {
+    unless(path.split('/').all(|part| part != ".."), || "must not contain '..'".into())
+}
+
+pub(crate) fn is_made_of(text: &str, allowed: impl Fn(u8) -> bool) -> bool {
+    !text.is_empty() && text.bytes().all(allowed)
+}
+
+fn is_key_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-._".contains(&byte)
+}
+
+fn leading_dots(name: &str) -> Option<String> {
+    match name {
+        "." | ".." => Some(format!("must not be '{name}'")),
+        _ => name.starts_with("..").then(|| "must not start with '..'".to_owned()),
+    }
+}
+
+fn unless(well: bool, complaint: impl FnOnce() -> String) -> Vec<String> {
+    if well { Vec::new() } else { vec![complaint()] }
+}
+
+impl Check<'_> {
+    /// A name such as `acme.io/foo`.
+    pub fn domain_prefixed_path(&mut self, at: Path, text: &str) {
+        if !self.given(at, text) {
+            return;
+        }
+        let Some((domain, path)) = text.split_once('/').filter(|(domain, path)| !domain.is_empty() && !path.is_empty())
+        else {
+            return self.invalid(at, text, "must be a domain-prefixed path (such as \"acme.io/foo\")");
+        };
+        self.format(at, domain, names::dns_subdomain);
+        if !is_made_of(path, |byte| byte.is_ascii_alphanumeric() || b"/-._~%!$&'()*+,;=:".contains(&byte)) {
+            self.invalid(at, path, mismatch("Invalid path", r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+", &[]));
+        }
+    }
+
+    pub fn csi_driver_name(&mut self, at: Path, name: &str) {
+        if self.given(at, name) {
+            self.at_most_bytes(at, name, 63);
+            self.invalid_each(at, name, names::dns_subdomain(&name.to_lowercase()));
+        }
+    }
+}

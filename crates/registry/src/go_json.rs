@@ -1,0 +1,51 @@
+//! What Go's decoder says of JSON that is held inside a field.
+
+use serde_json::Value;
+
+/// Why the bytes do not decode into that Go map or struct.
+pub(crate) fn object_fault(bytes: &[u8], go_type: &str) -> Option<String> {
+    let found = match serde_json::from_str(&String::from_utf8_lossy(bytes)) {
+        Ok(Value::Object(_) | Value::Null) => return None,
+        Ok(Value::Array(_)) => "array",
+        Ok(Value::String(_)) => "string",
+        Ok(Value::Number(_)) => "number",
+        Ok(Value::Bool(_)) => "bool",
+        Err(error) => return Some(syntax_fault(bytes, &error)),
+    };
+    Some(format!("json: cannot unmarshal {found} into Go value of type {go_type}"))
+}
+
+fn syntax_fault(bytes: &[u8], error: &serde_json::Error) -> String {
+    const PLACES: &[(&str, &str)] = &[
+        ("key must be", "looking for beginning of object key string"),
+        ("expected `:`", "after object key"),
+        ("expected `,` or `}`", "after object key:value pair"),
+        ("expected `,` or `]`", "after array element"),
+        ("trailing characters", "after top-level value"),
+        ("invalid escape", "in string escape code"),
+        ("invalid number", "in numeric literal"),
+        ("control character", "in string literal"),
+    ];
+    let line_start: usize =
+        bytes.split(|byte| *byte == b'\n').take(error.line().saturating_sub(1)).map(|it| it.len() + 1).sum();
+    let at = (line_start + error.column()).saturating_sub(1);
+    let Some(&byte) = bytes.get(at).filter(|_| !error.is_eof()) else {
+        return "unexpected end of JSON input".to_owned();
+    };
+    let message = error.to_string();
+    let place = match PLACES.iter().find(|(start, _)| message.starts_with(start)) {
+        Some((_, place)) => (*place).to_owned(),
+        None if message.starts_with("trailing comma") && byte == b'}' => PLACES[0].1.to_owned(),
+        None => literal_place(&bytes[..at])
+            .filter(|_| message.starts_with("expected ident"))
+            .unwrap_or("looking for beginning of value".into()),
+    };
+    let shown = if byte == b'"' { "\"".to_owned() } else { char::from(byte).escape_debug().to_string() };
+    format!("invalid character '{shown}' {place}")
+}
+
+fn literal_place(before: &[u8]) -> Option<String> {
+    let begun = before.rsplit(|byte| !byte.is_ascii_lowercase()).next()?;
+    let word = ["true", "false", "null"].into_iter().find(|word| word.as_bytes().starts_with(begun))?;
+    Some(format!("in literal {word} (expecting '{}')", word.get(begun.len()..=begun.len())?))
+}

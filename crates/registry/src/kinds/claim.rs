@@ -1,0 +1,247 @@
+//! PersistentVolumeClaims, and the claim spec that templates share.
+
+use crate::{
+    Context,
+    check::{Check, METADATA, NOT_POSITIVE, SPEC, STATUS, quoted, same, same_except},
+    resources,
+    rules::{RETURNS_DELETED, Rules, copy_field, drop_unless_used},
+};
+use kadmit_api::{
+    Change, Editor, Features, Gate, Release, Status, View, field::Path, names, view::List, views::core_v1::*,
+};
+use serde_json::Value;
+
+const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+/// A claim without a class can be given one later; claims get warnings; a source's group is checked.
+const RETROACTIVE_CLASS: Change = Change::since(Release::V1_29);
+
+pub(super) static RULES: Rules = Rules {
+    habits: RETURNS_DELETED,
+    default: |object, _| default(PersistentVolumeClaimMut::of(object)),
+    prepare,
+    prepare_status,
+    validate,
+    validate_status,
+    warnings,
+    ..Rules::NONE
+};
+
+pub(super) fn default(mut claim: PersistentVolumeClaimMut) {
+    default_spec(claim.spec());
+    claim.status().phase().or("Pending");
+    resources::round(claim.status().capacity());
+    resources::round(claim.status().allocated_resources());
+}
+
+pub(crate) fn default_spec(mut spec: PersistentVolumeClaimSpecMut) {
+    spec.volume_mode().or("Filesystem");
+    resources::round(spec.resources().limits());
+    resources::round(spec.resources().requests());
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    let mut claim = PersistentVolumeClaimMut::of(object);
+    claim.status().phase().or("Pending");
+    let (mut spec, old) = (claim.spec(), old.map(|old| &old["spec"]));
+    if !context.features.on(Gate::VolumeAttributesClass) {
+        drop_unless_used(spec.json(), old, "volumeAttributesClassName");
+    }
+    let crosses = spec.view().data_source_ref().namespace().is_some_and(|namespace| !namespace.is_empty());
+    if crosses && !context.features.on(Gate::CrossNamespaceVolumeDataSource) {
+        drop_unless_used(spec.json(), old, "dataSourceRef");
+    }
+    // `dataSource` has always ignored what it does not know, and `dataSourceRef` mirrors it.
+    let (source, reference) = (spec.view().data_source(), spec.view().data_source_ref());
+    let known = matches!(
+        (source.api_group().unwrap_or_default(), source.kind()),
+        ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
+    );
+    match (source.present().map(|it| it.json().clone()), reference.present().map(|it| it.json().clone())) {
+        (Some(source), None) if known || old.is_some_and(|old| !old["dataSource"].is_null()) => {
+            spec.data_source_ref().set(source)
+        }
+        (Some(_), None) => drop(spec.data_source().clear()),
+        (None, Some(mut reference)) if !crosses => {
+            drop_unless_used(&mut reference, None, "namespace");
+            spec.data_source().set(reference);
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
+    let gated = [
+        (Gate::VolumeAttributesClass, ["currentVolumeAttributesClassName", "modifyVolumeStatus"]),
+        (Gate::RecoverVolumeExpansionFailure, ["allocatedResources", "allocatedResourceStatuses"]),
+    ];
+    for field in gated.into_iter().filter(|(gate, _)| !context.features.on(*gate)).flat_map(|(_, fields)| fields) {
+        drop_unless_used(&mut object["status"], Some(&old["status"]), field);
+    }
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let claim = PersistentVolumeClaim::of(object);
+    let whole = |check: &mut Check| {
+        check.metadata(object, names::dns_subdomain);
+        validate_spec(claim.spec(), SPEC, check);
+    };
+    whole(check);
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        whole(check);
+        validate_change(claim, PersistentVolumeClaim::of(old), check);
+    }
+}
+
+pub(crate) fn validate_spec(spec: PersistentVolumeClaimSpec, at: Path, check: &mut Check) {
+    if spec.access_modes().is_empty() {
+        check.required(at.child("accessModes"), "at least 1 access mode is required");
+    }
+    check.selector(at.child("selector"), spec.selector());
+    access_modes(spec.access_modes(), at.child("accessModes"), check);
+    let storage = at.entry("resources", "storage");
+    match spec.resources().requests().get("storage") {
+        None => check.required(storage, ""),
+        Some(size) if size.nanos() <= 0 => check.invalid(storage, size, NOT_POSITIVE),
+        Some(_) => {}
+    }
+    check.optional_format(
+        at.child("storageClassName"),
+        spec.storage_class_name().unwrap_or_default(),
+        names::dns_subdomain,
+    );
+    check.one_of(at.child("volumeMode"), spec.volume_mode(), &["Block", "Filesystem"]);
+    let (source, reference) = (spec.data_source().json(), spec.data_source_ref().json());
+    data_source(source, at.child("dataSource"), check);
+    data_source(reference, at.child("dataSourceRef"), check);
+    if spec.data_source_ref().namespace().is_some_and(|namespace| !namespace.is_empty()) {
+        if !source.is_null() {
+            check.invalid(
+                at,
+                at.child("dataSource").to_string(),
+                "may not be specified when dataSourceRef.namespace is specified",
+            );
+        }
+    } else if !source.is_null() && !reference.is_null() && !same_except(source, reference, &["namespace"]) {
+        check.invalid(at, at.child("dataSource").to_string(), "must match dataSourceRef");
+    }
+    let class = spec.volume_attributes_class_name().unwrap_or_default();
+    check.optional_format(at.child("volumeAttributesClassName"), class, names::dns_subdomain);
+}
+
+pub(super) fn access_modes(modes: List<&str>, at: Path, check: &mut Check) {
+    const MODES: [&str; 4] = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
+    let supported = &MODES[..if check.on(Gate::ReadWriteOncePod) { 4 } else { 3 }];
+    for mode in modes {
+        check.one_of(at, mode, supported);
+    }
+    if modes.contains(MODES[3]) && MODES[..3].iter().any(|mode| modes.contains(mode)) {
+        check.forbidden(at, "may not use ReadWriteOncePod with other access modes");
+    }
+}
+
+fn data_source(source: &Value, at: Path, check: &mut Check) {
+    let Some(source) = TypedObjectReference::of(source).present() else { return };
+    check.all_given(at, source.json(), &["name", "kind"]);
+    match source.api_group().unwrap_or_default() {
+        "" if source.kind() == "PersistentVolumeClaim" => {}
+        "" if check.has(RETROACTIVE_CLASS) => {
+            check.invalid(at, source.kind(), "must be 'PersistentVolumeClaim' when referencing the default apiGroup");
+        }
+        "" => check.invalid(at, source.kind(), ""),
+        group if check.has(RETROACTIVE_CLASS) => check.format(at.child("apiGroup"), group, names::dns_subdomain),
+        _ => {}
+    }
+    check.optional_format(at.child("namespace"), source.namespace().unwrap_or_default(), names::dns_label);
+}
+
+fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, check: &mut Check) {
+    let (spec, old_spec) = (claim.spec(), old.spec());
+    let [annotation, old_annotation] = [claim, old].map(|it| it.metadata().annotations().get(CLASS_ANNOTATION));
+    let mut allowed = old_spec.json().clone();
+    if old_spec.volume_name().is_empty() {
+        copy_field(&mut allowed, spec.json(), "volumeName");
+    }
+    let gains_class = old_spec.storage_class_name().is_none() && spec.storage_class_name().is_some();
+    let moves_annotation = gains_class
+        && spec.storage_class_name() == old_annotation
+        && annotation.is_none_or(|it| Some(it) == old_annotation);
+    if moves_annotation || gains_class && old_annotation.is_none() && check.has(RETROACTIVE_CLASS) {
+        copy_field(&mut allowed, spec.json(), "storageClassName");
+    }
+    if !moves_annotation {
+        let [new, old] = [annotation, old_annotation].map(|text| Value::from(text.unwrap_or_default()));
+        check.immutable(Path::new("metadata.annotations").child(CLASS_ANNOTATION), &new, &old);
+    }
+    let [size, old_size] = [spec, old_spec].map(|spec| spec.resources().requests().get("storage").unwrap_or_default());
+    if claim.status().phase() == "Bound" {
+        PersistentVolumeClaimSpecMut::of(&mut allowed).resources().requests().insert("storage", size);
+        copy_field(&mut allowed, spec.json(), "volumeAttributesClassName");
+    }
+    if !same(spec.json(), &allowed) {
+        let also = check.since(RETROACTIVE_CLASS, " and volumeAttributesClassName", "");
+        let why = format!("spec is immutable after creation except resources.requests{also} for bound claims");
+        check.forbidden(SPEC, format!("{why}\n{}", crate::diff::lines(&allowed, spec.json())));
+    }
+    if size < old_size {
+        let at = SPEC.child("resources.requests.storage");
+        if !check.on(Gate::RecoverVolumeExpansionFailure) {
+            check.forbidden(at, "field can not be less than previous value");
+        } else if size <= old.status().capacity().get("storage").unwrap_or_default() {
+            check.forbidden(at, "field can not be less than status.capacity");
+        }
+    }
+    check.immutable(Path::new("volumeMode"), &spec.json()["volumeMode"], &old_spec.json()["volumeMode"]);
+    let in_use = old.status().current_volume_attributes_class_name().is_some();
+    if in_use && spec.volume_attributes_class_name() != old_spec.volume_attributes_class_name() {
+        let at = SPEC.child("volumeAttributesClassName");
+        match spec.volume_attributes_class_name() {
+            None => check
+                .forbidden(at, "update to nil is forbidden when status.currentVolumeAttributesClassName is not nil"),
+            Some("") => check.forbidden(
+                at,
+                "update to empty string is forbidden when status.currentVolumeAttributesClassName is not nil",
+            ),
+            Some(_) => {}
+        }
+    }
+}
+
+fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    for (name, amount) in PersistentVolumeClaim::of(object).status().capacity().iter() {
+        if amount.is_negative() {
+            check.invalid(
+                STATUS.entry("capacity", name),
+                quoted(&amount.value().to_string().into()),
+                "must be a valid resource quantity",
+            );
+        }
+    }
+}
+
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let claim = PersistentVolumeClaim::of(object);
+    let mut warnings = Vec::new();
+    if context.features.has(RETROACTIVE_CLASS) && claim.metadata().annotations().contains_key(CLASS_ANNOTATION) {
+        let at = METADATA.entry("annotations", CLASS_ANNOTATION);
+        warnings.push(format!("{at}: deprecated since v1.8; use \"storageClassName\" attribute instead"));
+    }
+    spec_warnings(claim.spec(), SPEC, context.features, &mut warnings);
+    warnings
+}
+
+pub(crate) fn spec_warnings(
+    spec: PersistentVolumeClaimSpec,
+    at: Path,
+    features: &Features,
+    warnings: &mut Vec<String>,
+) {
+    if features.has(RETROACTIVE_CLASS) {
+        for (list, amounts) in
+            [("resources.requests", spec.resources().requests()), ("resources.limits", spec.resources().limits())]
+        {
+            warnings.extend(resources::fractional_bytes(amounts, "storage", at.child(list)));
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! PersistentVolumes.
+
+use super::claim;
+use crate::{
+    Context,
+    check::{Check, METADATA, NOT_POSITIVE, SPEC, quoted, same},
+    node_labels,
+    pod::{defaults, storage},
+    resources,
+    rules::{RETURNS_DELETED, Rules, drop_unless_used},
+};
+use kadmit_api::{
+    Editor, Features, Gate, Status, View,
+    field::{BadValue, Path},
+    names,
+    views::core_v1::*,
+};
+use serde_json::Value;
+
+/// In the order that they are checked.
+const SOURCES: &[&str] = &[
+    "hostPath",
+    "gcePersistentDisk",
+    "awsElasticBlockStore",
+    "glusterfs",
+    "flocker",
+    "nfs",
+    "rbd",
+    "quobyte",
+    "cephfs",
+    "iscsi",
+    "cinder",
+    "fc",
+    "flexVolume",
+    "azureFile",
+    "vsphereVolume",
+    "photonPersistentDisk",
+    "portworxVolume",
+    "azureDisk",
+    "scaleIO",
+    "local",
+    "storageos",
+    "csi",
+];
+
+pub(super) static RULES: Rules =
+    Rules { habits: RETURNS_DELETED, default, prepare, prepare_status, validate, warnings, ..Rules::NONE };
+
+fn default(object: &mut Value, features: &Features) {
+    let mut volume = PersistentVolumeMut::of(object);
+    volume.status().phase().or("Pending");
+    let mut spec = volume.spec();
+    spec.persistent_volume_reclaim_policy().or("Retain");
+    spec.volume_mode().or("Filesystem");
+    resources::round(spec.capacity());
+    defaults::volume_sources(spec.json(), features);
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    let mut volume = PersistentVolumeMut::of(object);
+    if !context.features.on(Gate::VolumeAttributesClass) {
+        drop_unless_used(volume.spec().json(), old.map(|old| &old["spec"]), "volumeAttributesClassName");
+    }
+    if old.is_none() {
+        volume.status().phase().set("Pending");
+        if context.features.on(Gate::PersistentVolumeLastPhaseTransitionTime) {
+            volume.status().last_phase_transition_time().set(context.now);
+        }
+    }
+    Ok(())
+}
+
+fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
+    if !context.features.on(Gate::PersistentVolumeLastPhaseTransitionTime) {
+        return;
+    }
+    let (mut volume, old) = (PersistentVolumeMut::of(object), PersistentVolume::of(old).status());
+    let mut status = volume.status();
+    let time = status.view().last_phase_transition_time();
+    if status.view().phase() == old.phase() {
+        status.last_phase_transition_time().or(old.last_phase_transition_time());
+    } else if time.is_none() || time == old.last_phase_transition_time() {
+        status.last_phase_transition_time().set(context.now);
+    }
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    validate_whole(object, check);
+    let Some(old) = old.map(|old| &old["spec"]) else { return };
+    validate_whole(object, check);
+    let spec = &object["spec"];
+    let mut allowed = old.clone();
+    if old["csi"].is_object() && old["csi"]["controllerExpandSecretRef"].is_null() {
+        crate::rules::copy_field(&mut allowed["csi"], &spec["csi"], "controllerExpandSecretRef");
+    }
+    if let Some(source) = SOURCES.iter().find(|source| !same(&spec[source], &allowed[source])) {
+        let diff = crate::diff::lines(&old[source], &spec[source]);
+        check.forbidden(
+            "spec.persistentvolumesource",
+            format!("spec.persistentvolumesource is immutable after creation\n{diff}"),
+        );
+    }
+    check.immutable(Path::new("volumeMode"), &spec["volumeMode"], &old["volumeMode"]);
+    if !old["nodeAffinity"].is_null() {
+        check.immutable(Path::new("nodeAffinity"), &spec["nodeAffinity"], &old["nodeAffinity"]);
+    }
+}
+
+fn validate_whole(object: &Value, check: &mut Check) {
+    check.metadata(object, names::dns_subdomain);
+    let spec = PersistentVolume::of(object).spec();
+    check.all_given(SPEC, spec.json(), &["accessModes"]);
+    claim::access_modes(spec.access_modes(), SPEC.child("accessModes"), check);
+    check.all_given(SPEC, spec.json(), &["capacity"]);
+    if !spec.capacity().keys().eq(["storage"]) {
+        let shown = BadValue::Typed("core.ResourceList", spec.capacity().json().clone());
+        check.not_supported(SPEC.child("capacity"), shown, &["storage"]);
+    }
+    for (name, size) in spec.capacity().iter() {
+        if size.is_negative() {
+            check.invalid(
+                SPEC.entry("capacity", name),
+                quoted(&(size.value() as i64).into()),
+                "must be a valid resource quantity",
+            );
+        }
+        if size.nanos() <= 0 {
+            check.invalid(SPEC.entry("capacity", name), size, NOT_POSITIVE);
+        }
+    }
+    let (policy_at, policy) = (SPEC.child("persistentVolumeReclaimPolicy"), spec.persistent_volume_reclaim_policy());
+    check.one_of(policy_at, policy, &["Delete", "Recycle", "Retain"]);
+    if let Some(affinity) = spec.node_affinity().present() {
+        match affinity.required().present() {
+            Some(required) => check.node_selector(SPEC.child("nodeAffinity.required"), required),
+            None => check.required(SPEC.child("nodeAffinity.required"), "must specify required node constraints"),
+        }
+    }
+    let mut sources = SOURCES.iter().filter(|source| !spec.json()[source].is_null());
+    let first = sources.next();
+    if let Some(source) = first {
+        storage::validate(source, &spec.json()[source], SPEC, storage::Owner::Volume(object), check);
+        if *source == "local" && spec.node_affinity().present().is_none() {
+            check.required(SPEC.child("nodeAffinity"), "Local volume requires node affinity");
+        }
+    }
+    for source in sources {
+        check.forbidden(SPEC.child(storage::path_of(source)), "may not specify more than 1 volume type");
+    }
+    if first.is_none() {
+        check.required(SPEC, "must specify a volume type");
+    }
+    let path = spec.host_path().path();
+    if policy == "Recycle" && path.starts_with('/') && path.split('/').all(|part| matches!(part, "" | ".")) {
+        check.forbidden(policy_at, "may not be 'recycle' for a hostPath mount of '/'");
+    }
+    check.optional_format(SPEC.child("storageClassName"), spec.storage_class_name(), names::dns_subdomain);
+    check.one_of(SPEC.child("volumeMode"), spec.volume_mode(), &["Block", "Filesystem"]);
+    if let Some(class) = spec.volume_attributes_class_name() {
+        match class {
+            "" => check.required(SPEC.child("volumeAttributesClassName"), "an empty string is disallowed"),
+            _ => check.format(SPEC.child("volumeAttributesClassName"), class, names::dns_subdomain),
+        }
+        if spec.csi().present().is_none() {
+            check.required(SPEC.child("csi"), "has to be specified when using volumeAttributesClassName");
+        }
+    }
+}
+
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let (volume, features, mut warnings) = (PersistentVolume::of(object), context.features, Vec::new());
+    if !features.has(node_labels::STORAGE_WARNS) {
+        return warnings;
+    }
+    for (key, since, field) in
+        [("storage-class", "v1.8", "storageClassName"), ("mount-options", "v1.31", "mountOptions")]
+    {
+        let key = format!("volume.beta.kubernetes.io/{key}");
+        if volume.metadata().annotations().contains_key(&key)
+            && (since == "v1.8" || features.has(storage::CEPH_REMOVED))
+        {
+            let at = METADATA.entry("annotations", &key);
+            warnings.push(format!("{at}: deprecated since {since}; use \"{field}\" attribute instead"));
+        }
+    }
+    let spec = volume.spec();
+    if spec.persistent_volume_reclaim_policy() == "Recycle" {
+        warnings.push("spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. Instead, the recommended approach is to use dynamic provisioning.".to_owned());
+    }
+    for (index, term) in spec.node_affinity().required().node_selector_terms().iter().enumerate() {
+        node_labels::term_warnings(
+            term,
+            SPEC.item("nodeAffinity.required.nodeSelectorTerms", index),
+            false,
+            features,
+            &mut warnings,
+        );
+    }
+    for source in ["cephfs", "photonPersistentDisk", "scaleIO", "storageos", "glusterfs", "rbd"] {
+        let advice = storage::deprecation(source, features).filter(|_| !spec.json()[source].is_null());
+        warnings.extend(advice.map(|advice| format!("spec.{source}: {advice}")));
+    }
+    warnings
+}

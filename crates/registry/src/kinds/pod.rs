@@ -1,0 +1,256 @@
+//! Pods: what they have beyond the spec that they share with templates.
+
+use crate::{
+    Context,
+    check::same,
+    pod::{self, CONTAINER_LISTS, defaults, gates, profiles},
+    resources::is_huge_pages,
+    rules::{RETURNS_DELETED, Rules, copy_field, drop_unless_used},
+};
+use kadmit_api::{
+    Change, Editor, Features, Gate, Quantity, Release, Status, View,
+    view::{Map, metadata, metadata_mut},
+    views::core_v1::*,
+};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+/// Pods count their generation, and containers no longer get a default `resizePolicy`.
+pub(super) const RESIZE_BETA: Change = Change::since(Release::V1_33);
+/// A negative grace period becomes one second.
+const NEGATIVE_GRACE_MENDED: Change = Change::since(Release::V1_29);
+
+pub(super) static RULES: Rules = Rules {
+    habits: RETURNS_DELETED,
+    created_with_status: true,
+    default,
+    prepare,
+    prepare_status,
+    index,
+    grace_period,
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, features: &Features) {
+    let mut pod = PodMut::of(object);
+    let mut spec = pod.spec();
+    defaults::spec(&mut spec, features);
+    defaults::host_ports(&mut spec);
+    spec.enable_service_links().or(true);
+    defaults::each_container(&mut spec, &CONTAINER_LISTS[..2], |mut it| request_the_limits(it.resources(), |_| true));
+    if features.on(Gate::InPlacePodVerticalScaling) && !features.has(RESIZE_BETA) {
+        spec.containers().each().for_each(default_resize_policy);
+    }
+    if features.on(Gate::PodLevelResources) && spec.view().resources().present().is_some() {
+        default_own_resources(&mut spec);
+    }
+    if features.has(NEGATIVE_GRACE_MENDED) && spec.view().termination_grace_period_seconds() < Some(0) {
+        spec.termination_grace_period_seconds().set(1);
+    }
+    // The singular field wins where the two disagree, for the sake of older kubelets.
+    let status = pod.view().status();
+    match (status.pod_ip(), status.pod_ips().get(0).map(PodIP::ip)) {
+        ("", Some(first)) => {
+            let first = first.to_owned();
+            pod.status().pod_ip().set(first);
+        }
+        (only, first) if !only.is_empty() && first != Some(only) => {
+            let list = json!([{"ip": only}]);
+            pod.status().pod_ips().set(list);
+        }
+        _ => {}
+    }
+}
+
+fn request_the_limits(mut resources: ResourceRequirementsMut, applies: fn(&str) -> bool) {
+    let (limits, requests) = (resources.view().limits().json(), resources.view().requests());
+    let missing = limits.as_object().into_iter().flatten().filter(|(it, _)| applies(it) && !requests.contains_key(it));
+    for (name, limit) in missing.map(|(name, limit)| (name.clone(), limit.clone())).collect::<Vec<_>>() {
+        resources.requests().insert(name, limit);
+    }
+}
+
+fn default_resize_policy(mut container: ContainerMut) {
+    for name in ["cpu", "memory"] {
+        let view = container.view();
+        if view.resources().requests().contains_key(name)
+            && view.resize_policy().iter().all(|it| it.resource_name() != name)
+        {
+            container.resize_policy().push(json!({"resourceName": name, "restartPolicy": "NotRequired"}));
+        }
+    }
+}
+
+/// A pod with limits of its own requests what its containers do, or else those limits.
+fn default_own_resources(spec: &mut PodSpecMut) {
+    let own = spec.view().resources();
+    if own.limits().is_empty() && own.requests().is_empty() {
+        return;
+    }
+    let mut huge_pages = container_totals(spec.view(), ResourceRequirements::limits);
+    huge_pages.retain(|name, _| {
+        is_huge_pages(name) && !own.limits().contains_key(name) && !own.requests().contains_key(name)
+    });
+    let mut requests = container_totals(spec.view(), ResourceRequirements::requests);
+    requests.retain(|name, _| matches!(name.as_str(), "cpu" | "memory") && !own.requests().contains_key(name));
+    let mut own = spec.resources().edit();
+    for (name, total) in huge_pages {
+        own.limits().insert(name, total);
+    }
+    if !own.view().limits().is_empty() {
+        for (name, total) in requests {
+            own.requests().insert(name, total);
+        }
+        request_the_limits(own, |name| matches!(name, "cpu" | "memory") || is_huge_pages(name));
+    }
+}
+
+/// The most that the containers need at one time: sidecars run beside all that start after them.
+pub(crate) fn container_totals<'a>(
+    spec: PodSpec<'a>,
+    list: fn(ResourceRequirements<'a>) -> Map<'a, Quantity>,
+) -> BTreeMap<String, Quantity> {
+    let (mut running, mut peak) = (BTreeMap::<&str, Quantity>::new(), BTreeMap::<String, Quantity>::new());
+    let init = spec.init_containers().iter().map(|it| (it, it.restart_policy() == Some("Always")));
+    for (container, stays) in init.chain(spec.containers().iter().map(|it| (it, true))) {
+        for (name, amount) in list(container.resources()).iter() {
+            let total = running.get(name).map_or(amount, |running| *running + amount);
+            if stays {
+                running.insert(name, total);
+            }
+            peak.entry(name.to_owned()).and_modify(|peak| *peak = total.max(*peak)).or_insert(total);
+        }
+    }
+    peak
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    let features = context.features;
+    match (old, context.resource.subresource) {
+        (Some(old), "ephemeralcontainers") => {
+            take_only(object, old, |spec, new| copy_field(spec, new, "ephemeralContainers"))
+        }
+        (Some(old), "resize") => take_only(object, old, take_resources),
+        _ => {}
+    }
+    gates::drop_disabled(PodMut::of(object).spec().json(), old.map(|old| &old["spec"]), features);
+    if features.has(RESIZE_BETA) {
+        let next =
+            |old: &Value| metadata(old).generation().saturating_add((!same(&object["spec"], &old["spec"])).into());
+        let generation = old.map_or(1, next);
+        metadata_mut(object).generation().set(generation);
+    }
+    if old.is_none() {
+        prepare_new(&mut PodMut::of(object), context);
+    }
+    Ok(())
+}
+
+fn prepare_new(pod: &mut PodMut, context: &Context) {
+    let class = pod::qos_class(pod.view().spec());
+    pod.json()["status"] = json!({"phase": "Pending", "qosClass": class});
+    if !pod.view().spec().scheduling_gates().is_empty() {
+        let since = context.features.has(CONDITION_IS_TIMED).then_some(context.now);
+        pod.status().conditions().push(json!({
+            "type": "PodScheduled", "status": "False", "reason": "SchedulingGated",
+            "message": "Scheduling is blocked due to non-empty scheduling gates",
+            "lastProbeTime": null, "lastTransitionTime": since.map(Value::from),
+        }));
+    }
+    merge_label_keys(pod, context.features);
+    profiles::synchronize(pod, context.features);
+}
+
+/// The condition of a gated pod says since when it holds.
+const CONDITION_IS_TIMED: Change = Change::since(Release::V1_31);
+
+/// Turns `matchLabelKeys` and `mismatchLabelKeys` into requirements on the pod's own values of those labels.
+fn merge_label_keys(pod: &mut PodMut, features: &Features) {
+    let spec = pod.view().spec();
+    if spec.affinity().present().is_none() && spec.topology_spread_constraints().is_empty() {
+        return;
+    }
+    let labels = pod.view().metadata().labels().json().clone();
+    let merge = |term: &mut Value| {
+        for (field, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
+            let keys = term[field].as_array().cloned().unwrap_or_default();
+            for (key, value) in keys.iter().filter_map(|key| Some((key, labels.get(key.as_str()?)?))) {
+                if let Some(mut selector) = PodAffinityTermMut::of(term).label_selector().present() {
+                    selector.match_expressions().push(json!({"key": key, "operator": operator, "values": [value]}));
+                }
+            }
+        }
+    };
+    let mut spec = pod.spec();
+    for side in ["/affinity/podAffinity", "/affinity/podAntiAffinity"] {
+        let Some(mut side) = spec.json().pointer_mut(side).map(PodAffinityMut::of) else { continue };
+        side.required_during_scheduling_ignored_during_execution().each().for_each(|mut it| merge(it.json()));
+        for mut weighted in side.preferred_during_scheduling_ignored_during_execution().each() {
+            merge(weighted.pod_affinity_term().json());
+        }
+    }
+    if features.on(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge) {
+        spec.topology_spread_constraints().each().for_each(|mut it| merge(it.json()));
+    }
+}
+
+/// A subresource starts from the stored pod, and takes just its own part of the spec that was sent.
+fn take_only(object: &mut Value, old: &Value, take: fn(&mut Value, &Value)) {
+    let sent = std::mem::replace(object, old.clone());
+    take(&mut object["spec"], &sent["spec"]);
+    for field in ["resourceVersion", "managedFields"] {
+        copy_field(&mut object["metadata"], &sent["metadata"], field);
+    }
+}
+
+fn take_resources(spec: &mut Value, sent: &Value) {
+    for list in &CONTAINER_LISTS[..2] {
+        let names = |spec: &Value| -> Vec<Value> {
+            spec[list].as_array().into_iter().flatten().map(|container| container["name"].clone()).collect()
+        };
+        if names(spec) != names(sent) {
+            // Validation refuses the difference.
+            copy_field(spec, sent, list);
+        }
+        for (index, container) in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
+            copy_field(container, &sent[list][index], "resources");
+            copy_field(container, &sent[list][index], "resizePolicy");
+        }
+    }
+}
+
+fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
+    metadata_mut(object).deletion_timestamp().clear();
+    copy_field(&mut object["metadata"], &old["metadata"], "ownerReferences");
+    let mut pod = PodMut::of(object);
+    let mut status = pod.status();
+    if context.features.has(NEGATIVE_GRACE_MENDED) {
+        status.qos_class().or(Pod::of(old).status().qos_class());
+    }
+    if !context.features.on(Gate::PodObservedGenerationTracking) {
+        drop_unless_used(status.json(), Some(&old["status"]), "observedGeneration");
+    }
+}
+
+fn index(object: &Value) -> Vec<String> {
+    let (meta, spec) = (metadata(object), Pod::of(object).spec());
+    let claims = spec.volumes().iter().filter_map(|volume| match volume.persistent_volume_claim().present() {
+        Some(source) => Some(format!("claim:{}/{}", meta.namespace(), source.claim_name())),
+        None => volume
+            .ephemeral()
+            .present()
+            .map(|_| format!("claim:{}/{}-{}", meta.namespace(), meta.name(), volume.name())),
+    });
+    let node = Some(spec.node_name()).filter(|name| !name.is_empty());
+    claims.chain(node.map(|name| format!("node:{name}"))).collect()
+}
+
+/// A pod that no node runs is removed at once.
+fn grace_period(object: &Value, requested: Option<i64>) -> Option<i64> {
+    let pod = Pod::of(object);
+    if pod.spec().node_name().is_empty() || matches!(pod.status().phase(), "Failed" | "Succeeded") {
+        return Some(0);
+    }
+    let period = requested.or(pod.spec().termination_grace_period_seconds()).unwrap_or_default();
+    Some(if period < 0 { 1 } else { period })
+}

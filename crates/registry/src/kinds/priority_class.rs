@@ -1,0 +1,65 @@
+//! PriorityClasses.
+
+use crate::{
+    Context,
+    check::{Check, METADATA},
+    rules::Rules,
+};
+use kadmit_api::{Editor, Status, View, field::Path, names, view::metadata, views::scheduling_v1::*};
+use serde_json::Value;
+
+const SYSTEM_CLASSES: [(&str, i64); 2] =
+    [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
+const HIGHEST_FOR_USERS: i64 = 1_000_000_000;
+
+pub(super) static RULES: Rules = Rules {
+    default: |object, _| PriorityClassMut::of(object).preemption_policy().or("PreemptLowerPriority"),
+    prepare: super::start_generation,
+    validate,
+    begin_deletion,
+    ..Rules::NONE
+};
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let class = PriorityClass::of(object);
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        if class.value() != PriorityClass::of(old).value() {
+            check.forbidden("value", "may not be changed in an update.");
+        }
+        return check.all_immutable(Path::new(""), object, old, &["preemptionPolicy"]);
+    }
+    check.metadata(object, names::dns_subdomain);
+    if class.metadata().name().starts_with("system-") {
+        if let Some(fault) = system_class_fault(class) {
+            let why = "priority class names with 'system-' prefix are reserved for system use only. error:";
+            check.forbidden(METADATA.child("name"), format!("{why} {fault}"));
+        }
+    } else if class.value() > HIGHEST_FOR_USERS {
+        check.forbidden("value", format!("maximum allowed value of a user defined priority is {HIGHEST_FOR_USERS}"));
+    }
+    if let Some(policy) = class.preemption_policy() {
+        check.required_one_of(Path::new("preemptionPolicy"), policy, &["PreemptLowerPriority", "Never"]);
+    }
+}
+
+fn system_class_fault(class: PriorityClass) -> Option<String> {
+    let name = class.metadata().name();
+    match SYSTEM_CLASSES.iter().find(|known| known.0 == name) {
+        None => Some(format!("{name} is not a known system priority class")),
+        Some((_, value)) if *value != class.value() => Some(format!("value of {name} PriorityClass must be {value}")),
+        Some(_) => class.global_default().then(|| format!("globalDefault of {name} PriorityClass must be false")),
+    }
+}
+
+fn begin_deletion(object: &mut Value, context: &Context) -> Result<bool, Status> {
+    let name = metadata(object).name();
+    if SYSTEM_CLASSES.iter().any(|known| known.0 == name) {
+        return Err(Status::forbidden(
+            context.resource.qualified,
+            name,
+            "this is a system priority class and cannot be deleted",
+        ));
+    }
+    Ok(false)
+}

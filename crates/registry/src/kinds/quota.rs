@@ -1,0 +1,139 @@
+//! ResourceQuotas.
+
+use crate::{
+    Context,
+    check::{Check, IMMUTABLE, SPEC, STATUS, quoted},
+    resources::{self, Amounts},
+    rules::{RETURNS_DELETED, Rules},
+};
+use kadmit_api::{
+    Change, Editor, Features, Release, View,
+    field::{BadValue, Path},
+    names,
+    views::core_v1::*,
+};
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+const VOLUME_ATTRIBUTES_SCOPE: Change = Change::since(Release::V1_33);
+const WARNS_OF_REQUESTS_ABOVE_LIMITS: Change = Change::since(Release::V1_32);
+
+pub(super) static RULES: Rules =
+    Rules { habits: RETURNS_DELETED, default, validate, validate_status, warnings, ..Rules::NONE };
+
+fn default(object: &mut Value, _: &Features) {
+    let mut quota = ResourceQuotaMut::of(object);
+    resources::round(quota.spec().hard());
+    resources::round(quota.status().hard());
+    resources::round(quota.status().used());
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    match old {
+        Some(old) => check.metadata_update(object, old),
+        None => check.metadata(object, names::dns_subdomain),
+    }
+    let spec = ResourceQuota::of(object).spec();
+    amounts(spec.hard(), SPEC.child("hard"), check);
+    let (at, scopes) = (SPEC.child("scopes"), spec.scopes());
+    let shown = BadValue::Typed("[]core.ResourceQuotaScope", scopes.json().clone());
+    for name in scopes {
+        scope(name, spec, at, &shown, &shown, check);
+    }
+    conflicts(|name| scopes.contains(name), at, &shown, check);
+    if let Some(selector) = spec.scope_selector().present() {
+        scope_selector(selector, spec, check);
+    }
+    let set = |quota: &Value| BTreeSet::from_iter(ResourceQuota::of(quota).spec().scopes().iter().map(String::from));
+    if old.is_some_and(|old| set(old) != set(object)) {
+        check.invalid(at, shown, IMMUTABLE);
+    }
+}
+
+fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    let status = ResourceQuota::of(object).status();
+    amounts(status.hard(), STATUS.child("hard"), check);
+    amounts(status.used(), STATUS.child("used"), check);
+}
+
+fn amounts(amounts: Amounts, at: Path, check: &mut Check) {
+    for (name, amount) in amounts.iter() {
+        check.resource_name(at.key(name), name);
+        if !name.contains('/') && !resources::is_for_quota(name) {
+            check.invalid(at.key(name), name, "must be a standard resource for quota");
+        }
+        check.amount(at.key(name), name, amount);
+    }
+}
+
+fn scope(name: &str, spec: ResourceQuotaSpec, at: Path, as_name: &BadValue, as_whole: &BadValue, check: &mut Check) {
+    let applies_to: Option<&[&str]> = match name {
+        "Terminating" | "NotTerminating" | "NotBestEffort" | "PriorityClass" | "CrossNamespacePodAffinity" => {
+            Some(&["pods", "cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory"])
+        }
+        "BestEffort" => Some(&["pods"]),
+        "VolumeAttributesClass" if check.has(VOLUME_ATTRIBUTES_SCOPE) => {
+            Some(&["persistentvolumeclaims", "requests.storage"])
+        }
+        _ => None,
+    };
+    let Some(applies_to) = applies_to else { return check.invalid(at, as_name.clone(), "unsupported scope") };
+    for _ in spec.hard().keys().filter(|resource| resources::is_for_quota(resource) && !applies_to.contains(resource)) {
+        let at = at.to_string().replace(".scopeName", "");
+        check.invalid(at, as_whole.clone(), "unsupported scope applied to resource");
+    }
+}
+
+fn conflicts(has: impl Fn(&str) -> bool, at: Path, shown: &BadValue, check: &mut Check) {
+    for (one, other) in [("BestEffort", "NotBestEffort"), ("Terminating", "NotTerminating")] {
+        if has(one) && has(other) {
+            check.invalid(at, shown.clone(), "conflicting scopes");
+        }
+    }
+}
+
+fn scope_selector(selector: ScopeSelector, spec: ResourceQuotaSpec, check: &mut Check) {
+    let (at, expressions) = (SPEC.child("scopeSelector.matchExpressions"), selector.match_expressions());
+    for expression in expressions {
+        let (name, operator, values) = (expression.scope_name(), expression.operator(), expression.values());
+        scope(name, spec, at.child("scopeName"), &name.into(), &quoted(selector.json()), check);
+        let takes_no_values = matches!(
+            name,
+            "BestEffort" | "NotBestEffort" | "Terminating" | "NotTerminating" | "CrossNamespacePodAffinity"
+        );
+        if takes_no_values && operator != "Exists" {
+            let why = "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or ResourceQuotaScopeCrossNamespacePodAffinity";
+            check.invalid(at.child("operator"), operator, why);
+        }
+        match (operator, values.is_empty()) {
+            ("In" | "NotIn", true) => {
+                let why = "must be at least one value when `operator` is 'In' or 'NotIn' for scope selector";
+                check.required(at.child("values"), why);
+            }
+            ("Exists" | "DoesNotExist", false) => {
+                let why = "must be no value when `operator` is 'Exist' or 'DoesNotExist' for scope selector";
+                check.invalid(at.child("values"), quoted(values.json()), why);
+            }
+            ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => {}
+            _ => check.invalid(at.child("operator"), operator, "not a valid selector operator"),
+        }
+    }
+    let shown = BadValue::Typed("[]core.ResourceQuotaScope", spec.scopes().json().clone());
+    conflicts(|name| expressions.iter().any(|it| it.scope_name() == name), at, &shown, check);
+}
+
+fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    if old.is_some() || !context.features.has(WARNS_OF_REQUESTS_ABOVE_LIMITS) {
+        return Vec::new();
+    }
+    let hard = ResourceQuota::of(object).spec().hard();
+    let excess = |resource: &str| {
+        let (requests, limits) = (format!("requests.{resource}"), format!("limits.{resource}"));
+        let bare = !hard.contains_key(&requests) && matches!(resource, "cpu" | "memory");
+        let requests = if bare { resource } else { &requests };
+        let (request, limit) = (hard.get(requests)?, hard.get(&limits)?);
+        (request > limit)
+            .then(|| format!("ResourceQuota {requests} ({request}) should be less than {limits} ({limit})"))
+    };
+    ["cpu", "memory", "storage", "ephemeral-storage"].into_iter().filter_map(excess).collect()
+}

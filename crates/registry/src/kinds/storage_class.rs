@@ -1,0 +1,116 @@
+//! StorageClasses and VolumeAttributesClasses.
+
+use crate::{
+    Context,
+    check::{Check, Seen, quoted, same},
+    rules::{RETURNS_DELETED, Rules},
+};
+use kadmit_api::{
+    Editor, Features, View,
+    field::{Path, Problem},
+    names,
+    view::Map,
+    views::storage_v1::*,
+};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(super) static RULES: Rules = Rules { habits: RETURNS_DELETED, default, validate, warnings, ..Rules::NONE };
+pub(super) static ATTRIBUTES: Rules = Rules { habits: RETURNS_DELETED, validate: validate_attributes, ..Rules::NONE };
+
+fn default(object: &mut Value, _: &Features) {
+    let mut class = StorageClassMut::of(object);
+    class.reclaim_policy().or("Delete");
+    class.volume_binding_mode().or("Immediate");
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let class = StorageClass::of(object);
+    check.metadata(object, names::dns_subdomain);
+    provisioner(class.provisioner(), Path::new("provisioner"), check);
+    parameters(class.parameters(), check);
+    check.one_of(Path::new("reclaimPolicy"), class.reclaim_policy().filter(|it| !it.is_empty()), &["Delete", "Retain"]);
+    check.one_of(Path::new("volumeBindingMode"), class.volume_binding_mode(), &["Immediate", "WaitForFirstConsumer"]);
+    topologies(class, check);
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        fixed(object, old, &["parameters", "provisioner", "reclaimPolicy"], check);
+        check.all_immutable(Path::new(""), object, old, &["volumeBindingMode"]);
+    }
+}
+
+fn validate_attributes(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let class = VolumeAttributesClass::of(object);
+    check.metadata(object, names::dns_subdomain);
+    provisioner(class.driver_name(), Path::new("driverName"), check);
+    if class.parameters().is_empty() {
+        check.required("parameters", "must contain at least one key/value pair");
+    }
+    parameters(class.parameters(), check);
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        fixed(object, old, &["driverName", "parameters"], check);
+    }
+}
+
+fn fixed(object: &Value, old: &Value, fields: &[&str], check: &mut Check) {
+    for field in fields.iter().filter(|field| !same(&object[field], &old[field])) {
+        check.forbidden(field, format!("updates to {field} are forbidden."));
+    }
+}
+
+fn provisioner(name: &str, at: Path, check: &mut Check) {
+    if check.given(at, name) {
+        check.format(at, &name.to_lowercase(), names::qualified_name);
+    }
+}
+
+fn parameters(parameters: Map<&str>, check: &mut Check) {
+    if parameters.len() > 512 {
+        return check.add("parameters", Problem::TooLong(512), "");
+    }
+    if parameters.contains_key("") {
+        check.invalid("parameters", "", "field can not be empty.");
+    }
+    if parameters.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>() > 256 << 10 {
+        check.add("parameters", Problem::TooLong(256 << 10), "");
+    }
+}
+
+fn topologies(class: StorageClass, check: &mut Check) {
+    let (root, mut terms) = (Path::new("allowedTopologies"), Vec::new());
+    for (index, term) in class.allowed_topologies().iter().enumerate() {
+        let at = root.index(index);
+        let (at, mut meaning) = (at.child("matchLabelExpressions"), BTreeMap::new());
+        for (index, expression) in term.match_label_expressions().iter().enumerate() {
+            let (at, mut values) = (at.index(index), Seen::new());
+            if expression.values().is_empty() {
+                check.required(at.child("values"), "");
+            }
+            for (index, value) in expression.values().iter().enumerate().filter(|(_, value)| values.repeats(*value)) {
+                check.duplicate(at.item("values", index), value);
+            }
+            check.format(at.child("key"), expression.key(), names::qualified_name);
+            if meaning.insert(expression.key(), BTreeSet::from_iter(expression.values())).is_some() {
+                check.duplicate(at.child("key"), quoted(&expression.key().into()));
+            }
+        }
+        if terms.contains(&meaning) {
+            check.duplicate(at, "");
+        }
+        terms.push(meaning);
+    }
+}
+
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (term, topology) in StorageClass::of(object).allowed_topologies().iter().enumerate() {
+        for (index, expression) in topology.match_label_expressions().iter().enumerate() {
+            let advice = crate::node_labels::deprecation(expression.key(), context.features);
+            if let Some(advice) = advice.filter(|_| context.features.has(crate::node_labels::STORAGE_WARNS)) {
+                warnings.push(format!("allowedTopologies[{term}].matchLabelExpressions[{index}].key: {advice}"));
+            }
+        }
+    }
+    warnings
+}

@@ -1,0 +1,150 @@
+//! The rules for metadata.
+
+use crate::{
+    Context,
+    check::{Check, Format, METADATA, TERSE_MESSAGES, quoted},
+    formats,
+};
+use kadmit_api::{
+    Kind,
+    field::{Errors, Path, Problem},
+    go, names,
+    view::{Map, metadata},
+    views::meta_v1::ObjectMeta,
+};
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+const MOST_ANNOTATION_BYTES: usize = 256 << 10;
+
+/// The rules for the metadata of any object, with `name` as the rule for its name.
+pub(crate) fn validate(meta: ObjectMeta, name: Format, context: &Context, errors: &mut Errors) {
+    let check = &mut Check::new(context, errors);
+    identity(meta, name, check);
+    check.non_negative(METADATA.child("generation"), meta.generation());
+    contents(meta, check);
+    let (at, finalizers) = (METADATA.child("finalizers"), meta.finalizers());
+    for finalizer in finalizers {
+        check.format(at, finalizer, names::qualified_name);
+    }
+    if finalizers.contains("orphan") && finalizers.contains("foregroundDeletion") {
+        check.invalid(at, quoted(finalizers.json()), "finalizer orphan and foregroundDeletion cannot be both set");
+    }
+}
+
+/// The rules for a change to the metadata of any object.
+pub(crate) fn validate_update(meta: ObjectMeta, old: ObjectMeta, context: &Context, errors: &mut Errors) {
+    let check = &mut Check::new(context, errors);
+    if old.deletion_timestamp().is_some() {
+        let added: BTreeSet<&str> = meta.finalizers().iter().filter(|it| !old.finalizers().contains(it)).collect();
+        if !added.is_empty() {
+            let why = "no new finalizers can be added if the object is being deleted, found new finalizers";
+            check.forbidden(METADATA.child("finalizers"), format!("{why} []string{{{}}}", go::quote_all(added)));
+        }
+    }
+    let fixed = ["name", "namespace", "uid", "deletionTimestamp", "deletionGracePeriodSeconds"];
+    check.all_immutable(METADATA, meta.json(), old.json(), &fixed);
+    contents(meta, check);
+}
+
+/// What the server checks whatever the kind.
+pub(crate) fn validate_any(object: &Value, old: Option<&Value>, context: &Context, errors: &mut Errors) {
+    validate(metadata(object), formats::path_segment, context, errors);
+    if let Some(old) = old {
+        validate_update(metadata(object), metadata(old), context, errors);
+    }
+}
+
+/// Built-in kinds also restrict the names of finalizers.
+impl Check<'_> {
+    pub fn metadata(&mut self, object: &Value, name: Format) {
+        validate(metadata(object), name, self.context, self);
+        self.finalizer_names(object);
+    }
+
+    pub fn metadata_update(&mut self, object: &Value, old: &Value) {
+        validate_update(metadata(object), metadata(old), self.context, self);
+        self.finalizer_names(object);
+    }
+
+    pub fn annotations(&mut self, at: Path, annotations: Map<&str>) {
+        let mut size = 0;
+        for (key, value) in annotations.iter() {
+            size += key.len() + value.len();
+            if !names::qualified_name(key).is_empty() {
+                self.invalid_each(at, key, names::qualified_name(&key.to_lowercase()));
+            }
+        }
+        if size > MOST_ANNOTATION_BYTES {
+            self.add(at, Problem::TooLong(MOST_ANNOTATION_BYTES), "");
+        }
+    }
+
+    pub fn standard_finalizer(&mut self, at: Path, name: &str) {
+        if !name.contains('/') && !matches!(name, "kubernetes" | "orphan" | "foregroundDeletion") {
+            self.invalid(at, name, "name is neither a standard finalizer name nor is it fully qualified");
+        }
+    }
+
+    fn finalizer_names(&mut self, object: &Value) {
+        for (index, name) in metadata(object).finalizers().iter().enumerate() {
+            self.standard_finalizer(METADATA.item("finalizers", index), name);
+        }
+    }
+}
+
+fn identity(meta: ObjectMeta, name: Format, check: &mut Check) {
+    let prefix = meta.generate_name();
+    if !matches!(prefix, "" | "." | "..") {
+        // Upstream masks a trailing dash, and with it the byte before.
+        let kept = prefix.strip_suffix('-').and_then(|stem| stem.get(..stem.len().checked_sub(1)?));
+        let complaints = kept.map_or_else(|| name(prefix), |kept| name(&format!("{kept}a")));
+        check.invalid_each(METADATA.child("generateName"), prefix, complaints);
+    }
+    match meta.name() {
+        "" => check.required(METADATA.child("name"), "name or generateName is required"),
+        text => check.format(METADATA.child("name"), text, name),
+    }
+    if check.context.resource.namespaced {
+        check.required_format(METADATA.child("namespace"), meta.namespace(), names::dns_label);
+    } else if !meta.namespace().is_empty() {
+        check.forbidden(METADATA.child("namespace"), "not allowed on this type");
+    }
+}
+
+fn contents(meta: ObjectMeta, check: &mut Check) {
+    check.labels(METADATA.child("labels"), meta.labels());
+    check.annotations(METADATA.child("annotations"), meta.annotations());
+    owners(meta, check);
+}
+
+fn owners(meta: ObjectMeta, check: &mut Check) {
+    let at = METADATA.child("ownerReferences");
+    let mut controller = None;
+    for owner in meta.owner_references() {
+        let (group, version) = Kind::split(owner.api_version());
+        let version = if version.contains('/') { "" } else { version };
+        let parts = [
+            ("apiVersion", "version", version),
+            ("kind", "kind", owner.kind()),
+            ("name", "name", owner.name()),
+            ("uid", "uid", owner.uid()),
+        ];
+        for (field, what, _) in parts.into_iter().filter(|part| part.2.is_empty()) {
+            let why = check.since(TERSE_MESSAGES, "must not be empty".to_owned(), format!("{what} must not be empty"));
+            check.invalid(at.child(field), quoted(&owner.json()[field]), why);
+        }
+        if (group, version, owner.kind()) == ("", "v1", "Event") {
+            check.invalid(at, quoted(owner.json()), "/v1, Kind=Event is disallowed from being an owner");
+        }
+        if owner.controller() == Some(true) {
+            let this = format!("{}/{}", owner.kind(), owner.name());
+            let Some(first) = &controller else {
+                controller = Some(this);
+                continue;
+            };
+            let why = "Only one reference can have Controller set to true. Found \"true\" in references for";
+            check.invalid(at, quoted(meta.owner_references().json()), format!("{why} {first} and {this}"));
+        }
+    }
+}

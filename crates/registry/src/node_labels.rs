@@ -1,0 +1,47 @@
+//! The node labels that are deprecated, for the warnings of whatever selects nodes.
+
+use kadmit_api::{Change, Features, Release, field::Path, names, views::core_v1::NodeSelectorTerm};
+
+/// Volumes and the classes warn of them too, and the labels of the old control plane role are among them.
+pub(crate) const STORAGE_WARNS: Change = Change::since(Release::V1_29);
+const WARNS_OF_VALUES: Change = Change::since(Release::V1_32);
+
+pub(crate) fn deprecation(key: &str, features: &Features) -> Option<&'static str> {
+    Some(match key {
+        "beta.kubernetes.io/arch" => r#"deprecated since v1.14; use "kubernetes.io/arch" instead"#,
+        "beta.kubernetes.io/os" => r#"deprecated since v1.14; use "kubernetes.io/os" instead"#,
+        "failure-domain.beta.kubernetes.io/region" => {
+            r#"deprecated since v1.17; use "topology.kubernetes.io/region" instead"#
+        }
+        "failure-domain.beta.kubernetes.io/zone" => {
+            r#"deprecated since v1.17; use "topology.kubernetes.io/zone" instead"#
+        }
+        "beta.kubernetes.io/instance-type" => {
+            r#"deprecated since v1.17; use "node.kubernetes.io/instance-type" instead"#
+        }
+        "node-role.kubernetes.io/master" if features.has(STORAGE_WARNS) => {
+            r#"use "node-role.kubernetes.io/control-plane" instead"#
+        }
+        _ => return None,
+    })
+}
+
+/// The warnings about a term's keys, and about its values if validation lets bad ones pass.
+pub(crate) fn term_warnings(
+    term: NodeSelectorTerm,
+    at: Path,
+    values_too: bool,
+    features: &Features,
+    warnings: &mut Vec<String>,
+) {
+    for (index, expression) in term.match_expressions().iter().enumerate() {
+        let (at, key) = (at.item("matchExpressions", index), expression.key());
+        warnings.extend(deprecation(key, features).map(|advice| format!("{at}.key: {key} is {advice}")));
+        for (index, value) in
+            expression.values().iter().enumerate().filter(|_| values_too && features.has(WARNS_OF_VALUES))
+        {
+            let complaints = names::label_value(value);
+            warnings.extend(complaints.iter().map(|why| format!("{at}.values[{index}]: {value} is invalid, {why}")));
+        }
+    }
+}

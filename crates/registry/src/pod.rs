@@ -1,0 +1,44 @@
+//! The pod spec, which pods share with the templates of every workload.
+
+pub(crate) mod defaults;
+pub(crate) mod gates;
+pub(crate) mod profiles;
+pub(crate) mod storage;
+pub(crate) mod tolerations;
+
+use kadmit_api::{
+    Quantity, View,
+    views::core_v1::{Container, PodSpec},
+};
+
+/// The fields of a pod spec that hold containers, in the order that upstream visits them.
+pub(crate) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+
+/// Every container, with its list and its place there. An ephemeral container has all of a container's fields.
+pub(crate) fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = (&'static str, usize, Container<'_>)> {
+    CONTAINER_LISTS.into_iter().flat_map(move |list| {
+        let items = spec.json()[list].as_array().into_iter().flatten();
+        items.enumerate().map(move |(index, container)| (list, index, Container::of(container)))
+    })
+}
+
+/// The pod's quality of service, from its own resources if it has any, and otherwise its containers'.
+pub(crate) fn qos_class(spec: PodSpec) -> &'static str {
+    let own = spec.resources().present();
+    let containers = spec.containers().iter().chain(spec.init_containers()).filter(|_| own.is_none());
+    let (mut any, mut limited, mut excess) = (false, true, [Quantity::default(); 2]);
+    for resources in own.into_iter().chain(containers.map(Container::resources)) {
+        let (requests, limits) = (resources.requests(), resources.limits());
+        for (name, excess) in ["cpu", "memory"].into_iter().zip(&mut excess) {
+            let [request, limit] = [requests, limits].map(|list| list.get(name).filter(|it| it.nanos() > 0));
+            any |= request.is_some() || limit.is_some();
+            limited &= limit.is_some();
+            *excess = *excess + limit.unwrap_or_default() - request.unwrap_or_default();
+        }
+    }
+    match (any, limited && excess.iter().all(|excess| excess.is_zero())) {
+        (false, _) => "BestEffort",
+        (true, true) => "Guaranteed",
+        (true, false) => "Burstable",
+    }
+}

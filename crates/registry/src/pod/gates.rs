@@ -1,0 +1,106 @@
+//! The fields of a pod spec that are dropped while their feature gate is off.
+
+use kadmit_api::{Features, Gate};
+use serde_json::Value;
+
+/// Each gate with the fields it guards, as paths from the spec. Lists are entered, and `*` is any list of containers.
+const GATED: &[(Gate, &[&[&str]])] = &[
+    (Gate::AppArmorFields, &[&["securityContext", "appArmorProfile"], &["*", "securityContext", "appArmorProfile"]]),
+    (Gate::ClusterTrustBundleProjection, &[&["volumes", "projected", "sources", "clusterTrustBundle"]]),
+    (Gate::ContainerRestartRules, &[&["*", "restartPolicyRules"]]),
+    (Gate::ContainerStopSignals, &[&["*", "lifecycle", "stopSignal"]]),
+    (Gate::DynamicResourceAllocation, &[&["resourceClaims"], &["*", "resources", "claims"]]),
+    (Gate::EnvFiles, &[&["*", "env", "valueFrom", "fileKeyRef"]]),
+    (Gate::EphemeralContainers, &[&["ephemeralContainers"]]),
+    (Gate::HostnameOverride, &[&["hostnameOverride"]]),
+    (Gate::ImageVolume, &[&["volumes", "image"]]),
+    (Gate::InPlacePodVerticalScaling, &[&["*", "resizePolicy"]]),
+    (
+        Gate::MatchLabelKeysInPodAffinity,
+        &[
+            &["affinity", "podAffinity", REQUIRED, "matchLabelKeys"],
+            &["affinity", "podAffinity", REQUIRED, "mismatchLabelKeys"],
+            &["affinity", "podAffinity", PREFERRED, "podAffinityTerm", "matchLabelKeys"],
+            &["affinity", "podAffinity", PREFERRED, "podAffinityTerm", "mismatchLabelKeys"],
+            &["affinity", "podAntiAffinity", REQUIRED, "matchLabelKeys"],
+            &["affinity", "podAntiAffinity", REQUIRED, "mismatchLabelKeys"],
+            &["affinity", "podAntiAffinity", PREFERRED, "podAffinityTerm", "matchLabelKeys"],
+            &["affinity", "podAntiAffinity", PREFERRED, "podAffinityTerm", "mismatchLabelKeys"],
+        ],
+    ),
+    (Gate::MatchLabelKeysInPodTopologySpread, &[&["topologySpreadConstraints", "matchLabelKeys"]]),
+    (Gate::MinDomainsInPodTopologySpread, &[&["topologySpreadConstraints", "minDomains"]]),
+    (
+        Gate::NodeInclusionPolicyInPodTopologySpread,
+        &[&["topologySpreadConstraints", "nodeAffinityPolicy"], &["topologySpreadConstraints", "nodeTaintsPolicy"]],
+    ),
+    (Gate::PodCertificateRequest, &[&["volumes", "projected", "sources", "podCertificate"]]),
+    (Gate::PodLevelResources, &[&["resources"]]),
+    (
+        Gate::PodLifecycleSleepAction,
+        &[&["*", "lifecycle", "postStart", "sleep"], &["*", "lifecycle", "preStop", "sleep"]],
+    ),
+    (Gate::PodSchedulingReadiness, &[&["schedulingGates"]]),
+    (
+        Gate::ProbeTerminationGracePeriod,
+        &[
+            &["*", "livenessProbe", "terminationGracePeriodSeconds"],
+            &["*", "readinessProbe", "terminationGracePeriodSeconds"],
+            &["*", "startupProbe", "terminationGracePeriodSeconds"],
+        ],
+    ),
+    (Gate::RecursiveReadOnlyMounts, &[&["*", "volumeMounts", "recursiveReadOnly"]]),
+    (Gate::SELinuxChangePolicy, &[&["securityContext", "seLinuxChangePolicy"]]),
+    (Gate::SidecarContainers, &[&["initContainers", "restartPolicy"]]),
+    (Gate::SupplementalGroupsPolicy, &[&["securityContext", "supplementalGroupsPolicy"]]),
+    (Gate::UserNamespacesSupport, &[&["hostUsers"]]),
+];
+
+pub(crate) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub(crate) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+
+/// Drops the fields of features that are off, unless the stored spec uses them already.
+pub(crate) fn drop_disabled(spec: &mut Value, old: Option<&Value>, features: &Features) {
+    for (_, paths) in GATED.iter().filter(|(gate, _)| !features.on(*gate)) {
+        if !old.is_some_and(|old| paths.iter().any(|path| any(old, path, &|_| true))) {
+            for path in *paths {
+                edit(spec, path, &|fields, field| drop(fields.remove(field)));
+            }
+        }
+    }
+    let proc_mount = &["*", "securityContext", "procMount"];
+    if !features.on(Gate::ProcMountType) && !old.is_some_and(|old| any(old, proc_mount, &|it| it != "Default")) {
+        edit(spec, proc_mount, &|fields, field| drop(fields.insert(field.to_owned(), "Default".into())));
+    }
+}
+
+fn any(value: &Value, path: &[&str], test: &dyn Fn(&Value) -> bool) -> bool {
+    match (value, path) {
+        (Value::Null, _) => false,
+        (_, []) => test(value),
+        (Value::Array(items), _) => items.iter().any(|item| any(item, path, test)),
+        (_, ["*", rest @ ..]) => super::CONTAINER_LISTS.iter().any(|list| any(&value[list], rest, test)),
+        (_, [field, rest @ ..]) => any(&value[field], rest, test),
+    }
+}
+
+/// Calls `change` on each struct that has the field at the end of the path, and says whether there was one.
+fn edit(value: &mut Value, path: &[&str], change: &dyn Fn(&mut serde_json::Map<String, Value>, &str)) -> bool {
+    match (value, path) {
+        (Value::Array(items), _) => items.iter_mut().fold(false, |found, item| edit(item, path, change) | found),
+        (Value::Object(fields), [field]) => fields.contains_key(*field).then(|| change(fields, field)).is_some(),
+        (Value::Object(fields), ["*", rest @ ..]) => super::CONTAINER_LISTS
+            .iter()
+            .fold(false, |found, list| fields.get_mut(*list).is_some_and(|it| edit(it, rest, change)) | found),
+        (Value::Object(fields), [field, rest @ ..]) => {
+            let found = fields.get_mut(*field).is_some_and(|inner| edit(inner, rest, change));
+            // A hook that is left with nothing to do goes too.
+            let is_hook = matches!(*field, "lifecycle" | "postStart" | "preStop");
+            if found && is_hook && kadmit_api::go::is_empty(&fields[*field]) {
+                fields.remove(*field);
+            }
+            found
+        }
+        _ => false,
+    }
+}

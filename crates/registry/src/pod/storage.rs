@@ -1,0 +1,250 @@
+//! The volume sources that stand for outside storage, which a pod's volumes share with PersistentVolumes.
+
+use crate::{check::Check, formats};
+use kadmit_api::{
+    Change, Features, Release,
+    field::Path,
+    names,
+    view::{List, Map, metadata, read},
+};
+use serde_json::Value;
+
+pub(crate) const CEPH_REMOVED: Change = Change::since(Release::V1_31);
+/// More in-tree drivers had gone, and warnings say in which release.
+const DRIVERS_REMOVED: Change = Change::since(Release::V1_29);
+
+/// What holds the source.
+#[derive(Clone, Copy)]
+pub(crate) enum Owner<'a> {
+    /// A pod's volume, by name.
+    Pod(&'a str),
+    /// A PersistentVolume.
+    Volume(&'a Value),
+}
+
+/// The name by which errors call a source that is one too many.
+pub(crate) fn path_of(source: &str) -> &str {
+    if source == "cephfs" { "cephFS" } else { source }
+}
+
+pub(crate) fn deprecation(source: &str, features: &Features) -> Option<&'static str> {
+    Some(match (source, features.has(DRIVERS_REMOVED)) {
+        ("photonPersistentDisk", _) => "deprecated in v1.11, non-functional in v1.16+",
+        ("gitRepo", _) => "deprecated in v1.11",
+        ("scaleIO", _) => "deprecated in v1.16, non-functional in v1.22+",
+        ("flocker" | "storageos" | "quobyte", true) => "deprecated in v1.22, non-functional in v1.25+",
+        ("flocker" | "storageos" | "quobyte", false) => "deprecated in v1.22, support removal is planned in v1.26",
+        ("glusterfs", true) => "deprecated in v1.25, non-functional in v1.26+",
+        ("cephfs" | "rbd", true) => "deprecated in v1.28, non-functional in v1.31+",
+        _ => return None,
+    })
+}
+
+/// Checks the source in the field `kind` of the struct at `parent`.
+pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, check: &mut Check) {
+    let in_pod = matches!(owner, Owner::Pod(_));
+    let at = parent.child(if kind == "gcePersistentDisk" { "persistentDisk" } else { kind });
+    let text = |field| read::<&str>(source, field);
+    match kind {
+        "hostPath" | "local" => {
+            if check.given(at.child("path"), text("path")) {
+                check.format(at.child("path"), text("path"), formats::no_backsteps);
+                let types = [
+                    "",
+                    "BlockDevice",
+                    "CharDevice",
+                    "Directory",
+                    "DirectoryOrCreate",
+                    "File",
+                    "FileOrCreate",
+                    "Socket",
+                ];
+                check.one_of(at.child("type"), source["type"].as_str(), &types);
+            }
+        }
+        "gcePersistentDisk" | "awsElasticBlockStore" => {
+            check.all_given(at, source, &[if kind == "gcePersistentDisk" { "pdName" } else { "volumeID" }]);
+            if !(0..=255).contains(&read::<i64>(source, "partition")) {
+                check.invalid(
+                    at.child("partition"),
+                    source["partition"].clone(),
+                    "must be between 1 and 255, inclusive",
+                );
+            }
+        }
+        "nfs" => {
+            check.all_given(at, source, &["server", "path"]);
+            if !text("path").starts_with('/') {
+                check.invalid(at.child("path"), text("path"), "must be an absolute path");
+            }
+        }
+        "glusterfs" => check.all_given(at, source, &["endpoints", "path"]),
+        "rbd" => check.all_given(at, source, &["monitors", "image"]),
+        "cephfs" => check.all_given(at, source, &["monitors"]),
+        "cinder" | "portworxVolume" => {
+            check.all_given(at, source, &["volumeID"]);
+            secret_reference(source, at, in_pod, check);
+        }
+        "azureFile" => check.all_given(at, source, &["secretName", "shareName"]),
+        "vsphereVolume" => check.all_given(at, source, &["volumePath"]),
+        "photonPersistentDisk" => check.all_given(at, source, &["pdID"]),
+        "scaleIO" => check.all_given(at, source, &["gateway", "system", "volumeName"]),
+        "storageos" => {
+            check.required_format(at.child("volumeName"), text("volumeName"), names::dns_label);
+            check.optional_format(at.child("volumeNamespace"), text("volumeNamespace"), names::dns_label);
+            secret_reference(source, at, in_pod, check);
+        }
+        "flocker" => match (text("datasetName"), text("datasetUUID")) {
+            ("", "") => check.required(at, "one of datasetName and datasetUUID is required"),
+            (name, uuid) => {
+                if !name.is_empty() && !uuid.is_empty() {
+                    check.invalid(at, "resource", "datasetName and datasetUUID can not be specified simultaneously");
+                }
+                if name.contains('/') {
+                    check.invalid(at.child("datasetName"), name, "must not contain '/'");
+                }
+            }
+        },
+        "quobyte" => {
+            let why = "must be a host:port pair or multiple pairs separated by commas";
+            if text("registry").is_empty() {
+                check.required(at.child("registry"), why);
+            }
+            for _ in text("registry").split(',').filter(|pair| !pair.contains(':') && !text("registry").is_empty()) {
+                check.invalid(at.child("registry"), text("registry"), why);
+            }
+            check.all_given(at, source, &["volume"]);
+        }
+        "flexVolume" => flex(source, at, check),
+        "iscsi" => iscsi(source, at, owner, check),
+        "fc" => fibre_channel(source, at, check),
+        "azureDisk" => azure_disk(source, at, check),
+        "csi" => csi(source, at, in_pod, check),
+        _ => {}
+    }
+}
+
+fn secret_reference(source: &Value, at: Path, in_pod: bool, check: &mut Check) {
+    if let Some(reference) = source.get("secretRef") {
+        check.all_given(at.child("secretRef"), reference, if in_pod { &["name"] } else { &["name", "namespace"] });
+    }
+}
+
+fn flex(source: &Value, at: Path, check: &mut Check) {
+    check.all_given(at, source, &["driver"]);
+    for key in read::<Map<&str>>(source, "options").keys() {
+        let domain = format!(".{}", key.split('/').next().unwrap_or_default().to_lowercase());
+        if domain.ends_with(".kubernetes.io") || domain.ends_with(".k8s.io") {
+            check.invalid(at.entry("options", key), key, "kubernetes.io and k8s.io namespaces are reserved");
+        }
+    }
+}
+
+fn iscsi(source: &Value, at: Path, owner: Owner, check: &mut Check) {
+    let qualified_name = |field: &str, check: &mut Check| {
+        let name: &str = read(source, field);
+        let alphanumeric =
+            |rest: &str, length| rest.len() == length && rest.bytes().skip(1).all(|it| it.is_ascii_alphanumeric());
+        let well_formed = match name.split_at_checked(3) {
+            Some(("iqn", rest)) => is_iqn(rest),
+            Some(("eui", rest)) => alphanumeric(rest, 17),
+            Some(("naa", rest)) => alphanumeric(rest, 33),
+            _ => return check.invalid(at.child(field), name, "must be valid format starting with iqn, eui, or naa"),
+        };
+        if !well_formed {
+            check.invalid(at.child(field), name, "must be valid format");
+        }
+    };
+    check.all_given(at, source, &["targetPortal"]);
+    if check.given(at.child("iqn"), read(source, "iqn")) {
+        qualified_name("iqn", check);
+    }
+    check.between(at.child("lun"), source["lun"].as_i64(), 0, 255);
+    if (source["chapAuthDiscovery"] == true || source["chapAuthSession"] == true) && source["secretRef"].is_null() {
+        check.required(at.child("secretRef"), "");
+    }
+    if !source["initiatorName"].is_null() {
+        qualified_name("initiatorName", check);
+        let name = owner.name();
+        if name.len() + 1 + read::<&str>(source, "targetPortal").len() > 64 {
+            let why = "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified.";
+            check.invalid(at.to_string().replace(".iscsi", ".name"), name, why);
+        }
+    }
+}
+
+impl<'a> Owner<'a> {
+    fn name(self) -> &'a str {
+        match self {
+            Self::Pod(name) => name,
+            Self::Volume(volume) => metadata(volume).name(),
+        }
+    }
+}
+
+/// What follows `iqn`: `.2001-04.com.example:storage`.
+fn is_iqn(rest: &str) -> bool {
+    let Some((date, rest)) = rest.split_at_checked(9) else { return false };
+    let dated = date
+        .bytes()
+        .zip(*b".0000-00.")
+        .all(|(byte, form)| if form == b'0' { byte.is_ascii_digit() } else { byte == form });
+    let Some((authority, target)) = rest.split_once(':') else { return false };
+    dated
+        && formats::is_made_of(authority, |byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+        && formats::is_made_of(target, |byte| !b",;*&$|".contains(&byte) && !byte.is_ascii_whitespace())
+}
+
+fn fibre_channel(source: &Value, at: Path, check: &mut Check) {
+    let [targets, ids] = ["targetWWNs", "wwids"].map(|field| read::<List<&str>>(source, field));
+    match (targets.is_empty(), ids.is_empty()) {
+        (true, true) => check.required(at.child("targetWWNs"), "must specify either targetWWNs or wwids, but not both"),
+        (false, false) => {
+            check.invalid(
+                at.child("targetWWNs"),
+                targets.json().clone(),
+                "targetWWNs and wwids can not be specified simultaneously",
+            );
+        }
+        _ => {}
+    }
+    if !targets.is_empty() && source["lun"].is_null() {
+        check.required(at.child("lun"), "lun is required if targetWWNs is specified");
+    } else if !targets.is_empty() {
+        check.between(at.child("lun"), source["lun"].as_i64(), 0, 255);
+    }
+}
+
+fn azure_disk(source: &Value, at: Path, check: &mut Check) {
+    check.all_given(at, source, &["diskName", "diskURI"]);
+    check.one_of(at.child("cachingMode"), source["cachingMode"].as_str(), &["None", "ReadOnly", "ReadWrite"]);
+    check.one_of(at.child("kind"), source["kind"].as_str(), &["Dedicated", "Managed", "Shared"]);
+    let (start, form) = if source["kind"] == "Managed" {
+        (
+            "/subscriptions/",
+            "/subscriptions/{sub-id}/resourcegroups/{group-name}/providers/microsoft.compute/disks/{disk-id}",
+        )
+    } else {
+        ("https://", "https://{account-name}.blob.core.windows.net/{container-name}/{disk-name}.vhd")
+    };
+    if !read::<&str>(source, "diskURI").starts_with(start) {
+        check.not_supported(at.child("diskURI"), source["diskURI"].clone(), &[form]);
+    }
+}
+
+fn csi(source: &Value, at: Path, in_pod: bool, check: &mut Check) {
+    check.csi_driver_name(at.child("driver"), read(source, "driver"));
+    let secrets: &[&str] = if in_pod {
+        &["nodePublishSecretRef"]
+    } else {
+        check.all_given(at, source, &["volumeHandle"]);
+        &["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"]
+    };
+    for (field, secret) in secrets.iter().filter_map(|field| Some((field, source.get(field)?))) {
+        let at = at.child(field);
+        check.required_format(at.child("name"), read(secret, "name"), names::dns_subdomain);
+        if !in_pod {
+            check.required_format(at.child("namespace"), read(secret, "namespace"), names::dns_label);
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The form in which a built-in kind gives its rules, and the handling of status and generation that they share.
+
+use crate::{
+    Context, Habits, Strategy,
+    check::{Check, same, same_except},
+};
+use kadmit_api::{
+    Features, Resource, Status, decode,
+    field::Errors,
+    schema::Shape,
+    view::{metadata, metadata_mut},
+};
+use serde_json::{Value, json};
+
+type Prepare = fn(&mut Value, Option<&Value>, &Context) -> Result<(), Status>;
+
+/// A kind's rules. It names those that it has, and takes the rest from [`Rules::NONE`].
+pub(crate) struct Rules {
+    pub habits: Habits,
+    pub generation: Generation,
+    /// Whether a new object keeps the status that it comes with.
+    pub created_with_status: bool,
+    pub default: fn(&mut Value, &Features),
+    /// For every write but that of `status`. The stored status is in place already.
+    pub prepare: Prepare,
+    /// The stored spec is in place already.
+    pub prepare_status: fn(&mut Value, &Value, &Context),
+    pub validate: fn(&Value, Option<&Value>, &mut Check),
+    /// Metadata is checked already.
+    pub validate_status: fn(&Value, &Value, &mut Check),
+    pub warnings: fn(&Value, Option<&Value>, &Context) -> Vec<String>,
+    pub convert: fn(&mut Value, &Resource),
+    pub index: fn(&Value) -> Vec<String>,
+    pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
+    pub begin_deletion: fn(&mut Value, &Context) -> Result<bool, Status>,
+    pub is_held: fn(&Value) -> bool,
+}
+
+/// What `metadata.generation` counts.
+#[derive(Clone, Copy)]
+pub(crate) enum Generation {
+    /// Nothing, or something that the kind sees to itself.
+    Uncounted,
+    /// Changes outside metadata and status.
+    Spec,
+    /// Those, and changes of annotations.
+    SpecAndAnnotations,
+    /// Those, and changes of labels.
+    SpecAndLabels,
+}
+
+const USUAL: Habits = Habits { creates_on_update: false, needs_resource_version: false, returns_deleted: false };
+pub(crate) const RETURNS_DELETED: Habits = Habits { returns_deleted: true, ..USUAL };
+pub(crate) const CREATES_ON_UPDATE: Habits = Habits { creates_on_update: true, ..USUAL };
+pub(crate) const NEEDS_VERSION: Habits = Habits { needs_resource_version: true, ..USUAL };
+
+impl Rules {
+    pub const NONE: Self = Self {
+        habits: USUAL,
+        generation: Generation::Uncounted,
+        created_with_status: false,
+        default: |_, _| {},
+        prepare: |_, _, _| Ok(()),
+        prepare_status: |_, _, _| {},
+        validate: |_, _, _| {},
+        validate_status: |_, _, _| {},
+        warnings: |_, _, _| Vec::new(),
+        convert: |_, _| {},
+        index: |_| Vec::new(),
+        grace_period: |_, _| None,
+        begin_deletion: |_, _| Ok(false),
+        is_held: |_| false,
+    };
+
+    fn count_generation(&self, object: &mut Value, old: Option<&Value>) {
+        let also = match self.generation {
+            Generation::Uncounted => return,
+            Generation::Spec => None,
+            Generation::SpecAndAnnotations => Some("annotations"),
+            Generation::SpecAndLabels => Some("labels"),
+        };
+        let generation = old.map_or(1, |old| {
+            let unchanged = same_except(object, old, &["apiVersion", "kind", "metadata", "status"])
+                && also.is_none_or(|field| same(&object["metadata"][field], &old["metadata"][field]));
+            metadata(old).generation().saturating_add((!unchanged).into())
+        });
+        metadata_mut(object).generation().set(generation);
+    }
+}
+
+impl Strategy for Rules {
+    fn habits(&self) -> Habits {
+        self.habits
+    }
+
+    fn default(&self, object: &mut Value, _: &Resource, features: &Features) {
+        (self.default)(object, features);
+    }
+
+    fn prepare(&self, object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+        match old {
+            Some(old) if context.resource.subresource == "status" => {
+                copy_field(object, old, "spec");
+                (self.prepare_status)(object, old, context);
+                return Ok(());
+            }
+            Some(old) => copy_field(object, old, "status"),
+            None if self.created_with_status => {}
+            None => clear_status(object, context),
+        }
+        (self.prepare)(object, old, context)?;
+        self.count_generation(object, old);
+        Ok(())
+    }
+
+    fn validate(&self, object: &Value, old: Option<&Value>, context: &Context, errors: &mut Errors) {
+        let check = &mut Check::new(context, errors);
+        match old {
+            Some(old) if context.resource.subresource == "status" => {
+                check.metadata_update(object, old);
+                (self.validate_status)(object, old, check);
+            }
+            _ => (self.validate)(object, old, check),
+        }
+    }
+
+    fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+        if context.resource.subresource == "status" { Vec::new() } else { (self.warnings)(object, old, context) }
+    }
+
+    fn convert(&self, object: &mut Value, to: &Resource) {
+        (self.convert)(object, to);
+    }
+
+    fn index(&self, object: &Value) -> Vec<String> {
+        (self.index)(object)
+    }
+
+    fn scale(&self, object: &Value) -> Result<Value, Status> {
+        crate::kinds::scale::of(object)
+    }
+
+    fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64> {
+        (self.grace_period)(object, requested)
+    }
+
+    fn begin_deletion(&self, object: &mut Value, context: &Context) -> Result<bool, Status> {
+        (self.begin_deletion)(object, context)
+    }
+
+    fn is_held(&self, object: &Value) -> bool {
+        (self.is_held)(object)
+    }
+}
+
+/// Gives a struct's field the value that it has in another, or none.
+pub(crate) fn copy_field(to: &mut Value, from: &Value, field: &str) {
+    let Some(fields) = to.as_object_mut() else { return };
+    match from.get(field) {
+        Some(value) => fields.insert(field.to_owned(), value.clone()),
+        None => fields.remove(field),
+    };
+}
+
+/// Removes a struct's field, unless the stored struct uses it already: what a gate that is off does.
+pub(crate) fn drop_unless_used(parent: &mut Value, old: Option<&Value>, field: &str) {
+    if let Some(fields) = parent.as_object_mut().filter(|_| old.is_none_or(|old| old[field].is_null())) {
+        fields.remove(field);
+    }
+}
+
+fn clear_status(object: &mut Value, context: &Context) {
+    let release = context.features.release();
+    let field = context.resource.schema.and_then(|schema| schema.field("status", release));
+    if let (Some(Shape::Struct(schema)), Some(status)) = (field.map(|field| field.shape), object.get_mut("status")) {
+        *status = json!({});
+        decode::decode(status, schema, release);
+    }
+}
