@@ -2,7 +2,9 @@
 //! plugins run, and the [`Trace`] of what each did. This crate knows no plugin and no store.
 
 pub mod expressions;
+pub mod flags;
 
+mod chain;
 mod cluster;
 mod compiled;
 mod journal;
@@ -13,6 +15,7 @@ mod request;
 mod trace;
 mod transport;
 
+pub use chain::{Chain, Constraint, Link};
 pub use cluster::{Cluster, Internals};
 pub use compiled::Compiled;
 pub use journal::{Journal, Record, Refusal, WebhookCall};

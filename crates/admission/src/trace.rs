@@ -66,6 +66,8 @@ pub enum Stage {
     Decoding,
     /// The kind's defaults, which are applied again after each patch.
     Defaulting,
+    /// The record, in `managedFields`, of which fields the sender owns.
+    Ownership,
     /// A plugin in the mutating chain.
     Mutating,
     /// What the server sets itself: uid, generated name, generation, status.

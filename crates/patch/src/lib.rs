@@ -1,5 +1,7 @@
 //! JSON, merge and strategic patches, and server-side apply, as kube-apiserver does them.
 
+pub mod apply;
+
 mod json;
 mod merge;
 mod strategic;

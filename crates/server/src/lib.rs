@@ -1,1 +1,25 @@
-//! kadmit's request pipeline, authorizer and controllers.
+//! A kube-apiserver without the HTTP: [`Server::handle`] takes an [`ApiRequest`] through authorization, decoding, the
+//! admission chain, validation and storage, runs the controllers that admission depends on, and answers with a
+//! [`Response`]. It opens no file or socket, and is deterministic unless given the real clock.
+
+pub mod retired;
+
+mod actions;
+mod api_request;
+mod authorizer;
+mod catalog;
+mod cluster;
+mod controllers;
+mod definitions;
+mod pipeline;
+mod plugins;
+mod response;
+mod server;
+mod startup;
+mod storage;
+
+pub use api_request::{ApiRequest, FieldValidation, InputOrder, PatchType};
+pub use catalog::{Catalog, GroupVersion, Served};
+pub use response::Response;
+pub use server::Server;
+pub use startup::{Config, registrations};

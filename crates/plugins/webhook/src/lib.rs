@@ -1,1 +1,11 @@
-//! The MutatingAdmissionWebhook and ValidatingAdmissionWebhook plugins.
+//! The two plugins that call admission webhooks. They decide who is called, in what order and with what, and what each
+//! answer means; a `WebhookTransport` carries the calls.
+
+mod answer;
+mod conditions;
+mod mutating;
+mod validating;
+mod webhook;
+
+pub use mutating::MUTATING;
+pub use validating::VALIDATING;

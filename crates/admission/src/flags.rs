@@ -1,0 +1,204 @@
+//! kube-apiserver's command line.
+
+mod plugins;
+
+pub use plugins::{Selection, Why};
+
+use kadmit_api::{Change, Features, GateError, Release, go};
+use std::{collections::BTreeMap, fmt};
+
+/// Gates are checked once all flags are read, and no longer by the flag itself.
+const GATES_CHECKED_LATE: Change = Change::since(Release::V1_31);
+
+/// The flags that kadmit acts on. Any other flag of kube-apiserver's is accepted with a note.
+const MODELLED: &[&str] = &[
+    "admission-control",
+    "admission-control-config-file",
+    "allow-privileged",
+    "api-audiences",
+    "authorization-mode",
+    "default-not-ready-toleration-seconds",
+    "default-unreachable-toleration-seconds",
+    "disable-admission-plugins",
+    "enable-admission-plugins",
+    "feature-gates",
+    "runtime-config",
+    "service-account-issuer",
+    "service-account-max-token-expiration",
+    "service-cluster-ip-range",
+    "service-node-port-range",
+];
+
+/// Why the server does not start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StartupError {
+    /// kube-apiserver's own words, wherever it has any.
+    pub message: String,
+    /// What kadmit can add to them.
+    pub hints: Vec<String>,
+}
+
+/// The flags of one server, in the order given, each by its name without dashes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Flags(Vec<(String, String)>);
+
+impl Flags {
+    /// Reads `--name=value`, `--name value` and `--switch`, as that release does.
+    pub fn parse(arguments: &[impl AsRef<str>], release: Release) -> Result<Self, StartupError> {
+        let mut flags = Vec::new();
+        let mut arguments = arguments.iter().map(AsRef::as_ref);
+        while let Some(argument) = arguments.next() {
+            let Some(flag) = argument.strip_prefix("--").or_else(|| argument.starts_with("-v").then(|| &argument[1..]))
+            else {
+                return Err(
+                    format!("\"kube-apiserver\" does not take any arguments, got [{}]", go::quote(argument)).into()
+                );
+            };
+            let (written, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+            let name = written.replace('_', "-");
+            let Some((_, takes_value)) = known(Some(release)).find(|(known, _)| *known == name) else {
+                return Err(unknown(written, release));
+            };
+            let value = value.or_else(|| if takes_value { arguments.next() } else { Some("true") });
+            flags.push((name, value.ok_or_else(|| format!("flag needs an argument: --{written}"))?.to_owned()));
+        }
+        Ok(Self(flags))
+    }
+
+    /// Whether some release has a flag of that name and, if so, whether it takes a value.
+    pub fn takes_value(name: &str) -> Option<bool> {
+        known(None).find(|(known, _)| *known == name).map(|(_, takes_value)| takes_value)
+    }
+
+    /// These flags, with `later` in place of any that it contradicts. Gates and APIs are overridden one by one.
+    pub fn overridden_by(mut self, later: Self) -> Self {
+        const ENABLE: &str = "enable-admission-plugins";
+        const DISABLE: &str = "disable-admission-plugins";
+        self.0.retain_mut(|(name, value)| match name.as_str() {
+            "feature-gates" | "runtime-config" => true,
+            _ if later.last(name).is_some() => false,
+            ENABLE | DISABLE => {
+                let opposed = later.list(if name == ENABLE { DISABLE } else { ENABLE });
+                *value = go::join(value.split(',').filter(|plugin| !opposed.contains(plugin)), ",");
+                later.last("admission-control").is_none()
+            }
+            "admission-control" => later.last(ENABLE).or(later.last(DISABLE)).is_none(),
+            _ => true,
+        });
+        self.0.extend(later.0);
+        self
+    }
+
+    /// The last value of a flag.
+    pub fn last(&self, name: &str) -> Option<&str> {
+        self.0.iter().rfind(|flag| flag.0 == name).map(|flag| flag.1.as_str())
+    }
+
+    /// The comma-separated items of every use of a flag. Spaces are part of an item.
+    pub fn list(&self, name: &str) -> Vec<&str> {
+        let values = self.0.iter().filter(|flag| flag.0 == name && !flag.1.is_empty());
+        values.flat_map(|flag| flag.1.split(',')).collect()
+    }
+
+    /// The value of a switch.
+    pub fn switch(&self, name: &str) -> Result<Option<bool>, StartupError> {
+        let read = |text| parse_bool(text).map_err(|why| invalid_argument(name, text, why));
+        self.last(name).map(read).transpose()
+    }
+
+    /// The last value of each flag.
+    pub fn to_map(&self) -> BTreeMap<String, String> {
+        self.0.iter().cloned().collect()
+    }
+
+    /// The flags that have no effect here.
+    pub fn ignored(&self) -> Vec<String> {
+        self.to_map()
+            .into_keys()
+            .filter(|name| !MODELLED.contains(&name.as_str()))
+            .map(|name| format!("--{name}"))
+            .collect()
+    }
+
+    /// The release's gates after `--feature-gates`, and the names of those that it set.
+    pub fn features(&self, release: Release) -> Result<(Features, Vec<String>), StartupError> {
+        let mut features = Features::new(release);
+        let late = features.has(GATES_CHECKED_LATE);
+        let written = self.last("feature-gates").unwrap_or_default();
+        let fault = |why: String| if late { why.into() } else { invalid_argument("feature-gates", written, why) };
+        let mut settings = Vec::new();
+        for setting in self.list("feature-gates").into_iter().filter(|setting| !setting.is_empty()) {
+            let (name, value) =
+                setting.split_once('=').ok_or_else(|| fault(format!("missing bool value for {}", setting.trim())))?;
+            let (name, value) = (name.trim().trim_start_matches("kube:"), value.trim());
+            let on = parse_bool(value).map_err(|why| fault(format!("invalid value of {name}={value}, err: {why}")))?;
+            settings.push((name, on));
+        }
+        settings.sort_by_key(|(name, _)| !matches!(*name, "AllAlpha" | "AllBeta"));
+        for &(name, on) in &settings {
+            features.set(name, on).map_err(|error| match error {
+                GateError::Unknown => fault(format!("unrecognized feature gate: {name}")),
+                GateError::Locked(to) => {
+                    fault(format!("cannot set feature gate {name} to {on}, feature is locked to {to}"))
+                }
+            })?;
+        }
+        Ok((features, settings.into_iter().map(|(name, _)| name.to_owned()).collect()))
+    }
+}
+
+/// Each flag's name, and whether it takes a value.
+fn known(release: Option<Release>) -> impl Iterator<Item = (&'static str, bool)> {
+    let release = release.map(|release| release.to_string()).unwrap_or_default();
+    include_str!("../data/flags.tsv").lines().filter(|line| !line.starts_with('#')).filter_map(move |line| {
+        let mut cells = line.split('\t');
+        let (name, value, releases) = (cells.next()?, cells.next()?, cells.next()?);
+        (releases == "all" || releases.contains(&release)).then_some((name, value == "value"))
+    })
+}
+
+fn unknown(name: &str, release: Release) -> StartupError {
+    let hint = if Flags::takes_value(name).is_some() {
+        Some(format!("other releases have --{name}, but {release} does not"))
+    } else {
+        nearest(name, known(Some(release)).map(|(name, _)| name)).map(|near| format!("did you mean --{near}?"))
+    };
+    StartupError { message: format!("unknown flag: --{name}"), hints: hint.into_iter().collect() }
+}
+
+/// The known name that a misspelt one most likely stands for.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.trim().to_lowercase();
+    let scored =
+        known.into_iter().map(|known| (strsim::normalized_damerau_levenshtein(&name, &known.to_lowercase()), known));
+    scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
+}
+
+/// Reads a boolean as Go does.
+pub fn parse_bool(text: &str) -> Result<bool, String> {
+    match text {
+        "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
+        "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
+        _ => Err(format!("strconv.ParseBool: parsing {}: invalid syntax", go::quote(text))),
+    }
+}
+
+/// The error about a flag's value.
+pub fn invalid_argument(name: &str, value: &str, why: impl fmt::Display) -> StartupError {
+    format!("invalid argument {} for \"--{name}\" flag: {why}", go::quote(value)).into()
+}
+
+impl From<String> for StartupError {
+    fn from(message: String) -> Self {
+        Self { message, hints: Vec::new() }
+    }
+}
+
+impl fmt::Display for StartupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for StartupError {}

@@ -1,0 +1,113 @@
+//! Which plugins the flags turn on. They never say in what order.
+
+use super::{Flags, StartupError, nearest};
+use kadmit_api::go;
+use serde::Serialize;
+use std::{collections::BTreeSet, fmt};
+
+/// The plugins that the flags name.
+#[derive(Debug)]
+pub struct Selection<'a> {
+    enabled: Vec<&'a str>,
+    disabled: Vec<&'a str>,
+    /// `--admission-control`, which replaces the defaults.
+    legacy: Option<Vec<&'a str>>,
+}
+
+/// Why a plugin is on or off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Why {
+    /// The release turns it on.
+    OnByDefault,
+    /// A flag turns it on.
+    EnabledByFlag,
+    /// It is the user's own.
+    Added,
+    /// The release leaves it off.
+    OffByDefault,
+    /// `--disable-admission-plugins` names it.
+    DisabledByFlag,
+    /// `--admission-control` does not name it.
+    NotListed,
+}
+
+impl Why {
+    /// Whether the plugin runs.
+    pub fn is_on(self) -> bool {
+        matches!(self, Self::OnByDefault | Self::EnabledByFlag | Self::Added)
+    }
+}
+
+impl fmt::Display for Why {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::OnByDefault => "on by default",
+            Self::EnabledByFlag => "enabled by flag",
+            Self::Added => "added by the caller",
+            Self::OffByDefault => "off by default",
+            Self::DisabledByFlag => "disabled by flag",
+            Self::NotListed => "not listed in --admission-control",
+        })
+    }
+}
+
+impl<'a> Selection<'a> {
+    /// Checks the flags against the release's plugins. `retired` explains a name that is no longer one of them.
+    pub fn new(
+        flags: &'a Flags,
+        registered: &[&str],
+        retired: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, StartupError> {
+        let (enabled, disabled) = (flags.list("enable-admission-plugins"), flags.list("disable-admission-plugins"));
+        let legacy = flags.last("admission-control").map(|_| flags.list("admission-control"));
+        let (mut errors, mut hints) = (Vec::new(), Vec::new());
+        if legacy.is_some()
+            && flags.last("enable-admission-plugins").or(flags.last("disable-admission-plugins")).is_some()
+        {
+            errors.push(
+                "admission-control and enable-admission-plugins/disable-admission-plugins flags are mutually exclusive"
+                    .to_owned(),
+            );
+        }
+        for flag in ["admission-control", "enable-admission-plugins", "disable-admission-plugins"] {
+            for name in flags.list(flag).into_iter().filter(|name| !registered.contains(name)) {
+                errors.push(format!("{flag} plugin {} is unknown", go::quote(name)));
+                let misspelt = || {
+                    nearest(name, registered.iter().copied()).map(|near| format!("did you mean {}?", go::quote(near)))
+                };
+                hints.extend(retired(name).or_else(misspelt));
+            }
+        }
+        let both: BTreeSet<&str> = enabled.iter().copied().filter(|name| disabled.contains(name)).collect();
+        if !both.is_empty() {
+            errors.push(format!(
+                "{} in enable-admission-plugins and disable-admission-plugins overlapped",
+                go::list(both)
+            ));
+        }
+        if errors.is_empty() {
+            Ok(Self { enabled, disabled, legacy })
+        } else {
+            Err(StartupError { message: go::aggregate(errors), hints })
+        }
+    }
+
+    /// Whether a plugin is on, and why.
+    pub fn why(&self, name: &str, on_by_default: bool) -> Why {
+        match &self.legacy {
+            Some(listed) if listed.contains(&name) => Why::EnabledByFlag,
+            Some(_) if on_by_default => Why::NotListed,
+            _ if self.disabled.contains(&name) => Why::DisabledByFlag,
+            _ if on_by_default => Why::OnByDefault,
+            _ if self.enabled.contains(&name) => Why::EnabledByFlag,
+            _ => Why::OffByDefault,
+        }
+    }
+
+    /// The plugins that a flag turns on, in the order typed.
+    pub fn typed(&self) -> &[&'a str] {
+        self.legacy.as_ref().unwrap_or(&self.enabled)
+    }
+}

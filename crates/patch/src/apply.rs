@@ -1,0 +1,155 @@
+//! Server-side apply: merging by the schema's list types, and the record of who owns which field.
+
+mod compare;
+mod fields;
+mod managers;
+mod merge;
+mod schema;
+
+pub use merge::merge;
+pub use schema::Schema;
+
+use compare::Comparison;
+use fields::Fields;
+use kadmit_api::{Time, view::metadata};
+use managers::{Entry, Managers};
+use serde_json::Value;
+
+/// The owner of whatever an object held when it was first applied to, if nothing was recorded before.
+const BEFORE_FIRST_APPLY: &str = "before-first-apply";
+
+/// Identity and bookkeeping, which no one owns.
+const UNOWNED_METADATA: [&str; 8] =
+    ["name", "namespace", "creationTimestamp", "selfLink", "uid", "generation", "managedFields", "resourceVersion"];
+
+/// One write by one manager.
+pub struct Writer<'a> {
+    /// The object's schema.
+    pub schema: Schema<'a>,
+    /// Who writes.
+    pub manager: Manager<'a>,
+    /// What this endpoint lets a manager own.
+    pub owned: Owned,
+    /// When.
+    pub now: Time,
+}
+
+/// Who writes, and through which endpoint.
+#[allow(missing_docs)]
+pub struct Manager<'a> {
+    pub name: &'a str,
+    pub api_version: String,
+    pub subresource: &'a str,
+}
+
+/// The top-level fields that an endpoint writes.
+#[derive(Clone, Copy)]
+pub enum Owned {
+    /// All of them.
+    All,
+    /// All but this, which it puts back as it was.
+    AllBut(&'static str),
+}
+
+/// Why an apply fails.
+#[derive(Debug)]
+pub enum ApplyError {
+    /// The configuration does not fit the schema.
+    Malformed(String),
+    /// Other managers own these fields: each manager as the server names it, and a field's path.
+    Conflicts(Vec<(String, String)>),
+}
+
+impl Writer<'_> {
+    /// Records in `object` that the manager owns what it changes of `live`, and says whether that is anything.
+    pub fn update(&self, live: &Value, object: &mut Value) -> bool {
+        let is_subresource = !self.manager.subresource.is_empty();
+        let sent = metadata(object).managed_fields().json();
+        let resets =
+            !is_subresource && sent.as_array().is_some_and(|it| it.iter().all(|entry| *entry == serde_json::json!({})));
+        let recorded = if resets || !is_subresource && !sent.is_null() { Managers::of(object) } else { None };
+        let mut managers = recorded.or_else(|| Managers::of(live).filter(|_| !resets)).unwrap_or_default();
+        // An object that has no record gets none from an update.
+        if managers.0.is_empty() && !metadata(live).uid().is_empty() {
+            managers.write(object);
+            return false;
+        }
+        let changes = self.compare(live, object);
+        let (taken, is_change) = (&changes.written, !changes.written.is_empty());
+        for entry in &mut managers.0 {
+            entry.fields.subtract(&changes.removed);
+            entry.fields.subtract(taken);
+        }
+        if is_change {
+            let own = managers.entry(self.entry("Update"));
+            own.fields.add(taken);
+            own.time = self.now.to_string();
+        }
+        managers.write(object);
+        is_change
+    }
+
+    /// Merges a configuration into `live`, and removes what the manager applied last time and no one owns any more.
+    pub fn apply(&self, live: &Value, configuration: &Value, force: bool) -> Result<Value, ApplyError> {
+        self.schema.check(configuration).map_err(ApplyError::Malformed)?;
+        let mut managers = Managers::of(live).unwrap_or_default();
+        if managers.0.is_empty() && !metadata(live).uid().is_empty() {
+            let fields = self.compare(&serde_json::json!({}), live).written;
+            managers.0.push(Entry { manager: BEFORE_FIRST_APPLY.to_owned(), fields, ..self.entry("Update") });
+        }
+        let mut object = live.clone();
+        merge(&mut object, configuration, self.schema);
+        let wanted = self.ownable(Fields::of(configuration, self.schema));
+        let previous = std::mem::replace(&mut managers.entry(self.entry("Apply")).fields, wanted);
+        let mut kept = Fields::default();
+        managers.0.iter().for_each(|entry| kept.add(&entry.fields));
+        merge::prune(&mut object, self.schema, &previous, &kept, true);
+
+        let (changes, own) = (self.compare(live, &object), self.entry("Apply"));
+        let mut conflicts = Vec::new();
+        for other in managers.0.iter_mut().filter(|entry| !entry.is(&own)) {
+            conflicts
+                .extend(other.fields.shared_paths(&changes.written).into_iter().map(|path| (other.describe(), path)));
+            other.fields.subtract(&changes.written);
+            other.fields.subtract(&changes.removed);
+        }
+        if !conflicts.is_empty() && !force {
+            conflicts.sort_by(|one, other| one.0.cmp(&other.0));
+            return Err(ApplyError::Conflicts(conflicts));
+        }
+        if object != *live {
+            managers.entry(own).time = self.now.to_string();
+        }
+        managers.write(&mut object);
+        Ok(object)
+    }
+
+    fn compare(&self, before: &Value, after: &Value) -> Comparison {
+        let Comparison { written, removed } = Comparison::of(Some(before), Some(after), self.schema);
+        Comparison { written: self.ownable(written), removed: self.ownable(removed) }
+    }
+
+    fn ownable(&self, mut fields: Fields) -> Fields {
+        let reset = if let Owned::AllBut(field) = self.owned { Some(field) } else { None };
+        for name in ["apiVersion", "kind"].into_iter().chain(reset) {
+            fields.children.remove(&fields::named(name));
+        }
+        if let Some(mut metadata) = fields.children.remove("f:metadata") {
+            metadata.member = false;
+            metadata.children.retain(|element, _| !UNOWNED_METADATA.contains(&&element[2..]));
+            fields.insert("f:metadata".to_owned(), metadata);
+        }
+        fields
+    }
+
+    fn entry(&self, operation: &str) -> Entry {
+        Entry {
+            manager: self.manager.name.to_owned(),
+            operation: operation.to_owned(),
+            api_version: self.manager.api_version.clone(),
+            subresource: self.manager.subresource.to_owned(),
+            time: String::new(),
+            fields: Fields::default(),
+        }
+    }
+}

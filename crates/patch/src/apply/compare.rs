@@ -1,0 +1,57 @@
+//! The places at which two objects differ.
+
+use super::{
+    fields::{Fields, named},
+    schema::{Form, Schema},
+};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub(super) struct Comparison {
+    /// Added or modified.
+    pub(super) written: Fields,
+    pub(super) removed: Fields,
+}
+
+impl Comparison {
+    pub(super) fn of<'v>(before: Option<&'v Value>, after: Option<&'v Value>, schema: Schema) -> Self {
+        let mut comparison = Self::default();
+        if before == after {
+            return comparison;
+        }
+        (comparison.written.member, comparison.removed.member) = (before.is_none(), after.is_none());
+        let shape = after.filter(|value| !value.is_null()).or(before).unwrap_or(&Value::Null);
+        match schema.form(shape) {
+            Form::Whole => comparison.written.member = after.is_some(),
+            Form::Map => {
+                let entries = |value: Option<&'v Value>| value.and_then(Value::as_object).into_iter().flatten();
+                for (key, [old, new]) in pairs(entries(before), entries(after)) {
+                    comparison.insert(named(key), Self::of(old, new, schema.at(key)));
+                }
+            }
+            Form::List => {
+                let items = |value: Option<&'v Value>| {
+                    value.and_then(Value::as_array).into_iter().flatten().map(|it| (schema.element(it), it))
+                };
+                for (element, [old, new]) in pairs(items(before), items(after)) {
+                    comparison.insert(element, Self::of(old, new, schema.item()));
+                }
+            }
+        }
+        comparison
+    }
+
+    fn insert(&mut self, element: String, child: Self) {
+        self.written.insert(element.clone(), child.written);
+        self.removed.insert(element, child.removed);
+    }
+}
+
+fn pairs<'v, K: Ord, I: Iterator<Item = (K, &'v Value)>>(before: I, after: I) -> BTreeMap<K, [Option<&'v Value>; 2]> {
+    let mut pairs: BTreeMap<K, [Option<&Value>; 2]> = BTreeMap::new();
+    for (side, entries) in [before, after].into_iter().enumerate() {
+        entries.for_each(|(key, value)| pairs.entry(key).or_default()[side] = Some(value));
+    }
+    pairs
+}

@@ -1,0 +1,105 @@
+//! A set of places in an object.
+
+use super::schema::{Form, Schema};
+use kadmit_api::go;
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+
+/// A tree of path elements, spelt as in `managedFields`: `f:name`, `k:{"name":"app"}` or `v:"value"`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Fields {
+    /// Whether this place itself is in the set, and not only places below it.
+    pub(super) member: bool,
+    pub(super) children: BTreeMap<String, Fields>,
+}
+
+pub(super) fn named(key: &str) -> String {
+    format!("f:{key}")
+}
+
+/// An element as messages print it: `.name`, `[name="app"]` or `[="value"]`.
+pub(super) fn describe(element: &str) -> String {
+    let (sort, text) = element.split_once(':').unwrap_or(("f", element));
+    match (sort, serde_json::from_str(text)) {
+        ("k", Ok(Value::Object(keys))) => {
+            format!("[{}]", go::join(keys.iter().map(|(key, it)| format!("{key}={}", go::syntax(it))), ","))
+        }
+        ("v", _) => format!("[={text}]"),
+        _ => format!(".{text}"),
+    }
+}
+
+impl Fields {
+    /// The places that a configuration sets. A declared struct is not one itself, unless it is empty.
+    pub(super) fn of(value: &Value, schema: Schema) -> Self {
+        let mut fields = Self::default();
+        match (schema.form(value), value) {
+            (Form::Map, Value::Object(entries)) => {
+                for (key, inner) in entries {
+                    let mut child = Self::of(inner, schema.at(key));
+                    child.member |= inner.as_object().is_some_and(Map::is_empty)
+                        || schema.child(key).is_none_or(|(_, declared)| !declared);
+                    fields.insert(named(key), child);
+                }
+            }
+            (Form::List, Value::Array(items)) => {
+                items.iter().for_each(|item| {
+                    fields.insert(schema.element(item), Self { member: true, ..Self::of(item, schema.item()) })
+                });
+            }
+            _ => fields.member = true,
+        }
+        fields
+    }
+
+    pub(super) fn read(json: &Value) -> Self {
+        let entries = json.as_object().into_iter().flatten().filter(|(element, _)| element.get(1..2) == Some(":"));
+        let children: BTreeMap<String, Self> =
+            entries.map(|(element, inner)| (element.clone(), Self::read(inner))).collect();
+        Self { member: children.is_empty() || json.get(".").is_some(), children }
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        let own = (self.member && !self.children.is_empty()).then(|| (".".to_owned(), Map::new().into()));
+        Value::Object(
+            self.children.iter().map(|(element, child)| (element.clone(), child.to_json())).chain(own).collect(),
+        )
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        !self.member && self.children.is_empty()
+    }
+
+    pub(super) fn insert(&mut self, element: String, child: Self) {
+        if !child.is_empty() {
+            self.children.insert(element, child);
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.member |= other.member;
+        other.children.iter().for_each(|(element, child)| self.children.entry(element.clone()).or_default().add(child));
+    }
+
+    pub(super) fn subtract(&mut self, other: &Self) {
+        self.member &= !other.member;
+        self.children.retain(|element, child| {
+            other.children.get(element).into_iter().for_each(|theirs| child.subtract(theirs));
+            !child.is_empty()
+        });
+    }
+
+    /// The paths that are in both sets. At each level, members come before what lies deeper.
+    pub(super) fn shared_paths(&self, other: &Self) -> Vec<String> {
+        let pairs = || {
+            self.children
+                .iter()
+                .filter_map(|(element, own)| Some((describe(element), own, other.children.get(element)?)))
+        };
+        let members = pairs().filter(|(_, own, theirs)| own.member && theirs.member).map(|(path, ..)| path);
+        let deeper = pairs().flat_map(|(path, own, theirs)| {
+            own.shared_paths(theirs).into_iter().map(move |rest| format!("{path}{rest}"))
+        });
+        members.chain(deeper).collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! `metadata.managedFields`, read and written.
+
+use super::fields::Fields;
+use kadmit_api::{
+    go,
+    view::{metadata, metadata_mut},
+};
+use serde_json::{Value, json};
+
+#[derive(Default)]
+pub(super) struct Managers(pub(super) Vec<Entry>);
+
+pub(super) struct Entry {
+    pub(super) manager: String,
+    pub(super) operation: String,
+    pub(super) api_version: String,
+    pub(super) subresource: String,
+    pub(super) time: String,
+    pub(super) fields: Fields,
+}
+
+impl Managers {
+    /// None if an entry is malformed.
+    pub(super) fn of(object: &Value) -> Option<Self> {
+        let entries = metadata(object).managed_fields().iter().map(|entry| {
+            let is_valid = matches!(entry.operation(), "Apply" | "Update")
+                && entry.fields_type() == "FieldsV1"
+                && !entry.api_version().is_empty();
+            is_valid.then(|| Entry {
+                manager: entry.manager().to_owned(),
+                operation: entry.operation().to_owned(),
+                api_version: entry.api_version().to_owned(),
+                subresource: entry.subresource().to_owned(),
+                time: entry.time().unwrap_or_default().to_owned(),
+                fields: Fields { member: false, ..Fields::read(entry.fields_v1()) },
+            })
+        });
+        entries.collect::<Option<_>>().map(Self)
+    }
+
+    /// The entry of the same manager as `blank`, which is added if there is none.
+    pub(super) fn entry(&mut self, blank: Entry) -> &mut Entry {
+        let index = self.0.iter().position(|entry| entry.is(&blank)).unwrap_or(self.0.len());
+        match self.0.get_mut(index) {
+            Some(entry) => entry.api_version = blank.api_version,
+            None => self.0.push(blank),
+        }
+        &mut self.0[index]
+    }
+
+    pub(super) fn write(mut self, object: &mut Value) {
+        self.0.retain(|entry| !entry.fields.is_empty());
+        self.0.sort_by(|one, other| one.order().cmp(&other.order()));
+        metadata_mut(object).managed_fields().set(self.0.iter().map(Entry::to_json).collect::<Value>());
+    }
+}
+
+impl Entry {
+    /// An applier is the same in every version, and an updater is not.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        (&self.manager, &self.operation, &self.subresource) == (&other.manager, &other.operation, &other.subresource)
+            && (self.operation == "Apply" || self.api_version == other.api_version)
+    }
+
+    /// The manager, as a conflict names it.
+    pub(super) fn describe(&self) -> String {
+        let mut text = go::quote(&self.manager);
+        if !self.subresource.is_empty() {
+            text += &format!(" with subresource {}", go::quote(&self.subresource));
+        }
+        if self.operation == "Update" {
+            text += &format!(" using {}", self.api_version);
+        }
+        text
+    }
+
+    fn order(&self) -> [&str; 5] {
+        [&self.operation, &self.time, &self.manager, &self.api_version, &self.subresource]
+    }
+
+    fn to_json(&self) -> Value {
+        let mut entry = json!({"operation": self.operation, "apiVersion": self.api_version, "fieldsType": "FieldsV1"});
+        entry["fieldsV1"] = self.fields.to_json();
+        for (key, text) in [("manager", &self.manager), ("subresource", &self.subresource), ("time", &self.time)] {
+            if !text.is_empty() {
+                entry[key] = text.as_str().into();
+            }
+        }
+        entry
+    }
+}

@@ -1,0 +1,86 @@
+//! Merges a configuration into an object, and takes out what was given up.
+
+use super::{
+    fields::{Fields, named},
+    schema::{Form, Schema},
+};
+use serde_json::Value;
+use std::collections::{HashMap, HashSet, VecDeque};
+
+/// Merges maps by key and associative lists by item. Anything else in the configuration replaces what was there.
+pub fn merge(target: &mut Value, configuration: &Value, schema: Schema) {
+    match (schema.form(target), target, configuration) {
+        (Form::Map, Value::Object(entries), Value::Object(wanted)) => {
+            for (key, value) in wanted {
+                merge(entries.entry(key).or_insert(Value::Null), value, schema.at(key));
+            }
+        }
+        (Form::List, Value::Array(items), Value::Array(wanted)) => {
+            *items = merge_items(std::mem::take(items), wanted, schema)
+        }
+        (Form::Map | Form::List, target, Value::Null) if !kadmit_api::go::is_empty(target) => {}
+        (_, target, _) => *target = configuration.clone(),
+    }
+}
+
+/// The configuration's items come in its order. Each of the others stays ahead of the shared item that it was ahead of.
+fn merge_items(live: Vec<Value>, wanted: &[Value], schema: Schema) -> Vec<Value> {
+    let wanted: Vec<(String, &Value)> = wanted.iter().map(|item| (schema.element(item), item)).collect();
+    let named: HashSet<&String> = wanted.iter().map(|(element, _)| element).collect();
+    let mut shared = HashMap::new();
+    // A shared item leaves only its element behind, to hold its place.
+    let mut places: VecDeque<Result<Value, String>> = VecDeque::new();
+    for item in live {
+        let element = schema.element(&item);
+        places.push_back(if named.contains(&element) {
+            Err(element.clone()).inspect_err(|_| _ = shared.insert(element, item))
+        } else {
+            Ok(item)
+        });
+    }
+    let mut upcoming: VecDeque<&String> =
+        wanted.iter().map(|(element, _)| element).filter(|it| shared.contains_key(*it)).collect();
+    let mut merged = Vec::new();
+    for (element, item) in &wanted {
+        while let Some(place) =
+            places.pop_front_if(|place| place.as_ref().err().is_none_or(|held| upcoming.front() != Some(&held)))
+        {
+            merged.extend(place.ok());
+        }
+        let mut own = shared.remove(element).unwrap_or_default();
+        if upcoming.pop_front_if(|next| *next == element).is_some() {
+            places.pop_front();
+        }
+        merge(&mut own, item, schema.item());
+        merged.push(own);
+    }
+    merged.extend(places.into_iter().flatten());
+    merged
+}
+
+/// Removes the places in `given_up` that are not `kept`. A declared field counts as owned by whoever owns anything in it.
+pub(super) fn prune(value: &mut Value, schema: Schema, given_up: &Fields, kept: &Fields, is_root: bool) {
+    let nothing = Fields::default();
+    let stays = |element: String, declared: bool, inner: &mut Value, schema: Schema| {
+        let Some(given_up) = given_up.children.get(&element) else { return true };
+        let kept = kept.children.get(&element).unwrap_or(&nothing);
+        let has = |fields: &Fields| fields.member || declared && !fields.is_empty();
+        // No one owns the name, so metadata would otherwise go with its last label.
+        if has(given_up) && !has(kept) && !(is_root && element == "f:metadata") {
+            return false;
+        }
+        prune(inner, schema, given_up, kept, false);
+        true
+    };
+    match (schema.form(value), value) {
+        (Form::Map, Value::Object(entries)) => {
+            entries.retain(|key, inner| {
+                stays(named(key), schema.child(key).is_some_and(|(_, declared)| declared), inner, schema.at(key))
+            });
+        }
+        (Form::List, Value::Array(items)) => {
+            items.retain_mut(|item| stays(schema.element(item), false, item, schema.item()))
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,236 @@
+//! What apply needs to know of a type, whether it is built in or comes from a CustomResourceDefinition.
+
+use super::fields::{self, describe};
+use kadmit_api::{
+    Release, go,
+    schema::{ListType, Merging, Shape, Struct},
+};
+use serde_json::{Map, Value};
+use std::collections::BTreeSet;
+
+/// The type of one value.
+#[derive(Clone, Copy)]
+pub struct Schema<'a> {
+    source: Source<'a>,
+    release: Release,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    BuiltIn(Shape, Option<&'static Merging>),
+    /// An OpenAPI schema, and whether it is that of a whole object, which has metadata besides.
+    Custom(&'a Value, bool),
+    /// Anything: maps merge by key, and lists are atomic.
+    Deduced,
+}
+
+/// How a value is taken apart.
+pub(super) enum Form {
+    /// It is not.
+    Whole,
+    /// By key.
+    Map,
+    /// By item, each known by its value or its keys.
+    List,
+}
+
+impl<'a> Schema<'a> {
+    /// The schema of a built-in kind.
+    pub fn built_in(schema: &'static Struct, release: Release) -> Self {
+        Self { source: Source::BuiltIn(Shape::Struct(schema), None), release }
+    }
+
+    /// The schema that a CustomResourceDefinition gives one of its versions.
+    pub fn custom(definition: &'a Value, version: &str, release: Release) -> Self {
+        let mut versions = definition["spec"]["versions"].as_array().into_iter().flatten();
+        let schema = versions.find(|it| it["name"] == version).map(|it| &it["schema"]["openAPIV3Schema"]);
+        Self { source: schema.map_or(Source::Deduced, |schema| Source::Custom(schema, true)), release }
+    }
+
+    /// Whether the value is a list, map or struct that is only ever replaced whole.
+    pub fn is_atomic(self, value: &Value) -> bool {
+        (value.is_array() || value.is_object()) && matches!(self.form(value), Form::Whole)
+    }
+
+    /// The type of a key's value, and whether the key is a declared field; none if the type has no such key.
+    pub fn child(self, key: &str) -> Option<(Self, bool)> {
+        let (source, declared) = match self.source {
+            Source::BuiltIn(Shape::Struct(owner), _) => {
+                let field = owner.field(key, self.release)?;
+                (Source::BuiltIn(field.shape, Some(field.merging)), true)
+            }
+            Source::BuiltIn(Shape::Map(value), _) => (Source::BuiltIn(*value, None), false),
+            Source::Custom(_, true) if key == "metadata" => {
+                (Source::BuiltIn(Shape::Struct(Struct::named("meta/v1.ObjectMeta")?), None), true)
+            }
+            Source::Custom(_, true) if key == "apiVersion" || key == "kind" => {
+                (Source::BuiltIn(Shape::String, None), true)
+            }
+            Source::Custom(schema, _) => match (schema["properties"].get(key), &schema["additionalProperties"]) {
+                (Some(field), _) => (custom(field), true),
+                (None, entries @ Value::Object(_)) => (custom(entries), false),
+                (None, Value::Bool(true)) => (Source::Deduced, false),
+                _ if schema["x-kubernetes-preserve-unknown-fields"] == true || schema.get("properties").is_none() => {
+                    (Source::Deduced, false)
+                }
+                _ => return None,
+            },
+            _ => (Source::Deduced, false),
+        };
+        Some((Self { source, ..self }, declared))
+    }
+
+    /// The type of a list's items.
+    pub fn item(self) -> Self {
+        let source = match self.source {
+            Source::BuiltIn(Shape::List(item), _) => Source::BuiltIn(*item, None),
+            Source::Custom(schema, _) => schema.get("items").map_or(Source::Deduced, custom),
+            _ => Source::Deduced,
+        };
+        Self { source, ..self }
+    }
+
+    /// Finds the ways in which a configuration does not fit, in the server's words.
+    pub fn check(self, configuration: &Value) -> Result<(), String> {
+        let mut errors = Vec::new();
+        self.check_at(configuration, "", &mut errors);
+        match &errors[..] {
+            [] => Ok(()),
+            [only] => Err(only.clone()),
+            _ => Err(format!("errors:\n  {}", errors.join("\n  "))),
+        }
+    }
+
+    /// As [`Self::child`], taking an unknown key to hold anything.
+    pub(super) fn at(self, key: &str) -> Self {
+        self.child(key).map_or(Self { source: Source::Deduced, ..self }, |(schema, _)| schema)
+    }
+
+    pub(super) fn form(self, value: &Value) -> Form {
+        let (granular_map, associative_list) = match self.source {
+            Source::BuiltIn(Shape::Struct(own), merging) => {
+                (!merging.and_then(|it| it.atomic).unwrap_or(own.atomic), false)
+            }
+            Source::BuiltIn(Shape::List(_), merging) => {
+                (false, merging.is_some_and(|it| it.list != ListType::Atomic || it.merge))
+            }
+            Source::BuiltIn(Shape::Map(_), merging) => (merging.and_then(|it| it.atomic) != Some(true), false),
+            Source::BuiltIn(..) => (false, false),
+            Source::Custom(schema, _) => (
+                schema["x-kubernetes-map-type"] != "atomic",
+                matches!(schema["x-kubernetes-list-type"].as_str(), Some("set" | "map")),
+            ),
+            Source::Deduced => (true, false),
+        };
+        match value {
+            Value::Object(_) if granular_map => Form::Map,
+            Value::Array(_) if associative_list => Form::List,
+            _ => Form::Whole,
+        }
+    }
+
+    /// What identifies an item of this list, as `managedFields` spell it.
+    pub(super) fn element(self, item: &Value) -> String {
+        let keys = self.keys();
+        if keys.is_empty() {
+            return format!("v:{item}");
+        }
+        let value = |key: &str| item.get(key).cloned().or_else(|| self.item().default(key));
+        format!(
+            "k:{}",
+            Value::Object(
+                keys.into_iter().filter_map(|key| Some((key.to_owned(), value(key)?))).collect::<Map<_, _>>()
+            )
+        )
+    }
+
+    fn keys(self) -> Vec<&'a str> {
+        match self.source {
+            Source::BuiltIn(_, Some(Merging { list: ListType::Map(keys), .. })) => keys.to_vec(),
+            Source::BuiltIn(_, Some(merging)) if !merging.merge_key.is_empty() => vec![merging.merge_key],
+            Source::Custom(schema, _) => schema["x-kubernetes-list-map-keys"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn default(self, key: &str) -> Option<Value> {
+        match self.at(key).source {
+            Source::BuiltIn(_, Some(merging)) => serde_json::from_str(merging.default).ok(),
+            Source::Custom(schema, _) => schema.get("default").cloned(),
+            _ => None,
+        }
+    }
+
+    fn check_at(self, value: &Value, path: &str, errors: &mut Vec<String>) {
+        if let Some(complaint) = self.mismatch(value) {
+            return errors.push(format!("{path}: {complaint}"));
+        }
+        for (key, inner) in value.as_object().into_iter().flatten() {
+            match self.child(key) {
+                Some((schema, _)) => {
+                    schema.check_at(inner, &format!("{path}{}", describe(&fields::named(key))), errors)
+                }
+                None => return errors.push(format!("{path}.{key}: field not declared in schema")),
+            }
+        }
+        let mut seen = BTreeSet::new();
+        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+            let element = matches!(self.form(value), Form::List).then(|| self.element(item));
+            let place = element.as_deref().map_or_else(|| format!("[{index}]"), describe);
+            if element.as_deref() == Some("k:{}") {
+                let key = go::quote(self.keys().first().unwrap_or(&""));
+                let complaint = format!(
+                    "associative list with keys has an element that omits key field {key} (and doesn't have default value)"
+                );
+                return errors.push(format!("{path}: element {index}: {complaint}"));
+            } else if element.is_some_and(|element| !seen.insert(element)) {
+                errors.push(format!("{path}: duplicate entries for key {place}"));
+            }
+            self.item().check_at(item, &format!("{path}{place}"), errors);
+        }
+    }
+
+    fn mismatch(self, value: &Value) -> Option<String> {
+        let wanted = match self.source {
+            Source::BuiltIn(Shape::String | Shape::Bytes, _) => "string",
+            Source::BuiltIn(Shape::Bool, _) => "boolean",
+            Source::BuiltIn(Shape::Int32 | Shape::Int64 | Shape::Float, _) => "number",
+            Source::BuiltIn(Shape::List(_), _) => "array",
+            Source::BuiltIn(Shape::Map(_) | Shape::Struct(_), _) => "object",
+            Source::Custom(schema, _) => schema["type"].as_str()?,
+            _ => return None,
+        };
+        let wrapped = || format!("&{{{}}}", go::plain(value));
+        Some(match (wanted, value) {
+            (_, Value::Null)
+            | ("string", Value::String(_))
+            | ("boolean", Value::Bool(_))
+            | ("number" | "integer", Value::Number(_))
+            | ("array", Value::Array(_))
+            | ("object", Value::Object(_)) => return None,
+            ("string", _) => {
+                format!("expected string, got &value.valueUnstructured{{Value:{}}}", untyped_syntax(value))
+            }
+            ("boolean", _) => format!("expected boolean, got {}", wrapped()),
+            ("array", _) => format!("expected list, got {}", wrapped()),
+            ("object", _) => format!("expected map, got {}", wrapped()),
+            (_, Value::String(_)) => "expected numeric (int or float), got string".to_owned(),
+            (_, Value::Bool(_)) => "expected numeric (int or float), got bool".to_owned(),
+            (_, Value::Array(_)) => "expected numeric (int or float), got []interface {}".to_owned(),
+            _ => "expected numeric (int or float), got map[string]interface {}".to_owned(),
+        })
+    }
+}
+
+fn custom(schema: &Value) -> Source<'_> {
+    Source::Custom(schema, schema["x-kubernetes-embedded-resource"] == true)
+}
+
+fn untyped_syntax(value: &Value) -> String {
+    go::syntax(value).replace("[]string{", "[]interface {}{").replace("map[string]string{", "map[string]interface {}{")
+}

@@ -1,0 +1,112 @@
+//! One webhook of a configuration: whether a request is for it, and the review that it is sent.
+
+use crate::conditions::Conditions;
+use kadmit_admission::{Call, Cluster, Compiled, Match, Matcher, Request};
+use kadmit_api::{
+    Object, Resource, Status, View,
+    view::{self, List, metadata},
+    views::admissionregistration_v1::MutatingWebhook,
+};
+use serde_json::{Value, json};
+use std::{sync::Arc, time::Duration};
+
+/// No webhook is asked about these, so that a broken one can always be repaired.
+const EXEMPT: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+
+/// The webhooks of one phase: configurations by name, and within each as listed.
+pub(crate) struct Webhooks(Compiled<Vec<Webhook>>);
+
+impl Webhooks {
+    pub(crate) fn new(resource: &'static str) -> Self {
+        Self(Compiled::new(resource))
+    }
+
+    /// The configurations to consider for a request.
+    pub(crate) fn for_request(&self, request: &Request, cluster: &dyn Cluster) -> Arc<[Arc<Vec<Webhook>>]> {
+        let kind = &request.resource.kind;
+        if kind.group == "admissionregistration.k8s.io" && EXEMPT.contains(&kind.name) {
+            request.because("webhooks are never called for their own configurations");
+            return Arc::default();
+        }
+        self.0.all(cluster, |configuration| {
+            let written = view::read::<List<&Value>>(configuration, "webhooks");
+            written.iter().map(|webhook| Webhook::new(metadata(configuration).name(), webhook, cluster)).collect()
+        })
+    }
+}
+
+pub(crate) struct Webhook {
+    pub(crate) name: String,
+    pub(crate) configuration: String,
+    pub(crate) fails_open: bool,
+    pub(crate) reinvokes: bool,
+    pub(crate) timeout: Duration,
+    /// The first version of AdmissionReview that both sides know.
+    pub(crate) review_version: &'static str,
+    pub(crate) client_config: Value,
+    matcher: Matcher,
+    conditions: Conditions,
+}
+
+/// Whether a webhook is to be called.
+pub(crate) enum Selected<'a> {
+    /// Yes, with the object as this version of its resource.
+    As(&'a Resource),
+    /// No, and why.
+    No(std::borrow::Cow<'static, str>),
+}
+
+impl Webhook {
+    fn new(configuration: &str, written: &Value, cluster: &dyn Cluster) -> Self {
+        let webhook = MutatingWebhook::of(written);
+        let version = webhook.admission_review_versions().iter().find(|version| matches!(*version, "v1" | "v1beta1"));
+        Self {
+            name: webhook.name().to_owned(),
+            configuration: configuration.to_owned(),
+            fails_open: webhook.failure_policy() == Some("Ignore"),
+            reinvokes: webhook.reinvocation_policy() == Some("IfNeeded"),
+            timeout: Duration::from_secs(webhook.timeout_seconds().unwrap_or(10).unsigned_abs()),
+            review_version: if version == Some("v1beta1") { "admission.k8s.io/v1beta1" } else { "admission.k8s.io/v1" },
+            client_config: webhook.client_config().json().clone(),
+            matcher: Matcher::of_webhook(written),
+            conditions: Conditions::new(webhook.match_conditions().items(), cluster.features()),
+        }
+    }
+
+    pub(crate) fn select<'a>(&self, request: &Request<'a>, cluster: &dyn Cluster) -> Result<Selected<'a>, Status> {
+        let matched = match self.matcher.matches(request, cluster)? {
+            Match::As(matched) => matched,
+            Match::No(why) => return Ok(Selected::No(why.into())),
+        };
+        match self.conditions.first_unmet(request, matched, cluster) {
+            Ok(None) => Ok(Selected::As(matched)),
+            Ok(Some(name)) => Ok(Selected::No(format!("matchCondition `{name}` is false").into())),
+            Err(why) if self.fails_open => {
+                Ok(Selected::No(format!("a matchCondition failed, and failurePolicy is Ignore: {why}").into()))
+            }
+            Err(why) => Err(Status::forbidden(request.resource(), &request.name, why)),
+        }
+    }
+
+    /// The AdmissionReview of the request as it now stands.
+    pub(crate) fn review(&self, request: &Request, matched: &Resource, cluster: &dyn Cluster) -> Object {
+        let shown = |object: &Option<Object>| {
+            object.as_ref().map_or(Value::Null, |it| Arc::unwrap_or_clone(in_version(it, request, matched, cluster)))
+        };
+        let mut body = request.to_json(matched);
+        (body["uid"], body["object"], body["oldObject"]) =
+            (cluster.new_uid().into(), shown(&request.object), shown(&request.old));
+        let mut review = json!({"apiVersion": self.review_version, "kind": "AdmissionReview"});
+        review["request"] = body;
+        Arc::new(review)
+    }
+
+    pub(crate) fn call<'a>(&'a self, review: &'a Value) -> Call<'a> {
+        Call { webhook: &self.name, client_config: &self.client_config, timeout: self.timeout, review }
+    }
+}
+
+/// One of the request's objects, in the version that a webhook asked for.
+pub(crate) fn in_version(object: &Object, request: &Request, matched: &Resource, cluster: &dyn Cluster) -> Object {
+    if matched.kind == request.resource.kind { object.clone() } else { cluster.convert(object, matched) }
+}

@@ -1,0 +1,144 @@
+//! The resources that a server serves.
+
+use crate::api_request::Address;
+use kadmit_api::{Features, Kind, Object, Resource};
+use kadmit_registry::{Strategy, strategy_of};
+use serde_json::Value;
+use std::sync::{Arc, OnceLock};
+
+/// Every served version of every group. Within a group, the preferred version comes first.
+#[derive(Clone, Default)]
+pub struct Catalog {
+    versions: Vec<GroupVersion>,
+}
+
+/// The resources of one version of one group.
+#[derive(Clone)]
+pub struct GroupVersion {
+    /// Empty for the core group.
+    pub group: &'static str,
+    /// Such as `v1`.
+    pub version: &'static str,
+    /// Its resources and subresources.
+    pub served: Vec<Arc<Served>>,
+}
+
+/// A resource or subresource, with the rules of its kind.
+pub struct Served {
+    /// What discovery says of it.
+    pub resource: Resource,
+    /// The CustomResourceDefinition and the strategy of a custom resource.
+    custom: Option<(Object, Arc<dyn Strategy>)>,
+    built_in: OnceLock<&'static dyn Strategy>,
+    equivalents: OnceLock<Vec<Resource>>,
+}
+
+impl Served {
+    pub(crate) fn new(resource: Resource, custom: Option<(Object, Arc<dyn Strategy>)>) -> Self {
+        Self { resource, custom, built_in: OnceLock::new(), equivalents: OnceLock::new() }
+    }
+
+    /// The rules of its kind.
+    pub fn strategy(&self) -> &dyn Strategy {
+        self.custom
+            .as_ref()
+            .map_or_else(|| *self.built_in.get_or_init(|| strategy_of(&self.resource)), |(_, own)| &**own)
+    }
+
+    /// The CustomResourceDefinition, for a custom resource.
+    pub fn definition(&self) -> Option<&Object> {
+        self.custom.as_ref().map(|(definition, _)| definition)
+    }
+
+    /// A stored object, in this version.
+    pub fn convert(&self, object: &Object, features: &Features) -> Object {
+        let kind = &self.resource.kind;
+        if Kind::split(object["apiVersion"].as_str().unwrap_or_default()) == (kind.group, kind.version) {
+            return object.clone();
+        }
+        let mut converted = Value::clone(object);
+        self.strategy().convert(&mut converted, &self.resource);
+        converted["apiVersion"] = kind.api_version().into();
+        self.strategy().decode(&mut converted, &self.resource, features);
+        self.strategy().default(&mut converted, &self.resource, features);
+        Arc::new(converted)
+    }
+}
+
+impl Catalog {
+    /// Every served version of every group.
+    pub fn versions(&self) -> &[GroupVersion] {
+        &self.versions
+    }
+
+    /// A resource by its plural, or one of its subresources.
+    pub fn resource(&self, api_version: &str, name: &str, subresource: &str) -> Option<&Arc<Served>> {
+        self.of(api_version).iter().find(|it| it.resource.name == name && it.resource.subresource == subresource)
+    }
+
+    /// The resource that holds a kind.
+    pub fn kind(&self, api_version: &str, kind: &str) -> Option<&Arc<Served>> {
+        self.of(api_version).iter().find(|it| it.resource.kind.name == kind && it.resource.subresource.is_empty())
+    }
+
+    /// The preferred version of a resource such as `deployments.apps`.
+    pub fn preferred(&self, qualified: &str) -> Option<&Arc<Served>> {
+        self.in_group(qualified.split_once('.').map_or("", |(_, group)| group))
+            .find(|it| it.resource.qualified == qualified && it.resource.subresource.is_empty())
+    }
+
+    /// The served row for a resource, or for another subresource of it.
+    pub(crate) fn beside(&self, resource: &Resource, subresource: &str) -> Option<&Arc<Served>> {
+        let version = self.versions.iter().find(|it| it.group == resource.group && it.version == resource.version)?;
+        version.served.iter().find(|it| it.resource.name == resource.name && it.resource.subresource == subresource)
+    }
+
+    pub(crate) fn find(&self, api_version: &str, address: &Address) -> Option<&Arc<Served>> {
+        match address {
+            Address::Kind(kind) => self.kind(api_version, kind),
+            Address::Resource(name) => self.resource(api_version, name, ""),
+        }
+    }
+
+    /// The same resource or subresource in its other versions.
+    pub(crate) fn equivalents<'a>(&self, served: &'a Served) -> &'a [Resource] {
+        served.equivalents.get_or_init(|| {
+            let own = &served.resource;
+            let all = self.in_group(own.group).map(|it| it.resource);
+            all.filter(|it| it.name == own.name && it.subresource == own.subresource && it.version != own.version)
+                .collect()
+        })
+    }
+
+    pub(crate) fn has_built_in_group(&self, group: &str) -> bool {
+        self.in_group(group).any(|served| served.custom.is_none())
+    }
+
+    pub(crate) fn add(&mut self, served: Served) {
+        let Resource { group, version, .. } = served.resource;
+        let index =
+            self.versions.iter().rposition(|it| it.group == group && it.version == version).unwrap_or_else(|| {
+                self.versions.push(GroupVersion { group, version, served: Vec::new() });
+                self.versions.len() - 1
+            });
+        self.versions[index].served.push(Arc::new(served));
+    }
+
+    /// Serves these rows in place of all that a CustomResourceDefinition had.
+    pub(crate) fn define(&mut self, qualified: &str, rows: impl IntoIterator<Item = Served>) {
+        self.versions.retain_mut(|version| {
+            version.served.retain(|it| it.custom.is_none() || it.resource.qualified != qualified);
+            !version.served.is_empty()
+        });
+        rows.into_iter().for_each(|row| self.add(row));
+    }
+
+    fn of(&self, api_version: &str) -> &[Arc<Served>] {
+        let wanted = Kind::split(api_version);
+        self.versions.iter().find(|it| (it.group, it.version) == wanted).map_or(&[], |it| &it.served)
+    }
+
+    fn in_group(&self, group: &str) -> impl Iterator<Item = &Arc<Served>> {
+        self.versions.iter().filter(move |it| it.group == group).flat_map(|it| &it.served)
+    }
+}

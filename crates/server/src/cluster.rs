@@ -1,0 +1,104 @@
+//! The server as plugins and kinds see it.
+
+use crate::{ApiRequest, Server};
+use kadmit_admission::{Cluster, Internals, Verdict, WebhookTransport};
+use kadmit_api::{Access, Decision, Features, Object, Resource, Time, User};
+use kadmit_registry::Objects;
+use kadmit_store::Stored;
+use serde_json::Value;
+
+/// Upstream leaves out vowels, so that no word can come up.
+const SUFFIX_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+const LONGEST_PREFIX: usize = 58;
+
+impl Cluster for Server {
+    fn get(&self, resource: &str, namespace: &str, name: &str) -> Option<Object> {
+        self.store.get(resource, namespace, name)
+    }
+
+    fn list(&self, resource: &str, namespace: &str) -> Vec<Object> {
+        self.store.list(resource, namespace).iter().map(Stored::object).collect()
+    }
+}
+
+impl Internals for Server {
+    fn features(&self) -> &Features {
+        &self.fixed.features
+    }
+
+    fn now(&self) -> Time {
+        self.clock.as_ref().map_or_else(Time::now, |clock| *clock.lock())
+    }
+
+    fn new_uid(&self) -> String {
+        let bytes = self.random.lock().u128(..).to_le_bytes();
+        uuid::Builder::from_random_bytes(bytes).into_uuid().to_string()
+    }
+
+    fn generate_name(&self, prefix: &str) -> String {
+        let mut random = self.random.lock();
+        let suffix = (0..5).map(|_| char::from(SUFFIX_LETTERS[usize::from(random.u8(..SUFFIX_LETTERS.len() as u8))]));
+        prefix[..prefix.floor_char_boundary(LONGEST_PREFIX)].chars().chain(suffix).collect()
+    }
+
+    fn stamp(&self, resource: &str) -> u64 {
+        self.store.stamp(resource)
+    }
+
+    fn authorize(&self, user: &User, access: &Access) -> Decision {
+        self.fixed.authorizer.decide(self, user, access)
+    }
+
+    fn resource(&self, api_version: &str, kind: &str) -> Option<Resource> {
+        self.catalog.read().kind(api_version, kind).map(|served| served.resource)
+    }
+
+    fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Vec<String>, String> {
+        let catalog = self.catalog();
+        let served = catalog.beside(resource, resource.subresource).ok_or("the resource is no longer served")?;
+        let findings = served.strategy().decode(object, resource, self.features());
+        if let Some(fault) = findings.faults.iter().min_by_key(|fault| !fault.is_fatal()) {
+            return Err(fault.to_string());
+        }
+        served.strategy().default(object, resource, self.features());
+        Ok(findings.unknown.iter().map(ToString::to_string).collect())
+    }
+
+    fn convert(&self, object: &Object, to: &Resource) -> Object {
+        let catalog = self.catalog();
+        catalog
+            .beside(to, to.subresource)
+            .map_or_else(|| object.clone(), |served| served.convert(object, self.features()))
+    }
+
+    fn create(&self, object: Value) -> Verdict {
+        let request = ApiRequest::create(object).user(User::impersonated("system:apiserver", ["system:masters"]));
+        self.handle(request.user_agent("kube-apiserver")).into_result().map(drop)
+    }
+
+    fn webhooks(&self) -> &dyn WebhookTransport {
+        &*self.webhooks
+    }
+}
+
+/// The stored objects, as the registry sees them.
+pub(crate) struct ForRegistry<'a>(pub(crate) &'a Server);
+
+impl Objects for ForRegistry<'_> {
+    fn get(&self, resource: &str, namespace: &str, name: &str) -> Option<Object> {
+        self.0.store.get(resource, namespace, name)
+    }
+
+    fn find(&self, resource: &str, term: &str) -> Vec<(String, String)> {
+        self.0
+            .store
+            .find(resource, term)
+            .iter()
+            .map(|(namespace, name)| (namespace.to_string(), name.to_string()))
+            .collect()
+    }
+
+    fn random(&self) -> u64 {
+        self.0.random.lock().u64(..)
+    }
+}

@@ -1,0 +1,100 @@
+//! PATCH with a JSON, merge or strategic patch.
+
+use super::{
+    Answer, Exchange,
+    body::{Undecodable, too_large},
+};
+use crate::PatchType;
+use kadmit_admission::{Internals, Stage, Verdict};
+use kadmit_api::{
+    Kind, Status,
+    decode::{Fault, FaultKind},
+    field::Errors,
+    go,
+    schema::Shape,
+};
+use kadmit_patch::JsonPatchError;
+use serde_json::Value;
+
+const OPERATIONS_LIMIT: usize = 10_000;
+
+impl Exchange<'_> {
+    pub(super) fn patch(&self, patch_type: PatchType, patch: &Value) -> Answer {
+        if patch_type == PatchType::Strategic && self.served.definition().is_some() {
+            let accepted = "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml";
+            let message =
+                format!("the body of the request was in an unknown format - accepted media types include: {accepted}");
+            return Err(Status::new(415, "UnsupportedMediaType", message));
+        }
+        self.until_stored(false, |request, old| {
+            request.object = old.cloned();
+            request.changing(Stage::Patch, "patch", |request| {
+                request.object_mut().map_or(Ok(()), |it| self.edit(patch_type, it, patch))
+            })?;
+            let patched = request.object.clone().filter(|_| patch_type != PatchType::Strategic);
+            self.decode(request, |why| match (&patched, why) {
+                (Some(patched), why) => self.invalid_patch(&go::json(patched), why),
+                (None, Undecodable::Fault(fault)) => self.invalid_patch(&go::plain(patch), unconvertible(&fault)),
+                (None, why) => self.invalid_patch(&go::plain(patch), why),
+            })?;
+            self.record_update(request, old)?;
+            self.check_name(request)
+        })
+    }
+
+    fn edit(&self, patch_type: PatchType, object: &mut Value, patch: &Value) -> Verdict {
+        let count = patch.as_array().map_or(0, Vec::len);
+        match (patch_type, self.served.resource.schema) {
+            (PatchType::Json, _) if count > OPERATIONS_LIMIT => Err(too_large(format_args!(
+                "The allowed maximum operations in a JSON patch is {OPERATIONS_LIMIT}, got {count}"
+            ))),
+            (PatchType::Json, _) => kadmit_patch::json(object, patch).map_err(|error| match error {
+                JsonPatchError::Undecodable(why) => Status::bad_request(why),
+                JsonPatchError::Failed(why) => {
+                    self.journal.because(why);
+                    Status::new(422, "Invalid", "the server rejected our request due to an error in our request")
+                        .about("", "")
+                }
+            }),
+            _ if !patch.is_object() => Err(Status::bad_request("error decoding patch: it is not a JSON object")),
+            (PatchType::Strategic, Some(schema)) => {
+                kadmit_patch::strategic(object, patch, schema, self.server.features().release()).map_err(|why| {
+                    if why.starts_with("invalid patch format") { Status::bad_request(why) } else { Status::bare(why) }
+                })
+            }
+            _ => {
+                kadmit_patch::merge(object, patch);
+                Ok(())
+            }
+        }
+    }
+
+    fn invalid_patch(&self, shown: &str, why: impl ToString) -> Status {
+        let mut errors = Errors::default();
+        errors.invalid("patch", shown, why.to_string());
+        Status::invalid(&Kind { group: "", version: "", name: "" }, "", &errors, self.server.features())
+    }
+}
+
+/// A strategic patch's result is converted without JSON in between, and the converter has its own words.
+fn unconvertible(fault: &Fault) -> String {
+    let found = match &fault.kind {
+        _ if fault.is_fatal() => return fault.to_string(),
+        FaultKind::WrongType(Value::Bool(_)) => "bool",
+        FaultKind::WrongType(Value::Number(number)) if number.is_i64() => "int64",
+        FaultKind::WrongType(Value::Number(_)) | FaultKind::WrongNumber(_) => "float64",
+        FaultKind::WrongType(Value::String(_)) => "string",
+        FaultKind::WrongType(Value::Array(_)) => "slice",
+        FaultKind::WrongType(_) => "map",
+        _ => return fault.to_string(),
+    };
+    match (fault.wanted, found) {
+        (Shape::List(_), _) => format!("cannot restore slice from {found}"),
+        (Shape::Map(_), _) => format!("cannot restore map from {found}"),
+        (Shape::Struct(_), _) => format!("cannot restore struct from: {found}"),
+        (_, "slice" | "map" | "bool") | (Shape::Bool | Shape::Int32 | Shape::Int64, "string") => {
+            format!("unrecognized type: {}", fault.go_type)
+        }
+        _ => format!("cannot convert {found} to {}", fault.go_type),
+    }
+}

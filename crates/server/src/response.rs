@@ -1,0 +1,96 @@
+//! The server's answer, and all that came with it.
+
+use kadmit_admission::{Record, Refusal, Trace, WebhookCall};
+use kadmit_api::{Object, Status};
+use serde_json::Value;
+use std::{collections::BTreeMap, sync::Arc};
+
+const ALL_WARNINGS_LIMIT: usize = 4096;
+const CUT_WARNING_LIMIT: usize = 256;
+
+/// What kube-apiserver would answer, and why.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Response {
+    /// The HTTP status code.
+    pub code: u16,
+    /// The object or a `Status`; a string where the server answers in plain text.
+    pub body: Arc<Value>,
+    /// The `Warning` headers.
+    pub warnings: Vec<String>,
+    /// The annotations of the request's audit event.
+    pub audit_annotations: BTreeMap<String, String>,
+    /// The reviews that webhooks were sent.
+    pub webhook_calls: Vec<WebhookCall>,
+    /// The refusal, if there was one, and then any that were found by going on past it.
+    pub refusals: Vec<Refusal>,
+    /// What kadmit did not model on the way.
+    pub notes: Vec<String>,
+    /// The webhooks that matched and were passed over, for want of anything to stand in for them.
+    pub not_evaluated: Vec<String>,
+    /// Every stage, if the request asked for a trace.
+    pub trace: Option<Trace>,
+}
+
+impl Response {
+    pub(crate) fn new(code: u16, body: Object, record: Record) -> Self {
+        let Record { warnings, audit_annotations, notes, webhook_calls, not_evaluated, refusals, trace } = record;
+        Self {
+            code,
+            body,
+            warnings: as_headers(warnings),
+            audit_annotations,
+            webhook_calls,
+            refusals,
+            notes,
+            not_evaluated,
+            trace,
+        }
+    }
+
+    /// Whether the request succeeded.
+    pub fn is_allowed(&self) -> bool {
+        self.code < 300
+    }
+
+    /// The refusal.
+    pub fn status(&self) -> Option<&Status> {
+        self.refusals.first().map(|refusal| &refusal.status)
+    }
+
+    /// The refusal's message; empty if there is none.
+    pub fn message(&self) -> &str {
+        self.status().map_or("", |status| &status.message)
+    }
+
+    /// Who refused, from the outside in: a stage or a plugin, then its webhook, or its policy and binding.
+    pub fn denied_by(&self) -> &[String] {
+        self.refusals.first().map_or(&[], |refusal| &refusal.by)
+    }
+
+    /// The body, or the refusal.
+    pub fn into_result(mut self) -> Result<Arc<Value>, Status> {
+        self.refusals.truncate(1);
+        self.refusals.pop().map_or(Ok(self.body), |refusal| Err(refusal.status))
+    }
+}
+
+/// A header cannot hold a control character. Once the warnings grow too long, each is cut, and in the end they are dropped.
+fn as_headers(mut warnings: Vec<String>) -> Vec<String> {
+    warnings.retain(|warning| !warning.contains(char::is_control));
+    let mut total = 0;
+    let Some(overflow) = warnings.iter().position(|warning| {
+        total += warning.chars().count();
+        total > ALL_WARNINGS_LIMIT
+    }) else {
+        return warnings;
+    };
+    let mut total = 0;
+    let cut = warnings.iter().map(|warning| warning.chars().take(CUT_WARNING_LIMIT).collect::<String>()).enumerate();
+    cut.map_while(|(index, warning)| {
+        let fits = index <= overflow || total < ALL_WARNINGS_LIMIT;
+        total += warning.chars().count();
+        fits.then_some(warning)
+    })
+    .collect()
+}

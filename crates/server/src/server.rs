@@ -1,0 +1,97 @@
+//! One simulated control plane.
+
+use crate::{ApiRequest, Catalog, Response, authorizer::Authorizer, pipeline};
+use kadmit_admission::{
+    Chain, Constraint, WebhookTransport,
+    flags::{Flags, StartupError},
+};
+use kadmit_api::{Features, Time};
+use kadmit_registry::Settings;
+use kadmit_store::Store;
+use parking_lot::{Mutex, RwLock};
+use std::{sync::Arc, time::Duration};
+
+/// A kube-apiserver with its store. Requests may come from many threads at once.
+pub struct Server {
+    pub(crate) fixed: Arc<Fixed>,
+    pub(crate) chain: Chain,
+    pub(crate) catalog: RwLock<Arc<Catalog>>,
+    pub(crate) store: Store,
+    pub(crate) webhooks: Arc<dyn WebhookTransport>,
+    /// None for the machine's own clock.
+    pub(crate) clock: Option<Mutex<Time>>,
+    pub(crate) random: Mutex<fastrand::Rng>,
+}
+
+/// What start-up decided, which forks share.
+pub(crate) struct Fixed {
+    pub(crate) features: Features,
+    pub(crate) flags: Flags,
+    pub(crate) settings: Settings,
+    pub(crate) authorizer: Authorizer,
+    pub(crate) tracks_ownership: bool,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Server {
+    /// Answers a request, and lets the controllers come to rest.
+    pub fn handle(&self, request: ApiRequest) -> Response {
+        pipeline::handle(self, request)
+    }
+
+    /// An independent copy, with the same clock and seed. Objects are shared until one side changes them.
+    pub fn fork(&self) -> Self {
+        Self {
+            fixed: self.fixed.clone(),
+            chain: self.chain.fork(),
+            catalog: RwLock::new(self.catalog()),
+            store: self.store.fork(),
+            webhooks: self.webhooks.clone(),
+            clock: self.clock.as_ref().map(|clock| Mutex::new(*clock.lock())),
+            random: Mutex::new(self.random.lock().clone()),
+        }
+    }
+
+    /// A fork whose chain is moved further, to meet these constraints.
+    pub fn fork_reordered(&self, constraints: &[Constraint]) -> Result<Self, StartupError> {
+        let fork = self.fork();
+        Ok(Self { chain: fork.chain.reordered(constraints, &mut Vec::new())?, ..fork })
+    }
+
+    /// A fork that reaches webhooks by another way.
+    pub fn fork_with_webhooks(&self, webhooks: Arc<dyn WebhookTransport>) -> Self {
+        Self { webhooks, ..self.fork() }
+    }
+
+    /// Moves the virtual clock on.
+    pub fn advance(&self, by: Duration) {
+        if let Some(mut now) = self.clock.as_ref().map(Mutex::lock) {
+            *now = *now + by;
+        }
+    }
+
+    /// The plugins.
+    pub fn chain(&self) -> &Chain {
+        &self.chain
+    }
+
+    /// The flags that it was started with.
+    pub fn flags(&self) -> &Flags {
+        &self.fixed.flags
+    }
+
+    /// What kadmit does not model of its flags and configuration.
+    pub fn notes(&self) -> &[String] {
+        &self.fixed.notes
+    }
+
+    /// What it serves just now.
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.read().clone()
+    }
+
+    /// The objects, for reading and watching.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+}

@@ -1,0 +1,120 @@
+//! Turns flags and configuration into a running server, or into kube-apiserver's own refusal to start.
+
+mod apis;
+mod bootstrap;
+mod chain;
+mod gates;
+
+pub use chain::registrations;
+
+use crate::{Server, authorizer::Authorizer, server::Fixed};
+use kadmit_admission::{
+    Constraint, Plugin, Unreachable, WebhookTransport,
+    flags::{Flags, StartupError, invalid_argument},
+};
+use kadmit_api::{Release, Time};
+use kadmit_registry::Settings;
+use kadmit_store::Store;
+use parking_lot::{Mutex, RwLock};
+use serde_json::Value;
+use std::sync::Arc;
+
+/// 2026-01-01T00:00:00Z, where the virtual clock starts.
+const START: i64 = 1_767_225_600;
+
+/// All that a server is started with.
+#[derive(Clone)]
+pub struct Config {
+    /// The Kubernetes release.
+    pub release: Release,
+    /// kube-apiserver's flags.
+    pub flags: Flags,
+    /// The `AdmissionConfiguration`, with each plugin's configuration inline.
+    pub admission_config: Option<Value>,
+    /// Where plugins are to run, if not in their usual places.
+    pub constraints: Vec<Constraint>,
+    /// The caller's own plugins.
+    pub plugins: Vec<Arc<dyn Plugin>>,
+    /// The way to webhooks.
+    pub webhooks: Arc<dyn WebhookTransport>,
+    /// Whether to keep `managedFields`. Without them apply finds no conflicts between earlier writes, and writes are quicker.
+    pub tracks_ownership: bool,
+    /// Whether to use the machine's clock and random uids, and so give up repeatable output.
+    pub real_time: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            release: Release::default(),
+            flags: Flags::default(),
+            admission_config: None,
+            constraints: Vec::new(),
+            plugins: Vec::new(),
+            webhooks: Arc::new(Unreachable),
+            tracks_ownership: true,
+            real_time: false,
+        }
+    }
+}
+
+impl Server {
+    /// Starts a fresh server.
+    pub fn start(config: Config) -> Result<Self, StartupError> {
+        let (features, gates) = config.flags.features(config.release)?;
+        let mut notes = Vec::new();
+        let ignored = config.flags.ignored();
+        if !ignored.is_empty() {
+            notes.push(format!("ignored, having no part in what kadmit models: {}", ignored.join(", ")));
+        }
+        let unmodelled: Vec<String> =
+            gates.into_iter().filter(|gate| !gates::MODELLED.contains(&gate.as_str())).collect();
+        if !unmodelled.is_empty() {
+            notes.push(format!("these feature gates change nothing in kadmit: {}", unmodelled.join(", ")));
+        }
+        let catalog = apis::served(&config.flags, &features)?;
+        let chain = chain::start(&config, &features, &mut notes)?;
+        let settings = settings(&config.flags)?;
+        let authorizer = Authorizer::new(&config.flags, &mut notes)?;
+        let server = Self {
+            fixed: Arc::new(Fixed {
+                features,
+                flags: config.flags,
+                settings,
+                authorizer,
+                tracks_ownership: config.tracks_ownership,
+                notes,
+            }),
+            chain,
+            catalog: RwLock::new(Arc::new(catalog)),
+            store: Store::default(),
+            webhooks: config.webhooks,
+            clock: (!config.real_time).then(|| Mutex::new(Time::from_unix(START))),
+            random: Mutex::new(if config.real_time { fastrand::Rng::new() } else { fastrand::Rng::with_seed(0) }),
+        };
+        bootstrap::populate(&server);
+        Ok(server)
+    }
+}
+
+fn settings(flags: &Flags) -> Result<Settings, StartupError> {
+    let ports = flags.last("service-node-port-range").unwrap_or("30000-32767");
+    let number = |text: &str| text.trim().parse::<u16>().ok().map(i64::from);
+    let range = match ports.split_once(['-', '+']) {
+        Some((low, more)) if ports.contains('+') => number(low).zip(number(more)).map(|(low, more)| low..=low + more),
+        Some((low, high)) => number(low).zip(number(high)).map(|(low, high)| low..=high),
+        None => number(ports).map(|only| only..=only),
+    };
+    let unreadable =
+        || invalid_argument("service-node-port-range", ports, format!("unable to parse port range: {ports}"));
+    Ok(Settings {
+        allow_privileged: flags.switch("allow-privileged")?.unwrap_or(true),
+        service_cluster_ip_ranges: flags
+            .last("service-cluster-ip-range")
+            .iter()
+            .flat_map(|it| it.split(','))
+            .map(String::from)
+            .collect(),
+        service_node_ports: range.filter(|range| !range.is_empty()).ok_or_else(unreadable)?,
+    })
+}

@@ -1,0 +1,73 @@
+//! Starts the plugins that the flags ask for, each with its configuration.
+
+use crate::{Config, plugins::PLUGINS, retired};
+use kadmit_admission::{
+    Chain, InitError, Link, Registration, Setup,
+    flags::{Selection, StartupError, Why},
+};
+use kadmit_api::{Change, Features, Release, go, view};
+use serde_json::Value;
+
+/// Start-up errors say "apply admission", and no longer "initialize admission".
+const APPLIES_ADMISSION: Change = Change::since(Release::V1_29);
+
+/// Upstream asks that new plugins go just above these, which are the last.
+const FIRST_DISPATCHERS: [&str; 2] = ["MutatingAdmissionPolicy", "MutatingAdmissionWebhook"];
+
+/// A release's plugins in their order, each with whether it is on by default.
+pub fn registrations(release: Release) -> impl Iterator<Item = (&'static Registration, bool)> {
+    let rows = PLUGINS.iter().filter(move |row| row.releases.contains(release));
+    rows.map(move |row| (&row.registration, row.on_by_default.contains(release)))
+}
+
+pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String>) -> Result<Chain, StartupError> {
+    let names: Vec<&str> = registrations(config.release).map(|(registration, _)| registration.name).collect();
+    let selection = Selection::new(&config.flags, &names, |name| retired::plugin(name, config.release))?;
+    let failure = |why: String| {
+        let verb = if features.has(APPLIES_ADMISSION) { "apply" } else { "initialize" };
+        StartupError::from(format!("failed to {verb} admission: {why}"))
+    };
+    let configured = entries(config.admission_config.as_ref())
+        .map_err(|why| failure(format!("failed to read plugin config: {why}")))?;
+    let flags = config.flags.to_map();
+
+    let mut links = Vec::new();
+    for (registration, on_by_default) in registrations(config.release) {
+        let (name, why) = (registration.name, selection.why(registration.name, on_by_default));
+        let entry = configured.iter().find(|entry| entry["name"] == name);
+        let configuration = entry.map(|entry| &entry["configuration"]).filter(|it| why.is_on() && !it.is_null());
+        let plugin = (why.is_on() || on_by_default)
+            .then(|| (registration.start)(&Setup { features, configuration, flags: &flags }));
+        let plugin = plugin.transpose().map_err(|error| match error {
+            InitError::Construct(why) => failure(format!("couldn't init admission plugin \"{name}\": {why}")),
+            InitError::Validate(why) => failure(format!("failed to initialize admission plugin \"{name}\": {why}")),
+        })?;
+        links.push(Link { name: name.to_owned(), why, plugin });
+    }
+    for name in configured.iter().map(|entry| view::read::<&str>(entry, "name")) {
+        if !links.iter().any(|link| link.name == name && link.why.is_on()) {
+            notes.push(format!("the admission configuration of {} is not read: no such plugin is on", go::quote(name)));
+        }
+    }
+    for plugin in &config.plugins {
+        if links.iter().any(|link| link.name == plugin.name()) {
+            return Err(format!("the admission plugin {} was registered twice", go::quote(plugin.name())).into());
+        }
+        let place =
+            links.iter().position(|link| FIRST_DISPATCHERS.contains(&link.name.as_str())).unwrap_or(links.len());
+        links.insert(place, Link { name: plugin.name().to_owned(), why: Why::Added, plugin: Some(plugin.clone()) });
+    }
+    Chain::new(links).reordered(&config.constraints, notes)
+}
+
+/// The `plugins` of an `AdmissionConfiguration`.
+fn entries(config: Option<&Value>) -> Result<&[Value], String> {
+    let Some(config) = config else { return Ok(&[]) };
+    let (version, kind) = (view::read::<&str>(config, "apiVersion"), view::read::<&str>(config, "kind"));
+    if kind != "AdmissionConfiguration"
+        || !matches!(version, "apiserver.config.k8s.io/v1" | "apiserver.k8s.io/v1alpha1")
+    {
+        return Err(format!("no kind {} is registered for version {}", go::quote(kind), go::quote(version)));
+    }
+    Ok(view::read::<view::List<&Value>>(config, "plugins").items())
+}
