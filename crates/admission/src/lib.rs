@@ -7,6 +7,7 @@ pub mod flags;
 mod chain;
 mod cluster;
 mod compiled;
+mod configuration;
 mod journal;
 mod matching;
 mod plugin;

@@ -1,1 +1,38 @@
-//! Arithmetic on pods that plugins and the registry share.
+//! Facts about pods that several plugins need: their containers, totals, tolerations and references.
+
+mod references;
+mod resources;
+pub mod tolerations;
+
+pub use references::{claims, config_maps, secrets};
+pub use resources::{Amounts, Side, is_best_effort, is_extended_resource, is_pod_level_resource, total};
+
+use crate::{
+    View,
+    views::core_v1::{Container, Pod, PodSpec, Volume},
+};
+
+/// The annotation of a pod that stands for a kubelet's static pod.
+pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
+
+/// Init containers, containers and ephemeral containers, in that order.
+pub fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = Container<'_>> + Clone {
+    let lists = [spec.init_containers().items(), spec.containers().items(), spec.ephemeral_containers().items()];
+    lists.into_iter().flatten().map(Container::of)
+}
+
+/// Whether it has succeeded or failed.
+pub fn is_finished(pod: Pod) -> bool {
+    matches!(pod.status().phase(), "Succeeded" | "Failed")
+}
+
+/// Whether it stands for a kubelet's static pod.
+pub fn is_mirror(pod: Pod) -> bool {
+    pod.metadata().annotations().contains_key(MIRROR_ANNOTATION)
+}
+
+/// The field that gives a volume its source, such as `hostPath`.
+pub fn volume_type(volume: Volume<'_>) -> &str {
+    let mut fields = volume.json().as_object().into_iter().flatten();
+    fields.find(|(field, _)| *field != "name").map_or("", |(field, _)| field)
+}

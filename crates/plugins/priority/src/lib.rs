@@ -1,1 +1,131 @@
-//! The Priority admission plugin.
+//! The Priority plugin: resolves a pod's PriorityClass into a number, and keeps the cluster to one default class.
+
+use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};
+use kadmit_api::{
+    Object, Status, View,
+    view::Stored,
+    views::{
+        core_v1::{Pod, PodMut},
+        scheduling_v1::PriorityClass,
+    },
+};
+use std::sync::Arc;
+
+/// The plugin.
+pub const PRIORITY: Registration = Registration {
+    name: "Priority",
+    about: About {
+        purpose: "Resolves a pod's PriorityClass into the number that the scheduler uses.",
+        reads: "The PriorityClass that the pod names or, if it names none, the global default.",
+        changes: "A new pod's `priority`, `preemptionPolicy` and, for the default class, `priorityClassName`.",
+        refuses: "A pod whose class is missing or contradicts the pod's own values, and a second default class.",
+    },
+    start: |_| Ok(Arc::new(Priority)),
+};
+
+struct Priority;
+
+impl Plugin for Priority {
+    fn name(&self) -> &str {
+        PRIORITY.name
+    }
+
+    fn phases(&self) -> &[Phase] {
+        &[Phase::Mutating, Phase::Validating]
+    }
+
+    fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+        match request.operation {
+            Operation::Create if request.is::<Pod>() => resolve(request, cluster),
+            Operation::Update if request.is::<Pod>() => {
+                keep_stored_values(request);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
+        let class: PriorityClass = request.view();
+        if !request.is::<PriorityClass>() || !class.global_default() {
+            return Ok(());
+        }
+        let Some(default) = global_default(cluster) else { return Ok(()) };
+        let name = PriorityClass::of(&default).metadata().name();
+        if request.operation == Operation::Update && name == class.metadata().name() {
+            return Ok(());
+        }
+        request.because(format_args!("PriorityClass `{name}` is the global default"));
+        Err(request.forbidden(format_args!(
+            "PriorityClass {name} is already marked as default. Only one default can exist"
+        )))
+    }
+}
+
+fn resolve(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+    let stored = class_of(request, cluster)?;
+    let class = stored.as_deref().map(PriorityClass::of);
+    let priority = class.map_or(0, PriorityClass::value);
+    let policy = class.map_or(Some("PreemptLowerPriority"), PriorityClass::preemption_policy);
+
+    let spec = request.view::<Pod>().spec();
+    if let Some(stated) = spec.priority().filter(|stated| *stated != priority) {
+        return Err(contradiction(request, "integer value of priority", stated, priority));
+    }
+    if let Some((stated, policy)) = spec.preemption_policy().zip(policy).filter(|(stated, policy)| stated != policy) {
+        return Err(contradiction(request, "string value of PreemptionPolicy", stated, policy));
+    }
+
+    let Some(mut pod) = request.edit::<PodMut>() else { return Ok(()) };
+    let mut spec = pod.spec();
+    spec.priority().set(priority);
+    spec.preemption_policy().or(policy);
+    spec.priority_class_name().or(class.map(|class| class.metadata().name()));
+    Ok(())
+}
+
+fn class_of(request: &Request, cluster: &dyn Cluster) -> Result<Option<Object>, Status> {
+    let name = request.view::<Pod>().spec().priority_class_name();
+    if name.is_empty() {
+        let default = global_default(cluster);
+        match default.as_deref().map(|class| PriorityClass::of(class).metadata().name()) {
+            Some(name) => request.because(format_args!("PriorityClass `{name}` is the global default")),
+            None => request.because("the pod names no PriorityClass, and there is no global default"),
+        }
+        return Ok(default);
+    }
+    let Some(class) = cluster.get(PriorityClass::RESOURCE, "", name) else {
+        request.because(format_args!("PriorityClass `{name}` does not exist"));
+        return Err(request.forbidden(format_args!("no PriorityClass with name {name} was found")));
+    };
+    request.because(format_args!("PriorityClass `{name}`"));
+    Ok(Some(class))
+}
+
+/// There can be several, if they were made while the plugin was off. The lowest wins.
+fn global_default(cluster: &dyn Cluster) -> Option<Object> {
+    let classes = cluster.list(PriorityClass::RESOURCE, "").into_iter();
+    classes.filter(|it| PriorityClass::of(it).global_default()).min_by_key(|it| PriorityClass::of(it).value())
+}
+
+fn contradiction<T: std::fmt::Display>(request: &Request, what: &str, stated: T, computed: T) -> Status {
+    request.forbidden(format_args!(
+        "the {what} ({stated}) must not be provided in pod spec; priority admission controller computed {computed} \
+         from the given PriorityClass name"
+    ))
+}
+
+/// Lets a client replace a pod with the manifest that it was made from, which lacks what this plugin added.
+fn keep_stored_values(request: &mut Request) {
+    let (new, old) = (request.view::<Pod>().spec(), request.old_view::<Pod>().spec());
+    let priority = old.priority().filter(|_| new.priority().is_none());
+    let policy = old.preemption_policy().filter(|_| new.preemption_policy().is_none()).map(String::from);
+    if priority.is_none() && policy.is_none() {
+        return;
+    }
+    request.because("an update keeps the priority of the stored pod");
+    if let Some(mut pod) = request.edit::<PodMut>() {
+        pod.spec().priority().or(priority);
+        pod.spec().preemption_policy().or(policy);
+    }
+}

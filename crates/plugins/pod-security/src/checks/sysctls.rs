@@ -1,0 +1,26 @@
+//! `securityContext.sysctls` may hold only those that cannot affect other pods.
+
+use super::{Subject, Violation};
+
+/// Each sysctl, with the first policy version that allows it.
+const SAFE: [(&str, i64); 12] = [
+    ("kernel.shm_rmid_forced", 0),
+    ("net.ipv4.ip_local_port_range", 0),
+    ("net.ipv4.tcp_syncookies", 0),
+    ("net.ipv4.ping_group_range", 0),
+    ("net.ipv4.ip_unprivileged_port_start", 0),
+    ("net.ipv4.ip_local_reserved_ports", 27),
+    ("net.ipv4.tcp_keepalive_time", 29),
+    ("net.ipv4.tcp_fin_timeout", 29),
+    ("net.ipv4.tcp_keepalive_intvl", 29),
+    ("net.ipv4.tcp_keepalive_probes", 29),
+    ("net.ipv4.tcp_rmem", 32),
+    ("net.ipv4.tcp_wmem", 32),
+];
+
+pub(super) fn check(pod: &Subject) -> Option<Violation> {
+    let is_safe = |name: &str| SAFE.iter().any(|(safe, since)| *safe == name && *since <= pod.version);
+    let names: Vec<&str> = pod.context.sysctls().iter().map(|it| it.name()).filter(|name| !is_safe(name)).collect();
+    names.first()?;
+    Violation::of("forbidden sysctls", names.join(", "))
+}

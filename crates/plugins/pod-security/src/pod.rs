@@ -1,0 +1,128 @@
+//! Judges a pod, or warns about the template of a workload.
+
+use crate::{
+    checks::{Violation, violations},
+    configuration::Configuration,
+    policy::{ENFORCE, Policy, Standard},
+};
+use kadmit_admission::{Cluster, Operation, Request, Verdict};
+use kadmit_api::{
+    Status, View,
+    go::{self, quote},
+    view::Stored,
+    views::{
+        apps_v1::Deployment,
+        batch_v1::CronJob,
+        core_v1::{Container, Namespace, Pod, PodSpec, PodTemplate, PodTemplateSpec},
+    },
+};
+
+const ENFORCED: &str = "pod-security.kubernetes.io/enforce-policy";
+const ERROR: &str = "pod-security.kubernetes.io/error";
+
+pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn Cluster) -> Verdict {
+    let Some(pod) = subject(request) else { return Ok(()) };
+    let (is_pod, exemptions) = (request.resource() == Pod::RESOURCE, &configuration.exemptions);
+    if exemptions.namespaces.contains(&request.namespace) {
+        return exempt(request, "namespace", "namespace", &request.namespace);
+    }
+    if exemptions.usernames.contains(&request.user.username) {
+        return exempt(request, "user", "user", &request.user.username);
+    }
+    let Some(namespace) = cluster.get(Namespace::RESOURCE, "", &request.namespace) else {
+        return missing_namespace(request, is_pod);
+    };
+    let labels = Namespace::of(&namespace).metadata().labels();
+    let (mut policy, errors) = configuration.defaults.labelled(labels, cluster.features());
+    if !is_pod {
+        policy.enforce = Standard::default();
+    }
+    if errors.is_empty() && policy.is_privileged() {
+        if is_pod {
+            request.annotate(ENFORCED, "privileged:latest");
+        }
+        return Ok(());
+    }
+    if is_pod && request.operation == Operation::Update && !runs_new_image(pod.spec(), request.old_view::<Pod>().spec()) {
+        request.because("an update that brings no new image or container is not judged");
+        return Ok(());
+    }
+    if exemptions.covers_runtime_class(pod.spec()) {
+        return exempt(request, "runtimeClass", "runtime class", pod.spec().runtime_class_name().unwrap_or_default());
+    }
+    if !errors.is_empty() {
+        request.annotate(ERROR, format!("Failed to parse policy: {}", errors.message(cluster.features())));
+    }
+    if !is_pod {
+        request.because("a workload is only warned about; its pods are judged when they are created");
+    } else {
+        request.annotate(ENFORCED, policy.enforce.to_string());
+        match ENFORCE.is_labelled(labels) {
+            true => request.because(format_args!("Namespace `{}` enforces {}", request.namespace, policy.enforce)),
+            false => request.because(format_args!("the default is to enforce {}", policy.enforce)),
+        }
+    }
+    judge(policy, pod, request, cluster)
+}
+
+fn judge(policy: Policy, pod: PodTemplateSpec, request: &Request, cluster: &dyn Cluster) -> Verdict {
+    let complaint = |standard: Standard| {
+        let found = violations(standard, pod, cluster.features());
+        let details = || go::join(found.iter().map(Violation::in_full), ", ");
+        (!found.is_empty()).then(|| format!("PodSecurity \"{standard}\": {}", details()))
+    };
+    let refusal = complaint(policy.enforce);
+    let complaint = |standard| if standard == policy.enforce { refusal.clone() } else { complaint(standard) };
+    if let Some(complaint) = complaint(policy.audit) {
+        request.annotate("pod-security.kubernetes.io/audit-violations", format!("would violate {complaint}"));
+    }
+    if let Some(refusal) = &refusal {
+        return Err(Status::forbidden(Pod::RESOURCE, &request.name, format_args!("violates {refusal}")));
+    }
+    if let Some(complaint) = complaint(policy.warn) {
+        request.warn(format!("would violate {complaint}"));
+    }
+    Ok(())
+}
+
+/// The pod, or the template of the pods, that the request is about.
+fn subject<'r>(request: &'r Request) -> Option<PodTemplateSpec<'r>> {
+    match (request.resource(), request.subresource()) {
+        ("pods", "exec" | "attach" | "binding" | "eviction" | "log" | "portforward" | "proxy" | "status") => None,
+        ("pods", _) => Some(request.view()),
+        ("podtemplates", "") => Some(request.view::<PodTemplate>().template()),
+        ("cronjobs.batch", "") => Some(request.view::<CronJob>().spec().job_template().spec().template()),
+        // These all keep their template where a Deployment does.
+        (
+            "replicationcontrollers" | "replicasets.apps" | "deployments.apps" | "statefulsets.apps" | "daemonsets.apps"
+            | "jobs.batch",
+            "",
+        ) => request.view::<Deployment>().spec().template().present(),
+        _ => None,
+    }
+}
+
+fn runs_new_image(new: PodSpec, old: PodSpec) -> bool {
+    let was_there = |name, image| old.ephemeral_containers().iter().any(|it| it.name() == name && it.image() == image);
+    !new.containers().iter().map(Container::image).eq(old.containers().iter().map(Container::image))
+        || !new.init_containers().iter().map(Container::image).eq(old.init_containers().iter().map(Container::image))
+        || new.ephemeral_containers().iter().any(|container| !was_there(container.name(), container.image()))
+}
+
+fn exempt(request: &Request, annotation: &str, what: &str, name: &str) -> Verdict {
+    request.because(format_args!("exempt {what} `{name}`"));
+    request.annotate("pod-security.kubernetes.io/exempt", annotation);
+    Ok(())
+}
+
+fn missing_namespace(request: &Request, is_pod: bool) -> Verdict {
+    let failure = format!("failed to lookup namespace {}", quote(&request.namespace));
+    let cause = Status::not_found(Namespace::RESOURCE, &request.namespace);
+    if !is_pod {
+        request.annotate(ERROR, format!("{failure}: {cause}"));
+        return Ok(());
+    }
+    let status = Status::internal(failure);
+    request.annotate(ERROR, format!("{status}: {cause}"));
+    Err(status.about(Pod::RESOURCE, &request.name))
+}
