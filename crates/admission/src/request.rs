@@ -3,7 +3,7 @@
 use crate::{Journal, Stage, Verdict};
 use kadmit_api::{
     Editor, Object, Resource, Status, User, View,
-    view::{Stored, metadata},
+    view::{Stored, metadata, metadata_mut},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -91,7 +91,7 @@ impl Request<'_> {
     pub fn forbidden(&self, why: impl fmt::Display) -> Status {
         let metadata = metadata(self.object().unwrap_or(&Value::Null));
         let name = [&self.name, metadata.name(), metadata.generate_name()].into_iter().find(|name| !name.is_empty());
-        Status::forbidden(self.resource.qualified, name.unwrap_or_default(), why)
+        Status::forbidden(self.resource.qualified, name.unwrap_or("Unknown"), why)
     }
 
     /// Sends the client a warning.
@@ -138,6 +138,25 @@ impl<'a> Request<'a> {
     /// Whether the request is for that resource itself, and not a subresource.
     pub fn is<T: Stored>(&self) -> bool {
         self.resource.subresource.is_empty() && self.resource.qualified == T::RESOURCE
+    }
+
+    /// Whether it creates or updates.
+    pub fn writes(&self) -> bool {
+        matches!(self.operation, Operation::Create | Operation::Update)
+    }
+
+    /// Whether it is an update of nothing but owners and finalizers, which the garbage collector must be free to make.
+    pub fn only_serves_garbage_collection(&self) -> bool {
+        let Some((new, old)) = self.object().zip(self.old_object()) else { return false };
+        let [new, old] = [new, old].map(|object| {
+            let mut object = object.clone();
+            let mut identity = metadata_mut(&mut object);
+            identity.owner_references().clear();
+            identity.finalizers().clear();
+            identity.managed_fields().clear();
+            object
+        });
+        new == old
     }
 
     /// The object, if this request creates a `T`.

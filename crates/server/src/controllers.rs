@@ -1,26 +1,50 @@
 //! The controllers that admission depends on. Each reacts to the one change, and never rescans.
 
-use crate::Server;
-use kadmit_admission::{Request, Verdict};
-use kadmit_api::{Object, Resource};
-use kadmit_store::Commit;
+mod aggregation;
+mod protection;
+mod quota;
+mod service_account;
 
-pub(crate) const QUOTAS: &str = "resourcequotas";
+pub(crate) use quota::{QUOTAS, charge, recheck};
 
-/// Under the commit lock, when a quota has changed since the request was admitted: refuses it if it no longer fits.
-pub(crate) fn recheck(_server: &Server, _request: &Request) -> Verdict {
-    Ok(())
-}
+use crate::{ApiRequest, Server};
+use kadmit_api::{Object, Resource, User};
+use std::cell::Cell;
 
-/// Under the commit lock, after a write: brings the use of quotas up to date, with [`Server::put`].
-pub(crate) fn charge(
-    _server: &Server,
-    _commit: &mut Commit,
-    _resource: &Resource,
-    _before: Option<&Object>,
-    _after: Option<&Object>,
-) {
-}
+/// A webhook that undoes a controller's work, and changes something else each time, would keep it busy for ever.
+const MOST_WRITES_IN_A_ROW: u8 = 16;
+
+thread_local!(static WRITES_IN_A_ROW: Cell<u8> = const { Cell::new(0) });
 
 /// After a write, with no lock held: lets the controllers send their own requests.
-pub(crate) fn react(_server: &Server, _resource: &Resource, _before: Option<&Object>, _after: Option<&Object>) {}
+pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object>, after: Option<&Object>) {
+    let (before, after) = (before.map(|object| &**object), after.map(|object| &**object));
+    match (resource.qualified, before, after) {
+        ("pods", Some(before), _) => protection::pod_changed(server, before),
+        ("namespaces", _, Some(namespace)) => service_account::provide(server, namespace),
+        ("serviceaccounts", Some(account), None) => service_account::removed(server, account),
+        ("persistentvolumeclaims", _, Some(claim)) => protection::claim_changed(server, claim),
+        ("persistentvolumes", _, Some(volume)) => protection::volume_changed(server, volume),
+        (QUOTAS, _, Some(quota)) => quota::changed(server, before, quota),
+        ("customresourcedefinitions.apiextensions.k8s.io", None, Some(definition)) => quota::defined(server, definition),
+        ("clusterroles.rbac.authorization.k8s.io", ..) => aggregation::role_changed(server, before, after),
+        _ => {}
+    }
+}
+
+/// Sends a controller's request through the chain, and says whether it succeeded. One that lost a race needs no second
+/// try, since the winner's write has its own reaction.
+fn send(server: &Server, request: ApiRequest) -> bool {
+    let depth = WRITES_IN_A_ROW.get();
+    if depth >= MOST_WRITES_IN_A_ROW {
+        return false;
+    }
+    WRITES_IN_A_ROW.set(depth + 1);
+    let user = User::impersonated("system:kube-controller-manager", ["system:masters"]);
+    let response = server.handle(request.user(user).user_agent("kube-controller-manager"));
+    WRITES_IN_A_ROW.set(depth);
+    if !response.is_allowed() {
+        tracing::info!(refusal = response.message(), "a controller's write was refused");
+    }
+    response.is_allowed()
+}

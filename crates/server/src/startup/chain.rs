@@ -17,7 +17,7 @@ const FIRST_DISPATCHERS: [&str; 2] = ["MutatingAdmissionPolicy", "MutatingAdmiss
 /// A release's plugins in their order, each with whether it is on by default.
 pub fn registrations(release: Release) -> impl Iterator<Item = (&'static Registration, bool)> {
     let rows = PLUGINS.iter().filter(move |row| row.releases.contains(release));
-    rows.map(move |row| (&row.registration, row.on_by_default.contains(release)))
+    rows.map(move |row| (&row.registration, row.on_by_default))
 }
 
 pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String>) -> Result<Chain, StartupError> {

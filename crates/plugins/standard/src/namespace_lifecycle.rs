@@ -1,0 +1,44 @@
+//! Keeps objects out of namespaces that are missing or on their way out.
+
+use crate::stateless;
+use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
+use kadmit_api::{Status, View, view::Stored, views::core_v1::Namespace};
+
+/// The NamespaceLifecycle plugin.
+pub const NAMESPACE_LIFECYCLE: Registration = Registration {
+    name: "NamespaceLifecycle",
+    about: About {
+        purpose: "Keeps objects out of namespaces that are missing or being deleted.",
+        reads: "The request's namespace.",
+        changes: "",
+        refuses: "A write in a missing namespace, a create in a terminating one, and deleting `default`, `kube-system` or `kube-public`.",
+    },
+    start: |_| stateless::mutating(NAMESPACE_LIFECYCLE.name, mutate),
+};
+
+const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
+
+/// Answering this would tell someone without rights whether the namespace exists.
+const ACCESS_REVIEWS: &str = "localsubjectaccessreviews.authorization.k8s.io";
+
+fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+    let name = request.namespace.as_str();
+    if request.operation == Operation::Delete && request.is::<Namespace>() && IMMORTAL.contains(&name) {
+        request.because("the control plane needs this namespace");
+        return Err(request.forbidden("this namespace may not be deleted"));
+    }
+    if !request.writes() || !request.resource.namespaced || request.resource() == ACCESS_REVIEWS {
+        return Ok(());
+    }
+    let Some(namespace) = cluster.get(Namespace::RESOURCE, "", name) else {
+        request.because(format_args!("Namespace `{name}` does not exist"));
+        return Err(Status::not_found(Namespace::RESOURCE, name));
+    };
+    if request.operation == Operation::Create && Namespace::of(&namespace).status().phase() == "Terminating" {
+        request.because(format_args!("Namespace `{name}` is being deleted"));
+        let why = format!("unable to create new content in namespace {name} because it is being terminated");
+        let cause = format!("namespace {name} is being terminated");
+        return Err(request.forbidden(why).with_cause("NamespaceTerminating", cause, "metadata.namespace"));
+    }
+    Ok(())
+}

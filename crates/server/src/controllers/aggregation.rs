@@ -1,0 +1,45 @@
+//! Fills a ClusterRole that has an `aggregationRule` with the rules of the roles that it selects.
+
+use crate::{ApiRequest, Server};
+use kadmit_admission::Cluster;
+use kadmit_api::{
+    Editor, View,
+    selector::Selector,
+    view::{Stored, metadata},
+    views::rbac_v1::{ClusterRole, ClusterRoleMut},
+};
+use serde_json::Value;
+
+/// Only the role itself, and those that select it or did, are filled again.
+pub(super) fn role_changed(server: &Server, before: Option<&Value>, after: Option<&Value>) {
+    let changed = || before.into_iter().chain(after).map(metadata);
+    for role in server.list(ClusterRole::RESOURCE, "") {
+        let name = metadata(&role).name();
+        let mut selectors = selectors(ClusterRole::of(&role));
+        if selectors.any(|selector| changed().any(|it| it.name() == name || selector.matches(it.labels()))) {
+            fill(server, name);
+        }
+    }
+}
+
+fn fill(server: &Server, name: &str) {
+    let Some(role) = server.get(ClusterRole::RESOURCE, "", name) else { return };
+    let (all, mut rules) = (server.list(ClusterRole::RESOURCE, ""), Vec::new());
+    for selector in selectors(ClusterRole::of(&role)) {
+        let others = all.iter().map(|other| ClusterRole::of(other)).filter(|other| other.metadata().name() != name);
+        for rule in others.filter(|other| selector.matches(other.metadata().labels())).flat_map(|it| it.rules().items()) {
+            if !rules.contains(rule) {
+                rules.push(rule.clone());
+            }
+        }
+    }
+    if ClusterRole::of(&role).rules().items() != rules {
+        let mut role = Value::clone(&role);
+        ClusterRoleMut::of(&mut role).rules().set(rules);
+        super::send(server, ApiRequest::update(role).field_manager("clusterrole-aggregation-controller"));
+    }
+}
+
+fn selectors(role: ClusterRole) -> impl Iterator<Item = Selector> {
+    role.aggregation_rule().cluster_role_selectors().iter().filter_map(|selector| Selector::compile(selector).ok())
+}

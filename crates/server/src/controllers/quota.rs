@@ -1,0 +1,97 @@
+//! Keeps each ResourceQuota's status: counted in full when its limits change, and from then on by each write's difference.
+
+use crate::{ApiRequest, Server};
+use kadmit_admission::{Cluster, Internals, Phase, Request, Verdict};
+use kadmit_api::{
+    Editor, Object, Quantity, Resource, View,
+    view::{Stored, metadata},
+    views::core_v1::{ResourceQuota, ResourceQuotaMut},
+};
+use kadmit_quota::{Charge, RESOURCE_QUOTA, counted_resource};
+use kadmit_store::Commit;
+use serde_json::Value;
+use std::{collections::BTreeMap, sync::Arc};
+
+pub(crate) const QUOTAS: &str = ResourceQuota::RESOURCE;
+
+/// Under the commit lock, when a quota has changed since the request was admitted: refuses it if it no longer fits.
+pub(crate) fn recheck(server: &Server, request: &Request) -> Verdict {
+    let is_on = server.chain.links().iter().rev().any(|it| it.name == RESOURCE_QUOTA.name && it.runs_in(Phase::Validating));
+    if is_on { kadmit_quota::recheck(request, server) } else { Ok(()) }
+}
+
+/// Under the commit lock, after a write: brings the use of quotas up to date.
+pub(crate) fn charge(server: &Server, commit: &mut Commit, resource: &Resource, before: Option<&Object>, after: Option<&Object>) {
+    let (before, after) = (before.map(|object| &**object), after.map(|object| &**object));
+    let Some(subject) = before.or(after).filter(|_| resource.namespaced) else { return };
+    let charge = Charge::new(resource.qualified, before, after, server.features());
+    for quota in server.list(QUOTAS, metadata(subject).namespace()) {
+        if let Some(charged) = charge.applied_to(&quota) {
+            put(server, commit, charged);
+        }
+    }
+}
+
+/// As upstream, the controller does not look at a change of anything but `spec.hard`.
+pub(super) fn changed(server: &Server, before: Option<&Value>, quota: &Value) {
+    if before.is_none_or(|before| ResourceQuota::of(before).spec().hard() != ResourceQuota::of(quota).spec().hard()) {
+        recount(server, quota);
+    }
+}
+
+/// A quota may have been waiting for the resource that it counts.
+pub(super) fn defined(server: &Server, definition: &Value) {
+    let name = format!("count/{}", metadata(definition).name());
+    for quota in server.list(QUOTAS, "").iter().filter(|quota| ResourceQuota::of(quota).spec().hard().contains_key(&name)) {
+        recount(server, quota);
+    }
+}
+
+fn recount(server: &Server, quota: &Value) {
+    let stamps = || -> Vec<u64> {
+        ResourceQuota::of(quota).spec().hard().keys().filter_map(counted_resource).map(|it| server.stamp(it)).collect()
+    };
+    let (before, counted) = (stamps(), counted(server, quota));
+    if counted == *quota {
+        return;
+    }
+    let revision = server.store.commit().revision();
+    let is_stored = super::send(server, ApiRequest::update(counted).subresource("status"));
+    // Other threads may have written since the count, and were not charged under the names that are new.
+    let mut commit = server.store.commit();
+    let raced = if is_stored { stamps() != before } else { commit.revision() != revision };
+    if let Some(stored) = server.get(QUOTAS, metadata(quota).namespace(), metadata(quota).name()).filter(|_| raced) {
+        let counted = self::counted(server, &stored);
+        if counted != *stored {
+            put(server, &mut commit, counted);
+        }
+    }
+}
+
+/// The quota with a true status. What the server does not serve is left out of `used`.
+fn counted(server: &Server, stored: &Value) -> Value {
+    let (quota, catalog) = (ResourceQuota::of(stored), server.catalog());
+    let mut by_resource = BTreeMap::<&str, Vec<(&str, Quantity)>>::new();
+    for name in quota.spec().hard().keys() {
+        let served = counted_resource(name).filter(|it| catalog.preferred(it).is_some_and(|it| it.resource.namespaced));
+        served.into_iter().for_each(|it| by_resource.entry(it).or_default().push((name, Quantity::default())));
+    }
+    for (resource, sums) in &mut by_resource {
+        for object in server.store.list(resource, quota.metadata().namespace()).iter().map(|it| it.object()) {
+            for (name, sum) in sums.iter_mut() {
+                *sum = *sum + kadmit_quota::used(quota, name, &object, server.features());
+            }
+        }
+    }
+    let mut counted = stored.clone();
+    let mut editor = ResourceQuotaMut::of(&mut counted);
+    editor.status().hard().set(quota.spec().hard().json().clone());
+    editor.status().used().set(by_resource.into_values().flatten().collect::<Value>());
+    counted
+}
+
+fn put(server: &Server, commit: &mut Commit, quota: Value) {
+    if let Some(served) = server.catalog().resource("v1", QUOTAS, "") {
+        server.put(commit, served, &mut Arc::new(quota));
+    }
+}
