@@ -26,7 +26,9 @@ pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object
         ("persistentvolumeclaims", _, Some(claim)) => protection::claim_changed(server, claim),
         ("persistentvolumes", _, Some(volume)) => protection::volume_changed(server, volume),
         (QUOTAS, _, Some(quota)) => quota::changed(server, before, quota),
-        ("customresourcedefinitions.apiextensions.k8s.io", None, Some(definition)) => quota::defined(server, definition),
+        ("customresourcedefinitions.apiextensions.k8s.io", None, Some(definition)) => {
+            quota::defined(server, definition)
+        }
         ("clusterroles.rbac.authorization.k8s.io", ..) => aggregation::role_changed(server, before, after),
         _ => {}
     }

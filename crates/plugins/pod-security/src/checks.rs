@@ -83,7 +83,8 @@ pub fn violations(standard: Standard, pod: PodTemplateSpec, features: &Features)
         version,
         features,
     };
-    let overridden = |it: &Check| standard.level > it.level && it.overridden_since.is_some_and(|since| since <= version);
+    let overridden =
+        |it: &Check| standard.level > it.level && it.overridden_since.is_some_and(|since| since <= version);
     let checks = CHECKS.iter().filter(|it| it.level <= standard.level && it.since <= version && !overridden(it));
     checks.filter_map(|check| (check.run)(&subject)).collect()
 }

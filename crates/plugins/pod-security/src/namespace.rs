@@ -20,7 +20,8 @@ const MOST_PODS_CHECKED: usize = 3000;
 pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn Cluster) -> Verdict {
     let (features, labels) = (cluster.features(), request.view::<Namespace>().metadata().labels());
     let (policy, errors) = configuration.defaults.labelled(labels, features);
-    let (old, old_errors) = configuration.defaults.labelled(request.old_view::<Namespace>().metadata().labels(), features);
+    let (old, old_errors) =
+        configuration.defaults.labelled(request.old_view::<Namespace>().metadata().labels(), features);
     if !errors.is_empty() && errors != old_errors {
         request.because("a Pod Security label is malformed");
         return Err(Status::invalid(&request.resource.kind, &request.name, &errors, features));

@@ -43,7 +43,8 @@ pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn 
         }
         return Ok(());
     }
-    if is_pod && request.operation == Operation::Update && !runs_new_image(pod.spec(), request.old_view::<Pod>().spec()) {
+    if is_pod && request.operation == Operation::Update && !runs_new_image(pod.spec(), request.old_view::<Pod>().spec())
+    {
         request.because("an update that brings no new image or container is not judged");
         return Ok(());
     }
@@ -94,7 +95,11 @@ fn subject<'r>(request: &'r Request) -> Option<PodTemplateSpec<'r>> {
         ("cronjobs.batch", "") => Some(request.view::<CronJob>().spec().job_template().spec().template()),
         // These all keep their template where a Deployment does.
         (
-            "replicationcontrollers" | "replicasets.apps" | "deployments.apps" | "statefulsets.apps" | "daemonsets.apps"
+            "replicationcontrollers"
+            | "replicasets.apps"
+            | "deployments.apps"
+            | "statefulsets.apps"
+            | "daemonsets.apps"
             | "jobs.batch",
             "",
         ) => request.view::<Deployment>().spec().template().present(),

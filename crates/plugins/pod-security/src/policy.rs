@@ -134,7 +134,8 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_number = |it: &&str| it.bytes().all(|byte| byte.is_ascii_digit()) && (*it == "0" || !it.starts_with('0'));
+        let is_number =
+            |it: &&str| it.bytes().all(|byte| byte.is_ascii_digit()) && (*it == "0" || !it.starts_with('0'));
         match text.strip_prefix("v1.").filter(is_number).and_then(|minor| minor.parse().ok()) {
             Some(minor) => Ok(Self::Minor(minor)),
             None if text == "latest" => Ok(Self::Latest),

@@ -56,9 +56,8 @@ impl Plugin for Priority {
             return Ok(());
         }
         request.because(format_args!("PriorityClass `{name}` is the global default"));
-        Err(request.forbidden(format_args!(
-            "PriorityClass {name} is already marked as default. Only one default can exist"
-        )))
+        Err(request
+            .forbidden(format_args!("PriorityClass {name} is already marked as default. Only one default can exist")))
     }
 }
 

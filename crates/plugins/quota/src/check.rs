@@ -62,7 +62,11 @@ fn usages<'a>(request: &'a Request, features: &'a Features) -> Option<(Usage<'a>
     Some((usage(request.object().filter(|_| counts)?), request.old_object().map(usage)))
 }
 
-fn refuse_first(request: &Request, quotas: &[ResourceQuota], fault: impl Fn(ResourceQuota) -> Option<String>) -> Verdict {
+fn refuse_first(
+    request: &Request,
+    quotas: &[ResourceQuota],
+    fault: impl Fn(ResourceQuota) -> Option<String>,
+) -> Verdict {
     let mut faults = quotas.iter().filter_map(|quota| Some((quota.metadata().name(), fault(*quota)?)));
     let Some((name, why)) = faults.next() else { return Ok(()) };
     request.because(format_args!("ResourceQuota `{name}`"));
@@ -87,7 +91,11 @@ fn unstated(quota: ResourceQuota, usage: &Usage) -> Option<String> {
             containers.filter(|it| !side.of(it.resources()).contains_key(resource)).map(|it| it.name()).collect();
         silent.sort_unstable();
         silent.first()?;
-        Some(if usage.features.has(CONTAINERS_NAMED) { format!("{name} for: {}", silent.join(",")) } else { name.into() })
+        Some(if usage.features.has(CONTAINERS_NAMED) {
+            format!("{name} for: {}", silent.join(","))
+        } else {
+            name.into()
+        })
     });
     let gaps = gaps.reduce(|all, next| format!("{all}; {next}"))?;
     Some(format!("failed quota: {}: must specify {gaps}", quota.metadata().name()))

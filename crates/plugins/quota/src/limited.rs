@@ -48,9 +48,12 @@ impl Limited {
         if entries().next().is_none() && quotas.is_empty() {
             return Ok(());
         }
-        let has_quota = |name: &str| quotas.iter().any(|it| it.status().hard().contains_key(name) && scope::covers(*it, usage));
+        let has_quota =
+            |name: &str| quotas.iter().any(|it| it.status().hard().contains_key(name) && scope::covers(*it, usage));
         let mut names = usage.names();
-        names.retain(|name| entries().flat_map(|it| &it.match_contains).any(|part| name.contains(part)) && !has_quota(name));
+        names.retain(|name| {
+            entries().flat_map(|it| &it.match_contains).any(|part| name.contains(part)) && !has_quota(name)
+        });
         if !names.is_empty() {
             request.because("`limitedResources` demands a quota, and the namespace has none for this");
             return Err(request.forbidden(format_args!("insufficient quota to consume: {}", names.join(","))));

@@ -4,7 +4,9 @@ use crate::usage::Usage;
 use kadmit_api::{
     Change, Gate, Release, View, pod,
     view::List,
-    views::core_v1::{PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, ResourceQuota, ScopedResourceSelectorRequirement},
+    views::core_v1::{
+        PersistentVolumeClaim, Pod, PodAffinityTerm, PodSpec, ResourceQuota, ScopedResourceSelectorRequirement,
+    },
 };
 use serde_json::Value;
 
@@ -93,6 +95,8 @@ fn reaches_other_namespaces(spec: PodSpec) -> bool {
         with.preferred_during_scheduling_ignored_during_execution(),
         apart.preferred_during_scheduling_ignored_during_execution(),
     ];
-    let reaches = |term: PodAffinityTerm| !term.namespaces().is_empty() || term.namespace_selector().present().is_some();
-    required.into_iter().flatten().any(reaches) || preferred.into_iter().flatten().any(|it| reaches(it.pod_affinity_term()))
+    let reaches =
+        |term: PodAffinityTerm| !term.namespaces().is_empty() || term.namespace_selector().present().is_some();
+    required.into_iter().flatten().any(reaches)
+        || preferred.into_iter().flatten().any(|it| reaches(it.pod_affinity_term()))
 }

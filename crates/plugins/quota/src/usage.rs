@@ -25,7 +25,12 @@ pub fn consumer(name: &str) -> Option<&str> {
         return (!UNCOUNTED.contains(&resource)).then_some(resource);
     }
     match name {
-        "pods" | "services" | "configmaps" | "secrets" | "replicationcontrollers" | "resourcequotas"
+        "pods"
+        | "services"
+        | "configmaps"
+        | "secrets"
+        | "replicationcontrollers"
+        | "resourcequotas"
         | "persistentvolumeclaims" => Some(name),
         "services.nodeports" | "services.loadbalancers" => Some("services"),
         "requests.storage" => Some("persistentvolumeclaims"),

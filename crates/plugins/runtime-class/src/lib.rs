@@ -26,7 +26,8 @@ pub const RUNTIME_CLASS: Registration = Registration {
 };
 
 const OVERHEAD_DIFFERS: &str = "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead";
-const OVERHEAD_UNCALLED_FOR: &str = "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead";
+const OVERHEAD_UNCALLED_FOR: &str =
+    "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead";
 
 struct RuntimeClassPlugin;
 

@@ -104,15 +104,21 @@ fn asks_for_masters(encoded: &str) -> Option<bool> {
     Some(groups.any(|group| group.as_str() == Ok("system:masters")))
 }
 
-fn updating<'r>(request: &'r Request, subresource: &str) -> Option<(CertificateSigningRequest<'r>, CertificateSigningRequest<'r>)> {
+fn updating<'r>(
+    request: &'r Request,
+    subresource: &str,
+) -> Option<(CertificateSigningRequest<'r>, CertificateSigningRequest<'r>)> {
     let wanted = (Operation::Update, CertificateSigningRequest::RESOURCE, subresource);
-    ((request.operation, request.resource(), request.subresource()) == wanted).then(|| (request.view(), request.old_view()))
+    ((request.operation, request.resource(), request.subresource()) == wanted)
+        .then(|| (request.view(), request.old_view()))
 }
 
 fn demand(request: &Request, cluster: &dyn Cluster, verb: &str, deed: &str, signer: &str) -> Verdict {
     let domain = format!("{}/*", signer.split('/').next().unwrap_or_default());
     let access = |name| Access { verb, group: "certificates.k8s.io", resource: "signers", name, ..Access::default() };
-    if let Some(name) = [signer, &domain].into_iter().find(|name| cluster.authorize(request.user, &access(name)).allowed) {
+    if let Some(name) =
+        [signer, &domain].into_iter().find(|name| cluster.authorize(request.user, &access(name)).allowed)
+    {
         request.because(format_args!("the user may `{verb}` for `{name}`"));
         return Ok(());
     }

@@ -86,7 +86,8 @@ impl Classes {
     /// The name of the newest default or, of those made in the same second, the first.
     fn default(&self, request: &Request, cluster: &dyn Cluster) -> Result<Option<String>, Status> {
         let mut defaults = cluster.list(self.resource, "");
-        defaults.retain(|class| self.annotations.iter().any(|key| metadata(class).annotations().get(key) == Some("true")));
+        defaults
+            .retain(|class| self.annotations.iter().any(|key| metadata(class).annotations().get(key) == Some("true")));
         let (kind, count) = (self.kind, defaults.len());
         if count > 1 && !cluster.features().has(NEWEST_DEFAULT_WINS) {
             return Err(request.forbidden(Status::internal(format_args!("{count} {}", self.too_many))));

@@ -50,7 +50,8 @@ impl Plugin for DefaultTolerationSeconds {
             }
             request.because(format_args!("the pod says nothing of the taint `{taint}`"));
             if let Some(mut pod) = request.edit::<PodMut>() {
-                let toleration = json!({"effect": "NoExecute", "key": taint, "operator": "Exists", "tolerationSeconds": seconds});
+                let toleration =
+                    json!({"effect": "NoExecute", "key": taint, "operator": "Exists", "tolerationSeconds": seconds});
                 pod.spec().tolerations().push(toleration);
             }
         }

@@ -91,12 +91,15 @@ impl<'a> Defaults<'a> {
 
     /// Fills in one container, and adds what it set to the annotation's `clauses`.
     fn give(&self, mut container: ContainerMut, sort: &str, clauses: &mut Vec<String>) {
-        for (side, word, defaults) in [(Side::Requests, "request", &self.requests), (Side::Limits, "limit", &self.limits)] {
+        for (side, word, defaults) in
+            [(Side::Requests, "request", &self.requests), (Side::Limits, "limit", &self.limits)]
+        {
             let mut given = Vec::new();
             for (&resource, &amount) in defaults {
                 if !side.of(container.view().resources()).contains_key(resource) {
                     let mut resources = container.resources();
-                    (if side == Side::Requests { resources.requests() } else { resources.limits() }).insert(resource, amount);
+                    (if side == Side::Requests { resources.requests() } else { resources.limits() })
+                        .insert(resource, amount);
                     given.push(resource);
                 }
             }

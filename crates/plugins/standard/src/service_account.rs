@@ -60,7 +60,9 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
         (Operation::Create, Pod::RESOURCE, "") => {
             check_secrets(request, ServiceAccount::of(&*account_of(request, cluster)?), cluster)
         }
-        (Operation::Update, Pod::RESOURCE, "ephemeralcontainers") if cluster.features().has(EPHEMERAL_CONTAINERS_CHECKED) => {
+        (Operation::Update, Pod::RESOURCE, "ephemeralcontainers")
+            if cluster.features().has(EPHEMERAL_CONTAINERS_CHECKED) =>
+        {
             let account = account_of(request, cluster)?;
             let unlisted = secrets::unlisted_in_ephemeral_containers(spec, ServiceAccount::of(&account));
             unlisted.map_or(Ok(()), |why| Err(Status::bare(why)))
@@ -104,7 +106,8 @@ fn check_mirror(request: &Request, spec: PodSpec) -> Verdict {
 }
 
 fn mount_token(spec: &mut PodSpecMut, cluster: &dyn Cluster) {
-    let existing = spec.view().volumes().iter().map(|volume| volume.name()).find(|name| name.starts_with(VOLUME_PREFIX));
+    let existing =
+        spec.view().volumes().iter().map(|volume| volume.name()).find(|name| name.starts_with(VOLUME_PREFIX));
     let is_new = existing.is_none();
     let name = existing.map_or_else(|| cluster.generate_name(VOLUME_PREFIX), String::from);
     let mut is_used = false;

@@ -27,7 +27,8 @@ fn fill(server: &Server, name: &str) {
     let (all, mut rules) = (server.list(ClusterRole::RESOURCE, ""), Vec::new());
     for selector in selectors(ClusterRole::of(&role)) {
         let others = all.iter().map(|other| ClusterRole::of(other)).filter(|other| other.metadata().name() != name);
-        for rule in others.filter(|other| selector.matches(other.metadata().labels())).flat_map(|it| it.rules().items()) {
+        for rule in others.filter(|other| selector.matches(other.metadata().labels())).flat_map(|it| it.rules().items())
+        {
             if !rules.contains(rule) {
                 rules.push(rule.clone());
             }

@@ -25,7 +25,9 @@ pub(super) fn volume_changed(server: &Server, volume: &Value) {
 
 pub(super) fn pod_changed(server: &Server, before: &Value) {
     let namespace = metadata(before).namespace();
-    for claim in pod::claims(Pod::of(before)).filter_map(|name| server.get(PersistentVolumeClaim::RESOURCE, namespace, &name)) {
+    for claim in
+        pod::claims(Pod::of(before)).filter_map(|name| server.get(PersistentVolumeClaim::RESOURCE, namespace, &name))
+    {
         claim_changed(server, &claim);
     }
 }

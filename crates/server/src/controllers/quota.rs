@@ -16,12 +16,19 @@ pub(crate) const QUOTAS: &str = ResourceQuota::RESOURCE;
 
 /// Under the commit lock, when a quota has changed since the request was admitted: refuses it if it no longer fits.
 pub(crate) fn recheck(server: &Server, request: &Request) -> Verdict {
-    let is_on = server.chain.links().iter().rev().any(|it| it.name == RESOURCE_QUOTA.name && it.runs_in(Phase::Validating));
+    let is_on =
+        server.chain.links().iter().rev().any(|it| it.name == RESOURCE_QUOTA.name && it.runs_in(Phase::Validating));
     if is_on { kadmit_quota::recheck(request, server) } else { Ok(()) }
 }
 
 /// Under the commit lock, after a write: brings the use of quotas up to date.
-pub(crate) fn charge(server: &Server, commit: &mut Commit, resource: &Resource, before: Option<&Object>, after: Option<&Object>) {
+pub(crate) fn charge(
+    server: &Server,
+    commit: &mut Commit,
+    resource: &Resource,
+    before: Option<&Object>,
+    after: Option<&Object>,
+) {
     let (before, after) = (before.map(|object| &**object), after.map(|object| &**object));
     let Some(subject) = before.or(after).filter(|_| resource.namespaced) else { return };
     let charge = Charge::new(resource.qualified, before, after, server.features());
@@ -42,7 +49,9 @@ pub(super) fn changed(server: &Server, before: Option<&Value>, quota: &Value) {
 /// A quota may have been waiting for the resource that it counts.
 pub(super) fn defined(server: &Server, definition: &Value) {
     let name = format!("count/{}", metadata(definition).name());
-    for quota in server.list(QUOTAS, "").iter().filter(|quota| ResourceQuota::of(quota).spec().hard().contains_key(&name)) {
+    for quota in
+        server.list(QUOTAS, "").iter().filter(|quota| ResourceQuota::of(quota).spec().hard().contains_key(&name))
+    {
         recount(server, quota);
     }
 }

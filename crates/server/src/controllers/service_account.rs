@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 pub(super) fn provide(server: &Server, namespace: &Value) {
     let (name, phase) = (metadata(namespace).name(), Namespace::of(namespace).status().phase());
     if phase == "Active" && server.get(ServiceAccount::RESOURCE, name, "default").is_none() {
-        let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}});
+        let account =
+            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}});
         super::send(server, ApiRequest::create(account));
     }
 }

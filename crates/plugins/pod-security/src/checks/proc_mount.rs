@@ -10,6 +10,7 @@ pub(super) fn check(pod: &Subject) -> Option<Violation> {
         return None;
     }
     let mut types = Values::default();
-    let containers = pod.containers_where(|_, context| types.add(context.proc_mount().filter(|it| *it != "Default")))?;
+    let containers =
+        pod.containers_where(|_, context| types.add(context.proc_mount().filter(|it| *it != "Default")))?;
     Violation::of("procMount", format!("{containers} must not set securityContext.procMount to {}", types.quoted()))
 }

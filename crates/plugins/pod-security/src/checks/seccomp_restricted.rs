@@ -11,7 +11,9 @@ pub(super) fn check(pod: &Subject) -> Option<Violation> {
         let containers = pod.containers_where(|_, context| of_pod.or(context.seccomp_profile().present()).is_none())?;
         Violation::of(
             "seccompProfile",
-            format!(r#"pod or {containers} must set securityContext.seccompProfile.type to "RuntimeDefault" or "Localhost""#),
+            format!(
+                r#"pod or {containers} must set securityContext.seccompProfile.type to "RuntimeDefault" or "Localhost""#
+            ),
         )
     })
 }

@@ -17,5 +17,8 @@ pub(super) fn check(pod: &Subject) -> Option<Violation> {
     });
     let volumes = named("volume", &offenders.map(|volume| volume.name()).collect::<Vec<_>>())?;
     let (verb, ending) = (uses(&volumes), plural(types.0.len()));
-    Violation::of("restricted volume types", format!("{volumes} {verb} restricted volume type{ending} {}", types.quoted()))
+    Violation::of(
+        "restricted volume types",
+        format!("{volumes} {verb} restricted volume type{ending} {}", types.quoted()),
+    )
 }

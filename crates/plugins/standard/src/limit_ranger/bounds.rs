@@ -52,7 +52,8 @@ fn check(item: LimitRangeItem, stated: impl Fn(Side, &str) -> Option<Quantity>, 
     for (resource, bound) in item.max_limit_request_ratio().iter() {
         let kind = item.type_();
         let fault = ratio_fault(bound, request(resource).1, limit(resource).1);
-        breaches.extend(fault.map(|it| format!("{resource} max limit to request ratio per {kind} is {bound}, but {it}")));
+        breaches
+            .extend(fault.map(|it| format!("{resource} max limit to request ratio per {kind} is {bound}, but {it}")));
     }
 }
 

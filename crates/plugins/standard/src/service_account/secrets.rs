@@ -48,7 +48,8 @@ fn in_environment(sort: &str, container: Container, account: ServiceAccount, env
 
 fn unlisted_pull_secret(spec: PodSpec, account: ServiceAccount) -> Option<String> {
     let is_listed = |name| account.image_pull_secrets().iter().any(|listed| listed.name() == name);
-    let (index, name) = spec.image_pull_secrets().iter().map(|it| it.name()).enumerate().find(|(_, it)| !is_listed(*it))?;
+    let (index, name) =
+        spec.image_pull_secrets().iter().map(|it| it.name()).enumerate().find(|(_, it)| !is_listed(*it))?;
     let account = account.metadata().name();
     Some(format!(
         "imagePullSecrets[{index}].name=\"{name}\" is not allowed because service account {account} does not reference that imagePullSecret"
@@ -57,5 +58,7 @@ fn unlisted_pull_secret(spec: PodSpec, account: ServiceAccount) -> Option<String
 
 fn complaint(user: &str, secret: &str, account: ServiceAccount) -> String {
     let account = account.metadata().name();
-    format!("{user} secret.secretName=\"{secret}\" is not allowed because service account {account} does not reference that secret")
+    format!(
+        "{user} secret.secretName=\"{secret}\" is not allowed because service account {account} does not reference that secret"
+    )
 }
