@@ -88,6 +88,12 @@ impl<'a> Check<'a> {
         !text.is_empty()
     }
 
+    /// `Required value`, with the detail that it had before messages became terse.
+    pub fn required_once_with(&mut self, at: Path, detail: &str) {
+        let detail = self.since(TERSE_MESSAGES, "", detail);
+        self.required(at, detail);
+    }
+
     /// Requires each of those fields of a struct, which hold text or lists.
     pub fn all_given(&mut self, at: Path, parent: &Value, fields: &[&str]) {
         for field in fields.iter().filter(|field| go::is_empty(&parent[**field])) {

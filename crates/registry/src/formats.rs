@@ -130,10 +130,39 @@ impl Check<'_> {
         }
     }
 
+    /// A name such as `example.com/signer`.
+    pub fn signer_name(&mut self, at: Path, name: &str) {
+        if !self.given(at, name) {
+            return;
+        }
+        let Some((domain, path)) = name.split_once('/').filter(|(_, path)| !path.contains('/')) else {
+            let why = "must be a fully qualified domain and path of the form 'example.com/signer-name'";
+            return self.invalid(at, name, why);
+        };
+        self.at_most_bytes(at, domain, 253);
+        let first_fault = |text: &str, format: crate::check::Format| {
+            let mut parts = text.split('.').map(|part| (kadmit_api::go::quote(part), format(part)));
+            let (part, complaints) = parts.find(|(_, complaints)| !complaints.is_empty()).unwrap_or_default();
+            complaints.iter().map(|why| format!("validating label {part}: {why}")).collect()
+        };
+        self.invalid_each(at, domain, first_fault(domain, names::dns_label));
+        if !domain.contains('.') {
+            self.invalid(at, domain, "should be a domain with at least two segments separated by dots");
+        }
+        self.invalid_each(at, path, first_fault(path, names::dns_subdomain));
+        self.at_most_bytes(at, name, 571);
+    }
+
     pub fn csi_driver_name(&mut self, at: Path, name: &str) {
         if self.given(at, name) {
             self.at_most_bytes(at, name, 63);
             self.invalid_each(at, name, names::dns_subdomain(&name.to_lowercase()));
         }
     }
+}
+
+/// Applies a rule to text that a suffix may follow. Upstream masks a trailing dash, and with it the byte before.
+pub(crate) fn as_prefix(prefix: &str, format: crate::check::Format) -> Vec<String> {
+    let kept = prefix.strip_suffix('-').and_then(|stem| stem.get(..stem.len().checked_sub(1)?));
+    kept.map_or_else(|| format(prefix), |kept| format(&format!("{kept}a")))
 }

@@ -8,6 +8,7 @@ mod check;
 mod diff;
 mod formats;
 mod go_json;
+mod ip;
 mod kinds;
 mod lifecycle;
 mod match_conditions;

@@ -96,10 +96,7 @@ impl Check<'_> {
 fn identity(meta: ObjectMeta, name: Format, check: &mut Check) {
     let prefix = meta.generate_name();
     if !matches!(prefix, "" | "." | "..") {
-        // Upstream masks a trailing dash, and with it the byte before.
-        let kept = prefix.strip_suffix('-').and_then(|stem| stem.get(..stem.len().checked_sub(1)?));
-        let complaints = kept.map_or_else(|| name(prefix), |kept| name(&format!("{kept}a")));
-        check.invalid_each(METADATA.child("generateName"), prefix, complaints);
+        check.invalid_each(METADATA.child("generateName"), prefix, formats::as_prefix(prefix, name));
     }
     match meta.name() {
         "" => check.required(METADATA.child("name"), "name or generateName is required"),

@@ -1,10 +1,25 @@
 //! The pod spec, which pods share with the templates of every workload.
 
+pub(crate) mod annotations;
+pub(crate) mod containers;
+pub(crate) mod scheduling;
+pub(crate) mod security;
+pub(crate) mod spec;
+pub(crate) mod volumes;
+pub(crate) mod warnings;
 pub(crate) mod defaults;
 pub(crate) mod gates;
 pub(crate) mod profiles;
 pub(crate) mod storage;
 pub(crate) mod tolerations;
+
+mod env;
+mod mounts;
+mod network;
+mod os;
+mod overlaps;
+mod own_resources;
+mod probes;
 
 use kadmit_api::{
     Quantity, View,

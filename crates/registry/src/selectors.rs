@@ -12,7 +12,7 @@ use kadmit_api::{
 };
 
 /// The values in a label selector's expressions must be label values.
-const VALUES_CHECKED: Change = Change::since(Release::V1_29);
+pub(crate) const VALUES_CHECKED: Change = Change::since(Release::V1_29);
 /// So must those of a node selector that is required.
 const NODE_VALUES_CHECKED: Change = Change::since(Release::V1_33);
 

@@ -1,5 +1,10 @@
 //! Pods: what they have beyond the spec that they share with templates.
 
+mod update;
+mod validation;
+
+pub(super) use validation::name_warning;
+
 use crate::{
     Context,
     check::same,
@@ -26,6 +31,9 @@ pub(super) static RULES: Rules = Rules {
     default,
     prepare,
     prepare_status,
+    validate: validation::validate,
+    validate_status: validation::status,
+    warnings: validation::warnings,
     index,
     grace_period,
     ..Rules::NONE

@@ -3,6 +3,7 @@
 use super::{CONTAINER_LISTS, containers, defaults::each_container};
 use kadmit_api::{
     Change, Features, Gate, Release,
+    view::Map,
     views::core_v1::{Pod, PodMut},
 };
 use serde_json::{Value, json};
@@ -40,13 +41,13 @@ fn synchronize_containers(pod: &mut PodMut, prefix: &str, field: &str, inherited
     let given = pod.view().metadata().annotations();
     for (_, _, container) in containers(pod.view().spec()) {
         let own = &container.security_context().json()[field];
-        let annotation = given.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(container.name()));
+        let annotation = annotation_of(given, prefix, container.name());
         match annotation {
             None => annotations.extend(
                 annotation_for(if own.is_null() { inherited } else { own })
                     .map(|text| (format!("{prefix}{}", container.name()), text)),
             ),
-            Some((_, text)) if own.is_null() => {
+            Some(text) if own.is_null() => {
                 fields.extend(field_for(text).filter(|it| it != inherited).map(|it| (container.name().to_owned(), it)));
             }
             Some(_) => {}
@@ -62,6 +63,11 @@ fn synchronize_containers(pod: &mut PodMut, prefix: &str, field: &str, inherited
             }
         });
     }
+}
+
+/// The annotation with that prefix for one container.
+pub(crate) fn annotation_of<'a>(annotations: Map<'a, &'a str>, prefix: &str, container: &str) -> Option<&'a str> {
+    annotations.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(container)).map(|(_, text)| text)
 }
 
 pub(crate) fn annotation_for(profile: &Value) -> Option<String> {

@@ -1,0 +1,151 @@
+//! Addresses and networks. The server reads them as Go once did, with leading zeros, and warns of what is ambiguous.
+
+use crate::check::Check;
+use kadmit_api::{Change, Features, Gate, Release, field::Path, go};
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr},
+};
+
+/// Addresses in an unusual form get warnings.
+pub(crate) const WARNS_OF_FORM: Change = Change::since(Release::V1_33);
+/// All fields share one message for a bad network.
+pub(crate) const ONE_CIDR_MESSAGE: Change = Change::since(Release::V1_30);
+
+/// An IPv4 address that is written as IPv6 is IPv4.
+pub(crate) fn parse(text: &str) -> Option<IpAddr> {
+    if let Ok(address) = text.parse::<IpAddr>() {
+        return Some(address.to_canonical());
+    }
+    let octet = |part: &str| part.parse::<u8>().ok().filter(|_| !part.starts_with('+'));
+    let octets: Vec<u8> = text.split('.').map(octet).collect::<Option<_>>()?;
+    Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets).ok()?).into())
+}
+
+pub(crate) fn family(address: IpAddr) -> &'static str {
+    if address.is_ipv4() { "IPv4" } else { "IPv6" }
+}
+
+/// A network, with the address as it was written.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Cidr {
+    pub address: IpAddr,
+    pub prefix: u32,
+}
+
+impl Cidr {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (written, prefix) = text.split_once('/')?;
+        let (address, prefix) = (parse(written)?, prefix.parse::<u32>().ok().filter(|_| !prefix.starts_with('+'))?);
+        let prefix = if address.is_ipv4() && written.contains(':') { prefix.checked_sub(96)? } else { prefix };
+        (prefix <= bits(address).1).then_some(Self { address, prefix })
+    }
+
+    /// The highest offset of an address within it.
+    pub fn span(self) -> u128 {
+        u128::MAX.checked_shr(128 - (bits(self.address).1 - self.prefix)).unwrap_or_default()
+    }
+
+    pub fn nth(self, offset: u128) -> IpAddr {
+        let number = bits(self.address).0 & !self.span() | offset;
+        if self.address.is_ipv4() { IpAddr::V4((number as u32).into()) } else { IpAddr::V6(number.into()) }
+    }
+
+    pub fn contains(self, address: IpAddr) -> bool {
+        Self { address, ..self }.nth(0) == self.nth(0) && address.is_ipv4() == self.address.is_ipv4()
+    }
+}
+
+impl fmt::Display for Cidr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.nth(0), self.prefix)
+    }
+}
+
+fn bits(address: IpAddr) -> (u128, u32) {
+    match address {
+        IpAddr::V4(address) => (address.to_bits().into(), 32),
+        IpAddr::V6(address) => (address.to_bits(), 128),
+    }
+}
+
+impl Check<'_> {
+    pub fn ip(&mut self, at: Path, text: &str) -> Option<IpAddr> {
+        let address = parse(text);
+        match (address, text.parse::<IpAddr>()) {
+            (None, _) => self.invalid(at, text, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"),
+            _ if !self.on(Gate::StrictIPCIDRValidation) => {}
+            (_, Err(_)) => self.invalid(at, text, "must not have leading 0s"),
+            (Some(read), Ok(written)) if read != written => {
+                self.invalid(at, text, "must not be an IPv4-mapped IPv6 address");
+            }
+            _ => {}
+        }
+        address
+    }
+
+    /// An address that another machine could reach.
+    pub fn routable_ip(&mut self, at: Path, text: &str) {
+        let Some(address) = parse(text) else { return self.invalid(at, text, "must be a valid IP address") };
+        let (link_local, local_multicast) = match address {
+            IpAddr::V4(it) => (it.is_link_local(), it.octets()[..3] == [224, 0, 0]),
+            IpAddr::V6(it) => (it.is_unicast_link_local(), it.segments()[0] & 0xff0f == 0xff02),
+        };
+        let why = if address.is_unspecified() {
+            &format!("unspecified ({text})")
+        } else if address.is_loopback() {
+            "in the loopback range (127.0.0.0/8, ::1/128)"
+        } else if link_local {
+            "in the link-local range (169.254.0.0/16, fe80::/10)"
+        } else if local_multicast {
+            "in the link-local multicast range (224.0.0.0/24, ff02::/10)"
+        } else {
+            return;
+        };
+        self.invalid(at, text, format!("may not be {why}"));
+    }
+
+    /// `formerly` is what this field said before all said the same.
+    pub fn cidr(&mut self, at: Path, text: &str, formerly: &str) -> Option<Cidr> {
+        let network = Cidr::parse(text);
+        match network {
+            None => {
+                let why = "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)";
+                let why = self.since(ONE_CIDR_MESSAGE, why, formerly);
+                self.invalid(at, text, why);
+            }
+            Some(network) if network.nth(0) != network.address && self.on(Gate::StrictIPCIDRValidation) => {
+                self.invalid(at, text, "must not have bits set beyond the prefix length");
+            }
+            Some(_) => {}
+        }
+        network
+    }
+}
+
+pub(crate) fn warning(at: Path, text: &str, features: &Features) -> Option<String> {
+    let address = parse(text).filter(|address| features.has(WARNS_OF_FORM) && address.to_string() != text)?;
+    let text = go::quote(text);
+    Some(if address.is_ipv4() {
+        let verdict = "will be considered invalid in a future Kubernetes release";
+        format!("{at}: non-standard IP address {text} {verdict}: use \"{address}\"")
+    } else {
+        format!("{at}: IPv6 address {text} should be in RFC 5952 canonical format (\"{address}\")")
+    })
+}
+
+pub(crate) fn cidr_warning(at: Path, text: &str, features: &Features) -> Option<String> {
+    let network = Cidr::parse(text).filter(|network| features.has(WARNS_OF_FORM) && network.to_string() != text)?;
+    let (text, Cidr { address, .. }) = (go::quote(text), network);
+    Some(if network.nth(0) != address {
+        let width = bits(address).1;
+        format!(
+            "{at}: CIDR value {text} is ambiguous in this context (should be \"{network}\" or \"{address}/{width}\"?)"
+        )
+    } else if address.is_ipv4() {
+        let verdict = "will be considered invalid in a future Kubernetes release";
+        format!("{at}: non-standard CIDR value {text} {verdict}: use \"{network}\"")
+    } else {
+        format!("{at}: IPv6 CIDR value {text} should be in RFC 5952 canonical format (\"{network}\")")
+    })
+}

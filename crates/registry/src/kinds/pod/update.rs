@@ -1,0 +1,215 @@
+//! What may change in a pod, directly and through its subresources.
+
+use super::RESIZE_BETA;
+use crate::{
+    check::{Check, METADATA, SPEC, TERSE_MESSAGES, quoted, same, same_except},
+    diff,
+    pod::{self, CONTAINER_LISTS, annotations::MIRROR, gates::REQUIRED, profiles::CONTAINER_APP_ARMOR},
+    rules::copy_field,
+};
+use kadmit_api::{Editor, Gate, go, views::core_v1::*};
+use serde_json::Value;
+
+const MUTABLE: &str = "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations),`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)";
+
+pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
+    let (spec, old_spec) = (pod.spec(), old.spec());
+    annotations(pod, old, check);
+    for (list, new, old) in [
+        ("containers", spec.containers(), old_spec.containers()),
+        ("initContainers", spec.init_containers(), old_spec.init_containers()),
+    ] {
+        if new.len() != old.len() {
+            return check.forbidden(SPEC.child(list), "pod updates may not add or remove containers");
+        }
+        for (index, container) in new.iter().enumerate() {
+            check.given(SPEC.item(list, index).child("image"), container.image());
+            pod::containers::untrimmed_image(container.image(), SPEC.item(list, index), check);
+        }
+    }
+    if !deadline(spec.active_deadline_seconds(), old_spec.active_deadline_seconds(), check) {
+        return;
+    }
+    let kept = |old: Toleration| spec.tolerations().iter().any(|new| same_except(new.json(), old.json(), &["tolerationSeconds"]));
+    if !old_spec.tolerations().iter().all(kept) {
+        check.forbidden(SPEC.child("tolerations"), "existing toleration can not be modified except its tolerationSeconds");
+    }
+    check.tolerations(SPEC.child("tolerations"), spec.tolerations());
+    for (index, gate) in spec.scheduling_gates().iter().enumerate() {
+        if !old_spec.scheduling_gates().items().contains(gate.json()) {
+            let why = format!("only deletion is allowed, but found new scheduling gate '{}'", gate.name());
+            check.forbidden(SPEC.item("schedulingGates", index).child("name"), why);
+        }
+    }
+    if !same(spec.json(), old_spec.json()) {
+        the_rest(spec, old_spec, check);
+    }
+}
+
+/// Undoes the changes that are allowed, and refuses what remains.
+fn the_rest(spec: PodSpec, old: PodSpec, check: &mut Check) {
+    let mut undone = spec.json().clone();
+    let resizes = check.on(Gate::InPlacePodVerticalScaling) && !check.has(RESIZE_BETA);
+    undo_in_containers(&mut undone, old.json(), if resizes { &["image", "resources"] } else { &["image"] });
+    for field in ["activeDeadlineSeconds", "schedulingGates", "tolerations"] {
+        copy_field(&mut undone, old.json(), field);
+    }
+    if old.termination_grace_period_seconds() < Some(0) && spec.termination_grace_period_seconds() == Some(1) {
+        copy_field(&mut undone, old.json(), "terminationGracePeriodSeconds");
+    }
+    if !old.scheduling_gates().is_empty() {
+        narrowed(spec, old, check);
+        copy_field(&mut undone, old.json(), "nodeSelector");
+        if same_except(spec.affinity().json(), old.affinity().json(), &["nodeAffinity"]) {
+            copy_field(&mut undone, old.json(), "affinity");
+        }
+    }
+    if !same(&undone, old.json()) {
+        let difference = diff::lines(old.json(), &undone);
+        check.forbidden(SPEC, format!("pod updates may not change fields other than {MUTABLE}\n{difference}"));
+    }
+}
+
+fn undo_in_containers(spec: &mut Value, old: &Value, fields: &[&str]) {
+    for list in &CONTAINER_LISTS[..2] {
+        for (index, container) in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
+            fields.iter().for_each(|field| copy_field(container, &old[list][index], field));
+        }
+    }
+}
+
+/// Says whether validation goes on.
+fn deadline(new: Option<i64>, old: Option<i64>, check: &mut Check) -> bool {
+    let at = SPEC.child("activeDeadlineSeconds");
+    match (new, old) {
+        (Some(new), _) if !(0..=i32::MAX.into()).contains(&new) => check.between(at, new, 0, i32::MAX.into()),
+        (Some(new), Some(old)) if new > old => check.invalid(at, new, "must be less than or equal to previous value"),
+        (None, Some(_)) => {
+            check.invalid(at, Value::Null, "must not update from a positive integer to nil value");
+            return true;
+        }
+        _ => return true,
+    }
+    false
+}
+
+/// A pod that waits at a gate may be confined to fewer nodes.
+fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
+    if old.node_selector().iter().any(|(key, value)| spec.node_selector().get(key) != Some(value)) {
+        let why = "only additions to spec.nodeSelector are allowed (no mutations or deletions)";
+        check.invalid(SPEC.child("nodeSelector"), quoted(spec.node_selector().json()), why);
+    }
+    let [terms, old_terms] = [spec, old].map(|it| {
+        it.affinity().node_affinity().required_during_scheduling_ignored_during_execution().node_selector_terms()
+    });
+    let at = format!("spec.affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms");
+    if !old_terms.is_empty() && terms.len() != old_terms.len() {
+        return check.invalid(at, quoted(terms.json()), "no additions/deletions to non-empty NodeSelectorTerms list are allowed");
+    }
+    for (index, (term, old)) in terms.iter().zip(old_terms).enumerate() {
+        let extends = term.match_expressions().items().starts_with(old.match_expressions().items())
+            && term.match_fields().items().starts_with(old.match_fields().items());
+        if !extends || go::is_empty(old.json()) && !go::is_empty(term.json()) {
+            check.invalid(format!("{at}[{index}]"), quoted(term.json()), "only additions are allowed (no mutations or deletions)");
+        }
+    }
+}
+
+pub(super) fn annotations(pod: Pod, old: Pod, check: &mut Check) {
+    let (at, new, old) = (METADATA.child("annotations"), pod.metadata().annotations(), old.metadata().annotations());
+    let changed = old.iter().filter(|(key, value)| new.get(key) != Some(value)).map(|(key, _)| (key, "remove or update"));
+    for (key, verb) in changed.chain(new.keys().filter(|key| !old.contains_key(key)).map(|key| (key, "add"))) {
+        if key.starts_with(CONTAINER_APP_ARMOR) {
+            check.forbidden(at.key(key), format!("may not {verb} AppArmor annotations"));
+        } else if key == MIRROR {
+            check.forbidden(at.key(key), format!("may not {verb} mirror pod annotation"));
+        }
+    }
+    pod::annotations::validate(new, pod.spec(), at, check);
+}
+
+pub(super) fn ephemeral_containers(pod: Pod, old: Pod, check: &mut Check) {
+    annotations(pod, old, check);
+    if old.metadata().annotations().contains_key(MIRROR) {
+        check.0.clear();
+        return check.forbidden("", "static pods do not support ephemeral containers");
+    }
+    for before in old.spec().ephemeral_containers() {
+        let (at, name) = (SPEC.child("ephemeralContainers"), go::quote(before.name()));
+        match pod.spec().ephemeral_containers().iter().find(|it| it.name() == before.name()) {
+            None => check.forbidden(at, format!("existing ephemeral containers {name} may not be removed\n")),
+            Some(now) if same(now.json(), before.json()) => {}
+            Some(now) => {
+                let difference = diff::lines(before.json(), now.json());
+                check.forbidden(at, format!("existing ephemeral containers {name} may not be changed\n{difference}"));
+            }
+        }
+    }
+}
+
+pub(super) fn resize(pod: Pod, old: Pod, check: &mut Check) {
+    let (spec, old_spec) = (pod.spec(), old.spec());
+    let has_own = [spec, old_spec].iter().any(|it| !go::is_empty(it.resources().json()));
+    let obstacles = [
+        (has_own, "pods with pod-level resources cannot be resized"),
+        (old.metadata().annotations().contains_key(MIRROR), "static pods cannot be resized"),
+        (old_spec.os().name() == "windows", "windows pods cannot be resized"),
+    ];
+    if let Some((_, why)) = obstacles.into_iter().find(|(applies, _)| *applies) {
+        check.0.clear();
+        return check.forbidden("", why);
+    }
+    if old.status().qos_class() != pod::qos_class(spec) {
+        check.invalid(SPEC, pod.status().qos_class(), "Pod QOS Class may not change as a result of resizing");
+    }
+    let running = old.status().container_statuses().iter().find(|it| it.state().running().present().is_some());
+    if running.is_some_and(|it| it.resources().present().is_none()) {
+        check.forbidden(SPEC, "Pod running on node without support for resize");
+    }
+    let mut undone = spec.json().clone();
+    for list in &CONTAINER_LISTS[..2] {
+        for (index, container) in undone.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
+            resize_container(ContainerMut::of(container), kadmit_api::View::of(&old_spec.json()[list][index]), list, index, check);
+        }
+    }
+    if !same(&undone, old_spec.json()) {
+        check.forbidden(SPEC, "only cpu and memory resources are mutable");
+    }
+}
+
+/// Checks one container's new size, and undoes what may change.
+fn resize_container(mut container: ContainerMut, old: Container, list: &str, index: usize, check: &mut Check) {
+    let at = SPEC.item(list, index);
+    if list == "initContainers" && old.restart_policy() != Some("Always") {
+        if !same(container.view().resources().json(), old.resources().json()) {
+            check.forbidden(SPEC, "resources for non-sidecar init containers are immutable");
+        }
+        return copy_field(container.json(), old.json(), "resources");
+    }
+    let (now, before) = (container.view().resources(), old.resources());
+    for (field, now, before) in [("requests", now.requests(), before.requests()), ("limits", now.limits(), before.limits())] {
+        if ["cpu", "memory"].iter().any(|name| before.contains_key(name) && !now.contains_key(name)) {
+            check.forbidden(at.child("resources").child(field), format!("resource {field} cannot be removed"));
+        }
+    }
+    let restarts = container.view().resize_policy().iter().any(|it| it.resource_name() == "memory" && it.restart_policy() == "RestartContainer");
+    if !restarts && !check.has(TERSE_MESSAGES) {
+        let verb = match (now.limits().get("memory"), before.limits().get("memory")) {
+            (Some(now), Some(before)) if now < before => Some("decreased"),
+            (Some(_), None) => Some("added"),
+            _ => None,
+        };
+        if let Some(verb) = verb {
+            let why = format!("memory limits cannot be {verb} unless resizePolicy is RestartContainer");
+            check.forbidden(at.entry("resources.limits", "memory"), why);
+        }
+    }
+    copy_field(container.json(), old.json(), "resizePolicy");
+    let mut resources = container.resources();
+    for name in ["cpu", "memory"] {
+        resources.requests().remove(name);
+        resources.limits().remove(name);
+        before.requests().get(name).into_iter().for_each(|amount| resources.requests().insert(name, amount));
+        before.limits().get(name).into_iter().for_each(|amount| resources.limits().insert(name, amount));
+    }
+}

@@ -1,0 +1,92 @@
+//! The annotations that have a meaning on a pod.
+
+use super::{
+    containers,
+    profiles::{self, CONTAINER_APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP},
+};
+use crate::{check::Check, formats, go_json};
+use kadmit_api::{Gate, field::Path, go, view::Map, views::core_v1::*};
+use serde_json::Value;
+
+pub(crate) const MIRROR: &str = "kubernetes.io/config.mirror";
+const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
+const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
+
+pub(crate) fn validate(annotations: Map<&str>, spec: PodSpec, at: Path, check: &mut Check) {
+    if annotations.is_empty() {
+        return;
+    }
+    if let Some(value) = annotations.get(MIRROR).filter(|_| spec.node_name().is_empty()) {
+        check.invalid(at.key(MIRROR), value, "must set spec.nodeName if mirror pod annotation is set");
+    }
+    if let Some(text) = annotations.get(TOLERATIONS).filter(|text| !text.is_empty()) {
+        match serde_json::from_str::<Value>(text) {
+            Ok(list @ Value::Array(_)) => check.tolerations(at.child(TOLERATIONS), kadmit_api::View::of(&list)),
+            _ => check.invalid_each(at, TOLERATIONS, go_json::object_fault(text.as_bytes(), "[]core.Toleration").into_iter().collect()),
+        }
+    }
+    let is_plain = |cost: &str| cost.parse::<i32>().is_ok() && (cost == "0" || !cost.starts_with(['+', '0']));
+    if let Some(cost) = annotations.get(DELETION_COST).filter(|cost| !is_plain(cost) && check.on(Gate::PodDeletionCost)) {
+        check.invalid(at.key(DELETION_COST), cost, "must be a 32bit integer");
+    }
+    let pod_first = annotations.get(POD_SECCOMP).map(|profile| (POD_SECCOMP, profile));
+    for (key, profile) in pod_first.into_iter().chain(annotations.iter().filter(|(key, _)| key.starts_with(CONTAINER_SECCOMP))) {
+        seccomp_profile(profile, at.child(key), check);
+    }
+    for (key, profile) in annotations.iter() {
+        let Some(name) = key.strip_prefix(CONTAINER_APP_ARMOR) else { continue };
+        if containers(spec).all(|(_, _, container)| container.name() != name) {
+            check.invalid(at.key(key), name, "container not found");
+        }
+        app_armor_profile(profile, at.key(key), check);
+    }
+}
+
+pub(crate) fn seccomp_profile(profile: &str, at: Path, check: &mut Check) {
+    match profile.strip_prefix("localhost/") {
+        Some(path) => check.format(at, path, formats::descending_path),
+        None if profiles::field_for(profile).is_some() => {}
+        None => check.invalid(at, profile, "must be a valid seccomp profile"),
+    }
+}
+
+pub(crate) fn app_armor_profile(profile: &str, at: Path, check: &mut Check) {
+    if !matches!(profile, "" | "runtime/default" | "unconfined") && !profile.starts_with("localhost/") {
+        check.invalid(at, profile, format!("invalid AppArmor profile name: {}", go::quote(profile)));
+    }
+}
+
+/// A profile that is given both ways must be the same.
+pub(crate) fn agree_with_fields(annotations: Map<&str>, spec: PodSpec, at: Path, check: &mut Check) {
+    if annotations.is_empty() {
+        return;
+    }
+    let own = spec.security_context();
+    agree(annotations.get(POD_SECCOMP), own.seccomp_profile().json(), "seccomp", at.child("securityContext.seccompProfile"), check);
+    for (list, index, container) in containers(spec) {
+        let (at, field) = (at.item(list, index), container.security_context().seccomp_profile().json());
+        let annotation = profiles::annotation_of(annotations, CONTAINER_SECCOMP, container.name());
+        agree(annotation, field, "seccomp", at.child("securityContext.seccompProfile"), check);
+    }
+    for (list, index, container) in containers(spec).filter(|_| spec.os().name() != "windows") {
+        let (at, field) = (at.item(list, index), container.security_context().app_armor_profile().present());
+        let annotation = profiles::annotation_of(annotations, CONTAINER_APP_ARMOR, container.name());
+        let field = field.unwrap_or(own.app_armor_profile()).json();
+        agree(annotation, field, "apparmor", at.child("securityContext.appArmorProfile"), check);
+    }
+}
+
+fn agree(annotation: Option<&str>, field: &Value, what: &str, at: Path, check: &mut Check) {
+    let Some(annotation) = annotation else { return };
+    let same_type = match field["type"].as_str() {
+        Some("Unconfined") => annotation == "unconfined",
+        Some("RuntimeDefault") => annotation == "runtime/default" || annotation == "docker/default" && what == "seccomp",
+        Some("Localhost") => annotation.starts_with("localhost/"),
+        _ => return,
+    };
+    if !same_type {
+        check.forbidden(at.child("type"), format!("{what} type in annotation and field must match"));
+    } else if annotation.strip_prefix("localhost/").is_some_and(|name| field["localhostProfile"] != name) {
+        check.forbidden(at.child("localhostProfile"), format!("{what} profile in annotation and field must match"));
+    }
+}

@@ -1,0 +1,191 @@
+//! The rules for the three sorts of container.
+
+use super::{env, mounts, network, probes, security, spec::Surroundings};
+use crate::{
+    check::{Check, Seen},
+    formats,
+};
+use kadmit_api::{Gate, View, field::Path, go, names, view::List, views::core_v1::*};
+
+/// What an ephemeral container may not have, in the order of its struct.
+const NOT_FOR_EPHEMERAL: &[&str] =
+    &["ports", "resources", "resizePolicy", "restartPolicy", "restartPolicyRules", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"];
+
+pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
+    let (at, containers) = (spec_at.child("containers"), pod.spec.containers());
+    if containers.is_empty() {
+        check.required(at, "");
+    }
+    let mut seen = Seen::new();
+    for (index, container) in containers.iter().enumerate() {
+        let at = at.index(index);
+        any(container, pod, at, check);
+        if seen.repeats(container.name()) {
+            check.duplicate(at.child("name"), container.name());
+        }
+        probes::validate(container, pod.spec, at, check);
+        if check.on(Gate::ContainerRestartRules) {
+            restart_rules(container, at, check);
+        }
+    }
+    network::host_port_conflicts(containers.iter(), at, check);
+    for (index, container) in pod.spec.init_containers().iter().enumerate() {
+        init(container, pod, &mut seen, spec_at.child("initContainers"), index, check);
+    }
+    let targets: Seen<&str> = containers.iter().chain(pod.spec.init_containers()).map(Container::name).collect();
+    for (index, container) in pod.spec.ephemeral_containers().iter().enumerate() {
+        let at = spec_at.item("ephemeralContainers", index);
+        any(Container::of(container.json()), pod, at, check);
+        untrimmed_image(container.image(), at, check);
+        if seen.repeats(container.name()) {
+            check.duplicate(at.child("name"), container.name());
+        }
+        let target = container.target_container_name();
+        if !target.is_empty() && !targets.contains(target) {
+            check.not_found(at.child("targetContainerName"), target);
+        }
+        ephemeral(container, at, check);
+    }
+}
+
+/// Templates may have such an image, and pods may not.
+pub(crate) fn untrimmed_image(image: &str, container_at: Path, check: &mut Check) {
+    if image.trim().len() != image.len() {
+        check.invalid(container_at.child("image"), image, "must not have leading or trailing whitespace");
+    }
+}
+
+fn init<'a>(
+    container: Container<'a>,
+    pod: &Surroundings,
+    seen: &mut Seen<&'a str>,
+    list_at: Path,
+    index: usize,
+    check: &mut Check,
+) {
+    let at = list_at.index(index);
+    any(container, pod, at, check);
+    if check.on(Gate::ContainerRestartRules) {
+        restart_rules(container, at, check);
+    } else {
+        check.one_of(at.child("restartPolicy"), container.restart_policy(), &["Always"]);
+    }
+    if !container.name().is_empty() && seen.repeats(container.name()) {
+        check.duplicate(at.child("name"), container.name());
+    }
+    network::host_port_conflicts([container].into_iter(), list_at, check);
+    if container.restart_policy() == Some("Always") {
+        return probes::validate(container, pod.spec, at, check);
+    }
+    for field in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
+        if container.json().get(field).is_some() {
+            let why = " without restartPolicy=Always";
+            let why = if check.on(Gate::SidecarContainers) { why } else { "" };
+            check.forbidden(at.child(field), format!("may not be set for init containers{why}"));
+        }
+    }
+}
+
+fn ephemeral(container: EphemeralContainer, at: Path, check: &mut Check) {
+    const WHY: &str = "cannot be set for an Ephemeral Container";
+    for field in NOT_FOR_EPHEMERAL {
+        if container.json().get(field).is_some_and(|value| *field != "resources" || !go::is_empty(value)) {
+            check.forbidden(at.child(field), WHY);
+        }
+    }
+    for (index, mount) in container.volume_mounts().iter().enumerate() {
+        for field in ["subPath", "subPathExpr"].into_iter().filter(|field| mount.json().get(field).is_some()) {
+            check.forbidden(at.item("volumeMounts", index).child(field), WHY);
+        }
+    }
+}
+
+fn any(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
+    check.required_format(at.child("name"), container.name(), names::dns_label);
+    check.given(at.child("image"), container.image());
+    let policy = container.termination_message_policy();
+    check.required_one_of(at.child("terminationMessagePolicy"), policy, &["File", "FallbackToLogsOnError"]);
+    ports(container.ports(), at, check);
+    env::validate(container, at, check);
+    mounts::validate(container, pod, at, check);
+    check.required_one_of(at.child("imagePullPolicy"), container.image_pull_policy(), &["Always", "IfNotPresent", "Never"]);
+    let resources = container.resources();
+    check.requirements(at.child("resources"), resources.limits(), resources.requests(), Check::container_resource_name);
+    claims(resources.claims(), pod.spec, at.child("resources.claims"), check);
+    resize_policy(container.resize_policy(), pod.spec, at.child("resizePolicy"), check);
+    security::of_container(container.security_context(), pod.spec, at.child("securityContext"), check);
+}
+
+fn ports(ports: List<ContainerPort>, at: Path, check: &mut Check) {
+    let mut seen = Seen::new();
+    for (index, port) in ports.iter().enumerate() {
+        let (at, name) = (at.item("ports", index), port.name());
+        if !name.is_empty() && formats::port_name(name).is_empty() {
+            if seen.repeats(name) {
+                check.duplicate(at.child("name"), name);
+            }
+        } else {
+            check.optional_format(at.child("name"), name, formats::port_name);
+        }
+        match port.container_port() {
+            0 => check.required(at.child("containerPort"), ""),
+            number => check.port(at.child("containerPort"), number),
+        }
+        check.port(at.child("hostPort"), port.json()["hostPort"].as_i64());
+        check.protocol(at.child("protocol"), port.protocol());
+    }
+}
+
+fn claims(claims: List<ResourceClaim>, spec: PodSpec, at: Path, check: &mut Check) {
+    let mut seen = Vec::new();
+    for (index, claim) in claims.iter().enumerate() {
+        let (at, name, request) = (at.index(index), claim.name(), claim.request());
+        if !check.given(at, name) {
+            continue;
+        }
+        let overlaps = |(other, part): &(&str, &str)| *other == name && (request.is_empty() || part.is_empty());
+        if seen.iter().any(overlaps) {
+            check.duplicate(at, name);
+        } else if seen.contains(&(name, request)) {
+            check.duplicate(at, format!("{name}/{request}"));
+        }
+        check.optional_format(at.child("request"), request, names::dns_label);
+        seen.push((name, request));
+        let known = std::collections::BTreeSet::from_iter(spec.resource_claims().iter().map(PodResourceClaim::name));
+        if !known.contains(name) {
+            let list = if known.is_empty() { " which is empty".to_owned() } else { format!(": {}", go::join(known, ", ")) };
+            let why = format!("must be one of the names in pod.spec.resourceClaims{list}");
+            check.add(at, kadmit_api::field::Problem::NotFound(name.into()), why);
+        }
+    }
+}
+
+fn resize_policy(policies: List<ContainerResizePolicy>, spec: PodSpec, at: Path, check: &mut Check) {
+    let mut seen = Seen::new();
+    for (index, policy) in policies.iter().enumerate() {
+        if seen.repeats(policy.resource_name()) {
+            check.duplicate(at.index(index), policy.resource_name());
+        }
+        check.required_one_of(at, policy.resource_name(), &["cpu", "memory"]);
+        check.required_one_of(at, policy.restart_policy(), &["NotRequired", "RestartContainer"]);
+        if spec.restart_policy() == "Never" && policy.restart_policy() != "NotRequired" {
+            check.invalid(at, policy.restart_policy(), "must be 'NotRequired' when `restartPolicy` is 'Never'");
+        }
+    }
+}
+
+fn restart_rules(container: Container, at: Path, check: &mut Check) {
+    let rules = container.restart_policy_rules();
+    if container.restart_policy().is_none() && !rules.is_empty() {
+        check.required(at.child("restartPolicy"), "must specify restartPolicy when restart rules are used");
+    }
+    check.one_of(at.child("restartPolicy"), container.restart_policy(), &["Always", "Never", "OnFailure"]);
+    for (index, rule) in rules.iter().enumerate() {
+        let at = at.item("restartPolicyRules", index);
+        check.one_of(at.child("action"), rule.action(), &["Restart"]);
+        match rule.exit_codes().present() {
+            Some(codes) => check.one_of(at.child("exitCodes.operator"), codes.operator(), &["In", "NotIn"]),
+            None => check.required(at.child("exitCodes"), "must be specified"),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! A container's mounts and block devices.
+
+use super::spec::Surroundings;
+use crate::{
+    check::{Check, Seen},
+    formats,
+};
+use kadmit_api::{field::Path, views::core_v1::*};
+
+pub(super) fn validate(container: Container, pod: &Surroundings, container_at: Path, check: &mut Check) {
+    let (list_at, devices) = (container_at.child("volumeMounts"), container.volume_devices());
+    let mut paths = Seen::new();
+    for (index, mount) in container.volume_mounts().iter().enumerate() {
+        let (at, name, path) = (list_at.index(index), mount.name(), mount.mount_path());
+        check.given(at.child("name"), name);
+        if !pod.volumes.contains(name) {
+            check.not_found(at.child("name"), name);
+        }
+        check.given(at.child("mountPath"), path);
+        if paths.repeats(path) {
+            check.invalid(at.child("mountPath"), path, "must be unique");
+        }
+        if devices.iter().any(|device| device.name() == name) {
+            check.invalid(at.child("name"), name, "must not already exist in volumeDevices");
+        }
+        if devices.iter().any(|device| device.device_path() == path) {
+            check.invalid(at.child("mountPath"), path, "must not already exist as a path in volumeDevices");
+        }
+        // Upstream leaves the index out of most of the paths from here on.
+        check.optional_format(list_at.child("subPath"), mount.sub_path(), formats::descending_path);
+        if !mount.sub_path_expr().is_empty() && !mount.sub_path().is_empty() {
+            check.invalid(at.child("subPathExpr"), mount.sub_path_expr(), "subPathExpr and subPath are mutually exclusive");
+        }
+        check.optional_format(list_at.child("subPathExpr"), mount.sub_path_expr(), formats::descending_path);
+        propagation(mount, container, list_at, check);
+    }
+    block_devices(container, pod, container_at, check);
+}
+
+fn propagation(mount: VolumeMount, container: Container, list_at: Path, check: &mut Check) {
+    let (at, mode) = (list_at.child("mountPropagation"), mount.mount_propagation());
+    check.one_of(at, mode, &["Bidirectional", "HostToContainer", "None"]);
+    if mode == Some("Bidirectional") && container.security_context().privileged() != Some(true) {
+        check.forbidden(at, "Bidirectional mount propagation is available only to privileged containers");
+    }
+    let at = list_at.child("recursiveReadOnly");
+    check.one_of(at, mount.recursive_read_only(), &["Disabled", "Enabled", "IfPossible"]);
+    if matches!(mount.recursive_read_only(), Some("Enabled" | "IfPossible")) {
+        if !mount.read_only() {
+            check.forbidden(at, "may only be specified when readOnly is true");
+        }
+        if mode.is_some_and(|mode| mode != "None") {
+            check.forbidden(at, "may only be specified when mountPropagation is None or not specified");
+        }
+    }
+}
+
+fn block_devices(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
+    let (mut names, mut paths) = (Seen::new(), Seen::new());
+    for (index, device) in container.volume_devices().iter().enumerate() {
+        let (at, name, path) = (at.item("volumeDevices", index), device.name(), device.device_path());
+        let (name_at, path_at) = (at.child("name"), at.child("devicePath"));
+        check.given(name_at, name);
+        if names.repeats(name) {
+            check.invalid(name_at, name, "must be unique");
+        }
+        let is_claim = |it: Volume| it.persistent_volume_claim().present().is_some() || it.ephemeral().present().is_some();
+        if !pod.volumes.contains(name) {
+            check.not_found(name_at, name);
+        } else if pod.spec.volumes().iter().find(|it| it.name() == name).is_some_and(|it| !is_claim(it)) {
+            check.invalid(name_at, name, "can only use volume source type of PersistentVolumeClaim or Ephemeral for block mode");
+        }
+        check.given(path_at, path);
+        if !formats::no_backsteps(path).is_empty() {
+            check.invalid(path_at, path, "can not contain backsteps ('..')");
+        } else if paths.repeats(path) {
+            check.invalid(path_at, path, "must be unique");
+        }
+        if container.volume_mounts().iter().any(|mount| mount.name() == name) {
+            check.invalid(name_at, name, "must not already exist in volumeMounts");
+        }
+        if container.volume_mounts().iter().any(|mount| mount.mount_path() == path) {
+            check.invalid(path_at, path, "must not already exist as a path in volumeMounts");
+        }
+    }
+}

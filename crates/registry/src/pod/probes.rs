@@ -1,0 +1,72 @@
+//! A container's probes and lifecycle hooks.
+
+use crate::{
+    check::Check,
+    formats,
+};
+use kadmit_api::{Gate, View, field::Path, views::core_v1::*};
+use serde_json::Value;
+
+pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mut Check) {
+    if let Some(lifecycle) = container.lifecycle().present() {
+        let at = at.child("lifecycle");
+        for (field, hook) in [("postStart", lifecycle.post_start()), ("preStop", lifecycle.pre_stop())] {
+            if hook.present().is_some() {
+                handler(hook.json(), spec, at.child(field), check);
+            }
+        }
+        if lifecycle.stop_signal().is_some() && spec.os().present().is_none() {
+            check.forbidden(at.child("stopSignal"), "may not be set for containers with empty `spec.os.name`");
+        }
+    }
+    for field in ["livenessProbe", "readinessProbe", "startupProbe"] {
+        let (Some(probe), at) = (container.json().get(field).map(Probe::of), at.child(field)) else { continue };
+        handler(probe.json(), spec, at, check);
+        let counts = ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"];
+        check.all_non_negative(at, probe.json(), &counts);
+        let (grace, grace_at) = (probe.termination_grace_period_seconds(), at.child("terminationGracePeriodSeconds"));
+        if grace.is_some_and(|seconds| seconds <= 0) {
+            check.invalid(grace_at, grace, "must be greater than 0");
+        }
+        if field == "readinessProbe" && grace.is_some() {
+            check.invalid(grace_at, grace, "must not be set for readinessProbes");
+        } else if field != "readinessProbe" && probe.success_threshold() != 1 {
+            check.invalid(at.child("successThreshold"), probe.success_threshold(), "must be 1");
+        }
+    }
+}
+
+fn handler(handler: &Value, spec: PodSpec, handler_at: Path, check: &mut Check) {
+    let mut actions =
+        ["exec", "httpGet", "tcpSocket", "grpc", "sleep"].into_iter().filter_map(|field| Some((field, handler.get(field)?)));
+    let Some((field, action)) = actions.next() else {
+        return check.required(handler_at, "must specify a handler type");
+    };
+    let at = handler_at.child(field);
+    match field {
+        "exec" => check.all_given(at, action, &["command"]),
+        "httpGet" => http_get(HTTPGetAction::of(action), at, check),
+        "sleep" => sleep(SleepAction::of(action).seconds(), spec, at, check),
+        _ => check.port_or_name(at.child("port"), View::of(&action["port"])),
+    }
+    for (field, _) in actions {
+        check.forbidden(handler_at.child(field), "may not specify more than 1 handler type");
+    }
+}
+
+fn http_get(action: HTTPGetAction, at: Path, check: &mut Check) {
+    check.port_or_name(at.child("port"), action.port());
+    check.one_of(at.child("scheme"), action.scheme(), &["HTTP", "HTTPS"]);
+    for header in action.http_headers() {
+        check.format(at.child("httpHeaders"), header.name(), formats::header_name);
+    }
+}
+
+fn sleep(seconds: i64, spec: PodSpec, at: Path, check: &mut Check) {
+    let grace = spec.termination_grace_period_seconds().unwrap_or_default();
+    let (least, rule) =
+        if check.on(Gate::PodLifecycleSleepActionAllowZero) { (0, "non-negative") } else { (1, "greater than 0") };
+    if seconds < least || seconds > grace {
+        check.invalid(at, seconds, format!("must be {rule} and less than terminationGracePeriodSeconds ({grace})"));
+    }
+}

@@ -1,0 +1,101 @@
+//! The validation of a pod spec, part by part in the server's order.
+
+use super::{annotations, containers, network, os, own_resources, scheduling, security, volumes};
+use crate::check::{Check, Seen};
+use kadmit_api::{field::Path, names, views::core_v1::*, views::meta_v1::ObjectMeta};
+
+/// What a container's rules need to know of its pod.
+pub(super) struct Surroundings<'a> {
+    pub spec: PodSpec<'a>,
+    /// The volumes that can be mounted, which are the valid ones.
+    pub volumes: Seen<&'a str>,
+}
+
+/// A template. `claims` are the volumes that a StatefulSet adds.
+pub(crate) fn template<'a>(template: PodTemplateSpec<'a>, claims: &[&'a str], at: Path, check: &mut Check) {
+    let (meta, spec) = (template.metadata(), template.spec());
+    check.labels(at.child("labels"), meta.labels());
+    check.annotations(at.child("annotations"), meta.annotations());
+    annotations::validate(meta.annotations(), spec, at.child("annotations"), check);
+    validate(spec, None, claims, at.child("spec"), check);
+    annotations::agree_with_fields(meta.annotations(), spec, at.child("spec"), check);
+    if !spec.ephemeral_containers().is_empty() {
+        check.forbidden(at.child("spec.ephemeralContainers"), "ephemeral containers not allowed in pod template");
+    }
+}
+
+/// A spec, with the metadata of its pod unless it is a template's.
+pub(crate) fn validate<'a>(
+    spec: PodSpec<'a>,
+    pod: Option<ObjectMeta>,
+    claims: &[&'a str],
+    at: Path,
+    check: &mut Check,
+) {
+    let volumes = volumes::validate(spec, pod.map_or("", ObjectMeta::name), claims, at.child("volumes"), check);
+    resource_claims(spec, at, check);
+    containers::validate(&Surroundings { spec, volumes }, at, check);
+    own_resources::validate(spec, at, check);
+    network::host_ports(spec, pod.is_some(), at, check);
+    check.required_one_of(at.child("restartPolicy"), spec.restart_policy(), &["Always", "OnFailure", "Never"]);
+    let policies = ["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"];
+    check.required_one_of(at.child("dnsPolicy"), spec.dns_policy(), &policies);
+    check.labels(at.child("nodeSelector"), spec.node_selector());
+    security::of_pod(spec, at.child("securityContext"), check);
+    scheduling::affinity(spec.affinity(), at.child("affinity"), check);
+    network::dns(spec, at.child("dnsConfig"), check);
+    for (index, gate) in spec.readiness_gates().iter().enumerate() {
+        check.format(at.item("readinessGates", index).child("conditionType"), gate.condition_type(), names::qualified_name);
+    }
+    scheduling::gates(spec, at, check);
+    scheduling::spread(spec, at, check);
+    os::host_processes(spec, at, check);
+    security::user_namespace(spec, at, check);
+    network::hostname_override(spec, at.child("hostnameOverride"), check);
+    check.optional_format(at.child("serviceAccountName"), spec.service_account_name(), names::dns_subdomain);
+    check.optional_format(at.child("nodeName"), spec.node_name(), names::dns_subdomain);
+    check.between(at.child("activeDeadlineSeconds"), spec.active_deadline_seconds(), 1, i32::MAX.into());
+    check.optional_format(at.child("hostname"), spec.hostname(), names::dns_label);
+    check.optional_format(at.child("subdomain"), spec.subdomain(), names::dns_label);
+    check.tolerations(at.child("tolerations"), spec.tolerations());
+    network::host_aliases(spec, at, check);
+    check.optional_format(at.child("priorityClassName"), spec.priority_class_name(), names::dns_subdomain);
+    if let Some(name) = spec.runtime_class_name() {
+        check.format(at.child("runtimeClassName"), name, names::dns_subdomain);
+    }
+    if let Some(policy) = spec.preemption_policy() {
+        check.required_one_of(at.child("preemptionPolicy"), policy, &["PreemptLowerPriority", "Never"]);
+    }
+    let no_requests = kadmit_api::View::of(&serde_json::Value::Null);
+    check.requirements(at.child("overhead"), spec.overhead(), no_requests, Check::container_resource_name);
+    os::validate(spec, at, check);
+}
+
+fn resource_claims(spec: PodSpec, at: Path, check: &mut Check) {
+    let mut seen = Seen::new();
+    for (index, claim) in spec.resource_claims().iter().enumerate() {
+        let at = at.item("resourceClaims", index);
+        if !claim.name().is_empty() && seen.repeats(claim.name()) {
+            check.duplicate(at.child("name"), claim.name());
+        } else {
+            check.required_format(at.child("name"), claim.name(), names::dns_label);
+        }
+        // The alpha API had the two names in a struct of their own.
+        let (source, at) = claim.json().get("source").map_or((claim.json(), at), |it| (it, at.child("source")));
+        let sources = ["resourceClaimName", "resourceClaimTemplateName"].map(|field| (field, source[field].as_str()));
+        match sources.map(|(_, name)| name) {
+            [None, None] => {
+                check.invalid(at, crate::check::quoted(source), "must specify one of: `resourceClaimName`, `resourceClaimTemplateName`");
+            }
+            [Some(_), Some(_)] => check.invalid(
+                at,
+                crate::check::quoted(source),
+                "at most one of `resourceClaimName` or `resourceClaimTemplateName` may be specified",
+            ),
+            _ => {}
+        }
+        for (field, name) in sources.into_iter().filter_map(|(field, name)| Some((field, name?))) {
+            check.format(at.child(field), name, names::dns_subdomain);
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! A pod's volumes, and the sources that only a pod can have.
+
+use super::{
+    env,
+    storage::{self, Owner},
+};
+use crate::{
+    check::{Check, Seen, quoted},
+    formats,
+    kinds::claim,
+};
+use kadmit_api::{View, field::Path, go, names, view::{List, read}, views::core_v1::*};
+use serde_json::Value;
+
+/// In the order that upstream looks for them: the first is checked, and the others are refused.
+pub(crate) const SOURCES: &[&str] = &[
+    "emptyDir", "hostPath", "gitRepo", "gcePersistentDisk", "awsElasticBlockStore", "secret", "nfs", "iscsi", "glusterfs",
+    "flocker", "persistentVolumeClaim", "rbd", "cinder", "cephfs", "quobyte", "downwardAPI", "fc", "flexVolume",
+    "configMap", "azureFile", "vsphereVolume", "photonPersistentDisk", "portworxVolume", "azureDisk", "storageos",
+    "projected", "scaleIO", "csi", "ephemeral", "image",
+];
+
+/// Returns the names of the valid volumes. A StatefulSet's `claims` come first, and replace volumes of their names.
+pub(super) fn validate<'a>(spec: PodSpec<'a>, pod: &str, claims: &[&'a str], at: Path, check: &mut Check) -> Seen<&'a str> {
+    let mut valid = Seen::new();
+    for (index, name) in claims.iter().enumerate() {
+        let before = check.0.len();
+        check.given(at.index(index).child("persistentVolumeClaim.claimName"), name);
+        check.required_format(at.index(index).child("name"), name, names::dns_label);
+        if check.0.len() == before {
+            valid.repeats(*name);
+        }
+    }
+    for (index, volume) in spec.volumes().iter().filter(|it| !claims.contains(&it.name())).enumerate() {
+        let (at, name, before) = (at.index(claims.len() + index), volume.name(), check.0.len());
+        sources(volume, pod, at, check);
+        check.required_format(at.child("name"), name, names::dns_label);
+        if valid.contains(name) {
+            check.duplicate(at.child("name"), name);
+        }
+        if check.0.len() == before {
+            valid.repeats(name);
+        }
+        let claim = volume.persistent_volume_claim().claim_name();
+        let made_for = claim.strip_prefix(pod).and_then(|rest| rest.strip_prefix('-')).filter(|_| !pod.is_empty());
+        if made_for.is_some_and(|name| spec.volumes().iter().any(|it| it.name() == name && it.ephemeral().present().is_some())) {
+            let why = "must not reference a PVC that gets created for an ephemeral volume";
+            check.invalid(at.child("persistentVolumeClaim.claimName"), claim, why);
+        }
+    }
+    valid
+}
+
+fn sources(volume: Volume, pod: &str, at: Path, check: &mut Check) {
+    let fields = volume.json().as_object().into_iter().flatten();
+    let placed = || fields.clone().filter_map(|(key, source)| Some((SOURCES.iter().position(|it| it == key)?, source)));
+    let Some((first, source)) = placed().min_by_key(|(place, _)| *place) else {
+        return check.required(at, "must specify a volume type");
+    };
+    self::source(SOURCES[first], source, volume, pod, at, check);
+    if placed().count() > 1 {
+        for kind in SOURCES[first + 1..].iter().filter(|kind| volume.json().get(kind).is_some()) {
+            check.forbidden(at.child(storage::path_of(kind)), "may not specify more than 1 volume type");
+        }
+    }
+}
+
+fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path, check: &mut Check) {
+    let at = volume_at.child(kind);
+    match kind {
+        "emptyDir" if volume.empty_dir().size_limit().is_some_and(|size| size.is_negative()) => {
+            check.forbidden(at.child("sizeLimit"), "SizeLimit field must be a valid resource quantity");
+        }
+        "gitRepo" => {
+            check.all_given(at, source, &["repository"]);
+            check.format(at.child("directory"), read(source, "directory"), formats::descending_path);
+        }
+        "secret" | "configMap" => {
+            check.all_given(at, source, &[if kind == "secret" { "secretName" } else { "name" }]);
+            mode(source, "defaultMode", at, check);
+            for (index, item) in read::<List<KeyToPath>>(source, "items").iter().enumerate() {
+                key_to_path(item, at.item("items", index), check);
+            }
+        }
+        "persistentVolumeClaim" => check.all_given(at, source, &["claimName"]),
+        "downwardAPI" => {
+            mode(source, "defaultMode", at, check);
+            volume.downward_api().items().iter().for_each(|file| downward_file(file, at, check));
+        }
+        "projected" => projected(volume.projected(), at, check),
+        "ephemeral" => {
+            ephemeral(volume.ephemeral().volume_claim_template(), at.child("volumeClaimTemplate"), check);
+            let claim = format!("{pod}-{}", volume.name());
+            for why in names::dns_subdomain(&claim).iter().filter(|_| !pod.is_empty() && !volume.name().is_empty()) {
+                check.invalid(volume_at.child("name"), volume.name(), format!("PVC name {}: {why}", go::quote(&claim)));
+            }
+        }
+        "image" => {
+            if !pod.is_empty() {
+                check.all_given(at, source, &["reference"]);
+            }
+            check.required_one_of(at.child("pullPolicy"), read(source, "pullPolicy"), &["Always", "IfNotPresent", "Never"]);
+        }
+        _ => storage::validate(kind, source, volume_at, Owner::Pod(volume.name()), check),
+    }
+}
+
+fn ephemeral(template: PersistentVolumeClaimTemplate, at: Path, check: &mut Check) {
+    if template.present().is_none() {
+        return check.required(at, "");
+    }
+    let (meta, meta_at) = (template.metadata(), at.child("metadata"));
+    check.annotations(meta_at.child("annotations"), meta.annotations());
+    check.labels(meta_at.child("labels"), meta.labels());
+    for field in ["name", "generateName", "namespace", "uid", "resourceVersion", "creationTimestamp", "ownerReferences", "finalizers"] {
+        if !meta.json()[field].is_null() {
+            check.forbidden(meta_at.child(if field == "uid" { "uID" } else { field }), "cannot be set");
+        }
+    }
+    claim::validate_spec(template.spec(), at.child("spec"), check);
+}
+
+fn mode(parent: &Value, field: &str, at: Path, check: &mut Check) {
+    if let Some(mode) = parent[field].as_i64().filter(|mode| !(0..=0o777).contains(mode)) {
+        check.invalid(at.child(field), mode, "must be a number between 0 and 0777 (octal), both inclusive");
+    }
+}
+
+fn file_path(path: &str, at: Path, check: &mut Check) {
+    check.format(at.child("path"), path, formats::descending_path);
+    if path.starts_with("..") && !path.starts_with("../") {
+        check.invalid(at.child("path"), path, "must not start with '..'");
+    }
+}
+
+fn key_to_path(item: KeyToPath, at: Path, check: &mut Check) {
+    check.all_given(at, item.json(), &["key", "path"]);
+    file_path(item.path(), at, check);
+    mode(item.json(), "mode", at, check);
+}
+
+fn downward_file(file: DownwardAPIVolumeFile, at: Path, check: &mut Check) {
+    check.given(at.child("path"), file.path());
+    file_path(file.path(), at, check);
+    match (file.field_ref().present(), file.resource_field_ref().present()) {
+        (Some(field), resource) => {
+            env::field_reference(field, env::FOR_FILES, at.child("fieldRef"), check);
+            if resource.is_some() {
+                check.invalid(at, "resource", "fieldRef and resourceFieldRef can not be specified simultaneously");
+            }
+        }
+        (None, Some(resource)) => env::resource_reference(resource, true, at.child("resourceFieldRef"), check),
+        (None, None) => check.required(at, "one of fieldRef and resourceFieldRef is required"),
+    }
+    mode(file.json(), "mode", at, check);
+}
+
+fn projected(volume: ProjectedVolumeSource, volume_at: Path, check: &mut Check) {
+    mode(volume.json(), "defaultMode", volume_at, check);
+    let mut paths = Seen::new();
+    for (index, projection) in volume.sources().iter().enumerate() {
+        let (source_at, mut count) = (volume_at.item("sources", index), 0);
+        for kind in ["secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle", "podCertificate"] {
+            let (Some(source), at) = (projection.json().get(kind), source_at.child(kind)) else { continue };
+            count += 1;
+            match kind {
+                "secret" | "configMap" => check.all_given(at, source, &["name"]),
+                "serviceAccountToken" => token(ServiceAccountTokenProjection::of(source), at, volume_at, check),
+                "clusterTrustBundle" => trust_bundle(ClusterTrustBundleProjection::of(source), at, check),
+                "podCertificate" => (check.context.note)("the validation of a podCertificate projection is not modelled".into()),
+                _ => {}
+            }
+            for (index, item) in read::<List<KeyToPath>>(source, "items").iter().enumerate() {
+                match kind {
+                    "downwardAPI" => downward_file(View::of(item.json()), at, check),
+                    _ => key_to_path(item, at.item("items", index), check),
+                }
+                if !item.path().is_empty() && paths.repeats(item.path()) {
+                    let culprit = if kind == "downwardAPI" { item.path() } else { read(source, "name") };
+                    check.invalid(volume_at, culprit, "conflicting duplicate paths");
+                }
+            }
+            if kind == "clusterTrustBundle" && paths.repeats(read(source, "path")) {
+                check.invalid(volume_at, quoted(&source["path"]), "conflicting duplicate paths");
+            }
+        }
+        if count > 1 {
+            let per = check.since(PER_SOURCE, " per source", "");
+            check.forbidden(source_at, format!("may not specify more than 1 volume type{per}"));
+        }
+    }
+}
+
+/// The complaint about a projection of two sorts says that it is about one source.
+const PER_SOURCE: kadmit_api::Change = kadmit_api::Change::since(kadmit_api::Release::V1_31);
+
+fn token(token: ServiceAccountTokenProjection, at: Path, volume_at: Path, check: &mut Check) {
+    check.token_lifetime(at.child("expirationSeconds"), token.expiration_seconds().unwrap_or_default());
+    if check.given(volume_at.child("path"), token.path()) {
+        file_path(token.path(), volume_at, check);
+    }
+}
+
+fn trust_bundle(bundle: ClusterTrustBundleProjection, at: Path, check: &mut Check) {
+    match (bundle.name(), bundle.signer_name()) {
+        (Some(_), Some(_)) => check.invalid(at, quoted(bundle.json()), "only one of name and signerName may be used"),
+        (Some(""), None) => check.required(at.child("name"), "must be a valid object name"),
+        (Some(_), None) if bundle.label_selector().present().is_some() => {
+            let selector = quoted(bundle.label_selector().json());
+            check.invalid(at.child("labelSelector"), selector, "labelSelector must be unset if name is specified");
+        }
+        (Some(_), None) => {}
+        (None, Some(signer)) => {
+            check.signer_name(at.child("signerName"), signer);
+            check.selector(at.child("labelSelector"), bundle.label_selector());
+        }
+        (None, None) => check.required(at, "either name or signerName must be specified"),
+    }
+    check.given(at.child("path"), bundle.path());
+    file_path(bundle.path(), at, check);
+}
+
+impl Check<'_> {
+    pub fn token_lifetime(&mut self, at: Path, seconds: i64) {
+        if seconds < 600 {
+            self.invalid(at, seconds, "may not specify a duration less than 10 minutes");
+        } else if seconds > 1 << 32 {
+            self.invalid(at, seconds, "may not specify a duration larger than 2^32 seconds");
+        }
+    }
+}

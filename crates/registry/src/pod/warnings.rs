@@ -1,0 +1,219 @@
+//! The warnings about a valid pod or template.
+
+use super::{
+    containers,
+    gates::{PREFERRED, REQUIRED},
+    profiles::{self, CONTAINER_APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP, SECCOMP_ANNOTATIONS_RETIRED},
+    overlaps, storage,
+};
+use crate::{check::Seen, ip, kinds::claim, node_labels, resources::fractional_bytes};
+use kadmit_api::{
+    Change, Features, Gate, Release,
+    field::Path,
+    go,
+    view::{List, Map, read},
+    views::core_v1::*,
+};
+
+/// Null selectors and negative grace periods get warnings, and a variable may build on its earlier value.
+const MORE_WARNINGS: Change = Change::since(Release::V1_29);
+/// Ports that two containers define get warnings.
+const PORT_WARNINGS: Change = Change::since(Release::V1_29);
+/// A hidden variable's warning mentions apply.
+const MENTIONS_APPLY: Change = Change::since(Release::V1_31);
+/// Files that one volume would write twice get warnings.
+const PATH_WARNINGS: Change = Change::since(Release::V1_32);
+/// Port names that two containers define get warnings.
+const PORT_NAME_WARNINGS: Change = Change::since(Release::V1_34);
+
+const RETIRED_ANNOTATIONS: &[(&str, &str)] = &[
+    ("scheduler.alpha.kubernetes.io/critical-pod", r#"non-functional in v1.16+; use the "priorityClassName" field instead"#),
+    ("security.alpha.kubernetes.io/sysctls", r#"non-functional in v1.11+; use the "sysctls" field instead"#),
+    ("security.alpha.kubernetes.io/unsafe-sysctls", r#"non-functional in v1.11+; use the "sysctls" field instead"#),
+];
+const NULL_SELECTOR: &str = "a null labelSelector results in matching no pod";
+
+/// `root` is the template's path, and empty for a pod, which has a template's two fields.
+pub(crate) fn of(template: PodTemplateSpec, root: Path, features: &Features) -> Vec<String> {
+    let (spec, at) = (template.spec(), root.child("spec"));
+    let mut warnings = Vec::new();
+    node_selection(spec, at, features, &mut warnings);
+    annotations(template.metadata().annotations(), spec, root, features, &mut warnings);
+    for (index, volume) in spec.volumes().iter().enumerate() {
+        self::volume(volume, at.item("volumes", index), features, &mut warnings);
+    }
+    repeats(spec, at, &mut warnings);
+    for name in ["memory", "ephemeral-storage"] {
+        warnings.extend(fractional_bytes(spec.overhead(), name, at.child("overhead")));
+    }
+    for (list, index, container) in containers(spec) {
+        self::container(container, at.item(list, index), features, &mut warnings);
+    }
+    if features.has(PORT_WARNINGS) {
+        ports(spec, at, features, &mut warnings);
+    }
+    if features.has(MORE_WARNINGS) {
+        if spec.termination_grace_period_seconds() < Some(0) {
+            let why = "must be >= 0; negative values are invalid and will be treated as 1";
+            warnings.push(format!("{at}.terminationGracePeriodSeconds: {why}"));
+        }
+        null_selectors(spec, at, &mut warnings);
+    }
+    for (index, server) in spec.dns_config().nameservers().iter().enumerate() {
+        warnings.extend(ip::warning(at.item("dnsConfig.nameservers", index), server, features));
+    }
+    for (index, alias) in spec.host_aliases().iter().enumerate() {
+        warnings.extend(ip::warning(at.item("hostAliases", index).child("ip"), alias.ip(), features));
+    }
+    warnings
+}
+
+fn node_selection(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String>) {
+    for key in spec.node_selector().keys() {
+        warnings.extend(node_labels::deprecation(key, features).map(|advice| format!("{at}.nodeSelector[{key}]: {advice}")));
+    }
+    let (nodes, nodes_at) = (spec.affinity().node_affinity(), at.child("affinity.nodeAffinity"));
+    for (index, term) in nodes.required_during_scheduling_ignored_during_execution().node_selector_terms().iter().enumerate() {
+        node_labels::term_warnings(term, nodes_at.child(REQUIRED).item("nodeSelectorTerms", index), false, features, warnings);
+    }
+    for (index, term) in nodes.preferred_during_scheduling_ignored_during_execution().iter().enumerate() {
+        node_labels::term_warnings(term.preference(), nodes_at.item(PREFERRED, index).child("preference"), true, features, warnings);
+    }
+    for (index, constraint) in spec.topology_spread_constraints().iter().enumerate() {
+        let (at, key) = (at.item("topologySpreadConstraints", index), constraint.topology_key());
+        warnings.extend(node_labels::deprecation(key, features).map(|advice| format!("{at}.topologyKey: {key} is {advice}")));
+        if constraint.label_selector().present().is_none() && features.has(MORE_WARNINGS) {
+            warnings.push(format!("{at}.labelSelector: {NULL_SELECTOR}"));
+        }
+    }
+}
+
+fn null_selectors(spec: PodSpec, at: Path, warnings: &mut Vec<String>) {
+    let Some(affinity) = spec.affinity().present() else { return };
+    for side in ["podAffinity", "podAntiAffinity"] {
+        for (list, inner) in [(REQUIRED, ""), (PREFERRED, ".podAffinityTerm")] {
+            for (index, term) in read::<List<&serde_json::Value>>(&affinity.json()[side], list).iter().enumerate() {
+                if term.get("podAffinityTerm").unwrap_or(term)["labelSelector"].is_null() {
+                    warnings.push(format!("{at}.affinity.{side}.{list}[{index}]{inner}.labelSelector: {NULL_SELECTOR}"));
+                }
+            }
+        }
+    }
+}
+
+fn annotations(annotations: Map<&str>, spec: PodSpec, root: Path, features: &Features, warnings: &mut Vec<String>) {
+    if annotations.is_empty() {
+        return;
+    }
+    let mut warn = |key: &str, why: &str| warnings.push(format!("{}: {why}", root.entry("metadata.annotations", key)));
+    RETIRED_ANNOTATIONS.iter().filter(|(key, _)| annotations.contains_key(key)).for_each(|(key, why)| warn(key, why));
+    let seccomp = if features.has(SECCOMP_ANNOTATIONS_RETIRED) {
+        r#"non-functional in v1.27+; use the "seccompProfile" field instead"#
+    } else {
+        r#"deprecated since v1.19, non-functional in v1.25+; use the "seccompProfile" field instead"#
+    };
+    if annotations.contains_key(POD_SECCOMP) && spec.security_context().seccomp_profile().present().is_none() {
+        warn(POD_SECCOMP, seccomp);
+    }
+    let inherited = spec.security_context().app_armor_profile().json();
+    for (_, _, container) in containers(spec) {
+        let (name, context) = (container.name(), container.security_context());
+        if profiles::annotation_of(annotations, CONTAINER_SECCOMP, name).is_some() && context.seccomp_profile().present().is_none() {
+            warn(&format!("{CONTAINER_SECCOMP}{name}"), seccomp);
+        }
+        let Some(text) = profiles::annotation_of(annotations, CONTAINER_APP_ARMOR, name) else { continue };
+        // A pod's annotation has been copied to its field by now, so only the pod-wide field excuses it.
+        let is_template = !root.to_string().is_empty();
+        let excused = !inherited.is_null() || is_template && context.app_armor_profile().present().is_some();
+        if features.on(Gate::AppArmorFields) && !(excused && !text.is_empty()) {
+            warn(&format!("{CONTAINER_APP_ARMOR}{name}"), r#"deprecated since v1.30; use the "appArmorProfile" field instead"#);
+        }
+    }
+}
+
+fn volume(volume: Volume, at: Path, features: &Features, warnings: &mut Vec<String>) {
+    for (kind, source) in volume.json().as_object().into_iter().flatten() {
+        if let Some(why) = storage::deprecation(kind, features) {
+            warnings.push(format!("{at}.{}: {why}", if kind == "storageos" { "storageOS" } else { kind }));
+        }
+        match kind.as_str() {
+            "ephemeral" => {
+                let claim = volume.ephemeral().volume_claim_template().spec();
+                claim::spec_warnings(claim, at.child("ephemeral.volumeClaimTemplate.spec"), features, warnings);
+            }
+            "configMap" | "secret" | "downwardAPI" | "projected" if features.has(PATH_WARNINGS) => {
+                overlaps::of(volume.name(), kind, source, warnings);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn repeats(spec: PodSpec, at: Path, warnings: &mut Vec<String>) {
+    for (list, key) in [("hostAliases", "ip"), ("imagePullSecrets", "name")] {
+        let mut seen = Seen::new();
+        for (index, item) in read::<List<&serde_json::Value>>(spec.json(), list).iter().enumerate() {
+            let text: &str = read(item, key);
+            if seen.repeats(text) {
+                warnings.push(format!("{at}.{list}[{index}].{key}: duplicate {key} {}", go::quote(text)));
+            }
+        }
+    }
+    for (index, _) in spec.image_pull_secrets().iter().enumerate().filter(|(_, secret)| secret.name().is_empty()) {
+        warnings.push(format!("{at}.imagePullSecrets[{index}].name: invalid empty name \"\""));
+    }
+}
+
+fn container(container: Container, at: Path, features: &Features, warnings: &mut Vec<String>) {
+    let (limits, requests) = (container.resources().limits(), container.resources().requests());
+    for name in ["memory", "ephemeral-storage"] {
+        warnings.extend(fractional_bytes(limits, name, at.child("resources.limits")));
+        warnings.extend(fractional_bytes(requests, name, at.child("resources.requests")));
+    }
+    let mut seen = Seen::new();
+    for (index, variable) in container.env().iter().enumerate().filter(|(_, it)| seen.repeats(it.name())) {
+        let (name, earlier) = (go::quote(variable.name()), format!("$({})", variable.name()));
+        if !features.has(MORE_WARNINGS) {
+            warnings.push(format!("{at}.env[{index}].name: duplicate name {name}"));
+        } else if variable.value() == earlier || !variable.value().contains(&earlier) {
+            let also = if features.has(MENTIONS_APPLY) { ", which may be dropped when using apply" } else { "" };
+            warnings.push(format!("{at}.env[{index}]: hides previous definition of {name}{also}"));
+        }
+    }
+}
+
+fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String>) {
+    let all = || {
+        containers(spec).flat_map(|(list, container, it)| {
+            it.ports().iter().enumerate().map(move |(index, port)| ((list, container, index), port))
+        })
+    };
+    let path = |(list, container, index): (&str, usize, usize)| format!("{at}.{list}[{container}].ports[{index}]");
+    for (count, (place, port)) in all().enumerate() {
+        if !port.host_ip().is_empty() && port.host_port() == 0 {
+            let (name, inside, protocol) = (port.name(), port.container_port(), port.protocol());
+            let dump = format!("{{Name:{name} HostPort:0 ContainerPort:{inside} Protocol:{protocol} HostIP:{}}}", port.host_ip());
+            warnings.push(format!("{}: hostIP set without hostPort: {dump}", path(place)));
+        }
+        let earlier = || all().take(count);
+        let inside = (port.container_port(), port.protocol());
+        for (other_place, other) in earlier().filter(|(_, other)| (other.container_port(), other.protocol()) == inside) {
+            let what = match (port.host_port(), other.host_port()) {
+                (own, others) if own == others && port.host_ip() == other.host_ip() => "duplicate port definition",
+                (0, _) | (_, 0) => "overlapping port definition",
+                (own, others) if own == others && port.host_ip().is_empty() != other.host_ip().is_empty() => {
+                    "dangerously ambiguous port definition"
+                }
+                _ => continue,
+            };
+            warnings.push(format!("{}: {what} with {}", path(place), path(other_place)));
+        }
+        let namesake = earlier().find(|(_, other)| !port.name().is_empty() && other.name() == port.name());
+        if let Some((first, _)) = namesake.filter(|_| features.has(PORT_NAME_WARNINGS)) {
+            let (here, first, name) = (path(place), path(first), go::quote(port.name()));
+            warnings.push(format!(
+                "{here}: duplicate port name {name} with {first}, services and probes that select ports by name will use {first}"
+            ));
+        }
+    }
+}
