@@ -2,16 +2,16 @@
 
 pub(crate) mod annotations;
 pub(crate) mod containers;
-pub(crate) mod scheduling;
-pub(crate) mod security;
-pub(crate) mod spec;
-pub(crate) mod volumes;
-pub(crate) mod warnings;
 pub(crate) mod defaults;
 pub(crate) mod gates;
 pub(crate) mod profiles;
+pub(crate) mod scheduling;
+pub(crate) mod security;
+pub(crate) mod spec;
 pub(crate) mod storage;
 pub(crate) mod tolerations;
+pub(crate) mod volumes;
+pub(crate) mod warnings;
 
 mod env;
 mod mounts;

@@ -22,15 +22,22 @@ pub(crate) fn validate(annotations: Map<&str>, spec: PodSpec, at: Path, check: &
     if let Some(text) = annotations.get(TOLERATIONS).filter(|text| !text.is_empty()) {
         match serde_json::from_str::<Value>(text) {
             Ok(list @ Value::Array(_)) => check.tolerations(at.child(TOLERATIONS), kadmit_api::View::of(&list)),
-            _ => check.invalid_each(at, TOLERATIONS, go_json::object_fault(text.as_bytes(), "[]core.Toleration").into_iter().collect()),
+            _ => check.invalid_each(
+                at,
+                TOLERATIONS,
+                go_json::object_fault(text.as_bytes(), "[]core.Toleration").into_iter().collect(),
+            ),
         }
     }
     let is_plain = |cost: &str| cost.parse::<i32>().is_ok() && (cost == "0" || !cost.starts_with(['+', '0']));
-    if let Some(cost) = annotations.get(DELETION_COST).filter(|cost| !is_plain(cost) && check.on(Gate::PodDeletionCost)) {
+    if let Some(cost) = annotations.get(DELETION_COST).filter(|cost| !is_plain(cost) && check.on(Gate::PodDeletionCost))
+    {
         check.invalid(at.key(DELETION_COST), cost, "must be a 32bit integer");
     }
     let pod_first = annotations.get(POD_SECCOMP).map(|profile| (POD_SECCOMP, profile));
-    for (key, profile) in pod_first.into_iter().chain(annotations.iter().filter(|(key, _)| key.starts_with(CONTAINER_SECCOMP))) {
+    for (key, profile) in
+        pod_first.into_iter().chain(annotations.iter().filter(|(key, _)| key.starts_with(CONTAINER_SECCOMP)))
+    {
         seccomp_profile(profile, at.child(key), check);
     }
     for (key, profile) in annotations.iter() {
@@ -62,7 +69,13 @@ pub(crate) fn agree_with_fields(annotations: Map<&str>, spec: PodSpec, at: Path,
         return;
     }
     let own = spec.security_context();
-    agree(annotations.get(POD_SECCOMP), own.seccomp_profile().json(), "seccomp", at.child("securityContext.seccompProfile"), check);
+    agree(
+        annotations.get(POD_SECCOMP),
+        own.seccomp_profile().json(),
+        "seccomp",
+        at.child("securityContext.seccompProfile"),
+        check,
+    );
     for (list, index, container) in containers(spec) {
         let (at, field) = (at.item(list, index), container.security_context().seccomp_profile().json());
         let annotation = profiles::annotation_of(annotations, CONTAINER_SECCOMP, container.name());
@@ -80,7 +93,9 @@ fn agree(annotation: Option<&str>, field: &Value, what: &str, at: Path, check: &
     let Some(annotation) = annotation else { return };
     let same_type = match field["type"].as_str() {
         Some("Unconfined") => annotation == "unconfined",
-        Some("RuntimeDefault") => annotation == "runtime/default" || annotation == "docker/default" && what == "seccomp",
+        Some("RuntimeDefault") => {
+            annotation == "runtime/default" || annotation == "docker/default" && what == "seccomp"
+        }
         Some("Localhost") => annotation.starts_with("localhost/"),
         _ => return,
     };

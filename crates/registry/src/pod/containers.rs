@@ -8,8 +8,17 @@ use crate::{
 use kadmit_api::{Gate, View, field::Path, go, names, view::List, views::core_v1::*};
 
 /// What an ephemeral container may not have, in the order of its struct.
-const NOT_FOR_EPHEMERAL: &[&str] =
-    &["ports", "resources", "resizePolicy", "restartPolicy", "restartPolicyRules", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"];
+const NOT_FOR_EPHEMERAL: &[&str] = &[
+    "ports",
+    "resources",
+    "resizePolicy",
+    "restartPolicy",
+    "restartPolicyRules",
+    "livenessProbe",
+    "readinessProbe",
+    "startupProbe",
+    "lifecycle",
+];
 
 pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
     let (at, containers) = (spec_at.child("containers"), pod.spec.containers());
@@ -108,7 +117,11 @@ fn any(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
     ports(container.ports(), at, check);
     env::validate(container, at, check);
     mounts::validate(container, pod, at, check);
-    check.required_one_of(at.child("imagePullPolicy"), container.image_pull_policy(), &["Always", "IfNotPresent", "Never"]);
+    check.required_one_of(
+        at.child("imagePullPolicy"),
+        container.image_pull_policy(),
+        &["Always", "IfNotPresent", "Never"],
+    );
     let resources = container.resources();
     check.requirements(at.child("resources"), resources.limits(), resources.requests(), Check::container_resource_name);
     claims(resources.claims(), pod.spec, at.child("resources.claims"), check);
@@ -153,7 +166,8 @@ fn claims(claims: List<ResourceClaim>, spec: PodSpec, at: Path, check: &mut Chec
         seen.push((name, request));
         let known = std::collections::BTreeSet::from_iter(spec.resource_claims().iter().map(PodResourceClaim::name));
         if !known.contains(name) {
-            let list = if known.is_empty() { " which is empty".to_owned() } else { format!(": {}", go::join(known, ", ")) };
+            let list =
+                if known.is_empty() { " which is empty".to_owned() } else { format!(": {}", go::join(known, ", ")) };
             let why = format!("must be one of the names in pod.spec.resourceClaims{list}");
             check.add(at, kadmit_api::field::Problem::NotFound(name.into()), why);
         }

@@ -67,7 +67,9 @@ fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
     if let Some(reference) = source.resource_field_ref().present() {
         resource_reference(reference, false, at.child("resourceFieldRef"), check);
     }
-    for (field, reference) in [("configMapKeyRef", source.config_map_key_ref().json()), ("secretKeyRef", source.secret_key_ref().json())] {
+    for (field, reference) in
+        [("configMapKeyRef", source.config_map_key_ref().json()), ("secretKeyRef", source.secret_key_ref().json())]
+    {
         if !reference.is_null() {
             let (at, text) = (at.child(field), |field: &str| reference[field].as_str().unwrap_or_default());
             check.format(at.child("name"), text("name"), names::dns_subdomain);
@@ -86,7 +88,11 @@ fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
             "",
             "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef`, `secretKeyRef` or `fileKeyRef`",
         ),
-        0 => check.invalid(at, "", "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`"),
+        0 => check.invalid(
+            at,
+            "",
+            "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`",
+        ),
         _ if !value.is_empty() => check.invalid(at, "", "may not be specified when `value` is not empty"),
         1 => {}
         _ => check.invalid(at, "", SEVERAL_SOURCES),
@@ -98,7 +104,8 @@ pub(super) fn field_reference(reference: ObjectFieldSelector, supported: &[&str]
     if !check.given(at.child("apiVersion"), reference.api_version()) || !check.given(at_field, field) {
         return;
     }
-    let subscripted = field.strip_suffix("']").and_then(|rest| rest.split_once("['")).filter(|(map, _)| !map.is_empty());
+    let subscripted =
+        field.strip_suffix("']").and_then(|rest| rest.split_once("['")).filter(|(map, _)| !map.is_empty());
     let fault = match (reference.api_version(), subscripted) {
         ("v1", Some(("metadata.labels", key))) => return check.format(at, key, names::qualified_name),
         ("v1", Some(("metadata.annotations", key))) => {
@@ -138,6 +145,10 @@ pub(super) fn resource_reference(reference: ResourceFieldSelector, in_volume: bo
     };
     if !divisors.contains(&reference.divisor().to_string().as_str()) {
         let values = go::join(divisors, if what == "cpu" { " and " } else { ", " });
-        check.invalid(at.child("divisor"), resource, format!("only divisor's values {values} are supported with the {what} resource"));
+        check.invalid(
+            at.child("divisor"),
+            resource,
+            format!("only divisor's values {values} are supported with the {what} resource"),
+        );
     }
 }

@@ -29,7 +29,11 @@ pub(super) fn validate(container: Container, pod: &Surroundings, container_at: P
         // Upstream leaves the index out of most of the paths from here on.
         check.optional_format(list_at.child("subPath"), mount.sub_path(), formats::descending_path);
         if !mount.sub_path_expr().is_empty() && !mount.sub_path().is_empty() {
-            check.invalid(at.child("subPathExpr"), mount.sub_path_expr(), "subPathExpr and subPath are mutually exclusive");
+            check.invalid(
+                at.child("subPathExpr"),
+                mount.sub_path_expr(),
+                "subPathExpr and subPath are mutually exclusive",
+            );
         }
         check.optional_format(list_at.child("subPathExpr"), mount.sub_path_expr(), formats::descending_path);
         propagation(mount, container, list_at, check);
@@ -64,11 +68,16 @@ fn block_devices(container: Container, pod: &Surroundings, at: Path, check: &mut
         if names.repeats(name) {
             check.invalid(name_at, name, "must be unique");
         }
-        let is_claim = |it: Volume| it.persistent_volume_claim().present().is_some() || it.ephemeral().present().is_some();
+        let is_claim =
+            |it: Volume| it.persistent_volume_claim().present().is_some() || it.ephemeral().present().is_some();
         if !pod.volumes.contains(name) {
             check.not_found(name_at, name);
         } else if pod.spec.volumes().iter().find(|it| it.name() == name).is_some_and(|it| !is_claim(it)) {
-            check.invalid(name_at, name, "can only use volume source type of PersistentVolumeClaim or Ephemeral for block mode");
+            check.invalid(
+                name_at,
+                name,
+                "can only use volume source type of PersistentVolumeClaim or Ephemeral for block mode",
+            );
         }
         check.given(path_at, path);
         if !formats::no_backsteps(path).is_empty() {

@@ -43,7 +43,10 @@ pub(super) fn dns(spec: PodSpec, at: Path, check: &mut Check) {
         None if on_its_own => return check.required(at, "must provide `dnsConfig` when `dnsPolicy` is None"),
         None => return,
         Some(_) if on_its_own && servers.is_empty() => {
-            return check.required(at.child("nameservers"), "must provide at least one DNS nameserver when `dnsPolicy` is None");
+            return check.required(
+                at.child("nameservers"),
+                "must provide at least one DNS nameserver when `dnsPolicy` is None",
+            );
         }
         Some(_) => {}
     }
@@ -55,7 +58,11 @@ pub(super) fn dns(spec: PodSpec, at: Path, check: &mut Check) {
     }
     let (paths, letters) = if check.on(Gate::ExpandedDNSConfig) { (32, 2048) } else { (6, 256) };
     if searches.len() > paths {
-        check.invalid(at.child("searches"), quoted(searches.json()), format!("must not have more than {paths} search paths"));
+        check.invalid(
+            at.child("searches"),
+            quoted(searches.json()),
+            format!("must not have more than {paths} search paths"),
+        );
     }
     if searches.iter().map(|it| it.len() + 1).sum::<usize>() > letters + 1 {
         let why = format!("must not have more than {letters} characters (including spaces) in the search list");
@@ -109,7 +116,11 @@ pub(super) fn host_aliases(spec: PodSpec, at: Path, check: &mut Check) {
             check.invalid(at.child("ip"), alias.ip(), "must be valid IP address");
         }
         for (index, name) in alias.hostnames().iter().enumerate() {
-            check.format(if indexed { at.item("hostnames", index) } else { at.child("hostnames") }, name, names::dns_subdomain);
+            check.format(
+                if indexed { at.item("hostnames", index) } else { at.child("hostnames") },
+                name,
+                names::dns_subdomain,
+            );
         }
     }
 }

@@ -38,7 +38,9 @@ pub(super) fn validate(spec: PodSpec, at: Path, check: &mut Check) {
     let Some(os) = spec.os().present() else { return };
     let (of_pod, of_container, why): (&[&str], &[&str], _) = match os.name() {
         "" => return check.required_once_with(at.child("os.name"), "cannot be empty"),
-        "linux" => (&["securityContext.windowsOptions"], &["windowsOptions"], "windows options cannot be set for a linux pod"),
+        "linux" => {
+            (&["securityContext.windowsOptions"], &["windowsOptions"], "windows options cannot be set for a linux pod")
+        }
         "windows" => (LINUX_POD_FIELDS, LINUX_CONTAINER_FIELDS, "cannot be set for a windows pod"),
         other => return check.not_supported(at.child("os"), other, &["linux", "windows"]),
     };
@@ -58,19 +60,25 @@ pub(super) fn host_processes(spec: PodSpec, at: Path, check: &mut Check) {
     for (list, index, container) in containers(spec) {
         let own = container.security_context().windows_options().host_process();
         if let Some((own, of_pod)) = own.zip(of_pod).filter(|(own, of_pod)| own != of_pod) {
-            let why = format!(
-                "pod hostProcess value must be identical if both are specified, was {of_pod}"
-            );
+            let why = format!("pod hostProcess value must be identical if both are specified, was {of_pod}");
             check.invalid(at.item(list, index).child("securityContext.windowsOptions.hostProcess"), own, why);
         }
         let runs_on_host = own.or(of_pod) == Some(true);
         (all, any) = (all && runs_on_host, any || runs_on_host);
     }
     if any && !all {
-        check.invalid(at, "", "If pod contains any hostProcess containers then all containers must be HostProcess containers");
+        check.invalid(
+            at,
+            "",
+            "If pod contains any hostProcess containers then all containers must be HostProcess containers",
+        );
     }
     if any && !spec.host_network() {
-        check.invalid(at.child("hostNetwork"), false, "hostNetwork must be true if pod contains any hostProcess containers");
+        check.invalid(
+            at.child("hostNetwork"),
+            false,
+            "hostNetwork must be true if pod contains any hostProcess containers",
+        );
     }
     if any && !check.context.settings.allow_privileged {
         check.forbidden(at, "hostProcess containers are disallowed by cluster policy");
@@ -106,15 +114,24 @@ fn user_name(name: &str) -> Vec<String> {
     if let Some((_, why)) = whole.into_iter().find(|(broken, _)| *broken) {
         return vec![why.to_owned()];
     }
-    let is_net_bios = |it: &str| (1..=15).contains(&it.len()) && !it.starts_with('.') && !it.contains(['/', ':', '*', '?', '"', '<', '>', '|']);
-    let is_dns = |it: &str| it.split('.').all(|label| kadmit_api::names::dns_label(&label.to_ascii_lowercase()).is_empty());
+    let is_net_bios = |it: &str| {
+        (1..=15).contains(&it.len()) && !it.starts_with('.') && !it.contains(['/', ':', '*', '?', '"', '<', '>', '|'])
+    };
+    let is_dns =
+        |it: &str| it.split('.').all(|label| kadmit_api::names::dns_label(&label.to_ascii_lowercase()).is_empty());
     let parts = [
         (domain.is_some_and(|it| it.len() >= 256), "Domain length must be under 256 characters"),
-        (domain.is_some_and(|it| !is_net_bios(it) && !is_dns(it)), "Domain doesn't match the NetBios nor the DNS format"),
+        (
+            domain.is_some_and(|it| !is_net_bios(it) && !is_dns(it)),
+            "Domain doesn't match the NetBios nor the DNS format",
+        ),
         (user.is_empty(), "User cannot be empty"),
         (user.len() > 104, "User length must not be longer than 104 characters"),
         (!user.is_empty() && user.trim_matches(['.', ' ']).is_empty(), "User cannot contain only periods or spaces"),
-        (user.contains(|it| r#""/\:;|=,+*?<>@[]"#.contains(it)), r#"User cannot contain the following characters: "/\:;|=,+*?<>@[]"#),
+        (
+            user.contains(|it| r#""/\:;|=,+*?<>@[]"#.contains(it)),
+            r#"User cannot contain the following characters: "/\:;|=,+*?<>@[]"#,
+        ),
     ];
     parts.into_iter().filter(|(broken, _)| *broken).map(|(_, why)| format!("runAsUserName's {why}")).collect()
 }

@@ -41,7 +41,8 @@ fn paths(source: &Value) -> impl Iterator<Item = &str> {
 
 fn overlap(a: File, b: File) -> bool {
     let [a, b] = [a, b].map(|file| file.path.trim_end_matches('/'));
-    let holds = |outer, inner: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    let holds =
+        |outer, inner: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     holds(a, b) || holds(b, a)
 }
 

@@ -1,9 +1,6 @@
 //! A container's probes and lifecycle hooks.
 
-use crate::{
-    check::Check,
-    formats,
-};
+use crate::{check::Check, formats};
 use kadmit_api::{Gate, View, field::Path, views::core_v1::*};
 use serde_json::Value;
 
@@ -37,8 +34,9 @@ pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mu
 }
 
 fn handler(handler: &Value, spec: PodSpec, handler_at: Path, check: &mut Check) {
-    let mut actions =
-        ["exec", "httpGet", "tcpSocket", "grpc", "sleep"].into_iter().filter_map(|field| Some((field, handler.get(field)?)));
+    let mut actions = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"]
+        .into_iter()
+        .filter_map(|field| Some((field, handler.get(field)?)));
     let Some((field, action)) = actions.next() else {
         return check.required(handler_at, "must specify a handler type");
     };

@@ -24,7 +24,10 @@ pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, ch
     id(context.run_as_user(), at.child("runAsUser"), check);
     id(context.run_as_group(), at.child("runAsGroup"), check);
     check.one_of(at.child("procMount"), context.proc_mount(), &["Default", "Unmasked"]);
-    if context.proc_mount() == Some("Unmasked") && spec.host_users() != Some(false) && check.has(UNMASKED_NEEDS_NAMESPACE) {
+    if context.proc_mount() == Some("Unmasked")
+        && spec.host_users() != Some(false)
+        && check.has(UNMASKED_NEEDS_NAMESPACE)
+    {
         check.invalid(at.child("procMount"), "Unmasked", "`hostUsers` must be false to use `Unmasked`");
     }
     seccomp(context.seccomp_profile(), at.child("seccompProfile"), check);
@@ -50,7 +53,11 @@ pub(super) fn of_pod(spec: PodSpec, at: Path, check: &mut Check) {
         id(Some(group), at.item("supplementalGroups", index), check);
     }
     if spec.share_process_namespace() == Some(true) && spec.host_pid() {
-        check.invalid(at.child("shareProcessNamespace"), true, "ShareProcessNamespace and HostPID cannot both be enabled");
+        check.invalid(
+            at.child("shareProcessNamespace"),
+            true,
+            "ShareProcessNamespace and HostPID cannot both be enabled",
+        );
     }
     sysctls(spec, at, check);
     check.one_of(at.child("fsGroupChangePolicy"), context.fs_group_change_policy(), &["Always", "OnRootMismatch"]);
@@ -67,7 +74,9 @@ pub(super) fn user_namespace(spec: PodSpec, at: Path, check: &mut Check) {
         return;
     }
     let why = check.since(TERSE_MESSAGES, "when `hostUsers` is false", "when `pod.Spec.HostUsers` is false");
-    for (field, shared) in [("hostNetwork", spec.host_network()), ("HostPID", spec.host_pid()), ("HostIPC", spec.host_ipc())] {
+    for (field, shared) in
+        [("hostNetwork", spec.host_network()), ("HostPID", spec.host_pid()), ("HostIPC", spec.host_ipc())]
+    {
         if shared {
             check.forbidden(at.child(field), why);
         }
@@ -95,8 +104,11 @@ fn sysctls(spec: PodSpec, at: Path, check: &mut Check) {
             check.duplicate(at, name);
         }
         let dotted = name.replace('/', ".");
-        let is_ipc = ["kernel.shm", "kernel.msg", "fs.mqueue."].iter().any(|it| dotted.starts_with(it)) || dotted == "kernel.sem";
-        for (field, clash) in [("hostNetwork", spec.host_network() && dotted.starts_with("net.")), ("hostIPC", spec.host_ipc() && is_ipc)] {
+        let is_ipc = ["kernel.shm", "kernel.msg", "fs.mqueue."].iter().any(|it| dotted.starts_with(it))
+            || dotted == "kernel.sem";
+        for (field, clash) in
+            [("hostNetwork", spec.host_network() && dotted.starts_with("net.")), ("hostIPC", spec.host_ipc() && is_ipc)]
+        {
             if clash && check.has(HOST_SYSCTLS_REFUSED) {
                 check.invalid(at, name, format!("may not be specified when '{field}' is true"));
             }
@@ -136,7 +148,9 @@ fn app_armor(profile: AppArmorProfile, profile_at: Path, check: &mut Check) {
     let at = profile_at.child("localhostProfile");
     match (profile.type_(), profile.localhost_profile()) {
         ("Localhost", None | Some("")) => check.required(at, "must be set when AppArmor type is Localhost"),
-        ("Localhost", Some(name)) if name.trim() != name => check.invalid(at, name, "must not be padded with whitespace"),
+        ("Localhost", Some(name)) if name.trim() != name => {
+            check.invalid(at, name, "must not be padded with whitespace")
+        }
         ("Localhost", Some(name)) => check.at_most_bytes(at, name, 4095),
         ("RuntimeDefault" | "Unconfined", Some(name)) => {
             check.invalid(at, name, "can only be set when AppArmor type is Localhost");

@@ -45,7 +45,11 @@ pub(crate) fn validate<'a>(
     scheduling::affinity(spec.affinity(), at.child("affinity"), check);
     network::dns(spec, at.child("dnsConfig"), check);
     for (index, gate) in spec.readiness_gates().iter().enumerate() {
-        check.format(at.item("readinessGates", index).child("conditionType"), gate.condition_type(), names::qualified_name);
+        check.format(
+            at.item("readinessGates", index).child("conditionType"),
+            gate.condition_type(),
+            names::qualified_name,
+        );
     }
     scheduling::gates(spec, at, check);
     scheduling::spread(spec, at, check);
@@ -85,7 +89,11 @@ fn resource_claims(spec: PodSpec, at: Path, check: &mut Check) {
         let sources = ["resourceClaimName", "resourceClaimTemplateName"].map(|field| (field, source[field].as_str()));
         match sources.map(|(_, name)| name) {
             [None, None] => {
-                check.invalid(at, crate::check::quoted(source), "must specify one of: `resourceClaimName`, `resourceClaimTemplateName`");
+                check.invalid(
+                    at,
+                    crate::check::quoted(source),
+                    "must specify one of: `resourceClaimName`, `resourceClaimTemplateName`",
+                );
             }
             [Some(_), Some(_)] => check.invalid(
                 at,

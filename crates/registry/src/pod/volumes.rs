@@ -9,19 +9,57 @@ use crate::{
     formats,
     kinds::claim,
 };
-use kadmit_api::{View, field::Path, go, names, view::{List, read}, views::core_v1::*};
+use kadmit_api::{
+    View,
+    field::Path,
+    go, names,
+    view::{List, read},
+    views::core_v1::*,
+};
 use serde_json::Value;
 
 /// In the order that upstream looks for them: the first is checked, and the others are refused.
 pub(crate) const SOURCES: &[&str] = &[
-    "emptyDir", "hostPath", "gitRepo", "gcePersistentDisk", "awsElasticBlockStore", "secret", "nfs", "iscsi", "glusterfs",
-    "flocker", "persistentVolumeClaim", "rbd", "cinder", "cephfs", "quobyte", "downwardAPI", "fc", "flexVolume",
-    "configMap", "azureFile", "vsphereVolume", "photonPersistentDisk", "portworxVolume", "azureDisk", "storageos",
-    "projected", "scaleIO", "csi", "ephemeral", "image",
+    "emptyDir",
+    "hostPath",
+    "gitRepo",
+    "gcePersistentDisk",
+    "awsElasticBlockStore",
+    "secret",
+    "nfs",
+    "iscsi",
+    "glusterfs",
+    "flocker",
+    "persistentVolumeClaim",
+    "rbd",
+    "cinder",
+    "cephfs",
+    "quobyte",
+    "downwardAPI",
+    "fc",
+    "flexVolume",
+    "configMap",
+    "azureFile",
+    "vsphereVolume",
+    "photonPersistentDisk",
+    "portworxVolume",
+    "azureDisk",
+    "storageos",
+    "projected",
+    "scaleIO",
+    "csi",
+    "ephemeral",
+    "image",
 ];
 
 /// Returns the names of the valid volumes. A StatefulSet's `claims` come first, and replace volumes of their names.
-pub(super) fn validate<'a>(spec: PodSpec<'a>, pod: &str, claims: &[&'a str], at: Path, check: &mut Check) -> Seen<&'a str> {
+pub(super) fn validate<'a>(
+    spec: PodSpec<'a>,
+    pod: &str,
+    claims: &[&'a str],
+    at: Path,
+    check: &mut Check,
+) -> Seen<&'a str> {
     let mut valid = Seen::new();
     for (index, name) in claims.iter().enumerate() {
         let before = check.0.len();
@@ -43,7 +81,9 @@ pub(super) fn validate<'a>(spec: PodSpec<'a>, pod: &str, claims: &[&'a str], at:
         }
         let claim = volume.persistent_volume_claim().claim_name();
         let made_for = claim.strip_prefix(pod).and_then(|rest| rest.strip_prefix('-')).filter(|_| !pod.is_empty());
-        if made_for.is_some_and(|name| spec.volumes().iter().any(|it| it.name() == name && it.ephemeral().present().is_some())) {
+        if made_for
+            .is_some_and(|name| spec.volumes().iter().any(|it| it.name() == name && it.ephemeral().present().is_some()))
+        {
             let why = "must not reference a PVC that gets created for an ephemeral volume";
             check.invalid(at.child("persistentVolumeClaim.claimName"), claim, why);
         }
@@ -99,7 +139,11 @@ fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path
             if !pod.is_empty() {
                 check.all_given(at, source, &["reference"]);
             }
-            check.required_one_of(at.child("pullPolicy"), read(source, "pullPolicy"), &["Always", "IfNotPresent", "Never"]);
+            check.required_one_of(
+                at.child("pullPolicy"),
+                read(source, "pullPolicy"),
+                &["Always", "IfNotPresent", "Never"],
+            );
         }
         _ => storage::validate(kind, source, volume_at, Owner::Pod(volume.name()), check),
     }
@@ -112,7 +156,16 @@ fn ephemeral(template: PersistentVolumeClaimTemplate, at: Path, check: &mut Chec
     let (meta, meta_at) = (template.metadata(), at.child("metadata"));
     check.annotations(meta_at.child("annotations"), meta.annotations());
     check.labels(meta_at.child("labels"), meta.labels());
-    for field in ["name", "generateName", "namespace", "uid", "resourceVersion", "creationTimestamp", "ownerReferences", "finalizers"] {
+    for field in [
+        "name",
+        "generateName",
+        "namespace",
+        "uid",
+        "resourceVersion",
+        "creationTimestamp",
+        "ownerReferences",
+        "finalizers",
+    ] {
         if !meta.json()[field].is_null() {
             check.forbidden(meta_at.child(if field == "uid" { "uID" } else { field }), "cannot be set");
         }
@@ -160,14 +213,18 @@ fn projected(volume: ProjectedVolumeSource, volume_at: Path, check: &mut Check) 
     let mut paths = Seen::new();
     for (index, projection) in volume.sources().iter().enumerate() {
         let (source_at, mut count) = (volume_at.item("sources", index), 0);
-        for kind in ["secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle", "podCertificate"] {
+        for kind in
+            ["secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle", "podCertificate"]
+        {
             let (Some(source), at) = (projection.json().get(kind), source_at.child(kind)) else { continue };
             count += 1;
             match kind {
                 "secret" | "configMap" => check.all_given(at, source, &["name"]),
                 "serviceAccountToken" => token(ServiceAccountTokenProjection::of(source), at, volume_at, check),
                 "clusterTrustBundle" => trust_bundle(ClusterTrustBundleProjection::of(source), at, check),
-                "podCertificate" => (check.context.note)("the validation of a podCertificate projection is not modelled".into()),
+                "podCertificate" => {
+                    (check.context.note)("the validation of a podCertificate projection is not modelled".into())
+                }
                 _ => {}
             }
             for (index, item) in read::<List<KeyToPath>>(source, "items").iter().enumerate() {

@@ -3,8 +3,9 @@
 use super::{
     containers,
     gates::{PREFERRED, REQUIRED},
+    overlaps,
     profiles::{self, CONTAINER_APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP, SECCOMP_ANNOTATIONS_RETIRED},
-    overlaps, storage,
+    storage,
 };
 use crate::{check::Seen, ip, kinds::claim, node_labels, resources::fractional_bytes};
 use kadmit_api::{
@@ -27,7 +28,10 @@ const PATH_WARNINGS: Change = Change::since(Release::V1_32);
 const PORT_NAME_WARNINGS: Change = Change::since(Release::V1_34);
 
 const RETIRED_ANNOTATIONS: &[(&str, &str)] = &[
-    ("scheduler.alpha.kubernetes.io/critical-pod", r#"non-functional in v1.16+; use the "priorityClassName" field instead"#),
+    (
+        "scheduler.alpha.kubernetes.io/critical-pod",
+        r#"non-functional in v1.16+; use the "priorityClassName" field instead"#,
+    ),
     ("security.alpha.kubernetes.io/sysctls", r#"non-functional in v1.11+; use the "sysctls" field instead"#),
     ("security.alpha.kubernetes.io/unsafe-sysctls", r#"non-functional in v1.11+; use the "sysctls" field instead"#),
 ];
@@ -70,18 +74,36 @@ pub(crate) fn of(template: PodTemplateSpec, root: Path, features: &Features) -> 
 
 fn node_selection(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String>) {
     for key in spec.node_selector().keys() {
-        warnings.extend(node_labels::deprecation(key, features).map(|advice| format!("{at}.nodeSelector[{key}]: {advice}")));
+        warnings.extend(
+            node_labels::deprecation(key, features).map(|advice| format!("{at}.nodeSelector[{key}]: {advice}")),
+        );
     }
     let (nodes, nodes_at) = (spec.affinity().node_affinity(), at.child("affinity.nodeAffinity"));
-    for (index, term) in nodes.required_during_scheduling_ignored_during_execution().node_selector_terms().iter().enumerate() {
-        node_labels::term_warnings(term, nodes_at.child(REQUIRED).item("nodeSelectorTerms", index), false, features, warnings);
+    for (index, term) in
+        nodes.required_during_scheduling_ignored_during_execution().node_selector_terms().iter().enumerate()
+    {
+        node_labels::term_warnings(
+            term,
+            nodes_at.child(REQUIRED).item("nodeSelectorTerms", index),
+            false,
+            features,
+            warnings,
+        );
     }
     for (index, term) in nodes.preferred_during_scheduling_ignored_during_execution().iter().enumerate() {
-        node_labels::term_warnings(term.preference(), nodes_at.item(PREFERRED, index).child("preference"), true, features, warnings);
+        node_labels::term_warnings(
+            term.preference(),
+            nodes_at.item(PREFERRED, index).child("preference"),
+            true,
+            features,
+            warnings,
+        );
     }
     for (index, constraint) in spec.topology_spread_constraints().iter().enumerate() {
         let (at, key) = (at.item("topologySpreadConstraints", index), constraint.topology_key());
-        warnings.extend(node_labels::deprecation(key, features).map(|advice| format!("{at}.topologyKey: {key} is {advice}")));
+        warnings.extend(
+            node_labels::deprecation(key, features).map(|advice| format!("{at}.topologyKey: {key} is {advice}")),
+        );
         if constraint.label_selector().present().is_none() && features.has(MORE_WARNINGS) {
             warnings.push(format!("{at}.labelSelector: {NULL_SELECTOR}"));
         }
@@ -94,7 +116,8 @@ fn null_selectors(spec: PodSpec, at: Path, warnings: &mut Vec<String>) {
         for (list, inner) in [(REQUIRED, ""), (PREFERRED, ".podAffinityTerm")] {
             for (index, term) in read::<List<&serde_json::Value>>(&affinity.json()[side], list).iter().enumerate() {
                 if term.get("podAffinityTerm").unwrap_or(term)["labelSelector"].is_null() {
-                    warnings.push(format!("{at}.affinity.{side}.{list}[{index}]{inner}.labelSelector: {NULL_SELECTOR}"));
+                    warnings
+                        .push(format!("{at}.affinity.{side}.{list}[{index}]{inner}.labelSelector: {NULL_SELECTOR}"));
                 }
             }
         }
@@ -118,7 +141,9 @@ fn annotations(annotations: Map<&str>, spec: PodSpec, root: Path, features: &Fea
     let inherited = spec.security_context().app_armor_profile().json();
     for (_, _, container) in containers(spec) {
         let (name, context) = (container.name(), container.security_context());
-        if profiles::annotation_of(annotations, CONTAINER_SECCOMP, name).is_some() && context.seccomp_profile().present().is_none() {
+        if profiles::annotation_of(annotations, CONTAINER_SECCOMP, name).is_some()
+            && context.seccomp_profile().present().is_none()
+        {
             warn(&format!("{CONTAINER_SECCOMP}{name}"), seccomp);
         }
         let Some(text) = profiles::annotation_of(annotations, CONTAINER_APP_ARMOR, name) else { continue };
@@ -126,7 +151,10 @@ fn annotations(annotations: Map<&str>, spec: PodSpec, root: Path, features: &Fea
         let is_template = !root.to_string().is_empty();
         let excused = !inherited.is_null() || is_template && context.app_armor_profile().present().is_some();
         if features.on(Gate::AppArmorFields) && !(excused && !text.is_empty()) {
-            warn(&format!("{CONTAINER_APP_ARMOR}{name}"), r#"deprecated since v1.30; use the "appArmorProfile" field instead"#);
+            warn(
+                &format!("{CONTAINER_APP_ARMOR}{name}"),
+                r#"deprecated since v1.30; use the "appArmorProfile" field instead"#,
+            );
         }
     }
 }
@@ -192,12 +220,16 @@ fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String
     for (count, (place, port)) in all().enumerate() {
         if !port.host_ip().is_empty() && port.host_port() == 0 {
             let (name, inside, protocol) = (port.name(), port.container_port(), port.protocol());
-            let dump = format!("{{Name:{name} HostPort:0 ContainerPort:{inside} Protocol:{protocol} HostIP:{}}}", port.host_ip());
+            let dump = format!(
+                "{{Name:{name} HostPort:0 ContainerPort:{inside} Protocol:{protocol} HostIP:{}}}",
+                port.host_ip()
+            );
             warnings.push(format!("{}: hostIP set without hostPort: {dump}", path(place)));
         }
         let earlier = || all().take(count);
         let inside = (port.container_port(), port.protocol());
-        for (other_place, other) in earlier().filter(|(_, other)| (other.container_port(), other.protocol()) == inside) {
+        for (other_place, other) in earlier().filter(|(_, other)| (other.container_port(), other.protocol()) == inside)
+        {
             let what = match (port.host_port(), other.host_port()) {
                 (own, others) if own == others && port.host_ip() == other.host_ip() => "duplicate port definition",
                 (0, _) | (_, 0) => "overlapping port definition",

@@ -30,9 +30,14 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
     if !deadline(spec.active_deadline_seconds(), old_spec.active_deadline_seconds(), check) {
         return;
     }
-    let kept = |old: Toleration| spec.tolerations().iter().any(|new| same_except(new.json(), old.json(), &["tolerationSeconds"]));
+    let kept = |old: Toleration| {
+        spec.tolerations().iter().any(|new| same_except(new.json(), old.json(), &["tolerationSeconds"]))
+    };
     if !old_spec.tolerations().iter().all(kept) {
-        check.forbidden(SPEC.child("tolerations"), "existing toleration can not be modified except its tolerationSeconds");
+        check.forbidden(
+            SPEC.child("tolerations"),
+            "existing toleration can not be modified except its tolerationSeconds",
+        );
     }
     check.tolerations(SPEC.child("tolerations"), spec.tolerations());
     for (index, gate) in spec.scheduling_gates().iter().enumerate() {
@@ -104,20 +109,29 @@ fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
     });
     let at = format!("spec.affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms");
     if !old_terms.is_empty() && terms.len() != old_terms.len() {
-        return check.invalid(at, quoted(terms.json()), "no additions/deletions to non-empty NodeSelectorTerms list are allowed");
+        return check.invalid(
+            at,
+            quoted(terms.json()),
+            "no additions/deletions to non-empty NodeSelectorTerms list are allowed",
+        );
     }
     for (index, (term, old)) in terms.iter().zip(old_terms).enumerate() {
         let extends = term.match_expressions().items().starts_with(old.match_expressions().items())
             && term.match_fields().items().starts_with(old.match_fields().items());
         if !extends || go::is_empty(old.json()) && !go::is_empty(term.json()) {
-            check.invalid(format!("{at}[{index}]"), quoted(term.json()), "only additions are allowed (no mutations or deletions)");
+            check.invalid(
+                format!("{at}[{index}]"),
+                quoted(term.json()),
+                "only additions are allowed (no mutations or deletions)",
+            );
         }
     }
 }
 
 pub(super) fn annotations(pod: Pod, old: Pod, check: &mut Check) {
     let (at, new, old) = (METADATA.child("annotations"), pod.metadata().annotations(), old.metadata().annotations());
-    let changed = old.iter().filter(|(key, value)| new.get(key) != Some(value)).map(|(key, _)| (key, "remove or update"));
+    let changed =
+        old.iter().filter(|(key, value)| new.get(key) != Some(value)).map(|(key, _)| (key, "remove or update"));
     for (key, verb) in changed.chain(new.keys().filter(|key| !old.contains_key(key)).map(|key| (key, "add"))) {
         if key.starts_with(CONTAINER_APP_ARMOR) {
             check.forbidden(at.key(key), format!("may not {verb} AppArmor annotations"));
@@ -169,7 +183,13 @@ pub(super) fn resize(pod: Pod, old: Pod, check: &mut Check) {
     let mut undone = spec.json().clone();
     for list in &CONTAINER_LISTS[..2] {
         for (index, container) in undone.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
-            resize_container(ContainerMut::of(container), kadmit_api::View::of(&old_spec.json()[list][index]), list, index, check);
+            resize_container(
+                ContainerMut::of(container),
+                kadmit_api::View::of(&old_spec.json()[list][index]),
+                list,
+                index,
+                check,
+            );
         }
     }
     if !same(&undone, old_spec.json()) {
@@ -187,12 +207,18 @@ fn resize_container(mut container: ContainerMut, old: Container, list: &str, ind
         return copy_field(container.json(), old.json(), "resources");
     }
     let (now, before) = (container.view().resources(), old.resources());
-    for (field, now, before) in [("requests", now.requests(), before.requests()), ("limits", now.limits(), before.limits())] {
+    for (field, now, before) in
+        [("requests", now.requests(), before.requests()), ("limits", now.limits(), before.limits())]
+    {
         if ["cpu", "memory"].iter().any(|name| before.contains_key(name) && !now.contains_key(name)) {
             check.forbidden(at.child("resources").child(field), format!("resource {field} cannot be removed"));
         }
     }
-    let restarts = container.view().resize_policy().iter().any(|it| it.resource_name() == "memory" && it.restart_policy() == "RestartContainer");
+    let restarts = container
+        .view()
+        .resize_policy()
+        .iter()
+        .any(|it| it.resource_name() == "memory" && it.restart_policy() == "RestartContainer");
     if !restarts && !check.has(TERSE_MESSAGES) {
         let verb = match (now.limits().get("memory"), before.limits().get("memory")) {
             (Some(now), Some(before)) if now < before => Some("decreased"),

@@ -71,7 +71,11 @@ pub(super) fn status(object: &Value, old: &Value, check: &mut Check) {
         check.optional_format(STATUS.child("nominatedNodeName"), status.nominated_node_name(), names::dns_subdomain);
     }
     if check.on(Gate::PodObservedGenerationTracking) && status.observed_generation() < 0 {
-        check.invalid(STATUS.child("observedGeneration"), status.observed_generation(), "must be a non-negative integer");
+        check.invalid(
+            STATUS.child("observedGeneration"),
+            status.observed_generation(),
+            "must be a non-negative integer",
+        );
     }
     if check.has(QOS_IS_FIXED) {
         check.immutable(STATUS.child("qosClass"), &status.json()["qosClass"], &old.status().json()["qosClass"]);
@@ -82,21 +86,35 @@ pub(super) fn status(object: &Value, old: &Value, check: &mut Check) {
         let first = status.host_ips().get(0).map(HostIP::ip);
         check.invalid("status.hostIPs[0].ip", first, "must be equal to `hostIP`");
     }
-    addresses(status.host_ips().iter().map(HostIP::ip).collect(), status.host_ips().json(), STATUS.child("hostIPs"), check);
+    addresses(
+        status.host_ips().iter().map(HostIP::ip).collect(),
+        status.host_ips().json(),
+        STATUS.child("hostIPs"),
+        check,
+    );
 }
 
 /// A container that will not be restarted cannot come back to life.
 fn stay_terminated(pod: Pod, old: Pod, check: &mut Check) {
     let spec = old.spec();
     for field in ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"] {
-        let [statuses, before] = [pod, old].map(|it| kadmit_api::view::read::<kadmit_api::view::List<ContainerStatus>>(it.status().json(), field));
+        let [statuses, before] = [pod, old]
+            .map(|it| kadmit_api::view::read::<kadmit_api::view::List<ContainerStatus>>(it.status().json(), field));
         let policy = if field == "ephemeralContainerStatuses" { "Never" } else { spec.restart_policy() };
         for (index, was) in before.iter().enumerate() {
             let Some(end) = was.state().terminated().present() else { continue };
-            let is_sidecar = spec.init_containers().iter().any(|it| it.name() == was.name() && it.restart_policy() == Some("Always"));
+            let is_sidecar = spec
+                .init_containers()
+                .iter()
+                .any(|it| it.name() == was.name() && it.restart_policy() == Some("Always"));
             let restarts = is_sidecar || policy == "Always" || policy == "OnFailure" && end.exit_code() != 0;
-            if !restarts && statuses.iter().any(|now| now.name() == was.name() && now.state().terminated().present().is_none()) {
-                check.forbidden(STATUS.item(field, index).child("state"), "may not be transitioned to non-terminated state");
+            if !restarts
+                && statuses.iter().any(|now| now.name() == was.name() && now.state().terminated().present().is_none())
+            {
+                check.forbidden(
+                    STATUS.item(field, index).child("state"),
+                    "may not be transitioned to non-terminated state",
+                );
             }
         }
     }
