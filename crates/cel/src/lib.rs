@@ -1,1 +1,21 @@
-//! Kubernetes' dialect of CEL: type checker, evaluator, cost limits and libraries.
+//! Kubernetes' dialect of the Common Expression Language. An [`Environment`] declares variables and checks an expression
+//! once, into a [`Program`]; that then runs against borrowed JSON, within the server's cost limit. Errors of both steps
+//! are in the server's words. [`Expression`] is the short way, for untyped variables.
+
+mod check;
+mod eval;
+mod library;
+mod pattern;
+mod program;
+mod shape;
+mod syntax;
+mod tree;
+mod types;
+mod value;
+
+pub use library::{Authorizer, Inquiry, formats};
+pub use pattern::Pattern;
+pub use program::{Activation, CompileError, Environment, Evaluation, Expression, Program};
+pub use shape::{ListKind, Shape};
+pub use types::Type;
+pub use value::{Error, Outcome, Val};

@@ -1,0 +1,213 @@
+//! The type checker, which also turns the parser's tree into the one that runs.
+
+mod calls;
+mod constants;
+mod inference;
+mod literals;
+mod macros;
+
+use crate::{
+    CompileError, Environment, Program, Type,
+    syntax::{self, Issue},
+    tree::{Access, Node},
+    types,
+};
+use cel::{
+    IdedExpr,
+    common::ast::{Expr, LiteralValue, SourceInfo},
+};
+use inference::Inference;
+
+/// The names that stand for types, each with its type as a signature writes it.
+const TYPE_NAMES: [(&str, &str); 15] = [
+    ("bool", "#bool"),
+    ("int", "#int"),
+    ("uint", "#uint"),
+    ("double", "#double"),
+    ("string", "#string"),
+    ("bytes", "#bytes"),
+    ("null_type", "#null_type"),
+    (types::LIST, "#[dyn]"),
+    (types::MAP, "#{dyn:dyn}"),
+    (types::TYPE, "##dyn"),
+    (types::OPTIONAL, "#?dyn"),
+    (types::DURATION, "#Duration"),
+    (types::TIMESTAMP, "#Timestamp"),
+    ("net.IP", "#IP"),
+    ("net.CIDR", "#CIDR"),
+];
+
+pub(crate) fn check(source: &str, environment: &Environment) -> Result<Program, CompileError> {
+    let (expression, info) = syntax::parse(source).map_err(CompileError::Invalid)?;
+    let mut checker = Checker {
+        environment,
+        info: &info,
+        inference: Inference::default(),
+        locals: Vec::new(),
+        variables: Vec::new(),
+        issues: Default::default(),
+        uniform: Vec::new(),
+        inside_format: false,
+        bad_constant: None,
+        depth: 0,
+        deepest: 0,
+    };
+    let Checked { node, of, .. } = checker.check(&expression);
+    checker.check_uniform();
+    if let Some(issues) = checker.issues.into_iter().find(|issues| !issues.is_empty()) {
+        return Err(CompileError::Invalid(syntax::report(source, issues)));
+    }
+    let program = Program {
+        root: node,
+        result: checker.inference.settle(&of),
+        variables: checker.variables,
+        depth: checker.deepest,
+        release: environment.features.release(),
+        charges_libraries: environment.charges_libraries,
+    };
+    checker.bad_constant.map_or(Ok(program), |why| Err(CompileError::Constant(why)))
+}
+
+struct Checker<'a> {
+    environment: &'a Environment<'a>,
+    info: &'a SourceInfo,
+    inference: Inference,
+    /// The variables of the enclosing comprehensions.
+    locals: Vec<(&'a str, Type)>,
+    /// The declared variables that were used.
+    variables: Vec<String>,
+    /// By [`Pass`].
+    issues: [Vec<Issue>; 3],
+    /// The places and types of values that one literal holds, and that must turn out alike.
+    uniform: Vec<Vec<(u64, Type)>>,
+    /// The arguments of `format` may mix types.
+    inside_format: bool,
+    bad_constant: Option<String>,
+    depth: usize,
+    deepest: usize,
+}
+
+/// The server stops after the first of these that finds anything.
+#[derive(Clone, Copy)]
+enum Pass {
+    Macros,
+    Types,
+    Literals,
+}
+
+struct Checked {
+    node: Node,
+    of: Type,
+    id: u64,
+    /// For a list literal, the place and type of each item.
+    items: Option<Vec<(u64, Type)>>,
+}
+
+impl<'a> Checker<'a> {
+    fn check(&mut self, expression: &'a IdedExpr) -> Checked {
+        self.depth += 1;
+        self.deepest = self.deepest.max(self.depth);
+        let (id, mut items) = (expression.id, None);
+        let (node, of) = match &expression.expr {
+            Expr::Literal(literal) => Self::literal(literal),
+            Expr::Ident(name) => self.name(name).unwrap_or_else(|| self.undeclared(id, name)),
+            Expr::Select(select) => self.dotted(expression).and_then(|name| self.name(&name)).unwrap_or_else(|| {
+                let operand = self.check(&select.operand);
+                self.select(id, operand, &select.field, Access::Required)
+            }),
+            Expr::Call(call) => self.expand(id, call).unwrap_or_else(|| self.call(id, call)),
+            Expr::List(list) => self.list(list, items.insert(Vec::new())),
+            Expr::Map(map) => self.map(map),
+            Expr::Struct(object) => self.object(id, object),
+            Expr::Comprehension(_) | Expr::Unspecified => self.fail(id, "unexpected syntax".to_owned()),
+        };
+        self.depth -= 1;
+        Checked { node, of: self.inference.bounded(of), id, items }
+    }
+
+    fn literal(literal: &LiteralValue) -> (Node, Type) {
+        match literal {
+            LiteralValue::Null => (Node::Json(().into()), Type::Null),
+            LiteralValue::Boolean(on) => (Node::Json((*on.inner()).into()), Type::Bool),
+            LiteralValue::Int(number) => (Node::Json((*number.inner()).into()), Type::Int),
+            LiteralValue::UInt(number) => (Node::Uint(*number.inner()), Type::Uint),
+            LiteralValue::Double(number) => (Node::Json((*number.inner()).into()), Type::Double),
+            LiteralValue::String(text) => (Node::Json(text.inner().into()), Type::String),
+            LiteralValue::Bytes(bytes) => (Node::Bytes(bytes.inner().to_vec()), Type::Bytes),
+        }
+    }
+
+    fn name(&mut self, name: &str) -> Option<(Node, Type)> {
+        if let Some(slot) = self.locals.iter().rposition(|local| local.0 == name) {
+            return Some((Node::Local(slot), self.locals[slot].1.clone()));
+        }
+        let name = name.trim_start_matches('.');
+        if let Some((_, of)) = self.environment.variables.iter().rfind(|variable| variable.0 == name) {
+            if !self.variables.iter().any(|used| used == name) {
+                self.variables.push(name.to_owned());
+            }
+            return Some((Node::Variable(name.to_owned()), of.clone()));
+        }
+        TYPE_NAMES.iter().find(|known| known.0 == name).map(|(name, of)| (Node::Type(name), Type::read(of, 0)))
+    }
+
+    /// A chain of selections as one name, such as `authorizer.requestResource`.
+    fn dotted(&self, expression: &IdedExpr) -> Option<String> {
+        match &expression.expr {
+            Expr::Ident(name) => Some(name.clone()),
+            Expr::Select(select) => Some(self.dotted(&select.operand)? + "." + &select.field),
+            _ => None,
+        }
+    }
+
+    fn select(&mut self, id: u64, operand: Checked, field: &str, access: Access) -> (Node, Type) {
+        let of = self.inference.resolve(&operand.of);
+        let inner = of.parts(types::OPTIONAL).map(|parts| &parts[0]);
+        let found = match inner.unwrap_or(&of) {
+            Type::Generic(types::MAP, parts) => parts[1].clone(),
+            Type::Object(object) => {
+                object.field(field).unwrap_or_else(|| self.fail(id, format!("undefined field '{field}'")).1)
+            }
+            Type::Dyn | Type::Error => Type::Dyn,
+            unknown @ Type::Unknown(_) => {
+                self.inference.unify(&[Type::Dyn], std::slice::from_ref(unknown));
+                Type::Dyn
+            }
+            other => {
+                self.fail(id, format!("type '{}' does not support field selection", other.brief()));
+                Type::Dyn
+            }
+        };
+        let of = match access {
+            Access::Test => Type::Bool,
+            Access::Required if inner.is_none() => found,
+            _ => Type::optional(found),
+        };
+        (Node::Access(Box::new([operand.node, Node::Json(field.into())]), access), of)
+    }
+
+    /// Reports a value that does not suit the type that its place needs.
+    fn expect(&mut self, found: &Checked, wanted: Type) {
+        if !self.inference.unify(std::slice::from_ref(&wanted), std::slice::from_ref(&found.of)) {
+            self.mismatch(Pass::Types, found.id, &wanted, &found.of);
+        }
+    }
+
+    fn mismatch(&mut self, pass: Pass, id: u64, wanted: &Type, found: &Type) {
+        let [wanted, found] = [wanted, found].map(|of| self.inference.resolve(of).brief());
+        self.report(pass, id, format!("expected type '{wanted}' but found '{found}'"));
+    }
+
+    fn undeclared(&mut self, id: u64, name: &str) -> (Node, Type) {
+        self.fail(id, format!("undeclared reference to '{name}' (in container '')"))
+    }
+
+    fn fail(&mut self, id: u64, message: String) -> (Node, Type) {
+        self.report(Pass::Types, id, message);
+        (Node::INVALID, Type::Error)
+    }
+
+    fn report(&mut self, pass: Pass, id: u64, message: String) {
+        self.issues[pass as usize].push(Issue { at: syntax::position(self.info, id), message });
+    }
+}

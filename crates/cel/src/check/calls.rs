@@ -1,0 +1,99 @@
+//! Calls and operators: which signatures suit the arguments, and what they return.
+
+use super::{Checked, Checker};
+use crate::{
+    Type,
+    library::{self, Function},
+    tree::{Access, Call, Node},
+};
+use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
+use kadmit_api::go;
+
+impl<'a> Checker<'a> {
+    pub(super) fn call(&mut self, id: u64, call: &'a CallExpr) -> (Node, Type) {
+        let name = call.func_name.trim_start_matches('.');
+        if let (operators::OPT_SELECT, [operand, field]) = (name, &call.args[..])
+            && let Expr::Literal(LiteralValue::String(field)) = &field.expr
+        {
+            let operand = self.check(operand);
+            return self.select(id, operand, field.inner(), Access::Optional);
+        }
+        let in_namespace = call.target.as_ref().and_then(|target| self.dotted(target)).map(|it| format!("{it}.{name}"));
+        let in_namespace = in_namespace.filter(|name| !self.functions(name).is_empty());
+        let receiver = call.target.as_deref().filter(|_| in_namespace.is_none());
+        let name = in_namespace.as_deref().unwrap_or(name);
+
+        let outside = self.inside_format;
+        self.inside_format |= name == "format";
+        let mut arguments: Vec<Checked> = call.args.iter().map(|argument| self.check(argument)).collect();
+        arguments.splice(..0, receiver.map(|receiver| self.check(receiver)));
+        self.inside_format = outside;
+
+        if let operators::LOGICAL_AND | operators::LOGICAL_OR = name {
+            arguments.iter().for_each(|argument| self.expect(argument, Type::Bool));
+            return (Node::Logic(nodes(arguments), name == operators::LOGICAL_OR), Type::Bool);
+        }
+        let types: Vec<Type> = arguments.iter().map(|argument| argument.of.clone()).collect();
+        let Some((candidates, signatures, of)) = self.resolve(id, name, receiver.is_some(), &types) else {
+            return (Node::INVALID, Type::Error);
+        };
+        self.check_literal_arguments(id, name, call, &arguments);
+        let node = match name {
+            operators::CONDITIONAL => Node::Conditional(nodes(arguments)),
+            operators::INDEX => self.index(nodes(arguments), Access::Required),
+            operators::OPT_INDEX => self.index(nodes(arguments), Access::Optional),
+            "or" | "orValue" => Node::Or { sides: nodes(arguments), unwraps: name == "orValue" },
+            _ => {
+                let arguments = arguments.into_iter().map(|argument| argument.node).collect();
+                self.fold(Call { candidates, arguments, is_resolved: signatures == 1, is_free: false })
+            }
+        };
+        (node, of)
+    }
+
+    /// The functions that suit, the number of their signatures that do, and the type of the result.
+    pub(super) fn resolve(
+        &mut self,
+        id: u64,
+        name: &str,
+        has_receiver: bool,
+        given: &[Type],
+    ) -> Option<(Vec<&'static Function>, usize, Type)> {
+        let functions = self.functions(name);
+        if functions.is_empty() {
+            self.undeclared(id, name);
+            return None;
+        }
+        let (mut candidates, mut signatures, mut result) = (Vec::new(), 0, None);
+        for function in functions {
+            let before = signatures;
+            for signature in function.signatures(has_receiver) {
+                let first_unknown = if signature.contains(['A', 'B']) { self.inference.fresh(2) } else { 0 };
+                let mut wanted: Vec<Type> = signature.split(' ').map(|word| Type::read(word, first_unknown)).collect();
+                if let Some(returned) = wanted.pop().filter(|_| self.inference.unify(given, &wanted)) {
+                    let returned = self.inference.resolve(&returned);
+                    result = Some(if result.is_none_or(|earlier| earlier == returned) { returned } else { Type::Dyn });
+                    signatures += 1;
+                }
+            }
+            candidates.extend((signatures > before).then_some(function));
+        }
+        if result.is_none() {
+            let mut given = given.iter().map(|of| self.inference.settle(of).brief());
+            let receiver = if has_receiver { given.next().unwrap_or_default() + "." } else { String::new() };
+            let given = go::join(given, ", ");
+            self.fail(id, format!("found no matching overload for '{name}' applied to '{receiver}({given})'"));
+        }
+        Some((candidates, signatures, result?))
+    }
+
+    fn functions(&self, name: &str) -> Vec<&'static Function> {
+        library::functions(self.environment).filter(|function| function.name == name).collect()
+    }
+}
+
+/// The nodes of as many arguments as a signature has just been found to take.
+fn nodes<const N: usize>(arguments: Vec<Checked>) -> Box<[Node; N]> {
+    let mut nodes = arguments.into_iter().map(|argument| argument.node);
+    Box::new(std::array::from_fn(|_| nodes.next().unwrap_or(Node::INVALID)))
+}

@@ -1,0 +1,156 @@
+//! Compiles an expression once, and runs it many times.
+
+use crate::{Error, Outcome, Type, Val, check, eval::Machine, syntax, tree::Node};
+use kadmit_api::{Change, Features, Release, go};
+use serde_json::Value;
+
+/// "must evaluate to bool" goes on to say what it got.
+const NAMES_THE_WRONG_TYPE: Change = Change::since(Release::V1_32);
+
+/// What an expression may use: a release's libraries, and some variables.
+#[derive(Clone)]
+pub struct Environment<'a> {
+    pub(crate) features: &'a Features,
+    pub(crate) variables: Vec<(&'a str, Type)>,
+    pub(crate) has_patch_types: bool,
+    pub(crate) charges_libraries: bool,
+}
+
+/// Why an expression cannot run. Each holds the server's words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CompileError {
+    /// It does not parse or check. The words are to follow "compilation failed: ".
+    Invalid(String),
+    /// It has another type than was asked for.
+    WrongType(String),
+    /// A constant in it is in error. The words are to follow "program instantiation failed: ".
+    Constant(String),
+}
+
+impl std::fmt::Display for CompileError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Invalid(why) => write!(f, "compilation failed: {why}"),
+            Self::WrongType(why) => f.write_str(why),
+            Self::Constant(why) => write!(f, "program instantiation failed: {why}"),
+        }
+    }
+}
+
+impl<'a> Environment<'a> {
+    /// The libraries that the release lets a new expression use, and no variables.
+    pub fn new(features: &'a Features) -> Self {
+        Self { features, variables: Vec::new(), has_patch_types: false, charges_libraries: true }
+    }
+
+    /// Declares a variable, whose name may have dots in it.
+    pub fn with(mut self, name: &'a str, of: Type) -> Self {
+        self.variables.push((name, of));
+        self
+    }
+
+    /// Adds `Object{}`, `JSONPatch{}` and `jsonpatch.escapeKey`, which mutations use.
+    pub fn with_patch_types(self) -> Self {
+        Self { has_patch_types: true, ..self }
+    }
+
+    /// Whether Kubernetes' functions cost by the size of their arguments, or one unit as they did before strict costs.
+    pub fn with_strict_cost(self, charges_libraries: bool) -> Self {
+        Self { charges_libraries, ..self }
+    }
+
+    /// Checks an expression, which must have exactly one of the `wanted` types, if there are any.
+    pub fn compile(&self, source: &str, wanted: &[Type]) -> Result<Program, CompileError> {
+        let program = syntax::guarded(source, || check::check(source, self)).map_err(CompileError::Invalid)??;
+        if wanted.is_empty() || wanted.contains(&program.result) {
+            return Ok(program);
+        }
+        let wanted = if let [only] = wanted { only.to_string() } else { format!("one of {}", go::list(wanted)) };
+        let got = if self.features.has(NAMES_THE_WRONG_TYPE) { format!(" but got {}", program.result) } else { String::new() };
+        Err(CompileError::WrongType(format!("must evaluate to {wanted}{got}")))
+    }
+}
+
+/// A checked expression.
+#[derive(Debug)]
+pub struct Program {
+    pub(crate) root: Node,
+    pub(crate) result: Type,
+    pub(crate) variables: Vec<String>,
+    pub(crate) depth: usize,
+    pub(crate) release: Release,
+    pub(crate) charges_libraries: bool,
+}
+
+/// The values of the variables.
+pub trait Activation<'a> {
+    /// A declared variable's value, if it has one.
+    fn variable(&self, name: &str) -> Option<Val<'a>>;
+
+    /// A field of the variable whose value is [`Val::Deferred`].
+    fn deferred(&self, field: &str) -> Outcome<'a> {
+        Err(format!("no such key: {field}").into())
+    }
+}
+
+impl<'a, const N: usize> Activation<'a> for [(&str, Val<'a>); N] {
+    fn variable(&self, name: &str) -> Option<Val<'a>> {
+        self.iter().find(|variable| variable.0 == name).map(|variable| variable.1.clone())
+    }
+}
+
+/// What came of running a program.
+pub struct Evaluation<'a> {
+    /// Its value.
+    pub outcome: Outcome<'a>,
+    /// What it cost, in the server's units, to be taken from a budget.
+    pub cost: u64,
+}
+
+impl Program {
+    /// Runs it, until it ends or has cost a million.
+    pub fn run<'a>(&'a self, activation: &dyn Activation<'a>) -> Evaluation<'a> {
+        let mut machine = Machine::new(activation, self.release, self.charges_libraries);
+        let outcome = machine.eval(&self.root);
+        Evaluation { outcome, cost: machine.cost }
+    }
+
+    /// The type of its value.
+    pub fn result(&self) -> &Type {
+        &self.result
+    }
+
+    /// Whether it reads that variable.
+    pub fn uses(&self, variable: &str) -> bool {
+        self.variables.iter().any(|used| used == variable)
+    }
+
+    /// How deep it nests, by which those who run programs inside programs can bound their stack.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+}
+
+/// An expression over untyped variables, with the newest release's libraries.
+#[derive(Debug)]
+pub struct Expression(Program);
+
+impl Expression {
+    /// Compiles it, or says what is wrong with it.
+    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, String> {
+        let features = Features::default();
+        let environment = variables.iter().fold(Environment::new(&features), |it, name| it.with(name, Type::Dyn));
+        environment.compile(source, &[]).map(Self).map_err(|error| error.to_string())
+    }
+
+    /// Its value, as JSON.
+    pub fn evaluate(&self, variables: &[(&str, &Value)]) -> Result<Value, String> {
+        struct Named<'a>(&'a [(&'a str, &'a Value)]);
+        impl<'a> Activation<'a> for Named<'a> {
+            fn variable(&self, name: &str) -> Option<Val<'a>> {
+                self.0.iter().find(|variable| variable.0 == name).map(|variable| Val::json(variable.1))
+            }
+        }
+        self.0.run(&Named(variables)).outcome.map_err(|error: Error| error.to_string())?.to_json()
+    }
+}

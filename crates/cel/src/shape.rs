@@ -1,0 +1,89 @@
+//! How a custom resource's schema makes its JSON look to an expression.
+
+use crate::{Type, types::DURATION};
+use std::{borrow::Cow, collections::BTreeMap};
+
+const RESERVED: [&str; 21] = [
+    "true", "false", "null", "in", "as", "break", "const", "continue", "else", "for", "function", "if", "import", "let",
+    "loop", "package", "namespace", "return", "var", "void", "while",
+];
+const ESCAPES: [(&str, &str); 4] = [("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__")];
+
+/// What a JSON value stands for.
+#[allow(missing_docs)]
+#[derive(Clone, Debug)]
+pub enum Shape {
+    /// Whatever the JSON is.
+    Any,
+    Bool,
+    Int,
+    Double,
+    String,
+    /// Base64 text.
+    Bytes,
+    Duration,
+    /// A date, with or without a time.
+    Timestamp,
+    List(Box<Shape>, ListKind),
+    Map(Box<Shape>),
+    /// With its properties under their names in JSON.
+    Object(BTreeMap<String, Shape>),
+}
+
+/// `x-kubernetes-list-type`, which decides how lists are compared and joined.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ListKind {
+    #[default]
+    Atomic,
+    Set,
+    /// With the keys.
+    Map(Vec<String>),
+}
+
+impl Shape {
+    /// The static type, whose objects are named by their path from `name`.
+    pub fn to_type(&self, name: &str) -> Type {
+        match self {
+            Self::Any => Type::Dyn,
+            Self::Bool => Type::Bool,
+            Self::Int => Type::Int,
+            Self::Double => Type::Double,
+            Self::String => Type::String,
+            Self::Bytes => Type::Bytes,
+            Self::Duration => Type::Opaque(DURATION),
+            Self::Timestamp => Type::TIMESTAMP,
+            Self::List(item, _) => Type::list(item.to_type(&format!("{name}.@idx"))),
+            Self::Map(value) => Type::map(Type::String, value.to_type(&format!("{name}.@elem"))),
+            Self::Object(properties) => {
+                let fields = properties.iter().flat_map(|(property, shape)| {
+                    let of = shape.to_type(&format!("{name}.{property}"));
+                    let reserved = RESERVED.contains(&property.as_str()).then(|| (format!("__{property}__"), of.clone()));
+                    let escaped = ESCAPES.iter().fold(property.clone(), |name, (plain, escaped)| name.replace(plain, escaped));
+                    reserved.into_iter().chain([(escaped, of)])
+                });
+                Type::object(name, fields)
+            }
+        }
+    }
+
+    /// The shape of an item, or of the value under a key.
+    pub(crate) fn inner(&self, key: &str) -> &Self {
+        match self {
+            Self::List(inner, _) | Self::Map(inner) => inner,
+            Self::Object(properties) => properties.get(key).unwrap_or(&Self::Any),
+            _ => &Self::Any,
+        }
+    }
+}
+
+/// The name in JSON of the property that an expression calls `field`.
+pub(crate) fn unescape(field: &str) -> Cow<'_, str> {
+    if !field.contains("__") {
+        return field.into();
+    }
+    match field.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")) {
+        Some(word) if RESERVED.contains(&word) => word.into(),
+        _ => ESCAPES.iter().rev().fold(field.to_owned(), |name, (plain, escaped)| name.replace(escaped, plain)).into(),
+    }
+}
