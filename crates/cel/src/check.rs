@@ -148,7 +148,9 @@ impl<'a> Checker<'a> {
             }
             return Some((Node::Variable(name.to_owned()), of.clone()));
         }
-        TYPE_NAMES.iter().find(|known| known.0 == name).map(|(name, of)| (Node::Type(name), Type::read(of, 0)))
+        let (name, of) = TYPE_NAMES.iter().find(|known| known.0 == name)?;
+        let is_offered = !name.starts_with("net.") || !self.functions("ip").is_empty();
+        is_offered.then(|| (Node::Type(name), Type::read(of, 0)))
     }
 
     /// A chain of selections as one name, such as `authorizer.requestResource`.

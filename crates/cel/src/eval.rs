@@ -104,6 +104,7 @@ impl<'m, 'a> Machine<'m, 'a> {
     /// Null, strings and numbers lack every key, so `has(oldObject.spec)` is false on a create.
     fn look_up(&self, container: &Val<'a>, key: &Val<'a>) -> Result<Option<Val<'a>>, Error> {
         match (container, key) {
+            (_, Val::Null) => Err("invalid qualifier type: <nil>".into()),
             (Val::Map(map), _) => Ok(map.get(key)),
             (Val::List(list), _) => match key.as_double() {
                 Some(index) if index.fract() == 0.0 => Ok(list.get(index as usize).filter(|_| index >= 0.0)),

@@ -1,6 +1,6 @@
 //! Kubernetes' dialect of the Common Expression Language. An [`Environment`] declares variables and checks an expression
 //! once, into a [`Program`]; that then runs against borrowed JSON, within the server's cost limit. Errors of both steps
-//! are in the server's words. [`Expression`] is the short way, for untyped variables.
+//! are in the server's words. [`Assertion`] is the short way, for scenarios.
 
 mod check;
 mod eval;
@@ -15,7 +15,7 @@ mod value;
 
 pub use library::{Authorizer, Inquiry, formats};
 pub use pattern::Pattern;
-pub use program::{Activation, CompileError, Environment, Evaluation, Expression, Program};
+pub use program::{Activation, Assertion, CompileError, Environment, Evaluation, Program};
 pub use shape::{ListKind, Shape};
 pub use types::Type;
 pub use value::{Error, Outcome, Val};

@@ -1,6 +1,6 @@
 //! Compiles an expression once, and runs it many times.
 
-use crate::{Error, Outcome, Type, Val, check, eval::Machine, syntax, tree::Node};
+use crate::{Outcome, Type, Val, check, eval::Machine, syntax, tree::Node};
 use kadmit_api::{Change, Features, Release, go};
 use serde_json::Value;
 
@@ -66,7 +66,11 @@ impl<'a> Environment<'a> {
             return Ok(program);
         }
         let wanted = if let [only] = wanted { only.to_string() } else { format!("one of {}", go::list(wanted)) };
-        let got = if self.features.has(NAMES_THE_WRONG_TYPE) { format!(" but got {}", program.result) } else { String::new() };
+        let got = if self.features.has(NAMES_THE_WRONG_TYPE) {
+            format!(" but got {}", program.result)
+        } else {
+            String::new()
+        };
         Err(CompileError::WrongType(format!("must evaluate to {wanted}{got}")))
     }
 }
@@ -131,26 +135,27 @@ impl Program {
     }
 }
 
-/// An expression over untyped variables, with the newest release's libraries.
+/// A claim about an `object` and a `response`, as in a scenario's `expect.assert`. It has the newest release's libraries.
 #[derive(Debug)]
-pub struct Expression(Program);
+pub struct Assertion(Program);
 
-impl Expression {
+impl Assertion {
     /// Compiles it, or says what is wrong with it.
-    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, String> {
+    pub fn compile(source: &str) -> Result<Self, String> {
         let features = Features::default();
-        let environment = variables.iter().fold(Environment::new(&features), |it, name| it.with(name, Type::Dyn));
-        environment.compile(source, &[]).map(Self).map_err(|error| error.to_string())
+        let environment = Environment::new(&features).with("object", Type::Dyn).with("response", Type::Dyn);
+        match environment.compile(source, &[]).map_err(|error| error.to_string())? {
+            program if matches!(program.result, Type::Bool | Type::Dyn) => Ok(Self(program)),
+            program => Err(format!("must evaluate to bool but got {}", program.result)),
+        }
     }
 
-    /// Its value, as JSON.
-    pub fn evaluate(&self, variables: &[(&str, &Value)]) -> Result<Value, String> {
-        struct Named<'a>(&'a [(&'a str, &'a Value)]);
-        impl<'a> Activation<'a> for Named<'a> {
-            fn variable(&self, name: &str) -> Option<Val<'a>> {
-                self.0.iter().find(|variable| variable.0 == name).map(|variable| Val::json(variable.1))
-            }
+    /// Whether it is true, or why it has no value.
+    pub fn holds(&self, object: &Value, response: &Value) -> Result<bool, String> {
+        match self.0.run(&[("object", Val::json(object)), ("response", Val::json(response))]).outcome {
+            Ok(Val::Bool(holds)) => Ok(holds),
+            Ok(other) => Err(format!("must evaluate to bool but got {}", other.type_name())),
+            Err(error) => Err(error.to_string()),
         }
-        self.0.run(&Named(variables)).outcome.map_err(|error: Error| error.to_string())?.to_json()
     }
 }

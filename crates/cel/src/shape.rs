@@ -4,8 +4,27 @@ use crate::{Type, types::DURATION};
 use std::{borrow::Cow, collections::BTreeMap};
 
 const RESERVED: [&str; 21] = [
-    "true", "false", "null", "in", "as", "break", "const", "continue", "else", "for", "function", "if", "import", "let",
-    "loop", "package", "namespace", "return", "var", "void", "while",
+    "true",
+    "false",
+    "null",
+    "in",
+    "as",
+    "break",
+    "const",
+    "continue",
+    "else",
+    "for",
+    "function",
+    "if",
+    "import",
+    "let",
+    "loop",
+    "package",
+    "namespace",
+    "return",
+    "var",
+    "void",
+    "while",
 ];
 const ESCAPES: [(&str, &str); 4] = [("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__")];
 
@@ -58,8 +77,10 @@ impl Shape {
             Self::Object(properties) => {
                 let fields = properties.iter().flat_map(|(property, shape)| {
                     let of = shape.to_type(&format!("{name}.{property}"));
-                    let reserved = RESERVED.contains(&property.as_str()).then(|| (format!("__{property}__"), of.clone()));
-                    let escaped = ESCAPES.iter().fold(property.clone(), |name, (plain, escaped)| name.replace(plain, escaped));
+                    let reserved =
+                        RESERVED.contains(&property.as_str()).then(|| (format!("__{property}__"), of.clone()));
+                    let escaped =
+                        ESCAPES.iter().fold(property.clone(), |name, (plain, escaped)| name.replace(plain, escaped));
                     reserved.into_iter().chain([(escaped, of)])
                 });
                 Type::object(name, fields)

@@ -23,9 +23,9 @@ pub(crate) fn parse(source: &str) -> Result<(IdedExpr, SourceInfo), String> {
         if errors.errors.iter().any(|error| error.msg.contains("Recursion limit")) {
             return too_deep();
         }
-        let issues = errors.errors.into_iter().map(|error| Issue {
-            at: (error.pos.0.unsigned_abs(), error.pos.1.unsigned_abs()),
-            message: error.msg,
+        let issues = errors.errors.into_iter().map(|error| {
+            let column = error.pos.1.unsigned_abs() + usize::from(error.msg == "unsupported syntax: '`'");
+            Issue { at: (error.pos.0.unsigned_abs(), column), message: without_operators(error.msg) }
         });
         report(source, issues.collect())
     })
@@ -52,6 +52,14 @@ pub(crate) fn guarded<T: Send>(source: &str, compile: impl FnOnce() -> T + Send)
         let thread = thread.map_err(|error| format!("cannot compile so deep an expression: {error}"))?;
         Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
+}
+
+/// After a whole operand, the server's parser expects only what would end the expression.
+fn without_operators(message: String) -> String {
+    match message.split_once(" expecting {<EOF>, '=='") {
+        Some((found, _)) => format!("{found} expecting <EOF>"),
+        None => message,
+    }
 }
 
 fn too_deep() -> String {

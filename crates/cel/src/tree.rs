@@ -23,9 +23,15 @@ pub(crate) enum Node {
     Conditional(Box<[Node; 3]>),
     Call(Box<Call>),
     /// `or`, or `orValue` if it unwraps.
-    Or { sides: Box<[Node; 2]>, unwraps: bool },
+    Or {
+        sides: Box<[Node; 2]>,
+        unwraps: bool,
+    },
     /// `optFlatMap`, or `optMap` if it wraps.
-    OptionalMap { parts: Box<[Node; 2]>, wraps: bool },
+    OptionalMap {
+        parts: Box<[Node; 2]>,
+        wraps: bool,
+    },
     List(Vec<Item>),
     /// A map, or an object of that name.
     Map(Option<String>, Vec<(Node, Item)>),

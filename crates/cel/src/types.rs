@@ -107,13 +107,18 @@ impl Type {
 
     /// One operation of a mutation's JSON patch.
     pub fn json_patch() -> Self {
-        Self::object("JSONPatch", [("op", Self::String), ("path", Self::String), ("from", Self::String), ("value", Self::Dyn)])
+        Self::object(
+            "JSONPatch",
+            [("op", Self::String), ("path", Self::String), ("from", Self::String), ("value", Self::Dyn)],
+        )
     }
 
     /// What a policy's variable keeps of its expression's type: objects, optionals and libraries' types become `dyn`.
     pub fn of_variable(&self) -> Self {
         match self {
-            Self::Generic(name @ (LIST | MAP), parts) => Self::Generic(name, parts.iter().map(Self::of_variable).collect()),
+            Self::Generic(name @ (LIST | MAP), parts) => {
+                Self::Generic(name, parts.iter().map(Self::of_variable).collect())
+            }
             Self::Opaque(DURATION | TIMESTAMP) => self.clone(),
             Self::Generic(..) | Self::Opaque(_) | Self::Object(_) => Self::Dyn,
             _ => self.clone(),

@@ -1,6 +1,6 @@
 //! Calls and operators: which signatures suit the arguments, and what they return.
 
-use super::{Checked, Checker};
+use super::{Checked, Checker, constants::FORMATS_ARE_CHECKED};
 use crate::{
     Type,
     library::{self, Function},
@@ -24,7 +24,7 @@ impl<'a> Checker<'a> {
         let name = in_namespace.as_deref().unwrap_or(name);
 
         let outside = self.inside_format;
-        self.inside_format |= name == "format";
+        self.inside_format |= name == "format" && self.environment.features.has(FORMATS_ARE_CHECKED);
         let mut arguments: Vec<Checked> = call.args.iter().map(|argument| self.check(argument)).collect();
         arguments.splice(..0, receiver.map(|receiver| self.check(receiver)));
         self.inside_format = outside;
@@ -87,7 +87,7 @@ impl<'a> Checker<'a> {
         Some((candidates, signatures, result?))
     }
 
-    fn functions(&self, name: &str) -> Vec<&'static Function> {
+    pub(super) fn functions(&self, name: &str) -> Vec<&'static Function> {
         library::functions(self.environment).filter(|function| function.name == name).collect()
     }
 }

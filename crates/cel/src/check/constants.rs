@@ -13,6 +13,8 @@ use serde_json::Value;
 
 /// Bad patterns, durations and timestamps are reported with their place.
 const LITERALS_ARE_CHECKED: Change = Change::since(Release::V1_30);
+/// The arguments of `format` are checked against its clauses, and may be of mixed types.
+pub(super) const FORMATS_ARE_CHECKED: Change = Change::since(Release::V1_31);
 const CONVERSIONS: [&str; 10] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];
 
@@ -20,6 +22,7 @@ impl Checker<'_> {
     pub(super) fn check_literal_arguments(&mut self, id: u64, name: &str, call: &CallExpr, arguments: &[Checked]) {
         if let ("format", [Checked { node: Node::Json(Value::String(text)), .. }, Checked { items: Some(items), .. }]) =
             (name, arguments)
+            && self.environment.features.has(FORMATS_ARE_CHECKED)
         {
             let types: Vec<Type> = items.iter().map(|(_, of)| self.inference.settle(of)).collect();
             if let Err((item, why)) = printf::check(text, &types) {
@@ -65,7 +68,9 @@ impl Checker<'_> {
                 }
             }
             // The left side is never looked at, so even an error there is false.
-            (operators::IN, [_, Node::Json(Value::Array(items))]) if items.is_empty() => return Node::Json(false.into()),
+            (operators::IN, [_, Node::Json(Value::Array(items))]) if items.is_empty() => {
+                return Node::Json(false.into());
+            }
             (operators::IN, [_, Node::Json(Value::Array(items))]) => {
                 call.is_free = items.iter().all(|item| item.is_string() || item.is_number() || item.is_boolean());
             }

@@ -61,7 +61,9 @@ impl Inference {
                 Some(found) => self.fill(found, otherwise),
                 None => otherwise.unwrap_or(of).clone(),
             },
-            Type::Generic(name, parts) => Type::Generic(name, parts.iter().map(|it| self.fill(it, otherwise)).collect()),
+            Type::Generic(name, parts) => {
+                Type::Generic(name, parts.iter().map(|it| self.fill(it, otherwise)).collect())
+            }
             _ => of.clone(),
         }
     }

@@ -15,7 +15,8 @@ use serde_json::Value;
 impl<'a> Checker<'a> {
     pub(super) fn list(&mut self, list: &'a ListExpr, types: &mut Vec<(u64, Type)>) -> (Node, Type) {
         let items = list.elements.iter().enumerate();
-        let items: Vec<Item> = items.map(|(at, it)| self.item(it, list.optional_indices.contains(&at), types)).collect();
+        let items: Vec<Item> =
+            items.map(|(at, it)| self.item(it, list.optional_indices.contains(&at), types)).collect();
         let of = Type::list(self.common(types.clone()));
         let node = match items.iter().map(json).collect() {
             Some(items) => Node::Json(Value::Array(items)),
@@ -58,11 +59,14 @@ impl<'a> Checker<'a> {
         let (mut types, mut entries) = (Vec::new(), Vec::new());
         for entry in &object.entries {
             let (EntryExpr::StructField(field), Type::Object(fields)) = (&entry.expr, &of) else { continue };
-            entries.push((Node::Json(field.field.as_str().into()), self.item(&field.value, field.optional, &mut types)));
+            entries
+                .push((Node::Json(field.field.as_str().into()), self.item(&field.value, field.optional, &mut types)));
             let (name, given) = (&field.field, types.pop().map_or(Type::Dyn, |(_, given)| given));
             let complaint = match fields.field(name) {
                 None => format!("undefined field '{name}'"),
-                Some(wanted) if self.inference.unify(std::slice::from_ref(&wanted), std::slice::from_ref(&given)) => continue,
+                Some(wanted) if self.inference.unify(std::slice::from_ref(&wanted), std::slice::from_ref(&given)) => {
+                    continue;
+                }
                 Some(wanted) => {
                     format!("expected type of field '{name}' is '{wanted}' but provided type is '{}'", given.brief())
                 }

@@ -18,7 +18,11 @@ impl<'a> Checker<'a> {
     /// None if the call is not a macro.
     pub(super) fn expand(&mut self, id: u64, call: &'a CallExpr) -> Option<(Node, Type)> {
         let Some(target) = call.target.as_deref() else {
-            return if let ("has", [field]) = (&*call.func_name, &call.args[..]) { Some(self.has(id, field)) } else { None };
+            return if let ("has", [field]) = (&*call.func_name, &call.args[..]) {
+                Some(self.has(id, field))
+            } else {
+                None
+            };
         };
         let (fold, variables) = match (&*call.func_name, &call.args[..]) {
             (name @ ("optMap" | "optFlatMap"), [variable, body]) => {
@@ -49,7 +53,10 @@ impl<'a> Checker<'a> {
         let of = self.folded(id, fold, self.locals[outer].1.clone(), filter.as_ref(), &body);
         self.locals.truncate(outer);
         let (binds_pairs, filter) = (variables.len() == 2, filter.map(|filter| filter.node));
-        Some((Node::Comprehension(Comprehension { range: range.node, binds_pairs, filter, body: body.node, fold }.into()), of))
+        Some((
+            Node::Comprehension(Comprehension { range: range.node, binds_pairs, filter, body: body.node, fold }.into()),
+            of,
+        ))
     }
 
     fn has(&mut self, id: u64, field: &'a IdedExpr) -> (Node, Type) {
@@ -77,7 +84,8 @@ impl<'a> Checker<'a> {
             }
         };
         let is_map_or_filter = fold == Fold::List && variables.len() == 1;
-        let complaint = if is_map_or_filter { "argument is not an identifier" } else { "argument must be a simple name" };
+        let complaint =
+            if is_map_or_filter { "argument is not an identifier" } else { "argument must be a simple name" };
         for (variable, of) in variables.iter().zip([key, value]) {
             self.declare(variable, of, complaint);
         }

@@ -39,7 +39,11 @@ impl<'a> Machine<'_, 'a> {
         }
     }
 
-    fn rounds(&mut self, each: &'a Comprehension, range: impl Iterator<Item = (Val<'a>, Val<'a>)>) -> Result<Tally<'a>, Error> {
+    fn rounds(
+        &mut self,
+        each: &'a Comprehension,
+        range: impl Iterator<Item = (Val<'a>, Val<'a>)>,
+    ) -> Result<Tally<'a>, Error> {
         let (mut tally, outer) = (Tally::default(), self.locals.len());
         for (first, second) in range {
             self.locals.push(first);

@@ -83,7 +83,9 @@ impl fmt::Display for Val<'_> {
             Self::Double(number) => f.write_str(&formats::float(*number)),
             Self::Str(text) => f.write_str(text),
             Self::Bytes(bytes) => String::from_utf8_lossy(bytes).fmt(f),
-            Self::Duration(nanos) => write!(f, "{}s", (nanos / 1_000_000_000) as f64 + (nanos % 1_000_000_000) as f64 / 1e9),
+            Self::Duration(nanos) => {
+                write!(f, "{}s", (nanos / 1_000_000_000) as f64 + (nanos % 1_000_000_000) as f64 / 1e9)
+            }
             Self::Timestamp(time) => time.fmt(f),
             Self::Type(name) => f.write_str(name),
             _ => f.write_str(self.type_name()),

@@ -1,0 +1,138 @@
+//! The functions and operators, as tables of signatures with their code, cost and first release.
+
+pub mod formats;
+pub(crate) mod printf;
+
+mod authorizer;
+mod conversions;
+mod cost;
+mod lists;
+mod network;
+mod operators;
+mod quantity;
+mod semver;
+mod strings;
+mod time;
+mod url;
+
+pub use authorizer::{Authorizer, Inquiry};
+pub(crate) use cost::Cost;
+pub(crate) use time::Timestamp;
+
+use crate::{Environment, Error, Outcome, Val, value::List};
+use kadmit_api::Release;
+
+/// Each library, with the first release that lets a new expression use it: the one after that which added it.
+static LIBRARIES: &[(&[Function], Release)] = &[
+    (operators::FUNCTIONS, Release::V1_24),
+    (conversions::FUNCTIONS, Release::V1_24),
+    (time::FUNCTIONS, Release::V1_24),
+    (strings::FUNCTIONS, Release::V1_24),
+    (lists::FUNCTIONS, Release::V1_24),
+    (url::FUNCTIONS, Release::V1_24),
+    (lists::OPTIONALS, Release::V1_29),
+    (authorizer::FUNCTIONS, Release::V1_29),
+    (quantity::FUNCTIONS, Release::V1_29),
+    (strings::FORMATTING, Release::V1_30),
+    (lists::SETS, Release::V1_30),
+    (network::FUNCTIONS, Release::V1_31),
+    (formats::FUNCTIONS, Release::V1_32),
+    (authorizer::SELECTORS, Release::V1_32),
+    (lists::OPTIONAL_ITEMS, Release::V1_33),
+    (semver::FUNCTIONS, Release::V1_34),
+];
+
+pub(crate) fn functions(environment: &Environment) -> impl Iterator<Item = &'static Function> + use<> {
+    let release = environment.features.release();
+    let for_patches = if environment.has_patch_types { strings::FOR_PATCHES } else { &[] };
+    LIBRARIES.iter().filter(move |library| library.1 <= release).flat_map(|library| library.0).chain(for_patches)
+}
+
+type Run = for<'v, 'a> fn(Arguments<'v, 'a>) -> Outcome<'a>;
+
+/// A signature lists the types of the receiver, the arguments and the result, as [`crate::Type::read`] reads them.
+/// Semicolons separate several.
+#[derive(Debug)]
+pub(crate) struct Function {
+    pub(crate) name: &'static str,
+    global: &'static str,
+    member: &'static str,
+    pub(crate) cost: Cost,
+    pub(crate) run: Run,
+}
+
+const fn global(name: &'static str, signatures: &'static str, run: Run) -> Function {
+    Function { name, global: signatures, member: "", cost: Cost::Flat, run }
+}
+
+const fn member(name: &'static str, signatures: &'static str, run: Run) -> Function {
+    Function { name, global: "", member: signatures, cost: Cost::Flat, run }
+}
+
+impl Function {
+    pub(crate) fn signatures(&self, has_receiver: bool) -> impl Iterator<Item = &'static str> + use<> {
+        if has_receiver { self.member } else { self.global }.split(';').map(str::trim).filter(|it| !it.is_empty())
+    }
+
+    const fn costing(self, cost: Cost) -> Self {
+        Self { cost, ..self }
+    }
+
+    const fn or_global(self) -> Self {
+        Self { global: self.member, ..self }
+    }
+}
+
+/// The values that a function is called with, the receiver first. Asking for another type than is there is a mismatch.
+#[derive(Clone, Copy)]
+pub(crate) struct Arguments<'v, 'a> {
+    pub(crate) values: &'v [Val<'a>],
+    pub(crate) release: Release,
+}
+
+impl<'v, 'a> Arguments<'v, 'a> {
+    fn str(self, at: usize) -> Result<&'v str, Error> {
+        self.values[at].as_str().ok_or(Error::Mismatch)
+    }
+
+    fn int(self, at: usize) -> Result<i64, Error> {
+        if let Val::Int(number) = self.values[at] { Ok(number) } else { Err(Error::Mismatch) }
+    }
+
+    /// An argument that may be left out.
+    fn last_int(self, at: usize) -> Result<Option<i64>, Error> {
+        (at < self.values.len()).then(|| self.int(at)).transpose()
+    }
+
+    fn list(self, at: usize) -> Result<&'v List<'a>, Error> {
+        if let Val::List(list) = &self.values[at] { Ok(list) } else { Err(Error::Mismatch) }
+    }
+
+    fn opaque(self, at: usize) -> Result<&'v Opaque, Error> {
+        if let Val::Opaque(opaque) = &self.values[at] { Ok(opaque) } else { Err(Error::Mismatch) }
+    }
+}
+
+/// A value of one of Kubernetes' own types.
+#[derive(PartialEq)]
+pub enum Opaque {
+    Url(url::Url),
+    Quantity(quantity::Amount),
+    Version(semver::Version),
+    Format(&'static str),
+    Address(std::net::IpAddr),
+    Range(network::Range),
+}
+
+impl Opaque {
+    pub(crate) fn type_name(&self) -> &'static str {
+        match self {
+            Self::Url(_) => "kubernetes.URL",
+            Self::Quantity(_) => "kubernetes.Quantity",
+            Self::Version(_) => "kubernetes.Semver",
+            Self::Format(_) => "kubernetes.NamedFormat",
+            Self::Address(_) => "net.IP",
+            Self::Range(_) => "net.CIDR",
+        }
+    }
+}
