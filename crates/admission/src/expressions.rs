@@ -1,1 +1,100 @@
-//! CEL expressions over a request, which webhooks and policies share.
+//! CEL expressions over a request, which webhooks and policies share. A [`Compiler`] checks them when their object is
+//! written; a [`Scope`] runs them on a [`Subject`].
+
+mod conditions;
+mod declarations;
+mod scope;
+
+pub use conditions::Conditions;
+pub use scope::{Failure, Scope, Subject};
+
+use kadmit_api::{Features, Gate};
+use kadmit_cel::{CompileError, Environment, Program, Type};
+
+/// What an expression is for, which decides what it may use and what it must give.
+#[allow(missing_docs)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Condition,
+    Variable,
+    Validation,
+    Message,
+    Annotation,
+    ApplyConfiguration,
+    JsonPatch,
+}
+
+/// An expression, compiled or not. One that is not can come only from a cluster's dump, and fails when it is run.
+pub struct Expression {
+    /// As it was written.
+    pub source: String,
+    /// What the compiler made of it.
+    pub program: Result<Program, CompileError>,
+}
+
+/// A policy's `variables`, each of which is computed when it is first read.
+pub type Variables = Vec<(String, Expression)>;
+
+/// Compiles the expressions of one webhook or policy.
+pub struct Compiler<'a> {
+    environment: Environment<'a>,
+    variables: Variables,
+}
+
+impl<'a> Compiler<'a> {
+    /// For a webhook's conditions.
+    pub fn for_webhook(features: &'a Features) -> Self {
+        Self::new(features, Gate::StrictCostEnforcementForWebhooks)
+    }
+
+    /// For a policy, which has `params` only if it has a `paramKind`.
+    pub fn for_policy(features: &'a Features, has_params: bool) -> Self {
+        let new = Self::new(features, Gate::StrictCostEnforcementForVAP);
+        if has_params { Self { environment: new.environment.with("params", Type::Dyn), ..new } } else { new }
+    }
+
+    fn new(features: &'a Features, strict_cost: Gate) -> Self {
+        let environment = Environment::new(features)
+            .with_strict_cost(features.on(strict_cost))
+            .with("object", Type::Dyn)
+            .with("oldObject", Type::Dyn)
+            .with("request", declarations::REQUEST.clone())
+            .with("namespaceObject", declarations::NAMESPACE.clone());
+        Self { environment, variables: Vec::new() }
+    }
+
+    /// Compiles an expression, which may use the variables that were declared so far.
+    pub fn compile(&self, source: &str, role: Role) -> Expression {
+        let mut environment = self.environment.clone();
+        if role != Role::Message {
+            environment = environment
+                .with("authorizer", Type::AUTHORIZER)
+                .with("authorizer.requestResource", Type::RESOURCE_CHECK);
+        }
+        if role == Role::Variable || role != Role::Condition && !self.variables.is_empty() {
+            let type_of = |it: &Expression| it.program.as_ref().map_or(Type::Dyn, |it| it.result().of_variable());
+            let fields = self.variables.iter().map(|(name, expression)| (name, type_of(expression)));
+            environment = environment.with("variables", Type::object("kubernetes.variables", fields));
+        }
+        let program = match role {
+            Role::Variable => environment.compile(source, &[]),
+            Role::Condition | Role::Validation => environment.compile(source, &[Type::Bool]),
+            Role::Message => environment.compile(source, &[Type::String]),
+            Role::Annotation => environment.compile(source, &[Type::String, Type::Null]),
+            Role::ApplyConfiguration => environment.with_patch_types().compile(source, &[Type::open_object("Object")]),
+            Role::JsonPatch => environment.with_patch_types().compile(source, &[Type::list(Type::json_patch())]),
+        };
+        Expression { source: source.to_owned(), program }
+    }
+
+    /// Compiles a variable, for the expressions that follow.
+    pub fn declare(&mut self, name: &str, source: &str) -> &Expression {
+        self.variables.push((name.to_owned(), self.compile(source, Role::Variable)));
+        &self.variables[self.variables.len() - 1].1
+    }
+
+    /// The variables that were declared.
+    pub fn into_variables(self) -> Variables {
+        self.variables
+    }
+}

@@ -67,6 +67,12 @@ impl Matcher {
         self.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| rule.concerns(resource)))
     }
 
+    /// The same, for one operation.
+    pub fn could_match(&self, resource: &Resource, operation: Operation) -> bool {
+        let could = |rule: &Rule| rule.operations.contains(&operation) && rule.concerns(resource);
+        self.rules.as_ref().is_none_or(|rules| rules.iter().any(could))
+    }
+
     /// Matches a request. A selector that cannot be evaluated is an error only if all else matches.
     pub fn matches<'a>(&self, request: &Request<'a>, cluster: &dyn Cluster) -> Result<Match<'a>, Status> {
         let Some(matched) = self.rules.as_ref().map_or(Some(request.resource), |rules| self.first(rules, request))

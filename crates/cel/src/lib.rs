@@ -16,6 +16,6 @@ mod value;
 pub use library::{Authorizer, Inquiry, formats};
 pub use pattern::Pattern;
 pub use program::{Activation, Assertion, CompileError, Environment, Evaluation, Program};
-pub use shape::{ListKind, Shape};
+pub use shape::{ListKind, Shape, is_identifier};
 pub use types::Type;
 pub use value::{Error, Outcome, Val};

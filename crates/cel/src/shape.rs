@@ -98,6 +98,13 @@ impl Shape {
     }
 }
 
+/// Whether an expression can use the name as it is.
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|letter: char| !letter.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        && !RESERVED.contains(&name)
+}
+
 /// The name in JSON of the property that an expression calls `field`.
 pub(crate) fn unescape(field: &str) -> Cow<'_, str> {
     if !field.contains("__") {

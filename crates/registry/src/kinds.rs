@@ -9,6 +9,7 @@ mod config;
 mod limit_range;
 mod namespace;
 mod persistent_volume;
+mod policies;
 mod priority_class;
 mod quota;
 mod runtime_class;
@@ -28,6 +29,8 @@ pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
         "Pod" => &pod::RULES,
         "ConfigMap" => &config::CONFIG_MAP,
         "LimitRange" => &limit_range::RULES,
+        "MutatingAdmissionPolicy" => &policies::MUTATING,
+        "MutatingAdmissionPolicyBinding" => &policies::bindings::MUTATING,
         "MutatingWebhookConfiguration" => &webhooks::MUTATING,
         "Namespace" => &namespace::RULES,
         "PersistentVolume" => &persistent_volume::RULES,
@@ -39,6 +42,8 @@ pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
         "Secret" => &config::SECRET,
         "ServiceAccount" => &config::SERVICE_ACCOUNT,
         "StorageClass" => &storage_class::RULES,
+        "ValidatingAdmissionPolicy" => &policies::VALIDATING,
+        "ValidatingAdmissionPolicyBinding" => &policies::bindings::VALIDATING,
         "ValidatingWebhookConfiguration" => &webhooks::VALIDATING,
         "VolumeAttributesClass" => &storage_class::ATTRIBUTES,
         _ => &UNMODELLED,

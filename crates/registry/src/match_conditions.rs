@@ -1,34 +1,36 @@
-//! The `matchConditions` of a webhook or an admission policy.
+//! The `matchConditions` of a webhook or an admission policy, and the compiling of any of their expressions.
 
-use crate::{
-    Context,
-    check::{Check, Seen},
-};
+use crate::check::{Check, Seen};
+use kadmit_admission::expressions::{Compiler, Expression, Role};
 use kadmit_api::{
-    field::{Errors, Path},
+    field::{Path, Problem},
     names,
     view::List,
     views::admissionregistration_v1::MatchCondition,
 };
-use serde_json::Value;
+use kadmit_cel::CompileError;
 
-/// `_old` is the stored configuration, whose expressions stay valid whatever the compiler now says.
-pub(crate) fn match_conditions(
-    conditions: List<MatchCondition>,
-    _old: Option<&Value>,
-    at: Path,
-    context: &Context,
-    errors: &mut Errors,
-) {
-    let check = &mut Check::new(context, errors);
-    check.at_most_items(at, conditions.len(), 64);
-    let mut seen = Seen::new();
-    for (index, condition) in conditions.iter().enumerate() {
-        let at = at.index(index);
-        check.given(at.child("expression"), condition.expression().trim());
-        check.required_format(at.child("name"), condition.name(), names::qualified_name);
-        if !condition.name().is_empty() && seen.repeats(condition.name()) {
-            check.duplicate(at.child("name"), condition.name());
+impl Check<'_> {
+    pub fn match_conditions(&mut self, at: Path, conditions: List<MatchCondition>, compiler: &Compiler) {
+        self.at_most_items(at, conditions.len(), 64);
+        let mut seen = Seen::new();
+        for (index, condition) in conditions.iter().enumerate() {
+            let (at, source) = (at.index(index), condition.expression().trim());
+            if self.given(at.child("expression"), source) {
+                self.compiles(at.child("expression"), &compiler.compile(source, Role::Condition));
+            }
+            self.required_format(at.child("name"), condition.name(), names::qualified_name);
+            if !condition.name().is_empty() && seen.repeats(condition.name()) {
+                self.duplicate(at.child("name"), condition.name());
+            }
+        }
+    }
+
+    pub fn compiles(&mut self, at: Path, expression: &Expression) {
+        match &expression.program {
+            Ok(_) => {}
+            Err(error @ CompileError::Constant(_)) => self.add(at, Problem::Internal, error.to_string()),
+            Err(error) => self.invalid(at, expression.source.as_str(), error.to_string()),
         }
     }
 }

@@ -47,9 +47,19 @@ impl<'a> Schema<'a> {
         Self { source: schema.map_or(Source::Deduced, |schema| Source::Custom(schema, true)), release }
     }
 
-    /// Whether the value is a list, map or struct that is only ever replaced whole.
-    pub fn is_atomic(self, value: &Value) -> bool {
-        (value.is_array() || value.is_object()) && matches!(self.form(value), Form::Whole)
+    /// The paths of the lists, maps and structs in a configuration that are only ever replaced whole.
+    pub fn atomics(self, value: &Value) -> Vec<String> {
+        let is_atomic = (value.is_array() || value.is_object()) && matches!(self.form(value), Form::Whole);
+        let fields = value.as_object().into_iter().flatten().filter_map(|(key, inner)| {
+            self.child(key)
+                .filter(|(_, declared)| *declared)
+                .map(|(schema, _)| (format!(".{key}"), schema.atomics(inner)))
+        });
+        let items = value.as_array().into_iter().flatten().enumerate();
+        let items = items.map(|(index, item)| (format!("[{index}]"), self.item().atomics(item)));
+        let inner =
+            fields.chain(items).flat_map(|(step, paths)| paths.into_iter().map(move |rest| format!("{step}{rest}")));
+        is_atomic.then(String::new).into_iter().chain(inner).collect()
     }
 
     /// The type of a key's value, and whether the key is a declared field; none if the type has no such key.

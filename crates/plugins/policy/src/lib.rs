@@ -1,51 +1,14 @@
-//! The ValidatingAdmissionPolicy and MutatingAdmissionPolicy plugins.
+//! The ValidatingAdmissionPolicy and MutatingAdmissionPolicy plugins. A policy says what holds or what to change; a
+//! binding says for which requests, with which parameters and to what effect. Upstream runs policies in no fixed order.
+//! Here they run by name, and a note says when that decides the answer.
 
-use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
-use std::sync::Arc;
+mod library;
+mod mutating;
+mod mutation;
+mod params;
+mod refusals;
+mod validating;
+mod validation;
 
-/// The MutatingAdmissionPolicy plugin.
-pub const MUTATING: Registration = Registration {
-    name: "MutatingAdmissionPolicy",
-    about: About {
-        purpose: "Changes objects with CEL expressions, without a webhook.",
-        reads: "MutatingAdmissionPolicies, their bindings and parameters, and the request's namespace.",
-        changes: "Whatever the mutations of a bound policy say.",
-        refuses: "A request for which a policy cannot be evaluated, unless its failurePolicy is Ignore.",
-    },
-    start: |_| Ok(Arc::new(Unevaluated(MUTATING.name, [Phase::Mutating]))),
-};
-
-/// The ValidatingAdmissionPolicy plugin.
-pub const VALIDATING: Registration = Registration {
-    name: "ValidatingAdmissionPolicy",
-    about: About {
-        purpose: "Judges requests with CEL expressions, without a webhook.",
-        reads: "ValidatingAdmissionPolicies, their bindings and parameters, and the request's namespace.",
-        changes: "",
-        refuses: "A request that fails a validation of a policy whose binding says Deny.",
-    },
-    start: |_| Ok(Arc::new(Unevaluated(VALIDATING.name, [Phase::Validating]))),
-};
-
-struct Unevaluated(&'static str, [Phase; 1]);
-
-impl Plugin for Unevaluated {
-    fn name(&self) -> &str {
-        self.0
-    }
-
-    fn phases(&self) -> &[Phase] {
-        &self.1
-    }
-
-    fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        self.validate(request, cluster)
-    }
-
-    fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
-        if !cluster.list(&format!("{}admissionpolicies.admissionregistration.k8s.io", self.1[0]), "").is_empty() {
-            request.journal.note(format!("{} is not evaluated", self.0));
-        }
-        Ok(())
-    }
-}
+pub use mutating::MUTATING;
+pub use validating::VALIDATING;

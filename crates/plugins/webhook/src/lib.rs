@@ -2,7 +2,6 @@
 //! answer means; a `WebhookTransport` carries the calls.
 
 mod answer;
-mod conditions;
 mod mutating;
 mod validating;
 mod webhook;

@@ -1,7 +1,9 @@
 //! One webhook of a configuration: whether a request is for it, and the review that it is sent.
 
-use crate::conditions::Conditions;
-use kadmit_admission::{Call, Cluster, Compiled, Match, Matcher, Request};
+use kadmit_admission::{
+    Call, Cluster, Compiled, Match, Matcher, Request,
+    expressions::{Compiler, Conditions, Subject},
+};
 use kadmit_api::{
     Object, Resource, Status, View,
     view::{self, List, metadata},
@@ -69,16 +71,17 @@ impl Webhook {
             review_version: if version == Some("v1beta1") { "admission.k8s.io/v1beta1" } else { "admission.k8s.io/v1" },
             client_config: webhook.client_config().json().clone(),
             matcher: Matcher::of_webhook(written),
-            conditions: Conditions::new(webhook.match_conditions().items(), cluster.features()),
+            conditions: Conditions::new(webhook.match_conditions(), &Compiler::for_webhook(cluster.features())),
         }
     }
 
     pub(crate) fn select<'a>(&self, request: &Request<'a>, cluster: &dyn Cluster) -> Result<Selected<'a>, Status> {
         let matched = match self.matcher.matches(request, cluster)? {
+            Match::As(matched) if self.conditions.is_empty() => return Ok(Selected::As(matched)),
             Match::As(matched) => matched,
             Match::No(why) => return Ok(Selected::No(why.into())),
         };
-        match self.conditions.first_unmet(request, matched, cluster) {
+        match self.conditions.first_unmet(&Subject::new(request, matched, cluster), None) {
             Ok(None) => Ok(Selected::As(matched)),
             Ok(Some(name)) => Ok(Selected::No(format!("matchCondition `{name}` is false").into())),
             Err(why) if self.fails_open => {

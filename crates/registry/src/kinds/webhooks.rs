@@ -2,10 +2,10 @@
 
 use crate::{
     check::{Check, Seen, quoted},
-    match_conditions::match_conditions,
     metadata,
     rules::{Generation, NEEDS_VERSION, Rules},
 };
+use kadmit_admission::expressions::Compiler;
 use kadmit_api::{Editor, View, field::Path, names, view::List, views::admissionregistration_v1::*};
 use serde_json::Value;
 
@@ -30,14 +30,15 @@ fn default(object: &mut Value, mutating: bool) {
     }
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     let configuration = MutatingWebhookConfiguration::of(object);
     metadata::validate(configuration.metadata(), names::dns_subdomain, check.context, check);
+    let compiler = Compiler::for_webhook(check.context.features);
     let (root, mut names) = (Path::new("webhooks"), Seen::new());
     for (index, webhook) in configuration.webhooks().iter().enumerate() {
         let at = root.index(index);
         validate_webhook(webhook, at, check);
-        match_conditions(webhook.match_conditions(), old, at.child("matchConditions"), check.context, check);
+        check.match_conditions(at.child("matchConditions"), webhook.match_conditions(), &compiler);
         review_versions(webhook.admission_review_versions(), at.child("admissionReviewVersions"), check);
         if !webhook.name().is_empty() && names.repeats(webhook.name()) {
             check.duplicate(at.child("name"), webhook.name());

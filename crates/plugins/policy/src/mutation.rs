@@ -1,0 +1,129 @@
+//! One mutation of a MutatingAdmissionPolicy: an ApplyConfiguration or a JSON patch.
+
+use crate::library::{Policy, Rules};
+use kadmit_admission::{
+    Cluster,
+    expressions::{Compiler, Expression, Role, Scope, Subject},
+};
+use kadmit_api::{
+    Resource, Status, go,
+    view::{List, Stored, read},
+    views::apiextensions_v1::CustomResourceDefinition,
+};
+use kadmit_cel::Val;
+use kadmit_patch::{
+    JsonPatchError,
+    apply::{self, Schema},
+};
+use serde_json::{Value, json};
+
+pub(crate) struct Mutations {
+    pub(crate) all: Vec<Mutation>,
+    pub(crate) reinvokes: bool,
+}
+
+pub(crate) struct Mutation {
+    /// In the trace.
+    pub(crate) name: String,
+    role: Role,
+    expression: Expression,
+}
+
+/// Why a mutation was not made.
+pub(crate) enum Fault {
+    /// For `failurePolicy` to decide.
+    Failed(String),
+    /// Its result is not an object of the kind, which refuses the request in any case.
+    Undecodable(Status),
+}
+
+impl From<String> for Fault {
+    fn from(why: String) -> Self {
+        Self::Failed(why)
+    }
+}
+
+impl Rules for Mutations {
+    fn compile(spec: &Value, compiler: &Compiler) -> Self {
+        let all = read::<List<&Value>>(spec, "mutations").iter().enumerate().map(|(index, written)| {
+            let (role, field) = match read(written, "patchType") {
+                "JSONPatch" => (Role::JsonPatch, "jsonPatch"),
+                _ => (Role::ApplyConfiguration, "applyConfiguration"),
+            };
+            let expression = compiler.compile(read(&written[field], "expression"), role);
+            Mutation { name: format!("mutations[{index}]"), role, expression }
+        });
+        Self { all: all.collect(), reinvokes: spec["reinvocationPolicy"] == "IfNeeded" }
+    }
+}
+
+impl Mutation {
+    /// The subject's object with the mutation made, and defaulted again.
+    pub(crate) fn make(
+        &self,
+        policy: &Policy<Mutations>,
+        params: Option<&Value>,
+        subject: &Subject,
+        matched: &Resource,
+        cluster: &dyn Cluster,
+    ) -> Result<Value, Fault> {
+        let before = subject.object.as_deref().unwrap_or(&Value::Null);
+        let value =
+            Scope::new(subject, params, &policy.variables).run(&self.expression).map_err(|why| why.to_string())?;
+        let mut object = before.clone();
+        if self.role == Role::ApplyConfiguration {
+            let applied = merge(&mut object, &export(&value)?, matched, cluster);
+            applied.map_err(|why| format!("error applying patch: {why}"))?;
+        } else {
+            match kadmit_patch::json(&mut object, &value.items().iter().map(operation).collect::<Result<_, _>>()?) {
+                Ok(()) => {}
+                Err(error) if error.is_failed_test() => return Ok(before.clone()),
+                Err(JsonPatchError::Undecodable(why) | JsonPatchError::Failed(why)) => {
+                    return Err(format!("JSON Patch: {why}").into());
+                }
+            }
+        }
+        let why = match cluster.decode(matched, &mut object) {
+            Ok(unknown) if unknown.is_empty() || matched.schema.is_none() => return Ok(object),
+            Ok(unknown) => {
+                let fields = unknown.iter().map(|field| format!("unknown field {}", go::quote(field)));
+                format!("strict decoding error: {}", go::join(fields, ", "))
+            }
+            Err(why) => why,
+        };
+        Err(if self.role == Role::JsonPatch { Fault::Undecodable(Status::internal(why)) } else { why.into() })
+    }
+}
+
+fn merge(object: &mut Value, configuration: &Value, matched: &Resource, cluster: &dyn Cluster) -> Result<(), String> {
+    let release = cluster.features().release();
+    let definition = cluster.get(CustomResourceDefinition::RESOURCE, "", matched.qualified).unwrap_or_default();
+    let schema = matched
+        .schema
+        .map_or_else(|| Schema::custom(&definition, matched.version, release), |it| Schema::built_in(it, release));
+    schema.check(configuration).map_err(|why| format!("failed to convert patch object to typed object: {why}"))?;
+    let atomics = schema.atomics(configuration);
+    if !atomics.is_empty() {
+        let places = atomics.join(", ");
+        return Err(format!("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {places}"));
+    }
+    apply::merge(object, configuration, schema);
+    Ok(())
+}
+
+fn operation(written: &Val) -> Result<Value, String> {
+    let mut operation = json!({"op": "", "path": ""});
+    for field in ["op", "path", "from", "value"] {
+        if let Some(value) = written.field(field) {
+            operation[field] = export(&value)?;
+        }
+    }
+    Ok(operation)
+}
+
+fn export(value: &Val) -> Result<Value, String> {
+    match &value.misnamed_objects()[..] {
+        [] => value.to_json(),
+        complaints => Err(format!("type mismatch: {}", complaints.join("\n"))),
+    }
+}

@@ -1,0 +1,81 @@
+//! Finds the objects that a binding gives its policy as `params`.
+
+use kadmit_admission::{Cluster, Request};
+use kadmit_api::{
+    Kind, Object, Resource,
+    selector::Selector,
+    view::{metadata, read},
+    views::admissionregistration_v1 as written,
+};
+use serde_json::Value;
+
+pub(crate) struct ParamKind {
+    api_version: String,
+    kind: String,
+}
+
+impl ParamKind {
+    pub(crate) fn new(written: &Value) -> Option<Self> {
+        let text = |key| read::<&str>(written, key).to_owned();
+        written.is_object().then(|| Self { api_version: text("apiVersion"), kind: text("kind") })
+    }
+
+    pub(crate) fn resource(&self, cluster: &dyn Cluster) -> Result<Resource, String> {
+        cluster.resource(&self.api_version, &self.kind).ok_or_else(|| {
+            let (group, version) = Kind::split(&self.api_version);
+            format!("failed to find resource referenced by paramKind: '{group}/{version}, Kind={}'", self.kind)
+        })
+    }
+}
+
+pub(crate) struct ParamRef {
+    name: String,
+    namespace: String,
+    selector: Result<Selector, String>,
+    must_exist: bool,
+}
+
+impl ParamRef {
+    pub(crate) fn new(written: written::ParamRef) -> Self {
+        Self {
+            name: written.name().to_owned(),
+            namespace: written.namespace().to_owned(),
+            selector: Selector::compile(written.selector()),
+            must_exist: written.parameter_not_found_action() == Some("Deny"),
+        }
+    }
+
+    /// Without a namespace of its own, it looks in that of the request.
+    pub(crate) fn find(&self, resource: &Resource, near: &str, cluster: &dyn Cluster) -> Result<Vec<Object>, String> {
+        let namespace = match (resource.namespaced, self.namespace.as_str(), near) {
+            (true, "", "") => {
+                return Err(
+                    "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources".into()
+                );
+            }
+            (true, "", namespace) | (true, namespace, _) | (false, namespace @ "", _) => namespace,
+            (false, ..) => {
+                return Err("paramRef.namespace must not be provided for a cluster-scoped `paramKind`".into());
+            }
+        };
+        let mut found = Vec::new();
+        if self.name.is_empty() {
+            let selector = self.selector.as_ref()?;
+            found = cluster.list(resource.qualified, namespace);
+            found.retain(|object| selector.matches(metadata(object).labels()));
+        } else {
+            found.extend(cluster.get(resource.qualified, namespace, &self.name));
+        }
+        if found.is_empty() && self.must_exist {
+            return Err("no params found for policy binding with `Deny` parameterNotFoundAction".into());
+        }
+        Ok(found.iter().map(|object| cluster.convert(object, resource)).collect())
+    }
+}
+
+/// Tells the trace which object `params` is.
+pub(crate) fn credit(params: Option<&Value>, request: &Request) {
+    if let Some(params) = params.filter(|_| request.journal.is_traced()) {
+        request.because(format_args!("params is {} `{}`", read::<&str>(params, "kind"), metadata(params).name()));
+    }
+}

@@ -1,0 +1,70 @@
+//! Every policy and binding is evaluated even after one has refused, for its warnings and annotations.
+
+use kadmit_admission::{Journal, Verdict};
+use kadmit_api::Status;
+
+/// The refusals so far. Only the author of the first is blamed.
+pub(crate) struct Refusals<'a> {
+    journal: &'a Journal,
+    /// The plugin, if these are its own and so may be kept for the end of a request that goes on past refusals.
+    plugin: Option<&'a str>,
+    found: Vec<Status>,
+}
+
+impl<'a> Refusals<'a> {
+    pub(crate) fn new(journal: &'a Journal, plugin: Option<&'a str>) -> Self {
+        Self { journal, plugin, found: Vec::new() }
+    }
+
+    pub(crate) fn run(&mut self, judge: impl FnOnce() -> Verdict) {
+        match self.plugin {
+            _ if !self.found.is_empty() => self.journal.unblamed(|| self.found.extend(judge().err())),
+            Some(plugin) => self.found.extend(self.journal.decide(Some(plugin), judge()).err()),
+            None => self.found.extend(judge().err()),
+        }
+    }
+
+    /// The first.
+    pub(crate) fn first(self) -> Verdict {
+        self.note_others();
+        self.found.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// The first, with the causes of all.
+    pub(crate) fn merged(self) -> Verdict {
+        self.note_others();
+        merge_causes(self.found)
+    }
+
+    fn note_others(&self) {
+        for other in self.found.iter().filter(|other| **other != self.found[0]) {
+            self.journal.note(format!("policies run in no fixed order, so a real server may answer instead: {other}"));
+        }
+    }
+}
+
+/// An internal error stands alone.
+pub(crate) fn merge_causes(found: Vec<Status>) -> Verdict {
+    let Some(first) = found.first() else { return Ok(()) };
+    if let Some(internal) = found.iter().find(|status| status.code == 500) {
+        return Err(internal.clone());
+    }
+    let mut merged = first.clone();
+    merged.details.get_or_insert_default().causes =
+        found.into_iter().flat_map(|it| it.details).flat_map(|it| it.causes).collect();
+    Err(merged)
+}
+
+/// What `failurePolicy` makes of an error.
+pub(crate) fn unless_ignored(
+    fails_open: bool,
+    why: &str,
+    journal: &Journal,
+    refuse: impl FnOnce() -> Verdict,
+) -> Verdict {
+    if !fails_open {
+        return refuse();
+    }
+    journal.skip(format_args!("it failed, and failurePolicy is Ignore: {why}"));
+    Ok(())
+}
