@@ -5,6 +5,7 @@
 pub mod decode;
 pub mod field;
 pub mod go;
+pub mod go_json;
 pub mod names;
 pub mod pod;
 pub mod schema;

@@ -9,6 +9,7 @@ pub use resources::{Amounts, Side, is_best_effort, is_extended_resource, is_pod_
 
 use crate::{
     View,
+    field::Path,
     views::core_v1::{Container, Pod, PodSpec, Volume},
 };
 
@@ -19,6 +20,19 @@ pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 pub fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = Container<'_>> + Clone {
     let lists = [spec.init_containers().items(), spec.containers().items(), spec.ephemeral_containers().items()];
     lists.into_iter().flatten().map(Container::of)
+}
+
+/// As [`containers`], each with its place in a pod.
+pub fn containers_with_paths(spec: PodSpec<'_>) -> impl Iterator<Item = (Path<'static>, Container<'_>)> {
+    static SPEC: Path = Path::new("spec");
+    let lists = [
+        ("initContainers", spec.init_containers().items()),
+        ("containers", spec.containers().items()),
+        ("ephemeralContainers", spec.ephemeral_containers().items()),
+    ];
+    lists.into_iter().flat_map(|(list, items)| {
+        items.iter().enumerate().map(move |(index, it)| (SPEC.item(list, index), Container::of(it)))
+    })
 }
 
 /// Whether it has succeeded or failed.

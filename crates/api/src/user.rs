@@ -48,6 +48,11 @@ impl User {
         self.groups.iter().any(|own| own == group)
     }
 
+    /// The name of the node whose kubelet this user is, if any.
+    pub fn node(&self) -> Option<&str> {
+        self.username.strip_prefix("system:node:").filter(|_| self.is_in("system:nodes"))
+    }
+
     /// The namespace and name of the service account that this user is, if any.
     pub fn service_account(&self) -> Option<(&str, &str)> {
         let (namespace, name) = self.username.strip_prefix("system:serviceaccount:")?.split_once(':')?;

@@ -7,7 +7,6 @@ pub mod custom;
 mod check;
 mod diff;
 mod formats;
-mod go_json;
 mod ip;
 mod kinds;
 mod lifecycle;

@@ -12,15 +12,30 @@ pub(crate) struct Row {
 }
 
 pub(crate) static PLUGINS: &[Row] = &[
+    off(standard::ALWAYS_ADMIT),
+    off(standard::NAMESPACE_AUTO_PROVISION),
     on(standard::NAMESPACE_LIFECYCLE),
+    off(standard::NAMESPACE_EXISTS),
+    off(standard::SECURITY_CONTEXT_DENY).only(Releases::until(V1_29)),
+    off(standard::LIMIT_POD_HARD_ANTI_AFFINITY_TOPOLOGY),
     on(standard::LIMIT_RANGER),
     on(standard::SERVICE_ACCOUNT),
+    off(standard::NODE_RESTRICTION),
     on(standard::TAINT_NODES_BY_CONDITION),
+    off(standard::ALWAYS_PULL_IMAGES),
+    off(standard::IMAGE_POLICY_WEBHOOK),
     on(kadmit_pod_security::POD_SECURITY),
+    off(kadmit_pod_security_policy::POD_SECURITY_POLICY).only(Releases::until(V1_24)),
+    off(standard::POD_NODE_SELECTOR),
     on(kadmit_priority::PRIORITY),
     on(standard::DEFAULT_TOLERATION_SECONDS),
+    off(standard::POD_TOLERATION_RESTRICTION),
+    off(standard::EVENT_RATE_LIMIT),
+    off(standard::EXTENDED_RESOURCE_TOLERATION),
+    off(standard::PERSISTENT_VOLUME_LABEL).only(Releases::until(V1_30)),
     on(standard::DEFAULT_STORAGE_CLASS),
     on(kadmit_storage_protection::STORAGE_OBJECT_IN_USE_PROTECTION),
+    off(standard::OWNER_REFERENCES_PERMISSION_ENFORCEMENT),
     on(standard::PERSISTENT_VOLUME_CLAIM_RESIZE),
     on(kadmit_runtime_class::RUNTIME_CLASS),
     on(standard::CERTIFICATE_APPROVAL),
@@ -28,16 +43,22 @@ pub(crate) static PLUGINS: &[Row] = &[
     on(standard::CLUSTER_TRUST_BUNDLE_ATTEST).only(Releases::since(V1_29)),
     on(standard::CERTIFICATE_SUBJECT_RESTRICTION),
     on(standard::DEFAULT_INGRESS_CLASS),
+    off(standard::DENY_SERVICE_EXTERNAL_IPS),
     on(standard::POD_TOPOLOGY_LABELS).only(Releases::since(V1_33)),
     on(kadmit_policy::MUTATING).only(Releases::since(V1_32)),
     on(kadmit_webhook::MUTATING),
     on(kadmit_policy::VALIDATING).only(Releases::since(V1_29)),
     on(kadmit_webhook::VALIDATING),
     on(kadmit_quota::RESOURCE_QUOTA),
+    off(standard::ALWAYS_DENY),
 ];
 
 const fn on(registration: Registration) -> Row {
     Row { registration, releases: Releases::ALL, on_by_default: true }
+}
+
+const fn off(registration: Registration) -> Row {
+    Row { on_by_default: false, ..on(registration) }
 }
 
 impl Row {

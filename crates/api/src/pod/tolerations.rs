@@ -1,10 +1,19 @@
-//! Compares and merges tolerations.
+//! Compares, merges and validates tolerations.
 
 use crate::{
-    View,
+    Change, Features, Release, View,
+    field::{BadValue, Errors, Path},
+    names,
+    view::List,
     views::core_v1::{PodSpecMut, Toleration},
 };
 use serde_json::Value;
+
+/// What a taint can do to a pod that does not tolerate it.
+pub const EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
+
+/// A value beside `Exists` is quoted alone, and no longer with its whole toleration.
+const VALUE_QUOTED_ALONE: Change = Change::since(Release::V1_34);
 
 /// Appends tolerations to the pod's, and then drops every one that another covers, the pod's own included.
 pub fn merge(spec: &mut PodSpecMut, added: &[Value]) {
@@ -38,4 +47,40 @@ pub fn covers(wide: Toleration, narrow: Toleration) -> bool {
         operator => operator == "Exists",
     };
     key && effect && (wide == narrow || time() && value())
+}
+
+/// Finds the errors in a list of tolerations.
+pub fn validate(at: Path, tolerations: List<Toleration>, features: &Features, errors: &mut Errors) {
+    for (index, toleration) in tolerations.iter().enumerate() {
+        let at = at.index(index);
+        let (key, operator, value, effect) =
+            (toleration.key(), toleration.operator(), toleration.value(), toleration.effect());
+        if !key.is_empty() {
+            errors.invalid_each(at.child("key"), key, names::qualified_name(key));
+        } else if operator != "Exists" {
+            let why = "operator must be Exists when `key` is empty, which means \"match all values and all keys\"";
+            errors.invalid(at.child("operator"), operator, why);
+        }
+        if effect != "NoExecute" && toleration.toleration_seconds().is_some() {
+            errors.invalid(at.child("effect"), effect, "effect must be 'NoExecute' when `tolerationSeconds` is set");
+        }
+        match operator {
+            "" | "Equal" => {
+                let complaints = names::label_value(value);
+                if !complaints.is_empty() {
+                    errors.invalid(at.child("operator"), value, complaints.join(";"));
+                }
+            }
+            "Exists" if value.is_empty() => {}
+            "Exists" => {
+                let whole = BadValue::Typed("core.Toleration", toleration.json().clone());
+                let shown = if features.has(VALUE_QUOTED_ALONE) { value.into() } else { whole };
+                errors.invalid(at.child("operator"), shown, "value must be empty when `operator` is 'Exists'");
+            }
+            _ => errors.not_supported(at.child("operator"), operator, &["Equal", "Exists"]),
+        }
+        if !effect.is_empty() && !EFFECTS.contains(&effect) {
+            errors.not_supported(at.child("effect"), effect, EFFECTS);
+        }
+    }
 }

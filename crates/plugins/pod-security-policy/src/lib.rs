@@ -1,1 +1,126 @@
-//! The PodSecurityPolicy admission plugin of Kubernetes 1.24.
+//! The PodSecurityPolicy plugin, which Kubernetes removed in 1.25. Unlike PodSecurity it changes pods, and it chooses
+//! among policies by who may `use` them.
+
+mod defaults;
+mod profiles;
+mod violations;
+mod volumes;
+
+use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};
+use kadmit_api::{
+    Access, Editor, Status, User, View,
+    field::Errors,
+    go,
+    view::{Stored, metadata, metadata_mut},
+    views::{
+        core_v1::{Pod, PodMut},
+        policy_v1beta1::PodSecurityPolicy,
+    },
+};
+use serde_json::Value;
+use std::sync::Arc;
+
+/// The plugin.
+pub const POD_SECURITY_POLICY: Registration = Registration {
+    name: "PodSecurityPolicy",
+    about: About {
+        purpose: "Holds each pod to a PodSecurityPolicy that its creator or its service account may `use`. PodSecurity replaced it.",
+        reads: "Every PodSecurityPolicy, and the authorizer. One that changes nothing wins, and otherwise the first by name.",
+        changes: "A new pod's security contexts, seccomp and AppArmor profiles and `runtimeClassName`, and the annotation `kubernetes.io/psp`.",
+        refuses: "A pod that no usable policy admits, and every pod while there is no policy.",
+    },
+    start: |_| Ok(Arc::new(PodSecurityPolicyPlugin)),
+};
+
+const ANNOTATION: &str = "kubernetes.io/psp";
+
+struct PodSecurityPolicyPlugin;
+
+impl Plugin for PodSecurityPolicyPlugin {
+    fn name(&self) -> &str {
+        POD_SECURITY_POLICY.name
+    }
+
+    fn phases(&self) -> &[Phase] {
+        &[Phase::Mutating, Phase::Validating]
+    }
+
+    fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+        if request.operation != Operation::Create || !request.is::<Pod>() {
+            return Ok(());
+        }
+        let (policy, mut pod) = choose(Phase::Mutating, request, cluster)?;
+        request.annotate("podsecuritypolicy.policy.k8s.io/admit-policy", &policy);
+        metadata_mut(&mut pod).annotations().insert(ANNOTATION, policy);
+        request.object = Some(Arc::new(pod));
+        Ok(())
+    }
+
+    fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
+        if request.writes() && request.is::<Pod>() && !request.only_serves_garbage_collection() {
+            let (policy, _) = choose(Phase::Validating, request, cluster)?;
+            request.annotate("podsecuritypolicy.policy.k8s.io/validate-policy", policy);
+        }
+        Ok(())
+    }
+}
+
+/// The policy that admits the pod, and the pod with that policy's defaults. When validating, it must have them already.
+fn choose(phase: Phase, request: &Request, cluster: &dyn Cluster) -> Result<(String, Value), Status> {
+    let (sent, mut policies): (&Value, _) = (request.view(), cluster.list(PodSecurityPolicy::RESOURCE, ""));
+    if policies.is_empty() {
+        request.because("there is no PodSecurityPolicy");
+        return Err(request.forbidden("PodSecurityPolicy: no providers available to validate pod request"));
+    }
+    let admitted_by = metadata(sent).annotations().get(ANNOTATION).filter(|_| phase == Phase::Validating);
+    policies.sort_by_key(|policy| Some(metadata(policy).name()) != admitted_by);
+
+    let (mut first_to_change, mut errors, mut refusers) = (None, Errors::default(), 0);
+    for policy in policies.iter().map(|policy| PodSecurityPolicy::of(policy)) {
+        let name = policy.metadata().name();
+        if !may_use(name, request, cluster) {
+            request
+                .because(format_args!("neither the user nor the service account may use PodSecurityPolicy `{name}`"));
+            continue;
+        }
+        let mut pod = sent.clone();
+        defaults::fill_in(policy, PodMut::of(&mut pod));
+        let found = violations::find(policy, Pod::of(&pod));
+        if !found.is_empty() {
+            request.because(format_args!("PodSecurityPolicy `{name}` refuses the pod"));
+            errors.0.extend(found.0);
+            refusers += 1;
+        } else if pod == *sent {
+            request.because(format_args!("PodSecurityPolicy `{name}` admits the pod as it is"));
+            return Ok((name.to_owned(), pod));
+        } else if phase == Phase::Mutating {
+            first_to_change.get_or_insert((name.to_owned(), pod));
+        } else {
+            request.because(format_args!("PodSecurityPolicy `{name}` would have to change the pod"));
+        }
+    }
+    if let Some((name, pod)) = first_to_change {
+        request.because(format_args!("PodSecurityPolicy `{name}` is the first to admit the pod, with its defaults"));
+        return Ok((name, pod));
+    } else if refusers > 1 {
+        request
+            .journal
+            .note("kube-apiserver lists the errors of several PodSecurityPolicies in any order; kadmit goes by name");
+    }
+    let verb = if phase == Phase::Mutating { "admit" } else { "validate" };
+    let errors = go::list(errors.0.iter().map(|error| error.message(cluster.features())));
+    Err(request.forbidden(format_args!("PodSecurityPolicy: unable to {verb} pod: {errors}")))
+}
+
+fn may_use(name: &str, request: &Request, cluster: &dyn Cluster) -> bool {
+    let (namespace, account) = (request.namespace.as_str(), request.view::<Pod>().spec().service_account_name());
+    let mut account = User::impersonated(&format!("system:serviceaccount:{namespace}:{account}"), [""; 0]);
+    // The account has not been authenticated, so a right of `system:authenticated` is not its own.
+    account.groups.retain(|group| group.starts_with("system:serviceaccounts"));
+    let users = [request.user].into_iter().chain(account.service_account().map(|_| &account));
+    let access =
+        |group| Access { verb: "use", group, resource: "podsecuritypolicies", namespace, name, ..Access::default() };
+    users
+        .into_iter()
+        .any(|user| ["policy", "extensions"].into_iter().any(|it| cluster.authorize(user, &access(it)).allowed))
+}

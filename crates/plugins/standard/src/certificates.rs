@@ -87,7 +87,8 @@ fn validate_bundle(request: &Request, cluster: &dyn Cluster) -> Verdict {
 
 fn validate_subject(request: &Request, _: &dyn Cluster) -> Verdict {
     let Some(spec) = request.creating::<CertificateSigningRequest>().map(|it| it.spec()) else { return Ok(()) };
-    if spec.signer_name() == CLIENT_SIGNER && asks_for_masters(spec.request()) == Some(true) {
+    let asks_for_masters = |subject: Subject| subject.groups.iter().any(|group| group == "system:masters");
+    if spec.signer_name() == CLIENT_SIGNER && subject(spec.request()).is_some_and(asks_for_masters) {
         request.because("the request's subject has the organization `system:masters`");
         let why = format!("use of {CLIENT_SIGNER} signer with system:masters group is not allowed");
         return Err(request.forbidden(why));
@@ -95,13 +96,21 @@ fn validate_subject(request: &Request, _: &dyn Cluster) -> Verdict {
     Ok(())
 }
 
-/// Validation has already refused a request that cannot be parsed.
-fn asks_for_masters(encoded: &str) -> Option<bool> {
+/// Whom a certificate is asked for.
+pub(crate) struct Subject {
+    pub common_name: String,
+    groups: Vec<String>,
+}
+
+/// The subject in a `spec.request`, if it can be parsed.
+pub(crate) fn subject(encoded: &str) -> Option<Subject> {
     let text = STANDARD.decode(encoded).ok()?;
     let (_, pem) = parse_x509_pem(&text).ok()?;
     let (_, parsed) = X509CertificationRequest::from_der(&pem.contents).ok()?;
-    let mut groups = parsed.certification_request_info.subject.iter_organization();
-    Some(groups.any(|group| group.as_str() == Ok("system:masters")))
+    let subject = &parsed.certification_request_info.subject;
+    let common_name = subject.iter_common_name().last().and_then(|name| name.as_str().ok()).unwrap_or_default();
+    let groups = subject.iter_organization().filter_map(|group| group.as_str().ok()).map(String::from).collect();
+    Some(Subject { common_name: common_name.to_owned(), groups })
 }
 
 fn updating<'r>(

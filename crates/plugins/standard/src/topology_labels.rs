@@ -3,7 +3,7 @@
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
 use kadmit_api::{
-    Gate,
+    Change, Gate, Release,
     view::{Stored, metadata, metadata_mut},
     views::core_v1::{Binding, Node, Pod},
 };
@@ -20,6 +20,9 @@ pub const POD_TOPOLOGY_LABELS: Registration = Registration {
     start: |_| stateless::mutating(POD_TOPOLOGY_LABELS.name, mutate),
 };
 
+/// The first release copied labels that no node has.
+const USUAL_LABELS_COPIED: Change = Change::since(Release::V1_34);
+const FIRST_LABELS: [&str; 2] = ["topology.k8s.io/zone", "topology.k8s.io/region"];
 const LABELS: [&str; 2] = ["topology.kubernetes.io/zone", "topology.kubernetes.io/region"];
 
 fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
@@ -34,7 +37,8 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     };
     let Some(node) = cluster.get(Node::RESOURCE, "", name) else { return Ok(()) };
     request.because(format_args!("Node `{name}`"));
-    for (key, value) in metadata(&node).labels().iter().filter(|(key, _)| LABELS.contains(key)) {
+    let copied = if cluster.features().has(USUAL_LABELS_COPIED) { LABELS } else { FIRST_LABELS };
+    for (key, value) in metadata(&node).labels().iter().filter(|(key, _)| copied.contains(key)) {
         if let Some(object) = request.object_mut() {
             metadata_mut(object).labels().insert(key, value);
         }

@@ -119,7 +119,7 @@ fn validate_secret(object: &Value, old: Option<&Value>, check: &mut Check) {
 
 fn registry_credentials(secret: Secret, key: &str, check: &mut Check) {
     let Some(base64) = secret.data().get(key) else { return check.required(DATA.key(key), "") };
-    if let Some(why) = crate::go_json::object_fault(&formats::bytes(base64), "map[string]interface {}") {
+    if let Some(why) = kadmit_api::go_json::object_fault(&formats::bytes(base64), "map[string]interface {}") {
         check.invalid(DATA.key(key), "<secret contents redacted>", why);
     }
 }

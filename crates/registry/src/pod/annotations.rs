@@ -4,7 +4,8 @@ use super::{
     containers,
     profiles::{self, CONTAINER_APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP},
 };
-use crate::{check::Check, formats, go_json};
+use crate::{check::Check, formats};
+use kadmit_api::go_json;
 use kadmit_api::{Gate, field::Path, go, view::Map, views::core_v1::*};
 use serde_json::Value;
 

@@ -3,16 +3,29 @@
 use serde_json::Value;
 
 /// Why the bytes do not decode into that Go map or struct.
-pub(crate) fn object_fault(bytes: &[u8], go_type: &str) -> Option<String> {
-    let found = match serde_json::from_str(&String::from_utf8_lossy(bytes)) {
-        Ok(Value::Object(_) | Value::Null) => return None,
-        Ok(Value::Array(_)) => "array",
-        Ok(Value::String(_)) => "string",
-        Ok(Value::Number(_)) => "number",
-        Ok(Value::Bool(_)) => "bool",
-        Err(error) => return Some(syntax_fault(bytes, &error)),
+pub fn object_fault(bytes: &[u8], go_type: &str) -> Option<String> {
+    match parse(bytes) {
+        Ok(Value::Object(_) | Value::Null) => None,
+        Ok(other) => Some(mismatch(&other, "value", go_type)),
+        Err(why) => Some(why),
+    }
+}
+
+/// The JSON, or why Go would not parse it.
+pub fn parse(bytes: &[u8]) -> Result<Value, String> {
+    serde_json::from_str(&String::from_utf8_lossy(bytes)).map_err(|error| syntax_fault(bytes, &error))
+}
+
+/// The complaint about JSON of the wrong type for a `target`: a `value`, or a `struct field Toleration.key`.
+pub fn mismatch(found: &Value, target: &str, go_type: &str) -> String {
+    let found = match found {
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+        Value::Number(_) => "number",
+        Value::Bool(_) => "bool",
+        Value::String(_) | Value::Null => "string",
     };
-    Some(format!("json: cannot unmarshal {found} into Go value of type {go_type}"))
+    format!("json: cannot unmarshal {found} into Go {target} of type {go_type}")
 }
 
 fn syntax_fault(bytes: &[u8], error: &serde_json::Error) -> String {

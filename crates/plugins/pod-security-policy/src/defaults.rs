@@ -1,0 +1,73 @@
+//! What a policy fills in where a pod is silent.
+
+use crate::profiles;
+use kadmit_api::{
+    Editor, View, pod,
+    view::List,
+    views::{
+        core_v1::{ContainerMut, PodMut, PodSecurityContext, SecurityContext, SecurityContextMut},
+        policy_v1beta1::{IDRange, PodSecurityPolicy, PodSecurityPolicySpec},
+    },
+};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+pub fn fill_in(policy: PodSecurityPolicy, mut pod: PodMut) {
+    let rules = policy.spec();
+    let names: Vec<String> = pod::containers(pod.view().spec()).map(|container| container.name().to_owned()).collect();
+    profiles::fill_in(policy, &names, &mut pod);
+
+    let mut spec = pod.spec();
+    spec.runtime_class_name().or(rules.runtime_class().default_runtime_class_name());
+    let mut own = spec.security_context().edit();
+    let (groups, owner) = (rules.supplemental_groups(), rules.fs_group());
+    own.supplemental_groups().or(first_id(groups.rule(), groups.ranges()).map(|id| json!([id])));
+    own.fs_group().or(first_id(owner.rule(), owner.ranges()));
+    if rules.se_linux().rule() == "MustRunAs" {
+        own.se_linux_options().or(rules.se_linux().se_linux_options().json().clone());
+    }
+    let inherited = own.json().clone();
+    let fill = |container: ContainerMut<'_>| fill_in_container(rules, PodSecurityContext::of(&inherited), container);
+    spec.init_containers().each().for_each(fill);
+    spec.containers().each().for_each(fill);
+    spec.ephemeral_containers().each().for_each(|mut container| fill(ContainerMut::of(container.json())));
+}
+
+fn fill_in_container(rules: PodSecurityPolicySpec, inherited: PodSecurityContext, mut container: ContainerMut) {
+    let stated = container.view().security_context();
+    let mut filled = stated.present().map_or_else(|| json!({}), |stated| stated.json().clone());
+    let mut own = SecurityContextMut::of(&mut filled);
+    let (user, group) = (rules.run_as_user(), rules.run_as_group());
+    own.run_as_user().or(first_id(user.rule(), user.ranges()).filter(|_| inherited.run_as_user().is_none()));
+    own.run_as_group().or(first_id(group.rule(), group.ranges()).filter(|_| inherited.run_as_group().is_none()));
+    let has_user = stated.run_as_user().or(inherited.run_as_user()).is_some();
+    if user.rule() == "MustRunAsNonRoot" && !has_user && inherited.run_as_non_root().is_none() {
+        own.run_as_non_root().or(true);
+    }
+    fill_in_capabilities(rules, stated, &mut own);
+    own.read_only_root_filesystem().or(rules.read_only_root_filesystem().then_some(true));
+    own.allow_privilege_escalation().or(rules.default_allow_privilege_escalation());
+    own.allow_privilege_escalation().or(rules.allow_privilege_escalation().filter(|allowed| !allowed));
+    if filled != json!({}) {
+        container.security_context().set(filled);
+    }
+}
+
+/// Lists that need nothing more keep their order. Otherwise both are sorted.
+fn fill_in_capabilities(rules: PodSecurityPolicySpec, stated: SecurityContext, own: &mut SecurityContextMut) {
+    let stated = stated.capabilities();
+    let (mut add, mut drop): (BTreeSet<&str>, BTreeSet<&str>) =
+        (stated.add().iter().collect(), stated.drop().iter().collect());
+    let before = add.len() + drop.len();
+    add.extend(rules.default_add_capabilities().iter().filter(|capability| !drop.contains(capability)));
+    drop.extend(rules.required_drop_capabilities());
+    if add.len() + drop.len() > before {
+        let mut capabilities = own.capabilities().edit();
+        capabilities.add().set(Value::from_iter(add));
+        capabilities.drop().set(Value::from_iter(drop));
+    }
+}
+
+fn first_id(rule: &str, ranges: List<IDRange>) -> Option<i64> {
+    ranges.get(0).map(IDRange::min).filter(|_| rule == "MustRunAs")
+}

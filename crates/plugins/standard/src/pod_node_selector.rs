@@ -1,0 +1,123 @@
+//! Confines the pods of a namespace to some nodes.
+
+use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
+use kadmit_api::{
+    Features, Status, View,
+    field::Errors,
+    go, names,
+    view::Stored,
+    views::core_v1::{Namespace, Pod, PodMut},
+};
+use serde::Deserialize;
+use std::{collections::BTreeMap, sync::Arc};
+
+/// The PodNodeSelector plugin.
+pub const POD_NODE_SELECTOR: Registration = Registration {
+    name: "PodNodeSelector",
+    about: About {
+        purpose: "Confines the pods of a namespace to some nodes.",
+        reads: "The namespace's annotation `scheduler.alpha.kubernetes.io/node-selector`, and its own default and whitelists.",
+        changes: "A new pod's `nodeSelector`.",
+        refuses: "A pod whose selector contradicts the namespace's, or goes beyond its whitelist.",
+    },
+    start: |setup| Ok(Arc::new(setup.configured_without_kind::<PodNodeSelector>()?.unwrap_or_default())),
+};
+
+const ANNOTATION: &str = "scheduler.alpha.kubernetes.io/node-selector";
+const DEFAULT: &str = "clusterDefaultNodeSelector";
+
+type Labels = BTreeMap<String, String>;
+
+#[derive(Default, Deserialize)]
+struct PodNodeSelector {
+    /// The default, and a whitelist under the name of each namespace that has one.
+    #[serde(default, rename = "podNodeSelectorPluginConfig")]
+    selectors: BTreeMap<String, String>,
+}
+
+impl Plugin for PodNodeSelector {
+    fn name(&self) -> &str {
+        POD_NODE_SELECTOR.name
+    }
+
+    fn phases(&self) -> &[Phase] {
+        &[Phase::Mutating, Phase::Validating]
+    }
+
+    fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+        if request.creating::<Pod>().is_none() {
+            return Ok(());
+        }
+        let imposed = self.imposed(request, cluster)?;
+        if let Some(mut pod) = request.edit::<PodMut>() {
+            imposed.into_iter().for_each(|(key, value)| pod.spec().node_selector().insert(key, value));
+        }
+        self.check_whitelist(request, cluster)
+    }
+
+    fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
+        if request.creating::<Pod>().is_none() {
+            return Ok(());
+        }
+        self.imposed(request, cluster)?;
+        self.check_whitelist(request, cluster)
+    }
+}
+
+impl PodNodeSelector {
+    /// The namespace's selector, unless the pod's contradicts it.
+    fn imposed(&self, request: &Request, cluster: &dyn Cluster) -> Result<Labels, Status> {
+        let name = &request.namespace;
+        let namespace =
+            cluster.get(Namespace::RESOURCE, "", name).ok_or_else(|| Status::not_found(Namespace::RESOURCE, name))?;
+        let annotated = Namespace::of(&namespace).metadata().annotations().get(ANNOTATION);
+        let text = annotated.unwrap_or(self.configured(DEFAULT));
+        match annotated {
+            Some(_) => request.because(format_args!("Namespace `{name}` selects `{text}`")),
+            None if text.is_empty() => {}
+            None => request.because(format_args!("`{DEFAULT}` is `{text}`")),
+        }
+        let (imposed, pod) = (parse(text, cluster.features())?, request.view::<Pod>());
+        if pod.spec().node_selector().iter().any(|(key, own)| imposed.get(key).is_some_and(|value| value != own)) {
+            let why = "pod node label selector conflicts with its namespace node label selector";
+            return Err(Status::forbidden(Pod::RESOURCE, pod.metadata().name(), why));
+        }
+        Ok(imposed)
+    }
+
+    fn check_whitelist(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
+        let (text, pod) = (self.configured(&request.namespace), request.view::<Pod>());
+        let whitelist = parse(text, cluster.features())?;
+        let mut own = pod.spec().node_selector().iter();
+        let Some((key, value)) =
+            own.find(|(key, own)| !whitelist.is_empty() && whitelist.get(*key).is_none_or(|it| it != own))
+        else {
+            return Ok(());
+        };
+        request.because(format_args!("`{key}={value}` is not in the namespace's whitelist, `{text}`"));
+        let why = "pod node label selector labels conflict with its namespace whitelist";
+        Err(Status::forbidden(Pod::RESOURCE, pod.metadata().name(), why))
+    }
+
+    fn configured(&self, key: &str) -> &str {
+        self.selectors.get(key).map_or("", String::as_str)
+    }
+}
+
+/// Reads `a=b,c=d`.
+fn parse(text: &str, features: &Features) -> Result<Labels, Status> {
+    let label = |pair: &str| {
+        let parts: Vec<&str> = pair.split('=').collect();
+        let [key, value] = parts[..] else {
+            return Err(Status::bare(format!("invalid selector: {}", go::list(parts))));
+        };
+        let (key, value, mut errors) = (key.trim(), value.trim(), Errors::default());
+        match (names::qualified_name(key), names::label_value(value)) {
+            (faults, _) if !faults.is_empty() => errors.invalid("<nil>", key, faults.join("; ")),
+            (_, faults) if !faults.is_empty() => errors.invalid(format_args!("[{key}]"), value, faults.join("; ")),
+            _ => return Ok((key.to_owned(), value.to_owned())),
+        }
+        Err(Status::bare(errors.message(features)))
+    };
+    text.split(',').filter(|_| !text.is_empty()).map(label).collect()
+}

@@ -1,0 +1,142 @@
+//! Gives pods their namespace's tolerations, and holds them to its whitelist.
+
+use kadmit_admission::{About, Cluster, InitError, Operation, Phase, Plugin, Registration, Request, Setup, Verdict};
+use kadmit_api::{
+    Features, Status, View, decode,
+    field::{Errors, Path},
+    go, go_json,
+    pod::{self, tolerations},
+    schema::Struct,
+    view::{List, Stored},
+    views::core_v1::{Namespace, Pod, PodMut, Toleration},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+/// The PodTolerationRestriction plugin.
+pub const POD_TOLERATION_RESTRICTION: Registration = Registration {
+    name: "PodTolerationRestriction",
+    about: About {
+        purpose: "Decides which taints the pods of a namespace tolerate, and may tolerate.",
+        reads: "The namespace's annotations `scheduler.alpha.kubernetes.io/defaultTolerations` and `tolerationsWhitelist`, or else its own `default` and `whitelist`.",
+        changes: "A pod's `tolerations`: the defaults, and memory pressure unless the pod is BestEffort.",
+        refuses: "A toleration that the whitelist does not cover, even one that a plugin added, with code 500.",
+    },
+    start: |setup| Ok(Arc::new(Restriction::read(setup)?)),
+};
+
+const DEFAULTS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
+const WHITELIST: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Restriction {
+    default: Value,
+    whitelist: Value,
+}
+
+impl Plugin for Restriction {
+    fn name(&self) -> &str {
+        POD_TOLERATION_RESTRICTION.name
+    }
+
+    fn phases(&self) -> &[Phase] {
+        &[Phase::Mutating, Phase::Validating]
+    }
+
+    fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+        if !request.writes() || !request.is::<Pod>() {
+            return Ok(());
+        }
+        let mut added = Vec::new();
+        if request.operation == Operation::Create {
+            let annotated = annotated(DEFAULTS, request, cluster)?;
+            added.extend_from_slice(List::<&Value>::of(annotated.as_ref().unwrap_or(&self.default)).items());
+            if !added.is_empty() {
+                request.because(format_args!("the {}'s default tolerations", scope(annotated.as_ref())));
+            }
+        }
+        if !pod::is_best_effort(request.view::<Pod>().spec()) {
+            request.because("a pod that is not BestEffort tolerates memory pressure");
+            added.push(
+                json!({"effect": "NoSchedule", "key": "node.kubernetes.io/memory-pressure", "operator": "Exists"}),
+            );
+        }
+        if let Some(mut pod) = request.edit::<PodMut>().filter(|_| !added.is_empty()) {
+            tolerations::merge(&mut pod.spec(), &added);
+        }
+        self.validate(request, cluster)
+    }
+
+    fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
+        let own = request.view::<Pod>().spec().tolerations();
+        if !request.is::<Pod>() || own.is_empty() {
+            return Ok(());
+        }
+        let annotated = annotated(WHITELIST, request, cluster)?;
+        let (whitelist, scope) =
+            (List::<Toleration>::of(annotated.as_ref().unwrap_or(&self.whitelist)), scope(annotated.as_ref()));
+        let is_listed =
+            |toleration| whitelist.is_empty() || whitelist.iter().any(|it| tolerations::covers(it, toleration));
+        let Some(unlisted) = own.iter().find(|toleration| !is_listed(*toleration)) else { return Ok(()) };
+        request.because(format_args!("the {scope}'s whitelist does not cover {}", unlisted.json()));
+        Err(Status::bare(format!(
+            "pod tolerations (possibly merged with namespace default tolerations) conflict with its {scope} whitelist"
+        )))
+    }
+}
+
+impl Restriction {
+    fn read(setup: &Setup) -> Result<Self, InitError> {
+        let versions = ["podtolerationrestriction.admission.k8s.io/v1alpha1"];
+        let mut own: Self = setup.configured("Configuration", &versions)?.unwrap_or_default();
+        let (root, mut errors) = (Path::new("podtolerationrestriction"), Errors::default());
+        for (name, list) in [("default", &mut own.default), ("whitelist", &mut own.whitelist)] {
+            decode_list(list, setup.features).map_err(InitError::Construct)?;
+            tolerations::validate(root.child(name), List::of(list), setup.features, &mut errors);
+        }
+        let messages = go::list(errors.0.iter().map(|error| error.message(setup.features)));
+        if errors.is_empty() { Ok(own) } else { Err(InitError::Construct(format!("invalid config: {messages}"))) }
+    }
+}
+
+fn scope(annotated: Option<&Value>) -> &'static str {
+    if annotated.is_some() { "namespace" } else { "cluster" }
+}
+
+/// The tolerations in one of the namespace's annotations. An empty annotation is an empty list.
+fn annotated(key: &str, request: &Request, cluster: &dyn Cluster) -> Result<Option<Value>, Status> {
+    let name = &request.namespace;
+    let namespace =
+        cluster.get(Namespace::RESOURCE, "", name).ok_or_else(|| Status::not_found(Namespace::RESOURCE, name))?;
+    let Some(text) = Namespace::of(&namespace).metadata().annotations().get(key) else { return Ok(None) };
+    let parsed = if text.is_empty() { Ok(json!([])) } else { go_json::parse(text.as_bytes()) };
+    let decoded = parsed.and_then(|mut list| decode_list(&mut list, cluster.features()).map(|()| list));
+    decoded.map(|list| Some(list).filter(|list| !list.is_null())).map_err(|why| {
+        request.because(format_args!("the annotation `{key}` of Namespace `{name}` is malformed"));
+        Status::bare(why)
+    })
+}
+
+/// Go's plain decoder is used here, to which the case of a key does not matter.
+fn decode_list(list: &mut Value, features: &Features) -> Result<(), String> {
+    if !list.is_array() && !list.is_null() {
+        return Err(go_json::mismatch(list, "value", "[]v1.Toleration"));
+    }
+    let schema = Struct::named("core/v1.Toleration").expect("the table has it");
+    for toleration in list.as_array_mut().into_iter().flatten() {
+        if let Some(fields) = toleration.as_object_mut() {
+            let spelt =
+                |key: &str| schema.fields(features.release()).find(|field| field.name.eq_ignore_ascii_case(key));
+            *fields = std::mem::take(fields)
+                .into_iter()
+                .filter_map(|(key, it)| Some((spelt(&key)?.name.to_owned(), it)))
+                .collect();
+        }
+        if let Some(fault) = decode::decode(toleration, schema, features.release()).faults.first() {
+            return Err(fault.to_string());
+        }
+    }
+    Ok(())
+}
