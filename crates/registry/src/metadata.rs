@@ -67,6 +67,14 @@ impl Check<'_> {
         self.finalizer_names(object);
     }
 
+    /// For the many kinds that check a name only when it is new.
+    pub fn metadata_or_update(&mut self, object: &Value, old: Option<&Value>, name: Format) {
+        match old {
+            Some(old) => self.metadata_update(object, old),
+            None => self.metadata(object, name),
+        }
+    }
+
     pub fn annotations(&mut self, at: Path, annotations: Map<&str>) {
         let mut size = 0;
         for (key, value) in annotations.iter() {

@@ -1,0 +1,205 @@
+//! HorizontalPodAutoscalers. Every version is defaulted and validated as `v2`.
+
+mod versions;
+
+use crate::{
+    check::{Check, NOT_POSITIVE, SPEC},
+    formats,
+    rules::Rules,
+    workload,
+};
+use kadmit_api::{Change, Editor, Features, Gate, Release, View, field::Path, names, view::read, views::autoscaling_v2::*};
+use serde_json::{Value, json};
+
+/// The target's `apiVersion` is checked.
+const TARGET_VERSION_CHECKED: Change = Change::since(Release::V1_34);
+
+/// Each type of metric with the field that describes it, in the order that they are checked.
+const SOURCES: [(&str, &str); 5] =
+    [("Object", "object"), ("External", "external"), ("Pods", "pods"), ("Resource", "resource"), ("ContainerResource", "containerResource")];
+
+pub(super) static RULES: Rules = Rules {
+    default,
+    prepare,
+    validate,
+    validate_status: |object, _, check| workload::counts(object, &["currentReplicas", "desiredReplicas"], &[], check),
+    convert: |object, to| versions::convert(object, to.version),
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, _: &Features) {
+    let version = versions::of(object);
+    versions::convert(object, "v2");
+    let mut autoscaler = HorizontalPodAutoscalerMut::of(object);
+    let mut spec = autoscaler.spec();
+    spec.min_replicas().or(1);
+    if spec.view().metrics().is_empty() {
+        spec.metrics().push(versions::cpu_metric(80));
+    }
+    if let Some(mut behavior) = spec.behavior().present() {
+        let policy = |sort: &str, value: i64| json!({"type": sort, "value": value, "periodSeconds": 15});
+        let mut up = behavior.scale_up().edit();
+        up.stabilization_window_seconds().or(0);
+        up.select_policy().or("Max");
+        up.policies().or([policy("Pods", 4), policy("Percent", 100)]);
+        let mut down = behavior.scale_down().edit();
+        down.select_policy().or("Max");
+        down.policies().or([policy("Percent", 100)]);
+    }
+    versions::convert(object, version);
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, context: &crate::Context) -> Result<(), kadmit_api::Status> {
+    versions::keep_status(object, old);
+    for direction in ["/spec/behavior/scaleUp", "/spec/behavior/scaleDown"] {
+        if let Some(rules) = object.pointer_mut(direction).filter(|_| !context.features.on(Gate::HPAConfigurableTolerance)) {
+            crate::rules::drop_unless_used(rules, old.and_then(|old| old.pointer(direction)), "tolerance");
+        }
+    }
+    Ok(())
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    let mut object = object.clone();
+    versions::convert(&mut object, "v2");
+    let spec = HorizontalPodAutoscaler::of(&object).spec();
+    let (least, most) = (spec.min_replicas().unwrap_or(1), spec.max_replicas());
+    let was_zero = old.is_some_and(|old| old["spec"]["minReplicas"] == 0);
+    let floor = i64::from(!check.on(Gate::HPAScaleToZero) && !was_zero);
+    if least < floor {
+        check.invalid(SPEC.child("minReplicas"), least, format!("must be greater than or equal to {floor}"));
+    }
+    if most < 1 {
+        check.invalid(SPEC.child("maxReplicas"), most, "must be greater than 0");
+    }
+    if most < least {
+        check.invalid(SPEC.child("maxReplicas"), most, "must be greater than or equal to `minReplicas`");
+    }
+    let (target, at) = (spec.scale_target_ref(), SPEC.child("scaleTargetRef"));
+    reference(target, at, check);
+    if check.has(TARGET_VERSION_CHECKED) && old.is_none_or(|old| old["spec"]["scaleTargetRef"] != *target.json()) {
+        target_version(target, at.child("apiVersion"), check);
+    }
+    for (index, it) in spec.metrics().iter().enumerate() {
+        metric(it, SPEC.item("metrics", index), check);
+    }
+    if least == 0 && !spec.metrics().iter().any(|it| matches!(it.type_(), "Object" | "External")) {
+        check.forbidden(SPEC.child("metrics"), "must specify at least one Object or External metric to support scaling to zero replicas");
+    }
+    scaling(spec.behavior().scale_up(), SPEC.child("behavior.scaleUp"), check);
+    scaling(spec.behavior().scale_down(), SPEC.child("behavior.scaleDown"), check);
+}
+
+fn reference(reference: CrossVersionObjectReference, at: Path, check: &mut Check) {
+    check.required_format(at.child("kind"), reference.kind(), formats::path_segment);
+    check.required_format(at.child("name"), reference.name(), formats::path_segment);
+}
+
+fn target_version(target: CrossVersionObjectReference, at: Path, check: &mut Check) {
+    let version = target.api_version();
+    if version.matches('/').count() > 1 {
+        check.invalid(at, version, format!("unexpected GroupVersion string: {version}"));
+    } else if kadmit_api::Kind::split(version).0.is_empty() && target.kind() != "ReplicationController" {
+        check.invalid(at, version, "apiVersion must specify API group");
+    }
+}
+
+fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
+    let mut types = SOURCES.map(|(sort, _)| sort);
+    types.sort_unstable();
+    if metric.type_().is_empty() {
+        check.required(at.child("type"), "must specify a metric source type");
+    }
+    check.one_of(at.child("type"), metric.type_(), &types);
+    let given: Vec<&str> = SOURCES.iter().map(|(_, field)| *field).filter(|field| !metric.json()[field].is_null()).collect();
+    if let Some(first) = given.first() {
+        source(first, &metric.json()[first], at.child(first), check);
+    }
+    let expected = SOURCES.iter().find(|(sort, _)| *sort == metric.type_()).map(|(_, field)| *field);
+    match expected {
+        Some(field) if !given.contains(&field) => check.required(at.child(field), "must populate information for the given metric source"),
+        Some(_) => {}
+        None => check.not_supported(at.child("type"), metric.type_(), &types),
+    }
+    for field in given.iter().filter(|field| given.len() > 1 && Some(**field) != expected) {
+        check.forbidden(at.child(field), "must populate the given metric source only");
+    }
+}
+
+fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
+    let target: MetricTarget = read(source, "target");
+    let (value, average, utilization) = (target.value().is_some(), target.average_value().is_some(), target.average_utilization().is_some());
+    if field == "object" {
+        reference(read(source, "describedObject"), at.child("describedObject"), check);
+    }
+    match (source.get("metric").map(|it| read::<&str>(it, "name")), read::<&str>(source, "name")) {
+        (Some(""), _) => check.required(at.child("metric.name"), "must specify a metric name"),
+        (Some(name), _) => check.format(at.child("metric.name"), name, formats::path_segment),
+        (None, "") => check.required(at.child("name"), "must specify a resource name"),
+        (None, name) if field == "containerResource" => check.container_resource_name(at.child("name"), name),
+        (None, _) => {}
+    }
+    match source["container"].as_str() {
+        Some("") => check.required(at.child("container"), "must specify a container"),
+        name => check.optional_format(at.child("container"), name.unwrap_or_default(), names::dns_label),
+    }
+    let at = at.child("target");
+    self::target(target, at, check);
+    match field {
+        "object" if !value && !average => check.required(at.child("averageValue"), "must set either a target value or averageValue"),
+        "pods" if !average => check.required(at.child("averageValue"), "must specify a positive target averageValue"),
+        "external" if !value && !average => {
+            check.required(at.child("averageValue"), "must set either a target value for metric or a per-pod target");
+        }
+        "external" if value && average => {
+            check.forbidden(at.child("value"), "may not set both a target value for metric and a per-pod target");
+        }
+        "resource" | "containerResource" if !utilization && !average => {
+            check.required(at.child("averageUtilization"), "must set either a target raw value or a target utilization");
+        }
+        "resource" | "containerResource" if utilization && average => {
+            check.forbidden(at.child("averageValue"), "may not set both a target raw value and a target utilization");
+        }
+        _ => {}
+    }
+}
+
+fn target(target: MetricTarget, at: Path, check: &mut Check) {
+    if target.type_().is_empty() {
+        check.required(at.child("type"), "must specify a metric target type");
+    }
+    if !matches!(target.type_(), "Utilization" | "Value" | "AverageValue") {
+        check.invalid(at.child("type"), target.type_(), "must be either Utilization, Value, or AverageValue");
+    }
+    for (field, amount) in [("value", target.value()), ("averageValue", target.average_value())] {
+        if let Some(amount) = amount.filter(|amount| amount.nanos() <= 0) {
+            let shown = check.go_quantity(amount);
+            check.invalid(at.child(field), shown, "must be positive");
+        }
+    }
+    if let Some(percent) = target.average_utilization().filter(|percent| *percent < 1) {
+        check.invalid(at.child("averageUtilization"), percent, "must be greater than 0");
+    }
+}
+
+fn scaling(rules: HPAScalingRules, at: Path, check: &mut Check) {
+    match rules.stabilization_window_seconds() {
+        Some(seconds @ ..0) => check.invalid(at.child("stabilizationWindowSeconds"), seconds, "must be greater than or equal to zero"),
+        Some(seconds @ 3601..) => check.invalid(at.child("stabilizationWindowSeconds"), seconds, "must be less than or equal to 3600"),
+        _ => {}
+    }
+    check.one_of(at.child("selectPolicy"), rules.select_policy(), &["Disabled", "Max", "Min"]);
+    for (index, policy) in rules.policies().iter().enumerate() {
+        let at = at.item("policies", index);
+        check.one_of(at.child("type"), policy.type_(), &["Percent", "Pods"]);
+        if policy.value() <= 0 {
+            check.invalid(at.child("value"), policy.value(), NOT_POSITIVE);
+        }
+        match policy.period_seconds() {
+            seconds @ ..=0 => check.invalid(at.child("periodSeconds"), seconds, NOT_POSITIVE),
+            seconds @ 1801.. => check.invalid(at.child("periodSeconds"), seconds, "must be less than or equal to 1800"),
+            _ => {}
+        }
+    }
+}

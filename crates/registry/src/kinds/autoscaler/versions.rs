@@ -1,0 +1,192 @@
+//! An autoscaler's versions. `v2beta2` is `v2`; `v2beta1` has flat metrics, and its behavior in an annotation; `v1` has
+//! one CPU target, and all else in annotations.
+
+use kadmit_api::{
+    go,
+    schema::{Shape, Struct},
+    view::{metadata, metadata_mut},
+};
+use serde_json::{Map, Value, json};
+
+const METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
+const CURRENT_METRICS: &str = "autoscaling.alpha.kubernetes.io/current-metrics";
+const CONDITIONS: &str = "autoscaling.alpha.kubernetes.io/conditions";
+const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
+
+/// For each source, where a flat field is in `v2`. A status has `current` for `target`, on both sides.
+const FLAT: &[(&str, &[(&str, &str, &str)])] = &[
+    ("object", &[NAME, ("selector", "metric", "selector"), VALUE, ("averageValue", "target", "averageValue")]),
+    ("pods", &[NAME, ("selector", "metric", "selector"), AVERAGE]),
+    ("external", &[NAME, ("metricSelector", "metric", "selector"), VALUE, AVERAGE]),
+    ("resource", &[AVERAGE, UTILIZATION]),
+    ("containerResource", &[AVERAGE, UTILIZATION]),
+];
+const NAME: (&str, &str, &str) = ("metricName", "metric", "name");
+const VALUE: (&str, &str, &str) = ("targetValue", "target", "value");
+const AVERAGE: (&str, &str, &str) = ("targetAverageValue", "target", "averageValue");
+const UTILIZATION: (&str, &str, &str) = ("targetAverageUtilization", "target", "averageUtilization");
+
+/// The two lists of metrics: parent, field, annotation, the field of `v1` for CPU, and the word for the amounts.
+const LISTS: [[&str; 5]; 2] = [
+    ["spec", "metrics", METRICS, "targetCPUUtilizationPercentage", "target"],
+    ["status", "currentMetrics", CURRENT_METRICS, "currentCPUUtilizationPercentage", "current"],
+];
+
+pub(super) fn of(object: &Value) -> &'static str {
+    let version = object["apiVersion"].as_str().and_then(|text| text.strip_prefix("autoscaling/"));
+    ["v1", "v2beta1", "v2beta2"].into_iter().find(|known| Some(*known) == version).unwrap_or("v2")
+}
+
+pub(super) fn cpu_metric(percent: i64) -> Value {
+    json!({"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": percent}}})
+}
+
+pub(super) fn convert(object: &mut Value, to: &str) {
+    let from = of(object);
+    if matches!(from, "v1" | "v2beta1") {
+        upgrade(object, from);
+    }
+    if matches!(to, "v1" | "v2beta1") {
+        downgrade(object, to);
+    }
+    object["apiVersion"] = format!("autoscaling/{to}").into();
+}
+
+/// Part of the status of `v1` is in annotations, in which a client has no more say than in the rest.
+pub(super) fn keep_status(object: &mut Value, old: Option<&Value>) {
+    for key in [CURRENT_METRICS, CONDITIONS] {
+        match old.and_then(|old| metadata(old).annotations().get(key)) {
+            Some(text) => metadata_mut(object).annotations().insert(key, text),
+            None => drop(metadata_mut(object).annotations().remove(key)),
+        }
+    }
+}
+
+fn upgrade(object: &mut Value, from: &str) {
+    for [parent, field, annotation, cpu, amounts] in LISTS {
+        let listed = if from == "v1" { unpack(object, annotation) } else { take(&mut object[parent], field) };
+        let mut metrics: Vec<Value> = listed.as_array().into_iter().flatten().map(|it| nested(it, amounts)).collect();
+        if let Some(percent) = take(&mut object[parent], cpu).as_i64() {
+            let flat = json!({"type": "Resource", "resource": {"name": "cpu", format!("{amounts}AverageUtilization"): percent}});
+            metrics.push(nested(&flat, amounts));
+        }
+        put(&mut object[parent], field, metrics.into());
+    }
+    let (behavior, conditions) = (unpack(object, BEHAVIOR), unpack(object, CONDITIONS));
+    put(&mut object["spec"], "behavior", with_lower_case_keys(behavior));
+    put(&mut object["status"], "conditions", conditions);
+    if let Some(schema) = Struct::named("autoscaling/v2.HorizontalPodAutoscaler") {
+        kadmit_api::decode::decode(object, schema, Default::default());
+    }
+}
+
+fn downgrade(object: &mut Value, to: &str) {
+    for [parent, field, annotation, cpu, amounts] in LISTS {
+        let listed = take(&mut object[parent], field);
+        let mut metrics: Vec<Value> = listed.as_array().into_iter().flatten().map(|it| flat(it, amounts)).collect();
+        if to != "v1" {
+            object[parent][field] = metrics.into();
+            continue;
+        }
+        let utilization = format!("{amounts}AverageUtilization");
+        let percent = |it: &Value| it["resource"][&utilization].as_i64().filter(|_| it["resource"]["name"] == "cpu");
+        put(&mut object[parent], cpu, metrics.iter().find_map(percent).into());
+        metrics.retain(|it| parent == "status" || percent(it).is_none());
+        let schema = if parent == "spec" { "autoscaling/v2beta1.MetricSpec" } else { "autoscaling/v2beta1.MetricStatus" };
+        pack(object, annotation, &metrics.into(), schema, false);
+    }
+    let behavior = take(&mut object["spec"], "behavior");
+    pack(object, BEHAVIOR, &behavior, "autoscaling/v2.HorizontalPodAutoscalerBehavior", true);
+    if to == "v1" {
+        let conditions = take(&mut object["status"], "conditions");
+        pack(object, CONDITIONS, &conditions, "autoscaling/v2.HorizontalPodAutoscalerCondition", false);
+    }
+    if let Some(schema) = Struct::named(&format!("autoscaling/{to}.HorizontalPodAutoscaler")) {
+        let release = if to == "v1" { Default::default() } else { kadmit_api::Release::V1_24 };
+        kadmit_api::decode::decode(object, schema, release);
+    }
+}
+
+fn nested(flat: &Value, amounts: &str) -> Value {
+    let mut metric = json!({"type": flat["type"]});
+    for (field, moves) in FLAT.iter().filter(|(field, _)| flat[field].is_object()) {
+        let (mut rest, mut source) = (flat[field].clone(), json!({}));
+        put(&mut source, "describedObject", take(&mut rest, "target"));
+        for (old, holder, new) in *moves {
+            let value = take(&mut rest, &old.replace("target", amounts));
+            source[holder.replace("target", amounts)][new] = value;
+        }
+        let types = [("averageUtilization", "Utilization"), ("averageValue", "AverageValue"), ("value", "Value")];
+        let sort = types.iter().find(|(amount, _)| !source[amounts][amount].is_null()).map_or("AverageValue", |it| it.1);
+        source[amounts]["type"] = sort.into();
+        ["name", "container"].iter().for_each(|key| put(&mut source, key, take(&mut rest, key)));
+        metric[field] = source;
+    }
+    metric
+}
+
+fn flat(nested: &Value, amounts: &str) -> Value {
+    let mut metric = json!({"type": nested["type"]});
+    for (field, moves) in FLAT.iter().filter(|(field, _)| nested[field].is_object()) {
+        let (source, mut flat) = (&nested[field], json!({}));
+        put(&mut flat, "target", source["describedObject"].clone());
+        ["name", "container"].iter().for_each(|key| put(&mut flat, key, source[key].clone()));
+        for (old, holder, new) in *moves {
+            put(&mut flat, &old.replace("target", amounts), source[holder.replace("target", amounts)][new].clone());
+        }
+        metric[field] = flat;
+    }
+    metric
+}
+
+fn take(parent: &mut Value, field: &str) -> Value {
+    parent.as_object_mut().and_then(|fields| fields.remove(field)).unwrap_or_default()
+}
+
+fn put(parent: &mut Value, field: &str, value: Value) {
+    if !value.is_null() && value != json!([]) {
+        parent[field] = value;
+    }
+}
+
+/// An annotation that cannot be read is dropped.
+fn unpack(object: &mut Value, key: &str) -> Value {
+    let text = metadata_mut(object).annotations().remove(key);
+    text.and_then(|text| serde_json::from_str(text.as_str()?).ok()).unwrap_or_default()
+}
+
+fn pack(object: &mut Value, key: &str, value: &Value, schema: &str, internal: bool) {
+    if let Some(schema) = Struct::named(schema).filter(|_| !go::is_empty(value)) {
+        metadata_mut(object).annotations().insert(key, marshal(value, Shape::Struct(schema), internal));
+    }
+}
+
+/// JSON in the order of its struct. An `internal` struct has no tags: every field is printed, under its Go name.
+fn marshal(value: &Value, shape: Shape, internal: bool) -> String {
+    match (value, shape) {
+        (Value::Array(items), Shape::List(&item) | item) => {
+            format!("[{}]", go::join(items.iter().map(|it| marshal(it, item, internal)), ","))
+        }
+        (Value::Object(_), Shape::Struct(schema)) => {
+            let release = if internal { Default::default() } else { kadmit_api::Release::V1_24 };
+            let mut fields: Vec<_> = schema.fields(release).filter(|it| internal || !it.omit_empty || !value[it.name].is_null()).collect();
+            fields.sort_by_key(|field| field.order);
+            let printed = fields.iter().map(|field| {
+                let name = if internal { field.name[..1].to_uppercase() + &field.name[1..] } else { field.name.to_owned() };
+                format!("\"{name}\":{}", marshal(&value[field.name], field.shape, internal))
+            });
+            format!("{{{}}}", go::join(printed, ","))
+        }
+        (Value::Null, Shape::Quantity) if !internal => "\"0\"".to_owned(),
+        _ => go::json(value),
+    }
+}
+
+fn with_lower_case_keys(value: Value) -> Value {
+    let lowered = |key: String| key.split_at_checked(1).map_or(key.clone(), |(first, rest)| first.to_lowercase() + rest);
+    match value {
+        Value::Array(items) => items.into_iter().map(with_lower_case_keys).collect(),
+        Value::Object(fields) => Map::from_iter(fields.into_iter().map(|(key, it)| (lowered(key), with_lower_case_keys(it)))).into(),
+        other => other,
+    }
+}

@@ -1,0 +1,111 @@
+//! CronJobs.
+
+use super::{job, pod::name_warning};
+use crate::{
+    Context,
+    check::{Check, METADATA, SPEC, quoted, same},
+    cron, formats, pod,
+    rules::{Generation, Rules, drop_unless_used},
+};
+use kadmit_api::{Change, Editor, Features, Gate, Release, Status, View, field::Path, go, names, views::batch_v1::*};
+use serde_json::Value;
+
+/// A time zone inside a new schedule is refused, where it used to get a warning.
+const ZONE_IN_SCHEDULE_REFUSED: Change = Change::since(Release::V1_29);
+
+const JOB: Path = Path::new("spec.jobTemplate.spec");
+
+pub(super) static RULES: Rules = Rules { generation: Generation::Spec, default, prepare, validate, warnings, ..Rules::NONE };
+
+fn default(object: &mut Value, features: &Features) {
+    let mut cron_job = CronJobMut::of(object);
+    let mut spec = cron_job.spec();
+    spec.concurrency_policy().or("Allow");
+    spec.suspend().or(false);
+    spec.successful_jobs_history_limit().or(3);
+    spec.failed_jobs_history_limit().or(1);
+    job::default_parts(spec.job_template().spec(), features);
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    let old = old.map(|old| &old["spec"]);
+    if !context.features.on(Gate::CronJobTimeZone) {
+        drop_unless_used(&mut object["spec"], old, "timeZone");
+    }
+    crate::workload::drop_disabled(&mut object["spec"]["jobTemplate"], old.map(|old| &old["jobTemplate"]), context)
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let (cron_job, old_spec) = (CronJob::of(object), old.map(|old| CronJob::of(old).spec()));
+    let spec = cron_job.spec();
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    schedule(spec, old_spec, check);
+    check.non_negative(SPEC.child("startingDeadlineSeconds"), spec.starting_deadline_seconds());
+    if let Some(zone) = spec.time_zone().filter(|zone| old_spec.is_none_or(|old| old.time_zone() != Some(zone))) {
+        check.format(SPEC.child("timeZone"), zone, time_zone);
+    }
+    check.one_of(SPEC.child("concurrencyPolicy"), spec.concurrency_policy(), &["Allow", "Forbid", "Replace"]);
+    let job = spec.job_template().spec();
+    job::validate_spec(job, JOB, check);
+    if let Some(selector) = job.selector().present() {
+        check.invalid(JOB.child("selector"), quoted(selector.json()), "`selector` will be auto-generated");
+    }
+    if job.manual_selector() == Some(true) {
+        check.not_supported(JOB.child("manualSelector"), true, &["nil", "false"]);
+    }
+    check.all_non_negative(SPEC, spec.json(), &["successfulJobsHistoryLimit", "failedJobsHistoryLimit"]);
+    // The controller adds eleven characters to name a Job.
+    if old.is_none() {
+        check.format(METADATA.child("name"), cron_job.metadata().name(), |name| names::length(name, 52));
+    }
+}
+
+fn schedule(spec: CronJobSpec, old: Option<CronJobSpec>, check: &mut Check) {
+    let (at, schedule) = (SPEC.child("schedule"), spec.schedule());
+    if !check.given(at, schedule) {
+        return;
+    }
+    if let Err(why) = cron::check(schedule) {
+        check.invalid(at, schedule, why);
+    }
+    let tolerated = !check.has(ZONE_IN_SCHEDULE_REFUSED) || old.is_some_and(|old| old.schedule().contains("TZ"));
+    if schedule.contains("TZ") && !tolerated {
+        check.invalid(at, schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead");
+    } else if schedule.contains("TZ") && spec.time_zone().is_some() {
+        check.invalid(at, schedule, "cannot use both timeZone field and TZ or CRON_TZ in schedule");
+    }
+}
+
+fn time_zone(name: &str) -> Vec<String> {
+    let is_part = |part: &str| {
+        formats::is_made_of(part, |byte| byte.is_ascii_alphanumeric() || b".-_+".contains(&byte))
+            && part.len() <= 14
+            && !matches!(part, "." | "..")
+            && !part.starts_with('-')
+    };
+    vec![match name {
+        "" => "timeZone must be nil or non-empty string".to_owned(),
+        _ if !name.split('/').all(is_part) => format!("unknown time zone {}", go::quote(name)),
+        _ if name.eq_ignore_ascii_case("local") => {
+            "timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones".to_owned()
+        }
+        _ if cron::is_time_zone(name) => return Vec::new(),
+        _ => format!("unknown time zone {name}"),
+    }]
+}
+
+fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    let spec = CronJob::of(object).spec();
+    let mut warnings = Vec::from_iter(name_warning(object, "Pod names and hostnames", context).filter(|_| old.is_none()));
+    if old.is_none_or(|old| !same(&old["spec"], spec.json())) {
+        warnings.extend(pod::warnings::of(spec.job_template().spec().template(), JOB.child("template"), context.features));
+    }
+    if spec.schedule().contains("TZ") {
+        warnings.push(if context.features.has(ZONE_IN_SCHEDULE_REFUSED) {
+            "cannot use TZ or CRON_TZ in spec.schedule, use timeZone instead, see https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/ for more details".to_owned()
+        } else {
+            "CRON_TZ or TZ used in spec.schedule is not officially supported, see https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/ for more details".to_owned()
+        });
+    }
+    warnings
+}

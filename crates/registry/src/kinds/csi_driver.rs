@@ -1,0 +1,63 @@
+//! CSIDrivers.
+
+use crate::{
+    check::{Check, SPEC, Seen},
+    rules::Rules,
+};
+use kadmit_api::{Change, Editor, Features, Gate, Release, View, names, views::storage_v1::*};
+use serde_json::Value;
+
+/// `fsGroupPolicy` and `podInfoOnMount` may change.
+const MORE_MAY_CHANGE: Change = Change::since(Release::V1_29);
+
+pub(super) static RULES: Rules = Rules {
+    habits: crate::Habits { needs_resource_version: true, ..crate::rules::RETURNS_DELETED },
+    default,
+    prepare: |object, old, _| {
+        if let Some(old) = old.filter(|old| !crate::check::same(&old["spec"], &object["spec"])) {
+            let next = kadmit_api::view::metadata(old).generation().saturating_add(1);
+            kadmit_api::view::metadata_mut(object).generation().set(next);
+        }
+        Ok(())
+    },
+    validate,
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, features: &Features) {
+    let mut driver = CSIDriverMut::of(object);
+    let mut spec = driver.spec();
+    spec.attach_required().or(true);
+    spec.pod_info_on_mount().or(false);
+    spec.storage_capacity().or(false);
+    spec.fs_group_policy().or("ReadWriteOnceWithFSType");
+    spec.volume_lifecycle_modes().or(["Persistent"]);
+    spec.requires_republish().or(false);
+    if features.on(Gate::SELinuxMountReadWriteOncePod) {
+        spec.se_linux_mount().or(false);
+    }
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let spec = CSIDriver::of(object).spec();
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    check.one_of(SPEC.child("fsGroupPolicy"), spec.fs_group_policy(), &["File", "None", "ReadWriteOnceWithFSType"]);
+    let mut seen = Seen::new();
+    for (index, request) in spec.token_requests().iter().enumerate() {
+        let at = SPEC.item("tokenRequests", index);
+        if seen.repeats(request.audience()) {
+            check.duplicate(at.child("audience"), request.audience());
+        } else if let Some(seconds) = request.expiration_seconds() {
+            check.token_lifetime(at.child("expirationSeconds"), seconds);
+        }
+    }
+    for mode in spec.volume_lifecycle_modes() {
+        check.one_of(SPEC.child("volumeLifecycleModes"), mode, &["Persistent", "Ephemeral"]);
+    }
+    let Some(old) = old.map(|old| &old["spec"]) else { return };
+    check.immutable(SPEC.child("attachedRequired"), &spec.json()["attachRequired"], &old["attachRequired"]);
+    if !check.has(MORE_MAY_CHANGE) {
+        check.all_immutable(SPEC, spec.json(), old, &["fsGroupPolicy", "podInfoOnMount"]);
+    }
+    check.all_immutable(SPEC, spec.json(), old, &["volumeLifecycleModes"]);
+}

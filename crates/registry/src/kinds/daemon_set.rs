@@ -1,0 +1,117 @@
+//! DaemonSets, which count the generations of their template in an annotation.
+
+use crate::{
+    Context,
+    check::{Check, SPEC, quoted, same},
+    pod::{self, defaults},
+    rules::{Generation, Rules},
+    selectors,
+    workload::{self, TEMPLATE, number},
+};
+use kadmit_api::{
+    Editor, Features, Status, View, names,
+    selector::Selector,
+    view::{metadata, metadata_mut},
+    views::apps_v1::*,
+};
+use serde_json::Value;
+
+const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+
+pub(super) static RULES: Rules = Rules {
+    generation: Generation::Spec,
+    default,
+    prepare,
+    prepare_status: |object, old, _| set_template_generation(object, template_generation(old)),
+    validate,
+    validate_status,
+    warnings: workload::template_warnings,
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, features: &Features) {
+    set_template_generation(object, template_generation(object));
+    let mut set = DaemonSetMut::of(object);
+    let mut spec = set.spec();
+    spec.revision_history_limit().or(10);
+    defaults::template(spec.template(), features);
+    let mut strategy = spec.update_strategy();
+    strategy.type_().or("RollingUpdate");
+    if strategy.view().type_() == "RollingUpdate" {
+        strategy.rolling_update().edit().max_unavailable().or(1);
+    }
+    if let Some(mut rolling) = strategy.rolling_update().present() {
+        rolling.max_unavailable().or(0);
+        rolling.max_surge().or(0);
+    }
+}
+
+fn template_generation(object: &Value) -> i64 {
+    metadata(object).annotations().get(TEMPLATE_GENERATION).and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+fn set_template_generation(object: &mut Value, generation: i64) {
+    metadata_mut(object).annotations().insert(TEMPLATE_GENERATION, generation.to_string());
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    workload::drop_disabled(object, old, context)?;
+    let next = |old: &Value| {
+        template_generation(old).saturating_add((!same(&object["spec"]["template"], &old["spec"]["template"])).into())
+    };
+    set_template_generation(object, old.map_or(template_generation(object).max(1), next));
+    Ok(())
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let spec = DaemonSet::of(object).spec();
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    let (selector, at) = (spec.selector(), SPEC.child("selector"));
+    check.selector(at, selector);
+    if let Ok(selector) = Selector::compile(selector) {
+        workload::selects(&selector, spec.template(), TEMPLATE, check);
+    }
+    if selector.present().is_some_and(selectors::is_empty) {
+        check.invalid(at, quoted(selector.json()), "empty selector is invalid for daemonset");
+    }
+    pod::spec::template(spec.template(), &[], TEMPLATE, check);
+    workload::runs_for_ever(spec.template(), "DaemonSet", check);
+    check.non_negative(SPEC.child("minReadySeconds"), spec.min_ready_seconds());
+    strategy(spec.update_strategy(), check);
+    check.non_negative(SPEC.child("revisionHistoryLimit"), spec.revision_history_limit());
+    if let Some(old) = old {
+        check.all_immutable(SPEC, spec.json(), &old["spec"], &["selector"]);
+    }
+}
+
+fn strategy(strategy: DaemonSetUpdateStrategy, check: &mut Check) {
+    let (at, rolling) = (SPEC.child("updateStrategy.rollingUpdate"), strategy.rolling_update().json());
+    match strategy.type_() {
+        "OnDelete" => return,
+        "RollingUpdate" => {}
+        other => {
+            let shown = workload::strategy_dump(other, rolling, check);
+            return check.not_supported(SPEC.child("updateStrategy"), shown, &["RollingUpdate", "OnDelete"]);
+        }
+    }
+    let amounts = ["maxUnavailable", "maxSurge"].map(|field| (at.child(field), &rolling[field]));
+    amounts.iter().for_each(|(at, amount)| check.count_or_percent(*at, amount));
+    amounts.iter().for_each(|(at, amount)| check.at_most_all(*at, amount));
+    let [(unavailable_at, unavailable), (surge_at, surge)] = amounts;
+    match (number(unavailable), number(surge)) {
+        (0, 0) => check.required(unavailable_at, "cannot be 0 when maxSurge is 0"),
+        (0, _) | (_, 0) => {}
+        _ => {
+            let shown = check.int_or_string(surge);
+            check.invalid(surge_at, shown, "may not be set when maxUnavailable is non-zero");
+        }
+    }
+}
+
+fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    let fields = [
+        "currentNumberScheduled", "numberMisscheduled", "desiredNumberScheduled", "numberReady", "observedGeneration",
+        "updatedNumberScheduled", "numberAvailable", "numberUnavailable", "collisionCount",
+    ];
+    workload::counts(object, &fields, &[], check);
+}

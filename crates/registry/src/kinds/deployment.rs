@@ -1,0 +1,85 @@
+//! Deployments.
+
+use crate::{
+    check::{Check, SPEC},
+    pod::defaults,
+    rules::{Generation, Rules, copy_field},
+    workload::{self, number},
+};
+use kadmit_api::{Editor, Features, View, names, views::apps_v1::*};
+use serde_json::Value;
+
+pub(super) static RULES: Rules = Rules {
+    generation: Generation::SpecAndAnnotations,
+    default,
+    prepare: workload::drop_disabled,
+    prepare_status: |object, old, _| copy_field(&mut object["metadata"], &old["metadata"], "labels"),
+    validate,
+    validate_status,
+    warnings: workload::warnings,
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, features: &Features) {
+    let mut deployment = DeploymentMut::of(object);
+    let mut spec = deployment.spec();
+    spec.replicas().or(1);
+    spec.revision_history_limit().or(10);
+    spec.progress_deadline_seconds().or(600);
+    defaults::template(spec.template(), features);
+    let mut strategy = spec.strategy();
+    strategy.type_().or("RollingUpdate");
+    if strategy.view().type_() == "RollingUpdate" {
+        let mut rolling = strategy.rolling_update().edit();
+        rolling.max_unavailable().or("25%");
+        rolling.max_surge().or("25%");
+    }
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let spec = Deployment::of(object).spec();
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    check.non_negative(SPEC.child("replicas"), spec.replicas());
+    workload::replicated(spec.json(), check);
+    strategy(spec.strategy(), check);
+    check.all_non_negative(SPEC, spec.json(), &["minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds"]);
+    if let Some(deadline) = spec.progress_deadline_seconds().filter(|it| *it <= spec.min_ready_seconds()) {
+        check.invalid(SPEC.child("progressDeadlineSeconds"), deadline, "must be greater than minReadySeconds");
+    }
+    if let Some(old) = old {
+        check.all_immutable(SPEC, spec.json(), &old["spec"], &["selector"]);
+    }
+}
+
+fn strategy(strategy: DeploymentStrategy, check: &mut Check) {
+    let (at, rolling) = (SPEC.child("strategy.rollingUpdate"), strategy.rolling_update().json());
+    match strategy.type_() {
+        "Recreate" if rolling.is_null() => {}
+        "Recreate" => check.forbidden(at, "may not be specified when strategy `type` is 'Recreate'"),
+        "RollingUpdate" => {
+            let (unavailable, surge) = (&rolling["maxUnavailable"], &rolling["maxSurge"]);
+            check.count_or_percent(at.child("maxUnavailable"), unavailable);
+            check.count_or_percent(at.child("maxSurge"), surge);
+            if number(unavailable) == 0 && number(surge) == 0 {
+                let shown = check.int_or_string(unavailable);
+                check.invalid(at.child("maxUnavailable"), shown, "may not be 0 when `maxSurge` is 0");
+            }
+            check.at_most_all(at.child("maxUnavailable"), unavailable);
+        }
+        other => {
+            let shown = workload::strategy_dump(other, rolling, check);
+            check.not_supported(SPEC.child("strategy"), shown, &["Recreate", "RollingUpdate"]);
+        }
+    }
+}
+
+fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    let fields = ["observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "unavailableReplicas", "collisionCount"];
+    let bounds = [
+        ("updatedReplicas", "replicas", "status.replicas"),
+        ("readyReplicas", "replicas", "status.replicas"),
+        ("availableReplicas", "replicas", "status.replicas"),
+        ("availableReplicas", "readyReplicas", "readyReplicas"),
+    ];
+    workload::counts(object, &fields, &bounds, check);
+}

@@ -1,0 +1,147 @@
+//! Endpoints, and the EndpointSlices that replace them.
+
+use crate::{
+    Context,
+    check::{Check, Seen},
+    ip,
+    rules::{CREATES_ON_UPDATE, Generation, Rules},
+};
+use kadmit_api::{
+    Editor, Features, Resource, Status, View,
+    field::Path,
+    names,
+    views::{core_v1 as core, discovery_v1::*},
+};
+use serde_json::Value;
+
+const ZONE: &str = "topology.kubernetes.io/zone";
+
+pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, default, validate, ..Rules::NONE };
+pub(super) static SLICE: Rules = Rules {
+    generation: Generation::SpecAndLabels,
+    default: default_slice,
+    prepare: prepare_slice,
+    validate: validate_slice,
+    warnings: slice_warnings,
+    convert: convert_slice,
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, _: &Features) {
+    for mut subset in core::EndpointsMut::of(object).subsets().each() {
+        subset.ports().each().for_each(|mut port| port.protocol().or("TCP"));
+    }
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    super::validate_only_metadata(object, old, check);
+    for (index, subset) in core::Endpoints::of(object).subsets().iter().enumerate() {
+        let at = const { &Path::new("subsets") }.index(index);
+        if subset.addresses().is_empty() && subset.not_ready_addresses().is_empty() {
+            check.required(at, "must specify `addresses` or `notReadyAddresses`");
+        }
+        for (field, addresses) in [("addresses", subset.addresses()), ("notReadyAddresses", subset.not_ready_addresses())] {
+            for (index, address) in addresses.iter().enumerate() {
+                let at = at.item(field, index);
+                check.ip(at.child("ip"), address.ip());
+                check.optional_format(at.child("hostname"), address.hostname(), names::dns_label);
+                address.node_name().into_iter().for_each(|name| check.format(at.child("nodeName"), name, names::dns_subdomain));
+                check.routable_ip(at.child("ip"), address.ip());
+            }
+        }
+        for (index, port) in subset.ports().iter().enumerate() {
+            let at = at.item("ports", index);
+            if subset.ports().len() > 1 || !port.name().is_empty() {
+                check.required_format(at.child("name"), port.name(), names::dns_label);
+            }
+            check.port(at.child("port"), port.port());
+            check.protocol(at.child("protocol"), port.protocol());
+            port.app_protocol().into_iter().for_each(|it| check.format(at.child("appProtocol"), it, names::qualified_name));
+        }
+    }
+}
+
+fn default_slice(object: &mut Value, _: &Features) {
+    for mut port in EndpointSliceMut::of(object).ports().each() {
+        port.name().or("");
+        port.protocol().or("TCP");
+    }
+}
+
+/// `v1` can read the old topology, and not write it.
+fn prepare_slice(object: &mut Value, old: Option<&Value>, _: &Context) -> Result<(), Status> {
+    if old.is_none_or(|old| old["endpoints"] != object["endpoints"]) {
+        EndpointSliceMut::of(object).endpoints().each().for_each(|mut it| drop(it.deprecated_topology().clear()));
+    }
+    Ok(())
+}
+
+fn validate_slice(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let (slice, at) = (EndpointSlice::of(object), Path::new("endpoints"));
+    check.metadata(object, names::dns_subdomain);
+    check.required_one_of(Path::new("addressType"), slice.address_type(), &["FQDN", "IPv4", "IPv6"]);
+    if check.at_most_items(at, slice.endpoints().len(), 1000) {
+        slice.endpoints().iter().enumerate().for_each(|(index, it)| endpoint(it, slice.address_type(), at.index(index), check));
+    }
+    let mut seen = Seen::new();
+    for (index, port) in slice.ports().iter().enumerate() {
+        let (at, name) = (const { &Path::new("ports") }.index(index), port.name().unwrap_or_default());
+        check.optional_format(at.child("name"), name, names::dns_label);
+        if seen.repeats(name) {
+            check.duplicate(at.child("name"), name);
+        }
+        check.one_of(at.child("protocol"), port.protocol(), &["SCTP", "TCP", "UDP"]);
+        port.app_protocol().into_iter().for_each(|it| check.format(at.child("appProtocol"), it, names::qualified_name));
+    }
+    if let Some(old) = old {
+        check.all_immutable(Path::new(""), object, old, &["addressType"]);
+    }
+}
+
+fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
+    if endpoint.addresses().is_empty() {
+        check.required(at.child("addresses"), "must contain at least 1 address");
+    }
+    check.at_most_items(at.child("addresses"), endpoint.addresses().len(), 100);
+    for (index, text) in endpoint.addresses().iter().enumerate() {
+        let at = at.item("addresses", index);
+        match sort {
+            "IPv4" | "IPv6" => match check.ip(at, text) {
+                Some(address) if ip::family(address) == sort => check.routable_ip(at, text),
+                Some(_) => check.invalid(at, text, format!("must be an {sort} address")),
+                None => {}
+            },
+            "FQDN" => {
+                let name = text.strip_suffix('.').unwrap_or(text);
+                if !names::dns_subdomain(name).is_empty() {
+                    check.invalid(at, name, names::dns_subdomain(name).join(","));
+                } else if !name.contains('.') {
+                    check.invalid(at, name, "should be a domain with at least two segments separated by dots");
+                }
+            }
+            _ => {}
+        }
+    }
+    endpoint.node_name().into_iter().for_each(|name| check.format(at.child("nodeName"), name, names::dns_subdomain));
+    endpoint.hostname().into_iter().for_each(|name| check.format(at.child("hostname"), name, names::dns_label));
+}
+
+fn slice_warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let warns = EndpointSlice::of(object).address_type() == "FQDN" && context.features.has(crate::node_labels::STORAGE_WARNS);
+    Vec::from_iter(warns.then(|| "spec.addressType: FQDN endpoints are deprecated".to_owned()))
+}
+
+/// `v1beta1` has the zone inside the topology.
+fn convert_slice(object: &mut Value, to: &Resource) {
+    for mut endpoint in EndpointSliceMut::of(object).endpoints().each() {
+        if to.version == "v1" {
+            let topology = endpoint.json()["topology"].take();
+            endpoint.deprecated_topology().set(topology);
+            let zone = endpoint.deprecated_topology().remove(ZONE);
+            endpoint.zone().set(zone);
+        } else {
+            endpoint.zone().clear().into_iter().for_each(|zone| endpoint.deprecated_topology().insert(ZONE, zone));
+            endpoint.json()["topology"] = endpoint.deprecated_topology().clear().into();
+        }
+    }
+}

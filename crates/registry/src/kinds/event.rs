@@ -1,0 +1,86 @@
+//! Events, in the core group and in the stricter `events.k8s.io`.
+
+use crate::{
+    check::Check,
+    rules::{CREATES_ON_UPDATE, Rules},
+};
+use kadmit_api::{field::Path, names, view::{metadata, read}};
+use serde_json::Value;
+
+const ROOT: Path = Path::new("");
+
+/// What `events.k8s.io` calls a field, and what the core group and all errors do.
+const RENAMED: &[(&str, &str)] = &[
+    ("regarding", "involvedObject"),
+    ("reason", "reason"),
+    ("note", "message"),
+    ("deprecatedSource", "source"),
+    ("deprecatedFirstTimestamp", "firstTimestamp"),
+    ("deprecatedLastTimestamp", "lastTimestamp"),
+    ("deprecatedCount", "count"),
+    ("type", "type"),
+    ("eventTime", "eventTime"),
+    ("action", "action"),
+    ("related", "related"),
+    ("reportingController", "reportingController"),
+    ("reportingInstance", "reportingInstance"),
+];
+
+pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, validate, ..Rules::NONE };
+
+fn validate(event: &Value, old: Option<&Value>, check: &mut Check) {
+    let resource = check.context.resource;
+    let names = if resource.group.is_empty() { ["involvedObject", "reportingComponent", "message"] } else { ["regarding", "reportingController", "note"] };
+    let [subject, reporter, message] = names.map(|field| &event[field]);
+    let (own, theirs) = (metadata(event).namespace(), read::<&str>(subject, "namespace"));
+    let is_timed = !event["eventTime"].is_null();
+    let misplaced = match theirs {
+        "" => own != "default" && !(is_timed && own == "kube-system"),
+        _ => own != theirs && !is_timed,
+    };
+    if misplaced {
+        check.invalid("involvedObject.namespace", theirs, "does not match event.namespace");
+    }
+    if is_timed {
+        let reporter = reporter.as_str().unwrap_or_default();
+        check.given(Path::new("reportingComponent"), reporter);
+        check.format(Path::new("reportingComponent"), reporter, names::qualified_name);
+        for field in ["reportingInstance", "action", "reason"] {
+            check.given(Path::new(field), read(event, field));
+            at_most(&event[field], field, 128, check);
+        }
+        at_most(message, "message", 1024, check);
+    }
+    if !resource.group.is_empty() && resource.version == "v1" {
+        strictly(event, old, check);
+    }
+}
+
+fn at_most(text: &Value, field: &str, most: usize, check: &mut Check) {
+    if text.as_str().is_some_and(|text| text.len() > most) {
+        check.invalid(field, "", format!("can have at most {most} characters"));
+    }
+}
+
+fn strictly(event: &Value, old: Option<&Value>, check: &mut Check) {
+    check.metadata_or_update(event, old, names::dns_subdomain);
+    if let Some(series) = event.get("series") {
+        if read::<i64>(series, "count") < 2 {
+            check.invalid("series.count", "", "should be at least 2");
+        }
+        check.all_given(Path::new("series"), series, &["lastObservedTime"]);
+    }
+    if let Some(old) = old {
+        return RENAMED.iter().for_each(|(own, name)| check.immutable(Path::new(name), &event[own], &old[own]));
+    }
+    check.all_given(ROOT, event, &["eventTime"]);
+    let sort: &str = read(event, "type");
+    if !matches!(sort, "Normal" | "Warning") {
+        check.invalid("type", "", format!("has invalid value: {sort}"));
+    }
+    for name in ["firstTimestamp", "lastTimestamp", "count", "source"] {
+        if RENAMED.iter().any(|(own, core)| *core == name && !kadmit_api::go::is_empty(&event[own])) {
+            check.invalid(name, "", "needs to be unset");
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Jobs, which get a selector of their own, and the job spec that CronJobs share.
+
+mod policies;
+
+use crate::{
+    Context,
+    check::{Check, METADATA, SPEC, quoted},
+    pod::{self, defaults},
+    rules::{Generation, Rules, copy_field, drop_unless_used},
+    workload::{self, TEMPLATE},
+};
+use kadmit_api::{
+    Change, Editor, Features, Gate, Release, Status, View,
+    field::Path,
+    names,
+    selector::Selector,
+    views::{batch_v1::*, core_v1::PodTemplateSpecMut},
+};
+use serde_json::Value;
+
+/// The generated labels come with a prefix too, the selector uses that, and `manualSelector` has a default.
+const PREFIXED_LABELS: Change = Change::since(Release::V1_29);
+const MOST_PARALLELISM: i64 = 100_000;
+
+pub(super) static RULES: Rules = Rules {
+    generation: Generation::Spec,
+    default,
+    prepare,
+    validate,
+    validate_status: |object, _, check| workload::counts(object, &["active", "succeeded", "failed", "ready", "terminating"], &[], check),
+    warnings: workload::warnings,
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, features: &Features) {
+    let mut job = JobMut::of(object);
+    let labels = job.view().spec().template().metadata().labels().json().clone();
+    job.metadata().labels().or(labels);
+    let mut spec = job.spec();
+    if spec.view().parallelism().is_none() {
+        spec.completions().or(1);
+        spec.parallelism().set(1);
+    }
+    let retries = if spec.view().backoff_limit_per_index().is_some() { i32::MAX } else { 6 };
+    spec.backoff_limit().or(retries);
+    spec.completion_mode().or("NonIndexed");
+    spec.suspend().or(false);
+    if features.on(Gate::JobPodReplacementPolicy) {
+        let policy = if spec.view().pod_failure_policy().present().is_some() { "Failed" } else { "TerminatingOrFailed" };
+        spec.pod_replacement_policy().or(policy);
+    }
+    if features.has(PREFIXED_LABELS) {
+        spec.manual_selector().or(false);
+    }
+    default_parts(spec, features);
+}
+
+/// The defaults that the spec has in a CronJob too.
+pub(super) fn default_parts(mut spec: JobSpecMut, features: &Features) {
+    defaults::template(spec.template(), features);
+    if let Some(mut policy) = spec.pod_failure_policy().present() {
+        for mut rule in policy.rules().each() {
+            rule.on_pod_conditions().each().for_each(|mut pattern| pattern.status().or("True"));
+        }
+    }
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    for (gate, field) in [
+        (Gate::JobManagedBy, "managedBy"),
+        (Gate::JobSuccessPolicy, "successPolicy"),
+        (Gate::JobPodFailurePolicy, "podFailurePolicy"),
+        (Gate::JobPodReplacementPolicy, "podReplacementPolicy"),
+        (Gate::JobBackoffLimitPerIndex, "backoffLimitPerIndex"),
+        (Gate::JobBackoffLimitPerIndex, "maxFailedIndexes"),
+    ] {
+        if !context.features.on(gate) {
+            drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), field);
+        }
+    }
+    if old.is_none() && Job::of(object).spec().manual_selector() != Some(true) {
+        generate_selector(JobMut::of(object), context.features);
+    }
+    workload::drop_disabled(object, old, context)
+}
+
+/// The labels that tie pods to their Job. The selector uses the last.
+fn generated_labels(job: Job, features: &Features) -> Vec<(&'static str, String)> {
+    let (name, uid) = (job.metadata().name(), job.metadata().uid());
+    let all = [("job-name", name), ("controller-uid", uid), ("batch.kubernetes.io/job-name", name), ("batch.kubernetes.io/controller-uid", uid)];
+    all[..if features.has(PREFIXED_LABELS) { 4 } else { 2 }].iter().map(|(key, value)| (*key, value.to_string())).collect()
+}
+
+fn generate_selector(mut job: JobMut, features: &Features) {
+    let generated = generated_labels(job.view(), features);
+    // Upstream's default shares one map between the Job and its template, so a Job without labels gets these too.
+    let is_shared = job.view().metadata().labels().json() == job.view().spec().template().metadata().labels().json();
+    let mut spec = job.spec();
+    for (key, value) in &generated {
+        if !spec.view().template().metadata().labels().contains_key(key) {
+            spec.template().metadata().labels().insert(*key, value.as_str());
+        }
+    }
+    if let Some((key, uid)) = generated.last().filter(|(key, _)| !spec.view().selector().match_labels().contains_key(key)) {
+        spec.selector().edit().match_labels().insert(*key, uid.as_str());
+    }
+    if is_shared {
+        let labels = spec.view().template().metadata().labels().json().clone();
+        job.metadata().labels().set(labels);
+    }
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let (job, spec) = (Job::of(object), Job::of(object).spec());
+    check.metadata(object, names::dns_subdomain);
+    if spec.manual_selector() != Some(true) {
+        generated_selector(job, check);
+    }
+    with_selector(spec, check);
+    if let Some(last) = spec.completions().filter(|count| *count > 0 && spec.completion_mode() == Some("Indexed")) {
+        let (name, hostname) = (job.metadata().name(), format!("{}-{}", job.metadata().name(), last - 1));
+        if !names::dns_label(&hostname).is_empty() {
+            check.invalid(METADATA.child("name"), name, format!("will not able to create pod with invalid DNS label: {hostname}"));
+        }
+    }
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        with_selector(spec, check);
+        change(spec, Job::of(old), check);
+    }
+}
+
+fn generated_selector(job: Job, check: &mut Check) {
+    let (labels, at) = (job.spec().template().metadata().labels(), TEMPLATE.child("metadata.labels"));
+    let generated = generated_labels(job, check.context.features);
+    for (key, wanted) in [1, 0, 3, 2].iter().filter_map(|index| generated.get(*index)) {
+        match labels.get(key) {
+            Some(value) if value == wanted => {}
+            Some(_) => check.invalid(at.key(key), labels.json().clone(), format!("must be '{wanted}'")),
+            // A Job from before the prefixed labels goes without them.
+            None if key.contains('/') => {}
+            None => check.required(at.key(key), format!("must be '{wanted}'")),
+        }
+    }
+    let generated: Value = generated.into_iter().collect();
+    if Selector::compile(job.spec().selector()).is_ok_and(|selector| !selector.matches(View::of(&generated))) {
+        check.invalid(SPEC.child("selector"), quoted(job.spec().selector().json()), "`selector` not auto-generated");
+    }
+}
+
+fn with_selector(spec: JobSpec, check: &mut Check) {
+    validate_spec(spec, SPEC, check);
+    match spec.selector().present() {
+        Some(selector) => check.selector(SPEC.child("selector"), selector),
+        None => check.required(SPEC.child("selector"), ""),
+    }
+    if let Ok(selector) = Selector::compile(spec.selector()) {
+        workload::selects(&selector, spec.template(), TEMPLATE, check);
+    }
+}
+
+pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
+    let counts = [
+        "parallelism", "completions", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished",
+        "backoffLimitPerIndex", "maxFailedIndexes",
+    ];
+    check.all_non_negative(at, spec.json(), &counts);
+    if spec.max_failed_indexes().is_some() && spec.backoff_limit_per_index().is_none() {
+        check.required(at.child("backoffLimitPerIndex"), "when maxFailedIndexes is specified");
+    }
+    if let Some(manager) = spec.managed_by() {
+        check.domain_prefixed_path(at.child("managedBy"), manager);
+        check.at_most_bytes(at.child("managedBy"), manager, 63);
+    }
+    completion(spec, at, check);
+    policies::validate(spec, at, check);
+    pod::spec::template(spec.template(), &[], at.child("template"), check);
+    let at = at.child("template.spec.restartPolicy");
+    match spec.template().spec().restart_policy() {
+        "Always" => check.required(at, r#"valid values: "OnFailure", "Never""#),
+        "OnFailure" if spec.pod_failure_policy().present().is_some() => {
+            check.invalid(at, "OnFailure", r#"only "Never" is supported when podFailurePolicy is specified"#);
+        }
+        policy => check.one_of(at, policy, &["OnFailure", "Never"]),
+    }
+}
+
+fn completion(spec: JobSpec, at: Path, check: &mut Check) {
+    check.one_of(at.child("completionMode"), spec.completion_mode(), &["NonIndexed", "Indexed"]);
+    if spec.completion_mode() != Some("Indexed") {
+        for field in ["backoffLimitPerIndex", "maxFailedIndexes"].into_iter().filter(|field| !spec.json()[field].is_null()) {
+            check.invalid(at.child(field), quoted(&spec.json()[field]), "requires indexed completion mode");
+        }
+        return;
+    }
+    if spec.completions().is_none() {
+        check.required(at.child("completions"), "when completion mode is Indexed");
+    }
+    if spec.max_failed_indexes().zip(spec.completions()).is_some_and(|(failed, all)| failed > all) {
+        check.invalid(at.child("maxFailedIndexes"), spec.max_failed_indexes(), "must be less than or equal to completions");
+    }
+    for field in ["parallelism", "maxFailedIndexes"].into_iter().filter(|field| spec.json()[field].as_i64() > Some(MOST_PARALLELISM)) {
+        let why = format!("must be less than or equal to {MOST_PARALLELISM} when completion mode is Indexed");
+        check.invalid(at.child(field), quoted(&spec.json()[field]), why);
+    }
+}
+
+fn change(spec: JobSpec, old_job: Job, check: &mut Check) {
+    let old = old_job.spec();
+    if spec.completion_mode() != Some("Indexed") || !check.on(Gate::ElasticIndexedJob) {
+        check.all_immutable(SPEC, spec.json(), old.json(), &["completions"]);
+    } else if spec.completions().is_some_and(|count| Some(count) != old.completions() && Some(count) != spec.parallelism()) {
+        check.invalid(SPEC.child("completions"), spec.completions(), "can only be modified in tandem with spec.parallelism");
+    }
+    check.all_immutable(SPEC, spec.json(), old.json(), &["selector"]);
+    let mut allowed = old.template().json().clone();
+    if old.suspend() == Some(true) && old_job.status().start_time().is_none() {
+        allow_placement(PodTemplateSpecMut::of(&mut allowed), spec.template().json());
+    }
+    check.immutable(TEMPLATE, spec.template().json(), &allowed);
+    let fixed = ["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"];
+    check.all_immutable(SPEC, spec.json(), old.json(), &fixed);
+}
+
+/// A Job that has never run may still be told where to.
+fn allow_placement(mut allowed: PodTemplateSpecMut, new: &Value) {
+    for field in ["labels", "annotations"] {
+        copy_field(allowed.metadata().json(), &new["metadata"], field);
+    }
+    let mut spec = allowed.spec();
+    for field in ["nodeSelector", "tolerations", "schedulingGates"] {
+        copy_field(spec.json(), &new["spec"], field);
+    }
+    if crate::check::same_except(spec.view().affinity().json(), &new["spec"]["affinity"], &["nodeAffinity"]) {
+        copy_field(spec.json(), &new["spec"], "affinity");
+    }
+}

@@ -1,0 +1,30 @@
+//! Leases.
+
+use crate::{
+    Habits,
+    check::{Check, SPEC},
+    rules::{CREATES_ON_UPDATE, Rules, drop_unless_used},
+};
+use kadmit_api::{Gate, View, names, views::coordination_v1::Lease};
+use serde_json::Value;
+
+pub(super) static RULES: Rules = Rules {
+    habits: Habits { needs_resource_version: true, ..CREATES_ON_UPDATE },
+    prepare: |object, old, context| {
+        for field in ["strategy", "preferredHolder"].iter().filter(|_| !context.features.on(Gate::CoordinatedLeaderElection)) {
+            drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), field);
+        }
+        Ok(())
+    },
+    validate,
+    ..Rules::NONE
+};
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let spec = Lease::of(object).spec();
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    if let Some(seconds) = spec.lease_duration_seconds().filter(|seconds| *seconds <= 0) {
+        check.invalid(SPEC.child("leaseDurationSeconds"), seconds, "must be greater than 0");
+    }
+    check.non_negative(SPEC.child("leaseTransitions"), spec.lease_transitions());
+}

@@ -1,0 +1,123 @@
+//! NetworkPolicies.
+
+use crate::{
+    Context,
+    check::{Check, SPEC, quoted},
+    formats, ip,
+    rules::{Generation, Rules},
+};
+use kadmit_api::{
+    Editor, Features, View,
+    field::Path,
+    names,
+    view::{IntOrString, List, read},
+    views::networking_v1::*,
+};
+use serde_json::Value;
+
+/// Each list of rules, with the field that holds a rule's peers.
+const DIRECTIONS: [(&str, &str); 2] = [("ingress", "from"), ("egress", "to")];
+
+pub(super) static RULES: Rules = Rules { generation: Generation::Spec, default, validate, warnings, ..Rules::NONE };
+
+fn default(object: &mut Value, _: &Features) {
+    let mut policy = NetworkPolicyMut::of(object);
+    let mut spec = policy.spec();
+    let types = if spec.view().egress().is_empty() { &["Ingress"][..] } else { &["Ingress", "Egress"] };
+    spec.policy_types().or(types);
+    let with_protocol = |mut port: NetworkPolicyPortMut| port.protocol().or("TCP");
+    spec.ingress().each().for_each(|mut rule| rule.ports().each().for_each(with_protocol));
+    spec.egress().each().for_each(|mut rule| rule.ports().each().for_each(with_protocol));
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let spec = NetworkPolicy::of(object).spec();
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    check.selector(SPEC.child("podSelector"), spec.pod_selector());
+    for (direction, peers) in DIRECTIONS {
+        for (index, rule) in read::<List<&Value>>(spec.json(), direction).iter().enumerate() {
+            let at = SPEC.item(direction, index);
+            for (index, it) in read::<List<NetworkPolicyPort>>(rule, "ports").iter().enumerate() {
+                port(it, at.item("ports", index), check);
+            }
+            for (index, it) in read::<List<NetworkPolicyPeer>>(rule, peers).iter().enumerate() {
+                peer(it, at.item(peers, index), check);
+            }
+        }
+    }
+    if spec.policy_types().len() > 2 {
+        return check.invalid(SPEC.child("policyTypes"), quoted(spec.policy_types().json()), "may not specify more than two policyTypes");
+    }
+    for (index, sort) in spec.policy_types().iter().enumerate() {
+        check.one_of(SPEC.item("policyTypes", index), sort, &["Ingress", "Egress"]);
+    }
+}
+
+fn port(port: NetworkPolicyPort, at: Path, check: &mut Check) {
+    check.one_of(at.child("protocol"), port.protocol(), &["TCP", "UDP", "SCTP"]);
+    let (end, end_at) = (port.end_port(), at.child("endPort"));
+    match port.port() {
+        Some(IntOrString::Int(first)) => {
+            check.port(at.child("port"), first);
+            if end.is_some_and(|end| end < first) {
+                check.invalid(end_at, first, "must be greater than or equal to `port`");
+            }
+            check.port(end_at, end);
+        }
+        Some(IntOrString::String(name)) => {
+            if end.is_some() {
+                check.invalid(end_at, end, "may not be specified when `port` is non-numeric");
+            }
+            check.format(at.child("port"), name, formats::port_name);
+        }
+        None if end.is_some() => check.invalid(end_at, end, "may not be specified when `port` is not specified"),
+        None => {}
+    }
+}
+
+fn peer(peer: NetworkPolicyPeer, at: Path, check: &mut Check) {
+    check.selector(at.child("podSelector"), peer.pod_selector());
+    check.selector(at.child("namespaceSelector"), peer.namespace_selector());
+    let selects = peer.pod_selector().present().or(peer.namespace_selector().present()).is_some();
+    match peer.ip_block().present() {
+        None if !selects => check.required(at, "must specify a peer"),
+        None => {}
+        Some(it) => {
+            block(it, at.child("ipBlock"), check);
+            if selects {
+                check.forbidden(at, "may not specify both ipBlock and another peer");
+            }
+        }
+    }
+}
+
+fn block(block: IPBlock, at: Path, check: &mut Check) {
+    const FORMERLY: &str = "not a valid CIDR";
+    if !check.given(at.child("cidr"), block.cidr()) {
+        return;
+    }
+    let Some(network) = check.cidr(at.child("cidr"), block.cidr(), FORMERLY) else { return };
+    for (index, text) in block.except().iter().enumerate() {
+        let part = check.cidr(at.item("except", index), text, FORMERLY);
+        if part.is_some_and(|part| !network.contains(part.nth(0)) || part.prefix <= network.prefix) {
+            check.invalid(at.item("except", index), text, "must be a strict subset of `cidr`");
+        }
+    }
+}
+
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (direction, peers) in DIRECTIONS {
+        for (index, rule) in read::<List<&Value>>(&object["spec"], direction).iter().enumerate() {
+            let at = SPEC.item(direction, index);
+            for (index, peer) in read::<List<NetworkPolicyPeer>>(rule, peers).iter().enumerate() {
+                let (at, block) = (at.item(peers, index), peer.ip_block());
+                warnings.extend(ip::cidr_warning(at.child("ipBlock.cidr"), block.cidr(), context.features));
+                for (index, part) in block.except().iter().enumerate() {
+                    warnings.extend(ip::cidr_warning(at.item("ipBlock.except", index), part, context.features));
+                }
+            }
+        }
+    }
+    warnings
+}

@@ -1,0 +1,110 @@
+//! Nodes.
+
+use crate::{
+    Context,
+    check::{Check, METADATA, SPEC, STATUS, Seen, quoted},
+    ip,
+    pod::tolerations::EFFECTS,
+    resources,
+    rules::Rules,
+};
+use kadmit_api::{Editor, Features, Status, View, field::Problem, names, views::core_v1::*};
+use serde_json::{Value, json};
+
+pub(super) static RULES: Rules = Rules {
+    created_with_status: true,
+    default,
+    prepare,
+    validate,
+    validate_status: |object, old, check| validate(object, Some(old), check),
+    warnings,
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, _: &Features) {
+    let mut node = NodeMut::of(object);
+    let mut status = node.status();
+    resources::round(status.capacity());
+    resources::round(status.allocatable());
+    let capacity = status.view().capacity().json().clone();
+    status.allocatable().or(capacity);
+    // The singular field wins where the two disagree, for the sake of older kubelets.
+    let mut spec = node.spec();
+    let (only, first) = (spec.view().pod_cidr().to_owned(), spec.view().pod_cidrs().get(0).map(String::from));
+    if only.is_empty() {
+        spec.pod_cidr().set(first);
+    } else if first.as_ref() != Some(&only) {
+        spec.pod_cidrs().set(json!([only]));
+    }
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, _: &Context) -> Result<(), Status> {
+    crate::rules::drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), "configSource");
+    Ok(())
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let node = Node::of(object);
+    check.metadata(object, names::dns_subdomain);
+    taints(node.spec(), check);
+    for (field, amounts) in [("capacity", node.status().capacity()), ("allocatable", node.status().allocatable())] {
+        amounts.iter().for_each(|(name, amount)| check.amount(STATUS.child(field).child(name), name, amount));
+    }
+    let (ranges, mut families) = (node.spec().pod_cidrs(), Seen::new());
+    let mut crowded = false;
+    for (index, range) in ranges.iter().enumerate() {
+        let network = check.cidr(SPEC.item("podCIDRs", index), range, "not a valid CIDR");
+        crowded |= network.is_some_and(|network| families.repeats(network.address.is_ipv4()));
+    }
+    if crowded {
+        check.invalid(SPEC.child("podCIDRs"), quoted(ranges.json()), "may specify no more than one CIDR for each IP family");
+    }
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        change(node, Node::of(old), check);
+    }
+}
+
+fn taints(spec: NodeSpec, check: &mut Check) {
+    let mut seen = Seen::new();
+    for (index, taint) in spec.taints().iter().enumerate() {
+        let at = METADATA.item("taints", index);
+        check.format(at.child("key"), taint.key(), names::qualified_name);
+        let complaints = names::label_value(taint.value());
+        if !complaints.is_empty() {
+            check.invalid(at.child("value"), taint.value(), complaints.join(";"));
+        }
+        check.required_one_of(at.child("effect"), taint.effect(), EFFECTS);
+        if seen.repeats((taint.key(), taint.effect())) {
+            check.add(at, Problem::Duplicate(quoted(taint.json())), "taints must be unique by key and effect pair");
+        }
+    }
+}
+
+fn change(node: Node, old: Node, check: &mut Check) {
+    let mut seen = Seen::new();
+    for (index, address) in node.status().addresses().iter().enumerate() {
+        if seen.repeats((address.type_(), address.address())) {
+            check.duplicate(STATUS.item("addresses", index), quoted(address.json()));
+        }
+    }
+    for (field, name) in [("podCIDRs", "podCIDR"), ("providerID", "providerID")] {
+        if old.spec().json().get(field).is_some_and(|before| *before != node.spec().json()[field]) {
+            check.forbidden(SPEC.child(field), format!("node updates may not change {name} except from \"\" to valid"));
+        }
+    }
+    if node.spec().external_id() != old.spec().external_id() {
+        check.forbidden(SPEC.child("externalID"), "may not be updated");
+    }
+}
+
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let spec = Node::of(object).spec();
+    let ranges = spec.pod_cidrs().iter().enumerate();
+    let mut warnings: Vec<String> =
+        ranges.filter_map(|(index, it)| ip::cidr_warning(SPEC.item("podCIDRs", index), it, context.features)).collect();
+    if !spec.external_id().is_empty() && context.features.has(crate::node_labels::STORAGE_WARNS) {
+        warnings.push("spec.externalID: this field is deprecated, and is unused by Kubernetes".to_owned());
+    }
+    warnings
+}

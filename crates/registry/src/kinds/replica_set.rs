@@ -1,0 +1,108 @@
+//! ReplicaSets, the ReplicationControllers that came before them, and bare PodTemplates.
+
+use crate::{
+    Context,
+    check::{Check, SPEC, same},
+    pod::{self, defaults},
+    rules::{Generation, RETURNS_DELETED, Rules},
+    workload::{self, TEMPLATE},
+};
+use kadmit_api::{
+    Editor, Features, Status, View,
+    field::Path,
+    names,
+    views::{apps_v1::*, core_v1::*},
+};
+use serde_json::Value;
+
+pub(super) static RULES: Rules = Rules {
+    generation: Generation::Spec,
+    default,
+    prepare: workload::drop_disabled,
+    validate,
+    validate_status,
+    warnings: workload::warnings,
+    ..Rules::NONE
+};
+pub(super) static CONTROLLER: Rules = Rules { default: default_controller, validate: validate_controller, ..RULES };
+pub(super) static POD_TEMPLATE: Rules = Rules {
+    habits: RETURNS_DELETED,
+    generation: Generation::Spec,
+    default: |object, features| defaults::template(PodTemplateMut::of(object).template(), features),
+    prepare: prepare_template,
+    validate: validate_template,
+    warnings: template_warnings,
+    ..Rules::NONE
+};
+
+fn default(object: &mut Value, features: &Features) {
+    let mut set = ReplicaSetMut::of(object);
+    set.spec().replicas().or(1);
+    defaults::template(set.spec().template(), features);
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    check.all_non_negative(SPEC, &object["spec"], &["replicas", "minReadySeconds"]);
+    workload::replicated(&object["spec"], check);
+    if let Some(old) = old {
+        check.all_immutable(SPEC, &object["spec"], &old["spec"], &["selector"]);
+    }
+}
+
+fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    let fields = ["replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas", "observedGeneration"];
+    let bounds = [
+        ("fullyLabeledReplicas", "replicas", "status.replicas"),
+        ("readyReplicas", "replicas", "status.replicas"),
+        ("availableReplicas", "replicas", "status.replicas"),
+        ("availableReplicas", "readyReplicas", "readyReplicas"),
+    ];
+    workload::counts(object, &fields, &bounds, check);
+}
+
+fn default_controller(object: &mut Value, features: &Features) {
+    let mut controller = ReplicationControllerMut::of(object);
+    let labels = controller.view().spec().template().metadata().labels().json().clone();
+    controller.metadata().labels().or(labels.clone());
+    let mut spec = controller.spec();
+    spec.selector().or(labels);
+    spec.replicas().or(1);
+    if let Some(template) = spec.template().present() {
+        defaults::template(template, features);
+    }
+}
+
+fn validate_controller(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let spec = ReplicationController::of(object).spec();
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    check.non_negative(SPEC.child("minReadySeconds"), spec.min_ready_seconds());
+    if spec.selector().is_empty() {
+        check.required(SPEC.child("selector"), "");
+    }
+    check.non_negative(SPEC.child("replicas"), spec.replicas());
+    let Some(template) = spec.template().present() else { return check.required(TEMPLATE, "") };
+    if spec.selector().iter().any(|(key, value)| template.metadata().labels().get(key) != Some(value)) {
+        workload::mismatch(template, TEMPLATE, check);
+    }
+    pod::spec::template(template, &[], TEMPLATE, check);
+    workload::runs_for_ever(template, "ReplicationController", check);
+}
+
+fn prepare_template(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    let old = old.map(|old| &old["template"]["spec"]);
+    pod::gates::drop_disabled(PodTemplateMut::of(object).template().spec().json(), old, context.features);
+    Ok(())
+}
+
+fn validate_template(object: &Value, old: Option<&Value>, check: &mut Check) {
+    check.metadata_or_update(object, old, names::dns_subdomain);
+    pod::spec::template(PodTemplate::of(object).template(), &[], Path::new("template"), check);
+}
+
+fn template_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    if old.is_some_and(|old| same(&old["template"], &object["template"])) {
+        return Vec::new();
+    }
+    pod::warnings::of(PodTemplate::of(object).template(), Path::new("template"), context.features)
+}

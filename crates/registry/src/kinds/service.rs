@@ -1,0 +1,168 @@
+//! Services: their defaults, what a change of type drops, and their warnings.
+
+mod addresses;
+mod node_ports;
+mod validation;
+
+pub(super) use validation::load_balancer_address;
+
+use crate::{
+    Context, Habits,
+    check::{SPEC, same},
+    ip,
+    rules::{RETURNS_DELETED, Rules, copy_field, drop_unless_used},
+};
+use kadmit_api::{
+    Change, Editor, Features, Gate, Release, Status, View,
+    field::Errors,
+    view::{IntOrString, metadata},
+    views::core_v1::*,
+};
+use serde_json::{Value, json};
+
+/// External addresses alone make a Service one that has an external traffic policy.
+const EXTERNAL_IPS_COUNT: Change = Change::since(Release::V1_29);
+/// Fields that the type ignores get warnings.
+const WARNS_OF_IGNORED: Change = Change::since(Release::V1_29);
+/// So do those that a headless Service ignores.
+const WARNS_OF_HEADLESS: Change = Change::since(Release::V1_34);
+
+pub(super) static RULES: Rules = Rules {
+    habits: Habits { creates_on_update: true, ..RETURNS_DELETED },
+    default,
+    prepare,
+    validate: validation::validate,
+    validate_status: validation::status,
+    warnings,
+    index,
+    ..Rules::NONE
+};
+
+fn is_headless(spec: ServiceSpec) -> bool {
+    spec.cluster_ip() == "None"
+}
+
+fn has_node_ports(spec: ServiceSpec) -> bool {
+    matches!(spec.type_(), "NodePort" | "LoadBalancer")
+}
+
+fn has_health_check(spec: ServiceSpec) -> bool {
+    spec.type_() == "LoadBalancer" && spec.external_traffic_policy() == "Local"
+}
+
+fn is_external(spec: ServiceSpec, features: &Features) -> bool {
+    has_node_ports(spec) || spec.type_() == "ClusterIP" && !spec.external_ips().is_empty() && features.has(EXTERNAL_IPS_COUNT)
+}
+
+fn default(object: &mut Value, features: &Features) {
+    let mut service = ServiceMut::of(object);
+    let mut spec = service.spec();
+    spec.type_().or("ClusterIP");
+    spec.session_affinity().or("None");
+    match spec.view().session_affinity() {
+        "None" => drop(spec.session_affinity_config().clear()),
+        "ClientIP" => spec.session_affinity_config().edit().client_ip().edit().timeout_seconds().or(10_800),
+        _ => {}
+    }
+    for mut port in spec.ports().each() {
+        port.protocol().or("TCP");
+        if matches!(port.view().target_port(), IntOrString::Int(0) | IntOrString::String("")) {
+            port.json()["targetPort"] = port.view().port().into();
+        }
+    }
+    if is_external(spec.view(), features) {
+        spec.external_traffic_policy().or("Cluster");
+    }
+    if spec.view().type_() != "ExternalName" {
+        spec.internal_traffic_policy().or("Cluster");
+    }
+    if spec.view().type_() == "LoadBalancer" {
+        spec.allocate_load_balancer_node_ports().or(true);
+        for mut ingress in service.status().load_balancer().ingress().each() {
+            if !ingress.view().ip().is_empty() && features.on(Gate::LoadBalancerIPMode) {
+                ingress.ip_mode().or("VIP");
+            }
+        }
+    }
+}
+
+/// Addresses and ports are allocated before validation, so their errors come alone.
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    let old_spec = old.map(|old| Service::of(old).spec());
+    let mut errors = Errors::default();
+    let mut service = ServiceMut::of(object);
+    let mut spec = service.spec();
+    addresses::allocate(&mut spec, old_spec, context, &mut errors);
+    if errors.is_empty() {
+        node_ports::allocate(&mut spec, old_spec, context, &mut errors)?;
+    }
+    if !errors.is_empty() {
+        return Err(Status::invalid(&context.resource.kind, metadata(object).name(), &errors, context.features));
+    }
+    if !context.features.on(Gate::ServiceTrafficDistribution) {
+        drop_unless_used(spec.json(), old.map(|old| &old["spec"]), "trafficDistribution");
+    }
+    if let Some(old) = old_spec {
+        drop_what_the_type_lost(&mut spec, old, context.features);
+    }
+    if spec.view().type_() != "LoadBalancer" {
+        service.status().json()["loadBalancer"] = json!({});
+    }
+    Ok(())
+}
+
+/// A field that the new type does not have is dropped, unless the client changed it too.
+fn drop_what_the_type_lost(spec: &mut ServiceSpecMut, old: ServiceSpec, features: &Features) {
+    let has_address = |it: ServiceSpec| it.type_() != "ExternalName";
+    let needs: [(&dyn Fn(ServiceSpec) -> bool, &[&str]); 4] = [
+        (&has_address, &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "internalTrafficPolicy"]),
+        (&has_health_check, &["healthCheckNodePort"]),
+        (&|it| it.type_() == "LoadBalancer", &["allocateLoadBalancerNodePorts", "loadBalancerClass"]),
+        (&|it| is_external(it, features), &["externalTrafficPolicy"]),
+    ];
+    for (needed, fields) in needs {
+        for field in fields.iter().filter(|_| needed(old)) {
+            if !needed(spec.view()) && same(&spec.json()[field], &old.json()[field]) {
+                copy_field(spec.json(), &Value::Null, field);
+            }
+        }
+    }
+    let had = |port: ServicePort| port.node_port() == 0 || old.ports().iter().any(|it| it.node_port() == port.node_port());
+    if has_node_ports(old) && !has_node_ports(spec.view()) && spec.view().ports().iter().all(had) {
+        spec.ports().each().for_each(|mut port| drop(port.node_port().clear()));
+    }
+}
+
+fn index(object: &Value) -> Vec<String> {
+    let spec = Service::of(object).spec();
+    let addresses = spec.cluster_ips().iter().filter_map(ip::parse).map(addresses::term);
+    addresses.chain(node_ports::held(spec).map(node_ports::term)).collect()
+}
+
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let (spec, features) = (Service::of(object).spec(), context.features);
+    let mut warnings = Vec::new();
+    if features.has(WARNS_OF_IGNORED) && metadata(object).annotations().contains_key("service.kubernetes.io/topology-aware-hints") {
+        warnings.push(
+            "annotation service.kubernetes.io/topology-aware-hints is deprecated, please use service.kubernetes.io/topology-mode instead".to_owned(),
+        );
+    }
+    for (field, list) in [("clusterIPs", spec.cluster_ips()), ("externalIPs", spec.external_ips())] {
+        warnings.extend(list.iter().enumerate().filter_map(|(index, it)| ip::warning(SPEC.item(field, index), it, features)));
+    }
+    warnings.extend(ip::warning(SPEC.child("loadBalancerIP"), spec.load_balancer_ip(), features));
+    for (index, range) in spec.load_balancer_source_ranges().iter().enumerate() {
+        warnings.extend(ip::cidr_warning(SPEC.item("loadBalancerSourceRanges", index), range, features));
+    }
+    let (is_alias, has_external_ips) = (spec.type_() == "ExternalName", !spec.external_ips().is_empty());
+    let (ignores, headless) = (features.has(WARNS_OF_IGNORED), is_headless(spec) && features.has(WARNS_OF_HEADLESS));
+    let ignored = [
+        (headless && !spec.load_balancer_ip().is_empty(), "spec.loadBalancerIP is ignored for headless services"),
+        (headless && has_external_ips, "spec.externalIPs is ignored for headless services"),
+        (headless && spec.session_affinity() != "None", "spec.SessionAffinity is ignored for headless services"),
+        (ignores && is_alias && has_external_ips, r#"spec.externalIPs is ignored when spec.type is "ExternalName""#),
+        (ignores && !is_alias && !spec.external_name().is_empty(), r#"spec.externalName is ignored when spec.type is not "ExternalName""#),
+    ];
+    warnings.extend(ignored.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()));
+    warnings
+}

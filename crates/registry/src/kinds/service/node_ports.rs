@@ -1,0 +1,99 @@
+//! The ports that a Service holds on every node.
+
+use super::{has_health_check, has_node_ports};
+use crate::{Context, check::SPEC};
+use kadmit_api::{Status, field::Errors, view::Stored, views::core_v1::*};
+
+pub(super) fn term(port: i64) -> String {
+    format!("port:{port}")
+}
+
+pub(super) fn held(spec: ServiceSpec<'_>) -> impl Iterator<Item = i64> {
+    spec.ports().iter().map(ServicePort::node_port).chain([spec.health_check_node_port()]).filter(|port| *port != 0)
+}
+
+pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, context: &Context, errors: &mut Errors) -> Result<(), Status> {
+    if !has_node_ports(spec.view()) {
+        return Ok(());
+    }
+    if let Some(old) = old {
+        keep_stored(spec, old);
+    }
+    let mut pool = Pool { context, own: old.into_iter().flat_map(held).collect(), asked: held(spec.view()).collect() };
+    let automatic = spec.view().allocate_load_balancer_node_ports() != Some(false) || spec.view().type_() == "NodePort";
+    // Two protocols of one port share a node port.
+    let mut shared: Vec<(i64, i64)> = Vec::new();
+    let asked: Vec<(i64, i64)> = spec.view().ports().iter().map(|it| (it.port(), it.node_port())).filter(|it| it.1 != 0).collect();
+    for (index, mut port) in spec.ports().each().enumerate() {
+        let (number, mut wanted) = (port.view().port(), port.view().node_port());
+        let sibling = |known: &[(i64, i64)]| known.iter().find(|it| it.0 == number).map(|it| it.1);
+        if wanted == 0 && automatic {
+            wanted = sibling(&shared).or(sibling(&asked)).filter(|_| old.is_none()).map_or_else(|| pool.free(), Ok)?;
+        } else if wanted == 0 {
+            continue;
+        }
+        let repeated = old.is_none() && shared.iter().any(|it| it.1 == wanted && it.0 != number);
+        if let Some(why) = pool.refusal(wanted).or(repeated.then(|| TAKEN.to_owned())) {
+            errors.invalid(SPEC.item("ports", index).child("nodePort"), wanted, why);
+            return Ok(());
+        }
+        shared.push((number, wanted));
+        port.node_port().set(wanted);
+    }
+    match spec.view().health_check_node_port() {
+        _ if !has_health_check(spec.view()) => {}
+        0 => spec.health_check_node_port().set(pool.free()?),
+        wanted => {
+            if let Some(why) = pool.refusal(wanted) {
+                return Err(Status::internal(format_args!("failed to allocate requested HealthCheck NodePort {wanted}: {why}")));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// An update that leaves a node port out keeps the one of the port of that name.
+fn keep_stored(spec: &mut ServiceSpecMut, old: ServiceSpec) {
+    let asked: Vec<i64> = held(spec.view()).collect();
+    for mut port in spec.ports().each() {
+        let stored = old.ports().iter().find(|it| it.name() == port.view().name()).map(ServicePort::node_port);
+        port.node_port().or(stored.filter(|number| !asked.contains(number)));
+    }
+    if has_health_check(spec.view()) {
+        spec.health_check_node_port().or(old.health_check_node_port());
+    }
+}
+
+const TAKEN: &str = "provided port is already allocated";
+
+struct Pool<'a> {
+    context: &'a Context<'a>,
+    /// What the stored Service holds.
+    own: Vec<i64>,
+    /// What this request names or was given.
+    asked: Vec<i64>,
+}
+
+impl Pool<'_> {
+    fn refusal(&self, port: i64) -> Option<String> {
+        let range = &self.context.settings.service_node_ports;
+        if self.own.contains(&port) {
+            None
+        } else if !range.contains(&port) {
+            Some(format!("provided port is not in the valid range. The range of valid ports is {}-{}", range.start(), range.end()))
+        } else {
+            (!self.context.objects.find(Service::RESOURCE, &term(port)).is_empty()).then(|| TAKEN.to_owned())
+        }
+    }
+
+    /// The low ports are left for last, for those who ask for a number.
+    fn free(&mut self) -> Result<i64, Status> {
+        let (first, last) = self.context.settings.service_node_ports.clone().into_inner();
+        let upper = first + ((last - first + 1) / 32).clamp(16, 128);
+        let start = upper + (self.context.objects.random() % (last - upper + 1).max(1) as u64) as i64;
+        let is_free = |port: &i64| !self.asked.contains(port) && !self.own.contains(port) && self.refusal(*port).is_none();
+        let port = (start..=last).chain((first..start).rev()).find(is_free);
+        self.asked.extend(port);
+        port.ok_or_else(|| Status::internal("failed to allocate a nodePort: range is full"))
+    }
+}

@@ -1,0 +1,227 @@
+//! The validation of Services.
+
+use super::{EXTERNAL_IPS_COUNT, has_health_check, is_external, is_headless};
+use crate::{
+    check::{Check, METADATA, SPEC, STATUS, Seen, quoted},
+    ip,
+};
+use kadmit_api::{Gate, View, field::Path, names, view::metadata, views::core_v1::*};
+use serde_json::Value;
+
+const RANGES_ANNOTATION: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+const ONLY_FOR_LOAD_BALANCERS: &str = "may only be used when `type` is 'LoadBalancer'";
+
+pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let spec = Service::of(object).spec();
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        change(spec, Service::of(old).spec(), check);
+    }
+    check.metadata(object, if check.on(Gate::RelaxedServiceNameValidation) { names::dns_label } else { names::dns_1035_label });
+    by_type(spec, check);
+    ports(spec, check);
+    check.labels(SPEC.child("selector"), spec.selector());
+    check.one_of(SPEC.child("sessionAffinity"), spec.session_affinity(), &["ClientIP", "None"]);
+    if let Some(seconds) = spec.session_affinity_config().client_ip().timeout_seconds().filter(|it| !(1..=86_400).contains(it)) {
+        let at = SPEC.child("sessionAffinityConfig.clientIP.timeoutSeconds");
+        check.invalid(at, seconds, "must be greater than 0 and less than 86400");
+    }
+    addresses(spec, check);
+    for (index, address) in spec.external_ips().iter().enumerate() {
+        if check.ip(SPEC.item("externalIPs", index), address).is_some() {
+            check.routable_ip(SPEC.item("externalIPs", index), address);
+        }
+    }
+    check.one_of(SPEC.child("type"), spec.type_(), &["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
+    distinct_ports(spec, check);
+    source_ranges(object, check);
+    load_balancer(spec, check);
+    traffic(spec, check);
+}
+
+fn by_type(spec: ServiceSpec, check: &mut Check) {
+    if spec.ports().is_empty() && !is_headless(spec) && spec.type_() != "ExternalName" {
+        check.required(SPEC.child("ports"), "");
+    }
+    match spec.type_() {
+        sort @ ("LoadBalancer" | "NodePort") if is_headless(spec) => {
+            check.invalid(SPEC.item("clusterIPs", 0), "None", format!("may not be set to 'None' for {sort} services"));
+        }
+        "ExternalName" => {
+            for field in ["clusterIPs", "ipFamilies", "ipFamilyPolicy"].into_iter().filter(|it| !spec.json()[it].is_null()) {
+                check.forbidden(SPEC.child(field), "may not be set for ExternalName services");
+            }
+            let name = spec.external_name();
+            check.required_format(SPEC.child("externalName"), name.strip_suffix('.').unwrap_or(name), names::dns_subdomain);
+        }
+        _ => {}
+    }
+}
+
+fn ports(spec: ServiceSpec, check: &mut Check) {
+    let mut seen = Seen::new();
+    for (index, port) in spec.ports().iter().enumerate() {
+        let (at, name) = (SPEC.item("ports", index), port.name());
+        if spec.ports().len() > 1 || !name.is_empty() {
+            check.required_format(at.child("name"), name, names::dns_label);
+        }
+        if !name.is_empty() && seen.repeats(name) {
+            check.duplicate(at.child("name"), name);
+        }
+        check.port(at.child("port"), port.port());
+        check.protocol(at.child("protocol"), port.protocol());
+        check.port_or_name(at.child("targetPort"), port.target_port());
+        if let Some(protocol) = port.app_protocol() {
+            check.format(at.child("appProtocol"), protocol, names::qualified_name);
+        }
+    }
+}
+
+fn distinct_ports(spec: ServiceSpec, check: &mut Check) {
+    let ports = || spec.ports().iter().enumerate();
+    let on_nodes = || ports().filter(|(_, port)| port.node_port() != 0);
+    for (index, _) in on_nodes().filter(|_| spec.type_() == "ClusterIP") {
+        check.forbidden(SPEC.item("ports", index).child("nodePort"), "may not be used when `type` is 'ClusterIP'");
+    }
+    let mut seen = Seen::new();
+    for (index, port) in on_nodes().filter(|(_, port)| seen.repeats((port.protocol(), port.node_port()))) {
+        check.duplicate(SPEC.item("ports", index).child("nodePort"), port.node_port());
+    }
+    let mut seen = Seen::new();
+    for (index, port) in ports().filter(|(_, port)| seen.repeats((port.protocol(), port.port()))) {
+        check.duplicate(SPEC.item("ports", index), quoted(port.json()));
+    }
+}
+
+pub(super) fn addresses(spec: ServiceSpec, check: &mut Check) {
+    let (list, families, at) = (spec.cluster_ips(), spec.ip_families(), SPEC.child("clusterIPs"));
+    if spec.type_() == "ExternalName" {
+        return;
+    } else if spec.cluster_ip().is_empty() && !list.is_empty() {
+        check.invalid(at, quoted(list.json()), "must be empty when `clusterIP` is not specified");
+    } else if list.get(0).is_some_and(|first| first != spec.cluster_ip()) {
+        check.invalid(at, quoted(list.json()), "first value must match `clusterIP`");
+    }
+    let mut seen = Seen::new();
+    for (index, family) in families.iter().enumerate() {
+        check.one_of(SPEC.item("ipFamilies", index), family, &["IPv4", "IPv6"]);
+        if seen.repeats(family) {
+            check.duplicate(SPEC.item("ipFamilies", index), family);
+        }
+    }
+    check.one_of(SPEC.child("ipFamilyPolicy"), spec.ip_family_policy(), &["PreferDualStack", "RequireDualStack", "SingleStack"]);
+    if list.get(0) == Some("None") {
+        if list.len() > 1 {
+            check.invalid(at, quoted(list.json()), "'None' must be the first and only value");
+        }
+        return;
+    }
+    let parsed: Vec<_> = list.iter().enumerate().map(|(index, text)| check.ip(at.index(index), text).map(ip::family)).collect();
+    if list.len() > 2 {
+        check.invalid(at, quoted(list.json()), "may only hold up to 2 values");
+    }
+    let Some(parsed) = parsed.into_iter().collect::<Option<Vec<_>>>() else { return };
+    if parsed.len() > 1 && parsed.iter().all(|family| *family == parsed[0]) {
+        check.invalid(at, quoted(list.json()), "may specify no more than one IP for each IP family");
+    }
+    for (index, (family, actual)) in families.iter().zip(parsed).enumerate() {
+        if matches!(family, "IPv4" | "IPv6") && family != actual {
+            let why = format!("expected an {family} value as indicated by `ipFamilies[{index}]`");
+            check.invalid(at.index(index), list.get(index), why);
+        }
+    }
+}
+
+fn source_ranges(object: &Value, check: &mut Check) {
+    let spec = Service::of(object).spec();
+    let (at, ranges): (_, Vec<&str>) = match metadata(object).annotations().get(RANGES_ANNOTATION).map(str::trim) {
+        _ if !spec.load_balancer_source_ranges().is_empty() => {
+            (SPEC.child("LoadBalancerSourceRanges"), spec.load_balancer_source_ranges().iter().collect())
+        }
+        Some(text) => (METADATA.entry("annotations", RANGES_ANNOTATION), text.split(',').filter(|_| !text.is_empty()).collect()),
+        None => return,
+    };
+    if spec.type_() != "LoadBalancer" {
+        check.forbidden(at, ONLY_FOR_LOAD_BALANCERS);
+    }
+    for (index, range) in ranges.iter().enumerate() {
+        let at = if spec.load_balancer_source_ranges().is_empty() { at } else { at.index(index) };
+        check.cidr(at, range.trim(), "must be a list of IP ranges. For example, 10.240.0.0/24,10.250.0.0/24 ");
+    }
+}
+
+fn load_balancer(spec: ServiceSpec, check: &mut Check) {
+    if spec.allocate_load_balancer_node_ports().is_some() && spec.type_() != "LoadBalancer" {
+        check.forbidden(SPEC.child("allocateLoadBalancerNodePorts"), ONLY_FOR_LOAD_BALANCERS);
+    }
+    match spec.load_balancer_class() {
+        Some(class) if spec.type_() == "LoadBalancer" => check.format(SPEC.child("loadBalancerClass"), class, names::qualified_name),
+        Some(_) => check.forbidden(SPEC.child("loadBalancerClass"), ONLY_FOR_LOAD_BALANCERS),
+        None => {}
+    }
+}
+
+fn traffic(spec: ServiceSpec, check: &mut Check) {
+    let (at, policy) = (SPEC.child("externalTrafficPolicy"), spec.external_traffic_policy());
+    if is_external(spec, check.context.features) {
+        check.required_one_of(at, policy, &["Cluster", "Local"]);
+    } else if !policy.is_empty() {
+        let why = "may only be set when `type` is 'NodePort' or 'LoadBalancer'";
+        let why = check.since(EXTERNAL_IPS_COUNT, "may only be set for externally-accessible services", why);
+        check.invalid(at, policy, why);
+    }
+    if !has_health_check(spec) && spec.health_check_node_port() != 0 {
+        let why = "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'";
+        check.invalid(SPEC.child("healthCheckNodePort"), spec.health_check_node_port(), why);
+    }
+    check.one_of(SPEC.child("internalTrafficPolicy"), spec.internal_traffic_policy(), &["Cluster", "Local"]);
+    let distributions = ["PreferClose", "PreferSameZone", "PreferSameNode"];
+    let supported = &distributions[..if check.on(Gate::PreferSameTrafficDistribution) { 3 } else { 1 }];
+    check.one_of(SPEC.child("trafficDistribution"), spec.traffic_distribution(), supported);
+}
+
+fn change(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
+    let both_have_addresses = spec.type_() != "ExternalName" && old.type_() != "ExternalName";
+    let lists = [("clusterIPs", spec.cluster_ips(), old.cluster_ips()), ("ipFamilies", spec.ip_families(), old.ip_families())];
+    for (field, new, before) in lists.into_iter().filter(|_| both_have_addresses) {
+        if field == "ipFamilies" && (is_headless(spec) || is_headless(old)) {
+            continue;
+        }
+        for (index, _) in new.iter().zip(before).enumerate().filter(|(_, (new, before))| new != before) {
+            check.invalid(SPEC.item(field, index), quoted(new.json()), "may not change once set");
+        }
+    }
+    let both_balance = spec.type_() == "LoadBalancer" && old.type_() == "LoadBalancer";
+    if both_balance && spec.load_balancer_class() != old.load_balancer_class() {
+        check.invalid(SPEC.child("loadBalancerClass"), spec.load_balancer_class(), "may not change once set");
+    }
+    if has_health_check(spec) && has_health_check(old) && spec.health_check_node_port() != old.health_check_node_port() {
+        check.forbidden(SPEC.child("healthCheckNodePort"), "field is immutable");
+    }
+}
+
+pub(super) fn status(object: &Value, _: &Value, check: &mut Check) {
+    let (service, at) = (Service::of(object), STATUS.child("loadBalancer.ingress"));
+    let points = service.status().load_balancer().ingress();
+    let anywhere = !check.has(EXTERNAL_IPS_COUNT) || check.on(Gate::AllowServiceLBStatusOnNonLB);
+    if !points.is_empty() && service.spec().type_() != "LoadBalancer" && !anywhere {
+        return check.forbidden(at, "may only be used when `spec.type` is 'LoadBalancer'");
+    }
+    for (index, point) in points.iter().enumerate() {
+        load_balancer_address(point.ip(), point.hostname(), at.index(index), check);
+        match point.ip_mode() {
+            Some(_) if point.ip().is_empty() => check.forbidden(at.index(index).child("ipMode"), "may not be specified when `ip` is not set"),
+            mode => check.one_of(at.index(index).child("ipMode"), mode, &["Proxy", "VIP"]),
+        }
+    }
+}
+
+pub(crate) fn load_balancer_address(address: &str, hostname: &str, at: Path, check: &mut Check) {
+    if !address.is_empty() {
+        check.ip(at.child("ip"), address);
+    }
+    check.optional_format(at.child("hostname"), hostname, names::dns_subdomain);
+    if ip::parse(hostname).is_some() {
+        check.invalid(at.child("hostname"), hostname, "must be a DNS name, not an IP address");
+    }
+}

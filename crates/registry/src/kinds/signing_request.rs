@@ -1,0 +1,147 @@
+//! CertificateSigningRequests, with their approval and their certificate.
+
+use crate::{
+    Context,
+    check::{Check, SPEC, STATUS, Seen, quoted},
+    formats, pem,
+    rules::{Rules, copy_field},
+};
+use kadmit_api::{Editor, Status, View, go, view::List, views::certificates_v1::*};
+use serde_json::{Value, json};
+use x509_parser::{certification_request::X509CertificationRequest, parse_x509_certificate, prelude::FromDer};
+
+const USAGES: &[&str] = &[
+    "any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment",
+    "decipher only", "digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel",
+    "ipsec user", "key agreement", "key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime",
+    "server auth", "signing", "timestamping",
+];
+const VERDICTS: [&str; 3] = ["Approved", "Denied", "Failed"];
+
+pub(super) static RULES: Rules = Rules {
+    writes_status: &["status", "approval"],
+    prepare,
+    prepare_status,
+    validate: |object, _, check| validate(object, None, check),
+    validate_status: |object, old, check| validate(object, Some(old), check),
+    ..Rules::NONE
+};
+
+/// The spec says who asked, and never changes.
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    if let Some(old) = old {
+        copy_field(object, old, "spec");
+        return Ok(());
+    }
+    let mut request = CertificateSigningRequestMut::of(object);
+    let (mut spec, user) = (request.spec(), context.user);
+    spec.username().set(user.username.as_str());
+    spec.uid().set(user.uid.as_str());
+    spec.groups().set(user.groups.clone());
+    spec.extra().set(json!(user.extra));
+    Ok(())
+}
+
+/// Only `approval` approves or denies, and it does nothing else.
+fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
+    let before = CertificateSigningRequest::of(old).status();
+    let mut request = CertificateSigningRequestMut::of(object);
+    let mut status = request.status();
+    if context.resource.subresource == "approval" {
+        copy_field(status.json(), before.json(), "certificate");
+    } else {
+        for sort in &VERDICTS[..2] {
+            let kept = of_type(before.conditions(), sort);
+            if of_type(status.view().conditions(), sort) != kept {
+                status.conditions().retain(|it| it["type"] != *sort);
+                kept.into_iter().for_each(|it| status.conditions().push(it.json().clone()));
+            }
+        }
+    }
+    for mut condition in status.conditions().each() {
+        let same = |it: &CertificateSigningRequestCondition| (it.type_(), it.status()) == (condition.view().type_(), condition.view().status());
+        let since = before.conditions().iter().find(same).map(|it| it.last_transition_time()).filter(|it| !it.is_empty());
+        condition.last_update_time().or(context.now);
+        condition.last_transition_time().or(since.map_or(context.now.into(), Value::from));
+    }
+}
+
+fn of_type<'a>(conditions: List<'a, CertificateSigningRequestCondition<'a>>, sort: &str) -> Vec<CertificateSigningRequestCondition<'a>> {
+    conditions.iter().filter(|it| it.type_() == sort).collect()
+}
+
+fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let request = CertificateSigningRequest::of(object);
+    let spec = request.spec();
+    check.metadata(object, |_| Vec::new());
+    if let Some(why) = request_fault(&formats::bytes(spec.request())) {
+        check.invalid(SPEC.child("request"), quoted(&spec.json()["request"]), why);
+    }
+    if spec.usages().is_empty() {
+        check.required_once_with(SPEC.child("usages"), "usages must be provided");
+    }
+    for (index, usage) in spec.usages().iter().enumerate() {
+        check.one_of(SPEC.item("usages", index), usage, USAGES);
+    }
+    let mut seen = Seen::new();
+    for (index, usage) in spec.usages().iter().enumerate().filter(|(_, usage)| seen.repeats(*usage)) {
+        check.duplicate(SPEC.item("usages", index), usage);
+    }
+    if spec.signer_name() == "kubernetes.io/legacy-unknown" {
+        check.invalid(SPEC.child("signerName"), spec.signer_name(), "the legacy signerName is not allowed via this API version");
+    } else {
+        check.signer_name(SPEC.child("signerName"), spec.signer_name());
+    }
+    if let Some(seconds) = spec.expiration_seconds().filter(|seconds| *seconds < 600) {
+        check.invalid(SPEC.child("expirationSeconds"), seconds, "may not specify a duration less than 600 seconds (10 minutes)");
+    }
+    if let Some(old) = old {
+        status(request.status(), CertificateSigningRequest::of(old).status(), check);
+    }
+}
+
+fn request_fault(bytes: &[u8]) -> Option<&'static str> {
+    let blocks = pem::blocks(bytes);
+    let Some(block) = blocks.first().filter(|block| block.label == "CERTIFICATE REQUEST") else {
+        return Some("PEM block type must be CERTIFICATE REQUEST");
+    };
+    X509CertificationRequest::from_der(&block.der).err().map(|_| "asn1: structure error: not a certificate request")
+}
+
+fn status(status: CertificateSigningRequestStatus, old: CertificateSigningRequestStatus, check: &mut Check) {
+    let mut seen = Seen::new();
+    for (index, condition) in status.conditions().iter().enumerate() {
+        let (at, sort) = (STATUS.item("conditions", index), condition.type_());
+        check.given(at.child("type"), sort);
+        let supported: &[&str] = if VERDICTS.contains(&sort) { &["True"] } else { &["False", "True", "Unknown"] };
+        check.required_one_of(at.child("status"), condition.status(), supported);
+        if sort == "Approved" && seen.contains("Denied") || sort == "Denied" && seen.contains("Approved") {
+            check.invalid(STATUS.child("conditions"), sort, "Approved and Denied conditions are mutually exclusive");
+        }
+        if seen.repeats(sort) {
+            check.duplicate(at.child("type"), sort);
+        }
+    }
+    let changed = status.certificate() != old.certificate();
+    if let Some(why) = certificate_fault(&formats::bytes(status.certificate())).filter(|_| changed) {
+        check.invalid(STATUS.child("certificate"), "<certificate data>", why);
+    }
+    for sort in VERDICTS.into_iter().filter(|sort| of_type(status.conditions(), sort).len() < of_type(old.conditions(), sort).len()) {
+        check.forbidden(STATUS.child("conditions"), format!("updates may not remove a condition of type \"{sort}\""));
+    }
+    if changed && !old.certificate().is_empty() {
+        check.forbidden(STATUS.child("certificate"), "updates may not modify existing certificate content");
+    }
+}
+
+fn certificate_fault(bytes: &[u8]) -> Option<String> {
+    let blocks = pem::blocks(bytes);
+    if blocks.is_empty() && !bytes.is_empty() {
+        return Some("must contain at least one CERTIFICATE PEM block".to_owned());
+    }
+    blocks.iter().find_map(|block| match block.label.as_str() {
+        "CERTIFICATE" if block.has_headers => Some("no PEM block headers are permitted".to_owned()),
+        "CERTIFICATE" => parse_x509_certificate(&block.der).err().map(|_| "x509: malformed certificate".to_owned()),
+        other => Some(format!("only CERTIFICATE PEM blocks are allowed, found {}", go::quote(other))),
+    })
+}

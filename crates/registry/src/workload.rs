@@ -1,0 +1,141 @@
+//! What the kinds that keep pods running share: a selector, a template, rolling updates and counts in their status.
+
+use crate::{
+    Context,
+    check::{Check, NEGATIVE, SPEC, STATUS, quoted, same},
+    formats,
+    kinds::pod::name_warning,
+    pod, selectors,
+};
+use kadmit_api::{
+    Change, Release, View,
+    field::{BadValue, Path},
+    selector::Selector,
+    view::{IntOrString, read},
+    views::{core_v1::PodTemplateSpec, meta_v1::LabelSelector},
+};
+use serde_json::Value;
+
+pub(crate) const TEMPLATE: Path = Path::new("spec.template");
+
+/// An amount that may be a percentage is quoted as it was written, and no longer as a struct.
+const AMOUNTS_AS_WRITTEN: Change = Change::since(Release::V1_34);
+
+/// Checks the selector of a spec, and compiles it if it can. `kind` is what the error about an empty one calls the object.
+pub(crate) fn selector(spec: &Value, kind: &str, check: &mut Check) -> Option<Selector> {
+    let (selector, at) = (read::<LabelSelector>(spec, "selector"), SPEC.child("selector"));
+    if selector.present().is_none() {
+        check.required(at, "");
+    } else {
+        check.selector(at, selector);
+        if selectors::is_empty(selector) {
+            check.invalid(at, quoted(selector.json()), format!("empty selector is invalid for {kind}"));
+        }
+    }
+    Selector::compile(selector).ok()
+}
+
+pub(crate) fn selects(selector: &Selector, template: PodTemplateSpec, at: Path, check: &mut Check) {
+    if !selector.matches(template.metadata().labels()) {
+        mismatch(template, at, check);
+    }
+}
+
+pub(crate) fn mismatch(template: PodTemplateSpec, at: Path, check: &mut Check) {
+    let labels = BadValue::Typed("map[string]string", template.metadata().labels().json().clone());
+    check.invalid(at.child("metadata.labels"), labels, "`selector` does not match template `labels`");
+}
+
+/// The selector and template of a ReplicaSet or a Deployment.
+pub(crate) fn replicated(spec: &Value, check: &mut Check) {
+    let Some(selector) = selector(spec, "deployment", check) else {
+        return check.invalid(SPEC.child("selector"), quoted(&spec["selector"]), "invalid label selector");
+    };
+    let template = read(spec, "template");
+    selects(&selector, template, TEMPLATE, check);
+    pod::spec::template(template, &[], TEMPLATE, check);
+    runs_for_ever(template, "ReplicaSet", check);
+}
+
+pub(crate) fn runs_for_ever(template: PodTemplateSpec, kind: &str, check: &mut Check) {
+    check.one_of(TEMPLATE.child("spec.restartPolicy"), template.spec().restart_policy(), &["Always"]);
+    if template.spec().active_deadline_seconds().is_some() {
+        let why = format!("activeDeadlineSeconds in {kind} is not Supported");
+        check.forbidden(TEMPLATE.child("spec.activeDeadlineSeconds"), why);
+    }
+}
+
+/// The warnings about a new object's name, and about a new or changed spec's template.
+pub(crate) fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    let mut warnings = Vec::from_iter(name_warning(object, "Pod names and hostnames", context).filter(|_| old.is_none()));
+    warnings.extend(template_warnings(object, old, context));
+    warnings
+}
+
+pub(crate) fn template_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    let generation = |object| kadmit_api::view::metadata(object).generation();
+    if old.is_some_and(|old| generation(old) == generation(object) && same(&old["spec"], &object["spec"])) {
+        return Vec::new();
+    }
+    pod::warnings::of(read(&object["spec"], "template"), TEMPLATE, context.features)
+}
+
+/// Drops the gated fields of the template in the spec.
+pub(crate) fn drop_disabled(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), kadmit_api::Status> {
+    if let Some(spec) = object.pointer_mut("/spec/template/spec") {
+        pod::gates::drop_disabled(spec, old.map(|old| &old["spec"]["template"]["spec"]), context.features);
+    }
+    Ok(())
+}
+
+/// The counts in a status: none is negative, and the first of each pair is at most the second, which the error names.
+pub(crate) fn counts(object: &Value, fields: &[&str], bounds: &[(&str, &str, &str)], check: &mut Check) {
+    let status = &object["status"];
+    check.all_non_negative(STATUS, status, fields);
+    for (field, most, name) in bounds {
+        if read::<i64>(status, field) > read(status, most) {
+            check.invalid(STATUS.child(field), read::<i64>(status, field), format!("cannot be greater than {name}"));
+        }
+    }
+}
+
+/// The number in an amount, be it a percentage or not.
+pub(crate) fn number(amount: &Value) -> i64 {
+    amount.as_str().map_or(i64::of(amount), |text| text.strip_suffix('%').unwrap_or(text).parse().unwrap_or_default())
+}
+
+/// An update strategy of an unknown type, which upstream quotes whole, in its internal layout.
+pub(crate) fn strategy_dump(sort: &str, rolling: &Value, check: &Check) -> BadValue {
+    let amounts = format!(r#"{{"MaxUnavailable":{},"MaxSurge":{}}}"#, rolling["maxUnavailable"], rolling["maxSurge"]);
+    let rolling = if rolling.is_null() { "null" } else { &amounts };
+    let dump = BadValue::Raw(format!(r#"{{"Type":{},"RollingUpdate":{rolling}}}"#, Value::from(sort)));
+    check.since(AMOUNTS_AS_WRITTEN, dump, sort.into())
+}
+
+impl Check<'_> {
+    pub fn count_or_percent(&mut self, at: Path, amount: &Value) {
+        match IntOrString::of(amount) {
+            IntOrString::Int(count) if count < 0 => self.invalid(at, count, NEGATIVE),
+            IntOrString::Int(_) => {}
+            IntOrString::String(text) => {
+                let shown = self.int_or_string(amount);
+                self.invalid_each(at, shown, formats::percent(text));
+            }
+        }
+    }
+
+    pub fn at_most_all(&mut self, at: Path, amount: &Value) {
+        if amount.as_str().is_some_and(|text| formats::percent(text).is_empty()) && number(amount) > 100 {
+            let shown = self.int_or_string(amount);
+            self.invalid(at, shown, "must not be greater than 100%");
+        }
+    }
+
+    pub fn int_or_string(&self, amount: &Value) -> BadValue {
+        let dump = || match IntOrString::of(amount) {
+            IntOrString::Int(number) => format!("intstr.IntOrString{{Type:0, IntVal:{number}, StrVal:\"\"}}"),
+            IntOrString::String(_) => format!("intstr.IntOrString{{Type:1, IntVal:0, StrVal:{amount}}}"),
+        };
+        if self.has(AMOUNTS_AS_WRITTEN) { amount.clone().into() } else { BadValue::Raw(dump()) }
+    }
+}
