@@ -20,7 +20,10 @@ pub(crate) fn check(schedule: &str) -> Result<(), String> {
     if let Some(interval) = schedule.strip_prefix("@every ") {
         return duration(interval).map_err(|why| format!("failed to parse duration {schedule}: time: {why}"));
     } else if schedule.starts_with('@') {
-        return DESCRIPTORS.contains(&schedule).then_some(()).ok_or_else(|| format!("unrecognized descriptor: {schedule}"));
+        return DESCRIPTORS
+            .contains(&schedule)
+            .then_some(())
+            .ok_or_else(|| format!("unrecognized descriptor: {schedule}"));
     }
     let fields: Vec<&str> = schedule.split_whitespace().collect();
     if fields.len() != FIELDS.len() {
@@ -70,7 +73,9 @@ fn number(text: &str) -> Result<i64, String> {
     match text.parse() {
         Ok(number @ 0..) => Ok(number),
         Ok(number) => Err(format!("negative number ({number}) not allowed: {text}")),
-        Err(_) => Err(format!("failed to parse int from {text}: strconv.Atoi: parsing {}: invalid syntax", go::quote(text))),
+        Err(_) => {
+            Err(format!("failed to parse int from {text}: strconv.Atoi: parsing {}: invalid syntax", go::quote(text)))
+        }
     }
 }
 

@@ -5,15 +5,36 @@ pub(crate) mod pod;
 pub(crate) mod scale;
 pub(crate) mod webhooks;
 
+mod autoscaler;
+mod budget;
 mod config;
+mod cron_job;
+mod csi_driver;
+mod daemon_set;
+mod deployment;
+mod endpoints;
+mod event;
+mod ingress;
+mod job;
+mod lease;
 mod limit_range;
 mod namespace;
+mod network_policy;
+mod node;
+mod orders;
 mod persistent_volume;
 mod policies;
 mod priority_class;
 mod quota;
+mod rbac;
+mod replica_set;
 mod runtime_class;
+mod security_policy;
+mod service;
+mod signing_request;
+mod stateful_set;
 mod storage_class;
+mod trust_bundle;
 
 use crate::{
     Context, Strategy,
@@ -26,24 +47,52 @@ use serde_json::Value;
 /// The strategy of a built-in resource or subresource.
 pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
     match resource.kind.name {
-        "Pod" => &pod::RULES,
+        "Binding" => &orders::BINDING,
+        "CSIDriver" => &csi_driver::RULES,
+        "CertificateSigningRequest" => &signing_request::RULES,
+        "ClusterRole" | "Role" => &rbac::ROLE,
+        "ClusterRoleBinding" | "RoleBinding" => &rbac::BINDING,
+        "ClusterTrustBundle" => &trust_bundle::RULES,
         "ConfigMap" => &config::CONFIG_MAP,
+        "CronJob" => &cron_job::RULES,
+        "DaemonSet" => &daemon_set::RULES,
+        "Deployment" => &deployment::RULES,
+        "EndpointSlice" => &endpoints::SLICE,
+        "Endpoints" => &endpoints::RULES,
+        "Event" => &event::RULES,
+        "Eviction" => &orders::EVICTION,
+        "HorizontalPodAutoscaler" => &autoscaler::RULES,
+        "Ingress" => &ingress::RULES,
+        "IngressClass" => &ingress::CLASS,
+        "Job" => &job::RULES,
+        "Lease" => &lease::RULES,
         "LimitRange" => &limit_range::RULES,
         "MutatingAdmissionPolicy" => &policies::MUTATING,
         "MutatingAdmissionPolicyBinding" => &policies::bindings::MUTATING,
         "MutatingWebhookConfiguration" => &webhooks::MUTATING,
         "Namespace" => &namespace::RULES,
+        "NetworkPolicy" => &network_policy::RULES,
+        "Node" => &node::RULES,
         "PersistentVolume" => &persistent_volume::RULES,
         "PersistentVolumeClaim" => &claim::RULES,
+        "Pod" => &pod::RULES,
+        "PodDisruptionBudget" => &budget::RULES,
+        "PodSecurityPolicy" => &security_policy::RULES,
+        "PodTemplate" => &replica_set::POD_TEMPLATE,
         "PriorityClass" => &priority_class::RULES,
+        "ReplicaSet" => &replica_set::RULES,
+        "ReplicationController" => &replica_set::CONTROLLER,
         "ResourceQuota" => &quota::RULES,
         "RuntimeClass" => &runtime_class::RULES,
         "Scale" => &scale::RULES,
         "Secret" => &config::SECRET,
+        "Service" => &service::RULES,
         "ServiceAccount" => &config::SERVICE_ACCOUNT,
+        "StatefulSet" => &stateful_set::RULES,
         "StorageClass" => &storage_class::RULES,
         "ValidatingAdmissionPolicy" => &policies::VALIDATING,
         "ValidatingAdmissionPolicyBinding" => &policies::bindings::VALIDATING,
+        "TokenRequest" => &orders::TOKEN_REQUEST,
         "ValidatingWebhookConfiguration" => &webhooks::VALIDATING,
         "VolumeAttributesClass" => &storage_class::ATTRIBUTES,
         _ => &UNMODELLED,

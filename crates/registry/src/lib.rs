@@ -5,6 +5,7 @@
 pub mod custom;
 
 mod check;
+mod cron;
 mod diff;
 mod formats;
 mod ip;
@@ -19,6 +20,7 @@ mod resources;
 mod rules;
 mod selectors;
 mod strategy;
+mod workload;
 
 pub use kinds::strategy_of;
 pub use lifecycle::{prepare, validate};

@@ -20,6 +20,8 @@ pub(crate) struct Rules {
     pub generation: Generation,
     /// Whether a new object keeps the status that it comes with.
     pub created_with_status: bool,
+    /// The subresources that write the status.
+    pub writes_status: &'static [&'static str],
     pub default: fn(&mut Value, &Features),
     /// For every write but that of `status`. The stored status is in place already.
     pub prepare: Prepare,
@@ -59,6 +61,7 @@ impl Rules {
         habits: USUAL,
         generation: Generation::Uncounted,
         created_with_status: false,
+        writes_status: &["status"],
         default: |_, _| {},
         prepare: |_, _, _| Ok(()),
         prepare_status: |_, _, _| {},
@@ -71,6 +74,10 @@ impl Rules {
         begin_deletion: |_, _| Ok(false),
         is_held: |_| false,
     };
+
+    fn is_for_status(&self, context: &Context) -> bool {
+        self.writes_status.contains(&context.resource.subresource)
+    }
 
     fn count_generation(&self, object: &mut Value, old: Option<&Value>) {
         let also = match self.generation {
@@ -99,7 +106,7 @@ impl Strategy for Rules {
 
     fn prepare(&self, object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
         match old {
-            Some(old) if context.resource.subresource == "status" => {
+            Some(old) if self.is_for_status(context) => {
                 copy_field(object, old, "spec");
                 (self.prepare_status)(object, old, context);
                 return Ok(());
@@ -116,7 +123,7 @@ impl Strategy for Rules {
     fn validate(&self, object: &Value, old: Option<&Value>, context: &Context, errors: &mut Errors) {
         let check = &mut Check::new(context, errors);
         match old {
-            Some(old) if context.resource.subresource == "status" => {
+            Some(old) if self.is_for_status(context) => {
                 check.metadata_update(object, old);
                 (self.validate_status)(object, old, check);
             }
@@ -125,7 +132,7 @@ impl Strategy for Rules {
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-        if context.resource.subresource == "status" { Vec::new() } else { (self.warnings)(object, old, context) }
+        if self.is_for_status(context) { Vec::new() } else { (self.warnings)(object, old, context) }
     }
 
     fn convert(&self, object: &mut Value, to: &Resource) {

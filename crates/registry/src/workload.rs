@@ -67,7 +67,8 @@ pub(crate) fn runs_for_ever(template: PodTemplateSpec, kind: &str, check: &mut C
 
 /// The warnings about a new object's name, and about a new or changed spec's template.
 pub(crate) fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-    let mut warnings = Vec::from_iter(name_warning(object, "Pod names and hostnames", context).filter(|_| old.is_none()));
+    let mut warnings =
+        Vec::from_iter(name_warning(object, "Pod names and hostnames", context).filter(|_| old.is_none()));
     warnings.extend(template_warnings(object, old, context));
     warnings
 }
@@ -81,7 +82,11 @@ pub(crate) fn template_warnings(object: &Value, old: Option<&Value>, context: &C
 }
 
 /// Drops the gated fields of the template in the spec.
-pub(crate) fn drop_disabled(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), kadmit_api::Status> {
+pub(crate) fn drop_disabled(
+    object: &mut Value,
+    old: Option<&Value>,
+    context: &Context,
+) -> Result<(), kadmit_api::Status> {
     if let Some(spec) = object.pointer_mut("/spec/template/spec") {
         pod::gates::drop_disabled(spec, old.map(|old| &old["spec"]["template"]["spec"]), context.features);
     }

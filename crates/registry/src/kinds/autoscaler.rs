@@ -8,15 +8,22 @@ use crate::{
     rules::Rules,
     workload,
 };
-use kadmit_api::{Change, Editor, Features, Gate, Release, View, field::Path, names, view::read, views::autoscaling_v2::*};
+use kadmit_api::{
+    Change, Editor, Features, Gate, Release, View, field::Path, names, view::read, views::autoscaling_v2::*,
+};
 use serde_json::{Value, json};
 
 /// The target's `apiVersion` is checked.
 const TARGET_VERSION_CHECKED: Change = Change::since(Release::V1_34);
 
 /// Each type of metric with the field that describes it, in the order that they are checked.
-const SOURCES: [(&str, &str); 5] =
-    [("Object", "object"), ("External", "external"), ("Pods", "pods"), ("Resource", "resource"), ("ContainerResource", "containerResource")];
+const SOURCES: [(&str, &str); 5] = [
+    ("Object", "object"),
+    ("External", "external"),
+    ("Pods", "pods"),
+    ("Resource", "resource"),
+    ("ContainerResource", "containerResource"),
+];
 
 pub(super) static RULES: Rules = Rules {
     default,
@@ -52,7 +59,9 @@ fn default(object: &mut Value, _: &Features) {
 fn prepare(object: &mut Value, old: Option<&Value>, context: &crate::Context) -> Result<(), kadmit_api::Status> {
     versions::keep_status(object, old);
     for direction in ["/spec/behavior/scaleUp", "/spec/behavior/scaleDown"] {
-        if let Some(rules) = object.pointer_mut(direction).filter(|_| !context.features.on(Gate::HPAConfigurableTolerance)) {
+        if let Some(rules) =
+            object.pointer_mut(direction).filter(|_| !context.features.on(Gate::HPAConfigurableTolerance))
+        {
             crate::rules::drop_unless_used(rules, old.and_then(|old| old.pointer(direction)), "tolerance");
         }
     }
@@ -85,7 +94,10 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         metric(it, SPEC.item("metrics", index), check);
     }
     if least == 0 && !spec.metrics().iter().any(|it| matches!(it.type_(), "Object" | "External")) {
-        check.forbidden(SPEC.child("metrics"), "must specify at least one Object or External metric to support scaling to zero replicas");
+        check.forbidden(
+            SPEC.child("metrics"),
+            "must specify at least one Object or External metric to support scaling to zero replicas",
+        );
     }
     scaling(spec.behavior().scale_up(), SPEC.child("behavior.scaleUp"), check);
     scaling(spec.behavior().scale_down(), SPEC.child("behavior.scaleDown"), check);
@@ -112,13 +124,16 @@ fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
         check.required(at.child("type"), "must specify a metric source type");
     }
     check.one_of(at.child("type"), metric.type_(), &types);
-    let given: Vec<&str> = SOURCES.iter().map(|(_, field)| *field).filter(|field| !metric.json()[field].is_null()).collect();
+    let given: Vec<&str> =
+        SOURCES.iter().map(|(_, field)| *field).filter(|field| !metric.json()[field].is_null()).collect();
     if let Some(first) = given.first() {
         source(first, &metric.json()[first], at.child(first), check);
     }
     let expected = SOURCES.iter().find(|(sort, _)| *sort == metric.type_()).map(|(_, field)| *field);
     match expected {
-        Some(field) if !given.contains(&field) => check.required(at.child(field), "must populate information for the given metric source"),
+        Some(field) if !given.contains(&field) => {
+            check.required(at.child(field), "must populate information for the given metric source")
+        }
         Some(_) => {}
         None => check.not_supported(at.child("type"), metric.type_(), &types),
     }
@@ -129,7 +144,8 @@ fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
 
 fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
     let target: MetricTarget = read(source, "target");
-    let (value, average, utilization) = (target.value().is_some(), target.average_value().is_some(), target.average_utilization().is_some());
+    let (value, average, utilization) =
+        (target.value().is_some(), target.average_value().is_some(), target.average_utilization().is_some());
     if field == "object" {
         reference(read(source, "describedObject"), at.child("describedObject"), check);
     }
@@ -147,7 +163,9 @@ fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
     let at = at.child("target");
     self::target(target, at, check);
     match field {
-        "object" if !value && !average => check.required(at.child("averageValue"), "must set either a target value or averageValue"),
+        "object" if !value && !average => {
+            check.required(at.child("averageValue"), "must set either a target value or averageValue")
+        }
         "pods" if !average => check.required(at.child("averageValue"), "must specify a positive target averageValue"),
         "external" if !value && !average => {
             check.required(at.child("averageValue"), "must set either a target value for metric or a per-pod target");
@@ -156,7 +174,8 @@ fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
             check.forbidden(at.child("value"), "may not set both a target value for metric and a per-pod target");
         }
         "resource" | "containerResource" if !utilization && !average => {
-            check.required(at.child("averageUtilization"), "must set either a target raw value or a target utilization");
+            check
+                .required(at.child("averageUtilization"), "must set either a target raw value or a target utilization");
         }
         "resource" | "containerResource" if utilization && average => {
             check.forbidden(at.child("averageValue"), "may not set both a target raw value and a target utilization");
@@ -185,8 +204,12 @@ fn target(target: MetricTarget, at: Path, check: &mut Check) {
 
 fn scaling(rules: HPAScalingRules, at: Path, check: &mut Check) {
     match rules.stabilization_window_seconds() {
-        Some(seconds @ ..0) => check.invalid(at.child("stabilizationWindowSeconds"), seconds, "must be greater than or equal to zero"),
-        Some(seconds @ 3601..) => check.invalid(at.child("stabilizationWindowSeconds"), seconds, "must be less than or equal to 3600"),
+        Some(seconds @ ..0) => {
+            check.invalid(at.child("stabilizationWindowSeconds"), seconds, "must be greater than or equal to zero")
+        }
+        Some(seconds @ 3601..) => {
+            check.invalid(at.child("stabilizationWindowSeconds"), seconds, "must be less than or equal to 3600")
+        }
         _ => {}
     }
     check.one_of(at.child("selectPolicy"), rules.select_policy(), &["Disabled", "Max", "Min"]);

@@ -16,7 +16,12 @@ pub(super) static RULES: Rules = Rules {
     generation: Generation::Spec,
     validate,
     validate_status: |object, _, check| {
-        workload::counts(object, &["disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"], &[], check);
+        workload::counts(
+            object,
+            &["disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"],
+            &[],
+            check,
+        );
     },
     convert,
     ..Rules::NONE

@@ -15,7 +15,8 @@ const ZONE_IN_SCHEDULE_REFUSED: Change = Change::since(Release::V1_29);
 
 const JOB: Path = Path::new("spec.jobTemplate.spec");
 
-pub(super) static RULES: Rules = Rules { generation: Generation::Spec, default, prepare, validate, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules =
+    Rules { generation: Generation::Spec, default, prepare, validate, warnings, ..Rules::NONE };
 
 fn default(object: &mut Value, features: &Features) {
     let mut cron_job = CronJobMut::of(object);
@@ -96,9 +97,14 @@ fn time_zone(name: &str) -> Vec<String> {
 
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
     let spec = CronJob::of(object).spec();
-    let mut warnings = Vec::from_iter(name_warning(object, "Pod names and hostnames", context).filter(|_| old.is_none()));
+    let mut warnings =
+        Vec::from_iter(name_warning(object, "Pod names and hostnames", context).filter(|_| old.is_none()));
     if old.is_none_or(|old| !same(&old["spec"], spec.json())) {
-        warnings.extend(pod::warnings::of(spec.job_template().spec().template(), JOB.child("template"), context.features));
+        warnings.extend(pod::warnings::of(
+            spec.job_template().spec().template(),
+            JOB.child("template"),
+            context.features,
+        ));
     }
     if spec.schedule().contains("TZ") {
         warnings.push(if context.features.has(ZONE_IN_SCHEDULE_REFUSED) {

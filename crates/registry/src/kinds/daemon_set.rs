@@ -110,8 +110,15 @@ fn strategy(strategy: DaemonSetUpdateStrategy, check: &mut Check) {
 
 fn validate_status(object: &Value, _: &Value, check: &mut Check) {
     let fields = [
-        "currentNumberScheduled", "numberMisscheduled", "desiredNumberScheduled", "numberReady", "observedGeneration",
-        "updatedNumberScheduled", "numberAvailable", "numberUnavailable", "collisionCount",
+        "currentNumberScheduled",
+        "numberMisscheduled",
+        "desiredNumberScheduled",
+        "numberReady",
+        "observedGeneration",
+        "updatedNumberScheduled",
+        "numberAvailable",
+        "numberUnavailable",
+        "collisionCount",
     ];
     workload::counts(object, &fields, &[], check);
 }

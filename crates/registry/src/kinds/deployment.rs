@@ -74,7 +74,15 @@ fn strategy(strategy: DeploymentStrategy, check: &mut Check) {
 }
 
 fn validate_status(object: &Value, _: &Value, check: &mut Check) {
-    let fields = ["observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas", "unavailableReplicas", "collisionCount"];
+    let fields = [
+        "observedGeneration",
+        "replicas",
+        "updatedReplicas",
+        "readyReplicas",
+        "availableReplicas",
+        "unavailableReplicas",
+        "collisionCount",
+    ];
     let bounds = [
         ("updatedReplicas", "replicas", "status.replicas"),
         ("readyReplicas", "replicas", "status.replicas"),

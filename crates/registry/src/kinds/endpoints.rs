@@ -40,12 +40,17 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         if subset.addresses().is_empty() && subset.not_ready_addresses().is_empty() {
             check.required(at, "must specify `addresses` or `notReadyAddresses`");
         }
-        for (field, addresses) in [("addresses", subset.addresses()), ("notReadyAddresses", subset.not_ready_addresses())] {
+        for (field, addresses) in
+            [("addresses", subset.addresses()), ("notReadyAddresses", subset.not_ready_addresses())]
+        {
             for (index, address) in addresses.iter().enumerate() {
                 let at = at.item(field, index);
                 check.ip(at.child("ip"), address.ip());
                 check.optional_format(at.child("hostname"), address.hostname(), names::dns_label);
-                address.node_name().into_iter().for_each(|name| check.format(at.child("nodeName"), name, names::dns_subdomain));
+                address
+                    .node_name()
+                    .into_iter()
+                    .for_each(|name| check.format(at.child("nodeName"), name, names::dns_subdomain));
                 check.routable_ip(at.child("ip"), address.ip());
             }
         }
@@ -56,7 +61,9 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             }
             check.port(at.child("port"), port.port());
             check.protocol(at.child("protocol"), port.protocol());
-            port.app_protocol().into_iter().for_each(|it| check.format(at.child("appProtocol"), it, names::qualified_name));
+            port.app_protocol()
+                .into_iter()
+                .for_each(|it| check.format(at.child("appProtocol"), it, names::qualified_name));
         }
     }
 }
@@ -81,7 +88,11 @@ fn validate_slice(object: &Value, old: Option<&Value>, check: &mut Check) {
     check.metadata(object, names::dns_subdomain);
     check.required_one_of(Path::new("addressType"), slice.address_type(), &["FQDN", "IPv4", "IPv6"]);
     if check.at_most_items(at, slice.endpoints().len(), 1000) {
-        slice.endpoints().iter().enumerate().for_each(|(index, it)| endpoint(it, slice.address_type(), at.index(index), check));
+        slice
+            .endpoints()
+            .iter()
+            .enumerate()
+            .for_each(|(index, it)| endpoint(it, slice.address_type(), at.index(index), check));
     }
     let mut seen = Seen::new();
     for (index, port) in slice.ports().iter().enumerate() {
@@ -127,7 +138,8 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
 }
 
 fn slice_warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
-    let warns = EndpointSlice::of(object).address_type() == "FQDN" && context.features.has(crate::node_labels::STORAGE_WARNS);
+    let warns =
+        EndpointSlice::of(object).address_type() == "FQDN" && context.features.has(crate::node_labels::STORAGE_WARNS);
     Vec::from_iter(warns.then(|| "spec.addressType: FQDN endpoints are deprecated".to_owned()))
 }
 

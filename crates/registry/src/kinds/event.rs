@@ -4,7 +4,11 @@ use crate::{
     check::Check,
     rules::{CREATES_ON_UPDATE, Rules},
 };
-use kadmit_api::{field::Path, names, view::{metadata, read}};
+use kadmit_api::{
+    field::Path,
+    names,
+    view::{metadata, read},
+};
 use serde_json::Value;
 
 const ROOT: Path = Path::new("");
@@ -30,7 +34,11 @@ pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, validate, ..
 
 fn validate(event: &Value, old: Option<&Value>, check: &mut Check) {
     let resource = check.context.resource;
-    let names = if resource.group.is_empty() { ["involvedObject", "reportingComponent", "message"] } else { ["regarding", "reportingController", "note"] };
+    let names = if resource.group.is_empty() {
+        ["involvedObject", "reportingComponent", "message"]
+    } else {
+        ["regarding", "reportingController", "note"]
+    };
     let [subject, reporter, message] = names.map(|field| &event[field]);
     let (own, theirs) = (metadata(event).namespace(), read::<&str>(subject, "namespace"));
     let is_timed = !event["eventTime"].is_null();

@@ -7,14 +7,21 @@ use crate::{
     formats, ip,
     rules::{Generation, Rules},
 };
-use kadmit_api::{Change, Editor, Gate, Release, View, field::{BadValue, Path}, names, view::metadata, views::networking_v1::*};
+use kadmit_api::{
+    Change, Editor, Gate, Release, View,
+    field::{BadValue, Path},
+    names,
+    view::metadata,
+    views::networking_v1::*,
+};
 use serde_json::Value;
 
 const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 /// The class annotation gets a warning, and may stand beside the field if they agree.
 const ANNOTATION_DEPRECATED: Change = Change::since(Release::V1_29);
 
-pub(super) static RULES: Rules = Rules { generation: Generation::Spec, validate, validate_status, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules =
+    Rules { generation: Generation::Spec, validate, validate_status, warnings, ..Rules::NONE };
 pub(super) static CLASS: Rules = Rules {
     generation: Generation::Spec,
     default: |object, _| {
@@ -49,8 +56,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     check.format(SPEC.child("ingressClassName"), class, names::dns_subdomain);
     let at = Path::new("annotations.kubernetes.io/ingress.class");
     match metadata(object).annotations().get(CLASS_ANNOTATION).filter(|_| old.is_none()) {
-        Some(other) if !check.has(ANNOTATION_DEPRECATED) => check.invalid(at, other, "can not be set when the class field is also set"),
-        Some(other) if other != class => check.invalid(at, other, "must match `ingressClassName` when both are specified"),
+        Some(other) if !check.has(ANNOTATION_DEPRECATED) => {
+            check.invalid(at, other, "can not be set when the class field is also set")
+        }
+        Some(other) if other != class => {
+            check.invalid(at, other, "must match `ingressClassName` when both are specified")
+        }
         _ => {}
     }
 }
@@ -75,7 +86,9 @@ fn rule(rule: IngressRule, at: Path, check: &mut Check) {
             }
             Some("Exact" | "Prefix") => check.format(at.child("path"), route.path(), literal_path),
             Some("ImplementationSpecific") => check.optional_format(at.child("path"), route.path(), absolute_path),
-            Some(other) => check.not_supported(at.child("pathType"), other, &["Exact", "ImplementationSpecific", "Prefix"]),
+            Some(other) => {
+                check.not_supported(at.child("pathType"), other, &["Exact", "ImplementationSpecific", "Prefix"])
+            }
         }
         backend(route.backend(), at.child("backend"), check);
     }
@@ -89,7 +102,9 @@ fn literal_path(path: &str) -> Vec<String> {
     let inside = ["//", "/./", "/../", "%2f", "%2F"].into_iter().filter(|it| path.contains(it));
     let ends = ["/..", "/."].into_iter().filter(|it| path.ends_with(it));
     let mut complaints = absolute_path(path);
-    complaints.extend(inside.map(|it| format!("must not contain '{it}'")).chain(ends.map(|it| format!("cannot end with '{it}'"))));
+    complaints.extend(
+        inside.map(|it| format!("must not contain '{it}'")).chain(ends.map(|it| format!("cannot end with '{it}'"))),
+    );
     complaints
 }
 
@@ -131,7 +146,8 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
     let relies_on_annotation = metadata(object).annotations().contains_key(CLASS_ANNOTATION)
         && Ingress::of(object).spec().ingress_class_name().is_none();
-    let warning = || format!("annotation \"{CLASS_ANNOTATION}\" is deprecated, please use 'spec.ingressClassName' instead");
+    let warning =
+        || format!("annotation \"{CLASS_ANNOTATION}\" is deprecated, please use 'spec.ingressClassName' instead");
     Vec::from_iter((relies_on_annotation && old.is_none() && context.features.has(ANNOTATION_DEPRECATED)).then(warning))
 }
 

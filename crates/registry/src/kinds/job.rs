@@ -27,7 +27,9 @@ pub(super) static RULES: Rules = Rules {
     default,
     prepare,
     validate,
-    validate_status: |object, _, check| workload::counts(object, &["active", "succeeded", "failed", "ready", "terminating"], &[], check),
+    validate_status: |object, _, check| {
+        workload::counts(object, &["active", "succeeded", "failed", "ready", "terminating"], &[], check)
+    },
     warnings: workload::warnings,
     ..Rules::NONE
 };
@@ -46,7 +48,8 @@ fn default(object: &mut Value, features: &Features) {
     spec.completion_mode().or("NonIndexed");
     spec.suspend().or(false);
     if features.on(Gate::JobPodReplacementPolicy) {
-        let policy = if spec.view().pod_failure_policy().present().is_some() { "Failed" } else { "TerminatingOrFailed" };
+        let policy =
+            if spec.view().pod_failure_policy().present().is_some() { "Failed" } else { "TerminatingOrFailed" };
         spec.pod_replacement_policy().or(policy);
     }
     if features.has(PREFIXED_LABELS) {
@@ -87,8 +90,16 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 /// The labels that tie pods to their Job. The selector uses the last.
 fn generated_labels(job: Job, features: &Features) -> Vec<(&'static str, String)> {
     let (name, uid) = (job.metadata().name(), job.metadata().uid());
-    let all = [("job-name", name), ("controller-uid", uid), ("batch.kubernetes.io/job-name", name), ("batch.kubernetes.io/controller-uid", uid)];
-    all[..if features.has(PREFIXED_LABELS) { 4 } else { 2 }].iter().map(|(key, value)| (*key, value.to_string())).collect()
+    let all = [
+        ("job-name", name),
+        ("controller-uid", uid),
+        ("batch.kubernetes.io/job-name", name),
+        ("batch.kubernetes.io/controller-uid", uid),
+    ];
+    all[..if features.has(PREFIXED_LABELS) { 4 } else { 2 }]
+        .iter()
+        .map(|(key, value)| (*key, value.to_string()))
+        .collect()
 }
 
 fn generate_selector(mut job: JobMut, features: &Features) {
@@ -101,7 +112,9 @@ fn generate_selector(mut job: JobMut, features: &Features) {
             spec.template().metadata().labels().insert(*key, value.as_str());
         }
     }
-    if let Some((key, uid)) = generated.last().filter(|(key, _)| !spec.view().selector().match_labels().contains_key(key)) {
+    if let Some((key, uid)) =
+        generated.last().filter(|(key, _)| !spec.view().selector().match_labels().contains_key(key))
+    {
         spec.selector().edit().match_labels().insert(*key, uid.as_str());
     }
     if is_shared {
@@ -120,7 +133,11 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if let Some(last) = spec.completions().filter(|count| *count > 0 && spec.completion_mode() == Some("Indexed")) {
         let (name, hostname) = (job.metadata().name(), format!("{}-{}", job.metadata().name(), last - 1));
         if !names::dns_label(&hostname).is_empty() {
-            check.invalid(METADATA.child("name"), name, format!("will not able to create pod with invalid DNS label: {hostname}"));
+            check.invalid(
+                METADATA.child("name"),
+                name,
+                format!("will not able to create pod with invalid DNS label: {hostname}"),
+            );
         }
     }
     if let Some(old) = old {
@@ -161,8 +178,13 @@ fn with_selector(spec: JobSpec, check: &mut Check) {
 
 pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
     let counts = [
-        "parallelism", "completions", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished",
-        "backoffLimitPerIndex", "maxFailedIndexes",
+        "parallelism",
+        "completions",
+        "activeDeadlineSeconds",
+        "backoffLimit",
+        "ttlSecondsAfterFinished",
+        "backoffLimitPerIndex",
+        "maxFailedIndexes",
     ];
     check.all_non_negative(at, spec.json(), &counts);
     if spec.max_failed_indexes().is_some() && spec.backoff_limit_per_index().is_none() {
@@ -188,7 +210,9 @@ pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
 fn completion(spec: JobSpec, at: Path, check: &mut Check) {
     check.one_of(at.child("completionMode"), spec.completion_mode(), &["NonIndexed", "Indexed"]);
     if spec.completion_mode() != Some("Indexed") {
-        for field in ["backoffLimitPerIndex", "maxFailedIndexes"].into_iter().filter(|field| !spec.json()[field].is_null()) {
+        for field in
+            ["backoffLimitPerIndex", "maxFailedIndexes"].into_iter().filter(|field| !spec.json()[field].is_null())
+        {
             check.invalid(at.child(field), quoted(&spec.json()[field]), "requires indexed completion mode");
         }
         return;
@@ -197,9 +221,16 @@ fn completion(spec: JobSpec, at: Path, check: &mut Check) {
         check.required(at.child("completions"), "when completion mode is Indexed");
     }
     if spec.max_failed_indexes().zip(spec.completions()).is_some_and(|(failed, all)| failed > all) {
-        check.invalid(at.child("maxFailedIndexes"), spec.max_failed_indexes(), "must be less than or equal to completions");
+        check.invalid(
+            at.child("maxFailedIndexes"),
+            spec.max_failed_indexes(),
+            "must be less than or equal to completions",
+        );
     }
-    for field in ["parallelism", "maxFailedIndexes"].into_iter().filter(|field| spec.json()[field].as_i64() > Some(MOST_PARALLELISM)) {
+    for field in ["parallelism", "maxFailedIndexes"]
+        .into_iter()
+        .filter(|field| spec.json()[field].as_i64() > Some(MOST_PARALLELISM))
+    {
         let why = format!("must be less than or equal to {MOST_PARALLELISM} when completion mode is Indexed");
         check.invalid(at.child(field), quoted(&spec.json()[field]), why);
     }
@@ -209,8 +240,15 @@ fn change(spec: JobSpec, old_job: Job, check: &mut Check) {
     let old = old_job.spec();
     if spec.completion_mode() != Some("Indexed") || !check.on(Gate::ElasticIndexedJob) {
         check.all_immutable(SPEC, spec.json(), old.json(), &["completions"]);
-    } else if spec.completions().is_some_and(|count| Some(count) != old.completions() && Some(count) != spec.parallelism()) {
-        check.invalid(SPEC.child("completions"), spec.completions(), "can only be modified in tandem with spec.parallelism");
+    } else if spec
+        .completions()
+        .is_some_and(|count| Some(count) != old.completions() && Some(count) != spec.parallelism())
+    {
+        check.invalid(
+            SPEC.child("completions"),
+            spec.completions(),
+            "can only be modified in tandem with spec.parallelism",
+        );
     }
     check.all_immutable(SPEC, spec.json(), old.json(), &["selector"]);
     let mut allowed = old.template().json().clone();

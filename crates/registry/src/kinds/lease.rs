@@ -11,7 +11,9 @@ use serde_json::Value;
 pub(super) static RULES: Rules = Rules {
     habits: Habits { needs_resource_version: true, ..CREATES_ON_UPDATE },
     prepare: |object, old, context| {
-        for field in ["strategy", "preferredHolder"].iter().filter(|_| !context.features.on(Gate::CoordinatedLeaderElection)) {
+        for field in
+            ["strategy", "preferredHolder"].iter().filter(|_| !context.features.on(Gate::CoordinatedLeaderElection))
+        {
             drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), field);
         }
         Ok(())

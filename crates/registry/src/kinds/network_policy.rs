@@ -46,7 +46,11 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
     }
     if spec.policy_types().len() > 2 {
-        return check.invalid(SPEC.child("policyTypes"), quoted(spec.policy_types().json()), "may not specify more than two policyTypes");
+        return check.invalid(
+            SPEC.child("policyTypes"),
+            quoted(spec.policy_types().json()),
+            "may not specify more than two policyTypes",
+        );
     }
     for (index, sort) in spec.policy_types().iter().enumerate() {
         check.one_of(SPEC.item("policyTypes", index), sort, &["Ingress", "Egress"]);

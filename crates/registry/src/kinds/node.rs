@@ -57,7 +57,11 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         crowded |= network.is_some_and(|network| families.repeats(network.address.is_ipv4()));
     }
     if crowded {
-        check.invalid(SPEC.child("podCIDRs"), quoted(ranges.json()), "may specify no more than one CIDR for each IP family");
+        check.invalid(
+            SPEC.child("podCIDRs"),
+            quoted(ranges.json()),
+            "may specify no more than one CIDR for each IP family",
+        );
     }
     if let Some(old) = old {
         check.metadata_update(object, old);

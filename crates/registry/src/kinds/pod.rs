@@ -3,7 +3,7 @@
 mod update;
 mod validation;
 
-pub(super) use validation::name_warning;
+pub(crate) use validation::name_warning;
 
 use crate::{
     Context,

@@ -55,7 +55,11 @@ fn rule(rule: PolicyRule, at: Path, check: &mut Check) {
         check.invalid(urls_at, quoted(urls.json()), "namespaced rules cannot apply to non-resource URLs");
     }
     if [rule.api_groups(), rule.resources(), rule.resource_names()].iter().any(|list| !list.is_empty()) {
-        check.invalid(urls_at, quoted(urls.json()), "rules cannot apply to both regular resources and non-resource URLs");
+        check.invalid(
+            urls_at,
+            quoted(urls.json()),
+            "rules cannot apply to both regular resources and non-resource URLs",
+        );
     }
 }
 

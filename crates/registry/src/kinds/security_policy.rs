@@ -6,7 +6,13 @@ use crate::{
     pod::{annotations, security::is_sysctl, volumes::SOURCES},
     rules::{RETURNS_DELETED, Rules},
 };
-use kadmit_api::{Editor, View, field::Path, names, view::{List, Map, metadata, read}, views::policy_v1beta1::*};
+use kadmit_api::{
+    Editor, View,
+    field::Path,
+    names,
+    view::{List, Map, metadata, read},
+    views::policy_v1beta1::*,
+};
 use serde_json::Value;
 
 pub(super) static RULES: Rules = Rules {
@@ -30,8 +36,14 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if let Some(group) = spec.run_as_group().present() {
         identities(group.json(), "runAsGroup", &["MayRunAs", "MustRunAs", "RunAsAny"], check);
         match (group.rule(), group.ranges().is_empty()) {
-            ("RunAsAny", false) => check.invalid("spec.runAsGroup.ranges", quoted(group.ranges().json()), "Ranges must be empty"),
-            ("MustRunAs" | "MayRunAs", true) => check.invalid("spec.runAsGroup.ranges", kadmit_api::field::BadValue::Typed("[]policy.IDRange", Value::Null), "must provide at least one range"),
+            ("RunAsAny", false) => {
+                check.invalid("spec.runAsGroup.ranges", quoted(group.ranges().json()), "Ranges must be empty")
+            }
+            ("MustRunAs" | "MayRunAs", true) => check.invalid(
+                "spec.runAsGroup.ranges",
+                kadmit_api::field::BadValue::Typed("[]policy.IDRange", Value::Null),
+                "must provide at least one range",
+            ),
             _ => {}
         }
     }
@@ -42,7 +54,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     volumes(spec, check);
     capabilities(spec, check);
     if spec.default_allow_privilege_escalation() == Some(true) && spec.allow_privilege_escalation() == Some(false) {
-        let why = "Cannot set DefaultAllowPrivilegeEscalation to true without also setting AllowPrivilegeEscalation to true";
+        let why =
+            "Cannot set DefaultAllowPrivilegeEscalation to true without also setting AllowPrivilegeEscalation to true";
         check.invalid(SPEC.child("defaultAllowPrivilegeEscalation"), true, why);
     }
     for (index, sort) in spec.allowed_proc_mount_types().iter().enumerate() {
@@ -64,7 +77,9 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 fn profiles(given: Map<&str>, check: &mut Check) {
     for (key, value) in given.iter() {
         let at = METADATA.entry("annotations", key);
-        let Some((domain, name @ ("defaultProfileName" | "allowedProfileNames"))) = key.split_once('/') else { continue };
+        let Some((domain, name @ ("defaultProfileName" | "allowedProfileNames"))) = key.split_once('/') else {
+            continue;
+        };
         for profile in value.split(',').filter(|it| !it.is_empty()) {
             match domain {
                 "apparmor.security.beta.kubernetes.io" => annotations::app_armor_profile(profile, at, check),
@@ -91,7 +106,8 @@ fn identities(strategy: &Value, field: &str, rules: &[&str], check: &mut Check) 
 }
 
 fn volumes(spec: PodSecurityPolicySpec, check: &mut Check) {
-    let mut known: Vec<&str> = SOURCES.iter().map(|it| crate::pod::storage::path_of(it)).filter(|it| *it != "image").collect();
+    let mut known: Vec<&str> =
+        SOURCES.iter().map(|it| crate::pod::storage::path_of(it)).filter(|it| *it != "image").collect();
     known.push("*");
     known.sort_unstable();
     spec.volumes().iter().for_each(|sort| check.one_of(SPEC.child("volumes"), sort, &known));
@@ -101,23 +117,40 @@ fn capabilities(spec: PodSecurityPolicySpec, check: &mut Check) {
     let dropped = spec.required_drop_capabilities();
     if !dropped.is_empty() && spec.allowed_capabilities().contains("*") {
         let shown = kadmit_api::field::BadValue::Typed("[]core.Capability", dropped.json().clone());
-        check.invalid(SPEC.child("requiredDropCapabilities"), shown, "must be empty when all capabilities are allowed by a wildcard");
+        check.invalid(
+            SPEC.child("requiredDropCapabilities"),
+            shown,
+            "must be empty when all capabilities are allowed by a wildcard",
+        );
     }
-    for (field, added) in [("defaultAddCapabilities", spec.default_add_capabilities()), ("allowedCapabilities", spec.allowed_capabilities())] {
+    for (field, added) in [
+        ("defaultAddCapabilities", spec.default_add_capabilities()),
+        ("allowedCapabilities", spec.allowed_capabilities()),
+    ] {
         for name in dropped.iter().filter(|name| added.contains(name)) {
-            check.invalid(SPEC.child(field), name, format!("capability is listed in {field} and requiredDropCapabilities"));
+            check.invalid(
+                SPEC.child(field),
+                name,
+                format!("capability is listed in {field} and requiredDropCapabilities"),
+            );
         }
     }
 }
 
 fn sysctls(spec: PodSecurityPolicySpec, check: &mut Check) {
-    for (field, patterns) in [("allowedUnsafeSysctls", spec.allowed_unsafe_sysctls()), ("forbiddenSysctls", spec.forbidden_sysctls())] {
+    for (field, patterns) in
+        [("allowedUnsafeSysctls", spec.allowed_unsafe_sysctls()), ("forbiddenSysctls", spec.forbidden_sysctls())]
+    {
         for (index, pattern) in patterns.iter().enumerate() {
             if pattern.is_empty() {
                 check.invalid(SPEC.item(field, index), "", "empty sysctl not allowed");
             } else if !is_sysctl(&pattern.strip_suffix('*').map_or(pattern.to_owned(), |stem| format!("{stem}a"))) {
                 let form = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*(([a-z0-9][-_a-z0-9]*)?[a-z0-9*])";
-                check.invalid(SPEC.item(field, index), pattern, format!("must have at most 253 characters and match regex {form}"));
+                check.invalid(
+                    SPEC.item(field, index),
+                    pattern,
+                    format!("must have at most 253 characters and match regex {form}"),
+                );
             }
         }
         if patterns.len() > 1 && patterns.contains("*") {
@@ -127,7 +160,8 @@ fn sysctls(spec: PodSecurityPolicySpec, check: &mut Check) {
 }
 
 fn runtime_class(strategy: RuntimeClassStrategyOptions, check: &mut Check) {
-    let (at, allowed) = (Path::new("spec.runtimeClass.allowedRuntimeClassNames"), strategy.allowed_runtime_class_names());
+    let (at, allowed) =
+        (Path::new("spec.runtimeClass.allowedRuntimeClassNames"), strategy.allowed_runtime_class_names());
     let mut seen = Seen::new();
     for (index, name) in allowed.iter().enumerate() {
         if name != "*" {

@@ -51,7 +51,8 @@ fn has_health_check(spec: ServiceSpec) -> bool {
 }
 
 fn is_external(spec: ServiceSpec, features: &Features) -> bool {
-    has_node_ports(spec) || spec.type_() == "ClusterIP" && !spec.external_ips().is_empty() && features.has(EXTERNAL_IPS_COUNT)
+    has_node_ports(spec)
+        || spec.type_() == "ClusterIP" && !spec.external_ips().is_empty() && features.has(EXTERNAL_IPS_COUNT)
 }
 
 fn default(object: &mut Value, features: &Features) {
@@ -127,7 +128,8 @@ fn drop_what_the_type_lost(spec: &mut ServiceSpecMut, old: ServiceSpec, features
             }
         }
     }
-    let had = |port: ServicePort| port.node_port() == 0 || old.ports().iter().any(|it| it.node_port() == port.node_port());
+    let had =
+        |port: ServicePort| port.node_port() == 0 || old.ports().iter().any(|it| it.node_port() == port.node_port());
     if has_node_ports(old) && !has_node_ports(spec.view()) && spec.view().ports().iter().all(had) {
         spec.ports().each().for_each(|mut port| drop(port.node_port().clear()));
     }
@@ -142,13 +144,17 @@ fn index(object: &Value) -> Vec<String> {
 fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
     let (spec, features) = (Service::of(object).spec(), context.features);
     let mut warnings = Vec::new();
-    if features.has(WARNS_OF_IGNORED) && metadata(object).annotations().contains_key("service.kubernetes.io/topology-aware-hints") {
+    if features.has(WARNS_OF_IGNORED)
+        && metadata(object).annotations().contains_key("service.kubernetes.io/topology-aware-hints")
+    {
         warnings.push(
             "annotation service.kubernetes.io/topology-aware-hints is deprecated, please use service.kubernetes.io/topology-mode instead".to_owned(),
         );
     }
     for (field, list) in [("clusterIPs", spec.cluster_ips()), ("externalIPs", spec.external_ips())] {
-        warnings.extend(list.iter().enumerate().filter_map(|(index, it)| ip::warning(SPEC.item(field, index), it, features)));
+        warnings.extend(
+            list.iter().enumerate().filter_map(|(index, it)| ip::warning(SPEC.item(field, index), it, features)),
+        );
     }
     warnings.extend(ip::warning(SPEC.child("loadBalancerIP"), spec.load_balancer_ip(), features));
     for (index, range) in spec.load_balancer_source_ranges().iter().enumerate() {
@@ -161,7 +167,10 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
         (headless && has_external_ips, "spec.externalIPs is ignored for headless services"),
         (headless && spec.session_affinity() != "None", "spec.SessionAffinity is ignored for headless services"),
         (ignores && is_alias && has_external_ips, r#"spec.externalIPs is ignored when spec.type is "ExternalName""#),
-        (ignores && !is_alias && !spec.external_name().is_empty(), r#"spec.externalName is ignored when spec.type is not "ExternalName""#),
+        (
+            ignores && !is_alias && !spec.external_name().is_empty(),
+            r#"spec.externalName is ignored when spec.type is not "ExternalName""#,
+        ),
     ];
     warnings.extend(ignored.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()));
     warnings

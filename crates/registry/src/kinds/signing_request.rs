@@ -11,10 +11,29 @@ use serde_json::{Value, json};
 use x509_parser::{certification_request::X509CertificationRequest, parse_x509_certificate, prelude::FromDer};
 
 const USAGES: &[&str] = &[
-    "any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment",
-    "decipher only", "digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel",
-    "ipsec user", "key agreement", "key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime",
-    "server auth", "signing", "timestamping",
+    "any",
+    "cert sign",
+    "client auth",
+    "code signing",
+    "content commitment",
+    "crl sign",
+    "data encipherment",
+    "decipher only",
+    "digital signature",
+    "email protection",
+    "encipher only",
+    "ipsec end system",
+    "ipsec tunnel",
+    "ipsec user",
+    "key agreement",
+    "key encipherment",
+    "microsoft sgc",
+    "netscape sgc",
+    "ocsp signing",
+    "s/mime",
+    "server auth",
+    "signing",
+    "timestamping",
 ];
 const VERDICTS: [&str; 3] = ["Approved", "Denied", "Failed"];
 
@@ -59,14 +78,20 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
         }
     }
     for mut condition in status.conditions().each() {
-        let same = |it: &CertificateSigningRequestCondition| (it.type_(), it.status()) == (condition.view().type_(), condition.view().status());
-        let since = before.conditions().iter().find(same).map(|it| it.last_transition_time()).filter(|it| !it.is_empty());
+        let same = |it: &CertificateSigningRequestCondition| {
+            (it.type_(), it.status()) == (condition.view().type_(), condition.view().status())
+        };
+        let since =
+            before.conditions().iter().find(same).map(|it| it.last_transition_time()).filter(|it| !it.is_empty());
         condition.last_update_time().or(context.now);
         condition.last_transition_time().or(since.map_or(context.now.into(), Value::from));
     }
 }
 
-fn of_type<'a>(conditions: List<'a, CertificateSigningRequestCondition<'a>>, sort: &str) -> Vec<CertificateSigningRequestCondition<'a>> {
+fn of_type<'a>(
+    conditions: List<'a, CertificateSigningRequestCondition<'a>>,
+    sort: &str,
+) -> Vec<CertificateSigningRequestCondition<'a>> {
     conditions.iter().filter(|it| it.type_() == sort).collect()
 }
 
@@ -88,12 +113,20 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         check.duplicate(SPEC.item("usages", index), usage);
     }
     if spec.signer_name() == "kubernetes.io/legacy-unknown" {
-        check.invalid(SPEC.child("signerName"), spec.signer_name(), "the legacy signerName is not allowed via this API version");
+        check.invalid(
+            SPEC.child("signerName"),
+            spec.signer_name(),
+            "the legacy signerName is not allowed via this API version",
+        );
     } else {
         check.signer_name(SPEC.child("signerName"), spec.signer_name());
     }
     if let Some(seconds) = spec.expiration_seconds().filter(|seconds| *seconds < 600) {
-        check.invalid(SPEC.child("expirationSeconds"), seconds, "may not specify a duration less than 600 seconds (10 minutes)");
+        check.invalid(
+            SPEC.child("expirationSeconds"),
+            seconds,
+            "may not specify a duration less than 600 seconds (10 minutes)",
+        );
     }
     if let Some(old) = old {
         status(request.status(), CertificateSigningRequest::of(old).status(), check);
@@ -126,7 +159,10 @@ fn status(status: CertificateSigningRequestStatus, old: CertificateSigningReques
     if let Some(why) = certificate_fault(&formats::bytes(status.certificate())).filter(|_| changed) {
         check.invalid(STATUS.child("certificate"), "<certificate data>", why);
     }
-    for sort in VERDICTS.into_iter().filter(|sort| of_type(status.conditions(), sort).len() < of_type(old.conditions(), sort).len()) {
+    for sort in VERDICTS
+        .into_iter()
+        .filter(|sort| of_type(status.conditions(), sort).len() < of_type(old.conditions(), sort).len())
+    {
         check.forbidden(STATUS.child("conditions"), format!("updates may not remove a condition of type \"{sort}\""));
     }
     if changed && !old.certificate().is_empty() {

@@ -98,7 +98,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 fn template(spec: StatefulSetSpec, check: &mut Check) {
     let (template, meta) = (spec.template(), spec.template().metadata());
     if check.has(TEMPLATES_CHECKED) {
-        let claims = std::collections::BTreeSet::from_iter(spec.volume_claim_templates().iter().map(|it| it.metadata().name()));
+        let claims =
+            std::collections::BTreeSet::from_iter(spec.volume_claim_templates().iter().map(|it| it.metadata().name()));
         return pod::spec::template(template, &Vec::from_iter(claims), TEMPLATE, check);
     }
     check.labels(TEMPLATE.child("labels"), meta.labels());
@@ -108,12 +109,18 @@ fn template(spec: StatefulSetSpec, check: &mut Check) {
 
 fn policies(spec: StatefulSetSpec, check: &mut Check) {
     if !matches!(spec.pod_management_policy(), "OrderedReady" | "Parallel") {
-        check.invalid(SPEC.child("podManagementPolicy"), spec.pod_management_policy(), "must be 'OrderedReady' or 'Parallel'");
+        check.invalid(
+            SPEC.child("podManagementPolicy"),
+            spec.pod_management_policy(),
+            "must be 'OrderedReady' or 'Parallel'",
+        );
     }
     let (strategy, at) = (spec.update_strategy(), SPEC.child("updateStrategy.rollingUpdate"));
     match (strategy.type_(), strategy.rolling_update().present()) {
         ("OnDelete" | "RollingUpdate", None) => {}
-        ("OnDelete", Some(rolling)) => check.invalid(at, quoted(rolling.json()), "only allowed for updateStrategy 'RollingUpdate'"),
+        ("OnDelete", Some(rolling)) => {
+            check.invalid(at, quoted(rolling.json()), "only allowed for updateStrategy 'RollingUpdate'")
+        }
         ("RollingUpdate", Some(rolling)) => {
             check.non_negative(at.child("partition"), rolling.partition());
             if let (Some(amount), at) = (rolling.json().get("maxUnavailable"), at.child("maxUnavailable")) {
@@ -125,7 +132,11 @@ fn policies(spec: StatefulSetSpec, check: &mut Check) {
                 check.at_most_all(at, amount);
             }
         }
-        _ => check.invalid(SPEC.child("updateStrategy"), quoted(strategy.json()), "must be 'RollingUpdate' or 'OnDelete'"),
+        _ => check.invalid(
+            SPEC.child("updateStrategy"),
+            quoted(strategy.json()),
+            "must be 'RollingUpdate' or 'OnDelete'",
+        ),
     }
     for field in ["whenDeleted", "whenScaled"] {
         let policy = spec.persistent_volume_claim_retention_policy().json()[field].as_str();
@@ -134,7 +145,14 @@ fn policies(spec: StatefulSetSpec, check: &mut Check) {
 }
 
 fn change(spec: &Value, old: &Value, check: &mut Check) {
-    let mut mutable = vec!["replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit", "persistentVolumeClaimRetentionPolicy"];
+    let mut mutable = vec![
+        "replicas",
+        "ordinals",
+        "template",
+        "updateStrategy",
+        "revisionHistoryLimit",
+        "persistentVolumeClaimRetentionPolicy",
+    ];
     mutable.retain(|field| match *field {
         "ordinals" => check.on(Gate::StatefulSetStartOrdinal),
         "revisionHistoryLimit" => check.has(HISTORY_MAY_CHANGE),
@@ -143,13 +161,22 @@ fn change(spec: &Value, old: &Value, check: &mut Check) {
     let listed = go::join(mutable.iter().map(|field| format!("'{field}'")), ", ");
     mutable.push("minReadySeconds");
     if !same_except(spec, old, &mutable) {
-        let why = format!("updates to statefulset spec for fields other than {listed} and 'minReadySeconds' are forbidden");
+        let why =
+            format!("updates to statefulset spec for fields other than {listed} and 'minReadySeconds' are forbidden");
         check.forbidden(SPEC, why);
     }
 }
 
 fn validate_status(object: &Value, _: &Value, check: &mut Check) {
-    let fields = ["replicas", "readyReplicas", "currentReplicas", "updatedReplicas", "availableReplicas", "observedGeneration", "collisionCount"];
+    let fields = [
+        "replicas",
+        "readyReplicas",
+        "currentReplicas",
+        "updatedReplicas",
+        "availableReplicas",
+        "observedGeneration",
+        "collisionCount",
+    ];
     let bounds = [
         ("readyReplicas", "replicas", "status.replicas"),
         ("currentReplicas", "replicas", "status.replicas"),
@@ -163,7 +190,12 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
     let (spec, mut warnings) = (StatefulSet::of(object).spec(), workload::template_warnings(object, old, context));
     for (index, template) in spec.volume_claim_templates().iter().enumerate() {
-        claim::spec_warnings(template.spec(), SPEC.item("volumeClaimTemplates", index), context.features, &mut warnings);
+        claim::spec_warnings(
+            template.spec(),
+            SPEC.item("volumeClaimTemplates", index),
+            context.features,
+            &mut warnings,
+        );
     }
     if spec.revision_history_limit() < Some(0) && context.features.has(HISTORY_MAY_CHANGE) {
         let why = "a negative value retains all historical revisions; a value >= 0 is recommended";

@@ -5,7 +5,10 @@ use crate::{
     pem,
     rules::{NEEDS_VERSION, Rules},
 };
-use kadmit_api::{go, names, view::{metadata, read}};
+use kadmit_api::{
+    go, names,
+    view::{metadata, read},
+};
 use serde_json::Value;
 use x509_parser::parse_x509_certificate;
 

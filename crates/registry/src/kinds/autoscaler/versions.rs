@@ -92,7 +92,8 @@ fn downgrade(object: &mut Value, to: &str) {
         let percent = |it: &Value| it["resource"][&utilization].as_i64().filter(|_| it["resource"]["name"] == "cpu");
         put(&mut object[parent], cpu, metrics.iter().find_map(percent).into());
         metrics.retain(|it| parent == "status" || percent(it).is_none());
-        let schema = if parent == "spec" { "autoscaling/v2beta1.MetricSpec" } else { "autoscaling/v2beta1.MetricStatus" };
+        let schema =
+            if parent == "spec" { "autoscaling/v2beta1.MetricSpec" } else { "autoscaling/v2beta1.MetricStatus" };
         pack(object, annotation, &metrics.into(), schema, false);
     }
     let behavior = take(&mut object["spec"], "behavior");
@@ -117,7 +118,8 @@ fn nested(flat: &Value, amounts: &str) -> Value {
             source[holder.replace("target", amounts)][new] = value;
         }
         let types = [("averageUtilization", "Utilization"), ("averageValue", "AverageValue"), ("value", "Value")];
-        let sort = types.iter().find(|(amount, _)| !source[amounts][amount].is_null()).map_or("AverageValue", |it| it.1);
+        let sort =
+            types.iter().find(|(amount, _)| !source[amounts][amount].is_null()).map_or("AverageValue", |it| it.1);
         source[amounts]["type"] = sort.into();
         ["name", "container"].iter().for_each(|key| put(&mut source, key, take(&mut rest, key)));
         metric[field] = source;
@@ -169,10 +171,12 @@ fn marshal(value: &Value, shape: Shape, internal: bool) -> String {
         }
         (Value::Object(_), Shape::Struct(schema)) => {
             let release = if internal { Default::default() } else { kadmit_api::Release::V1_24 };
-            let mut fields: Vec<_> = schema.fields(release).filter(|it| internal || !it.omit_empty || !value[it.name].is_null()).collect();
+            let mut fields: Vec<_> =
+                schema.fields(release).filter(|it| internal || !it.omit_empty || !value[it.name].is_null()).collect();
             fields.sort_by_key(|field| field.order);
             let printed = fields.iter().map(|field| {
-                let name = if internal { field.name[..1].to_uppercase() + &field.name[1..] } else { field.name.to_owned() };
+                let name =
+                    if internal { field.name[..1].to_uppercase() + &field.name[1..] } else { field.name.to_owned() };
                 format!("\"{name}\":{}", marshal(&value[field.name], field.shape, internal))
             });
             format!("{{{}}}", go::join(printed, ","))
@@ -183,10 +187,13 @@ fn marshal(value: &Value, shape: Shape, internal: bool) -> String {
 }
 
 fn with_lower_case_keys(value: Value) -> Value {
-    let lowered = |key: String| key.split_at_checked(1).map_or(key.clone(), |(first, rest)| first.to_lowercase() + rest);
+    let lowered =
+        |key: String| key.split_at_checked(1).map_or(key.clone(), |(first, rest)| first.to_lowercase() + rest);
     match value {
         Value::Array(items) => items.into_iter().map(with_lower_case_keys).collect(),
-        Value::Object(fields) => Map::from_iter(fields.into_iter().map(|(key, it)| (lowered(key), with_lower_case_keys(it)))).into(),
+        Value::Object(fields) => {
+            Map::from_iter(fields.into_iter().map(|(key, it)| (lowered(key), with_lower_case_keys(it)))).into()
+        }
         other => other,
     }
 }

@@ -32,8 +32,12 @@ fn failure_rule(rule: PodFailurePolicyRule, spec: JobSpec, at: Path, check: &mut
         choice(pattern.status(), &["False", "True", "Unknown"], at.child("status"), check);
     }
     match (rule.on_exit_codes().present(), rule.on_pod_conditions().is_empty()) {
-        (Some(_), false) => check.invalid(at, quoted(rule.json()), "specifying both OnExitCodes and OnPodConditions is not supported"),
-        (None, true) => check.invalid(at, quoted(rule.json()), "specifying one of OnExitCodes and OnPodConditions is required"),
+        (Some(_), false) => {
+            check.invalid(at, quoted(rule.json()), "specifying both OnExitCodes and OnPodConditions is not supported")
+        }
+        (None, true) => {
+            check.invalid(at, quoted(rule.json()), "specifying one of OnExitCodes and OnPodConditions is required")
+        }
         _ => {}
     }
 }
@@ -49,7 +53,11 @@ fn exit_codes(codes: PodFailurePolicyOnExitCodesRequirement, spec: JobSpec, at: 
     choice(codes.operator(), &["In", "NotIn"], at.child("operator"), check);
     let is_named = |name: &str| crate::pod::containers(spec.template().spec()).any(|(_, _, it)| it.name() == name);
     if let Some(name) = codes.container_name().filter(|name| !is_named(name)) {
-        check.invalid(at.child("containerName"), name, "must be one of the container or initContainer names in the pod template");
+        check.invalid(
+            at.child("containerName"),
+            name,
+            "must be one of the container or initContainer names in the pod template",
+        );
     }
     let (at, values) = (at.child("values"), codes.values());
     if values.is_empty() {
@@ -96,7 +104,9 @@ fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut Check) {
             check.invalid(at.child("succeededCount"), count, why);
         }
         if let Some(total) = total.filter(|total| count > Some(*total)) {
-            let why = format!("must be less than or equal to {total} (the number of indexes in the specified succeededIndexes field)");
+            let why = format!(
+                "must be less than or equal to {total} (the number of indexes in the specified succeededIndexes field)"
+            );
             check.invalid(at.child("succeededCount"), count, why);
         }
     }
@@ -107,10 +117,14 @@ fn indexes(text: &str, completions: i64) -> Result<i64, String> {
     let (mut total, mut previous) = (0, -1);
     for interval in text.split(',').filter(|_| !text.is_empty()) {
         if interval.matches('-').count() > 1 {
-            return Err(format!("the fragment {} violates the requirement that an index interval can have at most two parts separated by '-'", go::quote(interval)));
+            return Err(format!(
+                "the fragment {} violates the requirement that an index interval can have at most two parts separated by '-'",
+                go::quote(interval)
+            ));
         }
         for (place, end) in interval.split('-').enumerate() {
-            let index: i64 = end.parse().map_err(|_| format!("cannot convert string to integer for index: {}", go::quote(end)))?;
+            let index: i64 =
+                end.parse().map_err(|_| format!("cannot convert string to integer for index: {}", go::quote(end)))?;
             if index >= completions {
                 return Err(format!("too large index: {}", go::quote(end)));
             } else if index <= previous {

@@ -22,7 +22,8 @@ pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, cont
     if spec.view().type_() == "ExternalName" {
         return;
     }
-    let mut ranges: Vec<Cidr> = context.settings.service_cluster_ip_ranges.iter().filter_map(|it| Cidr::parse(it)).collect();
+    let mut ranges: Vec<Cidr> =
+        context.settings.service_cluster_ip_ranges.iter().filter_map(|it| Cidr::parse(it)).collect();
     if ranges.is_empty() {
         ranges.extend(Cidr::parse(USUAL_RANGE));
     }
@@ -112,7 +113,9 @@ fn claim(address: IpAddr, range: Cidr, spec: ServiceSpec, check: &mut Check) {
     let why = if is_taken(address, check.context) {
         "provided IP is already allocated".to_owned()
     } else if !is_known {
-        return (check.context.note)("a Service's own clusterIP is checked only with --service-cluster-ip-range".into());
+        return (check.context.note)(
+            "a Service's own clusterIP is checked only with --service-cluster-ip-range".into(),
+        );
     } else if range.contains(address) {
         return;
     } else if check.on(kadmit_api::Gate::MultiCIDRServiceAllocator) {
@@ -120,7 +123,11 @@ fn claim(address: IpAddr, range: Cidr, spec: ServiceSpec, check: &mut Check) {
     } else {
         format!("the provided IP ({address}) is not in the valid range. The range of valid IPs is {range}")
     };
-    check.invalid(SPEC.child("clusterIPs"), quoted(spec.cluster_ips().json()), format!("failed to allocate IP {address}: {why}"));
+    check.invalid(
+        SPEC.child("clusterIPs"),
+        quoted(spec.cluster_ips().json()),
+        format!("failed to allocate IP {address}: {why}"),
+    );
 }
 
 /// Neither end of the range is given out, nor the address after its start, which is the API server's own.

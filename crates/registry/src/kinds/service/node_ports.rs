@@ -12,7 +12,12 @@ pub(super) fn held(spec: ServiceSpec<'_>) -> impl Iterator<Item = i64> {
     spec.ports().iter().map(ServicePort::node_port).chain([spec.health_check_node_port()]).filter(|port| *port != 0)
 }
 
-pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, context: &Context, errors: &mut Errors) -> Result<(), Status> {
+pub(super) fn allocate(
+    spec: &mut ServiceSpecMut,
+    old: Option<ServiceSpec>,
+    context: &Context,
+    errors: &mut Errors,
+) -> Result<(), Status> {
     if !has_node_ports(spec.view()) {
         return Ok(());
     }
@@ -23,7 +28,8 @@ pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, cont
     let automatic = spec.view().allocate_load_balancer_node_ports() != Some(false) || spec.view().type_() == "NodePort";
     // Two protocols of one port share a node port.
     let mut shared: Vec<(i64, i64)> = Vec::new();
-    let asked: Vec<(i64, i64)> = spec.view().ports().iter().map(|it| (it.port(), it.node_port())).filter(|it| it.1 != 0).collect();
+    let asked: Vec<(i64, i64)> =
+        spec.view().ports().iter().map(|it| (it.port(), it.node_port())).filter(|it| it.1 != 0).collect();
     for (index, mut port) in spec.ports().each().enumerate() {
         let (number, mut wanted) = (port.view().port(), port.view().node_port());
         let sibling = |known: &[(i64, i64)]| known.iter().find(|it| it.0 == number).map(|it| it.1);
@@ -45,7 +51,9 @@ pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, cont
         0 => spec.health_check_node_port().set(pool.free()?),
         wanted => {
             if let Some(why) = pool.refusal(wanted) {
-                return Err(Status::internal(format_args!("failed to allocate requested HealthCheck NodePort {wanted}: {why}")));
+                return Err(Status::internal(format_args!(
+                    "failed to allocate requested HealthCheck NodePort {wanted}: {why}"
+                )));
             }
         }
     }
@@ -80,7 +88,11 @@ impl Pool<'_> {
         if self.own.contains(&port) {
             None
         } else if !range.contains(&port) {
-            Some(format!("provided port is not in the valid range. The range of valid ports is {}-{}", range.start(), range.end()))
+            Some(format!(
+                "provided port is not in the valid range. The range of valid ports is {}-{}",
+                range.start(),
+                range.end()
+            ))
         } else {
             (!self.context.objects.find(Service::RESOURCE, &term(port)).is_empty()).then(|| TAKEN.to_owned())
         }
@@ -91,7 +103,8 @@ impl Pool<'_> {
         let (first, last) = self.context.settings.service_node_ports.clone().into_inner();
         let upper = first + ((last - first + 1) / 32).clamp(16, 128);
         let start = upper + (self.context.objects.random() % (last - upper + 1).max(1) as u64) as i64;
-        let is_free = |port: &i64| !self.asked.contains(port) && !self.own.contains(port) && self.refusal(*port).is_none();
+        let is_free =
+            |port: &i64| !self.asked.contains(port) && !self.own.contains(port) && self.refusal(*port).is_none();
         let port = (start..=last).chain((first..start).rev()).find(is_free);
         self.asked.extend(port);
         port.ok_or_else(|| Status::internal("failed to allocate a nodePort: range is full"))

@@ -17,12 +17,17 @@ pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         check.metadata_update(object, old);
         change(spec, Service::of(old).spec(), check);
     }
-    check.metadata(object, if check.on(Gate::RelaxedServiceNameValidation) { names::dns_label } else { names::dns_1035_label });
+    check.metadata(
+        object,
+        if check.on(Gate::RelaxedServiceNameValidation) { names::dns_label } else { names::dns_1035_label },
+    );
     by_type(spec, check);
     ports(spec, check);
     check.labels(SPEC.child("selector"), spec.selector());
     check.one_of(SPEC.child("sessionAffinity"), spec.session_affinity(), &["ClientIP", "None"]);
-    if let Some(seconds) = spec.session_affinity_config().client_ip().timeout_seconds().filter(|it| !(1..=86_400).contains(it)) {
+    if let Some(seconds) =
+        spec.session_affinity_config().client_ip().timeout_seconds().filter(|it| !(1..=86_400).contains(it))
+    {
         let at = SPEC.child("sessionAffinityConfig.clientIP.timeoutSeconds");
         check.invalid(at, seconds, "must be greater than 0 and less than 86400");
     }
@@ -48,11 +53,17 @@ fn by_type(spec: ServiceSpec, check: &mut Check) {
             check.invalid(SPEC.item("clusterIPs", 0), "None", format!("may not be set to 'None' for {sort} services"));
         }
         "ExternalName" => {
-            for field in ["clusterIPs", "ipFamilies", "ipFamilyPolicy"].into_iter().filter(|it| !spec.json()[it].is_null()) {
+            for field in
+                ["clusterIPs", "ipFamilies", "ipFamilyPolicy"].into_iter().filter(|it| !spec.json()[it].is_null())
+            {
                 check.forbidden(SPEC.child(field), "may not be set for ExternalName services");
             }
             let name = spec.external_name();
-            check.required_format(SPEC.child("externalName"), name.strip_suffix('.').unwrap_or(name), names::dns_subdomain);
+            check.required_format(
+                SPEC.child("externalName"),
+                name.strip_suffix('.').unwrap_or(name),
+                names::dns_subdomain,
+            );
         }
         _ => {}
     }
@@ -109,14 +120,19 @@ pub(super) fn addresses(spec: ServiceSpec, check: &mut Check) {
             check.duplicate(SPEC.item("ipFamilies", index), family);
         }
     }
-    check.one_of(SPEC.child("ipFamilyPolicy"), spec.ip_family_policy(), &["PreferDualStack", "RequireDualStack", "SingleStack"]);
+    check.one_of(
+        SPEC.child("ipFamilyPolicy"),
+        spec.ip_family_policy(),
+        &["PreferDualStack", "RequireDualStack", "SingleStack"],
+    );
     if list.get(0) == Some("None") {
         if list.len() > 1 {
             check.invalid(at, quoted(list.json()), "'None' must be the first and only value");
         }
         return;
     }
-    let parsed: Vec<_> = list.iter().enumerate().map(|(index, text)| check.ip(at.index(index), text).map(ip::family)).collect();
+    let parsed: Vec<_> =
+        list.iter().enumerate().map(|(index, text)| check.ip(at.index(index), text).map(ip::family)).collect();
     if list.len() > 2 {
         check.invalid(at, quoted(list.json()), "may only hold up to 2 values");
     }
@@ -138,7 +154,9 @@ fn source_ranges(object: &Value, check: &mut Check) {
         _ if !spec.load_balancer_source_ranges().is_empty() => {
             (SPEC.child("LoadBalancerSourceRanges"), spec.load_balancer_source_ranges().iter().collect())
         }
-        Some(text) => (METADATA.entry("annotations", RANGES_ANNOTATION), text.split(',').filter(|_| !text.is_empty()).collect()),
+        Some(text) => {
+            (METADATA.entry("annotations", RANGES_ANNOTATION), text.split(',').filter(|_| !text.is_empty()).collect())
+        }
         None => return,
     };
     if spec.type_() != "LoadBalancer" {
@@ -155,7 +173,9 @@ fn load_balancer(spec: ServiceSpec, check: &mut Check) {
         check.forbidden(SPEC.child("allocateLoadBalancerNodePorts"), ONLY_FOR_LOAD_BALANCERS);
     }
     match spec.load_balancer_class() {
-        Some(class) if spec.type_() == "LoadBalancer" => check.format(SPEC.child("loadBalancerClass"), class, names::qualified_name),
+        Some(class) if spec.type_() == "LoadBalancer" => {
+            check.format(SPEC.child("loadBalancerClass"), class, names::qualified_name)
+        }
         Some(_) => check.forbidden(SPEC.child("loadBalancerClass"), ONLY_FOR_LOAD_BALANCERS),
         None => {}
     }
@@ -182,7 +202,8 @@ fn traffic(spec: ServiceSpec, check: &mut Check) {
 
 fn change(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
     let both_have_addresses = spec.type_() != "ExternalName" && old.type_() != "ExternalName";
-    let lists = [("clusterIPs", spec.cluster_ips(), old.cluster_ips()), ("ipFamilies", spec.ip_families(), old.ip_families())];
+    let lists =
+        [("clusterIPs", spec.cluster_ips(), old.cluster_ips()), ("ipFamilies", spec.ip_families(), old.ip_families())];
     for (field, new, before) in lists.into_iter().filter(|_| both_have_addresses) {
         if field == "ipFamilies" && (is_headless(spec) || is_headless(old)) {
             continue;
@@ -195,7 +216,8 @@ fn change(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
     if both_balance && spec.load_balancer_class() != old.load_balancer_class() {
         check.invalid(SPEC.child("loadBalancerClass"), spec.load_balancer_class(), "may not change once set");
     }
-    if has_health_check(spec) && has_health_check(old) && spec.health_check_node_port() != old.health_check_node_port() {
+    if has_health_check(spec) && has_health_check(old) && spec.health_check_node_port() != old.health_check_node_port()
+    {
         check.forbidden(SPEC.child("healthCheckNodePort"), "field is immutable");
     }
 }
@@ -210,7 +232,9 @@ pub(super) fn status(object: &Value, _: &Value, check: &mut Check) {
     for (index, point) in points.iter().enumerate() {
         load_balancer_address(point.ip(), point.hostname(), at.index(index), check);
         match point.ip_mode() {
-            Some(_) if point.ip().is_empty() => check.forbidden(at.index(index).child("ipMode"), "may not be specified when `ip` is not set"),
+            Some(_) if point.ip().is_empty() => {
+                check.forbidden(at.index(index).child("ipMode"), "may not be specified when `ip` is not set")
+            }
             mode => check.one_of(at.index(index).child("ipMode"), mode, &["Proxy", "VIP"]),
         }
     }
