@@ -1,1 +1,21 @@
-//! Reads kadmit scenarios and manifests, and runs their steps.
+//! Users' files, and what they ask for. [`read`] turns YAML and JSON into values that remember where they were written;
+//! a [`Scenario`] starts a server, sends its steps and judges the answers. Nothing here knows a format of output.
+
+pub mod format;
+pub mod print;
+pub mod read;
+
+mod expect;
+mod partial;
+mod run;
+mod scenario;
+mod setup;
+mod step;
+mod stubs;
+
+pub use expect::{Expect, Failure};
+pub use run::{Outcome, RunOptions, StepResult};
+pub use scenario::{Scenario, Started};
+pub use setup::{Overrides, ServerSpec, read_constraints};
+pub use step::{Step, Target};
+pub use stubs::{Stubs, Webhooks};

@@ -1,0 +1,117 @@
+//! Judges an answer by a step's `expect`.
+
+use crate::{
+    partial,
+    read::{Node, Place, Problem},
+};
+use kadmit_api::decode::Location;
+use kadmit_server::Response;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// What must hold of an answer.
+#[derive(Clone, Debug)]
+pub struct Expect {
+    keys: Node,
+}
+
+/// Something that should hold, and does not.
+#[derive(Clone, Debug, Serialize)]
+pub struct Failure {
+    /// What does not hold, and the line that asks for it.
+    #[serde(flatten)]
+    pub problem: Problem,
+    /// What was wanted.
+    pub wanted: String,
+    /// What came.
+    pub actual: String,
+}
+
+impl Expect {
+    /// Reads a node whose shape has been checked.
+    pub(crate) fn new(keys: Node) -> Result<Self, Problem> {
+        if !keys.value["assert"].is_null() {
+            return Err(keys.place.key("assert").problem("kadmit cannot evaluate `assert`"));
+        }
+        Ok(Self { keys })
+    }
+
+    /// Whether judging needs the answer's trace.
+    pub fn needs_trace(&self) -> bool {
+        !self.keys.value["mutatedBy"].is_null()
+    }
+
+    /// What does not hold. A wrong verdict stands alone, since all else follows from it.
+    pub fn judge(&self, response: &Response) -> Vec<Failure> {
+        let keys = &self.keys.value;
+        let failure = |key: &str, wanted: String, actual: String| {
+            Failure::new(&self.keys.place.key(key), &format!("`{key}`"), wanted, actual)
+        };
+        let describes_refusal = ["reason", "message", "deniedBy"].iter().any(|key| !keys[key].is_null())
+            || keys["code"].as_u64().is_some_and(|code| code >= 300);
+        let allowed = keys["allowed"].as_bool().unwrap_or(!describes_refusal);
+        if allowed != response.is_allowed() {
+            return vec![failure("allowed", if allowed { "allowed" } else { "refused" }.to_owned(), verdict(response))];
+        }
+
+        let mut failures = Vec::new();
+        let mutated_by = response.trace.as_ref().filter(|_| self.needs_trace()).map(|trace| trace.mutated_by());
+        let reason = response.status().map_or("", |status| &status.reason);
+        for (key, actual) in [("code", json!(response.code)), ("reason", json!(reason)), ("mutatedBy", json!(mutated_by))] {
+            if !keys[key].is_null() && keys[key] != actual {
+                failures.push(failure(key, keys[key].to_string(), actual.to_string()));
+            }
+        }
+        if let Some(text) = keys["message"].as_str().filter(|text| !response.message().contains(text)) {
+            failures.push(failure("message", format!("a refusal that contains: {text}"), verdict(response)));
+        }
+        if let Some(name) = keys["deniedBy"].as_str().filter(|name| !response.denied_by().iter().any(|by| by == name)) {
+            failures.push(failure("deniedBy", format!("refused by {name}"), verdict(response)));
+        }
+        self.judge_warnings(&response.warnings, &mut failures);
+        self.judge_partly("object", &response.body, &mut failures);
+        if !keys["auditAnnotations"].is_null() {
+            self.judge_partly("auditAnnotations", &json!(response.audit_annotations), &mut failures);
+        }
+        failures
+    }
+
+    fn judge_warnings(&self, warnings: &[String], failures: &mut Vec<Failure>) {
+        let Some(texts) = self.keys.value["warnings"].as_array() else { return };
+        let place = self.keys.place.key("warnings");
+        let actual = || if warnings.is_empty() { "no warning".to_owned() } else { warnings.join("\n") };
+        if texts.is_empty() && !warnings.is_empty() {
+            failures.push(Failure::new(&place, "`warnings`", "no warning".to_owned(), actual()));
+        }
+        for (index, text) in texts.iter().filter_map(Value::as_str).enumerate() {
+            if !warnings.iter().any(|warning| warning.contains(text)) {
+                let wanted = format!("a warning that contains: {text}");
+                failures.push(Failure::new(&place.index(index), "`warnings`", wanted, actual()));
+            }
+        }
+    }
+
+    fn judge_partly(&self, key: &str, actual: &Value, failures: &mut Vec<Failure>) {
+        let pattern = Some(&self.keys.value[key]).filter(|pattern| !pattern.is_null());
+        let shown = |value: &Value| if value.is_null() { "absent".to_owned() } else { value.to_string() };
+        for partial::Mismatch { at, wanted, actual } in pattern.into_iter().flat_map(|it| partial::mismatches(it, actual)) {
+            let what = if at == Location::default() { format!("`{key}`") } else { format!("`{key}.{at}`") };
+            failures.push(Failure::new(&self.keys.place.key(key).join(&at.0), &what, shown(wanted), shown(actual)));
+        }
+    }
+}
+
+impl Failure {
+    pub(crate) fn new(place: &Place, what: &str, wanted: String, actual: String) -> Self {
+        Self { problem: place.problem(format!("{what} is not as expected")), wanted, actual }
+    }
+}
+
+/// An answer in one line, with the author of a refusal.
+pub(crate) fn verdict(response: &Response) -> String {
+    match response.denied_by() {
+        _ if response.is_allowed() => format!("allowed ({})", response.code),
+        [] => format!("refused ({}): {}", response.code, response.message()),
+        by => format!("refused by {} ({}): {}", by.join(" > "), response.code, response.message()),
+    }
+}

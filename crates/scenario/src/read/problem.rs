@@ -1,0 +1,102 @@
+//! A user's mistake, with its place.
+
+use serde::Serialize;
+use std::{fmt, ops::Deref};
+
+/// How many bytes of a long line are kept on either side of the place.
+const EXCERPT_REACH: usize = 80;
+
+/// What is wrong, and where.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct Problem(Box<Details>);
+
+/// The parts of a [`Problem`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Details {
+    /// The input's name; empty for the command line.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub file: String,
+    /// The line, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// The column, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
+    /// The cause.
+    pub message: String,
+    /// What may help.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
+    /// The line's text before the place, and from it on.
+    #[serde(skip)]
+    pub excerpt: (String, String),
+}
+
+impl Problem {
+    /// A problem with the command line.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::in_file("", message)
+    }
+
+    /// A problem with a whole file.
+    pub fn in_file(file: &str, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { file: file.to_owned(), message: message.into(), ..Details::default() }))
+    }
+
+    /// Adds something that may help.
+    #[must_use]
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        self.hints([hint.into()])
+    }
+
+    /// Adds any number of things that may help.
+    #[must_use]
+    pub fn hints(mut self, hints: impl IntoIterator<Item = String>) -> Self {
+        self.0.hints.extend(hints);
+        self
+    }
+
+    /// Leaves out the line's text, which may be secret.
+    #[must_use]
+    pub fn without_excerpt(mut self) -> Self {
+        self.0.excerpt = Default::default();
+        self
+    }
+
+    /// `file:line:column`, as far as those are known.
+    pub fn position(&self) -> String {
+        self.line.iter().chain(&self.column).fold(self.file.clone(), |text, number| format!("{text}:{number}"))
+    }
+
+    /// `text` begins with the line, and `offset` counts from there.
+    pub(super) fn in_line(file: &str, line: usize, text: &str, offset: usize, message: String) -> Self {
+        let from = text.ceil_char_boundary(offset.saturating_sub(EXCERPT_REACH));
+        let before = &text[from..offset];
+        let after = text[offset..text.floor_char_boundary(offset + EXCERPT_REACH)].split(['\n', '\r']).next();
+        let mut problem = Self::in_file(file, message);
+        (problem.0.line, problem.0.column) = (Some(line), Some(from + before.chars().count() + 1));
+        problem.0.excerpt = (before.to_owned(), after.unwrap_or_default().to_owned());
+        problem
+    }
+}
+
+impl Deref for Problem {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.file.is_empty() {
+            write!(f, "{}: ", self.position())?;
+        }
+        f.write_str(&self.message)?;
+        self.hints.iter().try_for_each(|hint| write!(f, " ({hint})"))
+    }
+}
+
+impl std::error::Error for Problem {}

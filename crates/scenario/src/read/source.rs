@@ -1,0 +1,119 @@
+//! The text of one input.
+
+use super::{Problem, WARNING_LIMIT};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
+
+/// A dump of Kubernetes' largest supported cluster is about half of this.
+const SIZE_LIMIT: u64 = 2 << 30;
+
+/// A file or standard input, as text.
+#[derive(Debug)]
+pub struct Source {
+    name: String,
+    path: Option<PathBuf>,
+    text: String,
+    line_starts: OnceLock<Vec<usize>>,
+    warnings: Mutex<Vec<Problem>>,
+}
+
+impl Source {
+    /// Reads a file, or standard input for `-`.
+    pub fn open(path: &Path) -> Result<Arc<Self>, Problem> {
+        let is_file = path != Path::new("-");
+        let name = if is_file { path.display().to_string() } else { "<stdin>".to_owned() };
+        let bytes = if is_file {
+            File::open(path).and_then(|file| read_bounded(&file, file.metadata()?.len()))
+        } else {
+            read_bounded(io::stdin(), 0)
+        };
+        let bytes = bytes.map_err(|error| Problem::in_file(&name, format!("cannot be read: {error}")))?;
+        tracing::debug!(file = name, bytes = bytes.len(), "read");
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let source = Self::build(name, is_file.then(|| path.to_owned()), text.into_owned());
+        if let Some(offset) = source.text.find('\0') {
+            let hint = "save it as UTF-8, or as UTF-16 with a byte order mark";
+            return Err(source.problem(offset, "this is not text: it holds a NUL byte").hint(hint));
+        }
+        if let Some(offset) = malformed.then(|| source.text.find(char::REPLACEMENT_CHARACTER)).flatten() {
+            let message = "these bytes are not UTF-8, and are read as U+FFFD, as kubectl reads them";
+            source.warn(|| source.problem(offset, message).hint("save the file as UTF-8"));
+        }
+        Ok(source)
+    }
+
+    /// Text that is in no file.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Self::build(name.into(), None, text.into())
+    }
+
+    /// Its name in messages.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its file, if it has one.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// The folder that the paths in it are relative to.
+    pub fn folder(&self) -> &Path {
+        self.path().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
+
+    /// All of it.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// What reading it has lost so far, such as the first of two equal keys.
+    pub fn take_warnings(&self) -> Vec<Problem> {
+        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Adds a warning, unless there are too many already.
+    pub fn warn(&self, warning: impl FnOnce() -> Problem) {
+        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        match warnings.len() {
+            WARNING_LIMIT => warnings.push(Problem::in_file(&self.name, "further warnings are not shown")),
+            count if count < WARNING_LIMIT => warnings.push(warning()),
+            _ => {}
+        }
+    }
+
+    pub(super) fn problem(&self, offset: usize, message: impl Into<String>) -> Problem {
+        let offset = self.text.floor_char_boundary(offset);
+        let (line, start) = self.line_at(offset);
+        Problem::in_line(&self.name, line, &self.text[start..], offset - start, message.into())
+    }
+
+    /// The number of the line that holds an offset, and the offset of that line.
+    pub(super) fn line_at(&self, offset: usize) -> (usize, usize) {
+        let starts = self.line_starts.get_or_init(|| {
+            let ends = self.text.match_indices(['\n', '\r']).filter(|(at, _)| !self.text[*at..].starts_with("\r\n"));
+            std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect()
+        });
+        let line = starts.partition_point(|start| *start <= offset);
+        (line, starts[line - 1])
+    }
+
+    fn build(name: String, path: Option<PathBuf>, text: String) -> Arc<Self> {
+        Arc::new(Self { name, path, text, line_starts: OnceLock::new(), warnings: Mutex::default() })
+    }
+}
+
+fn read_bounded(input: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is larger than {} GiB, which is kadmit's limit", SIZE_LIMIT >> 30));
+    if expected > SIZE_LIMIT {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(usize::try_from(expected).unwrap_or_default())?;
+    input.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > SIZE_LIMIT { Err(too_large()) } else { Ok(bytes) }
+}

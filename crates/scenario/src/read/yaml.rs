@@ -1,0 +1,232 @@
+//! YAML, with the meaning that kubectl gives to its scalars, aliases and merge keys.
+
+pub(crate) mod scalar;
+
+use super::{Document, Item, NESTING_LIMIT, Node, Place, Problem, Source, duplicate, too_deep};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput};
+use serde_json::{Map, Value};
+use std::{collections::HashMap, sync::Arc};
+
+/// Aliases may stand for this many bytes in all, and for [`ALIAS_GROWTH`] more for each byte of the source.
+const ALIAS_ALLOWANCE: usize = 64 << 20;
+const ALIAS_GROWTH: usize = 100;
+
+pub(super) fn documents(source: &Arc<Source>, long: &str) -> Result<Vec<Document>, Problem> {
+    let allowance = ALIAS_ALLOWANCE.saturating_add(source.text().len().saturating_mul(ALIAS_GROWTH));
+    let mut reader =
+        Reader { source, events: parser(source.text()), anchors: HashMap::new(), allowance, end: 0, long, items: None };
+    let (mut documents, mut is_first) = (Vec::new(), true);
+    loop {
+        let explicit = match reader.next()? {
+            (Event::DocumentStart { explicit, .. }, _) => explicit,
+            (Event::StreamEnd { .. }, _) => return Ok(documents),
+            _ => continue,
+        };
+        let document = reader.document()?;
+        if !explicit && !std::mem::take(&mut is_first) {
+            let message = "kubectl drops whatever follows `...`, and so does kadmit";
+            source.warn(|| document.head.place.problem(message).hint("write `---` between documents"));
+        } else if !document.head.value.is_null() {
+            documents.push(document);
+        }
+        is_first = false;
+    }
+}
+
+pub(super) fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
+    let options = granit_parser::options! {
+        emit_comments: false,
+        emit_unresolved_aliases: true,
+        flow_nesting_limit: NESTING_LIMIT,
+        block_nesting_limit: NESTING_LIMIT,
+    };
+    Parser::new_from_str_with_options(text, options)
+}
+
+pub(super) fn offset(marker: &Marker) -> usize {
+    marker.byte_offset().unwrap_or_default()
+}
+
+struct Reader<'a> {
+    source: &'a Arc<Source>,
+    events: Parser<'a, StrInput<'a>>,
+    anchors: HashMap<usize, (Value, Extent)>,
+    allowance: usize,
+    /// Where the last event ended.
+    end: usize,
+    long: &'a str,
+    items: Option<Vec<Item>>,
+}
+
+/// What a copy of a value costs.
+#[derive(Clone, Copy)]
+struct Extent {
+    bytes: usize,
+    depth: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn document(&mut self) -> Result<Document, Problem> {
+        self.anchors.clear();
+        let first = self.next()?;
+        let start = offset(&first.1.start);
+        let mut value = self.value(first, 0)?;
+        let (range, mut items) = (start..self.end.max(start), self.items.take());
+        // A long list that came by way of an anchor has been built whole.
+        if let Some(Value::Array(whole)) = value.get(self.long) {
+            items = Some(whole.iter().map(|item| Item::of_yaml(self.source, range.clone(), item)).collect());
+            value.as_object_mut().map(|head| head.remove(self.long));
+        }
+        Ok(Document { head: Node { value, place: Place::new(self.source, range) }, items })
+    }
+
+    fn value(&mut self, (event, span): (Event<'a>, Span), depth: usize) -> Result<Value, Problem> {
+        if depth > NESTING_LIMIT {
+            return Err(self.problem(&span, too_deep()));
+        }
+        let anchor = event.anchor_id();
+        let value = match event {
+            Event::Scalar { value, style, tag, .. } => {
+                let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                scalar::resolve(value, is_plain, tag.as_deref()).map_err(|why| self.problem(&span, why))?
+            }
+            Event::SequenceStart { .. } => {
+                let mut items = Vec::new();
+                while let Some(first) = self.next_inside()? {
+                    items.push(self.value(first, depth + 1)?);
+                }
+                Value::Array(items)
+            }
+            Event::MappingStart { .. } => Value::Object(self.map(depth)?),
+            other => return self.alias(other.alias_id(), &span, depth),
+        };
+        if let Some(anchor) = anchor {
+            let extent = Extent::of(&value);
+            self.spend(extent, &span)?;
+            self.anchors.insert(anchor, (value.clone(), extent));
+        }
+        Ok(value)
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Map<String, Value>, Problem> {
+        let (mut entries, mut merged) = (Map::new(), Map::new());
+        while let Some((event, span)) = self.next_inside()? {
+            let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
+            let key = match self.value((event, span), depth + 1)? {
+                Value::String(key) => key,
+                key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
+                _ => return Err(self.problem(&span, "a key must be a string, a number or a boolean")),
+            };
+            let first = self.next()?;
+            if depth == 0 && key == self.long && matches!(first.0, Event::SequenceStart { anchor_id: 0, .. }) {
+                self.long_list(&span)?;
+                continue;
+            }
+            let value = self.value(first, depth + 1)?;
+            if is_merge {
+                // Unlike the YAML standard, kubectl lets a merge replace the keys before it.
+                for (key, value) in merge(value).ok_or_else(|| self.problem(&span, "`<<` takes a map, or a list of maps"))? {
+                    entries.remove(&key);
+                    merged.insert(key, value);
+                }
+                continue;
+            }
+            if entries.contains_key(&key) {
+                let is_header = depth == 0 && matches!(key.as_str(), "apiVersion" | "kind");
+                let hint = is_header.then(|| "a forgotten `---` makes one object of two".to_owned());
+                self.source.warn(|| self.problem(&span, duplicate(&key)).hints(hint));
+            }
+            entries.insert(key, value);
+        }
+        if merged.is_empty() {
+            return Ok(entries);
+        }
+        merged.append(&mut entries);
+        Ok(merged)
+    }
+
+    fn long_list(&mut self, key: &Span) -> Result<(), Problem> {
+        let mut items = Vec::new();
+        while let Some(first) = self.next_inside()? {
+            let start = offset(&first.1.start);
+            let value = self.value(first, 2)?;
+            items.push(Item::of_yaml(self.source, start..self.end.max(start), &value));
+        }
+        if self.items.replace(items).is_some() {
+            self.source.warn(|| self.problem(key, duplicate(self.long)));
+        }
+        Ok(())
+    }
+
+    fn alias(&mut self, anchor: Option<usize>, span: &Span, depth: usize) -> Result<Value, Problem> {
+        let Some((anchor, extent)) = anchor.and_then(|id| Some((id, self.anchors.get(&id)?.1))) else {
+            return Err(self.problem(span, "this alias has no finished anchor before it in its document"));
+        };
+        if depth + extent.depth > NESTING_LIMIT {
+            return Err(self.problem(span, too_deep()));
+        }
+        self.spend(extent, span)?;
+        Ok(self.anchors[&anchor].0.clone())
+    }
+
+    fn spend(&mut self, extent: Extent, span: &Span) -> Result<(), Problem> {
+        let excessive = || self.problem(span, "excessive aliasing: these aliases expand past kadmit's limit");
+        self.allowance = self.allowance.checked_sub(extent.bytes).ok_or_else(excessive)?;
+        Ok(())
+    }
+
+    /// The next event of a list or a map, until that ends.
+    fn next_inside(&mut self) -> Result<Option<(Event<'a>, Span)>, Problem> {
+        let next = self.next()?;
+        Ok((!matches!(next.0, Event::SequenceEnd { .. } | Event::MappingEnd { .. })).then_some(next))
+    }
+
+    fn next(&mut self) -> Result<(Event<'a>, Span), Problem> {
+        let ended = || self.source.problem(self.end, "the text ends too early");
+        let (event, span) = self.events.next_event().ok_or_else(ended)?.map_err(|error| self.syntax_error(&error))?;
+        self.end = offset(&span.end);
+        Ok((event, span))
+    }
+
+    fn syntax_error(&self, error: &ScanError) -> Problem {
+        let message = match error.kind() {
+            ErrorKind::RecursionLimitExceeded { .. } => too_deep(),
+            _ => format!("this is not valid YAML: {}", error.info()),
+        };
+        name_template(self.source.problem(offset(error.marker()), message))
+    }
+
+    fn problem(&self, span: &Span, message: impl Into<String>) -> Problem {
+        name_template(self.source.problem(offset(&span.start), message))
+    }
+}
+
+fn name_template(problem: Problem) -> Problem {
+    let is_template = [problem.excerpt.0.as_str(), &problem.excerpt.1].concat().contains("{{");
+    problem.hints(is_template.then(|| "this looks like an unrendered template: run `helm template` first".to_owned()))
+}
+
+/// The entries that `<<` brings. In a list, the earlier map wins.
+fn merge(value: Value) -> Option<Map<String, Value>> {
+    let maps = if let Value::Array(maps) = value { maps } else { vec![value] };
+    maps.into_iter().rev().try_fold(Map::new(), |mut all, mut map| {
+        all.append(map.as_object_mut()?);
+        Some(all)
+    })
+}
+
+impl Extent {
+    fn of(value: &Value) -> Self {
+        let around = |own: usize, children: &mut dyn Iterator<Item = (usize, &Value)>| {
+            children.fold(Self { bytes: own, depth: 1 }, |all, (key, child)| {
+                let child = Self::of(child);
+                Self { bytes: all.bytes + key + child.bytes, depth: all.depth.max(child.depth + 1) }
+            })
+        };
+        match value {
+            Value::Array(items) => around(32, &mut items.iter().map(|item| (0, item))),
+            Value::Object(entries) => around(256, &mut entries.iter().map(|(key, value)| (key.len(), value))),
+            scalar => Self { bytes: 32 + scalar.as_str().map_or(0, str::len), depth: 0 },
+        }
+    }
+}

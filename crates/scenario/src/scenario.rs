@@ -1,0 +1,147 @@
+//! A scenario, and the server that it starts.
+
+use crate::{
+    Overrides, ServerSpec, Step, Stubs, Target, Webhooks, expect, format,
+    read::{self, Document, Item, Node, Place, Problem, Source},
+    step::objects_of,
+};
+use kadmit_admission::{Reply, flags::StartupError};
+use kadmit_api::view;
+use kadmit_server::{ApiRequest, PatchType, Server};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+/// A scenario that never uses one of these words has no way to see `managedFields`, and need not pay for them.
+const SEES_OWNERSHIP: [&str; 5] = ["apply", "managedFields", "Webhook", "AdmissionPolicy", "file"];
+
+/// One scenario of a file. Its steps are read as they are wanted.
+#[derive(Debug)]
+pub struct Scenario {
+    /// Its name, or its file's.
+    pub name: String,
+    /// What it shows.
+    pub description: String,
+    /// Where it begins.
+    pub place: Place,
+    /// How its server is started.
+    pub server: ServerSpec,
+    /// What stands in for its webhooks.
+    pub stubs: Stubs,
+    pub(crate) startup_error: Node,
+    given: Node,
+    steps: Vec<Item>,
+}
+
+/// A server that holds a scenario's `given`.
+pub struct Started {
+    /// The server.
+    pub server: Server,
+    /// Its way to webhooks.
+    pub webhooks: Webhooks,
+    /// What was not modelled so far.
+    pub notes: Vec<String>,
+}
+
+impl Scenario {
+    /// The scenarios of a source; none if no document in it looks like one.
+    pub fn read_all(source: &Arc<Source>) -> Result<Vec<Self>, Problem> {
+        let documents = read::documents(source, "steps")?;
+        if !documents.iter().any(looks_like_one) {
+            return Ok(Vec::new());
+        }
+        documents.into_iter().map(Self::new).collect()
+    }
+
+    fn new(Document { mut head, items }: Document) -> Result<Self, Problem> {
+        if !looks_like_head(&head.value) && head.value.get("apiVersion").is_some() && items.is_none() {
+            return Err(head.place.problem("this is no scenario, though others in its file are").hint("put objects under `given`"));
+        }
+        format::SCENARIO.check(&head)?;
+        let stem = head.place.source().path().and_then(|path| path.file_stem()).map(|stem| stem.to_string_lossy());
+        let name = head.value["metadata"]["name"].as_str().or(stem.as_deref()).unwrap_or("scenario").to_owned();
+        Ok(Self {
+            name,
+            description: view::read::<&str>(&head.value, "description").to_owned(),
+            server: ServerSpec::new(head.take("server"))?,
+            stubs: Stubs::new(head.take("stubs").value),
+            startup_error: head.take("expect").take("startupError"),
+            given: head.take("given"),
+            steps: items.unwrap_or_default(),
+            place: head.place,
+        })
+    }
+
+    /// Its steps, each read when its turn comes.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = Result<Step, Problem>> {
+        self.steps.iter().map(|item| Step::read(item.node()?))
+    }
+
+    /// The objects that it starts with.
+    pub fn given(&self) -> Result<Vec<Node>, Problem> {
+        let entries: Result<Vec<Vec<Node>>, Problem> = self.given.clone().into_items().map(objects_of).collect();
+        Ok(entries?.into_iter().flatten().collect())
+    }
+
+    /// Starts its server, or gives the server's refusal to start. `shows_ownership` says that the caller shows
+    /// `managedFields`, whether or not the scenario looks at them.
+    pub fn start(&self, overrides: &Overrides, shows_ownership: bool) -> Result<Result<Started, StartupError>, Problem> {
+        let given = self.given()?;
+        let webhooks = Webhooks { stubs: self.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable };
+        let server = self.server.config(overrides)?.and_then(|mut config| {
+            let text = self.place.source().text();
+            config.tracks_ownership = shows_ownership || SEES_OWNERSHIP.iter().any(|word| has_word(text, word));
+            config.webhooks = Arc::new(webhooks.clone());
+            Server::start(config)
+        });
+        match server {
+            Ok(server) => Started::new(server, webhooks, given).map(Ok),
+            Err(error) => Ok(Err(error)),
+        }
+    }
+}
+
+impl Started {
+    /// Creates the objects on that server, in order and through its chain.
+    pub fn new(server: Server, webhooks: Webhooks, given: Vec<Node>) -> Result<Self, Problem> {
+        let mut notes = server.notes().to_vec();
+        for Node { value, place } in given {
+            let target = Target::new("given", &value);
+            let has_status = value["status"].as_object().is_some_and(|status| !status.is_empty());
+            let status = has_status.then(|| json!({"status": value["status"]}));
+            let mut send = |request: ApiRequest| {
+                let response = server.handle(request);
+                if !response.is_allowed() {
+                    return Err(place.problem(format!("the {target} is {}", expect::verdict(&response))).hints(response.notes));
+                }
+                notes.extend(response.notes);
+                Ok(response.body)
+            };
+            let created = send(ApiRequest::create(value))?;
+            if let Some(status) = status {
+                send(ApiRequest::patch(&created, PatchType::Merge, status).subresource("status"))?;
+            }
+        }
+        Ok(Self { server, webhooks, notes })
+    }
+}
+
+fn looks_like_one(document: &Document) -> bool {
+    looks_like_head(&document.head.value) || (document.items.is_some() && document.head.value.get("kind").is_none() && is_unversioned(document))
+}
+
+/// A recording has steps too, and so have the files of many CI systems.
+fn is_unversioned(document: &Document) -> bool {
+    let first = document.items.iter().flatten().next().and_then(|item| item.node().ok());
+    first.is_some_and(|step| format::VERBS.iter().any(|verb| step.value[verb].is_object()))
+}
+
+fn looks_like_head(head: &Value) -> bool {
+    let version = view::read::<&str>(head, "apiVersion");
+    version.starts_with("kadmit") || (head["kind"] == "Scenario" && !version.contains('.'))
+}
+
+/// `file` is no word of `seccompProfile`.
+fn has_word(text: &str, word: &str) -> bool {
+    let is_capital = word.starts_with(char::is_uppercase);
+    text.contains(word) && text.match_indices(word).any(|(at, _)| is_capital || !text[..at].ends_with(char::is_alphabetic))
+}

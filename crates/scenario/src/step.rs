@@ -1,0 +1,180 @@
+//! One request of a scenario.
+
+use crate::{
+    Expect, format,
+    read::{self, Node, Place, Problem, Source},
+};
+use kadmit_api::{User, view};
+use kadmit_server::{ApiRequest, FieldValidation, PatchType};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::{fmt, time::Duration};
+
+/// The modifiers that only one verb takes.
+const ONLY_FOR: [(&str, &str); 5] =
+    [("patchType", "patch"), ("jsonPatch", "patch"), ("force", "apply"), ("deleteOptions", "delete"), ("connectOptions", "connect")];
+
+/// A request, and what is expected of it.
+pub struct Step {
+    /// Its name or, if it has none, its target.
+    pub name: String,
+    /// Where it was written.
+    pub place: Place,
+    /// What it does to what.
+    pub target: Target,
+    /// How far the clock moves before it.
+    pub advance: Duration,
+    /// The request.
+    pub request: ApiRequest,
+    /// What must hold of the answer.
+    pub expect: Option<Expect>,
+}
+
+/// A request in a few words, such as `create Pod shop/web`.
+#[allow(missing_docs)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Target {
+    pub verb: &'static str,
+    pub kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub subresource: String,
+    /// Empty for the default user.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub user: String,
+}
+
+impl Step {
+    /// The creation of an object.
+    pub fn create(object: Node) -> Self {
+        let target = Target::new("create", &object.value);
+        let request = ApiRequest::create(object.value).input_order(object.place.input_order());
+        Self { name: target.to_string(), place: object.place, target, advance: Duration::ZERO, request, expect: None }
+    }
+
+    pub(crate) fn read(mut step: Node) -> Result<Self, Problem> {
+        format::STEP.check(&step)?;
+        let verb = verb_of(&step)?;
+        let subject = subject(step.take(verb))?;
+        let mut target = Target::new(verb, &subject.value);
+        let mut request = request(verb, subject.value, &mut step)?.input_order(subject.place.input_order());
+        let expect = step.value.get("expect").is_some().then(|| Expect::new(step.take("expect"))).transpose()?;
+        let keys = &step.value;
+        if let Some(subresource) = keys["subresource"].as_str() {
+            target.subresource = subresource.to_owned();
+            request = request.subresource(subresource);
+        }
+        if let Some(user) = keys["as"].as_str().or(keys["as"]["user"].as_str()) {
+            target.user = user.to_owned();
+            let groups = view::read::<view::List<&str>>(&keys["as"], "groups");
+            request = request.user(User::impersonated(user, groups.iter()));
+        }
+        if let Some(directive) = keys.get("fieldValidation").and_then(|it| FieldValidation::deserialize(it).ok()) {
+            request = request.field_validation(directive);
+        }
+        if let Some(manager) = keys["fieldManager"].as_str() {
+            request = request.field_manager(manager);
+        }
+        Ok(Self {
+            name: keys["name"].as_str().map_or_else(|| target.to_string(), String::from),
+            advance: Duration::from_secs_f64(keys["advanceSeconds"].as_f64().unwrap_or_default()),
+            request: request.dry_run(keys["dryRun"] == true).force(keys["force"] == true),
+            place: step.place,
+            target,
+            expect,
+        })
+    }
+}
+
+fn verb_of(step: &Node) -> Result<&'static str, Problem> {
+    let mut verbs = format::VERBS.into_iter().filter(|verb| !step.value[verb].is_null());
+    let verb = match (verbs.next(), verbs.next()) {
+        (Some(verb), None) => verb,
+        (Some(one), Some(other)) => {
+            let message = format!("a step has one verb, and this has both `{one}` and `{other}`");
+            return Err(step.place.problem(message).hint("each step begins with `- `"));
+        }
+        _ => return Err(step.place.problem(format!("a step needs one of {}", format::VERBS.join(", ")))),
+    };
+    match ONLY_FOR.iter().find(|(key, only)| *only != verb && !step.value[key].is_null()) {
+        Some((key, only)) => Err(step.place.key(key).problem(format!("`{key}` goes with `{only}`, not with `{verb}`"))),
+        None => Ok(verb),
+    }
+}
+
+fn request(verb: &str, mut subject: Value, step: &mut Node) -> Result<ApiRequest, Problem> {
+    let mut or_empty = |key: &str| Some(step.take(key).value).filter(|it| !it.is_null()).unwrap_or_else(|| json!({}));
+    Ok(match verb {
+        "create" => ApiRequest::create(subject),
+        "update" => ApiRequest::update(subject),
+        "apply" => ApiRequest::apply(subject),
+        "get" => ApiRequest::get(&subject),
+        "delete" => ApiRequest::delete(&subject).delete_options(or_empty("deleteOptions")),
+        "connect" => {
+            let options = or_empty("connectOptions");
+            let missing = || step.place.problem("`connect` needs a `subresource`: exec, attach or portforward");
+            ApiRequest::connect(&subject, step.value["subresource"].as_str().ok_or_else(missing)?, options)
+        }
+        _ if step.value.get("jsonPatch").is_some() => {
+            ApiRequest::patch(&subject, PatchType::Json, step.take("jsonPatch").value)
+        }
+        _ => {
+            let target = json!({"apiVersion": subject["apiVersion"], "kind": subject["kind"], "metadata": subject["metadata"]});
+            subject.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| key != "apiVersion" && key != "kind"));
+            ApiRequest::patch(&target, PatchType::deserialize(&step.value["patchType"]).unwrap_or_default(), subject)
+        }
+    })
+}
+
+fn subject(written: Node) -> Result<Node, Problem> {
+    let place = written.place.key("file");
+    let mut objects = objects_of(written)?;
+    match objects.pop() {
+        Some(only) if objects.is_empty() => Ok(only),
+        _ => Err(place.problem(format!("a step sends one object, and this holds {}", objects.len() + 1))),
+    }
+}
+
+/// An object, or all that an entry `file: PATH` stands for. There is at least one.
+pub(crate) fn objects_of(entry: Node) -> Result<Vec<Node>, Problem> {
+    let Some(pattern) = entry.value.get("file").filter(|_| entry.value.get("kind").is_none()) else {
+        return read::check_object(&entry).map(|()| vec![entry]);
+    };
+    format::FILE.check(&entry)?;
+    let (place, own) = (entry.place.key("file"), entry.place.source());
+    let files = read::matching(own.folder(), pattern.as_str().unwrap_or_default()).map_err(|why| place.problem(why))?;
+    let mut objects = Vec::new();
+    for file in files {
+        // Joined to `.`, a file that is named `-` is not standard input.
+        let source = Source::open(&if file.as_os_str() == "-" { std::path::Path::new(".").join(file) } else { file })?;
+        read::objects(&source)?.try_for_each(|object| object.map(|object| objects.push(object)))?;
+        source.take_warnings().into_iter().for_each(|warning| own.warn(|| warning));
+    }
+    if objects.is_empty() { Err(place.problem("no object is in this file")) } else { Ok(objects) }
+}
+
+impl Target {
+    /// A request by the default user about that object.
+    pub fn new(verb: &'static str, object: &Value) -> Self {
+        let metadata = view::metadata(object);
+        let name = if metadata.name().is_empty() { metadata.generate_name() } else { metadata.name() };
+        let kind = view::read::<&str>(object, "kind").to_owned();
+        Self { verb, kind, namespace: metadata.namespace().to_owned(), name: name.to_owned(), ..Self::default() }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb, self.kind)?;
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        if !self.name.is_empty() {
+            write!(f, " {}{slash}{}", self.namespace, self.name)?;
+        }
+        if !self.subresource.is_empty() {
+            write!(f, " ({})", self.subresource)?;
+        }
+        if self.user.is_empty() { Ok(()) } else { write!(f, " as {}", self.user) }
+    }
+}

@@ -1,0 +1,98 @@
+//! What answers in a webhook's place.
+
+use crate::{
+    format,
+    partial::matches,
+    read::{Node, Problem, only_document},
+};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kadmit_admission::{Call, Reply, WebhookTransport};
+use serde_json::{Value, json};
+use std::{path::Path, sync::Arc, time::Duration};
+
+/// The replies of each stubbed webhook.
+#[derive(Clone, Debug, Default)]
+pub struct Stubs(Arc<Value>);
+
+/// The way to webhooks: a live server if the command line names one, or else a stub.
+#[derive(Clone)]
+pub struct Webhooks {
+    /// The stubs.
+    pub stubs: Stubs,
+    /// The way to live servers, which answers [`Reply::Unreachable`] for a webhook that has none.
+    pub live: Option<Arc<dyn WebhookTransport>>,
+    /// What becomes of a call to any other webhook.
+    pub otherwise: Reply,
+}
+
+impl Stubs {
+    pub(crate) fn new(replies: Value) -> Self {
+        Self(Arc::new(replies))
+    }
+
+    /// Reads a file that holds a map of stubs, by itself or under the key `stubs`.
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        let mut node: Node = only_document(path)?;
+        if node.value["stubs"].is_object() {
+            node = node.take("stubs");
+        }
+        format::STUBS.check(&node).map(|()| Self::new(node.value))
+    }
+
+    /// The webhooks that have a stub.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.as_object().into_iter().flat_map(|stubs| stubs.keys().map(String::as_str))
+    }
+
+    /// The stubs as they were written.
+    pub fn json(&self) -> &Value {
+        &self.0
+    }
+
+    fn answer(&self, call: &Call) -> Option<Reply> {
+        let replies = self.0.get(call.webhook)?.as_array().map_or(&[][..], Vec::as_slice);
+        let request = call.review.get("request").unwrap_or(&call.review["spec"]);
+        let holds = |reply: &Value, key: &str| reply.get(key).filter(|it| !it.is_null()).map(|it| matches(it, request));
+        let applies = |reply: &&Value| holds(reply, "when") != Some(false) && holds(reply, "unless") != Some(true);
+        let reply = replies.iter().find(applies).unwrap_or(&Value::Null);
+        let body = reply["raw"].as_str().map_or_else(|| review(reply, call.review).to_string(), String::from);
+        Some(Reply::Answered {
+            code: reply["httpStatus"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(200),
+            content_type: "application/json".to_owned(),
+            body: body.replace("${uid}", request["uid"].as_str().unwrap_or_default()).into_bytes(),
+            after: Duration::from_secs_f64(reply["delaySeconds"].as_f64().unwrap_or_default()),
+        })
+    }
+}
+
+/// The review that a well-made webhook sends back.
+fn review(reply: &Value, asked: &Value) -> Value {
+    let mut review = json!({"apiVersion": asked["apiVersion"], "kind": asked["kind"]});
+    let allowed = reply["allowed"] != false;
+    if asked["kind"] == "ImageReview" {
+        let reason = reply["status"]["message"].as_str().unwrap_or_default();
+        review["status"] = json!({"allowed": allowed, "reason": reason, "auditAnnotations": reply["auditAnnotations"]});
+        return review;
+    }
+    let mut response = json!({"uid": asked["request"]["uid"], "allowed": allowed});
+    for (key, value) in ["status", "warnings", "auditAnnotations"].map(|key| (key, reply.get(key))) {
+        value.into_iter().for_each(|value| response[key] = value.clone());
+    }
+    if let Some(patch) = reply.get("patch") {
+        response["patchType"] = "JSONPatch".into();
+        response["patch"] = BASE64_STANDARD.encode(patch.to_string()).into();
+    }
+    review["response"] = response;
+    review
+}
+
+impl WebhookTransport for Webhooks {
+    fn send(&self, calls: &[Call]) -> Vec<Reply> {
+        let live = self.live.as_ref().map_or_else(|| vec![Reply::Unreachable; calls.len()], |live| live.send(calls));
+        let or_stub = |(reply, call)| match reply {
+            Reply::Unreachable => self.stubs.answer(call).unwrap_or_else(|| self.otherwise.clone()),
+            reply => reply,
+        };
+        live.into_iter().zip(calls).map(or_stub).collect()
+    }
+}
