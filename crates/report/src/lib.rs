@@ -1,1 +1,8 @@
-//! Renders kadmit's results and traces.
+//! Renders results for people and for programs. It does not know how they were made. Whatever came from a user's file
+//! goes through the escaping of its format, so that it stays text.
+
+pub mod run;
+pub mod terminal;
+
+/// The mark of a reordered chain, in every format for people.
+const WHAT_IF: &str = "what-if: no real server runs its plugins in this order";

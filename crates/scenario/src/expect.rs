@@ -57,7 +57,9 @@ impl Expect {
         let mut failures = Vec::new();
         let mutated_by = response.trace.as_ref().filter(|_| self.needs_trace()).map(|trace| trace.mutated_by());
         let reason = response.status().map_or("", |status| &status.reason);
-        for (key, actual) in [("code", json!(response.code)), ("reason", json!(reason)), ("mutatedBy", json!(mutated_by))] {
+        for (key, actual) in
+            [("code", json!(response.code)), ("reason", json!(reason)), ("mutatedBy", json!(mutated_by))]
+        {
             if !keys[key].is_null() && keys[key] != actual {
                 failures.push(failure(key, keys[key].to_string(), actual.to_string()));
             }
@@ -94,7 +96,9 @@ impl Expect {
     fn judge_partly(&self, key: &str, actual: &Value, failures: &mut Vec<Failure>) {
         let pattern = Some(&self.keys.value[key]).filter(|pattern| !pattern.is_null());
         let shown = |value: &Value| if value.is_null() { "absent".to_owned() } else { value.to_string() };
-        for partial::Mismatch { at, wanted, actual } in pattern.into_iter().flat_map(|it| partial::mismatches(it, actual)) {
+        for partial::Mismatch { at, wanted, actual } in
+            pattern.into_iter().flat_map(|it| partial::mismatches(it, actual))
+        {
             let what = if at == Location::default() { format!("`{key}`") } else { format!("`{key}.{at}`") };
             failures.push(Failure::new(&self.keys.place.key(key).join(&at.0), &what, shown(wanted), shown(actual)));
         }

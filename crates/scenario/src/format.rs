@@ -34,9 +34,17 @@ pub(crate) const SCENARIO: Shape = Record(&[
     key("description", Text, "What the scenario shows."),
     key("server", SERVER, "How the server is started."),
     key("stubs", STUBS, "The replies that stand in for each webhook, by its name. The first that applies is used."),
-    key("given", List(&OBJECT), "Objects created in order, through the chain. `file: PATH` stands for those in a file, folder or glob."),
+    key(
+        "given",
+        List(&OBJECT),
+        "Objects created in order, through the chain. `file: PATH` stands for those in a file, folder or glob.",
+    ),
     key("steps", List(&STEP), "The requests."),
-    key("expect", Record(&[required("startupError", Text, "Text that the refusal contains.")]), "Expects the server to refuse its flags."),
+    key(
+        "expect",
+        Record(&[required("startupError", Text, "Text that the refusal contains.")]),
+        "Expects the server to refuse its flags.",
+    ),
 ]);
 
 const METADATA: Shape = Record(&[

@@ -2,7 +2,6 @@
 //! a [`Scenario`] starts a server, sends its steps and judges the answers. Nothing here knows a format of output.
 
 pub mod format;
-pub mod print;
 pub mod read;
 
 mod expect;

@@ -1,6 +1,9 @@
 //! Runs a scenario's steps, and judges each.
 
-use crate::{Failure, Overrides, Scenario, Started, Step, Target, read::{Place, Problem}};
+use crate::{
+    Failure, Overrides, Scenario, Started, Step, Target,
+    read::{Place, Problem},
+};
 use kadmit_admission::{Chain, flags::StartupError};
 use kadmit_server::{Response, Server};
 use std::collections::HashSet;
@@ -76,8 +79,14 @@ impl Scenario {
         if let Some(text) = self.startup_error.value.as_str() {
             let actual = outcome.startup_error.as_ref().map(|error| error.message.as_str());
             if !actual.is_some_and(|message| message.contains(text)) {
-                let (wanted, actual) = (format!("a refusal that contains: {text}"), actual.unwrap_or("the server starts"));
-                outcome.failures.push(Failure::new(&self.startup_error.place, "`startupError`", wanted, actual.to_owned()));
+                let (wanted, actual) =
+                    (format!("a refusal that contains: {text}"), actual.unwrap_or("the server starts"));
+                outcome.failures.push(Failure::new(
+                    &self.startup_error.place,
+                    "`startupError`",
+                    wanted,
+                    actual.to_owned(),
+                ));
             }
             if started.is_err() {
                 return self.steps().try_for_each(|step| step.map(drop));

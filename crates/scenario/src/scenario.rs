@@ -54,7 +54,10 @@ impl Scenario {
 
     fn new(Document { mut head, items }: Document) -> Result<Self, Problem> {
         if !looks_like_head(&head.value) && head.value.get("apiVersion").is_some() && items.is_none() {
-            return Err(head.place.problem("this is no scenario, though others in its file are").hint("put objects under `given`"));
+            return Err(head
+                .place
+                .problem("this is no scenario, though others in its file are")
+                .hint("put objects under `given`"));
         }
         format::SCENARIO.check(&head)?;
         let stem = head.place.source().path().and_then(|path| path.file_stem()).map(|stem| stem.to_string_lossy());
@@ -84,9 +87,14 @@ impl Scenario {
 
     /// Starts its server, or gives the server's refusal to start. `shows_ownership` says that the caller shows
     /// `managedFields`, whether or not the scenario looks at them.
-    pub fn start(&self, overrides: &Overrides, shows_ownership: bool) -> Result<Result<Started, StartupError>, Problem> {
+    pub fn start(
+        &self,
+        overrides: &Overrides,
+        shows_ownership: bool,
+    ) -> Result<Result<Started, StartupError>, Problem> {
         let given = self.given()?;
-        let webhooks = Webhooks { stubs: self.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable };
+        let webhooks =
+            Webhooks { stubs: self.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable };
         let server = self.server.config(overrides)?.and_then(|mut config| {
             let text = self.place.source().text();
             config.tracks_ownership = shows_ownership || SEES_OWNERSHIP.iter().any(|word| has_word(text, word));
@@ -111,7 +119,9 @@ impl Started {
             let mut send = |request: ApiRequest| {
                 let response = server.handle(request);
                 if !response.is_allowed() {
-                    return Err(place.problem(format!("the {target} is {}", expect::verdict(&response))).hints(response.notes));
+                    return Err(place
+                        .problem(format!("the {target} is {}", expect::verdict(&response)))
+                        .hints(response.notes));
                 }
                 notes.extend(response.notes);
                 Ok(response.body)
@@ -126,7 +136,8 @@ impl Started {
 }
 
 fn looks_like_one(document: &Document) -> bool {
-    looks_like_head(&document.head.value) || (document.items.is_some() && document.head.value.get("kind").is_none() && is_unversioned(document))
+    looks_like_head(&document.head.value)
+        || (document.items.is_some() && document.head.value.get("kind").is_none() && is_unversioned(document))
 }
 
 /// A recording has steps too, and so have the files of many CI systems.
@@ -143,5 +154,6 @@ fn looks_like_head(head: &Value) -> bool {
 /// `file` is no word of `seccompProfile`.
 fn has_word(text: &str, word: &str) -> bool {
     let is_capital = word.starts_with(char::is_uppercase);
-    text.contains(word) && text.match_indices(word).any(|(at, _)| is_capital || !text[..at].ends_with(char::is_alphabetic))
+    text.contains(word)
+        && text.match_indices(word).any(|(at, _)| is_capital || !text[..at].ends_with(char::is_alphabetic))
 }

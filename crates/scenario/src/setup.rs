@@ -118,7 +118,8 @@ fn constraints(chain: &Value) -> Vec<Constraint> {
 fn inline_paths(mut config: Node, folder: &Path) -> Result<Value, Problem> {
     let plugins = config.value.get_mut("plugins").and_then(Value::as_array_mut);
     for (index, plugin) in plugins.into_iter().flatten().enumerate() {
-        if let Some(path) = plugin["path"].as_str().filter(|path| !path.is_empty() && plugin["configuration"].is_null()) {
+        if let Some(path) = plugin["path"].as_str().filter(|path| !path.is_empty() && plugin["configuration"].is_null())
+        {
             let file = folder.join(path);
             if !file.exists() {
                 let place = config.place.key("plugins").index(index).key("path");

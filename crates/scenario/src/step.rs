@@ -11,8 +11,13 @@ use serde_json::{Value, json};
 use std::{fmt, time::Duration};
 
 /// The modifiers that only one verb takes.
-const ONLY_FOR: [(&str, &str); 5] =
-    [("patchType", "patch"), ("jsonPatch", "patch"), ("force", "apply"), ("deleteOptions", "delete"), ("connectOptions", "connect")];
+const ONLY_FOR: [(&str, &str); 5] = [
+    ("patchType", "patch"),
+    ("jsonPatch", "patch"),
+    ("force", "apply"),
+    ("deleteOptions", "delete"),
+    ("connectOptions", "connect"),
+];
 
 /// A request, and what is expected of it.
 pub struct Step {
@@ -121,7 +126,8 @@ fn request(verb: &str, mut subject: Value, step: &mut Node) -> Result<ApiRequest
             ApiRequest::patch(&subject, PatchType::Json, step.take("jsonPatch").value)
         }
         _ => {
-            let target = json!({"apiVersion": subject["apiVersion"], "kind": subject["kind"], "metadata": subject["metadata"]});
+            let target =
+                json!({"apiVersion": subject["apiVersion"], "kind": subject["kind"], "metadata": subject["metadata"]});
             subject.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| key != "apiVersion" && key != "kind"));
             ApiRequest::patch(&target, PatchType::deserialize(&step.value["patchType"]).unwrap_or_default(), subject)
         }

@@ -150,8 +150,10 @@ impl Misfit {
 
 fn unknown(name: &str, keys: &[Key]) -> Misfit {
     let names = || keys.iter().map(|key| key.name);
-    let hint = nearest(name, names())
-        .map_or_else(|| format!("the keys here are {}", go::join(names(), ", ")), |near| format!("did you mean `{near}`?"));
+    let hint = nearest(name, names()).map_or_else(
+        || format!("the keys here are {}", go::join(names(), ", ")),
+        |near| format!("did you mean `{near}`?"),
+    );
     Misfit { path: vec![Step::Key(name.to_owned())], message: format!("unknown key `{name}`"), hint: Some(hint) }
 }
 

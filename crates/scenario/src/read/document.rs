@@ -37,7 +37,8 @@ pub fn documents(source: &Arc<Source>, long: &str) -> Result<Vec<Document>, Prob
     // Like kubectl, it takes text that opens with a brace for JSON first, and then for YAML in flow style.
     let Some(inside) = source.text().trim_start().strip_prefix('{') else { return yaml::documents(source, long) };
     json::documents(source, long).or_else(|as_json| {
-        yaml::documents(source, long).map_err(|as_yaml| if inside.trim_start().starts_with('"') { as_json } else { as_yaml })
+        yaml::documents(source, long)
+            .map_err(|as_yaml| if inside.trim_start().starts_with('"') { as_json } else { as_yaml })
     })
 }
 

@@ -11,7 +11,13 @@ const HELM_LINES: [&str; 2] = ["Pulled", "Digest"];
 pub fn objects(source: &Arc<Source>) -> Result<Manifests, Problem> {
     let documents = documents(source, "items")?;
     let left = documents.iter().map(|document| document.items.as_ref().map_or(1, Vec::len)).sum();
-    Ok(Manifests { documents: documents.into_iter(), list: Value::Null, items: Vec::new().into_iter(), inner: Vec::new(), left })
+    Ok(Manifests {
+        documents: documents.into_iter(),
+        list: Value::Null,
+        items: Vec::new().into_iter(),
+        inner: Vec::new(),
+        left,
+    })
 }
 
 /// Objects that become values one at a time.
@@ -39,7 +45,8 @@ impl Manifests {
                 return Some(item.node().map(|node| of_list(node, &self.list)));
             }
             let Document { head, items } = self.documents.next()?;
-            let is_helms = |map: &serde_json::Map<_, _>| map.keys().all(|key: &String| HELM_LINES.contains(&key.as_str()));
+            let is_helms =
+                |map: &serde_json::Map<_, _>| map.keys().all(|key: &String| HELM_LINES.contains(&key.as_str()));
             match items {
                 Some(items) => (self.list, self.items) = (head.value, items.into_iter()),
                 None if head.value.as_object().is_some_and(is_helms) => {}

@@ -28,7 +28,8 @@ pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
         vec![literal.clone()]
     } else {
         let escaped = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-        let found = glob::glob(&escaped.to_string_lossy()).map_err(|error| format!("this is no glob: {}", error.msg))?;
+        let found =
+            glob::glob(&escaped.to_string_lossy()).map_err(|error| format!("this is no glob: {}", error.msg))?;
         found.collect::<Result<_, _>>().map_err(|error| error.to_string())?
     };
     let files: Result<Vec<PathBuf>, Problem> = paths.iter().flat_map(|path| files_in(path)).collect();

@@ -125,7 +125,9 @@ impl<'a> Reader<'a> {
             let value = self.value(first, depth + 1)?;
             if is_merge {
                 // Unlike the YAML standard, kubectl lets a merge replace the keys before it.
-                for (key, value) in merge(value).ok_or_else(|| self.problem(&span, "`<<` takes a map, or a list of maps"))? {
+                for (key, value) in
+                    merge(value).ok_or_else(|| self.problem(&span, "`<<` takes a map, or a list of maps"))?
+                {
                     entries.remove(&key);
                     merged.insert(key, value);
                 }

@@ -1,0 +1,45 @@
+//! The results of `kadmit run`. Each step is rendered as soon as it has run, so that no answer is kept.
+
+mod json;
+mod text;
+
+pub use json::Json;
+pub use text::Text;
+
+use kadmit_scenario::{Outcome, Scenario, StepResult, read::Problem};
+use serde::Serialize;
+use std::io::{self, Write};
+
+/// A format of output.
+pub trait Report: Sync {
+    /// What it keeps of one scenario.
+    type Part: Default + Send;
+
+    /// Adds a step to its scenario's part.
+    fn step(&self, part: &mut Self::Part, step: &StepResult);
+
+    /// Ends a scenario's part.
+    fn scenario(&self, part: &mut Self::Part, scenario: &Scenario, outcome: &Outcome);
+
+    /// Writes the whole run. `problems` are those of files that could not be read as scenarios.
+    fn write(
+        &self,
+        out: &mut dyn Write,
+        parts: Vec<Self::Part>,
+        problems: &[Problem],
+        totals: &Totals,
+    ) -> io::Result<()>;
+}
+
+/// The counts of a run.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Totals {
+    /// The scenarios that passed.
+    pub passed: usize,
+    /// Those in which an expectation failed.
+    pub failed: usize,
+    /// The scenarios and files with a mistake in their input.
+    pub errors: usize,
+    /// The steps that ran.
+    pub steps: usize,
+}

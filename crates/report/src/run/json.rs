@@ -1,0 +1,128 @@
+//! `--output json`. Programs depend on its keys: add to them, and change none.
+
+use super::{Report, Totals};
+use kadmit_admission::{Phase, Trace, WebhookCall};
+use kadmit_scenario::{Failure, Outcome, Scenario, StepResult, Target, read::Problem};
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
+
+/// One JSON document.
+pub struct Json;
+
+/// A scenario's steps, and then the scenario in their place.
+#[derive(Default)]
+pub struct Part(Vec<Box<RawValue>>);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct StepJson<'a> {
+    name: &'a str,
+    line: usize,
+    passed: bool,
+    request: &'a Target,
+    response: ResponseJson<'a>,
+    webhook_calls: &'a [WebhookCall],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    denied_by: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    failures: &'a [Failure],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<&'a Trace>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ResponseJson<'a> {
+    code: u16,
+    body: &'a Value,
+    warnings: &'a [String],
+    audit_annotations: &'a BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ScenarioJson<'a> {
+    file: &'a str,
+    name: &'a str,
+    passed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    startup_error: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Problem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chain: Option<Value>,
+    what_if: bool,
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    failures: &'a [Failure],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<Box<RawValue>>>,
+}
+
+#[derive(Serialize)]
+struct RunJson<'a> {
+    scenarios: Vec<Box<RawValue>>,
+    errors: &'a [Problem],
+    totals: &'a Totals,
+}
+
+impl Report for Json {
+    type Part = Part;
+
+    fn step(&self, part: &mut Part, step: &StepResult) {
+        let response = &step.response;
+        part.push(&StepJson {
+            name: &step.name,
+            line: step.place.line(),
+            passed: step.failures.is_empty(),
+            request: &step.target,
+            response: ResponseJson {
+                code: response.code,
+                body: &response.body,
+                warnings: &response.warnings,
+                audit_annotations: &response.audit_annotations,
+            },
+            webhook_calls: &response.webhook_calls,
+            denied_by: response.denied_by(),
+            failures: &step.failures,
+            notes: &response.notes,
+            trace: response.trace.as_ref(),
+        });
+    }
+
+    fn scenario(&self, part: &mut Part, scenario: &Scenario, outcome: &Outcome) {
+        let steps = std::mem::take(&mut part.0);
+        let chain = outcome.chain.as_ref();
+        part.push(&ScenarioJson {
+            file: scenario.place.source().name(),
+            name: &scenario.name,
+            passed: outcome.passed(),
+            startup_error: outcome.startup_error.as_ref().map(|error| error.message.as_str()),
+            error: outcome.problem.as_ref(),
+            chain: chain
+                .map(|it| json!({"mutating": it.names(Phase::Mutating), "validating": it.names(Phase::Validating)})),
+            what_if: chain.is_some_and(|chain| chain.is_what_if()),
+            notes: &outcome.notes,
+            failures: &outcome.failures,
+            steps: outcome.startup_error.is_none().then_some(steps),
+        });
+    }
+
+    fn write(&self, out: &mut dyn Write, parts: Vec<Part>, errors: &[Problem], totals: &Totals) -> io::Result<()> {
+        let scenarios = parts.into_iter().flat_map(|part| part.0).collect();
+        serde_json::to_writer(&mut *out, &RunJson { scenarios, errors, totals })?;
+        writeln!(out)
+    }
+}
+
+impl Part {
+    fn push(&mut self, value: &impl Serialize) {
+        self.0.push(serde_json::value::to_raw_value(value).expect("all keys are strings"));
+    }
+}

@@ -1,0 +1,91 @@
+//! The default output: a line for a scenario that passes, and the details of one that does not.
+
+use super::{Report, Totals};
+use crate::terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count};
+use kadmit_scenario::{Failure, Outcome, Scenario, StepResult, read::Problem};
+use kadmit_server::Response;
+use std::io::{self, Write};
+
+/// Text for people.
+pub struct Text {
+    /// Whether every step is shown, with its trace.
+    pub traces: bool,
+}
+
+impl Report for Text {
+    type Part = Page;
+
+    fn step(&self, page: &mut Page, step: &StepResult) {
+        let (style, mark) = match (step.failures.is_empty(), step.judged) {
+            (false, _) => (BAD, "FAIL"),
+            (true, true) if self.traces => (GOOD, "ok  "),
+            (true, true) => return,
+            (true, false) => (FAINT, "-   "),
+        };
+        page.gap(2).put(style, mark).gap(1).put(PLAIN, &step.name).put(PLAIN, ": ");
+        verdict(page, &step.response).end();
+        if step.failures.is_empty() {
+            answer(page, 7, &step.response);
+        }
+        failures(page, 7, &step.failures);
+    }
+
+    fn scenario(&self, page: &mut Page, scenario: &Scenario, outcome: &Outcome) {
+        let steps = std::mem::take(page);
+        let (style, mark) = match outcome.problem {
+            Some(_) => (BAD, "ERROR"),
+            None if outcome.passed() => (GOOD, "ok   "),
+            None => (BAD, "FAIL "),
+        };
+        let extent =
+            if outcome.startup_error.is_some() { "refuses to start".to_owned() } else { count(outcome.steps, "step") };
+        page.put(style.bold(), mark).gap(1).put(STRONG, &scenario.name).gap(2);
+        page.put(FAINT, format_args!("{}, {extent}", scenario.place.source().name()));
+        if outcome.chain.as_ref().is_some_and(|chain| chain.is_what_if()) {
+            page.gap(2).put(NOTABLE, crate::WHAT_IF);
+        }
+        page.end().append(&steps);
+        failures(page, 2, &outcome.failures);
+        outcome.notes.iter().for_each(|note| _ = page.labelled(2, ASIDE, "note", note));
+    }
+
+    fn write(&self, out: &mut dyn Write, parts: Vec<Page>, _: &[Problem], totals: &Totals) -> io::Result<()> {
+        parts.iter().try_for_each(|part| out.write_all(part.as_str().as_bytes()))?;
+        let mut page = Page::default();
+        let all_well = totals.failed + totals.errors == 0;
+        page.put(
+            if all_well { GOOD.bold() } else { PLAIN },
+            format_args!("{} passed", count(totals.passed, "scenario")),
+        );
+        for (number, what) in [(totals.failed, "failed"), (totals.errors, "could not be run")] {
+            if number > 0 {
+                page.put(PLAIN, ", ").put(BAD.bold(), format_args!("{number} {what}"));
+            }
+        }
+        page.put(FAINT, format_args!(" ({})", count(totals.steps, "step"))).end();
+        out.write_all(page.as_str().as_bytes())
+    }
+}
+
+/// Adds `allowed (201)`, or who refused.
+pub(crate) fn verdict<'a>(page: &'a mut Page, response: &Response) -> &'a mut Page {
+    match response.denied_by() {
+        _ if response.is_allowed() => page.put(GOOD, "allowed"),
+        [] => page.put(BAD, "refused"),
+        by => page.put(BAD, format_args!("refused by {}", by.join(" > "))),
+    }
+    .put(FAINT, format_args!(" ({})", response.code))
+}
+
+/// Adds what kubectl would print of a refusal and of warnings.
+pub(crate) fn answer(page: &mut Page, indent: usize, response: &Response) {
+    response.message().lines().for_each(|line| _ = page.line(indent, PLAIN, line));
+    response.warnings.iter().for_each(|warning| _ = page.labelled(indent, NOTABLE, "warning", warning));
+}
+
+pub(crate) fn failures(page: &mut Page, indent: usize, failures: &[Failure]) {
+    for failure in failures {
+        page.problem(indent, BAD, "failed", &failure.problem);
+        page.labelled(indent + 2, GOOD, "wanted", &failure.wanted).labelled(indent + 2, BAD, "actual", &failure.actual);
+    }
+}
