@@ -1,8 +1,10 @@
 //! kube-apiserver's command line.
 
 mod plugins;
+mod values;
 
 pub use plugins::{Selection, Why};
+pub use values::parse_bool;
 
 use kadmit_api::{Change, Features, GateError, Release, go};
 use std::{collections::BTreeMap, fmt};
@@ -23,6 +25,7 @@ const MODELLED: &[&str] = &[
     "enable-admission-plugins",
     "feature-gates",
     "runtime-config",
+    "service-account-extend-token-expiration",
     "service-account-issuer",
     "service-account-max-token-expiration",
     "service-cluster-ip-range",
@@ -101,12 +104,6 @@ impl Flags {
         values.flat_map(|flag| flag.1.split(',')).collect()
     }
 
-    /// The value of a switch.
-    pub fn switch(&self, name: &str) -> Result<Option<bool>, StartupError> {
-        let read = |text| parse_bool(text).map_err(|why| invalid_argument(name, text, why));
-        self.last(name).map(read).transpose()
-    }
-
     /// The last value of each flag.
     pub fn to_map(&self) -> BTreeMap<String, String> {
         self.0.iter().cloned().collect()
@@ -132,6 +129,9 @@ impl Flags {
             let (name, value) =
                 setting.split_once('=').ok_or_else(|| fault(format!("missing bool value for {}", setting.trim())))?;
             let (name, value) = (name.trim().trim_start_matches("kube:"), value.trim());
+            if let Some((component, _)) = name.split_once(':').filter(|_| late) {
+                return Err(format!("component not registered: {component}").into());
+            }
             let on = parse_bool(value).map_err(|why| fault(format!("invalid value of {name}={value}, err: {why}")))?;
             settings.push((name, on));
         }
@@ -175,17 +175,8 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     scored.filter(|(score, _)| *score >= 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
 }
 
-/// Reads a boolean as Go does.
-pub fn parse_bool(text: &str) -> Result<bool, String> {
-    match text {
-        "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
-        "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
-        _ => Err(format!("strconv.ParseBool: parsing {}: invalid syntax", go::quote(text))),
-    }
-}
-
 /// The error about a flag's value.
-pub fn invalid_argument(name: &str, value: &str, why: impl fmt::Display) -> StartupError {
+fn invalid_argument(name: &str, value: &str, why: impl fmt::Display) -> StartupError {
     format!("invalid argument {} for \"--{name}\" flag: {why}", go::quote(value)).into()
 }
 

@@ -79,7 +79,10 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
     tracing::debug!(code = answer.as_ref().map_or_else(|status| status.code, |(code, _)| *code), "answered");
     match answer {
         Ok((code, body)) => Response::new(code, body, journal.finish(None)),
-        Err(status) => Response::new(status.code, Arc::new(status.to_json()), journal.finish(Some(&status))),
+        Err(status) => {
+            retired::refusal(&status, server.features().release()).into_iter().for_each(|hint| journal.note(hint));
+            Response::new(status.code, Arc::new(status.to_json()), journal.finish(Some(&status)))
+        }
     }
 }
 
@@ -161,7 +164,11 @@ impl<'a> Exchange<'a> {
         let namespace = if resource.qualified == Namespace::RESOURCE { name } else { &self.sent.namespace };
         let (group, subresource) = (resource.group, self.sent.subresource.as_str());
         let access = Access { verb, group, resource: resource.name, subresource, namespace, name, path: "" };
-        self.journal.stage(Stage::Authorization, "authorization", || self.server.permit(&self.sent.user, &access))
+        self.journal.stage(Stage::Authorization, "authorization", || {
+            let reason = self.journal.is_traced().then(|| self.server.authorize(&self.sent.user, &access).reason);
+            reason.into_iter().filter(|reason| !reason.is_empty()).for_each(|reason| self.journal.because(reason));
+            self.server.permit(&self.sent.user, &access)
+        })
     }
 
     /// The stored object that the URL names, in the version of the URL.

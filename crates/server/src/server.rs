@@ -1,6 +1,6 @@
 //! One simulated control plane.
 
-use crate::{ApiRequest, Catalog, Response, authorizer::Authorizer, pipeline};
+use crate::{ApiRequest, Catalog, Response, actions::Issuer, authorizer::Authorizer, pipeline};
 use kadmit_admission::{
     Chain, Constraint, WebhookTransport,
     flags::{Flags, StartupError},
@@ -29,6 +29,7 @@ pub(crate) struct Fixed {
     pub(crate) flags: Flags,
     pub(crate) settings: Settings,
     pub(crate) authorizer: Authorizer,
+    pub(crate) issuer: Issuer,
     pub(crate) tracks_ownership: bool,
     pub(crate) notes: Vec<String>,
 }

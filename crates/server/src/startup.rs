@@ -7,12 +7,12 @@ mod gates;
 
 pub use chain::registrations;
 
-use crate::{Server, authorizer::Authorizer, server::Fixed};
+use crate::{Server, actions::Issuer, authorizer::Authorizer, server::Fixed};
 use kadmit_admission::{
     Constraint, Plugin, Unreachable, WebhookTransport,
-    flags::{Flags, StartupError, invalid_argument},
+    flags::{Flags, StartupError},
 };
-use kadmit_api::{Release, Time};
+use kadmit_api::{Release, Time, go};
 use kadmit_registry::Settings;
 use kadmit_store::Store;
 use parking_lot::{Mutex, RwLock};
@@ -61,27 +61,29 @@ impl Default for Config {
 impl Server {
     /// Starts a fresh server.
     pub fn start(config: Config) -> Result<Self, StartupError> {
+        let settings = settings(&config.flags)?;
         let (features, gates) = config.flags.features(config.release)?;
+        let issuer = Issuer::new(&config.flags)?;
+        check_together(&config)?;
         let mut notes = Vec::new();
         let ignored = config.flags.ignored();
         if !ignored.is_empty() {
             notes.push(format!("ignored, having no part in what kadmit models: {}", ignored.join(", ")));
         }
-        let unmodelled: Vec<String> =
-            gates.into_iter().filter(|gate| !gates::MODELLED.contains(&gate.as_str())).collect();
+        let unmodelled: Vec<String> = gates.into_iter().filter(|gate| !gates::is_modelled(gate)).collect();
         if !unmodelled.is_empty() {
             notes.push(format!("these feature gates change nothing in kadmit: {}", unmodelled.join(", ")));
         }
         let catalog = apis::served(&config.flags, &features)?;
         let chain = chain::start(&config, &features, &mut notes)?;
-        let settings = settings(&config.flags)?;
-        let authorizer = Authorizer::new(&config.flags, &mut notes)?;
+        let authorizer = Authorizer::new(&config.flags, &mut notes);
         let server = Self {
             fixed: Arc::new(Fixed {
                 features,
                 flags: config.flags,
                 settings,
                 authorizer,
+                issuer,
                 tracks_ownership: config.tracks_ownership,
                 notes,
             }),
@@ -97,16 +99,22 @@ impl Server {
     }
 }
 
+/// The server reports the mistakes in these flags in one message.
+fn check_together(config: &Config) -> Result<(), StartupError> {
+    let (of_plugins, hints) = chain::mistakes(config);
+    let mistakes =
+        [Authorizer::mistakes(&config.flags), of_plugins, apis::mistakes(&config.flags, config.release)].concat();
+    if mistakes.is_empty() {
+        return Ok(());
+    }
+    let mut error = StartupError::from(go::aggregate(mistakes));
+    error.hints = hints;
+    Err(error)
+}
+
 fn settings(flags: &Flags) -> Result<Settings, StartupError> {
-    let ports = flags.last("service-node-port-range").unwrap_or("30000-32767");
-    let number = |text: &str| text.trim().parse::<u16>().ok().map(i64::from);
-    let range = match ports.split_once(['-', '+']) {
-        Some((low, more)) if ports.contains('+') => number(low).zip(number(more)).map(|(low, more)| low..=low + more),
-        Some((low, high)) => number(low).zip(number(high)).map(|(low, high)| low..=high),
-        None => number(ports).map(|only| only..=only),
-    };
-    let unreadable =
-        || invalid_argument("service-node-port-range", ports, format!("unable to parse port range: {ports}"));
+    flags.integer("default-not-ready-toleration-seconds")?;
+    flags.integer("default-unreachable-toleration-seconds")?;
     Ok(Settings {
         allow_privileged: flags.switch("allow-privileged")?.unwrap_or(true),
         service_cluster_ip_ranges: flags
@@ -115,6 +123,6 @@ fn settings(flags: &Flags) -> Result<Settings, StartupError> {
             .flat_map(|it| it.split(','))
             .map(String::from)
             .collect(),
-        service_node_ports: range.filter(|range| !range.is_empty()).ok_or_else(unreadable)?,
+        service_node_ports: flags.ports("service-node-port-range")?.unwrap_or(30000..=32767),
     })
 }

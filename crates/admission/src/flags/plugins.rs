@@ -1,6 +1,6 @@
 //! Which plugins the flags turn on. They never say in what order.
 
-use super::{Flags, StartupError, nearest};
+use super::{Flags, nearest};
 use kadmit_api::go;
 use serde::Serialize;
 use std::{collections::BTreeSet, fmt};
@@ -54,14 +54,23 @@ impl fmt::Display for Why {
 }
 
 impl<'a> Selection<'a> {
-    /// Checks the flags against the release's plugins. `retired` explains a name that is no longer one of them.
-    pub fn new(
+    /// Reads the flags, whatever their [`Self::mistakes`].
+    pub fn new(flags: &'a Flags) -> Self {
+        Self {
+            enabled: flags.list("enable-admission-plugins"),
+            disabled: flags.list("disable-admission-plugins"),
+            legacy: flags.last("admission-control").map(|_| flags.list("admission-control")),
+        }
+    }
+
+    /// The server's complaints about the flags, given the release's plugins, and hints about them. `retired` explains a
+    /// name that is no longer a plugin's.
+    pub fn mistakes(
         flags: &'a Flags,
         registered: &[&str],
         retired: impl Fn(&str) -> Option<String>,
-    ) -> Result<Self, StartupError> {
-        let (enabled, disabled) = (flags.list("enable-admission-plugins"), flags.list("disable-admission-plugins"));
-        let legacy = flags.last("admission-control").map(|_| flags.list("admission-control"));
+    ) -> (Vec<String>, Vec<String>) {
+        let Self { enabled, disabled, legacy } = Self::new(flags);
         let (mut errors, mut hints) = (Vec::new(), Vec::new());
         if legacy.is_some()
             && flags.last("enable-admission-plugins").or(flags.last("disable-admission-plugins")).is_some()
@@ -87,11 +96,7 @@ impl<'a> Selection<'a> {
                 go::list(both)
             ));
         }
-        if errors.is_empty() {
-            Ok(Self { enabled, disabled, legacy })
-        } else {
-            Err(StartupError { message: go::aggregate(errors), hints })
-        }
+        (errors, hints)
     }
 
     /// Whether a plugin is on, and why.

@@ -2,7 +2,7 @@
 
 use crate::policy::{AUDIT, ENFORCE, Policy, Standard, WARN};
 use kadmit_admission::{InitError, Setup};
-use kadmit_api::{Change, Release, field::Errors, go, names, views::core_v1::PodSpec};
+use kadmit_api::{Change, Release, field::Errors, go, go_json, names, views::core_v1::PodSpec};
 use serde::Deserialize;
 use serde_json::Value;
 use std::{collections::BTreeMap, str::FromStr};
@@ -44,6 +44,7 @@ struct Written {
 impl Configuration {
     pub fn read(setup: &Setup) -> Result<Self, InitError> {
         let versions = if setup.features.has(CONFIGURATION_V1) { &VERSIONS[..] } else { &VERSIONS[..2] };
+        setup.configuration.and_then(list_fault).map_or(Ok(()), |why| Err(InitError::Construct(why)))?;
         let Some(written) = setup.configured::<Written>("PodSecurityConfiguration", versions)? else {
             return Ok(Self::default());
         };
@@ -59,6 +60,13 @@ impl Configuration {
         }
         Ok(Self { defaults, exemptions: written.exemptions })
     }
+}
+
+/// One exemption written without its list is a common slip.
+fn list_fault(configuration: &Value) -> Option<String> {
+    let mut lists = configuration["exemptions"].as_object()?.iter();
+    let (name, found) = lists.find(|(_, list)| !list.is_array() && !list.is_null())?;
+    Some(go_json::mismatch(found, &format!("struct field PodSecurityExemptions.exemptions.{name}"), "[]string"))
 }
 
 fn unknown_fields(configuration: &Value) -> Vec<String> {

@@ -17,12 +17,13 @@ pub(super) fn role_changed(server: &Server, before: Option<&Value>, after: Optio
         let name = metadata(&role).name();
         let mut selectors = selectors(ClusterRole::of(&role));
         if selectors.any(|selector| changed().any(|it| it.name() == name || selector.matches(it.labels()))) {
-            fill(server, name);
+            fill(server, name, before.is_some_and(|before| metadata(before).name() != name));
         }
     }
 }
 
-fn fill(server: &Server, name: &str) {
+/// Upstream applies the rules, so finding none takes away only those that it had gathered before.
+fn fill(server: &Server, name: &str, had_gathered: bool) {
     let Some(role) = server.get(ClusterRole::RESOURCE, "", name) else { return };
     let (all, mut rules) = (server.list(ClusterRole::RESOURCE, ""), Vec::new());
     for selector in selectors(ClusterRole::of(&role)) {
@@ -34,7 +35,7 @@ fn fill(server: &Server, name: &str) {
             }
         }
     }
-    if ClusterRole::of(&role).rules().items() != rules {
+    if ClusterRole::of(&role).rules().items() != rules && (had_gathered || !rules.is_empty()) {
         let mut role = Value::clone(&role);
         ClusterRoleMut::of(&mut role).rules().set(rules);
         super::send(server, ApiRequest::update(role).field_manager("clusterrole-aggregation-controller"));

@@ -19,7 +19,6 @@ impl Exchange<'_> {
         request.object = Some(Arc::new(body));
         self.read_body(&mut request)?;
         if actions::is_action(&self.served.resource) {
-            self.server.chain.mutate(&mut request, self.server)?;
             return actions::perform(self, &mut request);
         }
         if request.name.is_empty() {

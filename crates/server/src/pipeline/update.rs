@@ -63,7 +63,7 @@ impl Exchange<'_> {
         })
     }
 
-    pub(super) fn retrying(&self, attempt: impl Fn() -> Result<Result<(u16, Object), Raced>, Status>) -> Answer {
+    pub(crate) fn retrying(&self, attempt: impl Fn() -> Result<Result<(u16, Object), Raced>, Status>) -> Answer {
         let settled = (0..ATTEMPTS).find_map(|_| attempt().map(Result::ok).transpose());
         settled.unwrap_or_else(|| Err(Status::conflict(self.parent.resource.qualified, &self.sent.name, MODIFIED)))
     }

@@ -2,7 +2,7 @@
 
 use crate::{Catalog, Served};
 use kadmit_admission::flags::{Flags, StartupError, parse_bool};
-use kadmit_api::{BuiltIn, Features, Gate, Kind, go};
+use kadmit_api::{BuiltIn, Features, Gate, Kind, Release, go};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Resources that need a gate as well as their version.
@@ -14,7 +14,7 @@ const GATED: &[(&str, &str, Gate)] = &[
 ];
 
 pub(super) fn served(flags: &Flags, features: &Features) -> Result<Catalog, StartupError> {
-    let overrides = overrides(flags, features)?;
+    let overrides = overrides(flags)?;
     let mut catalog = Catalog::default();
     for row in BuiltIn::of(features.release()) {
         let resource = &row.resource;
@@ -37,27 +37,40 @@ pub(super) fn served(flags: &Flags, features: &Features) -> Result<Catalog, Star
     Ok(catalog)
 }
 
-fn overrides<'a>(flags: &'a Flags, features: &Features) -> Result<BTreeMap<&'a str, bool>, StartupError> {
-    let (mut overrides, mut unknown) = (BTreeMap::new(), BTreeSet::new());
-    for setting in flags.list("runtime-config").into_iter().filter(|setting| !setting.is_empty()) {
-        let (key, value) =
-            setting.split_once('=').map_or((setting.trim(), ""), |(key, value)| (key.trim(), value.trim()));
-        let on = if value.is_empty() { Ok(true) } else { parse_bool(value) };
-        let on = on.map_err(|why| format!("invalid value of {key}: {value}, err: {why}"))?;
-        let key = if matches!(key, "api/v1" | "api/legacy") { "v1" } else { key.trim_start_matches('/') };
-        let (group, _) = Kind::split(key);
-        if !matches!(group, "" | "api" | "v1" | "extensions" | "imagepolicy.k8s.io" | "admission.k8s.io")
-            && !BuiltIn::of(features.release()).any(|row| row.resource.group == group)
+/// The complaints about the keys of `--runtime-config`, which come with those about other flags.
+pub(super) fn mistakes(flags: &Flags, release: Release) -> Vec<String> {
+    let keys: Vec<&str> = settings(flags).map(|(key, _)| key).collect();
+    if matches!(settings(flags).collect::<Vec<_>>()[..], [("api/all", "false")]) {
+        return vec!["invalid key with only api/all=false".to_owned()];
+    } else if let Some(key) = keys.iter().find(|key| !key.contains('/') && **key != "v1") {
+        return vec![format!("runtime-config invalid key {key}")];
+    }
+    let is_known = |group: &str| {
+        matches!(group, "" | "api" | "v1" | "extensions" | "imagepolicy.k8s.io" | "admission.k8s.io")
+            || BuiltIn::of(release).any(|row| row.resource.group == group)
+    };
+    let unknown: BTreeSet<&str> = keys.iter().map(|key| Kind::split(key).0).filter(|group| !is_known(group)).collect();
+    Vec::from_iter((!unknown.is_empty()).then(|| format!("unknown api groups {}", go::join(&unknown, ","))))
+}
+
+fn overrides(flags: &Flags) -> Result<BTreeMap<&str, bool>, String> {
+    let read = |(key, value)| {
+        if let Some(resource) = str::splitn(key, 3, '/').nth(2).filter(|resource| resource.contains(char::is_uppercase))
         {
-            unknown.insert(group);
+            let rule = "group/version/resource and resource is always lowercase plural";
+            return Err(format!("invalid key {key}: {rule}, not {}", go::quote(resource)));
         }
-        overrides.insert(key, on);
-    }
-    if !unknown.is_empty() {
-        return Err(format!("unknown api groups {}", go::join(unknown, ",")).into());
-    }
-    if overrides.len() == 1 && overrides.get("api/all") == Some(&false) {
-        return Err("invalid key with only api/all=false".to_owned().into());
-    }
-    Ok(overrides)
+        let on = if str::is_empty(value) { Ok(true) } else { parse_bool(value) };
+        Ok((key, on.map_err(|why| format!("invalid value of {key}: {value}, err: {why}"))?))
+    };
+    settings(flags).map(read).collect()
+}
+
+/// Each key and value, with one spelling for the core group.
+fn settings(flags: &Flags) -> impl Iterator<Item = (&str, &str)> {
+    flags.list("runtime-config").into_iter().filter(|setting| !setting.is_empty()).map(|setting| {
+        let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+        let key = key.trim().trim_start_matches('/');
+        (if matches!(key, "api/v1" | "api/legacy") { "v1" } else { key }, value.trim())
+    })
 }

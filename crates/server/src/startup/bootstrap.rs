@@ -30,14 +30,13 @@ pub(super) fn populate(server: &Server) {
         json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name, "generation": 1}, "value": value, "description": description})
     });
     let catalog = server.catalog();
-    for object in
-        namespaces.chain(classes).chain([own_service(server)]).chain(server.fixed.authorizer.bootstrap(server))
-    {
+    for object in namespaces.chain(classes).chain([own_service(server)]) {
         let [version, kind] = ["apiVersion", "kind"].map(|key| object[key].as_str().unwrap_or_default());
         if let Some(served) = catalog.kind(version, kind) {
             server.restore(served, object).expect("the built-in objects are well formed");
         }
     }
+    server.fixed.authorizer.bootstrap(server);
 }
 
 /// The Service by which pods reach the server, which has the first address of the range.

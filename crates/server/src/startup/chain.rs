@@ -11,6 +11,8 @@ use serde_json::Value;
 /// Start-up errors say "apply admission", and no longer "initialize admission".
 const APPLIES_ADMISSION: Change = Change::since(Release::V1_29);
 
+const CONFIGURATION_IS_STRICT: Change = Change::since(Release::V1_32);
+
 /// Upstream asks that new plugins go just above these, which are the last.
 const FIRST_DISPATCHERS: [&str; 2] = ["MutatingAdmissionPolicy", "MutatingAdmissionWebhook"];
 
@@ -20,14 +22,19 @@ pub fn registrations(release: Release) -> impl Iterator<Item = (&'static Registr
     rows.map(move |row| (&row.registration, row.on_by_default))
 }
 
-pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String>) -> Result<Chain, StartupError> {
+/// The mistakes in the flags that name plugins, and hints about them.
+pub(super) fn mistakes(config: &Config) -> (Vec<String>, Vec<String>) {
     let names: Vec<&str> = registrations(config.release).map(|(registration, _)| registration.name).collect();
-    let selection = Selection::new(&config.flags, &names, |name| retired::plugin(name, config.release))?;
+    Selection::mistakes(&config.flags, &names, |name| retired::plugin(name, config.release))
+}
+
+pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String>) -> Result<Chain, StartupError> {
+    let selection = Selection::new(&config.flags);
     let failure = |why: String| {
         let verb = if features.has(APPLIES_ADMISSION) { "apply" } else { "initialize" };
         StartupError::from(format!("failed to {verb} admission: {why}"))
     };
-    let configured = entries(config.admission_config.as_ref())
+    let configured = entries(config.admission_config.as_ref(), features)
         .map_err(|why| failure(format!("failed to read plugin config: {why}")))?;
     let flags = config.flags.to_map();
 
@@ -61,13 +68,29 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
 }
 
 /// The `plugins` of an `AdmissionConfiguration`.
-fn entries(config: Option<&Value>) -> Result<&[Value], String> {
+fn entries<'a>(config: Option<&'a Value>, features: &Features) -> Result<&'a [Value], String> {
     let Some(config) = config else { return Ok(&[]) };
     let (version, kind) = (view::read::<&str>(config, "apiVersion"), view::read::<&str>(config, "kind"));
-    if kind != "AdmissionConfiguration"
+    if let Some(missing) = [("Kind", kind), ("apiVersion", version)].iter().find(|it| it.1.is_empty()) {
+        return Err(format!("Object '{}' is missing in '{config}'", missing.0));
+    } else if kind != "AdmissionConfiguration"
         || !matches!(version, "apiserver.config.k8s.io/v1" | "apiserver.k8s.io/v1alpha1")
     {
         return Err(format!("no kind {} is registered for version {}", go::quote(kind), go::quote(version)));
     }
-    Ok(view::read::<view::List<&Value>>(config, "plugins").items())
+    let plugins = view::read::<view::List<&Value>>(config, "plugins").items();
+    let mut unknown = unknown_fields(config, "", &["apiVersion", "kind", "plugins"]);
+    for (index, plugin) in plugins.iter().enumerate() {
+        unknown.extend(unknown_fields(plugin, &format!("plugins[{index}]."), &["name", "path", "configuration"]));
+    }
+    if !unknown.is_empty() && features.has(CONFIGURATION_IS_STRICT) {
+        return Err(format!("strict decoding error: {}", unknown.join(", ")));
+    }
+    Ok(plugins)
+}
+
+fn unknown_fields(object: &Value, prefix: &str, known: &[&str]) -> Vec<String> {
+    let keys =
+        object.as_object().into_iter().flat_map(|fields| fields.keys()).filter(|key| !known.contains(&key.as_str()));
+    keys.map(|key| format!("unknown field {}", go::quote(&format!("{prefix}{key}")))).collect()
 }

@@ -1,0 +1,77 @@
+//! The values of flags that are not text, read as Go reads them.
+
+use super::{Flags, StartupError, invalid_argument};
+use kadmit_api::go::quote;
+use std::ops::RangeInclusive;
+
+const SECONDS_PER_UNIT: [(&str, f64); 7] =
+    [("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+
+impl Flags {
+    /// The value of a switch.
+    pub fn switch(&self, name: &str) -> Result<Option<bool>, StartupError> {
+        self.read(name, parse_bool)
+    }
+
+    /// The value of a whole number.
+    pub fn integer(&self, name: &str) -> Result<Option<i64>, StartupError> {
+        self.read(name, |text| parse_integer("ParseInt", text))
+    }
+
+    /// The whole seconds of a duration such as `1h30m`.
+    pub fn seconds(&self, name: &str) -> Result<Option<i64>, StartupError> {
+        self.read(name, parse_seconds)
+    }
+
+    /// The ports of `80`, `8000-8080` or `8000+80`.
+    pub fn ports(&self, name: &str) -> Result<Option<RangeInclusive<i64>>, StartupError> {
+        self.read(name, |text| parse_ports(text.trim()))
+    }
+
+    fn read<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, StartupError> {
+        self.last(name).map(|text| parse(text).map_err(|why| invalid_argument(name, text, why))).transpose()
+    }
+}
+
+/// Reads a boolean as Go does.
+pub fn parse_bool(text: &str) -> Result<bool, String> {
+    match text {
+        "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
+        "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
+        _ => Err(format!("strconv.ParseBool: parsing {}: invalid syntax", quote(text))),
+    }
+}
+
+fn parse_integer(function: &str, text: &str) -> Result<i64, String> {
+    text.parse().map_err(|_| format!("strconv.{function}: parsing {}: invalid syntax", quote(text)))
+}
+
+fn parse_seconds(text: &str) -> Result<i64, String> {
+    let is_numeral = |letter: char| letter.is_ascii_digit() || letter == '.';
+    let (mut rest, mut seconds) = (text.trim_start_matches(['+', '-']), 0.0);
+    while rest != "0" {
+        let (number, after) = rest.split_at(rest.find(|letter| !is_numeral(letter)).unwrap_or(rest.len()));
+        let (unit, after) = after.split_at(after.find(is_numeral).unwrap_or(after.len()));
+        let number: f64 = number.parse().map_err(|_| format!("time: invalid duration {}", quote(text)))?;
+        seconds += match SECONDS_PER_UNIT.iter().find(|(known, _)| *known == unit) {
+            Some((_, each)) => number * each,
+            None if unit.is_empty() => return Err(format!("time: missing unit in duration {}", quote(text))),
+            None => return Err(format!("time: unknown unit {} in duration {}", quote(unit), quote(text))),
+        };
+        if after.is_empty() {
+            break;
+        }
+        rest = after;
+    }
+    Ok(if text.starts_with('-') { -seconds } else { seconds } as i64)
+}
+
+fn parse_ports(text: &str) -> Result<RangeInclusive<i64>, String> {
+    let (first, second) = text.split_once(['-', '+']).unwrap_or((text, text));
+    let (low, second) = (parse_integer("Atoi", first)?, parse_integer("Atoi", second)?);
+    match if text.contains('+') { low.saturating_add(second) } else { second } {
+        high if high.max(low) > 65535 => Err(format!("the port range cannot be greater than 65535: {text}")),
+        high if high < low => Err(format!("end port cannot be less than start port: {text}")),
+        high => Ok(low..=high),
+    }
+}

@@ -1,0 +1,120 @@
+//! The reviews, which ask who someone is or what they may do, and are answered in their `status`.
+
+use super::token;
+use crate::{
+    Server,
+    pipeline::{Answer, Exchange},
+};
+use kadmit_admission::{Internals, Request, Stage, Verdict};
+use kadmit_api::{
+    Access, Kind, Status, User,
+    field::{BadValue, Errors},
+    go,
+    view::metadata_mut,
+    views::{
+        authentication_v1::TokenReview,
+        authorization_v1::{SelfSubjectRulesReview, SubjectAccessReview},
+    },
+};
+use serde_json::{Value, json};
+
+pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
+    let (server, kind) = (exchange.server, request.resource.kind.name);
+    request.judging(Stage::Validation, "validation", || validate(server, request))?;
+    exchange.judge(request)?;
+    let status = match kind {
+        "SelfSubjectReview" => json!({"userInfo": request.user}),
+        "SelfSubjectRulesReview" => {
+            let namespace = request.view::<SelfSubjectRulesReview>().spec().namespace();
+            server.fixed.authorizer.review_rules(server, request.user, namespace)
+        }
+        "TokenReview" => {
+            let spec = request.view::<TokenReview>().spec();
+            token::review(server, spec.token(), spec.audiences())
+                .unwrap_or_else(|why| json!({"error": why, "user": {}}))
+        }
+        _ => review_access(server, request),
+    };
+    if let Some(review) = request.object_mut() {
+        review["status"] = status;
+        match kind {
+            "SelfSubjectReview" => metadata_mut(review).creation_timestamp().set(server.now()),
+            "SelfSubjectRulesReview" => review["spec"] = json!({}),
+            _ => {}
+        }
+    }
+    Ok((201, request.object.take().unwrap_or_default()))
+}
+
+fn review_access(server: &Server, request: &Request) -> Value {
+    let (spec, mut named) = (request.view::<SubjectAccessReview>().spec(), User::default());
+    (named.username, named.groups) = (spec.user().to_owned(), spec.groups().iter().map(String::from).collect());
+    let (of, url) = (spec.resource_attributes(), spec.non_resource_attributes());
+    let access = Access {
+        verb: url.present().map_or(of.verb(), |url| url.verb()),
+        group: of.group(),
+        resource: of.resource(),
+        subresource: of.subresource(),
+        namespace: of.namespace(),
+        name: of.name(),
+        path: url.path(),
+    };
+    let decision = server.authorize(if is_about_sender(request) { request.user } else { &named }, &access);
+    match decision.reason.as_str() {
+        "" => json!({"allowed": decision.allowed}),
+        reason => json!({"allowed": decision.allowed, "reason": reason}),
+    }
+}
+
+fn is_about_sender(request: &Request) -> bool {
+    request.resource.kind.name.starts_with("Self")
+}
+
+fn validate(server: &Server, request: &Request) -> Verdict {
+    match request.resource.kind.name {
+        "TokenReview" if request.view::<TokenReview>().spec().token().is_empty() => {
+            Err(Status::bad_request("token is required for TokenReview in authentication"))
+        }
+        "SelfSubjectRulesReview" if request.view::<SelfSubjectRulesReview>().spec().namespace().is_empty() => {
+            Err(Status::bad_request("no namespace on request"))
+        }
+        kind if kind.ends_with("AccessReview") => match access_errors(request) {
+            errors if errors.is_empty() => Ok(()),
+            errors => Err(Status::invalid(&Kind { name: "", ..request.resource.kind }, "", &errors, server.features())),
+        },
+        _ => Ok(()),
+    }
+}
+
+fn access_errors(request: &Request) -> Errors {
+    let (review, mut errors) = (request.view::<SubjectAccessReview>(), Errors::default());
+    let (spec, is_local) = (review.spec(), request.resource.namespaced);
+    let (of, url) = (spec.resource_attributes().present(), spec.non_resource_attributes().present());
+    let shown_url =
+        || BadValue::Typed("authorization.NonResourceAttributes", spec.non_resource_attributes().json().clone());
+    if of.is_some() && url.is_some() {
+        errors.invalid(
+            "spec.nonResourceAttributes",
+            shown_url(),
+            "cannot be specified in combination with resourceAttributes",
+        );
+    } else if of.is_none() && url.is_none() {
+        let why = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
+        errors.invalid("spec.resourceAttributes", Value::Null, why);
+    }
+    if !is_about_sender(request) && spec.user().is_empty() && spec.groups().is_empty() {
+        errors.invalid("spec.user", "", "at least one of user or group must be specified");
+    }
+    let mut stated = review.metadata().json().as_object().into_iter().flatten();
+    if stated.any(|(key, value)| !go::is_empty(value) && !matches!(key.as_str(), "namespace" | "managedFields")) {
+        let why = if is_local { "must be empty except for namespace" } else { "must be empty" };
+        errors.invalid("metadata", BadValue::Typed("v1.ObjectMeta", review.metadata().json().clone()), why);
+    }
+    if let Some(of) = of.filter(|of| is_local && of.namespace() != request.namespace) {
+        errors.invalid("spec.resourceAttributes.namespace", of.namespace(), "must match metadata.namespace");
+    }
+    if is_local && url.is_some() {
+        errors.invalid("spec.nonResourceAttributes", shown_url(), "disallowed on this kind of request");
+    }
+    errors
+}

@@ -1,0 +1,147 @@
+//! The Node authorizer: a kubelet may read what the pods on its node use. NodeRestriction limits what it may write.
+
+use super::{allowed, rbac, refused, roles};
+use crate::Server;
+use kadmit_admission::{Cluster, Internals};
+use kadmit_api::{
+    Access, Change, Decision, Gate, Object, Release, User, View,
+    go::quote,
+    pod,
+    view::{Stored, read},
+    views::{
+        core_v1::{PersistentVolume, Pod, SecretReference},
+        rbac_v1::ClusterRole,
+    },
+};
+
+const ACCOUNTS_READABLE: Change = Change::since(Release::V1_33);
+const READS: [&str; 3] = ["get", "list", "watch"];
+const OF_ONE_OBJECT: [&str; 5] = ["get", "create", "update", "patch", "delete"];
+
+pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision {
+    let Some(node) = user.node() else { return refused("") };
+    let (features, Access { verb, subresource, namespace, name, .. }) = (server.features(), *access);
+    let by_selectors = features.on(Gate::AuthorizeNodeWithSelectors) && READS.contains(&verb) && subresource.is_empty();
+    let related = || if_related(server, node, access);
+    match (access.group, access.resource) {
+        _ if node.is_empty() => refused(format!("unknown node for user {}", quote(&user.username))),
+        ("", "secrets" | "configmaps") if !READS.contains(&verb) => refused("can only read resources of this type"),
+        ("", "secrets" | "configmaps") if namespace.is_empty() => {
+            refused("can only read namespaced object of this type")
+        }
+        ("", "secrets" | "configmaps") => related(),
+        ("", "persistentvolumeclaims") if subresource == "status" => match verb {
+            "update" | "patch" => related(),
+            _ => refused("can only get/update/patch this type"),
+        },
+        ("", "persistentvolumeclaims" | "persistentvolumes")
+        | ("storage.k8s.io", "volumeattachments")
+        | ("resource.k8s.io", "resourceclaims") => match (verb, subresource) {
+            ("get", "") => related(),
+            ("get", _) => refused("cannot get subresource"),
+            _ => refused("can only get individual resources of this type"),
+        },
+        ("", "serviceaccounts") => match (verb, subresource) {
+            ("get", "") if features.on(Gate::KubeletServiceAccountTokenForCredentialProviders) => related(),
+            ("get", "") if features.has(ACCOUNTS_READABLE) => refused("not allowed to get service accounts"),
+            ("create", "token") => related(),
+            _ => refused("can only create tokens for individual service accounts"),
+        },
+        ("coordination.k8s.io", "leases") if OF_ONE_OBJECT.contains(&verb) && namespace != "kube-node-lease" => {
+            refused("can only access leases in the \"kube-node-lease\" system namespace")
+        }
+        ("coordination.k8s.io", "leases") => if_own(node, access, "node lease"),
+        ("storage.k8s.io", "csinodes") => if_own(node, access, "CSINode"),
+        ("resource.k8s.io", "resourceslices") if verb == "create" => allowed(),
+        ("resource.k8s.io", "resourceslices") => related(),
+        ("", "nodes") if by_selectors => match name {
+            _ if name == node => allowed(),
+            "" => refused(format!("node '{node}' cannot read all nodes, only its own Node object")),
+            _ => refused(format!("node '{node}' cannot read '{name}', only its own Node object")),
+        },
+        // An `Access` has no field selector, so no list of pods passes.
+        ("", "pods") if by_selectors && name.is_empty() => {
+            refused("can only list/watch pods with spec.nodeName field selector")
+        }
+        ("", "pods") if by_selectors => related(),
+        _ => {
+            let role = roles::cluster_role("system:node", features.release());
+            if ClusterRole::of(&role).rules().iter().any(|rule| rbac::allows(rule, access)) {
+                allowed()
+            } else {
+                refused("")
+            }
+        }
+    }
+}
+
+/// The name of an object that is being created is not in the URL, so NodeRestriction checks it.
+fn if_own(node: &str, access: &Access, what: &str) -> Decision {
+    match access.verb {
+        verb if !OF_ONE_OBJECT.contains(&verb) => {
+            refused(format!("can only get, create, update, patch, or delete a {what}"))
+        }
+        verb if verb == "create" || access.name == node => allowed(),
+        _ => refused(format!("can only access {what} with the same name as the requesting node")),
+    }
+}
+
+fn if_related(server: &Server, node: &str, access: &Access) -> Decision {
+    let Access { resource, namespace, name, .. } = *access;
+    let names_node = |resource| server.get(resource, namespace, name).is_some_and(|it| it["spec"]["nodeName"] == node);
+    let is_related = match resource {
+        _ if name.is_empty() => return refused("No Object name found"),
+        "pods" => names_node("pods"),
+        "volumeattachments" => names_node("volumeattachments.storage.k8s.io"),
+        "resourceslices" => names_node("resourceslices.resource.k8s.io"),
+        _ => {
+            let keys = server.store.find(Pod::RESOURCE, &format!("node:{node}"));
+            let pods: Vec<Object> =
+                keys.iter().filter_map(|(namespace, name)| server.get(Pod::RESOURCE, namespace, name)).collect();
+            let pods = || pods.iter().map(|pod| Pod::of(pod)).filter(|pod| !pod::is_mirror(*pod));
+            pods().any(|pod| pod.metadata().namespace() == namespace && uses(pod, resource, name))
+                || volumes(server, access)
+                    .iter()
+                    .any(|volume| pods().any(|pod| mounts(pod, PersistentVolume::of(volume))))
+        }
+    };
+    if is_related { allowed() } else { refused(format!("no relationship found between node '{node}' and this object")) }
+}
+
+fn uses(pod: Pod, resource: &str, name: &str) -> bool {
+    let spec = pod.spec();
+    match resource {
+        "secrets" => pod::secrets(spec).any(|used| used == name),
+        "configmaps" => pod::config_maps(spec).any(|used| used == name),
+        "persistentvolumeclaims" => pod::claims(pod).any(|used| used == name),
+        "serviceaccounts" => spec.service_account_name() == name,
+        _ => {
+            let made = pod.status().resource_claim_statuses().iter().map(|claim| claim.resource_claim_name());
+            spec.resource_claims()
+                .iter()
+                .map(|claim| claim.resource_claim_name())
+                .chain(made)
+                .any(|used| used == Some(name))
+        }
+    }
+}
+
+/// The volume that is asked for, or those whose mounting needs the secret that is.
+fn volumes(server: &Server, access: &Access) -> Vec<Object> {
+    let needs_secret = |volume: &Object| {
+        let sources = volume["spec"].as_object().into_iter().flat_map(|spec| spec.values());
+        let keys = ["secretRef", "nodePublishSecretRef", "nodeStageSecretRef", "nodeExpandSecretRef"];
+        let mut secrets = sources.flat_map(|source| keys.map(|key| read::<SecretReference>(source, key)));
+        secrets.any(|secret| (secret.namespace(), secret.name()) == (access.namespace, access.name))
+    };
+    match access.resource {
+        "persistentvolumes" => Vec::from_iter(server.get(PersistentVolume::RESOURCE, "", access.name)),
+        "secrets" => server.list(PersistentVolume::RESOURCE, "").into_iter().filter(needs_secret).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn mounts(pod: Pod, volume: PersistentVolume) -> bool {
+    let claim = volume.spec().claim_ref();
+    claim.namespace() == pod.metadata().namespace() && pod::claims(pod).any(|name| name == claim.name())
+}

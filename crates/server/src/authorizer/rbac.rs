@@ -1,0 +1,128 @@
+//! Role-based access control: a user may do what a rule of a role that is bound to them allows.
+
+use crate::Server;
+use kadmit_admission::Cluster;
+use kadmit_api::{
+    Access, Decision, Object, Status, User, View,
+    go::{self, quote},
+    view::{List, Stored},
+    views::rbac_v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject},
+};
+use serde_json::{Value, json};
+
+pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
+
+pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision {
+    let held = Held::by(server, user, access.namespace);
+    match held.grants.iter().find(|grant| Role::of(&grant.role).rules().iter().any(|rule| allows(rule, access))) {
+        Some(grant) => Decision { allowed: true, reason: format!("RBAC: allowed by {}", grant.describe()) },
+        None if held.errors.is_empty() => super::refused(""),
+        None => super::refused(format!("RBAC: {}", go::aggregate(held.errors))),
+    }
+}
+
+/// The roles that a user holds in one namespace.
+#[derive(Default)]
+pub(super) struct Held {
+    grants: Vec<Grant>,
+    /// About the bindings whose role is missing.
+    pub(super) errors: Vec<String>,
+}
+
+struct Grant {
+    binding: Object,
+    /// The user's place among the binding's subjects.
+    subject: usize,
+    role: Object,
+}
+
+impl Held {
+    pub(super) fn by(server: &Server, user: &User, namespace: &str) -> Self {
+        let local = if namespace.is_empty() { Vec::new() } else { server.list(RoleBinding::RESOURCE, namespace) };
+        let mut held = Self::default();
+        for binding in server.list(ClusterRoleBinding::RESOURCE, "").into_iter().chain(local) {
+            let (own, home) = (RoleBinding::of(&binding), RoleBinding::of(&binding).metadata().namespace());
+            let Some(subject) = own.subjects().iter().position(|subject| is_user(subject, home, user)) else {
+                continue;
+            };
+            match role(server, own.role_ref(), home) {
+                Some(role) => held.grants.push(Grant { binding, subject, role }),
+                None => {
+                    let kind = format!("{}.{GROUP}", own.role_ref().kind().to_lowercase());
+                    held.errors.push(Status::not_found(&kind, own.role_ref().name()).message);
+                }
+            }
+        }
+        held
+    }
+
+    pub(super) fn rules(&self) -> impl Iterator<Item = PolicyRule<'_>> {
+        self.grants.iter().flat_map(|grant| Role::of(&grant.role).rules())
+    }
+}
+
+impl Grant {
+    fn describe(&self) -> String {
+        let binding = RoleBinding::of(&self.binding);
+        let (role, home) = (binding.role_ref(), binding.metadata().namespace());
+        let subject = binding.subjects().get(self.subject).unwrap_or(View::of(&Value::Null));
+        let within = |name: &str, namespace: &str| quote(format!("{name}/{namespace}").trim_end_matches('/'));
+        let subject_home = if subject.kind() == "ServiceAccount" { account_home(subject, home) } else { "" };
+        format!(
+            "{} {} of {} {} to {} {}",
+            binding.kind(),
+            within(binding.metadata().name(), home),
+            role.kind(),
+            quote(role.name()),
+            subject.kind(),
+            within(subject.name(), subject_home)
+        )
+    }
+}
+
+pub(super) fn role(server: &Server, reference: RoleRef, namespace: &str) -> Option<Object> {
+    match reference.kind() {
+        "Role" => server.get(Role::RESOURCE, namespace, reference.name()),
+        _ => server.get(ClusterRole::RESOURCE, "", reference.name()),
+    }
+}
+
+fn is_user(subject: Subject, home: &str, user: &User) -> bool {
+    match subject.kind() {
+        "User" => user.username == subject.name(),
+        "Group" => user.is_in(subject.name()),
+        _ => {
+            let account = user.username.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
+            account == Some((account_home(subject, home), subject.name()))
+        }
+    }
+}
+
+fn account_home<'a>(subject: Subject<'a>, binding_home: &'a str) -> &'a str {
+    if subject.namespace().is_empty() { binding_home } else { subject.namespace() }
+}
+
+pub(super) fn allows(rule: PolicyRule, access: &Access) -> bool {
+    let has = |list: List<&str>, wanted: &str| list.iter().any(|item| item == "*" || item == wanted);
+    let is_path =
+        |url: &str| url == access.path || url.ends_with('*') && access.path.starts_with(url.trim_end_matches('*'));
+    let is_resource = |listed: &str| match listed.split_once('/') {
+        Some((resource, subresource)) => {
+            !subresource.is_empty() && subresource == access.subresource && ["*", access.resource].contains(&resource)
+        }
+        None => listed == "*" || listed == access.resource && access.subresource.is_empty(),
+    };
+    if !has(rule.verbs(), access.verb) {
+        return false;
+    } else if !access.path.is_empty() {
+        return rule.non_resource_urls().iter().any(is_path);
+    }
+    has(rule.api_groups(), access.group)
+        && rule.resources().iter().any(is_resource)
+        && (rule.resource_names().is_empty() || rule.resource_names().contains(access.name))
+}
+
+/// The rules of `cluster-admin`.
+pub(super) fn full_authority() -> [Value; 2] {
+    [json!({"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}), json!({"nonResourceURLs": ["*"], "verbs": ["*"]})]
+}
