@@ -78,13 +78,7 @@ fn check_identity(
         }
         _ => {}
     }
-    check_groups(
-        at.child("runAsGroup"),
-        groups.rule(),
-        groups.ranges(),
-        own.run_as_group().or(inherited.run_as_group()),
-        errors,
-    );
+    check_groups(at, groups.rule(), groups.ranges(), own.run_as_group().or(inherited.run_as_group()), errors);
     check_se_linux(at, rules, own.se_linux_options().present().unwrap_or(inherited.se_linux_options()), errors);
 }
 

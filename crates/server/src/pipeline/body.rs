@@ -4,7 +4,7 @@ use super::Exchange;
 use crate::FieldValidation;
 use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
-    Kind, Status,
+    Gate, Kind, Status,
     decode::{Fault, Location},
     go,
     view::{self, metadata, metadata_mut},
@@ -59,6 +59,7 @@ impl Exchange<'_> {
             findings.unknown.sort_by_cached_key(position);
             let unknown = findings.unknown.iter().map(|at| format!("unknown field {}", go::quote(&at.to_string())));
             match self.sent.field_validation.unwrap_or_default() {
+                _ if !features.on(Gate::ServerSideFieldValidation) => {}
                 FieldValidation::Strict if !findings.unknown.is_empty() => {
                     return Err(refusal(Undecodable::Strict(go::join(unknown, ", "))));
                 }
