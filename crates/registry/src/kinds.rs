@@ -66,6 +66,7 @@ pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
         "IngressClass" => &ingress::CLASS,
         "Job" => &job::RULES,
         "Lease" => &lease::RULES,
+        "CustomResourceDefinition" => &crate::custom::definition::Definitions,
         "LimitRange" => &limit_range::RULES,
         "MutatingAdmissionPolicy" => &policies::MUTATING,
         "MutatingAdmissionPolicyBinding" => &policies::bindings::MUTATING,

@@ -41,6 +41,11 @@ pub trait Strategy: Send + Sync {
     /// Turns the object into another version of its resource. The caller then sets `apiVersion`, decodes and defaults.
     fn convert(&self, _object: &mut Value, _to: &Resource) {}
 
+    /// What a trip through etcd does to the object.
+    fn as_stored(&self, object: &mut Value, resource: &Resource, features: &Features) {
+        resource.schema.into_iter().for_each(|schema| decode::as_stored(object, schema, features.release()));
+    }
+
     /// The terms by which the stored object can be found: see [`Objects::find`].
     fn index(&self, _object: &Value) -> Vec<String> {
         Vec::new()

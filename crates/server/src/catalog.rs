@@ -2,7 +2,7 @@
 
 use crate::api_request::Address;
 use kadmit_api::{Features, Kind, Object, Resource};
-use kadmit_registry::{Strategy, strategy_of};
+use kadmit_registry::{Strategy, custom, strategy_of};
 use serde_json::Value;
 use std::sync::{Arc, OnceLock};
 
@@ -42,6 +42,7 @@ impl Served {
     pub fn strategy(&self) -> &dyn Strategy {
         self.custom
             .as_ref()
+            .filter(|_| self.resource.schema.is_none())
             .map_or_else(|| *self.built_in.get_or_init(|| strategy_of(&self.resource)), |(_, own)| &**own)
     }
 
@@ -50,8 +51,17 @@ impl Served {
         self.custom.as_ref().map(|(definition, _)| definition)
     }
 
-    /// A stored object, in this version.
+    /// A stored object, in this version. A custom resource is read by its definition as that now stands.
     pub fn convert(&self, object: &Object, features: &Features) -> Object {
+        let mut converted = self.in_version(object, features);
+        if self.resource.schema.is_none() {
+            self.strategy().as_stored(Arc::make_mut(&mut converted), &self.resource, features);
+        }
+        converted
+    }
+
+    /// An object on its way through admission, in this version. Of a custom resource only `apiVersion` changes.
+    pub(crate) fn in_version(&self, object: &Object, features: &Features) -> Object {
         let kind = &self.resource.kind;
         if Kind::split(object["apiVersion"].as_str().unwrap_or_default()) == (kind.group, kind.version) {
             return object.clone();
@@ -59,8 +69,10 @@ impl Served {
         let mut converted = Value::clone(object);
         self.strategy().convert(&mut converted, &self.resource);
         converted["apiVersion"] = kind.api_version().into();
-        self.strategy().decode(&mut converted, &self.resource, features);
-        self.strategy().default(&mut converted, &self.resource, features);
+        if self.resource.schema.is_some() {
+            self.strategy().decode(&mut converted, &self.resource, features);
+            self.strategy().default(&mut converted, &self.resource, features);
+        }
         Arc::new(converted)
     }
 }
@@ -131,6 +143,8 @@ impl Catalog {
             !version.served.is_empty()
         });
         rows.into_iter().for_each(|row| self.add(row));
+        let built_in = self.versions.iter().take_while(|it| it.served[0].custom.is_none()).count();
+        self.versions[built_in..].sort_by_key(|it| (it.group, custom::preference(it.version)));
     }
 
     fn of(&self, api_version: &str) -> &[Arc<Served>] {

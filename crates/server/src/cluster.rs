@@ -56,7 +56,12 @@ impl Internals for Server {
     fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Vec<String>, String> {
         let catalog = self.catalog();
         let served = catalog.beside(resource, resource.subresource).ok_or("the resource is no longer served")?;
-        let findings = served.strategy().decode(object, resource, self.features());
+        // What a patch adds to a custom resource is pruned only when it is stored.
+        let findings = match resource.schema {
+            Some(_) => served.strategy().decode(object, resource, self.features()),
+            None if object.is_object() => Default::default(),
+            None => return Err("the patched object is not a JSON object".to_owned()),
+        };
         if let Some(fault) = findings.faults.iter().min_by_key(|fault| !fault.is_fatal()) {
             return Err(fault.to_string());
         }
@@ -68,7 +73,7 @@ impl Internals for Server {
         let catalog = self.catalog();
         catalog
             .beside(to, to.subresource)
-            .map_or_else(|| object.clone(), |served| served.convert(object, self.features()))
+            .map_or_else(|| object.clone(), |served| served.in_version(object, self.features()))
     }
 
     fn create(&self, object: Value) -> Verdict {

@@ -16,7 +16,7 @@ use crate::{
 };
 use kadmit_admission::{Cluster, Internals, Journal, Operation, Request, Stage, Verdict};
 use kadmit_api::{
-    Access, Kind, Object, Status, decode, go,
+    Access, Kind, Object, Status, go,
     view::{Stored, metadata},
     views::core_v1::Namespace,
 };
@@ -243,9 +243,7 @@ impl<'a> Exchange<'a> {
     fn store(&self, request: &mut Request, before: Option<&Object>, stamp: u64) -> Result<Verdict, Raced> {
         let resource = &self.parent.resource;
         let Some(mut object) = request.object.take() else { return Ok(Ok(())) };
-        if let Some(schema) = resource.schema {
-            decode::as_stored(Arc::make_mut(&mut object), schema, self.server.features().release());
-        }
+        self.parent.strategy().as_stored(Arc::make_mut(&mut object), resource, self.server.features());
         let outcome = if self.sent.dry_run {
             self.journal.because("a dry run stores nothing");
             let taken = before.is_none()

@@ -3,7 +3,7 @@
 use crate::{Served, Server, controllers, definitions};
 use kadmit_admission::{Internals, Request, Verdict};
 use kadmit_api::{
-    Object, decode,
+    Object,
     view::{metadata, metadata_mut},
 };
 use kadmit_store::{Commit, Stored};
@@ -93,14 +93,13 @@ impl Server {
     /// is given a uid and a creation time if it has none. No controller hears of it.
     pub(crate) fn restore(&self, served: &Served, mut object: Value) -> Result<Object, String> {
         self.decode(&served.resource, &mut object)?;
-        if let Some(schema) = served.resource.schema {
-            decode::as_stored(&mut object, schema, self.features().release());
-        }
+        served.strategy().as_stored(&mut object, &served.resource, self.features());
         let mut identity = metadata_mut(&mut object);
         identity.uid().or(self.new_uid());
         identity.creation_timestamp().or(self.now());
         let mut object = Arc::new(object);
         self.put(&mut self.store.commit(), served, &mut object);
+        definitions::react(self, &served.resource, None, Some(&object));
         Ok(object)
     }
 }

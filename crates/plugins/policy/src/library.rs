@@ -6,7 +6,7 @@ use kadmit_admission::{
     expressions::{Compiler, Conditions, Variables},
 };
 use kadmit_api::{
-    Object, Resource, View,
+    Gate, Object, Resource, View,
     view::metadata,
     views::admissionregistration_v1::{ValidatingAdmissionPolicyBindingSpec, ValidatingAdmissionPolicySpec},
 };
@@ -30,6 +30,9 @@ const EXEMPT: [&str; 10] = [
 
 /// The part of a policy in which the two kinds differ.
 pub(crate) trait Rules {
+    /// Without it, policies may be stored and are never evaluated.
+    const GATE: Gate;
+
     fn compile(spec: &Value, compiler: &Compiler) -> Self;
 }
 
@@ -90,6 +93,9 @@ impl<R: Rules> Library<R> {
     pub(crate) fn for_request(&self, request: &Request, cluster: &dyn Cluster) -> Option<Candidates<R>> {
         let policies = self.policies.all(cluster, |object| Policy::new(object, cluster));
         if policies.is_empty() {
+            return None;
+        } else if !cluster.features().on(R::GATE) {
+            request.journal.skip(format_args!("the feature gate {:?} is off", R::GATE));
             return None;
         } else if EXEMPT.contains(&request.resource()) {
             request.because("policies are never evaluated for this resource");

@@ -6,7 +6,7 @@ use kadmit_admission::{
     expressions::{Compiler, Expression, Role, Scope, Subject},
 };
 use kadmit_api::{
-    Resource, Status, go,
+    Gate, Resource, Status, go,
     view::{List, Stored, read},
     views::apiextensions_v1::CustomResourceDefinition,
 };
@@ -44,6 +44,8 @@ impl From<String> for Fault {
 }
 
 impl Rules for Mutations {
+    const GATE: Gate = Gate::MutatingAdmissionPolicy;
+
     fn compile(spec: &Value, compiler: &Compiler) -> Self {
         let all = read::<List<&Value>>(spec, "mutations").iter().enumerate().map(|(index, written)| {
             let (role, field) = match read(written, "patchType") {

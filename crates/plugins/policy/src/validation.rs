@@ -2,7 +2,7 @@
 
 use crate::library::Rules;
 use kadmit_admission::expressions::{Compiler, Expression, Failure, Role, Scope};
-use kadmit_api::{View, views::admissionregistration_v1::ValidatingAdmissionPolicySpec};
+use kadmit_api::{Gate, View, views::admissionregistration_v1::ValidatingAdmissionPolicySpec};
 use serde_json::Value;
 
 const LONGEST_MESSAGE: usize = 5 << 10;
@@ -31,6 +31,8 @@ pub(crate) enum Finding {
 }
 
 impl Rules for Validations {
+    const GATE: Gate = Gate::ValidatingAdmissionPolicy;
+
     fn compile(spec: &Value, compiler: &Compiler) -> Self {
         let spec = ValidatingAdmissionPolicySpec::of(spec);
         let all = spec.validations().iter().enumerate().map(|(index, written)| Validation {
