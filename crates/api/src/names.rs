@@ -102,3 +102,13 @@ fn is_made_of(text: &str, anywhere: impl Fn(u8) -> bool, inside: &[u8]) -> bool 
     [bytes.first(), bytes.last()].iter().all(|end| end.is_some_and(|byte| anywhere(*byte)))
         && bytes.iter().all(|byte| anywhere(*byte) || inside.contains(byte))
 }
+
+/// Why the server's own client would not even ask for an object of that name.
+pub fn unsendable(name: &str) -> Option<String> {
+    let faults: Vec<String> = match name {
+        "" => return Some("resource name may not be empty".to_owned()),
+        "." | ".." => vec![format!("may not be '{name}'")],
+        _ => ['/', '%'].iter().filter(|it| name.contains(**it)).map(|it| format!("may not contain '{it}'")).collect(),
+    };
+    (!faults.is_empty()).then(|| format!("invalid resource name {}: [{}]", crate::go::quote(name), faults.join(" ")))
+}

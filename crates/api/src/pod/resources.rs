@@ -50,6 +50,12 @@ impl<'a> Amounts<'a> {
     }
 }
 
+impl<'a> FromIterator<(&'a str, Quantity)> for Amounts<'a> {
+    fn from_iter<I: IntoIterator<Item = (&'a str, Quantity)>>(amounts: I) -> Self {
+        Self(amounts.into_iter().collect())
+    }
+}
+
 /// One half of a container's `resources`.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

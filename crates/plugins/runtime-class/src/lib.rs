@@ -4,6 +4,7 @@ use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Ver
 use kadmit_api::{
     Object, Quantity, Status, View,
     go::quote,
+    names,
     pod::tolerations,
     view::{Map, Stored},
     views::{
@@ -76,21 +77,12 @@ fn class_of(spec: PodSpec, request: &Request, cluster: &dyn Cluster) -> Result<O
         return Ok(Some(class));
     }
     // Upstream asks the API once more, and its client refuses some names before sending anything.
-    if let Some(complaint) = client_complaint(name) {
+    if let Some(complaint) = names::unsendable(name) {
         request.because("`runtimeClassName` cannot be the name of a RuntimeClass");
         return Err(Status::bare(complaint));
     }
     request.because(format_args!("RuntimeClass `{name}` does not exist"));
     Err(request.forbidden(format_args!("pod rejected: RuntimeClass {} not found", quote(name))))
-}
-
-fn client_complaint(name: &str) -> Option<String> {
-    let faults: Vec<String> = match name {
-        "" => return Some("resource name may not be empty".to_owned()),
-        "." | ".." => vec![format!("may not be '{name}'")],
-        _ => ['/', '%'].iter().filter(|it| name.contains(**it)).map(|it| format!("may not contain '{it}'")).collect(),
-    };
-    (!faults.is_empty()).then(|| format!("invalid resource name {}: [{}]", quote(name), faults.join(" ")))
 }
 
 fn check_conflicts(spec: PodSpec, class: RuntimeClass) -> Result<(), String> {

@@ -48,7 +48,7 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
 fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
     for range in ranges(request, cluster).iter().map(|range| LimitRange::of(range)) {
         let breaches = match request.resource() {
-            Pod::RESOURCE => bounds::of_pod(range, request.view()),
+            Pod::RESOURCE => bounds::of_pod(range, request.view(), cluster.features()),
             _ => bounds::of_claim(range, request.view()),
         };
         if !breaches.is_empty() {

@@ -7,7 +7,7 @@ use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict
 use kadmit_api::{
     Change, Object, Release, Status, View,
     go::quote,
-    pod,
+    names, pod,
     view::Stored,
     views::core_v1::{ContainerMut, Pod, PodMut, PodSpec, PodSpecMut, ServiceAccount},
 };
@@ -80,7 +80,7 @@ fn account_of(request: &Request, cluster: &dyn Cluster) -> Result<Object, Status
     }
     cluster.get(ServiceAccount::RESOURCE, namespace, name).ok_or_else(|| {
         request.because(format_args!("ServiceAccount `{name}` does not exist"));
-        let cause = format!("serviceaccount {} not found", quote(name));
+        let cause = names::unsendable(name).unwrap_or_else(|| format!("serviceaccount {} not found", quote(name)));
         request.forbidden(format_args!("error looking up service account {namespace}/{name}: {cause}"))
     })
 }

@@ -3,7 +3,7 @@
 
 use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
-    Gate,
+    Change, Gate, Release,
     view::{Stored, metadata, metadata_mut},
     views::{
         core_v1::{PersistentVolume, PersistentVolumeClaim},
@@ -29,6 +29,7 @@ pub const CLAIM_FINALIZER: &str = "kubernetes.io/pvc-protection";
 /// Holds a volume while it is bound.
 pub const VOLUME_FINALIZER: &str = "kubernetes.io/pv-protection";
 const CLASS_FINALIZER: &str = "kubernetes.io/vac-protection";
+const CLASSES_PROTECTED: Change = Change::since(Release::V1_33);
 
 struct StorageProtection;
 
@@ -60,6 +61,5 @@ impl Plugin for StorageProtection {
 }
 
 fn protects_classes(cluster: &dyn Cluster) -> bool {
-    const CLASSES_PROTECTED: kadmit_api::Change = kadmit_api::Change::since(kadmit_api::Release::V1_32);
     cluster.features().on(Gate::VolumeAttributesClass) && cluster.features().has(CLASSES_PROTECTED)
 }

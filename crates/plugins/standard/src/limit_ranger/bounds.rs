@@ -1,12 +1,15 @@
 //! Finds where a pod or a claim breaks the bounds of a LimitRange.
 
 use kadmit_api::{
-    Quantity,
+    Change, Features, Quantity, Release,
     pod::{self, Amounts, Side},
-    views::core_v1::{LimitRange, LimitRangeItem, PersistentVolumeClaim, Pod},
+    views::core_v1::{LimitRange, LimitRangeItem, PersistentVolumeClaim, Pod, PodSpec},
 };
 
-pub fn of_pod(range: LimitRange, pod: Pod) -> Vec<String> {
+/// A pod has a sum for a resource that only some of its containers state.
+const PARTIAL_SUMS_COUNT: Change = Change::since(Release::V1_29);
+
+pub fn of_pod(range: LimitRange, pod: Pod, features: &Features) -> Vec<String> {
     let (spec, mut breaches) = (pod.spec(), Vec::new());
     for item in range.spec().limits() {
         match item.type_() {
@@ -16,14 +19,22 @@ pub fn of_pod(range: LimitRange, pod: Pod) -> Vec<String> {
                 }
             }
             "Pod" => {
-                let totals = [Side::Requests, Side::Limits]
-                    .map(|side| pod::total(spec, side, |container| Amounts::of(side.of(container.resources()))));
+                let totals = [Side::Requests, Side::Limits].map(|side| total(spec, side, features));
                 check(item, |side, resource| totals[side as usize].get(resource), &mut breaches);
             }
             _ => {}
         }
     }
     breaches
+}
+
+fn total<'a>(spec: PodSpec<'a>, side: Side, features: &Features) -> Amounts<'a> {
+    let is_stated_by_all =
+        |resource: &str| spec.containers().iter().all(|it| side.of(it.resources()).contains_key(resource));
+    pod::total(spec, side, |container| {
+        let stated = side.of(container.resources()).iter();
+        stated.filter(|(resource, _)| features.has(PARTIAL_SUMS_COUNT) || is_stated_by_all(resource)).collect()
+    })
 }
 
 /// A claim's limits are not looked at.
