@@ -66,7 +66,8 @@ fn upgrade(object: &mut Value, from: &str) {
     for [parent, field, annotation, cpu, amounts] in LISTS {
         let listed = if from == "v1" { unpack(object, annotation) } else { take(&mut object[parent], field) };
         let mut metrics: Vec<Value> = listed.as_array().into_iter().flatten().map(|it| nested(it, amounts)).collect();
-        if let Some(percent) = take(&mut object[parent], cpu).as_i64() {
+        // A status's annotation lists the CPU metric too.
+        if let Some(percent) = take(&mut object[parent], cpu).as_i64().filter(|_| parent == "spec" || metrics.is_empty()) {
             let flat = json!({"type": "Resource", "resource": {"name": "cpu", format!("{amounts}AverageUtilization"): percent}});
             metrics.push(nested(&flat, amounts));
         }
