@@ -1,5 +1,7 @@
 //! Errors about one field of an object, in the server's words.
 
+mod wording;
+
 use crate::{Change, Features, Release, go};
 use serde_json::Value;
 use std::fmt;
@@ -161,7 +163,8 @@ impl Error {
             Problem::TooMany(found, most) => Some(format!("{found}: must have at most {most} items")),
             Problem::Required | Problem::Forbidden | Problem::Internal => None,
         };
-        let detail = Some(self.detail.as_str()).filter(|detail| !detail.is_empty());
+        let detail = wording::in_release(&self.detail, features);
+        let detail = Some(detail.as_str()).filter(|detail| !detail.is_empty());
         go::join([Some(self.words().1), value.as_deref(), detail].into_iter().flatten(), ": ")
     }
 

@@ -154,10 +154,9 @@ impl Check<'_> {
     }
 
     pub fn csi_driver_name(&mut self, at: Path, name: &str) {
-        if self.given(at, name) {
-            self.at_most_bytes(at, name, 63);
-            self.invalid_each(at, name, names::dns_subdomain(&name.to_lowercase()));
-        }
+        self.given(at, name);
+        self.at_most_bytes(at, name, 63);
+        self.invalid_each(at, name, names::dns_subdomain(&name.to_lowercase()));
     }
 }
 

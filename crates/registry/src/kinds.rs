@@ -96,6 +96,9 @@ pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
         "TokenRequest" => &orders::TOKEN_REQUEST,
         "ValidatingWebhookConfiguration" => &webhooks::VALIDATING,
         "VolumeAttributesClass" => &storage_class::ATTRIBUTES,
+        "APIService" | "CSINode" | "CSIStorageCapacity" | "ControllerRevision" | "VolumeAttachment" => {
+            &UNMODELLED_UNCOUNTED
+        }
         _ => &UNMODELLED,
     }
 }
@@ -107,6 +110,8 @@ static UNMODELLED: Rules = Rules {
     validate_status: |_, _, check| note_unmodelled(check.context),
     ..Rules::NONE
 };
+
+static UNMODELLED_UNCOUNTED: Rules = Rules { generation: Generation::Uncounted, ..UNMODELLED };
 
 fn note_unmodelled(context: &Context) {
     (context.note)(format!("the defaults and validation of {} are not modelled", context.resource.kind.qualified()));

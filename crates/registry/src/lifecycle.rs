@@ -2,7 +2,7 @@
 
 use crate::{Context, Strategy};
 use kadmit_api::{
-    Status,
+    Kind, Status,
     field::Errors,
     view::{metadata, metadata_mut},
 };
@@ -48,7 +48,12 @@ pub fn validate(
         crate::metadata::validate_any(object, None, context, &mut errors);
     }
     if !errors.is_empty() {
-        return Err(Status::invalid(&context.resource.kind, metadata(object).name(), &errors, context.features));
+        return Err(Status::invalid(
+            &kind_in_errors(context.resource.kind),
+            metadata(object).name(),
+            &errors,
+            context.features,
+        ));
     }
     Ok(strategy.warnings(object, old, context))
 }
@@ -56,4 +61,13 @@ pub fn validate(
 /// Bindings, evictions, tokens and reviews are only questions or orders, and their metadata is free.
 fn is_stored(context: &Context) -> bool {
     context.resource.subresource.is_empty() && context.resource.verbs != ["create"]
+}
+
+/// Errors name the first group that the kind's internal type was registered in.
+fn kind_in_errors(kind: Kind) -> Kind {
+    match (kind.group, kind.name) {
+        ("events.k8s.io", "Event") => Kind { group: "", ..kind },
+        ("policy", "PodSecurityPolicy") => Kind { group: "extensions", ..kind },
+        _ => kind,
+    }
 }

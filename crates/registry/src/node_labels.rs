@@ -2,9 +2,12 @@
 
 use kadmit_api::{Change, Features, Release, field::Path, names, views::core_v1::NodeSelectorTerm};
 
-/// Volumes and the classes warn of them too, and the labels of the old control plane role are among them.
+/// Volumes and the classes warn of them too.
 pub(crate) const STORAGE_WARNS: Change = Change::since(Release::V1_29);
-const WARNS_OF_VALUES: Change = Change::since(Release::V1_32);
+/// The label of the old control plane role is among them.
+const MASTER_DEPRECATED: Change = Change::since(Release::V1_31);
+/// So do values that are no label values.
+const WARNS_OF_VALUES: Change = Change::since(Release::V1_33);
 
 pub(crate) fn deprecation(key: &str, features: &Features) -> Option<&'static str> {
     Some(match key {
@@ -19,7 +22,7 @@ pub(crate) fn deprecation(key: &str, features: &Features) -> Option<&'static str
         "beta.kubernetes.io/instance-type" => {
             r#"deprecated since v1.17; use "node.kubernetes.io/instance-type" instead"#
         }
-        "node-role.kubernetes.io/master" if features.has(STORAGE_WARNS) => {
+        "node-role.kubernetes.io/master" if features.has(MASTER_DEPRECATED) => {
             r#"use "node-role.kubernetes.io/control-plane" instead"#
         }
         _ => return None,

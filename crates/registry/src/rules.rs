@@ -27,10 +27,14 @@ pub(crate) struct Rules {
     pub prepare: Prepare,
     /// The stored spec is in place already.
     pub prepare_status: fn(&mut Value, &Value, &Context),
+    /// Whether an update is first validated as if it were new, which makes each such error a cause twice.
+    pub validates_twice: bool,
     pub validate: fn(&Value, Option<&Value>, &mut Check),
     /// Metadata is checked already.
     pub validate_status: fn(&Value, &Value, &mut Check),
     pub warnings: fn(&Value, Option<&Value>, &Context) -> Vec<String>,
+    /// What a trip through storage changes: an object comes back with its defaults filled in again.
+    pub read_back: fn(&mut Value, &Features),
     pub convert: fn(&mut Value, &Resource),
     pub index: fn(&Value) -> Vec<String>,
     pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
@@ -65,9 +69,11 @@ impl Rules {
         default: |_, _| {},
         prepare: |_, _, _| Ok(()),
         prepare_status: |_, _, _| {},
+        validates_twice: false,
         validate: |_, _, _| {},
         validate_status: |_, _, _| {},
         warnings: |_, _, _| Vec::new(),
+        read_back: |_, _| {},
         convert: |_, _| {},
         index: |_| Vec::new(),
         grace_period: |_, _| None,
@@ -127,12 +133,22 @@ impl Strategy for Rules {
                 check.metadata_update(object, old);
                 (self.validate_status)(object, old, check);
             }
+            Some(_) if self.validates_twice => {
+                [None, old].into_iter().for_each(|old| (self.validate)(object, old, check))
+            }
             _ => (self.validate)(object, old, check),
         }
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
         if self.is_for_status(context) { Vec::new() } else { (self.warnings)(object, old, context) }
+    }
+
+    fn as_stored(&self, object: &mut Value, resource: &Resource, features: &Features) {
+        if let Some(schema) = resource.schema {
+            decode::as_stored(object, schema, features.release());
+        }
+        (self.read_back)(object, features);
     }
 
     fn convert(&self, object: &mut Value, to: &Resource) {

@@ -108,6 +108,10 @@ pub struct Context<'a> {
     pub objects: &'a dyn Objects,
     /// Says that something was not modelled.
     pub note: &'a dyn Fn(String),
+    /// Sends a warning even if the request is then refused.
+    pub warn: &'a dyn Fn(String),
+    /// Whether the body had no labels, so that any it has now are defaults.
+    pub sent_without_labels: bool,
 }
 
 /// The kube-apiserver flags that kinds depend on.

@@ -111,10 +111,16 @@ pub(crate) fn number(amount: &Value) -> i64 {
 
 /// An update strategy of an unknown type, which upstream quotes whole, in its internal layout.
 pub(crate) fn strategy_dump(sort: &str, rolling: &Value, check: &Check) -> BadValue {
-    let amounts = format!(r#"{{"MaxUnavailable":{},"MaxSurge":{}}}"#, rolling["maxUnavailable"], rolling["maxSurge"]);
-    let rolling = if rolling.is_null() { "null" } else { &amounts };
-    let dump = BadValue::Raw(format!(r#"{{"Type":{},"RollingUpdate":{rolling}}}"#, Value::from(sort)));
-    check.since(AMOUNTS_AS_WRITTEN, dump, sort.into())
+    let (sort, is_bare) = (Value::from(sort), rolling.is_null());
+    BadValue::Raw(if check.has(AMOUNTS_AS_WRITTEN) {
+        let amounts =
+            format!(r#"{{"MaxUnavailable":{},"MaxSurge":{}}}"#, rolling["maxUnavailable"], rolling["maxSurge"]);
+        format!(r#"{{"Type":{sort},"RollingUpdate":{}}}"#, if is_bare { "null" } else { &amounts })
+    } else {
+        let kind = check.context.resource.kind.name;
+        let (update, pointer) = (if kind == "DaemonSet" { "Update" } else { "" }, if is_bare { "nil" } else { "set" });
+        format!("apps.{kind}{update}Strategy{{Type:{sort}, RollingUpdate:(*apps.RollingUpdate{kind})({pointer})}}")
+    })
 }
 
 impl Check<'_> {

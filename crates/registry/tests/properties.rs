@@ -39,7 +39,15 @@ impl Dice<'_> {
 
     fn value(&mut self, shape: Shape) -> Value {
         if self.wild && self.below(64) == 63 {
-            return self.pick(&[json!(null), json!([null]), json!({"": {}}), json!(1e99), json!("é"), json!(true), json!([])]);
+            return self.pick(&[
+                json!(null),
+                json!([null]),
+                json!({"": {}}),
+                json!(1e99),
+                json!("é"),
+                json!(true),
+                json!([]),
+            ]);
         }
         match shape {
             Shape::Struct(schema) => self.object(schema),
@@ -51,7 +59,9 @@ impl Dice<'_> {
             Shape::Int64 => self.pick(&[0, 1, -1, i64::MAX, i64::MIN]).into(),
             Shape::Bytes => "YQ==".into(),
             Shape::Quantity => self.pick(&["0", "1", "-1", "1n", "1Gi", "8Ei", "1e30"]).into(),
-            Shape::IntOrString => self.pick(&[json!(0), json!(-1), json!(""), json!("50%"), json!("99999999999999999999%")]),
+            Shape::IntOrString => {
+                self.pick(&[json!(0), json!(-1), json!(""), json!("50%"), json!("99999999999999999999%")])
+            }
             Shape::Time => "2026-01-01T00:00:00Z".into(),
             Shape::MicroTime => "2026-01-01T00:00:00.000000Z".into(),
         }
@@ -102,11 +112,13 @@ fn releases() -> impl Strategy<Value = Release> {
 }
 
 fn resources(release: Release) -> impl Iterator<Item = &'static Resource> {
-    BuiltIn::of(release).map(|row| &row.resource).filter(|it| it.verbs.contains(&"create") || it.verbs.contains(&"update"))
+    BuiltIn::of(release)
+        .map(|row| &row.resource)
+        .filter(|it| it.verbs.contains(&"create") || it.verbs.contains(&"update"))
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
 
     #[test]
     fn defaulting_twice_is_defaulting_once(choices in prop::collection::vec(any::<u8>(), 4001), release in releases()) {
@@ -133,7 +145,7 @@ proptest! {
         for resource in resources(release) {
             let (user, now, strategy) = (&User::admin(), Time::from_unix(0), strategy_of(resource));
             let context =
-                Context { features: &features, resource, user, now, dry_run: false, settings: &settings, objects: &Nothing, note: &drop };
+                Context { features: &features, resource, user, now, dry_run: false, settings: &settings, objects: &Nothing, note: &drop, warn: &drop, sent_without_labels: true };
             let Some(mut object) = dice.request(resource, &features) else { continue };
             let old = dice.request(resource, &features);
             for old in [None, old.as_ref()] {

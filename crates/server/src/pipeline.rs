@@ -40,6 +40,7 @@ pub(crate) struct Exchange<'a> {
     pub(crate) journal: &'a Journal,
     /// The fields of its `CreateOptions` or `UpdateOptions`.
     options: Value,
+    sent_without_labels: bool,
 }
 
 pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
@@ -66,6 +67,7 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
         sent: &sent,
         journal: &journal,
         options: options(&sent),
+        sent_without_labels: metadata(&body).labels().is_empty(),
     };
     let answer = exchange.authorize(sent.verb.name(), exchange.name_in_url()).and_then(|()| match served {
         Some(_) => exchange.run(body),
@@ -218,6 +220,8 @@ impl<'a> Exchange<'a> {
             settings: &self.server.fixed.settings,
             objects: &ForRegistry(self.server),
             note: &|note| self.journal.note(note),
+            warn: &|warning| self.journal.warn(warning),
+            sent_without_labels: self.sent_without_labels,
         })
     }
 

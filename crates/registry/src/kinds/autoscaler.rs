@@ -13,6 +13,8 @@ use kadmit_api::{
 };
 use serde_json::{Value, json};
 
+/// Autoscalers are no longer stored as `v1`, which moves the CPU metric to the end.
+const STORED_AS_V2: Change = Change::since(Release::V1_29);
 /// The target's `apiVersion` is checked.
 const TARGET_VERSION_CHECKED: Change = Change::since(Release::V1_34);
 
@@ -30,13 +32,14 @@ pub(super) static RULES: Rules = Rules {
     prepare,
     validate,
     validate_status: |object, _, check| workload::counts(object, &["currentReplicas", "desiredReplicas"], &[], check),
-    convert: |object, to| versions::convert(object, to.version),
+    convert: |object, to| versions::convert(object, to.version, Release::default()),
+    read_back,
     ..Rules::NONE
 };
 
-fn default(object: &mut Value, _: &Features) {
+fn default(object: &mut Value, features: &Features) {
     let version = versions::of(object);
-    versions::convert(object, "v2");
+    versions::convert(object, "v2", features.release());
     let mut autoscaler = HorizontalPodAutoscalerMut::of(object);
     let mut spec = autoscaler.spec();
     spec.min_replicas().or(1);
@@ -53,7 +56,15 @@ fn default(object: &mut Value, _: &Features) {
         down.select_policy().or("Max");
         down.policies().or([policy("Percent", 100)]);
     }
-    versions::convert(object, version);
+    versions::convert(object, version, features.release());
+}
+
+fn read_back(object: &mut Value, features: &Features) {
+    if !features.has(STORED_AS_V2) {
+        for version in ["v1", versions::of(object)] {
+            versions::convert(object, version, features.release());
+        }
+    }
 }
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &crate::Context) -> Result<(), kadmit_api::Status> {
@@ -71,7 +82,7 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &crate::Context) ->
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     check.metadata_or_update(object, old, names::dns_subdomain);
     let mut object = object.clone();
-    versions::convert(&mut object, "v2");
+    versions::convert(&mut object, "v2", check.context.features.release());
     let spec = HorizontalPodAutoscaler::of(&object).spec();
     let (least, most) = (spec.min_replicas().unwrap_or(1), spec.max_replicas());
     let was_zero = old.is_some_and(|old| old["spec"]["minReplicas"] == 0);

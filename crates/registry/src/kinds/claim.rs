@@ -23,6 +23,7 @@ pub(super) static RULES: Rules = Rules {
     validate,
     validate_status,
     warnings,
+    read_back: |object, _| PersistentVolumeClaimMut::of(object).status().phase().or("Pending"),
     ..Rules::NONE
 };
 
@@ -41,7 +42,6 @@ pub(crate) fn default_spec(mut spec: PersistentVolumeClaimSpecMut) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     let mut claim = PersistentVolumeClaimMut::of(object);
-    claim.status().phase().or("Pending");
     let (mut spec, old) = (claim.spec(), old.map(|old| &old["spec"]));
     if !context.features.on(Gate::VolumeAttributesClass) {
         drop_unless_used(spec.json(), old, "volumeAttributesClassName");
@@ -119,12 +119,12 @@ pub(crate) fn validate_spec(spec: PersistentVolumeClaimSpec, at: Path, check: &m
         if !source.is_null() {
             check.invalid(
                 at,
-                at.child("dataSource").to_string(),
+                quoted(&serde_json::json!({})),
                 "may not be specified when dataSourceRef.namespace is specified",
             );
         }
     } else if !source.is_null() && !reference.is_null() && !same_except(source, reference, &["namespace"]) {
-        check.invalid(at, at.child("dataSource").to_string(), "must match dataSourceRef");
+        check.invalid(at, quoted(&serde_json::json!({})), "must match dataSourceRef");
     }
     let class = spec.volume_attributes_class_name().unwrap_or_default();
     check.optional_format(at.child("volumeAttributesClassName"), class, names::dns_subdomain);
@@ -209,6 +209,10 @@ fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, che
 }
 
 fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    let status = PersistentVolumeClaim::of(object).status();
+    for name in status.allocated_resources().keys().filter(|name| resources::is_native(name)) {
+        check.one_of(STATUS.child("allocatedResources"), name, &["storage"]);
+    }
     for (name, amount) in PersistentVolumeClaim::of(object).status().capacity().iter() {
         if amount.is_negative() {
             check.invalid(

@@ -4,10 +4,10 @@ use super::{job, pod::name_warning};
 use crate::{
     Context,
     check::{Check, METADATA, SPEC, quoted, same},
-    cron, formats, pod,
+    cron, pod,
     rules::{Generation, Rules, drop_unless_used},
 };
-use kadmit_api::{Change, Editor, Features, Gate, Release, Status, View, field::Path, go, names, views::batch_v1::*};
+use kadmit_api::{Change, Editor, Features, Gate, Release, Status, View, field::Path, names, views::batch_v1::*};
 use serde_json::Value;
 
 /// A time zone inside a new schedule is refused, where it used to get a warning.
@@ -78,15 +78,9 @@ fn schedule(spec: CronJobSpec, old: Option<CronJobSpec>, check: &mut Check) {
 }
 
 fn time_zone(name: &str) -> Vec<String> {
-    let is_part = |part: &str| {
-        formats::is_made_of(part, |byte| byte.is_ascii_alphanumeric() || b".-_+".contains(&byte))
-            && part.len() <= 14
-            && !matches!(part, "." | "..")
-            && !part.starts_with('-')
-    };
     vec![match name {
         "" => "timeZone must be nil or non-empty string".to_owned(),
-        _ if !name.split('/').all(is_part) => format!("unknown time zone {}", go::quote(name)),
+
         _ if name.eq_ignore_ascii_case("local") => {
             "timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones".to_owned()
         }

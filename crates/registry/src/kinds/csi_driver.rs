@@ -8,12 +8,19 @@ use kadmit_api::{Change, Editor, Features, Gate, Release, View, names, views::st
 use serde_json::Value;
 
 /// `fsGroupPolicy` and `podInfoOnMount` may change.
-const MORE_MAY_CHANGE: Change = Change::since(Release::V1_29);
+const MORE_MAY_CHANGE: Change = Change::since(Release::V1_30);
 
 pub(super) static RULES: Rules = Rules {
     habits: crate::Habits { needs_resource_version: true, ..crate::rules::RETURNS_DELETED },
     default,
-    prepare: |object, old, _| {
+    prepare: |object, old, context| {
+        if !context.features.on(Gate::MutableCSINodeAllocatableCount) {
+            crate::rules::drop_unless_used(
+                &mut object["spec"],
+                old.map(|old| &old["spec"]),
+                "nodeAllocatableUpdatePeriodSeconds",
+            );
+        }
         if let Some(old) = old.filter(|old| !crate::check::same(&old["spec"], &object["spec"])) {
             let next = kadmit_api::view::metadata(old).generation().saturating_add(1);
             kadmit_api::view::metadata_mut(object).generation().set(next);

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 
-pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, default, validate, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, default, validate, warnings, ..Rules::NONE };
 pub(super) static SLICE: Rules = Rules {
     generation: Generation::SpecAndLabels,
     default: default_slice,
@@ -68,6 +68,19 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (subset, it) in core::Endpoints::of(object).subsets().iter().enumerate() {
+        for (field, addresses) in [("addresses", it.addresses()), ("notReadyAddresses", it.not_ready_addresses())] {
+            for (index, address) in addresses.iter().enumerate() {
+                let at = format!("subsets[{subset}].{field}[{index}].ip");
+                warnings.extend(ip::warning(Path::new(&at), address.ip(), context.features));
+            }
+        }
+    }
+    warnings
+}
+
 fn default_slice(object: &mut Value, _: &Features) {
     for mut port in EndpointSliceMut::of(object).ports().each() {
         port.name().or("");
@@ -87,12 +100,17 @@ fn validate_slice(object: &Value, old: Option<&Value>, check: &mut Check) {
     let (slice, at) = (EndpointSlice::of(object), Path::new("endpoints"));
     check.metadata(object, names::dns_subdomain);
     check.required_one_of(Path::new("addressType"), slice.address_type(), &["FQDN", "IPv4", "IPv6"]);
-    if check.at_most_items(at, slice.endpoints().len(), 1000) {
-        slice
-            .endpoints()
-            .iter()
-            .enumerate()
-            .for_each(|(index, it)| endpoint(it, slice.address_type(), at.index(index), check));
+    let endpoints = |check: &mut Check| {
+        if check.at_most_items(at, slice.endpoints().len(), 1000) {
+            slice
+                .endpoints()
+                .iter()
+                .enumerate()
+                .for_each(|(index, it)| endpoint(it, slice.address_type(), at.index(index), check));
+        }
+    };
+    if !check.has(ip::WARNS_OF_FORM) {
+        endpoints(check);
     }
     let mut seen = Seen::new();
     for (index, port) in slice.ports().iter().enumerate() {
@@ -103,6 +121,9 @@ fn validate_slice(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
         check.one_of(at.child("protocol"), port.protocol(), &["SCTP", "TCP", "UDP"]);
         port.app_protocol().into_iter().for_each(|it| check.format(at.child("appProtocol"), it, names::qualified_name));
+    }
+    if check.has(ip::WARNS_OF_FORM) {
+        endpoints(check);
     }
     if let Some(old) = old {
         check.all_immutable(Path::new(""), object, old, &["addressType"]);
@@ -115,11 +136,17 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
     }
     check.at_most_items(at.child("addresses"), endpoint.addresses().len(), 100);
     for (index, text) in endpoint.addresses().iter().enumerate() {
-        let at = at.item("addresses", index);
+        let (list_at, at) = (at.child("addresses"), at.item("addresses", index));
         match sort {
+            "IPv4" | "IPv6" if !check.has(ip::WARNS_OF_FORM) => {
+                if ip::parse(text).map(ip::family) != Some(sort) {
+                    check.invalid(at, text, format!("must be a valid {sort} address"));
+                }
+                check.routable_ip(at, text);
+            }
             "IPv4" | "IPv6" => match check.ip(at, text) {
                 Some(address) if ip::family(address) == sort => check.routable_ip(at, text),
-                Some(_) => check.invalid(at, text, format!("must be an {sort} address")),
+                Some(_) => check.invalid(list_at, text, format!("must be an {sort} address")),
                 None => {}
             },
             "FQDN" => {
@@ -137,10 +164,18 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
     endpoint.hostname().into_iter().for_each(|name| check.format(at.child("hostname"), name, names::dns_label));
 }
 
-fn slice_warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
-    let warns =
-        EndpointSlice::of(object).address_type() == "FQDN" && context.features.has(crate::node_labels::STORAGE_WARNS);
-    Vec::from_iter(warns.then(|| "spec.addressType: FQDN endpoints are deprecated".to_owned()))
+fn slice_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    let (slice, mut warnings) = (EndpointSlice::of(object), Vec::new());
+    if slice.address_type() == "FQDN" && old.is_none() && context.features.has(crate::node_labels::STORAGE_WARNS) {
+        warnings.push("spec.addressType: FQDN endpoints are deprecated".to_owned());
+    }
+    for (endpoint, it) in slice.endpoints().iter().enumerate() {
+        for (index, address) in it.addresses().iter().enumerate() {
+            let at = format!("endpoints[{endpoint}].addresses[{index}]");
+            warnings.extend(ip::warning(Path::new(&at), address, context.features));
+        }
+    }
+    warnings
 }
 
 /// `v1beta1` has the zone inside the topology.

@@ -1,6 +1,7 @@
 //! Jobs, which get a selector of their own, and the job spec that CronJobs share.
 
 mod policies;
+mod status;
 
 use crate::{
     Context,
@@ -27,17 +28,15 @@ pub(super) static RULES: Rules = Rules {
     default,
     prepare,
     validate,
-    validate_status: |object, _, check| {
-        workload::counts(object, &["active", "succeeded", "failed", "ready", "terminating"], &[], check)
-    },
+    validate_status: status::validate,
     warnings: workload::warnings,
+    read_back: |object, _| default_labels(&mut JobMut::of(object)),
     ..Rules::NONE
 };
 
 fn default(object: &mut Value, features: &Features) {
     let mut job = JobMut::of(object);
-    let labels = job.view().spec().template().metadata().labels().json().clone();
-    job.metadata().labels().or(labels);
+    default_labels(&mut job);
     let mut spec = job.spec();
     if spec.view().parallelism().is_none() {
         spec.completions().or(1);
@@ -56,6 +55,11 @@ fn default(object: &mut Value, features: &Features) {
         spec.manual_selector().or(false);
     }
     default_parts(spec, features);
+}
+
+fn default_labels(job: &mut JobMut) {
+    let labels = job.view().spec().template().metadata().labels().json().clone();
+    job.metadata().labels().or(labels);
 }
 
 /// The defaults that the spec has in a CronJob too.
@@ -82,7 +86,7 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         }
     }
     if old.is_none() && Job::of(object).spec().manual_selector() != Some(true) {
-        generate_selector(JobMut::of(object), context.features);
+        generate_selector(JobMut::of(object), context);
     }
     workload::drop_disabled(object, old, context)
 }
@@ -102,10 +106,13 @@ fn generated_labels(job: Job, features: &Features) -> Vec<(&'static str, String)
         .collect()
 }
 
-fn generate_selector(mut job: JobMut, features: &Features) {
-    let generated = generated_labels(job.view(), features);
+fn generate_selector(mut job: JobMut, context: &Context) {
+    let generated = generated_labels(job.view(), context.features);
     // Upstream's default shares one map between the Job and its template, so a Job without labels gets these too.
-    let is_shared = job.view().metadata().labels().json() == job.view().spec().template().metadata().labels().json();
+    let own = job.view().metadata().labels();
+    let is_shared = context.sent_without_labels
+        && !own.is_empty()
+        && own.json() == job.view().spec().template().metadata().labels().json();
     let mut spec = job.spec();
     for (key, value) in &generated {
         if !spec.view().template().metadata().labels().contains_key(key) {
@@ -210,8 +217,10 @@ pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
 fn completion(spec: JobSpec, at: Path, check: &mut Check) {
     check.one_of(at.child("completionMode"), spec.completion_mode(), &["NonIndexed", "Indexed"]);
     if spec.completion_mode() != Some("Indexed") {
-        for field in
-            ["backoffLimitPerIndex", "maxFailedIndexes"].into_iter().filter(|field| !spec.json()[field].is_null())
+        let is_plain = matches!(spec.completion_mode(), None | Some("NonIndexed"));
+        for field in ["backoffLimitPerIndex", "maxFailedIndexes"]
+            .into_iter()
+            .filter(|field| is_plain && !spec.json()[field].is_null())
         {
             check.invalid(at.child(field), quoted(&spec.json()[field]), "requires indexed completion mode");
         }
@@ -220,19 +229,16 @@ fn completion(spec: JobSpec, at: Path, check: &mut Check) {
     if spec.completions().is_none() {
         check.required(at.child("completions"), "when completion mode is Indexed");
     }
+    if spec.parallelism() > Some(MOST_PARALLELISM) {
+        let why = format!("must be less than or equal to {MOST_PARALLELISM} when completion mode is Indexed");
+        check.invalid(at.child("parallelism"), spec.parallelism(), why);
+    }
     if spec.max_failed_indexes().zip(spec.completions()).is_some_and(|(failed, all)| failed > all) {
         check.invalid(
             at.child("maxFailedIndexes"),
             spec.max_failed_indexes(),
             "must be less than or equal to completions",
         );
-    }
-    for field in ["parallelism", "maxFailedIndexes"]
-        .into_iter()
-        .filter(|field| spec.json()[field].as_i64() > Some(MOST_PARALLELISM))
-    {
-        let why = format!("must be less than or equal to {MOST_PARALLELISM} when completion mode is Indexed");
-        check.invalid(at.child(field), quoted(&spec.json()[field]), why);
     }
 }
 

@@ -86,8 +86,8 @@ fn validate_order(name: &str, [max, min, default, request, ratio]: [Option<Quant
         ("defaultRequest", request, ("min", min), ("default request", request)),
         ("defaultRequest", request, ("default request", request), ("max", max)),
         ("defaultRequest", request, ("default request", request), ("default limit", default)),
-        ("default", default, ("min", min), ("default", default)),
-        ("default", default, ("default", default), ("max", max)),
+        ("default", min, ("min", min), ("default", default)),
+        ("default", max, ("default", default), ("max", max)),
     ];
     for (list, blamed, (lower_name, lower), (upper_name, upper)) in pairs {
         if let (Some(blamed), Some(lower), Some(upper)) = (blamed, lower, upper)

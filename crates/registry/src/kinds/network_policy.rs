@@ -18,7 +18,8 @@ use serde_json::Value;
 /// Each list of rules, with the field that holds a rule's peers.
 const DIRECTIONS: [(&str, &str); 2] = [("ingress", "from"), ("egress", "to")];
 
-pub(super) static RULES: Rules = Rules { generation: Generation::Spec, default, validate, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules =
+    Rules { generation: Generation::Spec, default, validates_twice: true, validate, warnings, ..Rules::NONE };
 
 fn default(object: &mut Value, _: &Features) {
     let mut policy = NetworkPolicyMut::of(object);

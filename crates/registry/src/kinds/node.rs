@@ -53,8 +53,15 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let (ranges, mut families) = (node.spec().pod_cidrs(), Seen::new());
     let mut crowded = false;
     for (index, range) in ranges.iter().enumerate() {
-        let network = check.cidr(SPEC.item("podCIDRs", index), range, "not a valid CIDR");
+        let network = check.cidr(SPEC.item("podCIDRs", index), range, "must be valid CIDR");
         crowded |= network.is_some_and(|network| families.repeats(network.address.is_ipv4()));
+    }
+    if let Some((index, bad)) =
+        ranges.iter().enumerate().find(|(_, it)| ranges.len() > 1 && ip::Cidr::parse(it).is_none())
+    {
+        let why = format!("invalid CIDR[{index}]: <nil> (invalid CIDR address: {bad})");
+        let why = format!("invalid PodCIDRs. failed to check with dual stack with error:{why}");
+        check.add(SPEC.child("podCIDRs"), Problem::Internal, why);
     }
     if crowded {
         check.invalid(
@@ -66,6 +73,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if let Some(old) = old {
         check.metadata_update(object, old);
         change(node, Node::of(old), check);
+        taints(node.spec(), check);
     }
 }
 

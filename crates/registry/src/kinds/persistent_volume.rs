@@ -144,7 +144,8 @@ fn validate_whole(object: &Value, check: &mut Check) {
             check.required(SPEC.child("nodeAffinity"), "Local volume requires node affinity");
         }
     }
-    for source in sources {
+    // Upstream forgets to count a `flexVolume` as one too many.
+    for source in sources.filter(|source| **source != "flexVolume") {
         check.forbidden(SPEC.child(storage::path_of(source)), "may not specify more than 1 volume type");
     }
     if first.is_none() {

@@ -166,7 +166,7 @@ fn prepare_new(pod: &mut PodMut, context: &Context) {
         }));
     }
     merge_label_keys(pod, context.features);
-    profiles::synchronize(pod, context.features);
+    profiles::synchronize(pod, context);
 }
 
 /// The condition of a gated pod says since when it holds.
@@ -235,8 +235,14 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
     if context.features.has(NEGATIVE_GRACE_MENDED) {
         status.qos_class().or(Pod::of(old).status().qos_class());
     }
-    if !context.features.on(Gate::PodObservedGenerationTracking) {
-        drop_unless_used(status.json(), Some(&old["status"]), "observedGeneration");
+    for (gate, field) in [
+        (Gate::PodObservedGenerationTracking, "observedGeneration"),
+        (Gate::DRAExtendedResource, "extendedResourceClaimStatus"),
+        (Gate::DynamicResourceAllocation, "resourceClaimStatuses"),
+    ] {
+        if !context.features.on(gate) {
+            drop_unless_used(status.json(), Some(&old["status"]), field);
+        }
     }
 }
 

@@ -10,9 +10,15 @@ use serde_json::Value;
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 
-pub(super) static ROLE: Rules = Rules { habits: CREATES_ON_UPDATE, validate: validate_role, ..Rules::NONE };
-pub(super) static BINDING: Rules =
-    Rules { habits: CREATES_ON_UPDATE, default: default_binding, validate: validate_binding, ..Rules::NONE };
+pub(super) static ROLE: Rules =
+    Rules { habits: CREATES_ON_UPDATE, validates_twice: true, validate: validate_role, ..Rules::NONE };
+pub(super) static BINDING: Rules = Rules {
+    habits: CREATES_ON_UPDATE,
+    default: default_binding,
+    validates_twice: true,
+    validate: validate_binding,
+    ..Rules::NONE
+};
 
 fn validate_role(object: &Value, old: Option<&Value>, check: &mut Check) {
     let role = ClusterRole::of(object);
@@ -28,7 +34,7 @@ fn validate_role(object: &Value, old: Option<&Value>, check: &mut Check) {
         for (index, selector) in selectors.iter().enumerate() {
             check.selector(at.index(index), selector);
             if Selector::compile(selector).is_err() {
-                check.invalid(at.index(index), Value::Null, "invalid label selector");
+                check.invalid(at.index(index), Value::Null, "invalid label selector.");
             }
         }
     }

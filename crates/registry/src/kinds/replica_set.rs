@@ -24,7 +24,8 @@ pub(super) static RULES: Rules = Rules {
     warnings: workload::warnings,
     ..Rules::NONE
 };
-pub(super) static CONTROLLER: Rules = Rules { default: default_controller, validate: validate_controller, ..RULES };
+pub(super) static CONTROLLER: Rules =
+    Rules { default: default_controller, validates_twice: true, validate: validate_controller, ..RULES };
 pub(super) static POD_TEMPLATE: Rules = Rules {
     habits: RETURNS_DELETED,
     generation: Generation::Spec,

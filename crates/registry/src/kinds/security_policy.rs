@@ -118,7 +118,7 @@ fn capabilities(spec: PodSecurityPolicySpec, check: &mut Check) {
     if !dropped.is_empty() && spec.allowed_capabilities().contains("*") {
         let shown = kadmit_api::field::BadValue::Typed("[]core.Capability", dropped.json().clone());
         check.invalid(
-            SPEC.child("requiredDropCapabilities"),
+            "requiredDropCapabilities",
             shown,
             "must be empty when all capabilities are allowed by a wildcard",
         );
@@ -128,11 +128,7 @@ fn capabilities(spec: PodSecurityPolicySpec, check: &mut Check) {
         ("allowedCapabilities", spec.allowed_capabilities()),
     ] {
         for name in dropped.iter().filter(|name| added.contains(name)) {
-            check.invalid(
-                SPEC.child(field),
-                name,
-                format!("capability is listed in {field} and requiredDropCapabilities"),
-            );
+            check.invalid(field, name, format!("capability is listed in {field} and requiredDropCapabilities"));
         }
     }
 }
@@ -145,7 +141,7 @@ fn sysctls(spec: PodSecurityPolicySpec, check: &mut Check) {
             if pattern.is_empty() {
                 check.invalid(SPEC.item(field, index), "", "empty sysctl not allowed");
             } else if !is_sysctl(&pattern.strip_suffix('*').map_or(pattern.to_owned(), |stem| format!("{stem}a"))) {
-                let form = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*(([a-z0-9][-_a-z0-9]*)?[a-z0-9*])";
+                let form = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?\.)*([a-z0-9][-_a-z0-9]*)?[a-z0-9*]";
                 check.invalid(
                     SPEC.item(field, index),
                     pattern,

@@ -2,7 +2,7 @@
 
 use crate::{
     Context,
-    check::{Check, SPEC, STATUS, Seen, quoted},
+    check::{Check, SPEC, STATUS, Seen},
     formats, pem,
     rules::{Rules, copy_field},
 };
@@ -100,10 +100,14 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let spec = request.spec();
     check.metadata(object, |_| Vec::new());
     if let Some(why) = request_fault(&formats::bytes(spec.request())) {
-        check.invalid(SPEC.child("request"), quoted(&spec.json()["request"]), why);
+        check.invalid(
+            SPEC.child("request"),
+            kadmit_api::field::BadValue::Typed("[]byte", spec.json()["request"].clone()),
+            why,
+        );
     }
     if spec.usages().is_empty() {
-        check.required_once_with(SPEC.child("usages"), "usages must be provided");
+        check.required(SPEC.child("usages"), "");
     }
     for (index, usage) in spec.usages().iter().enumerate() {
         check.one_of(SPEC.item("usages", index), usage, USAGES);

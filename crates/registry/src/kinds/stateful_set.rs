@@ -5,7 +5,7 @@ use crate::{
     Context,
     check::{Check, SPEC, quoted, same_except},
     pod::{self, defaults},
-    rules::{Generation, Rules, drop_unless_used},
+    rules::{Generation, Rules, copy_field, drop_unless_used},
     workload::{self, TEMPLATE},
 };
 use kadmit_api::{Change, Editor, Features, Gate, Release, Status, View, go, names, views::apps_v1::*};
@@ -100,7 +100,10 @@ fn template(spec: StatefulSetSpec, check: &mut Check) {
     if check.has(TEMPLATES_CHECKED) {
         let claims =
             std::collections::BTreeSet::from_iter(spec.volume_claim_templates().iter().map(|it| it.metadata().name()));
-        return pod::spec::template(template, &Vec::from_iter(claims), TEMPLATE, check);
+        // The controller gives each pod its own.
+        let mut unnamed = template.json().clone();
+        ["hostname", "subdomain"].iter().for_each(|field| copy_field(&mut unnamed["spec"], &Value::Null, field));
+        pod::spec::template(View::of(&unnamed), &Vec::from_iter(claims), TEMPLATE, check);
     }
     check.labels(TEMPLATE.child("labels"), meta.labels());
     check.annotations(TEMPLATE.child("annotations"), meta.annotations());
@@ -190,9 +193,10 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
     let (spec, mut warnings) = (StatefulSet::of(object).spec(), workload::template_warnings(object, old, context));
     for (index, template) in spec.volume_claim_templates().iter().enumerate() {
+        let at = SPEC.item("volumeClaimTemplates", index);
         claim::spec_warnings(
             template.spec(),
-            SPEC.item("volumeClaimTemplates", index),
+            if old.is_some() { at.child("Spec") } else { at },
             context.features,
             &mut warnings,
         );

@@ -95,7 +95,7 @@ fn topologies(class: StorageClass, check: &mut Check) {
                 check.duplicate(at.child("key"), quoted(&expression.key().into()));
             }
         }
-        if terms.contains(&meaning) {
+        if meaning.is_empty() || terms.contains(&meaning) {
             check.duplicate(at, "");
         }
         terms.push(meaning);

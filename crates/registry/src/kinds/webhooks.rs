@@ -175,7 +175,8 @@ fn url(text: &str, at: Path, check: &mut Check) {
 }
 
 fn service(service: ServiceReference, at: Path, check: &mut Check) {
-    for (field, text) in [("name", service.name()), ("namespace", service.namespace())] {
+    // Upstream has the two the wrong way round.
+    for (field, text) in [("name", service.namespace()), ("namespace", service.name())] {
         if text.is_empty() {
             let why = check.since(crate::check::TERSE_MESSAGES, String::new(), format!("service {field} is required"));
             check.required(at.child(field), why);

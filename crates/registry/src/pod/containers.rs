@@ -35,6 +35,8 @@ pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
         probes::validate(container, pod.spec, at, check);
         if check.on(Gate::ContainerRestartRules) {
             restart_rules(container, at, check);
+        } else if container.restart_policy().is_some() {
+            check.forbidden(at.child("restartPolicy"), "may not be set for non-init containers");
         }
     }
     network::host_port_conflicts(containers.iter(), at, check);
@@ -149,7 +151,7 @@ fn ports(ports: List<ContainerPort>, at: Path, check: &mut Check) {
     }
 }
 
-fn claims(claims: List<ResourceClaim>, spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn claims(claims: List<ResourceClaim>, spec: PodSpec, at: Path, check: &mut Check) {
     let mut seen = Vec::new();
     for (index, claim) in claims.iter().enumerate() {
         let (at, name, request) = (at.index(index), claim.name(), claim.request());

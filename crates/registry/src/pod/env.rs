@@ -28,6 +28,7 @@ const RESOURCES: &[&str] = &[
     "requests.memory",
 ];
 const BYTE_DIVISORS: &[&str] = &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
+const HOST_IPS: &str = "status.hostIPs";
 const SEVERAL_SOURCES: &str = "may not have more than one field specified at a time";
 
 pub(super) fn validate(container: Container, at: Path, check: &mut Check) {
@@ -118,7 +119,12 @@ pub(super) fn field_reference(reference: ObjectFieldSelector, supported: &[&str]
                 || FOR_FILES.contains(&field)
                 || matches!(field, "spec.restartPolicy" | "spec.schedulerName" | "status.phase");
             if known {
-                return check.one_of(at_field, field, supported);
+                if supported.contains(&field) && (field != HOST_IPS || check.on(Gate::PodHostIPs)) {
+                    return;
+                }
+                let listed: Vec<&str> =
+                    supported.iter().copied().filter(|it| *it != HOST_IPS || check.on(Gate::PodHostIPs)).collect();
+                return check.not_supported(at_field, field, &listed);
             }
             format!("field label not supported: {field}")
         }

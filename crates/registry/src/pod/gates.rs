@@ -1,7 +1,10 @@
 //! The fields of a pod spec that are dropped while their feature gate is off.
 
-use kadmit_api::{Features, Gate};
+use kadmit_api::{Change, Features, Gate, Release};
 use serde_json::Value;
+
+/// A restart policy that makes no sidecar is dropped with the restart rules, where it used to be refused.
+const RESTART_POLICY_DROPPED: Change = Change::since(Release::V1_34);
 
 /// Each gate with the fields it guards, as paths from the spec. Lists are entered, and `*` is any list of containers.
 const GATED: &[(Gate, &[&[&str]])] = &[
@@ -68,10 +71,27 @@ pub(crate) fn drop_disabled(spec: &mut Value, old: Option<&Value>, features: &Fe
             }
         }
     }
+    if features.has(RESTART_POLICY_DROPPED)
+        && !features.on(Gate::ContainerRestartRules)
+        && old.is_none_or(|old| !has_own_restart_policy(old))
+    {
+        for list in super::CONTAINER_LISTS {
+            edit(spec, &[list, "restartPolicy"], &|fields, field| {
+                if list != "initContainers" || fields[field] != "Always" {
+                    fields.remove(field);
+                }
+            });
+        }
+    }
     let proc_mount = &["*", "securityContext", "procMount"];
     if !features.on(Gate::ProcMountType) && !old.is_some_and(|old| any(old, proc_mount, &|it| it != "Default")) {
         edit(spec, proc_mount, &|fields, field| drop(fields.insert(field.to_owned(), "Default".into())));
     }
+}
+
+fn has_own_restart_policy(spec: &Value) -> bool {
+    any(spec, &["containers", "restartPolicy"], &|_| true)
+        || any(spec, &["initContainers", "restartPolicy"], &|it| it != "Always")
 }
 
 fn any(value: &Value, path: &[&str], test: &dyn Fn(&Value) -> bool) -> bool {
@@ -94,9 +114,8 @@ fn edit(value: &mut Value, path: &[&str], change: &dyn Fn(&mut serde_json::Map<S
             .fold(false, |found, list| fields.get_mut(*list).is_some_and(|it| edit(it, rest, change)) | found),
         (Value::Object(fields), [field, rest @ ..]) => {
             let found = fields.get_mut(*field).is_some_and(|inner| edit(inner, rest, change));
-            // A hook that is left with nothing to do goes too.
-            let is_hook = matches!(*field, "lifecycle" | "postStart" | "preStop");
-            if found && is_hook && kadmit_api::go::is_empty(&fields[*field]) {
+            // A lifecycle that held only a stop signal goes too.
+            if found && rest == ["stopSignal"] && kadmit_api::go::is_empty(&fields[*field]) {
                 fields.remove(*field);
             }
             found

@@ -65,7 +65,7 @@ fn block_devices(container: Container, pod: &Surroundings, at: Path, check: &mut
         let (at, name, path) = (at.item("volumeDevices", index), device.name(), device.device_path());
         let (name_at, path_at) = (at.child("name"), at.child("devicePath"));
         check.given(name_at, name);
-        if names.repeats(name) {
+        if !name.is_empty() && names.repeats(name) {
             check.invalid(name_at, name, "must be unique");
         }
         let is_claim =

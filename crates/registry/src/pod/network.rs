@@ -5,7 +5,7 @@ use kadmit_api::{Change, Gate, Release, field::Path, names, views::core_v1::*};
 
 /// Host ports are held against `hostNetwork` on their own, and a template may leave them out.
 const HOST_PORT_IS_BLAMED: Change = Change::since(Release::V1_29);
-/// Errors about host aliases say which.
+/// Errors about host aliases say which, and those about addresses give an example.
 const ALIASES_ARE_INDEXED: Change = Change::since(Release::V1_30);
 
 pub(super) fn host_port_conflicts<'a>(containers: impl Iterator<Item = Container<'a>>, at: Path, check: &mut Check) {
@@ -54,7 +54,7 @@ pub(super) fn dns(spec: PodSpec, at: Path, check: &mut Check) {
         check.invalid(at.child("nameservers"), quoted(servers.json()), "must not have more than 3 nameservers");
     }
     for (index, server) in servers.iter().enumerate() {
-        check.ip(at.item("nameservers", index), server);
+        address(server, at.item("nameservers", index), check);
     }
     let (paths, letters) = if check.on(Gate::ExpandedDNSConfig) { (32, 2048) } else { (6, 256) };
     if searches.len() > paths {
@@ -110,11 +110,7 @@ pub(super) fn host_aliases(spec: PodSpec, at: Path, check: &mut Check) {
     let indexed = check.has(ALIASES_ARE_INDEXED);
     for (index, alias) in spec.host_aliases().iter().enumerate() {
         let at = if indexed { at.item("hostAliases", index) } else { at.child("hostAliases") };
-        if indexed {
-            check.ip(at.child("ip"), alias.ip());
-        } else if crate::ip::parse(alias.ip()).is_none() {
-            check.invalid(at.child("ip"), alias.ip(), "must be valid IP address");
-        }
+        address(alias.ip(), at.child("ip"), check);
         for (index, name) in alias.hostnames().iter().enumerate() {
             check.format(
                 if indexed { at.item("hostnames", index) } else { at.child("hostnames") },
@@ -122,5 +118,13 @@ pub(super) fn host_aliases(spec: PodSpec, at: Path, check: &mut Check) {
                 names::dns_subdomain,
             );
         }
+    }
+}
+
+fn address(text: &str, at: Path, check: &mut Check) {
+    if check.has(ALIASES_ARE_INDEXED) {
+        check.ip(at, text);
+    } else if crate::ip::parse(text).is_none() {
+        check.invalid(at, text, "must be valid IP address");
     }
 }

@@ -20,19 +20,20 @@ pub(super) fn of(volume: &str, kind: &str, source: &Value, warnings: &mut Vec<St
     let mut earlier: Vec<File> = Vec::new();
     let mut add = |file, warn: &mut dyn FnMut(&str)| {
         for other in earlier.iter().filter(|other| overlap(file, **other)) {
-            let both = [file, *other].map(show);
-            let both = if both[0] == both[1] { &both[..1] } else { &both };
-            warn(&format!("overlapping paths: {}", both.join(" with ")));
+            warn(&format!("overlapping paths: {} with {}", show(file), show(*other)));
         }
         earlier.push(file);
     };
     paths(source).for_each(|path| add(File { path, projection: None }, &mut warn));
+    let mut is_hollow = false;
     for projection in read::<List<&Value>>(source, "sources") {
         let Some((kind, source)) = projection.as_object().and_then(|fields| fields.iter().next()) else {
-            return warnings.push(format!("volume {} (Projected) has no sources provided", go::quote(volume)));
+            is_hollow = true;
+            continue;
         };
         paths(source).for_each(|path| add(File { path, projection: Some((kind, source)) }, &mut warn));
     }
+    warnings.extend(is_hollow.then(|| format!("volume {} (Projected) has no sources provided", go::quote(volume))));
 }
 
 fn paths(source: &Value) -> impl Iterator<Item = &str> {

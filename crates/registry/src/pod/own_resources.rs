@@ -12,6 +12,7 @@ pub(super) fn validate(spec: PodSpec, spec_at: Path, check: &mut Check) {
         check.forbidden(at.child("claims"), "claims may not be set for Resources at pod-level");
     }
     check.requirements(at, own.limits(), own.requests(), name);
+    super::containers::claims(own.claims(), spec, at.child("claims"), check);
     for (name, total) in container_totals(spec, ResourceRequirements::requests) {
         if let Some(request) = own.requests().get(&name).filter(|request| *request < total) {
             let why = format!("must be greater than or equal to aggregate container requests of {total}");

@@ -1,8 +1,11 @@
 //! A container's probes and lifecycle hooks.
 
 use crate::{check::Check, formats};
-use kadmit_api::{Gate, View, field::Path, views::core_v1::*};
+use kadmit_api::{Change, Gate, Release, View, field::Path, views::core_v1::*};
 use serde_json::Value;
+
+/// The refusal of a sleep names the gate that allows one of zero.
+const ZERO_SLEEP_HAS_A_GATE: Change = Change::since(Release::V1_32);
 
 pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mut Check) {
     if let Some(lifecycle) = container.lifecycle().present() {
@@ -65,6 +68,12 @@ fn sleep(seconds: i64, spec: PodSpec, at: Path, check: &mut Check) {
     let (least, rule) =
         if check.on(Gate::PodLifecycleSleepActionAllowZero) { (0, "non-negative") } else { (1, "greater than 0") };
     if seconds < least || seconds > grace {
-        check.invalid(at, seconds, format!("must be {rule} and less than terminationGracePeriodSeconds ({grace})"));
+        let advice = ". Enable AllowPodLifecycleSleepActionZeroValue feature gate for zero sleep.";
+        let advice = if least > 0 && check.has(ZERO_SLEEP_HAS_A_GATE) { advice } else { "" };
+        check.invalid(
+            at,
+            seconds,
+            format!("must be {rule} and less than terminationGracePeriodSeconds ({grace}){advice}"),
+        );
     }
 }

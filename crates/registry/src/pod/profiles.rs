@@ -1,22 +1,28 @@
 //! Seccomp and AppArmor profiles, which a pod can give both as fields and as the annotations that came before them.
 
 use super::{CONTAINER_LISTS, containers, defaults::each_container};
+use crate::Context;
 use kadmit_api::{
-    Change, Features, Gate, Release,
+    Change, Gate, Release,
     view::Map,
     views::core_v1::{Pod, PodMut},
 };
 use serde_json::{Value, json};
 
+/// AppArmor fields are no longer copied to annotations.
+const APP_ARMOR_ANNOTATIONS_RETIRED: Change = Change::since(Release::V1_34);
 /// Seccomp annotations do nothing, and are no longer kept in step with the fields.
 pub(crate) const SECCOMP_ANNOTATIONS_RETIRED: Change = Change::since(Release::V1_29);
+
+pub(super) const APP_ARMOR_DEPRECATED: &str = r#"deprecated since v1.30; use the "appArmorProfile" field instead"#;
 
 pub(crate) const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 pub(crate) const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
 pub(crate) const CONTAINER_APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 /// Gives a new pod whichever of field and annotation it lacks, for the sake of older nodes.
-pub(crate) fn synchronize(pod: &mut PodMut, features: &Features) {
+pub(crate) fn synchronize(pod: &mut PodMut, context: &Context) {
+    let features = context.features;
     if !features.has(SECCOMP_ANNOTATIONS_RETIRED) {
         let field = pod.view().spec().security_context().seccomp_profile().json();
         match (pod.view().metadata().annotations().get(POD_SECCOMP).map(field_for), annotation_for(field)) {
@@ -24,11 +30,17 @@ pub(crate) fn synchronize(pod: &mut PodMut, features: &Features) {
             (Some(Some(profile)), None) => pod.spec().security_context().edit().seccomp_profile().set(profile),
             _ => {}
         }
-        synchronize_containers(pod, CONTAINER_SECCOMP, "seccompProfile", &Value::Null);
+        annotate(pod, CONTAINER_SECCOMP, "seccompProfile", &Value::Null);
+        adopt(pod, CONTAINER_SECCOMP, "seccompProfile", &Value::Null);
     }
     if features.on(Gate::AppArmorFields) && !is_windows(pod.view()) {
         let inherited = pod.view().spec().security_context().app_armor_profile().json().clone();
-        synchronize_containers(pod, CONTAINER_APP_ARMOR, "appArmorProfile", &inherited);
+        for name in adopt(pod, CONTAINER_APP_ARMOR, "appArmorProfile", &inherited) {
+            (context.warn)(format!("metadata.annotations[{CONTAINER_APP_ARMOR}{name}]: {APP_ARMOR_DEPRECATED}"));
+        }
+        if !features.has(APP_ARMOR_ANNOTATIONS_RETIRED) {
+            annotate(pod, CONTAINER_APP_ARMOR, "appArmorProfile", &inherited);
+        }
     }
 }
 
@@ -36,33 +48,37 @@ fn is_windows(pod: Pod) -> bool {
     pod.spec().os().name() == "windows"
 }
 
-fn synchronize_containers(pod: &mut PodMut, prefix: &str, field: &str, inherited: &Value) {
-    let (mut annotations, mut fields) = (Vec::new(), Vec::new());
+/// Gives an annotation to each container that has only a field.
+fn annotate(pod: &mut PodMut, prefix: &str, field: &str, inherited: &Value) {
     let given = pod.view().metadata().annotations();
-    for (_, _, container) in containers(pod.view().spec()) {
-        let own = &container.security_context().json()[field];
-        let annotation = annotation_of(given, prefix, container.name());
-        match annotation {
-            None => annotations.extend(
-                annotation_for(if own.is_null() { inherited } else { own })
-                    .map(|text| (format!("{prefix}{}", container.name()), text)),
-            ),
-            Some(text) if own.is_null() => {
-                fields.extend(field_for(text).filter(|it| it != inherited).map(|it| (container.name().to_owned(), it)));
-            }
-            Some(_) => {}
-        }
-    }
-    for (key, text) in annotations {
+    let bare = containers(pod.view().spec()).filter(|(_, _, it)| annotation_of(given, prefix, it.name()).is_none());
+    let missing = bare.filter_map(|(_, _, container)| {
+        let text = annotation_for(container.security_context().json().get(field).unwrap_or(inherited))?;
+        Some((format!("{prefix}{}", container.name()), text))
+    });
+    for (key, text) in missing.collect::<Vec<_>>() {
         pod.metadata().annotations().insert(key, text);
     }
-    for (name, profile) in fields {
+}
+
+/// Gives a field to each container that relies on an annotation, and returns their names.
+fn adopt(pod: &mut PodMut, prefix: &str, field: &str, inherited: &Value) -> Vec<String> {
+    let given = pod.view().metadata().annotations();
+    let bare = containers(pod.view().spec()).filter(|(_, _, it)| it.security_context().json()[field].is_null());
+    let profiles: Vec<(String, Option<Value>)> = bare
+        .filter_map(|(_, _, it)| {
+            annotation_of(given, prefix, it.name()).map(|text| (it.name().to_owned(), field_for(text)))
+        })
+        .filter(|(_, profile)| profile.as_ref() != Some(inherited))
+        .collect();
+    for (name, profile) in profiles.iter().filter_map(|(name, profile)| Some((name, profile.as_ref()?))) {
         each_container(&mut pod.spec(), &CONTAINER_LISTS, |mut container| {
             if container.view().name() == name {
                 container.security_context().edit().json()[field] = profile.clone();
             }
         });
     }
+    profiles.into_iter().map(|(name, _)| name).collect()
 }
 
 /// The annotation with that prefix for one container.

@@ -9,6 +9,9 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
+/// The driver of `gitRepo` volumes is off by default.
+const GIT_REPO_DISABLED: Change = Change::since(Release::V1_33);
+
 pub(crate) const CEPH_REMOVED: Change = Change::since(Release::V1_31);
 /// More in-tree drivers had gone, and warnings say in which release.
 const DRIVERS_REMOVED: Change = Change::since(Release::V1_29);
@@ -30,6 +33,7 @@ pub(crate) fn path_of(source: &str) -> &str {
 pub(crate) fn deprecation(source: &str, features: &Features) -> Option<&'static str> {
     Some(match (source, features.has(DRIVERS_REMOVED)) {
         ("photonPersistentDisk", _) => "deprecated in v1.11, non-functional in v1.16+",
+        ("gitRepo", _) if features.has(GIT_REPO_DISABLED) => "deprecated in v1.11, and disabled by default in v1.33+",
         ("gitRepo", _) => "deprecated in v1.11",
         ("scaleIO", _) => "deprecated in v1.16, non-functional in v1.22+",
         ("flocker" | "storageos" | "quobyte", true) => "deprecated in v1.22, non-functional in v1.25+",
@@ -78,7 +82,16 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
                 check.invalid(at.child("path"), text("path"), "must be an absolute path");
             }
         }
-        "glusterfs" => check.all_given(at, source, &["endpoints", "path"]),
+        "glusterfs" => {
+            check.all_given(at, source, &["endpoints", "path"]);
+            if source["endpointsNamespace"] == "" {
+                check.invalid(
+                    at.child("endpointsNamespace"),
+                    "",
+                    "if the endpointnamespace is set, it must be a valid namespace name",
+                );
+            }
+        }
         "rbd" => check.all_given(at, source, &["monitors", "image"]),
         "cephfs" => check.all_given(at, source, &["monitors"]),
         "cinder" | "portworxVolume" => {

@@ -10,13 +10,18 @@ use crate::{
     kinds::claim,
 };
 use kadmit_api::{
-    View,
+    Change, Release, View,
     field::Path,
     go, names,
     view::{List, read},
     views::core_v1::*,
 };
 use serde_json::Value;
+
+/// A token's path must lie inside its volume.
+const TOKEN_PATH_CHECKED: Change = Change::since(Release::V1_30);
+/// The complaint about a projection of two sorts says that it is about one source.
+const PER_SOURCE: Change = Change::since(Release::V1_31);
 
 /// In the order that upstream looks for them: the first is checked, and the others are refused.
 pub(crate) const SOURCES: &[&str] = &[
@@ -248,12 +253,9 @@ fn projected(volume: ProjectedVolumeSource, volume_at: Path, check: &mut Check) 
     }
 }
 
-/// The complaint about a projection of two sorts says that it is about one source.
-const PER_SOURCE: kadmit_api::Change = kadmit_api::Change::since(kadmit_api::Release::V1_31);
-
 fn token(token: ServiceAccountTokenProjection, at: Path, volume_at: Path, check: &mut Check) {
     check.token_lifetime(at.child("expirationSeconds"), token.expiration_seconds().unwrap_or_default());
-    if check.given(volume_at.child("path"), token.path()) {
+    if check.given(volume_at.child("path"), token.path()) && check.has(TOKEN_PATH_CHECKED) {
         file_path(token.path(), volume_at, check);
     }
 }

@@ -21,11 +21,11 @@ const MORE_WARNINGS: Change = Change::since(Release::V1_29);
 /// Ports that two containers define get warnings.
 const PORT_WARNINGS: Change = Change::since(Release::V1_29);
 /// A hidden variable's warning mentions apply.
-const MENTIONS_APPLY: Change = Change::since(Release::V1_31);
+const MENTIONS_APPLY: Change = Change::since(Release::V1_30);
 /// Files that one volume would write twice get warnings.
 const PATH_WARNINGS: Change = Change::since(Release::V1_32);
 /// Port names that two containers define get warnings.
-const PORT_NAME_WARNINGS: Change = Change::since(Release::V1_34);
+const PORT_NAME_WARNINGS: Change = Change::since(Release::V1_33);
 
 const RETIRED_ANNOTATIONS: &[(&str, &str)] = &[
     (
@@ -146,15 +146,12 @@ fn annotations(annotations: Map<&str>, spec: PodSpec, root: Path, features: &Fea
         {
             warn(&format!("{CONTAINER_SECCOMP}{name}"), seccomp);
         }
-        let Some(text) = profiles::annotation_of(annotations, CONTAINER_APP_ARMOR, name) else { continue };
-        // A pod's annotation has been copied to its field by now, so only the pod-wide field excuses it.
+        // A pod gets this warning when its annotation is copied to the field.
         let is_template = !root.to_string().is_empty();
-        let excused = !inherited.is_null() || is_template && context.app_armor_profile().present().is_some();
-        if features.on(Gate::AppArmorFields) && !(excused && !text.is_empty()) {
-            warn(
-                &format!("{CONTAINER_APP_ARMOR}{name}"),
-                r#"deprecated since v1.30; use the "appArmorProfile" field instead"#,
-            );
+        let has_field = !inherited.is_null() || context.app_armor_profile().present().is_some();
+        let annotation = profiles::annotation_of(annotations, CONTAINER_APP_ARMOR, name);
+        if annotation.is_some() && is_template && !has_field && features.on(Gate::AppArmorFields) {
+            warn(&format!("{CONTAINER_APP_ARMOR}{name}"), profiles::APP_ARMOR_DEPRECATED);
         }
     }
 }

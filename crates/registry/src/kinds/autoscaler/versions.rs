@@ -2,7 +2,7 @@
 //! one CPU target, and all else in annotations.
 
 use kadmit_api::{
-    go,
+    Release, go,
     schema::{Shape, Struct},
     view::{metadata, metadata_mut},
 };
@@ -12,6 +12,9 @@ const METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
 const CURRENT_METRICS: &str = "autoscaling.alpha.kubernetes.io/current-metrics";
 const CONDITIONS: &str = "autoscaling.alpha.kubernetes.io/conditions";
 const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
+
+/// The last release that served the flat metrics, which annotations still hold.
+const FLAT_RELEASE: Release = Release::V1_24;
 
 /// For each source, where a flat field is in `v2`. A status has `current` for `target`, on both sides.
 const FLAT: &[(&str, &[(&str, &str, &str)])] = &[
@@ -41,13 +44,13 @@ pub(super) fn cpu_metric(percent: i64) -> Value {
     json!({"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": percent}}})
 }
 
-pub(super) fn convert(object: &mut Value, to: &str) {
+pub(super) fn convert(object: &mut Value, to: &str, release: Release) {
     let from = of(object);
     if matches!(from, "v1" | "v2beta1") {
         upgrade(object, from);
     }
     if matches!(to, "v1" | "v2beta1") {
-        downgrade(object, to);
+        downgrade(object, to, release);
     }
     object["apiVersion"] = format!("autoscaling/{to}").into();
 }
@@ -67,7 +70,9 @@ fn upgrade(object: &mut Value, from: &str) {
         let listed = if from == "v1" { unpack(object, annotation) } else { take(&mut object[parent], field) };
         let mut metrics: Vec<Value> = listed.as_array().into_iter().flatten().map(|it| nested(it, amounts)).collect();
         // A status's annotation lists the CPU metric too.
-        if let Some(percent) = take(&mut object[parent], cpu).as_i64().filter(|_| parent == "spec" || metrics.is_empty()) {
+        if let Some(percent) =
+            take(&mut object[parent], cpu).as_i64().filter(|_| parent == "spec" || metrics.is_empty())
+        {
             let flat = json!({"type": "Resource", "resource": {"name": "cpu", format!("{amounts}AverageUtilization"): percent}});
             metrics.push(nested(&flat, amounts));
         }
@@ -81,7 +86,7 @@ fn upgrade(object: &mut Value, from: &str) {
     }
 }
 
-fn downgrade(object: &mut Value, to: &str) {
+fn downgrade(object: &mut Value, to: &str, release: Release) {
     for [parent, field, annotation, cpu, amounts] in LISTS {
         let listed = take(&mut object[parent], field);
         let mut metrics: Vec<Value> = listed.as_array().into_iter().flatten().map(|it| flat(it, amounts)).collect();
@@ -95,16 +100,15 @@ fn downgrade(object: &mut Value, to: &str) {
         metrics.retain(|it| parent == "status" || percent(it).is_none());
         let schema =
             if parent == "spec" { "autoscaling/v2beta1.MetricSpec" } else { "autoscaling/v2beta1.MetricStatus" };
-        pack(object, annotation, &metrics.into(), schema, false);
+        pack(object, annotation, &metrics.into(), schema, FLAT_RELEASE);
     }
     let behavior = take(&mut object["spec"], "behavior");
-    pack(object, BEHAVIOR, &behavior, "autoscaling/v2.HorizontalPodAutoscalerBehavior", true);
+    pack(object, BEHAVIOR, &behavior, "autoscaling/v2.HorizontalPodAutoscalerBehavior", release);
     if to == "v1" {
         let conditions = take(&mut object["status"], "conditions");
-        pack(object, CONDITIONS, &conditions, "autoscaling/v2.HorizontalPodAutoscalerCondition", false);
+        pack(object, CONDITIONS, &conditions, "autoscaling/v2.HorizontalPodAutoscalerCondition", release);
     }
     if let Some(schema) = Struct::named(&format!("autoscaling/{to}.HorizontalPodAutoscaler")) {
-        let release = if to == "v1" { Default::default() } else { kadmit_api::Release::V1_24 };
         kadmit_api::decode::decode(object, schema, release);
     }
 }
@@ -158,27 +162,26 @@ fn unpack(object: &mut Value, key: &str) -> Value {
     text.and_then(|text| serde_json::from_str(text.as_str()?).ok()).unwrap_or_default()
 }
 
-fn pack(object: &mut Value, key: &str, value: &Value, schema: &str, internal: bool) {
+fn pack(object: &mut Value, key: &str, value: &Value, schema: &str, release: Release) {
     if let Some(schema) = Struct::named(schema).filter(|_| !go::is_empty(value)) {
-        metadata_mut(object).annotations().insert(key, marshal(value, Shape::Struct(schema), internal));
+        metadata_mut(object).annotations().insert(key, marshal(value, Shape::Struct(schema), key == BEHAVIOR, release));
     }
 }
 
 /// JSON in the order of its struct. An `internal` struct has no tags: every field is printed, under its Go name.
-fn marshal(value: &Value, shape: Shape, internal: bool) -> String {
+fn marshal(value: &Value, shape: Shape, internal: bool, release: Release) -> String {
     match (value, shape) {
         (Value::Array(items), Shape::List(&item) | item) => {
-            format!("[{}]", go::join(items.iter().map(|it| marshal(it, item, internal)), ","))
+            format!("[{}]", go::join(items.iter().map(|it| marshal(it, item, internal, release)), ","))
         }
         (Value::Object(_), Shape::Struct(schema)) => {
-            let release = if internal { Default::default() } else { kadmit_api::Release::V1_24 };
             let mut fields: Vec<_> =
                 schema.fields(release).filter(|it| internal || !it.omit_empty || !value[it.name].is_null()).collect();
             fields.sort_by_key(|field| field.order);
             let printed = fields.iter().map(|field| {
                 let name =
                     if internal { field.name[..1].to_uppercase() + &field.name[1..] } else { field.name.to_owned() };
-                format!("\"{name}\":{}", marshal(&value[field.name], field.shape, internal))
+                format!("\"{name}\":{}", marshal(&value[field.name], field.shape, internal, release))
             });
             format!("{{{}}}", go::join(printed, ","))
         }

@@ -1,7 +1,11 @@
 //! A Job's policies for failure, success and the replacement of pods.
 
 use crate::check::{Check, Seen, quoted};
-use kadmit_api::{field::Path, go, names, views::batch_v1::*};
+use kadmit_api::{
+    field::{BadValue, Path},
+    go, names,
+    views::batch_v1::*,
+};
 
 pub(super) fn validate(spec: JobSpec, at: Path, check: &mut Check) {
     let (rules, rules_at) = (spec.pod_failure_policy().rules(), at.child("podFailurePolicy.rules"));
@@ -33,10 +37,10 @@ fn failure_rule(rule: PodFailurePolicyRule, spec: JobSpec, at: Path, check: &mut
     }
     match (rule.on_exit_codes().present(), rule.on_pod_conditions().is_empty()) {
         (Some(_), false) => {
-            check.invalid(at, quoted(rule.json()), "specifying both OnExitCodes and OnPodConditions is not supported")
+            check.invalid(at, BadValue::Omitted, "specifying both OnExitCodes and OnPodConditions is not supported")
         }
         (None, true) => {
-            check.invalid(at, quoted(rule.json()), "specifying one of OnExitCodes and OnPodConditions is required")
+            check.invalid(at, BadValue::Omitted, "specifying one of OnExitCodes and OnPodConditions is required")
         }
         _ => {}
     }
@@ -61,7 +65,7 @@ fn exit_codes(codes: PodFailurePolicyOnExitCodesRequirement, spec: JobSpec, at: 
     }
     let (at, values) = (at.child("values"), codes.values());
     if values.is_empty() {
-        check.invalid(at, quoted(values.json()), "at least one value is required");
+        check.invalid(at, BadValue::Typed("[]int32", values.json().clone()), "at least one value is required");
     }
     check.at_most_items(at, values.len(), 255);
     let mut seen = Seen::new();
@@ -74,7 +78,7 @@ fn exit_codes(codes: PodFailurePolicyOnExitCodesRequirement, spec: JobSpec, at: 
         }
     }
     if !values.iter().is_sorted() {
-        check.invalid(at, quoted(values.json()), "must be ordered");
+        check.invalid(at, BadValue::Typed("[]int32", values.json().clone()), "must be ordered");
     }
 }
 
@@ -113,7 +117,7 @@ fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut Check) {
 }
 
 /// How many indexes a list such as `1,3-5` has.
-fn indexes(text: &str, completions: i64) -> Result<i64, String> {
+pub(super) fn indexes(text: &str, completions: i64) -> Result<i64, String> {
     let (mut total, mut previous) = (0, -1);
     for interval in text.split(',').filter(|_| !text.is_empty()) {
         if interval.matches('-').count() > 1 {

@@ -38,8 +38,9 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
             SPEC.child("tolerations"),
             "existing toleration can not be modified except its tolerationSeconds",
         );
+    } else {
+        check.tolerations(SPEC.child("tolerations"), spec.tolerations());
     }
-    check.tolerations(SPEC.child("tolerations"), spec.tolerations());
     for (index, gate) in spec.scheduling_gates().iter().enumerate() {
         if !old_spec.scheduling_gates().items().contains(gate.json()) {
             let why = format!("only deletion is allowed, but found new scheduling gate '{}'", gate.name());
@@ -111,7 +112,7 @@ fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
     if !old_terms.is_empty() && terms.len() != old_terms.len() {
         return check.invalid(
             at,
-            quoted(terms.json()),
+            kadmit_api::field::BadValue::Typed("[]core.NodeSelectorTerm", terms.json().clone()),
             "no additions/deletions to non-empty NodeSelectorTerms list are allowed",
         );
     }
@@ -182,6 +183,17 @@ pub(super) fn resize(pod: Pod, old: Pod, check: &mut Check) {
     }
     let mut undone = spec.json().clone();
     for list in &CONTAINER_LISTS[..2] {
+        let [names, before] = [spec, old_spec]
+            .map(|it| pod::containers(it).filter(|it| it.0 == *list).map(|it| it.2.name()).collect::<Vec<_>>());
+        if names.len() != before.len() {
+            return check.forbidden(SPEC.child(list), format!("{list} may not be added or removed on resize"));
+        }
+        if let Some(index) = names.iter().zip(before).position(|(name, before)| *name != before) {
+            return check.forbidden(
+                SPEC.item(list, index).child("name"),
+                format!("{list} may not be renamed or reordered on resize"),
+            );
+        }
         for (index, container) in undone.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
             resize_container(
                 ContainerMut::of(container),

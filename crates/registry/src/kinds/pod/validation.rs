@@ -64,8 +64,9 @@ pub(super) fn status(object: &Value, old: &Value, check: &mut Check) {
     let (pod, old) = (Pod::of(object), Pod::of(old));
     let status = pod.status();
     update::annotations(pod, old, check);
+    let parent = check.since(super::RESIZE_BETA, STATUS, METADATA);
     for (index, condition) in status.conditions().iter().enumerate() {
-        check.format(STATUS.item("conditions", index).child("type"), condition.type_(), names::qualified_name);
+        check.format(parent.item("conditions", index).child("Type"), condition.type_(), names::qualified_name);
     }
     if status.nominated_node_name() != old.status().nominated_node_name() {
         check.optional_format(STATUS.child("nominatedNodeName"), status.nominated_node_name(), names::dns_subdomain);
@@ -81,6 +82,20 @@ pub(super) fn status(object: &Value, old: &Value, check: &mut Check) {
         check.immutable(STATUS.child("qosClass"), &status.json()["qosClass"], &old.status().json()["qosClass"]);
     }
     stay_terminated(pod, old, check);
+    let mut seen = Seen::new();
+    for (index, claim) in status.resource_claim_statuses().iter().enumerate() {
+        let at = STATUS.item("resourceClaimStatuses", index);
+        if pod.spec().resource_claims().iter().all(|it| it.name() != claim.name()) {
+            check.invalid(at.child("name"), claim.name(), "must match the name of an entry in `spec.resourceClaims`");
+        }
+        if seen.repeats(claim.name()) {
+            check.duplicate(at.child("name"), claim.name());
+        }
+        claim
+            .resource_claim_name()
+            .into_iter()
+            .for_each(|name| check.format(at.child("name"), name, names::dns_subdomain));
+    }
     addresses(status.pod_ips().iter().map(PodIP::ip).collect(), status.pod_ips().json(), STATUS.child("podIPs"), check);
     if status.host_ips().get(0).is_some_and(|first| first.ip() != status.host_ip()) {
         let first = status.host_ips().get(0).map(HostIP::ip);

@@ -172,6 +172,10 @@ fn load_balancer(spec: ServiceSpec, check: &mut Check) {
     if spec.allocate_load_balancer_node_ports().is_some() && spec.type_() != "LoadBalancer" {
         check.forbidden(SPEC.child("allocateLoadBalancerNodePorts"), ONLY_FOR_LOAD_BALANCERS);
     }
+    class(spec, check);
+}
+
+fn class(spec: ServiceSpec, check: &mut Check) {
     match spec.load_balancer_class() {
         Some(class) if spec.type_() == "LoadBalancer" => {
             check.format(SPEC.child("loadBalancerClass"), class, names::qualified_name)
@@ -216,6 +220,7 @@ fn change(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
     if both_balance && spec.load_balancer_class() != old.load_balancer_class() {
         check.invalid(SPEC.child("loadBalancerClass"), spec.load_balancer_class(), "may not change once set");
     }
+    class(spec, check);
     if has_health_check(spec) && has_health_check(old) && spec.health_check_node_port() != old.health_check_node_port()
     {
         check.forbidden(SPEC.child("healthCheckNodePort"), "field is immutable");
@@ -230,13 +235,14 @@ pub(super) fn status(object: &Value, _: &Value, check: &mut Check) {
         return check.forbidden(at, "may only be used when `spec.type` is 'LoadBalancer'");
     }
     for (index, point) in points.iter().enumerate() {
-        load_balancer_address(point.ip(), point.hostname(), at.index(index), check);
+        load_balancer_address(point.ip(), "", at.index(index), check);
         match point.ip_mode() {
             Some(_) if point.ip().is_empty() => {
                 check.forbidden(at.index(index).child("ipMode"), "may not be specified when `ip` is not set")
             }
             mode => check.one_of(at.index(index).child("ipMode"), mode, &["Proxy", "VIP"]),
         }
+        load_balancer_address("", point.hostname(), at.index(index), check);
     }
 }
 
