@@ -94,7 +94,7 @@ impl Authorizer {
                 Mode::Rbac => {
                     let held = rbac::Held::by(server, user, namespace);
                     rules.extend(held.rules().map(|rule| rule.json().clone()));
-                    errors.extend(held.errors);
+                    errors.extend(held.errors(None));
                 }
                 Mode::Node if user.node().is_some() => {
                     errors.push("node authorizer does not support user rule resolution".to_owned());

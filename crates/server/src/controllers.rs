@@ -14,7 +14,15 @@ use std::cell::Cell;
 /// A webhook that undoes a controller's work, and changes something else each time, would keep it busy for ever.
 const MOST_WRITES_IN_A_ROW: u8 = 16;
 
-thread_local!(static WRITES_IN_A_ROW: Cell<u8> = const { Cell::new(0) });
+thread_local! {
+    static WRITES_IN_A_ROW: Cell<u8> = const { Cell::new(0) };
+    static NOTES: Cell<Vec<String>> = const { Cell::new(Vec::new()) };
+}
+
+/// What was not modelled in the controllers' refused requests, for the answer to the request that set them off.
+pub(crate) fn take_notes() -> Vec<String> {
+    NOTES.take()
+}
 
 /// After a write, with no lock held: lets the controllers send their own requests.
 pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object>, after: Option<&Object>) {
@@ -41,12 +49,15 @@ fn send(server: &Server, request: ApiRequest) -> bool {
     if depth >= MOST_WRITES_IN_A_ROW {
         return false;
     }
+    let mut notes = NOTES.take();
     WRITES_IN_A_ROW.set(depth + 1);
     let user = User::impersonated("system:kube-controller-manager", ["system:masters"]);
     let response = server.handle(request.user(user).user_agent("kube-controller-manager"));
     WRITES_IN_A_ROW.set(depth);
     if !response.is_allowed() {
+        notes.extend(response.notes.iter().map(|note| format!("a controller's write was refused: {note}")));
         tracing::info!(refusal = response.message(), "a controller's write was refused");
     }
+    NOTES.set(notes);
     response.is_allowed()
 }

@@ -77,6 +77,7 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
         }
         None => Err(no_such_resource()),
     });
+    controllers::take_notes().into_iter().for_each(|note| journal.note(note));
     let answer = journal.verdict().and(answer);
     tracing::debug!(code = answer.as_ref().map_or_else(|status| status.code, |(code, _)| *code), "answered");
     match answer {

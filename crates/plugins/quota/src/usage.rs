@@ -162,7 +162,7 @@ impl<'a> Usage<'a> {
             let options = exact.into_iter().chain(request.first_available().items()).map(ExactDeviceRequest::of);
             let mut most = std::collections::BTreeMap::<String, i64>::new();
             for option in options.filter(|option| !option.device_class_name().is_empty()) {
-                let devices = if option.allocation_mode() == "All" { MOST_DEVICES } else { option.count() };
+                let devices = if option.allocation_mode() == "All" { MOST_DEVICES } else { option.count().max(1) };
                 let entry = most.entry(format!("{}{DEVICE_CLASS}", option.device_class_name())).or_default();
                 *entry = devices.min(i32::MAX.into()).max(*entry);
             }

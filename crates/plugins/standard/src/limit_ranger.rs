@@ -31,7 +31,9 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
         return Ok(());
     }
     let ranges = ranges(request, cluster);
-    if ranges.iter().filter(|range| !Defaults::of(LimitRange::of(range)).is_empty()).nth(1).is_some() {
+    if ranges.len() > 1
+        && ranges.iter().filter(|range| !Defaults::of(LimitRange::of(range)).is_empty()).nth(1).is_some()
+    {
         request.journal.note(format!(
             "several LimitRanges in `{}` have defaults. kube-apiserver applies them in any order; kadmit goes by name",
             request.namespace

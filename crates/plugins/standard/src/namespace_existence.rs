@@ -2,7 +2,7 @@
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
-use kadmit_api::{Status, view::Stored, views::core_v1::Namespace};
+use kadmit_api::{Object, Status, view::Stored, views::core_v1::Namespace};
 use serde_json::json;
 
 /// The NamespaceAutoProvision plugin.
@@ -48,6 +48,13 @@ fn demand(request: &Request, cluster: &dyn Cluster) -> Verdict {
         return Err(Status::not_found(Namespace::RESOURCE, &request.namespace));
     }
     Ok(())
+}
+
+/// A namespace for a plugin that relies on an earlier one to have refused a missing one.
+pub(crate) fn needed(name: &str, cluster: &dyn Cluster) -> Result<Object, Status> {
+    cluster
+        .get(Namespace::RESOURCE, "", name)
+        .ok_or_else(|| Status::internal(format_args!("namespace {name} does not exist")))
 }
 
 fn is_missing(request: &Request, cluster: &dyn Cluster) -> bool {

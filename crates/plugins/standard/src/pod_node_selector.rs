@@ -1,5 +1,6 @@
 //! Confines the pods of a namespace to some nodes.
 
+use crate::namespace_existence;
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
     Features, Status, View,
@@ -68,8 +69,7 @@ impl PodNodeSelector {
     /// The namespace's selector, unless the pod's contradicts it.
     fn imposed(&self, request: &Request, cluster: &dyn Cluster) -> Result<Labels, Status> {
         let name = &request.namespace;
-        let namespace =
-            cluster.get(Namespace::RESOURCE, "", name).ok_or_else(|| Status::not_found(Namespace::RESOURCE, name))?;
+        let namespace = namespace_existence::needed(name, cluster)?;
         let annotated = Namespace::of(&namespace).metadata().annotations().get(ANNOTATION);
         let text = annotated.unwrap_or(self.configured(DEFAULT));
         match annotated {

@@ -1,5 +1,6 @@
 //! Gives pods their namespace's tolerations, and holds them to its whitelist.
 
+use crate::namespace_existence;
 use kadmit_admission::{About, Cluster, InitError, Operation, Phase, Plugin, Registration, Request, Setup, Verdict};
 use kadmit_api::{
     Features, Status, View, decode,
@@ -7,7 +8,7 @@ use kadmit_api::{
     go, go_json,
     pod::{self, tolerations},
     schema::Struct,
-    view::{List, Stored},
+    view::List,
     views::core_v1::{Namespace, Pod, PodMut, Toleration},
 };
 use serde::Deserialize;
@@ -108,8 +109,7 @@ fn scope(annotated: Option<&Value>) -> &'static str {
 /// The tolerations in one of the namespace's annotations. An empty annotation is an empty list.
 fn annotated(key: &str, request: &Request, cluster: &dyn Cluster) -> Result<Option<Value>, Status> {
     let name = &request.namespace;
-    let namespace =
-        cluster.get(Namespace::RESOURCE, "", name).ok_or_else(|| Status::not_found(Namespace::RESOURCE, name))?;
+    let namespace = namespace_existence::needed(name, cluster)?;
     let Some(text) = Namespace::of(&namespace).metadata().annotations().get(key) else { return Ok(None) };
     let parsed = if text.is_empty() { Ok(json!([])) } else { go_json::parse(text.as_bytes()) };
     let decoded = parsed.and_then(|mut list| decode_list(&mut list, cluster.features()).map(|()| list));

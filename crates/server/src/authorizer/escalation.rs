@@ -1,7 +1,7 @@
 //! Keeps anyone from granting rights that they do not have. This is part of the RBAC kinds, in every mode.
 
 use super::rbac::{self, GROUP, Held};
-use crate::pipeline::Exchange;
+use crate::{api_request::Verb, pipeline::Exchange};
 use kadmit_admission::{Internals, Operation, Request, Stage, Verdict};
 use kadmit_api::{
     Access, Status, View,
@@ -27,8 +27,7 @@ pub(crate) fn prevent_escalation(exchange: &Exchange, request: &Request) -> Verd
 }
 
 fn check_role(exchange: &Exchange, request: &Request) -> Verdict {
-    let is_named_in_url =
-        request.operation == Operation::Update || exchange.sent.verb != crate::api_request::Verb::Create;
+    let is_named_in_url = request.operation == Operation::Update || exchange.sent.verb != Verb::Create;
     if may(exchange, "escalate", request.resource.name, if is_named_in_url { &request.name } else { "" }) {
         return Ok(());
     }
@@ -37,7 +36,7 @@ fn check_role(exchange: &Exchange, request: &Request) -> Verdict {
     confirm(&held, new.rules().items(), request)?;
     let aggregates = [new, old].iter().any(|role| !role.aggregation_rule().cluster_role_selectors().is_empty());
     if aggregates && confirm(&held, &rbac::full_authority(), request).is_err() {
-        return Err(request.forbidden("must have cluster-admin privileges to use the aggregationRule"));
+        return Err(refusal(request, "must have cluster-admin privileges to use the aggregationRule"));
     }
     Ok(())
 }
@@ -82,24 +81,30 @@ fn confirm(held: &Held, granted: &[Value], request: &Request) -> Verdict {
         }
     }
     if rights.next().is_some() {
-        return Err(
-            request.forbidden(format_args!("it grants more than {MOST_RIGHTS} single rights, which is kadmit's limit"))
-        );
+        return Err(refusal(
+            request,
+            format_args!("it grants more than {MOST_RIGHTS} single rights, which is kadmit's limit"),
+        ));
     }
     missing.extend(verbs_by_target.iter().map(|(target, verbs)| format!("{{{target}, Verbs:{}}}", quoted(verbs))));
     if missing.is_empty() {
         return Ok(());
     }
     let (user, groups) = (quote(&request.user.username), quoted(&request.user.groups));
-    let errors = if held.errors.is_empty() {
-        String::new()
-    } else {
-        format!("; resolution errors: [{}]", go::aggregate(&held.errors))
-    };
-    Err(request.forbidden(format_args!(
-        "user {user} (groups={groups}) is attempting to grant RBAC permissions not currently held:\n{}{errors}",
-        go::join(missing, "\n")
-    )))
+    let errors =
+        held.errors(Some(request.resource())).map(|it| format!("; resolution errors: [{it}]")).unwrap_or_default();
+    Err(refusal(
+        request,
+        format_args!(
+            "user {user} (groups={groups}) is attempting to grant RBAC permissions not currently held:\n{}{errors}",
+            go::join(missing, "\n")
+        ),
+    ))
+}
+
+/// Unlike a plugin's refusal, it does not fall back on `generateName`.
+fn refusal(request: &Request, why: impl std::fmt::Display) -> Status {
+    Status::forbidden(request.resource(), &request.name, why)
 }
 
 /// Each single thing that a rule allows. A wildcard stays one, so that only a wildcard covers it.

@@ -16,8 +16,7 @@ pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision 
     let held = Held::by(server, user, access.namespace);
     match held.grants.iter().find(|grant| Role::of(&grant.role).rules().iter().any(|rule| allows(rule, access))) {
         Some(grant) => Decision { allowed: true, reason: format!("RBAC: allowed by {}", grant.describe()) },
-        None if held.errors.is_empty() => super::refused(""),
-        None => super::refused(format!("RBAC: {}", go::aggregate(held.errors))),
+        None => super::refused(held.errors(None).map(|errors| format!("RBAC: {errors}")).unwrap_or_default()),
     }
 }
 
@@ -25,8 +24,8 @@ pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision 
 #[derive(Default)]
 pub(super) struct Held {
     grants: Vec<Grant>,
-    /// About the bindings whose role is missing.
-    pub(super) errors: Vec<String>,
+    /// The kind and name of each role that is bound to the user and does not exist.
+    missing: Vec<(String, String)>,
 }
 
 struct Grant {
@@ -47,13 +46,17 @@ impl Held {
             };
             match role(server, own.role_ref(), home) {
                 Some(role) => held.grants.push(Grant { binding, subject, role }),
-                None => {
-                    let kind = format!("{}.{GROUP}", own.role_ref().kind().to_lowercase());
-                    held.errors.push(Status::not_found(&kind, own.role_ref().name()).message);
-                }
+                None => held.missing.push((own.role_ref().kind().to_lowercase(), own.role_ref().name().to_owned())),
             }
         }
         held
+    }
+
+    /// The errors about missing roles, if any. A check for escalation reports them under its request's `resource`.
+    pub(super) fn errors(&self, resource: Option<&str>) -> Option<String> {
+        let error =
+            |(kind, name): &(String, String)| Status::not_found(resource.unwrap_or(&format!("{kind}.{GROUP}")), name);
+        (!self.missing.is_empty()).then(|| go::aggregate(self.missing.iter().map(error)))
     }
 
     pub(super) fn rules(&self) -> impl Iterator<Item = PolicyRule<'_>> {
