@@ -15,8 +15,6 @@ use kadmit_api::{
 
 /// An update that moves an object into a quota's scope is charged in full.
 const SCOPE_CHANGES_CHARGED: Change = Change::since(Release::V1_33);
-/// "must specify" names the containers.
-const CONTAINERS_NAMED: Change = Change::since(Release::V1_24);
 
 /// Checks the amounts once more, against quotas that other requests may have used up since the plugin ran.
 pub fn recheck(request: &Request, cluster: &dyn Cluster) -> Verdict {
@@ -91,11 +89,7 @@ fn unstated(quota: ResourceQuota, usage: &Usage) -> Option<String> {
             containers.filter(|it| !side.of(it.resources()).contains_key(resource)).map(|it| it.name()).collect();
         silent.sort_unstable();
         silent.first()?;
-        Some(if usage.features.has(CONTAINERS_NAMED) {
-            format!("{name} for: {}", silent.join(","))
-        } else {
-            name.into()
-        })
+        Some(format!("{name} for: {}", silent.join(",")))
     });
     let gaps = gaps.reduce(|all, next| format!("{all}; {next}"))?;
     Some(format!("failed quota: {}: must specify {gaps}", quota.metadata().name()))
