@@ -106,7 +106,15 @@ pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
 /// A served kind whose own rules kadmit does not have.
 static UNMODELLED: Rules = Rules {
     generation: Generation::Spec,
-    validate: |_, _, check| note_unmodelled(check.context),
+    validate: |object, old, check| {
+        let resource = check.context.resource;
+        let has_own_names =
+            matches!(resource.kind.name, "APIService" | "IPAddress" | "LeaseCandidate" | "StorageVersion");
+        if resource.verbs.contains(&"update") && !has_own_names {
+            check.metadata_or_update(object, old, names::dns_subdomain);
+        }
+        note_unmodelled(check.context);
+    },
     validate_status: |_, _, check| note_unmodelled(check.context),
     ..Rules::NONE
 };

@@ -8,6 +8,8 @@ use kadmit_api::{
     view::{Entries, Map, Slot},
 };
 
+/// The names of resources have a type of their own, which errors printed without quotes until they printed JSON.
+const NAMES_ARE_TYPED: Change = Change::since(Release::V1_29);
 /// A request above its limit names the limit, and a missing limit is `Required`.
 const LIMIT_IS_QUOTED: Change = Change::since(Release::V1_29);
 
@@ -74,9 +76,14 @@ impl Check<'_> {
     pub fn resource_name(&mut self, at: Path, name: &str) {
         let complaints = names::qualified_name(name);
         if complaints.is_empty() && !name.contains('/') && name != "storage" && !is_for_quota(name) {
-            self.invalid(at, name, "must be a standard resource type or fully qualified");
+            self.invalid_name(at, name, "must be a standard resource type or fully qualified");
         }
-        self.invalid_each(at, name, complaints);
+        complaints.iter().for_each(|why| self.invalid_name(at, name, why));
+    }
+
+    fn invalid_name(&mut self, at: Path, name: &str, why: &str) {
+        let is_bare = self.has(NAMES_ARE_TYPED) && !self.has(crate::check::TERSE_MESSAGES);
+        self.invalid(at, if is_bare { kadmit_api::field::BadValue::Raw(name.to_owned()) } else { name.into() }, why);
     }
 
     pub fn container_resource_name(&mut self, at: Path, name: &str) {
@@ -85,9 +92,9 @@ impl Check<'_> {
         }
         self.resource_name(at, name);
         if !name.contains('/') && !is_huge_pages(name) {
-            self.invalid(at, name, "must be a standard resource for containers");
+            self.invalid_name(at, name, "must be a standard resource for containers");
         } else if !is_native(name) && !is_extended(name) {
-            self.invalid(at, name, "doesn't follow extended resource name standard");
+            self.invalid_name(at, name, "doesn't follow extended resource name standard");
         }
     }
 

@@ -133,7 +133,7 @@ fn generate_selector(mut job: JobMut, context: &Context) {
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let (job, spec) = (Job::of(object), Job::of(object).spec());
     check.metadata(object, names::dns_subdomain);
-    if spec.manual_selector() != Some(true) {
+    if spec.manual_selector() != Some(true) && spec.selector().present().is_some() {
         generated_selector(job, check);
     }
     with_selector(spec, check);

@@ -144,8 +144,12 @@ fn validate_whole(object: &Value, check: &mut Check) {
             check.required(SPEC.child("nodeAffinity"), "Local volume requires node affinity");
         }
     }
-    // Upstream forgets to count a `flexVolume` as one too many.
-    for source in sources.filter(|source| **source != "flexVolume") {
+    for source in sources {
+        // Upstream forgets to count this one as one too many.
+        if *source == "flexVolume" {
+            storage::validate(source, &spec.json()[source], SPEC, storage::Owner::Volume(object), check);
+            continue;
+        }
         check.forbidden(SPEC.child(storage::path_of(source)), "may not specify more than 1 volume type");
     }
     if first.is_none() {

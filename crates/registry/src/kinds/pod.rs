@@ -238,7 +238,6 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
     for (gate, field) in [
         (Gate::PodObservedGenerationTracking, "observedGeneration"),
         (Gate::DRAExtendedResource, "extendedResourceClaimStatus"),
-        (Gate::DynamicResourceAllocation, "resourceClaimStatuses"),
     ] {
         if !context.features.on(gate) {
             drop_unless_used(status.json(), Some(&old["status"]), field);

@@ -1,6 +1,6 @@
 //! The fields of a pod spec that are dropped while their feature gate is off.
 
-use kadmit_api::{Change, Features, Gate, Release};
+use kadmit_api::{Change, Editor, Features, Gate, Release, views::core_v1::PodSpecMut};
 use serde_json::Value;
 
 /// A restart policy that makes no sidecar is dropped with the restart rules, where it used to be refused.
@@ -16,7 +16,6 @@ const GATED: &[(Gate, &[&[&str]])] = &[
     (Gate::EnvFiles, &[&["*", "env", "valueFrom", "fileKeyRef"]]),
     (Gate::EphemeralContainers, &[&["ephemeralContainers"]]),
     (Gate::HostnameOverride, &[&["hostnameOverride"]]),
-    (Gate::ImageVolume, &[&["volumes", "image"]]),
     (Gate::InPlacePodVerticalScaling, &[&["*", "resizePolicy"]]),
     (
         Gate::MatchLabelKeysInPodAffinity,
@@ -83,10 +82,28 @@ pub(crate) fn drop_disabled(spec: &mut Value, old: Option<&Value>, features: &Fe
             });
         }
     }
+    if !features.on(Gate::ImageVolume) && !old.is_some_and(|old| any(old, &["volumes", "image"], &|_| true)) {
+        drop_image_volumes(spec);
+    }
     let proc_mount = &["*", "securityContext", "procMount"];
     if !features.on(Gate::ProcMountType) && !old.is_some_and(|old| any(old, proc_mount, &|it| it != "Default")) {
         edit(spec, proc_mount, &|fields, field| drop(fields.insert(field.to_owned(), "Default".into())));
     }
+}
+
+/// Such a volume goes whole, and its mounts with it.
+fn drop_image_volumes(spec: &mut Value) {
+    let volumes = spec["volumes"].as_array().into_iter().flatten();
+    let names: Vec<Value> =
+        volumes.filter(|volume| volume.get("image").is_some()).map(|volume| volume["name"].clone()).collect();
+    if names.is_empty() {
+        return;
+    }
+    let mut spec = PodSpecMut::of(spec);
+    spec.volumes().retain(|volume| volume.get("image").is_none());
+    super::defaults::each_container(&mut spec, &super::CONTAINER_LISTS, |mut container| {
+        container.volume_mounts().retain(|mount| !names.contains(&mount["name"]));
+    });
 }
 
 fn has_own_restart_policy(spec: &Value) -> bool {

@@ -106,6 +106,10 @@ impl Exchange<'_> {
         check_preconditions(served, stored, DeleteOptions::of(options))?;
         let mut object = Value::clone(stored);
         let is_first = metadata(stored).deletion_timestamp().is_none();
+        // Deleting a namespace takes two writes, so upstream pins the first to the one that it read.
+        if served.resource.qualified == "namespaces" {
+            DeleteOptionsMut::of(options).preconditions().edit().uid().or(metadata(stored).uid());
+        }
         if is_first && self.with_context(served, |context| strategy.begin_deletion(&mut object, context))? {
             metadata_mut(&mut object).deletion_timestamp().set(now);
             set_collector_finalizers(served, &mut object, DeleteOptions::of(options));

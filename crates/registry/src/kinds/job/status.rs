@@ -72,7 +72,7 @@ fn counts(job: Job, check: &mut Check) {
             "non-null failedIndexes when backoffLimitPerIndex is null",
         ),
     ];
-    for (field, ..) in lists {
+    for (field, ..) in lists.into_iter().filter(|(field, allowed, _)| *allowed || *field == "completedIndexes") {
         let parsed = status.json()[field].as_str().zip(spec.completions()).map(|(text, count)| indexes(text, count));
         if let Some(Err(why)) = parsed {
             check.invalid(STATUS.child(field), quoted(&status.json()[field]), format!("error parsing {field}: {why}"));

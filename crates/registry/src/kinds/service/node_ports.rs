@@ -26,6 +26,7 @@ pub(super) fn allocate(
     }
     let mut pool = Pool { context, own: old.into_iter().flat_map(held).collect(), asked: held(spec.view()).collect() };
     let automatic = spec.view().allocate_load_balancer_node_ports() != Some(false) || spec.view().type_() == "NodePort";
+    let mut exposed = std::collections::BTreeSet::new();
     // Two protocols of one port share a node port.
     let mut shared: Vec<(i64, i64)> = Vec::new();
     let asked: Vec<(i64, i64)> =
@@ -42,6 +43,9 @@ pub(super) fn allocate(
         if let Some(why) = pool.refusal(wanted).or(repeated.then(|| TAKEN.to_owned())) {
             errors.invalid(SPEC.item("ports", index).child("nodePort"), wanted, why);
             return Ok(());
+        }
+        if old.is_some() && !exposed.insert((port.view().protocol().to_owned(), wanted)) {
+            return Err(Status::bare(format!("duplicate nodePort: {{{} {wanted}}}", port.view().protocol())));
         }
         shared.push((number, wanted));
         port.node_port().set(wanted);
