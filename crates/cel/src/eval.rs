@@ -3,7 +3,7 @@
 mod comprehension;
 
 use crate::{
-    Activation, Error, Outcome, Val,
+    Activation, Error, Outcome, Shape, Val,
     library::{Arguments, Cost},
     tree::{Access, Call, Item, Node},
     value::{List, Map},
@@ -35,7 +35,7 @@ impl<'m, 'a> Machine<'m, 'a> {
 
     pub(crate) fn eval(&mut self, node: &'a Node) -> Outcome<'a> {
         match node {
-            Node::Json(value) => Ok(Val::json(value)),
+            Node::Json(value) => Ok(Val::shaped(value, &Shape::Literal)),
             Node::Uint(number) => Ok(Val::Uint(*number)),
             Node::Bytes(bytes) => Ok(Val::Bytes(bytes[..].into())),
             Node::Type(name) => Ok(Val::Type(name)),

@@ -34,6 +34,8 @@ const ESCAPES: [(&str, &str); 4] = [("__", "__underscores__"), (".", "__dot__"),
 pub enum Shape {
     /// Whatever the JSON is.
     Any,
+    /// The same, in a constant of the expression itself.
+    Literal,
     Bool,
     Int,
     Double,
@@ -64,7 +66,7 @@ impl Shape {
     /// The static type, whose objects are named by their path from `name`.
     pub fn to_type(&self, name: &str) -> Type {
         match self {
-            Self::Any => Type::Dyn,
+            Self::Any | Self::Literal => Type::Dyn,
             Self::Bool => Type::Bool,
             Self::Int => Type::Int,
             Self::Double => Type::Double,
@@ -93,6 +95,7 @@ impl Shape {
         match self {
             Self::List(inner, _) | Self::Map(inner) => inner,
             Self::Object(properties) => properties.get(key).unwrap_or(&Self::Any),
+            Self::Literal => self,
             _ => &Self::Any,
         }
     }

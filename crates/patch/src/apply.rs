@@ -2,6 +2,7 @@
 
 mod compare;
 mod fields;
+mod last_applied;
 mod managers;
 mod merge;
 mod schema;
@@ -28,8 +29,8 @@ pub struct Writer<'a> {
     pub schema: Schema<'a>,
     /// Who writes.
     pub manager: Manager<'a>,
-    /// What this endpoint lets a manager own.
-    pub owned: Owned,
+    /// The fields that this endpoint puts back as they were, such as `status` or `metadata.labels`. No one gains them.
+    pub reset: &'a [&'a str],
     /// When.
     pub now: Time,
 }
@@ -40,15 +41,6 @@ pub struct Manager<'a> {
     pub name: &'a str,
     pub api_version: String,
     pub subresource: &'a str,
-}
-
-/// The top-level fields that an endpoint writes.
-#[derive(Clone, Copy)]
-pub enum Owned {
-    /// All of them.
-    All,
-    /// All but this, which it puts back as it was.
-    AllBut(&'static str),
 }
 
 /// Why an apply fails.
@@ -84,6 +76,7 @@ impl Writer<'_> {
             let own = managers.entry(self.entry("Update"));
             own.fields.add(taken);
             own.time = self.now.to_string();
+            managers.fold_oldest();
         }
         managers.write(object);
         is_change
@@ -106,10 +99,13 @@ impl Writer<'_> {
         merge::prune(&mut object, self.schema, &previous, &kept, true);
 
         let (changes, own) = (self.compare(live, &object), self.entry("Apply"));
+        let (is_kubectl, mut contested) = (self.manager.name == last_applied::KUBECTL, changes.written.clone());
+        if let Some(own) = is_kubectl.then(|| last_applied::unchanged(live, self.schema)).flatten() {
+            contested.subtract(&own);
+        }
         let mut conflicts = Vec::new();
         for other in managers.0.iter_mut().filter(|entry| !entry.is(&own)) {
-            conflicts
-                .extend(other.fields.shared_paths(&changes.written).into_iter().map(|path| (other.describe(), path)));
+            conflicts.extend(other.fields.shared_paths(&contested).into_iter().map(|path| (other.describe(), path)));
             other.fields.subtract(&changes.written);
             other.fields.subtract(&changes.removed);
         }
@@ -121,6 +117,9 @@ impl Writer<'_> {
             managers.entry(own).time = self.now.to_string();
         }
         managers.write(&mut object);
+        if is_kubectl {
+            last_applied::renew(&mut object, configuration);
+        }
         Ok(object)
     }
 
@@ -130,10 +129,7 @@ impl Writer<'_> {
     }
 
     fn ownable(&self, mut fields: Fields) -> Fields {
-        let reset = if let Owned::AllBut(field) = self.owned { Some(field) } else { None };
-        for name in ["apiVersion", "kind"].into_iter().chain(reset) {
-            fields.children.remove(&fields::named(name));
-        }
+        ["apiVersion", "kind"].iter().chain(self.reset).for_each(|path| fields.remove(path));
         if let Some(mut metadata) = fields.children.remove("f:metadata") {
             metadata.member = false;
             metadata.children.retain(|element, _| !UNOWNED_METADATA.contains(&&element[2..]));

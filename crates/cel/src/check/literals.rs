@@ -63,7 +63,7 @@ impl<'a> Checker<'a> {
                 .push((Node::Json(field.field.as_str().into()), self.item(&field.value, field.optional, &mut types)));
             let (name, given) = (&field.field, types.pop().map_or(Type::Dyn, |(_, given)| given));
             let complaint = match fields.field(name) {
-                None => format!("undefined field '{name}'"),
+                None => format!("expected type of field '{name}' is '' but provided type is '{}'", given.brief()),
                 Some(wanted) if self.inference.unify(std::slice::from_ref(&wanted), std::slice::from_ref(&given)) => {
                     continue;
                 }

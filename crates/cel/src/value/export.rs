@@ -1,7 +1,7 @@
 //! Values on their way out of an expression: as JSON for a patch, and as text for a message.
 
 use super::{List, Map};
-use crate::{Val, library::formats};
+use crate::{Shape, Val, library::formats};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kadmit_api::go;
 use serde_json::Value;
@@ -35,13 +35,65 @@ impl Val<'_> {
         })
     }
 
+    /// The value as an ApplyConfiguration. Below each initializer the server converts only one level of lists and maps,
+    /// and takes null for zero. What it leaves unconverted fits no schema, and is given as the text that its error quotes.
+    pub fn to_configuration(&self) -> Result<Value, String> {
+        let is_object = self.is_object();
+        let inner = |value: Self| {
+            if value.is_literal() && !is_object { Ok(value.sketch().into()) } else { value.to_configuration() }
+        };
+        match self {
+            Self::Null => Ok(0.into()),
+            Self::List(list) if self.is_literal() => list.iter().map(inner).collect(),
+            Self::Map(map) if self.is_literal() || is_object => {
+                map.iter().map(|(key, value)| Ok((key.to_string(), inner(value)?))).collect()
+            }
+            _ => self.to_json(),
+        }
+    }
+
+    fn is_object(&self) -> bool {
+        matches!(self, Self::Map(map) if map.object_name().is_some())
+    }
+
+    /// Whether it is a plain list or map that the expression made.
+    fn is_literal(&self) -> bool {
+        match self {
+            Self::List(List::Json(_, shape)) | Self::Map(Map::Json(_, shape)) => matches!(shape, Shape::Literal),
+            Self::List(_) | Self::Map(_) => !self.is_object(),
+            _ => false,
+        }
+    }
+
+    fn sketch(&self) -> String {
+        match self {
+            Self::List(list) => format!("[{}]", go::join(list.iter().map(|item| item.sketch()), ", ")),
+            Self::Map(map) => {
+                format!("{{{}}}", go::join(map.iter().map(|(key, it)| format!("{key}: {}", it.sketch())), ", "))
+            }
+            _ => self.to_string(),
+        }
+    }
+
     /// A complaint for each initializer inside this one whose type is not named after the field that holds it.
     pub fn misnamed_objects(&self) -> Vec<String> {
         let mut complaints = Vec::new();
-        if matches!(self, Self::Map(map) if map.object_name().is_some()) {
+        if self.is_object() {
             self.find_misnamed(self.type_name(), &mut complaints);
         }
         complaints
+    }
+
+    /// Whether this is a list or a plain map with an initializer in it.
+    pub fn holds_objects(&self) -> bool {
+        let is_or_holds = |inner: Self| inner.is_object() || inner.holds_objects();
+        match self {
+            Self::List(list @ List::Built(..)) => list.iter().any(is_or_holds),
+            Self::Map(map @ Map::Built(_)) => {
+                map.object_name().is_none() && map.iter().any(|entry| is_or_holds(entry.1))
+            }
+            _ => false,
+        }
     }
 
     /// The items, if this is a list.

@@ -76,6 +76,15 @@ impl Fields {
         }
     }
 
+    /// Takes out a field, given by its dotted path, and all below it.
+    pub(super) fn remove(&mut self, path: &str) {
+        let (first, rest) = path.split_once('.').map_or((path, None), |(first, rest)| (first, Some(rest)));
+        if let Some((mut child, rest)) = self.children.remove(&named(first)).zip(rest) {
+            child.remove(rest);
+            self.insert(named(first), child);
+        }
+    }
+
     pub(super) fn add(&mut self, other: &Self) {
         self.member |= other.member;
         other.children.iter().for_each(|(element, child)| self.children.entry(element.clone()).or_default().add(child));

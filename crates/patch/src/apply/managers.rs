@@ -7,6 +7,9 @@ use kadmit_api::{
 };
 use serde_json::{Value, json};
 
+const MOST_UPDATERS: usize = 10;
+const ANCIENT: &str = "ancient-changes";
+
 #[derive(Default)]
 pub(super) struct Managers(pub(super) Vec<Entry>);
 
@@ -46,6 +49,20 @@ impl Managers {
             None => self.0.push(blank),
         }
         &mut self.0[index]
+    }
+
+    /// Merges the oldest updaters into one, when there are too many.
+    pub(super) fn fold_oldest(&mut self) {
+        let is_updater = |entry: &Entry| entry.operation == "Update" && !entry.fields.is_empty();
+        while self.0.iter().filter(|entry| is_updater(entry)).count() > MOST_UPDATERS {
+            let named = self.0.iter().enumerate().filter(|(_, entry)| is_updater(entry) && entry.manager != ANCIENT);
+            let Some((index, _)) = named.min_by_key(|(_, entry)| entry.order()) else { return };
+            let mut oldest = self.0.remove(index);
+            let (fields, time) = (std::mem::take(&mut oldest.fields), oldest.time.clone());
+            let ancient = self.entry(Entry { manager: ANCIENT.to_owned(), subresource: String::new(), ..oldest });
+            ancient.fields.add(&fields);
+            ancient.time = time;
+        }
     }
 
     pub(super) fn write(mut self, object: &mut Value) {

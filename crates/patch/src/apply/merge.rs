@@ -69,7 +69,12 @@ pub(super) fn prune(value: &mut Value, schema: Schema, given_up: &Fields, kept: 
         if has(given_up) && !has(kept) && !(is_root && element == "f:metadata") {
             return false;
         }
+        let was_empty = kadmit_api::go::is_empty(inner);
         prune(inner, schema, given_up, kept, false);
+        // Upstream leaves null where the last entry was, which a custom resource's schema may then refuse.
+        if !was_empty && kadmit_api::go::is_empty(inner) {
+            *inner = Value::Null;
+        }
         true
     };
     match (schema.form(value), value) {

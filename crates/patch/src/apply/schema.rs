@@ -168,8 +168,13 @@ impl<'a> Schema<'a> {
         }
     }
 
+    /// OpenAPI gives a field that is always printed its zero value for a default.
     fn default(self, key: &str) -> Option<Value> {
+        let is_always_printed = matches!(self.source, Source::BuiltIn(Shape::Struct(owner), _)
+            if owner.field(key, self.release).is_some_and(|field| !field.pointer && !field.omit_empty));
         match self.at(key).source {
+            Source::BuiltIn(Shape::String, _) if is_always_printed => Some("".into()),
+            Source::BuiltIn(Shape::Int32 | Shape::Int64, _) if is_always_printed => Some(0.into()),
             Source::BuiltIn(_, Some(merging)) => serde_json::from_str(merging.default).ok(),
             Source::Custom(schema, _) => schema.get("default").cloned(),
             _ => None,
@@ -192,7 +197,11 @@ impl<'a> Schema<'a> {
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
             let element = matches!(self.form(value), Form::List).then(|| self.element(item));
             let place = element.as_deref().map_or_else(|| format!("[{index}]"), describe);
-            if element.as_deref() == Some("k:{}") {
+            if element.is_some() && !self.keys().is_empty() && !item.is_object() {
+                return errors.push(format!(
+                    "{path}: element {index}: associative list with keys may not have non-map elements"
+                ));
+            } else if element.as_deref() == Some("k:{}") {
                 let key = go::quote(self.keys().first().unwrap_or(&""));
                 let complaint = format!(
                     "associative list with keys has an element that omits key field {key} (and doesn't have default value)"

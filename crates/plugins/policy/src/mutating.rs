@@ -174,7 +174,7 @@ impl Turn<'_> {
                 match mutation.make(policy, params, &Subject::new(request, matched, cluster), matched, cluster) {
                     Ok(object) => request.object = Some(cluster.convert(&Arc::new(object), request.resource)),
                     Err(Fault::Failed(why)) => return fail(request, policy, Some(binding), &why, "Invalid"),
-                    Err(Fault::Undecodable(status)) => return Err(status),
+                    Err(Fault::Fatal(status)) => return Err(status),
                 }
                 request.reinvoke(format_args!("the mutating policy {} ran", policy.name));
                 Ok(())

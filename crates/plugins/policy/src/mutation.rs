@@ -17,6 +17,9 @@ use kadmit_patch::{
 };
 use serde_json::{Value, json};
 
+/// A real server answers nothing at all, so this cannot be recorded.
+const CRASH: &str = "kube-apiserver panics on a JSONPatch value that is a list or map of Object initializers, and drops the connection: write them as plain maps";
+
 pub(crate) struct Mutations {
     pub(crate) all: Vec<Mutation>,
     pub(crate) reinvokes: bool,
@@ -33,8 +36,8 @@ pub(crate) struct Mutation {
 pub(crate) enum Fault {
     /// For `failurePolicy` to decide.
     Failed(String),
-    /// Its result is not an object of the kind, which refuses the request in any case.
-    Undecodable(Status),
+    /// It refuses the request in any case, as a result that is not an object of the kind does.
+    Fatal(Status),
 }
 
 impl From<String> for Fault {
@@ -74,8 +77,10 @@ impl Mutation {
             Scope::new(subject, params, &policy.variables).run(&self.expression).map_err(|why| why.to_string())?;
         let mut object = before.clone();
         if self.role == Role::ApplyConfiguration {
-            let applied = merge(&mut object, &export(&value)?, matched, cluster);
+            let applied = merge(&mut object, &well_named(&value)?.to_configuration()?, matched, cluster);
             applied.map_err(|why| format!("error applying patch: {why}"))?;
+        } else if value.items().iter().filter_map(|it| it.field("value")).any(|it| it.holds_objects()) {
+            return Err(Fault::Fatal(Status::internal(CRASH)));
         } else {
             match kadmit_patch::json(&mut object, &value.items().iter().map(operation).collect::<Result<_, _>>()?) {
                 Ok(()) => {}
@@ -93,7 +98,10 @@ impl Mutation {
             }
             Err(why) => why,
         };
-        Err(if self.role == Role::JsonPatch { Fault::Undecodable(Status::internal(why)) } else { why.into() })
+        Err(match self.role {
+            Role::JsonPatch => Fault::Fatal(Status::internal(why)),
+            _ => format!("unable to convert unstructured object to {}: {why}", matched.kind).into(),
+        })
     }
 }
 
@@ -117,15 +125,15 @@ fn operation(written: &Val) -> Result<Value, String> {
     let mut operation = json!({"op": "", "path": ""});
     for field in ["op", "path", "from", "value"] {
         if let Some(value) = written.field(field) {
-            operation[field] = export(&value)?;
+            operation[field] = well_named(&value)?.to_json()?;
         }
     }
     Ok(operation)
 }
 
-fn export(value: &Val) -> Result<Value, String> {
+fn well_named<'v, 'a>(value: &'v Val<'a>) -> Result<&'v Val<'a>, String> {
     match &value.misnamed_objects()[..] {
-        [] => value.to_json(),
+        [] => Ok(value),
         complaints => Err(format!("type mismatch: {}", complaints.join("\n"))),
     }
 }

@@ -127,7 +127,7 @@ impl Strategy for Instance {
             return Ok(());
         } else if old.is_none() && metadata(&self.definition).deletion_timestamp().is_some() {
             let why = "create not allowed while custom resource definition is terminating";
-            return Err(Status::forbidden(context.resource.qualified, "", why));
+            return Err(Status::forbidden(context.resource.qualified, metadata(object).name(), why));
         } else if self.own().subresources().status().present().is_some() {
             copy_field(object, old.unwrap_or(&Value::Null), "status");
         }

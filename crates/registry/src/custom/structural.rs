@@ -47,6 +47,7 @@ pub(super) fn validate(schema: &Value, at: Path, features: &Features) -> Errors 
         errors.forbidden(at.entry("properties", "metadata"), why);
     }
     implicit_fields(schema, at, &mut errors);
+    alternatives(schema, at, &mut |inner, inner_at| declared(inner, inner_at, (schema, at), &mut errors));
     errors.0.sort_by_cached_key(|error| error.message(features));
     errors
 }
@@ -67,7 +68,7 @@ fn visit(schema: &Value, at: Path, level: &str, errors: &mut Errors) {
     if let Some((pattern, Err(why))) = schema["pattern"].as_str().map(|it| (it, Pattern::recent(it))) {
         errors.invalid(at.child("pattern"), pattern, format!("must be a valid regular expression, but isn't: {why}"));
     }
-    junctors(schema, at, errors);
+    alternatives(schema, at, &mut |inner, at| nested(inner, at, errors));
     let of_fields = "for specified object fields";
     entries(&schema["properties"]).for_each(|(key, own)| visit(own, at.entry("properties", key), of_fields, errors));
     for (keyword, level) in [("additionalProperties", of_fields), ("items", "for specified array items")] {
@@ -104,21 +105,34 @@ fn implicit_fields(schema: &Value, at: Path, errors: &mut Errors) {
     }
 }
 
-fn junctors(schema: &Value, at: Path, errors: &mut Errors) {
+fn alternatives(schema: &Value, at: Path, look: &mut dyn FnMut(&Value, Path)) {
     let int_or_string = json!([{"type": "integer"}, {"type": "string"}]);
     for keyword in JUNCTORS.into_iter().filter(|keyword| *keyword != "anyOf" || schema[keyword] != int_or_string) {
-        for (index, inner) in items(&schema[keyword]).iter().enumerate() {
-            nested(inner, at.item(keyword, index), errors);
-        }
+        items(&schema[keyword]).iter().enumerate().for_each(|(index, inner)| look(inner, at.item(keyword, index)));
     }
-    schema.get("not").into_iter().for_each(|inner| nested(inner, at.child("not"), errors));
+    schema.get("not").into_iter().for_each(|inner| look(inner, at.child("not")));
+}
+
+/// What an alternative names must be declared `outside` it too. The server checks that only for those at the root.
+fn declared(schema: &Value, at: Path, outside: (&Value, Path), errors: &mut Errors) {
+    if outside.0.is_null() {
+        return errors.required(outside.1, format!("because it is defined in {at}"));
+    }
+    alternatives(schema, at, &mut |inner, at| declared(inner, at, outside, errors));
+    for (key, inner) in entries(&schema["properties"]) {
+        let own = (super::field_schema(outside.0, key).unwrap_or(&Value::Null), outside.1.entry("properties", key));
+        declared(inner, at.entry("properties", key), own, errors);
+    }
+    if let Some(inner) = schema.get("items") {
+        declared(inner, at.child("items"), (&outside.0["items"], outside.1.child("items")), errors);
+    }
 }
 
 fn nested(schema: &Value, at: Path, errors: &mut Errors) {
     for (keyword, state) in STRUCTURE.into_iter().filter(|it| schema.get(it.0).is_some()) {
         errors.forbidden(at.child(keyword), format!("must be {state} to be structural"));
     }
-    junctors(schema, at, errors);
+    alternatives(schema, at, &mut |inner, at| nested(inner, at, errors));
     entries(&schema["properties"]).for_each(|(key, inner)| nested(inner, at.entry("properties", key), errors));
     schema.get("items").into_iter().for_each(|inner| nested(inner, at.child("items"), errors));
 }

@@ -4,7 +4,7 @@ use super::{EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, counterpart, entries, 
 use crate::check::quoted;
 use kadmit_api::{
     Kind,
-    field::{Errors, Path, Problem},
+    field::{BadValue, Errors, Path, Problem},
     go, names,
     view::{List, metadata, read},
 };
@@ -150,8 +150,15 @@ impl Validator<'_> {
         let bound = |keyword: &str| schema[keyword].as_f64().map(|it| if value.is_i64() { it.trunc() } else { it });
         let shown = |bound: f64| if value.is_i64() { bound.to_string() } else { formats::float(bound) };
         let is_off = |step: &f64| (number / step - (number / step).round()).abs() > 1e-9;
-        if let Some(step) = bound("multipleOf").filter(is_off) {
-            self.complain(at, value.clone(), format!("{at} in body should be a multiple of {}", shown(step)));
+        if let Some(step) = bound("multipleOf").filter(|step| *step <= 0.0) {
+            let why = format!("factor MultipleOf declared for {at} must be positive: {}", shown(step));
+            self.complain(at, BadValue::Raw(shown(step)), why);
+        } else if let Some(step) = bound("multipleOf").filter(is_off) {
+            self.complain(
+                at,
+                BadValue::Raw(shown(number)),
+                format!("{at} in body should be a multiple of {}", shown(step)),
+            );
         }
         for (keyword, exclusive, sign, word) in
             [("minimum", "exclusiveMinimum", 1.0, "greater"), ("maximum", "exclusiveMaximum", -1.0, "less")]
@@ -162,7 +169,7 @@ impl Validator<'_> {
                 let or_equal = if is_exclusive { "" } else { " or equal to" };
                 self.complain(
                     at,
-                    value.clone(),
+                    BadValue::Raw(shown(number)),
                     format!("{at} in body should be {word} than{or_equal} {}", shown(bound)),
                 );
             }
@@ -187,8 +194,8 @@ impl Validator<'_> {
         self.errors.add(self.field(at), Problem::TypeInvalid(found.into()), why);
     }
 
-    fn complain(&mut self, at: Path, value: impl Into<Value>, why: String) {
-        self.errors.invalid(self.field(at), value.into(), why);
+    fn complain(&mut self, at: Path, value: impl Into<BadValue>, why: String) {
+        self.errors.invalid(self.field(at), value, why);
     }
 
     fn field(&self, at: Path) -> String {

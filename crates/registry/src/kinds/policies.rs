@@ -202,8 +202,7 @@ fn mutation(written: &Value, at: Path, compiler: &Compiler, check: &mut Check) {
 /// Requires more than white space, and says whether there is.
 fn specified(at: Path, field: &str, text: &str, check: &mut Check) -> bool {
     if text.trim().is_empty() {
-        let why = check.since(TERSE_MESSAGES, String::new(), format!("{field} is not specified"));
-        check.required(at.child(field), why);
+        check.required(at.child(field), format!("{field} is not specified"));
     }
     !text.trim().is_empty()
 }

@@ -1,13 +1,13 @@
 //! Server-side apply, and the record of who owns which field that every write keeps for it.
 
 use super::{Answer, Exchange, body::Undecodable};
-use crate::{FieldValidation, Served};
+use crate::{FieldValidation, Served, api_request::Verb};
 use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
     Object, Status, go,
     view::{self, metadata},
 };
-use kadmit_patch::apply::{ApplyError, Manager, Owned, Schema, Writer};
+use kadmit_patch::apply::{ApplyError, Manager, Schema, Writer};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -32,15 +32,20 @@ impl Exchange<'_> {
             let live = old.cloned().unwrap_or_else(|| Arc::new(self.empty(self.served)));
             request.object = Some(old.cloned().unwrap_or_else(|| Arc::new(json!({}))));
             request.changing(Stage::Patch, "apply", |request| {
-                let applied = self
-                    .writer(self.served)
-                    .apply(&live, sent, self.sent.force)
-                    .map_err(|error| self.refusal(error, sent))?;
+                let applied = if self.is_scale() {
+                    self.apply_scale(&live, sent)
+                } else {
+                    self.writer(self.served).apply(&live, sent, self.sent.force)
+                };
+                let applied = applied.map_err(|error| self.refusal(error, sent))?;
                 request.owns_fields =
                     metadata(&applied).managed_fields() != metadata(&live).managed_fields() || applied != *live;
                 request.object = Some(Arc::new(applied));
                 Ok(())
             })?;
+            if self.served.resource.schema.is_none() {
+                return self.default_custom(request).and_then(|()| self.check_name(request));
+            }
             self.decode(request, |why| match why {
                 Undecodable::Strict(_) if self.sent.field_validation == Some(FieldValidation::Strict) => {
                     Status::bad_request(why.to_string())
@@ -49,6 +54,41 @@ impl Exchange<'_> {
             })?;
             self.check_name(request)
         })
+    }
+
+    /// An applied custom resource is not decoded again, so its nulls stay to be refused.
+    fn default_custom(&self, request: &mut Request) -> Verdict {
+        request.changing(Stage::Defaulting, "defaulting", |request| {
+            let Some(object) = request.object_mut() else { return Ok(()) };
+            if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+                metadata.retain(|_, value| !value.is_null());
+            }
+            self.served.strategy().default(object, &self.served.resource, self.server.features());
+            self.settle_namespace(object)
+        })
+    }
+
+    /// A Scale has no owners of its own: its conflicts are those over the replicas of the scaled object.
+    fn apply_scale(&self, live: &Value, sent: &Value) -> Result<Value, ApplyError> {
+        let schema = self.writer(self.served).schema;
+        schema.check(sent).map_err(ApplyError::Malformed)?;
+        if let Some((replicas, stored)) = sent["spec"]["replicas"].as_i64().zip(self.stored())
+            && let Err(ApplyError::Conflicts(conflicts)) = self.apply_replicas(&stored, replicas, self.sent.force)
+        {
+            let (own, shown) = (self.parent.resource.api_version(), self.served.resource.kind.api_version());
+            let as_scale = |manager: String| manager.replace(&format!(" using {own}"), &format!(" using {shown}"));
+            let conflicts = conflicts.into_iter().map(|(manager, _)| (as_scale(manager), ".spec.replicas".to_owned()));
+            return Err(ApplyError::Conflicts(conflicts.collect()));
+        }
+        let mut scale = live.clone();
+        kadmit_patch::apply::merge(&mut scale, sent, schema);
+        Ok(scale)
+    }
+
+    fn apply_replicas(&self, stored: &Value, replicas: i64, force: bool) -> Result<Value, ApplyError> {
+        let mut configuration = json!({});
+        self.parent.strategy().set_replicas(&mut configuration, replicas);
+        self.writer(self.parent).apply(stored, &configuration, force)
     }
 
     /// Gives the sender the fields that it changes. Those that admission changes later have no owner.
@@ -66,7 +106,12 @@ impl Exchange<'_> {
 
     /// Gives the sender of a Scale the replicas of the scaled object.
     pub(super) fn record_scaling(&self, object: &mut Value, stored: &Value) {
-        if self.server.fixed.tracks_ownership {
+        if self.sent.verb == Verb::Apply {
+            let replicas = self.parent.strategy().scale(object).map_or(0, |it| view::read(&it["spec"], "replicas"));
+            if let Ok(applied) = self.apply_replicas(stored, replicas, true) {
+                view::metadata_mut(object).managed_fields().set(metadata(&applied).managed_fields().json().clone());
+            }
+        } else if self.server.fixed.tracks_ownership {
             self.writer(self.parent).update(stored, object);
         }
     }
@@ -78,14 +123,17 @@ impl Exchange<'_> {
             (None, definition) => Schema::custom(definition.map_or(&Value::Null, |it| it), resource.version, release),
         };
         let has_status = self.catalog.beside(resource, "status").is_some();
-        let owned = match self.sent.subresource.as_str() {
-            "status" => Owned::AllBut("spec"),
-            _ if has_status => Owned::AllBut("status"),
-            _ => Owned::All,
+        let reset: &[&str] = match (self.sent.subresource.as_str(), resource.name) {
+            ("status", "deployments") => &["spec", "metadata.labels"],
+            ("status", "pods") => &["spec", "metadata.deletionTimestamp", "metadata.ownerReferences"],
+            ("status", _) if resource.schema.is_none() => &["spec", "metadata"],
+            ("status", _) => &["spec"],
+            _ if has_status => &["status"],
+            _ => &[],
         };
         let name = self.sent.field_manager.as_deref().or(self.sent.user_agent.as_deref()).unwrap_or("kadmit");
         let manager = Manager { name, api_version: resource.kind.api_version(), subresource: &self.sent.subresource };
-        Writer { schema, manager, owned, now: self.server.now() }
+        Writer { schema, manager, reset, now: self.server.now() }
     }
 
     /// What an object is compared with before it exists: its kind's zero value.
