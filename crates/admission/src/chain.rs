@@ -15,6 +15,24 @@ use std::sync::Arc;
 pub struct Chain {
     links: Vec<Link>,
     what_if: bool,
+    /// Who takes a turn in the mutating phase, if not every link once.
+    turns: Option<Arc<[Mutator]>>,
+}
+
+/// One who can change an object: a plugin, or one webhook or policy of a dispatcher.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mutator {
+    /// The plugin.
+    pub plugin: String,
+    /// Its webhook or policy.
+    pub member: Option<String>,
+}
+
+impl Mutator {
+    /// Its name in traces.
+    pub fn name(&self) -> &str {
+        self.member.as_ref().unwrap_or(&self.plugin)
+    }
 }
 
 /// One plugin's place in the chain.
@@ -42,7 +60,12 @@ impl Link {
 impl Chain {
     /// The chain in its usual order.
     pub fn new(links: Vec<Link>) -> Self {
-        Self { links, what_if: false }
+        Self { links, what_if: false, turns: None }
+    }
+
+    /// The chain with a mutating phase of just these turns. One may be left out, or be there twice.
+    pub fn with_turns(self, turns: &[Mutator]) -> Self {
+        Self { what_if: true, turns: Some(turns.into()), ..self }
     }
 
     /// Moves plugins to meet the constraints, adding to `notes` what can have no effect.
@@ -81,7 +104,7 @@ impl Chain {
         let built_in =
             order.iter().filter(|index| self.links[**index].why.is_on() && self.links[**index].why != Why::Added);
         let what_if = self.what_if || !built_in.is_sorted();
-        Ok(Self { links: order.into_iter().map(|index| self.links[index].clone()).collect(), what_if })
+        Ok(Self { links: order.into_iter().map(|index| self.links[index].clone()).collect(), what_if, ..self })
     }
 
     /// Every plugin, on or off.
@@ -137,15 +160,22 @@ impl Chain {
     }
 
     fn mutate_once(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        for (link, plugin) in self.phase(Phase::Mutating) {
-            if link.why.is_on() {
-                let verdict = request.changing(Stage::Mutating, &link.name, |request| plugin.mutate(request, cluster));
-                request.journal.decide(None, verdict)?;
-            } else {
+        let take_turn = |(link, plugin): (&Link, &dyn Plugin), request: &mut Request| {
+            if !link.why.is_on() {
                 request.journal.skipped(Stage::Mutating, &link.name, link.why);
+                return Ok(());
             }
-        }
-        Ok(())
+            let verdict = request.changing(Stage::Mutating, &link.name, |request| plugin.mutate(request, cluster));
+            request.journal.decide(None, verdict)
+        };
+        let Some(turns) = &self.turns else {
+            return self.phase(Phase::Mutating).try_for_each(|link| take_turn(link, request));
+        };
+        turns.iter().try_for_each(|turn| {
+            request.member.clone_from(&turn.member);
+            let link = self.phase(Phase::Mutating).find(|(link, _)| link.name == turn.plugin);
+            link.map_or(Ok(()), |link| take_turn(link, request))
+        })
     }
 
     fn phase(&self, phase: Phase) -> impl Iterator<Item = (&Link, &dyn Plugin)> {

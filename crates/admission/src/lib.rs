@@ -16,7 +16,7 @@ mod request;
 mod trace;
 mod transport;
 
-pub use chain::{Chain, Constraint, Link};
+pub use chain::{Chain, Constraint, Link, Mutator};
 pub use cluster::{Cluster, Internals};
 pub use compiled::Compiled;
 pub use journal::{Journal, Record, Refusal, WebhookCall};

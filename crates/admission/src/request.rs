@@ -53,6 +53,8 @@ pub struct Request<'a> {
     pub journal: &'a Journal,
     pub(crate) second_round: bool,
     pub(crate) wants_second_round: bool,
+    /// The one webhook or policy whose turn it is, when an analysis has given each a turn of its own.
+    pub(crate) member: Option<String>,
     memory: Vec<Box<dyn Any>>,
 }
 
@@ -131,6 +133,7 @@ impl<'a> Request<'a> {
             journal,
             second_round: false,
             wants_second_round: false,
+            member: None,
             memory: Vec::new(),
         }
     }
@@ -195,6 +198,11 @@ impl<'a> Request<'a> {
             self.wants_second_round = true;
             self.journal.second_round_because(why);
         }
+    }
+
+    /// Whether a mutating dispatcher is to run this webhook or policy now.
+    pub fn is_turn_of(&self, member: &str) -> bool {
+        self.member.as_ref().is_none_or(|only| only == member)
     }
 
     /// What a dispatcher keeps from one round to the next.

@@ -1,1 +1,11 @@
-//! Questions about kadmit runs: check, diff, interactions, blame and coverage.
+//! Questions about requests that one answer does not settle: who wrote which field, what caused a refusal, what depends
+//! on order, and what a suite never tried. The answers are data; nothing here knows a format of output.
+
+pub mod chain;
+pub mod coverage;
+pub mod explain;
+pub mod interactions;
+pub mod secrets;
+pub mod story;
+
+mod replay;

@@ -1,8 +1,13 @@
 //! The command line: a module for each command, each a thin front to the other crates.
 
+mod chain;
 mod console;
+mod explain;
+mod init;
+mod interactions;
 mod run;
 mod server_args;
+mod subject;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use kadmit_scenario::read::Problem;
@@ -26,6 +31,18 @@ struct Cli {
 enum Command {
     /// Replay scenario files, and check their expectations
     Run(run::Args),
+    /// Show who changed or refused an object, in what order, and who was skipped
+    Explain(explain::Args),
+    /// Show which plugins run, in what order, and why
+    Chain(chain::Args),
+    /// Find the results that depend on the order of two plugins or webhooks
+    Interactions(interactions::Args),
+    /// Write a commented first scenario
+    Init(init::Args),
+    /// Print the JSON Schema of scenario files, for editors
+    Schema,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 /// How a command ended. Its number is the exit status.
@@ -36,15 +53,33 @@ enum Ending {
     WrongInput,
 }
 
+impl Ending {
+    fn passed(passed: bool) -> Self {
+        if passed { Self::Well } else { Self::CheckFailed }
+    }
+}
+
 pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse_from(server_args::wrap_apiserver_flags(std::env::args_os(), &Cli::command()));
     console::start_logging(cli.verbose);
     let ending: Result<Ending, Problem> = match cli.command {
         Command::Run(args) => run::main(&args),
+        Command::Explain(args) => explain::main(&args),
+        Command::Chain(args) => chain::main(&args),
+        Command::Interactions(args) => interactions::main(&args),
+        Command::Init(args) => init::main(&args),
+        Command::Schema => console::print_json(&kadmit_scenario::format::json_schema()).map(|()| Ending::Well),
+        Command::Completions { shell } => completions(shell),
     };
     let ending = ending.unwrap_or_else(|problem| {
         console::error(&problem);
         Ending::WrongInput
     });
     ExitCode::from(ending as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Ending, Problem> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "kadmit", &mut script);
+    console::output(|out| out.write_all(&script)).map(|()| Ending::Well)
 }

@@ -1,1 +1,40 @@
-//! A simulator of kube-apiserver's admission chain: the real server's answer, with the reason.
+//! A simulator of kube-apiserver's admission chain: the real server's answer, in milliseconds, with the reason.
+//!
+//! Build a [`Server`] from kube-apiserver's flags, add objects, send a request, and read its [`Trace`]:
+//!
+//! ```
+//! use kadmit::{ApiRequest, Server};
+//! use serde_json::json;
+//!
+//! let server = Server::builder().flag("--enable-admission-plugins=AlwaysPullImages").start()?;
+//! server.create(&json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "high"}, "value": 1000}))?;
+//!
+//! let spec = json!({"priorityClassName": "high", "containers": [{"name": "app", "image": "nginx:1.29"}]});
+//! let response = server.handle(ApiRequest::create(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": spec})));
+//!
+//! assert_eq!(response.body["spec"]["priority"], 1000);
+//! assert!(response.trace.unwrap().mutated_by().contains(&"AlwaysPullImages"));
+//! # Ok::<(), kadmit::Error>(())
+//! ```
+//!
+//! Your own [`Plugin`] joins the chain through [`Builder::plugin`], and a closure stands in for a webhook through
+//! [`Builder::webhook`]. The package's examples show both.
+
+mod builder;
+mod error;
+mod server;
+mod webhook;
+
+pub use builder::Builder;
+pub use error::Error;
+pub use kadmit_admission::{
+    Change, Cluster, Constraint, Entry, Operation, Outcome, Phase, Plugin, Refusal, Request, Stage, Trace, Verdict,
+    WebhookCall,
+};
+pub use kadmit_api::{
+    Cause, Details, Status, User,
+    decode::{Location, Step},
+};
+pub use kadmit_server::{ApiRequest, FieldValidation, PatchType, Response};
+pub use server::Server;
+pub use webhook::WebhookReply;

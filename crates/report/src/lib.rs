@@ -1,8 +1,14 @@
 //! Renders results for people and for programs. It does not know how they were made. Whatever came from a user's file
 //! goes through the escaping of its format, so that it stays text.
 
+pub mod chain;
+pub mod explain;
+pub mod html;
+pub mod interactions;
+pub mod junit;
 pub mod run;
 pub mod terminal;
+pub mod trace;
 
 /// The mark of a reordered chain, in every format for people.
 const WHAT_IF: &str = "what-if: no real server runs its plugins in this order";

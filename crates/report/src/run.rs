@@ -1,11 +1,14 @@
 //! The results of `kadmit run`. Each step is rendered as soon as it has run, so that no answer is kept.
 
 mod json;
-mod text;
+mod junit;
+pub(crate) mod text;
 
 pub use json::Json;
-pub use text::Text;
+pub use junit::Junit;
+pub use text::{Text, verdict};
 
+use kadmit_analysis::coverage::Coverage;
 use kadmit_scenario::{Outcome, Scenario, StepResult, read::Problem};
 use serde::Serialize;
 use std::io::{self, Write};
@@ -21,14 +24,19 @@ pub trait Report: Sync {
     /// Ends a scenario's part.
     fn scenario(&self, part: &mut Self::Part, scenario: &Scenario, outcome: &Outcome);
 
-    /// Writes the whole run. `problems` are those of files that could not be read as scenarios.
-    fn write(
-        &self,
-        out: &mut dyn Write,
-        parts: Vec<Self::Part>,
-        problems: &[Problem],
-        totals: &Totals,
-    ) -> io::Result<()>;
+    /// Writes the whole run.
+    fn write(&self, out: &mut dyn Write, parts: Vec<Self::Part>, summary: &Summary) -> io::Result<()>;
+}
+
+/// What is known of a run as a whole.
+#[derive(Debug, Default)]
+pub struct Summary {
+    /// The counts.
+    pub totals: Totals,
+    /// Why files could not be read as scenarios.
+    pub problems: Vec<Problem>,
+    /// What its webhooks and policies were seen to do, if that was asked for.
+    pub coverage: Option<Coverage>,
 }
 
 /// The counts of a run.

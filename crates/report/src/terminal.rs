@@ -77,6 +77,11 @@ impl Page {
         self
     }
 
+    /// The text, without its colours.
+    pub fn plain(&self) -> String {
+        anstream::adapter::strip_str(&self.0).to_string()
+    }
+
     /// The text, with the escape sequences of its colours.
     pub fn as_str(&self) -> &str {
         &self.0

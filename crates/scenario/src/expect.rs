@@ -5,14 +5,15 @@ use crate::{
     read::{Node, Place, Problem},
 };
 use kadmit_api::decode::Location;
+use kadmit_cel::Assertion;
 use kadmit_server::Response;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 /// What must hold of an answer.
-#[derive(Clone, Debug)]
 pub struct Expect {
     keys: Node,
+    assertions: Vec<(Node, Assertion)>,
 }
 
 /// Something that should hold, and does not.
@@ -25,15 +26,21 @@ pub struct Failure {
     pub wanted: String,
     /// What came.
     pub actual: String,
+    /// Whether those two are long, and best shown by their difference.
+    #[serde(skip)]
+    pub is_long: bool,
 }
 
 impl Expect {
     /// Reads a node whose shape has been checked.
-    pub(crate) fn new(keys: Node) -> Result<Self, Problem> {
-        if !keys.value["assert"].is_null() {
-            return Err(keys.place.key("assert").problem("kadmit cannot evaluate `assert`"));
-        }
-        Ok(Self { keys })
+    pub(crate) fn new(mut keys: Node) -> Result<Self, Problem> {
+        let written = keys.take("assert");
+        let expressions = if written.value.is_string() { vec![written] } else { written.into_items().collect() };
+        let compile = |node: Node| match Assertion::compile(node.value.as_str().unwrap_or_default()) {
+            Ok(assertion) => Ok((node, assertion)),
+            Err(why) => Err(node.place.problem(format!("this is not a valid assertion: {why}"))),
+        };
+        Ok(Self { keys, assertions: expressions.into_iter().map(compile).collect::<Result<_, _>>()? })
     }
 
     /// Whether judging needs the answer's trace.
@@ -75,7 +82,31 @@ impl Expect {
         if !keys["auditAnnotations"].is_null() {
             self.judge_partly("auditAnnotations", &json!(response.audit_annotations), &mut failures);
         }
+        self.judge_assertions(response, &mut failures);
         failures
+    }
+
+    fn judge_assertions(&self, response: &Response, failures: &mut Vec<Failure>) {
+        if self.assertions.is_empty() {
+            return;
+        }
+        let answer = json!({
+            "allowed": response.is_allowed(),
+            "code": response.code,
+            "reason": response.status().map_or("", |status| &status.reason),
+            "message": response.message(),
+            "body": response.body,
+            "warnings": response.warnings,
+            "auditAnnotations": response.audit_annotations,
+        });
+        for (Node { value, place }, assertion) in &self.assertions {
+            let actual = match assertion.holds(&response.body, &answer) {
+                Ok(true) => continue,
+                Ok(false) => "false".to_owned(),
+                Err(why) => format!("an error: {why}"),
+            };
+            failures.push(Failure::new(place, "`assert`", value.as_str().unwrap_or_default().to_owned(), actual));
+        }
     }
 
     fn judge_warnings(&self, warnings: &[String], failures: &mut Vec<Failure>) {
@@ -107,7 +138,7 @@ impl Expect {
 
 impl Failure {
     pub(crate) fn new(place: &Place, what: &str, wanted: String, actual: String) -> Self {
-        Self { problem: place.problem(format!("{what} is not as expected")), wanted, actual }
+        Self { problem: place.problem(format!("{what} is not as expected")), wanted, actual, is_long: false }
     }
 }
 

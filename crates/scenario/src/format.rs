@@ -118,3 +118,10 @@ const EXPECT: Shape = Record(&[
     key("warnings", TEXTS, "Each text is contained in some warning; [] means none."),
     key("assert", Either(&Text, &TEXTS), "CEL expressions over `object` and `response`, each of which is true."),
 ]);
+
+pub(crate) const SNAPSHOT: Shape = Record(&[
+    required("apiVersion", Word(&[API_VERSION]), "The version of this format."),
+    required("kind", Word(&["Snapshot"]), "What this document is."),
+    required("metadata", METADATA, "Its scenario's name."),
+    key("steps", List(&OBJECT), "The answers."),
+]);

@@ -2,13 +2,17 @@
 //! a [`Scenario`] starts a server, sends its steps and judges the answers. Nothing here knows a format of output.
 
 pub mod format;
+pub mod print;
 pub mod read;
+pub mod stable;
 
 mod expect;
 mod partial;
 mod run;
+mod save;
 mod scenario;
 mod setup;
+mod snapshot;
 mod step;
 mod stubs;
 
@@ -16,5 +20,7 @@ pub use expect::{Expect, Failure};
 pub use run::{Outcome, RunOptions, StepResult};
 pub use scenario::{Scenario, Started};
 pub use setup::{Overrides, ServerSpec, read_constraints};
+pub use save::{save, save_new};
+pub use snapshot::{Recording, Snapshots};
 pub use step::{Step, Target};
 pub use stubs::{Stubs, Webhooks};

@@ -4,7 +4,7 @@ use crate::{
     Failure, Overrides, Scenario, Started, Step, Target,
     read::{Place, Problem},
 };
-use kadmit_admission::{Chain, flags::StartupError};
+use kadmit_admission::flags::StartupError;
 use kadmit_server::{Response, Server};
 use std::collections::HashSet;
 
@@ -40,8 +40,8 @@ pub struct StepResult {
 /// How a scenario ended. Its steps have been reported already.
 #[derive(Default)]
 pub struct Outcome {
-    /// The chain, if the server started.
-    pub chain: Option<Chain>,
+    /// The server as the last step left it, if it started.
+    pub server: Option<Server>,
     /// The server's refusal to start, expected or not.
     pub startup_error: Option<StartupError>,
     /// How many steps ran.
@@ -62,8 +62,9 @@ impl Scenario {
         let mut outcome = Outcome::default();
         outcome.problem = self.replay(options, report, &mut outcome).err();
         if options.strict && !outcome.notes.is_empty() {
-            let problem = self.place.problem("--strict allows no note");
-            outcome.failures.push(Failure { problem, wanted: "no note".to_owned(), actual: outcome.notes.join("\n") });
+            let (wanted, actual) = ("no note".to_owned(), outcome.notes.join("
+"));
+            outcome.failures.push(Failure::new(&self.place, "what --strict asks for", wanted, actual));
         }
         outcome
     }
@@ -93,20 +94,21 @@ impl Scenario {
             }
         }
         let Started { server, notes, .. } = started.map_err(|error| self.server.problem(&error))?;
-        outcome.chain = Some(server.chain().clone());
         let mut seen = HashSet::new();
         let mut note = |notes: &[String], outcome: &mut Outcome| {
             outcome.notes.extend(notes.iter().filter(|note| seen.insert(note.to_string())).cloned());
         };
         note(&notes, outcome);
-        for step in self.steps() {
+        let ran = self.steps().try_for_each(|step| {
             let mut result = step?.run(&server, options.traced);
             report(&mut result, &server);
             note(&result.response.notes, outcome);
             outcome.steps += 1;
             outcome.failed_steps += usize::from(!result.failures.is_empty());
-        }
-        Ok(())
+            Ok(())
+        });
+        outcome.server = Some(server);
+        ran
     }
 }
 
@@ -122,6 +124,11 @@ impl Step {
 }
 
 impl Outcome {
+    /// Whether plugins ran in an order that no real server has.
+    pub fn is_what_if(&self) -> bool {
+        self.server.as_ref().is_some_and(|server| server.chain().is_what_if())
+    }
+
     /// Whether it ran to its end, and all that was expected holds.
     pub fn passed(&self) -> bool {
         self.problem.is_none() && self.failures.is_empty() && self.failed_steps == 0

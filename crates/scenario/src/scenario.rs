@@ -9,7 +9,7 @@ use kadmit_admission::{Reply, flags::StartupError};
 use kadmit_api::view;
 use kadmit_server::{ApiRequest, PatchType, Server};
 use serde_json::{Value, json};
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 /// A scenario that never uses one of these words has no way to see `managedFields`, and need not pay for them.
 const SEES_OWNERSHIP: [&str; 5] = ["apply", "managedFields", "Webhook", "AdmissionPolicy", "file"];
@@ -30,6 +30,8 @@ pub struct Scenario {
     pub(crate) startup_error: Node,
     given: Node,
     steps: Vec<Item>,
+    /// The objects of a plain manifest, each of which is a step.
+    creations: Vec<Node>,
 }
 
 /// A server that holds a scenario's `given`.
@@ -52,6 +54,20 @@ impl Scenario {
         documents.into_iter().map(Self::new).collect()
     }
 
+    /// The scenarios of a source or, for a plain manifest, one that creates its objects in order.
+    pub fn read_or_wrap(source: &Arc<Source>) -> Result<Vec<Self>, Problem> {
+        let scenarios = Self::read_all(source)?;
+        if !scenarios.is_empty() {
+            return Ok(scenarios);
+        }
+        source.take_warnings();
+        let creations: Vec<Node> = read::objects(source)?.collect::<Result<_, _>>()?;
+        let Some(place) = creations.first().map(|first| first.place.clone()) else { return Ok(scenarios) };
+        let value = json!({"apiVersion": format::API_VERSION, "kind": "Scenario"});
+        let empty = Self::new(Document { head: Node { value, place }, items: None })?;
+        Ok(vec![Self { server: ServerSpec::default(), given: missing_namespaces(&creations, &empty.place), creations, ..empty }])
+    }
+
     fn new(Document { mut head, items }: Document) -> Result<Self, Problem> {
         if !looks_like_head(&head.value) && head.value.get("apiVersion").is_some() && items.is_none() {
             return Err(head
@@ -70,13 +86,14 @@ impl Scenario {
             startup_error: head.take("expect").take("startupError"),
             given: head.take("given"),
             steps: items.unwrap_or_default(),
+            creations: Vec::new(),
             place: head.place,
         })
     }
 
     /// Its steps, each read when its turn comes.
-    pub fn steps(&self) -> impl ExactSizeIterator<Item = Result<Step, Problem>> {
-        self.steps.iter().map(|item| Step::read(item.node()?))
+    pub fn steps(&self) -> impl Iterator<Item = Result<Step, Problem>> {
+        self.steps.iter().map(|item| Step::read(item.node()?)).chain(self.creations.iter().cloned().map(Step::create).map(Ok))
     }
 
     /// The objects that it starts with.
@@ -93,6 +110,8 @@ impl Scenario {
         shows_ownership: bool,
     ) -> Result<Result<Started, StartupError>, Problem> {
         let given = self.given()?;
+        let assumed = given.iter().filter(|_| !self.creations.is_empty()).map(|it| view::metadata(&it.value).name());
+        let assumed: Vec<String> = assumed.map(|name| format!("the namespace {name:?} is taken to exist, without labels, limits or quota")).collect();
         let webhooks =
             Webhooks { stubs: self.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable };
         let server = self.server.config(overrides)?.and_then(|mut config| {
@@ -102,7 +121,7 @@ impl Scenario {
             Server::start(config)
         });
         match server {
-            Ok(server) => Started::new(server, webhooks, given).map(Ok),
+            Ok(server) => Started::new(server, webhooks, given).map(|it| Ok(Started { notes: [assumed, it.notes].concat(), ..it })),
             Err(error) => Ok(Err(error)),
         }
     }
@@ -133,6 +152,15 @@ impl Started {
         }
         Ok(Self { server, webhooks, notes })
     }
+}
+
+/// A manifest is written for a cluster that has its namespaces.
+fn missing_namespaces(objects: &[Node], place: &Place) -> Node {
+    let own = objects.iter().filter(|it| it.value["kind"] == "Namespace").map(|it| view::metadata(&it.value).name());
+    let known: BTreeSet<&str> = own.chain(["", "default", "kube-system", "kube-public", "kube-node-lease"]).collect();
+    let used: BTreeSet<&str> = objects.iter().map(|object| view::metadata(&object.value).namespace()).collect();
+    let namespace = |name: &&str| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+    Node { value: used.difference(&known).map(namespace).collect(), place: place.clone() }
 }
 
 fn looks_like_one(document: &Document) -> bool {

@@ -38,12 +38,17 @@ pub struct Step {
 /// A request in a few words, such as `create Pod shop/web`.
 #[allow(missing_docs)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Target {
     pub verb: &'static str,
+    pub api_version: String,
     pub kind: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub namespace: String,
     pub name: String,
+    /// Whether the name is only the prefix of one that the server makes up.
+    #[serde(skip)]
+    pub is_generated: bool,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub subresource: String,
     /// Empty for the default user.
@@ -165,9 +170,10 @@ impl Target {
     /// A request by the default user about that object.
     pub fn new(verb: &'static str, object: &Value) -> Self {
         let metadata = view::metadata(object);
-        let name = if metadata.name().is_empty() { metadata.generate_name() } else { metadata.name() };
-        let kind = view::read::<&str>(object, "kind").to_owned();
-        Self { verb, kind, namespace: metadata.namespace().to_owned(), name: name.to_owned(), ..Self::default() }
+        let is_generated = metadata.name().is_empty();
+        let name = if is_generated { metadata.generate_name() } else { metadata.name() };
+        let [api_version, kind] = ["apiVersion", "kind"].map(|key| view::read::<&str>(object, key).to_owned());
+        Self { verb, api_version, kind, namespace: metadata.namespace().to_owned(), name: name.to_owned(), is_generated, ..Self::default() }
     }
 }
 

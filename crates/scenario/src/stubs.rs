@@ -51,17 +51,26 @@ impl Stubs {
 
     fn answer(&self, call: &Call) -> Option<Reply> {
         let replies = self.0.get(call.webhook)?.as_array().map_or(&[][..], Vec::as_slice);
-        let request = call.review.get("request").unwrap_or(&call.review["spec"]);
+        let request = Self::request(call);
         let holds = |reply: &Value, key: &str| reply.get(key).filter(|it| !it.is_null()).map(|it| matches(it, request));
         let applies = |reply: &&Value| holds(reply, "when") != Some(false) && holds(reply, "unless") != Some(true);
-        let reply = replies.iter().find(applies).unwrap_or(&Value::Null);
+        Some(Self::reply(replies.iter().find(applies).unwrap_or(&Value::Null), call))
+    }
+
+    /// What a webhook is asked about: an AdmissionReview's `request`, or an ImageReview's `spec`.
+    pub fn request<'a>(call: &Call<'a>) -> &'a Value {
+        call.review.get("request").unwrap_or(&call.review["spec"])
+    }
+
+    /// What one written reply answers to a call.
+    pub fn reply(reply: &Value, call: &Call) -> Reply {
         let body = reply["raw"].as_str().map_or_else(|| review(reply, call.review).to_string(), String::from);
-        Some(Reply::Answered {
+        Reply::Answered {
             code: reply["httpStatus"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(200),
             content_type: "application/json".to_owned(),
-            body: body.replace("${uid}", request["uid"].as_str().unwrap_or_default()).into_bytes(),
+            body: body.replace("${uid}", Self::request(call)["uid"].as_str().unwrap_or_default()).into_bytes(),
             after: Duration::from_secs_f64(reply["delaySeconds"].as_f64().unwrap_or_default()),
-        })
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::{ApiRequest, Catalog, Response, actions::Issuer, authorizer::Authorizer, pipeline};
 use kadmit_admission::{
-    Chain, Constraint, WebhookTransport,
-    flags::{Flags, StartupError},
+    Chain, Mutator, WebhookTransport,
+    flags::Flags,
 };
 use kadmit_api::{Features, Time};
 use kadmit_registry::Settings;
@@ -53,15 +53,10 @@ impl Server {
         }
     }
 
-    /// A fork whose chain is moved further, to meet these constraints.
-    pub fn fork_reordered(&self, constraints: &[Constraint]) -> Result<Self, StartupError> {
+    /// A fork whose mutating phase has just these turns.
+    pub fn fork_with_turns(&self, turns: &[Mutator]) -> Self {
         let fork = self.fork();
-        Ok(Self { chain: fork.chain.reordered(constraints, &mut Vec::new())?, ..fork })
-    }
-
-    /// A fork that reaches webhooks by another way.
-    pub fn fork_with_webhooks(&self, webhooks: Arc<dyn WebhookTransport>) -> Self {
-        Self { webhooks, ..self.fork() }
+        Self { chain: fork.chain.with_turns(turns), ..fork }
     }
 
     /// Moves the virtual clock on.
@@ -69,6 +64,11 @@ impl Server {
         if let Some(mut now) = self.clock.as_ref().map(Mutex::lock) {
             *now = *now + by;
         }
+    }
+
+    /// The Kubernetes release that it simulates.
+    pub fn release(&self) -> kadmit_api::Release {
+        self.fixed.features.release()
     }
 
     /// The plugins.

@@ -1,1 +1,11 @@
-//! Sends kadmit's AdmissionReviews to live webhooks.
+//! Carries AdmissionReviews to live webhooks, over HTTPS or, on loopback, plain HTTP. It connects only to the URLs that
+//! it is given, never to an address in a `clientConfig`, and follows no redirect.
+
+mod connection;
+mod live;
+mod route;
+mod trust;
+
+pub use live::Live;
+pub use route::Route;
+pub use trust::Authorities;

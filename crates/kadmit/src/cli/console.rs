@@ -1,7 +1,9 @@
 //! Standard output, for results, and standard error, for everything else.
 
 use anstyle::Style;
-use kadmit_report::terminal::{BAD, NOTABLE, Page};
+use indicatif::{ProgressBar, ProgressStyle};
+use kadmit_report::terminal::{BAD, NOTABLE, Page, harmless};
+use serde::Serialize;
 use kadmit_scenario::read::Problem;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use tracing_subscriber::{
@@ -20,6 +22,27 @@ pub(super) fn output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Re
         }
         _ => Ok(()),
     }
+}
+
+pub(super) fn print(text: &str) -> Result<(), Problem> {
+    output(|out| out.write_all(text.as_bytes()))
+}
+
+pub(super) fn print_json(value: &impl Serialize) -> Result<(), Problem> {
+    output(|out| serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
+}
+
+/// A bar that is drawn only on a terminal.
+pub(super) fn progress(length: usize, unit: &'static str) -> ProgressBar {
+    if length < 2 || !io::stderr().is_terminal() {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{bar:40} {human_pos}/{human_len} {msg}").expect("it is a valid template");
+    ProgressBar::new(length as u64).with_style(style).with_message(unit)
+}
+
+pub(super) fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", harmless(text));
 }
 
 pub(super) fn error(problem: &Problem) {
@@ -43,6 +66,6 @@ pub(super) fn start_logging(verbose: u8) {
         (0, _) => return,
     };
     let layer =
-        tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(io::stderr().is_terminal());
+        tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
     tracing_subscriber::registry().with(layer).with(targets).init();
 }

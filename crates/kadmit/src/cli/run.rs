@@ -1,13 +1,13 @@
 //! `kadmit run`.
 
+mod suite;
+
 use super::{Ending, console, server_args::ServerArgs};
 use clap::ValueEnum;
-use kadmit_report::run::{Json, Report, Text, Totals};
-use kadmit_scenario::{
-    RunOptions, Scenario,
-    read::{self, Problem, Source},
-};
+use kadmit_report::run::{Json, Junit, Report, Text};
+use kadmit_scenario::{RunOptions, read::Problem};
 use std::path::PathBuf;
+use suite::Suite;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -20,9 +20,27 @@ pub(super) struct Args {
     /// Show every step, with what each plugin changed or why it refused
     #[arg(long)]
     trace: bool,
+    /// Show a Secret's values in traces
+    #[arg(long)]
+    show_secrets: bool,
     /// Fail a scenario that meets anything which kadmit does not model
     #[arg(long)]
     strict: bool,
+    /// Run only the scenarios whose name or file contains this text
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Run only the Ith of N equal shares of the files, counting from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    /// Stop after the first scenario that does not pass
+    #[arg(long)]
+    fail_fast: bool,
+    /// Write each file's answers to FILE.snap; later runs fail when an answer differs
+    #[arg(long)]
+    update: bool,
+    /// List the webhooks, policies and validations that never matched, never passed or never failed
+    #[arg(long)]
+    coverage: bool,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -31,52 +49,32 @@ pub(super) struct Args {
 enum Output {
     Text,
     Json,
+    Junit,
 }
 
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     match args.output {
         Output::Text => run(args, &Text { traces: args.trace }),
-        Output::Json => run(args, &Json),
+        Output::Json => run(args, &Json { traces: args.trace }),
+        Output::Junit if args.coverage => Err(Problem::new("--coverage needs --output text or json")),
+        Output::Junit => run(args, &Junit),
     }
 }
 
-fn run<R: Report>(args: &Args, report: &R) -> Result<Ending, Problem> {
-    let options = RunOptions {
-        overrides: args.server.overrides()?,
-        traced: args.trace,
-        shows_ownership: args.output == Output::Json,
-        strict: args.strict,
-    };
-    let (mut parts, mut problems, mut totals) = (Vec::new(), Vec::new(), Totals::default());
-    for file in args.paths.iter().flat_map(|path| read::files_in(path)) {
-        match file.and_then(|file| Scenario::read_all(&Source::open(&file)?)) {
-            Err(problem) => problems.push(problem),
-            Ok(scenarios) => {
-                for scenario in scenarios {
-                    let mut part = R::Part::default();
-                    let outcome = scenario.run(&options, &mut |step, _| report.step(&mut part, step));
-                    report.scenario(&mut part, &scenario, &outcome);
-                    parts.push(part);
-                    scenario.place.source().take_warnings().iter().for_each(console::warning);
-                    outcome.problem.iter().for_each(console::error);
-                    totals.steps += outcome.steps;
-                    *match outcome.problem {
-                        Some(_) => &mut totals.errors,
-                        None if outcome.passed() => &mut totals.passed,
-                        None => &mut totals.failed,
-                    } += 1;
-                }
-            }
-        }
-    }
-    totals.errors += problems.len();
-    problems.iter().for_each(console::error);
-    console::output(|out| report.write(out, parts, &problems, &totals))?;
-    Ok(if totals.errors > 0 {
-        Ending::WrongInput
-    } else if totals.failed > 0 {
-        Ending::CheckFailed
-    } else {
-        Ending::Well
+fn run(args: &Args, report: &impl Report) -> Result<Ending, Problem> {
+    let (parts, summary) = args.server.with_overrides(|overrides| {
+        let (traced, shows_ownership) = (args.trace || args.coverage, args.output == Output::Json);
+        let options = RunOptions { overrides: overrides.clone(), traced, shows_ownership, strict: args.strict };
+        Ok(Suite::new(args, options, report).run())
+    })?;
+    console::output(|out| report.write(out, parts, &summary))?;
+    Ok(match summary.totals {
+        totals if totals.errors > 0 => Ending::WrongInput,
+        totals => Ending::passed(totals.failed == 0),
     })
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(own, all)| own.parse().ok().zip(all.parse().ok()));
+    numbers.filter(|(own, all)| (1..=*all).contains(own)).ok_or("write I/N with I from 1 to N, such as 2/4")
 }

@@ -1,10 +1,12 @@
 //! The options that say what server to simulate, kube-apiserver's own flags among them.
 
+use super::console;
 use clap::Command;
-use kadmit_admission::flags::Flags;
+use kadmit_admission::{WebhookTransport, flags::Flags};
+use kadmit_webhook_client::{Authorities, Live, Route};
 use kadmit_api::Release;
-use kadmit_scenario::{Overrides, read::Problem, read_constraints};
-use std::{ffi::OsString, path::PathBuf};
+use kadmit_scenario::{Overrides, read::{Problem, Source}, read_constraints};
+use std::{ffi::OsString, path::{Path, PathBuf}, sync::Arc};
 
 /// The hidden option that carries each of kube-apiserver's flags past `clap`.
 const CARRIER: &str = "apiserver-flag";
@@ -19,6 +21,12 @@ pub(super) struct ServerArgs {
     /// Reorder the chain, as a what-if: a YAML list such as [{plugin: A, after: [B]}]
     #[arg(long, value_name = "FILE")]
     chain: Option<PathBuf>,
+    /// Send that webhook's reviews to a live server, in place of any stub. A URL without a path takes the configuration's
+    #[arg(long, value_name = "NAME=URL")]
+    webhook: Vec<Route>,
+    /// Trust these PEM certificates for live webhooks, besides each one's caBundle
+    #[arg(long, value_name = "FILE", requires = "webhook")]
+    webhook_ca: Option<PathBuf>,
     #[arg(long = CARRIER, hide = true, allow_hyphen_values = true)]
     flags: Vec<String>,
     #[command(flatten)]
@@ -53,14 +61,27 @@ struct Shown {
 }
 
 impl ServerArgs {
-    pub(super) fn overrides(&self) -> Result<Overrides, Problem> {
-        Ok(Overrides {
+    /// Does a command's work with these options, and then warns of each `--webhook` that was never called.
+    pub(super) fn with_overrides<T>(&self, work: impl FnOnce(&Overrides) -> Result<T, Problem>) -> Result<T, Problem> {
+        let authorities = self.webhook_ca.as_deref().map(read_authorities).transpose()?;
+        let live = Arc::new(Live::new(self.webhook.clone(), authorities.unwrap_or_default()));
+        let result = work(&Overrides {
             release: self.kubernetes_version,
             flags: self.flags.clone(),
             constraints: self.chain.as_deref().map(read_constraints).transpose()?,
-            live: None,
-        })
+            live: (!self.webhook.is_empty()).then(|| live.clone() as Arc<dyn WebhookTransport>),
+        })?;
+        for name in live.uncalled() {
+            let hint = "the name is that of an entry under `webhooks`, and a request must match its rules";
+            console::warning(&Problem::new(format!("the live webhook {name:?} was never called")).hint(hint));
+        }
+        Ok(result)
     }
+}
+
+fn read_authorities(path: &Path) -> Result<Authorities, Problem> {
+    let source = Source::open(path)?;
+    Authorities::from_pem(source.text().as_bytes()).map_err(|why| Problem::in_file(source.name(), why))
 }
 
 /// Hands kube-apiserver's flags, of which there are some 200, to the carrier of a command that has one.

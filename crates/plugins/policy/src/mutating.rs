@@ -58,6 +58,9 @@ impl Plugin for Dispatcher {
         let (original, mut taken) = (request.object.clone(), Vec::new());
         let mut refusals = Refusals::new(request.journal, Some(MUTATING.name));
         for (bound, plan) in candidates.iter().zip(&plans) {
+            if !request.is_turn_of(&bound.policy.name) {
+                continue;
+            }
             let visit = |request: &mut Request| visit(bound, plan, &mut taken, request, cluster);
             refusals.run(|| request.changing(Stage::Policy, &bound.policy.name, visit));
         }

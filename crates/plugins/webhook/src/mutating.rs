@@ -62,6 +62,9 @@ impl Plugin for Dispatcher {
             rounds.object_changed();
         }
         for (index, webhook) in configurations.iter().flat_map(|webhooks| webhooks.iter()).enumerate() {
+            if !request.is_turn_of(&webhook.name) {
+                continue;
+            }
             let verdict = request.changing(Stage::Webhook, &webhook.name, |request| {
                 visit(webhook, index, &mut rounds, request, cluster)
             });

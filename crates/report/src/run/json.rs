@@ -1,7 +1,8 @@
 //! `--output json`. Programs depend on its keys: add to them, and change none.
 
-use super::{Report, Totals};
+use super::{Report, Summary, Totals};
 use kadmit_admission::{Phase, Trace, WebhookCall};
+use kadmit_analysis::coverage::{Counts, Subject};
 use kadmit_scenario::{Failure, Outcome, Scenario, StepResult, Target, read::Problem};
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
@@ -11,7 +12,10 @@ use std::{
 };
 
 /// One JSON document.
-pub struct Json;
+pub struct Json {
+    /// Whether each step has its trace.
+    pub traces: bool,
+}
 
 /// A scenario's steps, and then the scenario in their place.
 #[derive(Default)]
@@ -70,6 +74,17 @@ struct RunJson<'a> {
     scenarios: Vec<Box<RawValue>>,
     errors: &'a [Problem],
     totals: &'a Totals,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<Vec<CoverageJson<'a>>>,
+}
+
+#[derive(Serialize)]
+struct CoverageJson<'a> {
+    #[serde(flatten)]
+    subject: &'a Subject,
+    #[serde(flatten)]
+    counts: &'a Counts,
+    gap: Option<&'a str>,
 }
 
 impl Report for Json {
@@ -92,13 +107,13 @@ impl Report for Json {
             denied_by: response.denied_by(),
             failures: &step.failures,
             notes: &response.notes,
-            trace: response.trace.as_ref(),
+            trace: response.trace.as_ref().filter(|_| self.traces),
         });
     }
 
     fn scenario(&self, part: &mut Part, scenario: &Scenario, outcome: &Outcome) {
         let steps = std::mem::take(&mut part.0);
-        let chain = outcome.chain.as_ref();
+        let chain = outcome.server.as_ref().map(|server| server.chain());
         part.push(&ScenarioJson {
             file: scenario.place.source().name(),
             name: &scenario.name,
@@ -107,16 +122,18 @@ impl Report for Json {
             error: outcome.problem.as_ref(),
             chain: chain
                 .map(|it| json!({"mutating": it.names(Phase::Mutating), "validating": it.names(Phase::Validating)})),
-            what_if: chain.is_some_and(|chain| chain.is_what_if()),
+            what_if: outcome.is_what_if(),
             notes: &outcome.notes,
             failures: &outcome.failures,
             steps: outcome.startup_error.is_none().then_some(steps),
         });
     }
 
-    fn write(&self, out: &mut dyn Write, parts: Vec<Part>, errors: &[Problem], totals: &Totals) -> io::Result<()> {
+    fn write(&self, out: &mut dyn Write, parts: Vec<Part>, summary: &Summary) -> io::Result<()> {
         let scenarios = parts.into_iter().flat_map(|part| part.0).collect();
-        serde_json::to_writer(&mut *out, &RunJson { scenarios, errors, totals })?;
+        let row = |(subject, counts, gap)| CoverageJson { subject, counts, gap };
+        let coverage = summary.coverage.as_ref().map(|coverage| coverage.subjects().map(row).collect());
+        serde_json::to_writer(&mut *out, &RunJson { scenarios, errors: &summary.problems, totals: &summary.totals, coverage })?;
         writeln!(out)
     }
 }

@@ -1,8 +1,11 @@
 //! The default output: a line for a scenario that passes, and the details of one that does not.
 
-use super::{Report, Totals};
+use super::{Report, Summary};
 use crate::terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count};
-use kadmit_scenario::{Failure, Outcome, Scenario, StepResult, read::Problem};
+use crate::trace::{self, Detail};
+use kadmit_analysis::coverage::Coverage;
+use kadmit_scenario::{Failure, Outcome, Scenario, StepResult};
+use similar::{ChangeTag, TextDiff};
 use kadmit_server::Response;
 use std::io::{self, Write};
 
@@ -24,6 +27,9 @@ impl Report for Text {
         };
         page.gap(2).put(style, mark).gap(1).put(PLAIN, &step.name).put(PLAIN, ": ");
         verdict(page, &step.response).end();
+        if let Some(trace) = step.response.trace.as_ref().filter(|_| self.traces) {
+            trace::write(page, 7, trace, Detail::Changes);
+        }
         if step.failures.is_empty() {
             answer(page, 7, &step.response);
         }
@@ -41,7 +47,7 @@ impl Report for Text {
             if outcome.startup_error.is_some() { "refuses to start".to_owned() } else { count(outcome.steps, "step") };
         page.put(style.bold(), mark).gap(1).put(STRONG, &scenario.name).gap(2);
         page.put(FAINT, format_args!("{}, {extent}", scenario.place.source().name()));
-        if outcome.chain.as_ref().is_some_and(|chain| chain.is_what_if()) {
+        if outcome.is_what_if() {
             page.gap(2).put(NOTABLE, crate::WHAT_IF);
         }
         page.end().append(&steps);
@@ -49,9 +55,10 @@ impl Report for Text {
         outcome.notes.iter().for_each(|note| _ = page.labelled(2, ASIDE, "note", note));
     }
 
-    fn write(&self, out: &mut dyn Write, parts: Vec<Page>, _: &[Problem], totals: &Totals) -> io::Result<()> {
+    fn write(&self, out: &mut dyn Write, parts: Vec<Page>, summary: &Summary) -> io::Result<()> {
         parts.iter().try_for_each(|part| out.write_all(part.as_str().as_bytes()))?;
-        let mut page = Page::default();
+        let (mut page, totals) = (Page::default(), &summary.totals);
+        summary.coverage.iter().for_each(|it| coverage(&mut page, it));
         let all_well = totals.failed + totals.errors == 0;
         page.put(
             if all_well { GOOD.bold() } else { PLAIN },
@@ -68,7 +75,7 @@ impl Report for Text {
 }
 
 /// Adds `allowed (201)`, or who refused.
-pub(crate) fn verdict<'a>(page: &'a mut Page, response: &Response) -> &'a mut Page {
+pub fn verdict<'a>(page: &'a mut Page, response: &Response) -> &'a mut Page {
     match response.denied_by() {
         _ if response.is_allowed() => page.put(GOOD, "allowed"),
         [] => page.put(BAD, "refused"),
@@ -86,6 +93,44 @@ pub(crate) fn answer(page: &mut Page, indent: usize, response: &Response) {
 pub(crate) fn failures(page: &mut Page, indent: usize, failures: &[Failure]) {
     for failure in failures {
         page.problem(indent, BAD, "failed", &failure.problem);
-        page.labelled(indent + 2, GOOD, "wanted", &failure.wanted).labelled(indent + 2, BAD, "actual", &failure.actual);
+        if failure.is_long {
+            difference(page, indent + 2, failure);
+        } else {
+            page.labelled(indent + 2, GOOD, "wanted", &failure.wanted).labelled(indent + 2, BAD, "actual", &failure.actual);
+        }
     }
+}
+
+fn difference(page: &mut Page, indent: usize, failure: &Failure) {
+    let diff = TextDiff::from_lines(&failure.wanted, &failure.actual);
+    page.gap(indent).put(BAD, "- snapshot").gap(2).put(GOOD, "+ actual").end();
+    for (index, hunk) in diff.grouped_ops(3).iter().enumerate() {
+        if index > 0 {
+            page.line(indent, FAINT, "  ...");
+        }
+        for line in hunk.iter().flat_map(|operation| diff.iter_changes(operation)) {
+            let style = match line.tag() {
+                ChangeTag::Delete => BAD,
+                ChangeTag::Insert => GOOD,
+                ChangeTag::Equal => FAINT,
+            };
+            page.line(indent, style, format_args!("{} {}", line.tag(), line.value().trim_end_matches('\n')));
+        }
+    }
+}
+
+fn coverage(page: &mut Page, coverage: &Coverage) {
+    let (all, gaps) = (coverage.subjects().count(), coverage.subjects().filter(|(.., gap)| gap.is_some()).count());
+    let summary = format!("{} of {all} webhooks, policies and validations were seen to do all that they can", all - gaps);
+    page.end().labelled(0, STRONG, "coverage", &summary);
+    for (subject, counts, gap) in coverage.subjects() {
+        let Some(gap) = gap else { continue };
+        page.gap(2).put(NOTABLE, format_args!("{gap:<24}")).put(PLAIN, format_args!("{} {}", subject.sort, subject.name));
+        if let Some(index) = subject.validation {
+            let expression = counts.expression.split_whitespace().collect::<Vec<_>>().join(" ");
+            page.put(PLAIN, format_args!(", validations[{index}]")).gap(2).put(FAINT, expression);
+        }
+        page.end();
+    }
+    page.end();
 }

@@ -1,0 +1,116 @@
+//! A server's chain as a whole: what runs, in what order, and why.
+
+use kadmit_admission::{
+    Phase,
+    flags::{Selection, Why},
+};
+use kadmit_api::view::{self, List, metadata};
+use kadmit_server::Server;
+use serde::Serialize;
+use serde_json::Value;
+
+/// Each dispatcher, and the resource that holds its webhooks or policies.
+const DISPATCHERS: [(&str, &str); 4] = [
+    ("MutatingAdmissionWebhook", "mutatingwebhookconfigurations.admissionregistration.k8s.io"),
+    ("ValidatingAdmissionWebhook", "validatingwebhookconfigurations.admissionregistration.k8s.io"),
+    ("MutatingAdmissionPolicy", "mutatingadmissionpolicies.admissionregistration.k8s.io"),
+    ("ValidatingAdmissionPolicy", "validatingadmissionpolicies.admissionregistration.k8s.io"),
+];
+
+/// The effective chain.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    /// The Kubernetes release.
+    pub version: String,
+    /// Whether plugins run in an order that no real server has.
+    pub what_if: bool,
+    /// The mutating phase, in order.
+    pub mutating: Vec<Place>,
+    /// The validating phase, in order.
+    pub validating: Vec<Place>,
+    /// The plugins that do not run.
+    pub off: Vec<Place>,
+    /// The order in which a flag lists plugins, if they do not run in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub typed_order: Option<TypedOrder>,
+    /// What was not modelled.
+    pub notes: Vec<String>,
+}
+
+/// One plugin.
+#[derive(Debug, Serialize)]
+pub struct Place {
+    /// Its name.
+    pub name: String,
+    /// Why it is on or off.
+    pub why: Why,
+    /// Its webhooks or policies, in the order of their calls.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<Member>,
+}
+
+/// A webhook or a policy.
+#[derive(Debug, Serialize)]
+pub struct Member {
+    /// Its name.
+    pub name: String,
+    /// A webhook's configuration, whose name decides its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub configuration: Option<String>,
+    /// Whether it may be called again in round two.
+    pub reinvoked: bool,
+}
+
+/// Plugins as a flag lists them, and as they first run.
+#[allow(missing_docs)]
+#[derive(Debug, Serialize)]
+pub struct TypedOrder {
+    pub typed: Vec<String>,
+    pub runs: Vec<String>,
+}
+
+impl Overview {
+    /// The chain of a server, with the webhooks and policies that it holds just now.
+    pub fn of(server: &Server, notes: Vec<String>) -> Self {
+        let chain = server.chain();
+        let places = |wanted: &dyn Fn(&kadmit_admission::Link) -> bool| -> Vec<Place> {
+            let links = chain.links().iter().filter(|link| wanted(link));
+            links.map(|link| Place { name: link.name.clone(), why: link.why, members: members(server, &link.name) }).collect()
+        };
+        Self {
+            version: server.release().to_string(),
+            what_if: chain.is_what_if(),
+            mutating: places(&|link| link.runs_in(Phase::Mutating)),
+            validating: places(&|link| link.runs_in(Phase::Validating)),
+            off: places(&|link| !link.why.is_on()),
+            typed_order: typed_order(server),
+            notes,
+        }
+    }
+}
+
+fn typed_order(server: &Server) -> Option<TypedOrder> {
+    let selection = Selection::new(server.flags());
+    let running = [Phase::Mutating, Phase::Validating].map(|phase| server.chain().names(phase)).concat();
+    let place = |name: &String| running.iter().position(|own| own == name);
+    let typed: Vec<String> = selection.typed().iter().map(|name| (*name).to_owned()).filter(|name| place(name).is_some()).collect();
+    let mut runs = typed.clone();
+    runs.sort_by_key(place);
+    (runs != typed).then_some(TypedOrder { typed, runs })
+}
+
+fn members(server: &Server, plugin: &str) -> Vec<Member> {
+    let resources = DISPATCHERS.iter().filter(|(name, _)| *name == plugin);
+    let of_object = |object: &Value| {
+        let member = |name: &str, rules: &Value, configuration: Option<&str>| Member {
+            name: name.to_owned(),
+            configuration: configuration.map(String::from),
+            reinvoked: rules["reinvocationPolicy"] == "IfNeeded",
+        };
+        let (own, webhooks) = (metadata(object).name(), view::read::<List<&Value>>(object, "webhooks"));
+        let webhooks = webhooks.iter().map(|webhook| member(view::read(webhook, "name"), webhook, Some(own)));
+        webhooks.chain(object.get("spec").map(|spec| member(own, spec, None))).collect::<Vec<_>>()
+    };
+    resources.flat_map(|(_, resource)| server.store().list(resource, "")).flat_map(|stored| of_object(&stored.object())).collect()
+}

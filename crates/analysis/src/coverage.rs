@@ -1,0 +1,124 @@
+//! Which webhooks, policies and single validations a suite never matched, never passed or never failed.
+
+use kadmit_admission::{Entry, Outcome, Stage, Trace};
+use kadmit_api::view::{self, List, metadata};
+use kadmit_server::Server;
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// Each sort of subject, with the resource that declares it and the plugin that runs it.
+const SORTS: [(&str, &str, &str); 4] = [
+    ("mutating webhook", "mutatingwebhookconfigurations", "MutatingAdmissionWebhook"),
+    ("validating webhook", "validatingwebhookconfigurations", "ValidatingAdmissionWebhook"),
+    ("mutating policy", "mutatingadmissionpolicies", "MutatingAdmissionPolicy"),
+    ("validating policy", "validatingadmissionpolicies", "ValidatingAdmissionPolicy"),
+];
+
+/// The counts of a suite. Subjects of the same name in several scenarios are one.
+#[derive(Debug, Default)]
+pub struct Coverage(BTreeMap<Subject, Counts>);
+
+/// A webhook, a policy, or one validation of a policy.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Subject {
+    /// Such as `validating webhook`.
+    pub sort: &'static str,
+    /// The webhook's or policy's name.
+    pub name: String,
+    /// The validation's index in its policy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation: Option<usize>,
+}
+
+/// How often a subject did what.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Counts {
+    /// It ran, and objected to nothing.
+    pub passed: usize,
+    /// It refused, or one of its validations was false.
+    pub failed: usize,
+    /// It changed the object.
+    pub changed: usize,
+    /// A validation's expression.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub expression: String,
+}
+
+impl Coverage {
+    /// Takes in all that a server has been configured with, used or not.
+    pub fn declare(&mut self, server: &Server) {
+        for (sort, resource, _) in SORTS {
+            for stored in server.store().list(&format!("{resource}.admissionregistration.k8s.io"), "") {
+                let object = stored.object();
+                let webhooks = view::read::<List<&Value>>(&object, "webhooks");
+                for webhook in webhooks.iter() {
+                    self.counts(sort, view::read(webhook, "name"), None);
+                }
+                let name = metadata(&object).name();
+                if object.get("spec").is_some() {
+                    self.counts(sort, name, None);
+                }
+                for (index, validation) in view::read::<List<&Value>>(&object["spec"], "validations").iter().enumerate() {
+                    view::read::<&str>(validation, "expression").clone_into(&mut self.counts(sort, name, Some(index)).expression);
+                }
+            }
+        }
+    }
+
+    /// Counts one request.
+    pub fn count(&mut self, trace: &Trace) {
+        for plugin in &trace.entries {
+            let Some((sort, ..)) = SORTS.into_iter().find(|(.., name)| *name == plugin.name) else { continue };
+            for member in plugin.children.iter().filter(|member| member.outcome != Outcome::Skipped) {
+                let rules = member.walk().filter(|entry| entry.stage == Stage::Rule && entry.outcome != Outcome::Skipped);
+                for (index, rule) in rules.filter_map(|rule| Some((validation_index(rule)?, rule))) {
+                    self.counts(sort, &member.name, Some(index)).add(rule);
+                }
+                self.counts(sort, &member.name, None).add(member);
+            }
+        }
+    }
+
+    /// Adds another's counts.
+    pub fn merge(&mut self, other: Self) {
+        for (subject, more) in other.0 {
+            let own = self.0.entry(subject).or_default();
+            (own.passed, own.failed, own.changed) = (own.passed + more.passed, own.failed + more.failed, own.changed + more.changed);
+            if own.expression.is_empty() {
+                own.expression = more.expression;
+            }
+        }
+    }
+
+    /// Every subject, with its counts and with what it was never seen to do.
+    pub fn subjects(&self) -> impl Iterator<Item = (&Subject, &Counts, Option<&'static str>)> {
+        self.0.iter().map(|(subject, counts)| {
+            let gap = match (counts.passed, counts.failed, counts.changed) {
+                (0, 0, _) => Some("never matched"),
+                (0, ..) => Some("never passed"),
+                (_, _, 0) if subject.sort.starts_with("mutating") => Some("never changed an object"),
+                (_, 0, _) if subject.sort.starts_with("validating") => Some("never failed"),
+                _ => None,
+            };
+            (subject, counts, gap)
+        })
+    }
+
+    fn counts(&mut self, sort: &'static str, name: &str, validation: Option<usize>) -> &mut Counts {
+        self.0.entry(Subject { sort, name: name.to_owned(), validation }).or_default()
+    }
+}
+
+impl Counts {
+    /// A validation that only warns or audits has failed all the same.
+    fn add(&mut self, entry: &Entry) {
+        let failed = entry.walk().any(|entry| entry.outcome == Outcome::Refused);
+        *if failed { &mut self.failed } else { &mut self.passed } += 1;
+        self.changed += usize::from(entry.outcome == Outcome::Changed);
+    }
+}
+
+fn validation_index(rule: &Entry) -> Option<usize> {
+    rule.name.strip_prefix("validations[")?.strip_suffix(']')?.parse().ok()
+}

@@ -1,0 +1,115 @@
+//! Whose change led to a refusal. A mutator is a cause if the refusal is gone, or reads otherwise, when the request is
+//! replayed without it. The refusal's words then pick, of that mutator's changes, those to name.
+
+use crate::{
+    replay::{self, Replay},
+    story::{Edit, Story},
+};
+use kadmit_admission::Refusal;
+use kadmit_api::{decode::Step, go, schema::Shape};
+use kadmit_scenario::{Target, print, stable};
+use kadmit_server::{ApiRequest, Response, Server};
+use serde_json::Value;
+
+const EDITS_NAMED: usize = 4;
+const VALUE_WIDTH: usize = 100;
+const NOUNS: [(&str, &str); 4] = [
+    ("containers", "container"),
+    ("initContainers", "init container"),
+    ("ephemeralContainers", "ephemeral container"),
+    ("volumes", "volume"),
+];
+
+/// The changes by others that led to a traced response's refusal. `before` is the server as the request found it.
+pub fn causes(before: &Server, request: &ApiRequest, target: &Target, response: &Response) -> Vec<String> {
+    let (Some(refusal), Some(trace)) = (response.refusals.first(), &response.trace) else { return Vec::new() };
+    let (story, replay) = (Story::of(trace), Replay { server: before, request, target });
+    if story.mutations().next().is_none() {
+        return Vec::new();
+    }
+    let (turns, message) = (replay::turns(&replay.survey()), &refusal.status.message);
+    let mut sentences = Vec::new();
+    for suspect in &turns {
+        let edits: Vec<&Edit> = story.mutations().filter(|(name, _)| *name == suspect.name()).map(|(_, edit)| edit).collect();
+        if edits.is_empty() {
+            continue;
+        }
+        let others: Vec<_> = turns.iter().filter(|turn| *turn != suspect).cloned().collect();
+        let without = replay.with(&others, |request| request.past_refusals(true)).refusals;
+        let is_same = |other: &Refusal| stable::text(&other.status.message, replay.target) == stable::text(message, replay.target);
+        let mut named: Vec<&Edit> = if without.iter().any(is_same) {
+            edits.iter().copied().filter(|edit| items(edit).any(|name| message.contains(&go::quote(name)))).collect()
+        } else {
+            edits.iter().copied().filter(|edit| is_mentioned(edit, message)).collect()
+        };
+        if named.is_empty() && without.iter().all(|other| other.by != refusal.by) {
+            named = edits;
+        }
+        for edit in named.into_iter().take(EDITS_NAMED) {
+            let sentence = sentence(edit, &credit(&story, edit, suspect.name()));
+            if !sentences.contains(&sentence) {
+                sentences.push(sentence);
+            }
+        }
+    }
+    sentences
+}
+
+/// The author, with the round and the source that it gave: "LimitRanger in round two (LimitRange `defaults`)".
+fn credit(story: &Story, edit: &Edit, name: &str) -> String {
+    let moment = story.moments.iter().find(|moment| moment.edits.iter().any(|own| std::ptr::eq(own, edit)));
+    let round = if moment.is_some_and(|moment| moment.entry.round == 2) { " in round two" } else { "" };
+    let is_source = |reason: &&String| reason.ends_with('`') && !reason.starts_with("MutatingWebhookConfiguration");
+    match moment.and_then(|moment| moment.entry.reasons.iter().find(is_source)) {
+        Some(source) => format!("{name}{round} ({source})"),
+        None => format!("{name}{round}"),
+    }
+}
+
+pub(super) fn sentence(edit: &Edit, author: &str) -> String {
+    let noun = last_key(edit).and_then(|key| NOUNS.iter().find(|(own, _)| *own == key)).map(|(_, noun)| noun);
+    let names: Vec<String> = items(edit).map(|name| format!("`{name}`")).collect();
+    let field = &edit.field;
+    match (&edit.change.before, &edit.change.after, noun) {
+        (None, _, Some(noun)) if names.len() == 1 => format!("{noun} {} was added by {author}", names[0]),
+        (None, _, Some(noun)) if !names.is_empty() => format!("{noun}s {} were added by {author}", names.join(", ")),
+        (None, Some(after), _) => format!("{field} was set to {} by {author}", brief(after)),
+        (Some(before), Some(after), _) => format!("{field} was changed from {} to {} by {author}", brief(before), brief(after)),
+        (_, None, _) => format!("{field} was removed by {author}"),
+    }
+}
+
+fn brief(value: &Value) -> String {
+    let text = print::flow(value, Shape::Any);
+    if text.len() > VALUE_WIDTH { format!("{}...", &text[..text.floor_char_boundary(VALUE_WIDTH)]) } else { text }
+}
+
+/// The names of the list items that an edit adds.
+fn items<'a>(edit: &Edit<'a>) -> impl Iterator<Item = &'a str> {
+    let added = match (&edit.change.after, edit.change.path.0.last()) {
+        (Some(Value::Array(items)), _) => items.as_slice(),
+        (Some(item), Some(Step::Index(_))) => std::slice::from_ref(item),
+        _ => &[],
+    };
+    added.iter().filter_map(|item| item["name"].as_str())
+}
+
+fn last_key<'a>(edit: &Edit<'a>) -> Option<&'a str> {
+    edit.change.path.0.iter().rev().find_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None })
+}
+
+fn is_mentioned(edit: &Edit, message: &str) -> bool {
+    let mut terms: Vec<&str> = last_key(edit).into_iter().chain(items(edit)).collect();
+    let mut waiting: Vec<&Value> = edit.change.after.iter().collect();
+    while let Some(value) = waiting.pop() {
+        terms.extend(value.as_str());
+        for (key, inner) in value.as_object().into_iter().flatten().filter(|(key, _)| *key != "name") {
+            terms.push(key);
+            waiting.push(inner);
+        }
+    }
+    let is_word = |(at, term): (usize, &str)| {
+        !message[..at].ends_with(char::is_alphanumeric) && !message[at + term.len()..].starts_with(char::is_alphanumeric)
+    };
+    terms.iter().any(|term| term.len() > 2 && message.match_indices(term).any(is_word))
+}

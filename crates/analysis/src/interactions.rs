@@ -1,0 +1,279 @@
+//! What depends on the order of mutators.
+//!
+//! Each mutator that matters is moved forward past the earlier ones, one place at a time. Two replays in a row differ
+//! only in the order of one pair, so a difference between them is that pair's. With n mutators that is n(n-1)/2 replays,
+//! and one more for each webhook or policy, which is given two turns in a row.
+
+use crate::{
+    replay::{self, Replay},
+    secrets,
+    story::{Story, field_name},
+};
+use kadmit_admission::{Mutator, Outcome, Trace, diff};
+use kadmit_scenario::{Step, Target, stable};
+use kadmit_server::{Response, Server};
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+/// What was found about one step.
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Interactions {
+    /// The step's name.
+    pub name: String,
+    /// The mutators that matter to it, in their order.
+    pub mutators: Vec<String>,
+    /// How often the request was sent again.
+    pub replays: usize,
+    /// The pairs whose order changes the answer.
+    pub order_dependences: Vec<OrderDependence>,
+    /// The values that one mutator replaces after another wrote them.
+    pub overwrites: Vec<Overwrite>,
+    /// The webhooks and policies that change their own output.
+    pub not_idempotent: Vec<NotIdempotent>,
+    /// What was not modelled.
+    pub notes: Vec<String>,
+}
+
+/// Two mutators whose order matters.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OrderDependence {
+    /// The one that runs first.
+    pub first: String,
+    /// The one that runs second.
+    pub second: String,
+    /// Who decides their order.
+    pub order: Order,
+    /// The verdict in their usual order.
+    pub verdict: String,
+    /// The verdict in the other.
+    pub swapped_verdict: String,
+    /// The fields that differ, in the stored object or in the one that was refused.
+    pub fields: Vec<Field>,
+    /// The lists that hold the same items in another order.
+    pub reordered_lists: Vec<String>,
+}
+
+/// Who decides the order of two mutators.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Order {
+    /// The user, by the names of webhook configurations and the order of webhooks in one.
+    Configurable,
+    /// No one: a real server may run two policies in either order.
+    Unspecified,
+    /// kube-apiserver's code.
+    Fixed,
+}
+
+/// A field that differs between two results. A value that is left out is absent.
+#[derive(Debug, Serialize)]
+pub struct Field {
+    /// Its place.
+    pub field: String,
+    /// Its value in the first result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Value>,
+    /// Its value in the second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Value>,
+}
+
+/// A mutator's value, replaced or removed by another.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overwrite {
+    /// Who wrote it.
+    pub written_by: String,
+    /// Who replaced it.
+    pub overwritten_by: String,
+    /// The change.
+    #[serde(flatten)]
+    pub field: Field,
+}
+
+/// A webhook or policy that does not leave its own output alone.
+#[derive(Debug, Serialize)]
+pub struct NotIdempotent {
+    /// Its name.
+    pub name: String,
+    /// What its second call changes.
+    pub fields: Vec<Field>,
+    /// The refusal that its second call ends in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+}
+
+/// What a replay ends in, less what the server makes up.
+#[derive(PartialEq)]
+struct Ending {
+    verdict: String,
+    is_allowed: bool,
+    object: Value,
+}
+
+impl Interactions {
+    /// Examines a step, and then runs it, so that the server is ready for the next.
+    pub fn of(server: &Server, step: Step) -> Self {
+        server.advance(step.advance);
+        let replay = Replay { server, request: &step.request, target: &step.target };
+        let survey = replay.survey();
+        let turns = replay::turns(&survey);
+        let acts = |turn: &Mutator| {
+            survey.mutators().any(|it| it.name == turn.name() && matches!(it.outcome, Outcome::Changed | Outcome::Refused))
+        };
+        let mattering: Vec<usize> = (0..turns.len()).filter(|at| turns[*at].member.is_some() || acts(&turns[*at])).collect();
+        let mutators = mattering.iter().map(|at| turns[*at].name().to_owned()).collect();
+        let mut found = Self { name: step.name, mutators, ..Self::default() };
+        found.reorder(&replay, &turns, &mattering);
+        for &at in mattering.iter().filter(|at| turns[**at].member.is_some() && acts(&turns[**at])) {
+            found.repeat(&replay, &turns, at);
+        }
+        let response = concealed(server.handle(step.request.traced(true)));
+        found.overwrites = response.trace.as_ref().map(overwrites).unwrap_or_default();
+        found.notes = response.notes;
+        found
+    }
+
+    /// Whether anything was found.
+    pub fn is_empty(&self) -> bool {
+        self.order_dependences.is_empty() && self.overwrites.is_empty() && self.not_idempotent.is_empty()
+    }
+
+    /// Whether anything was found that the user's own webhooks and policies can be changed to avoid.
+    pub fn needs_attention(&self) -> bool {
+        !self.not_idempotent.is_empty() || self.order_dependences.iter().any(|pair| pair.order != Order::Fixed)
+    }
+
+    fn reorder(&mut self, replay: &Replay, turns: &[Mutator], mattering: &[usize]) {
+        if mattering.len() < 2 {
+            return;
+        }
+        let usual = self.ending(replay, turns);
+        for (rank, &moved) in mattering.iter().enumerate() {
+            let mut last = None;
+            for &passed in mattering[..rank].iter().rev() {
+                let mut order = turns.to_vec();
+                order[passed..=moved].rotate_right(1);
+                let (before, after) = (last.as_ref().unwrap_or(&usual), self.ending(replay, &order));
+                if before.verdict != after.verdict || (before.is_allowed && before.object != after.object) {
+                    self.order_dependences.push(OrderDependence::new(&turns[passed], &turns[moved], before, &after));
+                }
+                last = Some(after);
+            }
+        }
+    }
+
+    fn repeat(&mut self, replay: &Replay, turns: &[Mutator], at: usize) {
+        self.replays += 1;
+        let twice = [&turns[..=at], &turns[at..=at]].concat();
+        let trace = concealed(replay.with(&twice, |request| request.traced(true))).trace.unwrap_or_default();
+        let (name, story) = (turns[at].name(), Story::of(&trace));
+        let Some(again) = trace.mutators().filter(|entry| entry.name == name && entry.round == 1).nth(1) else { return };
+        if matches!(again.outcome, Outcome::Changed | Outcome::Refused) {
+            let is_own = |entry| again.walk().any(|own| std::ptr::eq(own, entry));
+            let moments = story.moments.iter().filter(|it| it.author.mutator().is_some() && is_own(it.entry));
+            let fields = moments.flat_map(|moment| &moment.edits).map(|edit| Field::new(edit.field.clone(), edit.change));
+            let refusal = again.refusal.as_ref().map(|status| status.message.clone());
+            self.not_idempotent.push(NotIdempotent { name: name.to_owned(), fields: fields.collect(), refusal });
+        }
+    }
+
+    fn ending(&mut self, replay: &Replay, turns: &[Mutator]) -> Ending {
+        self.replays += 1;
+        Ending::new(replay.with(turns, |request| request.traced(true)), replay.target)
+    }
+}
+
+impl Ending {
+    fn new(response: Response, target: &Target) -> Self {
+        let verdict = match response.denied_by() {
+            _ if response.is_allowed() => "allowed".to_owned(),
+            by => format!("refused by {}: {}", by.join(" > "), stable::text(response.message(), target)),
+        };
+        let object = response.trace.as_ref().map(|trace| Story::of(trace).object).unwrap_or_default();
+        Self { verdict, is_allowed: response.is_allowed(), object: stable::object(&object, target) }
+    }
+}
+
+impl OrderDependence {
+    fn new(first: &Mutator, second: &Mutator, usual: &Ending, swapped: &Ending) -> Self {
+        let order = match (first.plugin == second.plugin, first.plugin.ends_with("Webhook")) {
+            (true, true) => Order::Configurable,
+            (true, false) => Order::Unspecified,
+            (false, _) => Order::Fixed,
+        };
+        let (mut aligned, mut reordered_lists) = (swapped.object.clone(), Vec::new());
+        align(&usual.object, &mut aligned, "", &mut reordered_lists);
+        let mut fields = differences(&usual.object, &aligned);
+        // A refused object has not been through all the stages that an allowed one has.
+        fields.retain(|it| usual.is_allowed == swapped.is_allowed || !it.field.starts_with("status"));
+        Self {
+            first: first.name().to_owned(),
+            second: second.name().to_owned(),
+            order,
+            verdict: usual.verdict.clone(),
+            swapped_verdict: swapped.verdict.clone(),
+            fields,
+            reordered_lists,
+        }
+    }
+}
+
+impl Field {
+    fn new(field: String, change: &kadmit_admission::Change) -> Self {
+        Self { field, before: change.before.clone(), after: change.after.clone() }
+    }
+}
+
+/// The fields in which two objects differ. A Secret's values are hidden.
+pub fn differences(before: &Value, after: &Value) -> Vec<Field> {
+    let (mut object, mut changes) = (before.clone(), diff(before, after));
+    secrets::conceal_changes(before, &mut changes);
+    let name = |change: &kadmit_admission::Change| {
+        let field = Field::new(field_name(&object, change), change);
+        change.apply(&mut object);
+        field
+    };
+    changes.iter().map(name).collect()
+}
+
+/// Gives each list that differs from the model's only in order the model's order, and names it.
+fn align(model: &Value, value: &mut Value, field: &str, reordered: &mut Vec<String>) {
+    let sorted = |items: &[Value]| BTreeSet::from_iter(items.iter().map(Value::to_string));
+    match (model, &mut *value) {
+        (Value::Object(own), Value::Object(entries)) => {
+            for (key, inner) in entries.iter_mut().filter(|(key, _)| own.contains_key(*key)) {
+                align(&own[key], inner, format!("{field}.{key}").trim_start_matches('.'), reordered);
+            }
+        }
+        (Value::Array(own), Value::Array(items)) if own != items && own.len() == items.len() && sorted(own) == sorted(items) => {
+            reordered.push(field.to_owned());
+            *value = model.clone();
+        }
+        (Value::Array(own), Value::Array(items)) => {
+            for (index, (model, item)) in own.iter().zip(items).enumerate() {
+                align(model, item, &format!("{field}[{index}]"), reordered);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn overwrites(trace: &Trace) -> Vec<Overwrite> {
+    let story = Story::of(trace);
+    let each = story.mutations().flat_map(|(name, edit)| edit.overwrites.iter().map(move |earlier| (name, edit, earlier)));
+    each.map(|(name, edit, earlier)| Overwrite {
+        written_by: (*earlier).to_owned(),
+        overwritten_by: name.to_owned(),
+        field: Field::new(edit.field.clone(), edit.change),
+    })
+    .collect()
+}
+
+fn concealed(mut response: Response) -> Response {
+    response.trace.iter_mut().for_each(secrets::conceal_trace);
+    response
+}

@@ -1,0 +1,48 @@
+//! Sends one request again and again, each time to a fork whose mutators take other turns.
+
+use kadmit_admission::{Entry, Mutator, Outcome, Stage, Trace};
+use kadmit_scenario::Target;
+use kadmit_server::{ApiRequest, Response, Server};
+
+/// A request, and the server as it was before it.
+#[derive(Clone, Copy)]
+pub(crate) struct Replay<'a> {
+    pub(crate) server: &'a Server,
+    pub(crate) request: &'a ApiRequest,
+    pub(crate) target: &'a Target,
+}
+
+impl Replay<'_> {
+    /// The trace of every stage, refusals or not.
+    pub(crate) fn survey(&self) -> Trace {
+        self.server.fork().handle(self.request.clone().traced(true).past_refusals(true)).trace.unwrap_or_default()
+    }
+
+    pub(crate) fn with(&self, turns: &[Mutator], adjust: impl FnOnce(ApiRequest) -> ApiRequest) -> Response {
+        self.server.fork_with_turns(turns).handle(adjust(self.request.clone().traced(false)))
+    }
+}
+
+/// The turns of a trace's first round, less the webhooks and policies that no change to the object could bring in.
+pub(crate) fn turns(trace: &Trace) -> Vec<Mutator> {
+    let mut turns = Vec::new();
+    for plugin in trace.entries.iter().filter(|entry| entry.stage == Stage::Mutating && entry.round == 1) {
+        let turn = |member: Option<&Entry>| Mutator { plugin: plugin.name.clone(), member: member.map(|it| it.name.clone()) };
+        let own: Vec<Mutator> = if plugin.is_dispatcher() {
+            plugin.children.iter().filter(|member| could_run(member)).map(|member| turn(Some(member))).collect()
+        } else {
+            vec![turn(None)]
+        };
+        for turn in own {
+            if !turns.contains(&turn) {
+                turns.push(turn);
+            }
+        }
+    }
+    turns
+}
+
+fn could_run(member: &Entry) -> bool {
+    let mut reasons = member.walk().flat_map(|entry| &entry.reasons);
+    member.outcome != Outcome::Skipped || reasons.any(|why| why.contains("objectSelector") || why.contains("matchCondition"))
+}

@@ -1,0 +1,89 @@
+//! Describes a server before it starts.
+
+use crate::{
+    Error, Server, WebhookReply,
+    webhook::{Closures, Handler},
+};
+use kadmit_admission::{Constraint, Plugin};
+use kadmit_scenario::{Overrides, ServerSpec};
+use serde_json::Value;
+use std::sync::Arc;
+
+/// A server's version, flags, plugins and webhooks.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Builder {
+    version: Option<String>,
+    flags: Vec<String>,
+    admission_config: Option<Value>,
+    constraints: Vec<Constraint>,
+    plugins: Vec<Arc<dyn Plugin>>,
+    webhooks: Closures,
+    without_managed_fields: bool,
+}
+
+impl Builder {
+    /// Simulates that Kubernetes release, such as `1.31`, and not the newest.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { version: Some(version.into()), ..self }
+    }
+
+    /// Adds one of kube-apiserver's flags, such as `--enable-admission-plugins=AlwaysPullImages`.
+    pub fn flag(self, flag: impl Into<String>) -> Self {
+        self.flags([flag])
+    }
+
+    /// Adds several.
+    pub fn flags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.flags.extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    /// Gives it an `AdmissionConfiguration`, with each plugin's configuration inline.
+    pub fn admission_config(self, config: Value) -> Self {
+        Self { admission_config: Some(config), ..self }
+    }
+
+    /// Adds your own plugin. Without a [constraint](Self::constraint) it runs after the built-in plugins and before
+    /// policies and webhooks, where upstream asks that new ones go.
+    pub fn plugin(mut self, plugin: impl Plugin + 'static) -> Self {
+        self.plugins.push(Arc::new(plugin));
+        self
+    }
+
+    /// Moves a plugin, yours or built in, before or after others.
+    pub fn constraint(mut self, constraint: Constraint) -> Self {
+        self.constraints.push(constraint);
+        self
+    }
+
+    /// Lets a closure answer for the webhook of that name. It is given the AdmissionReview's `request`. The webhook
+    /// still needs its configuration object, and one without a closure is unreachable.
+    pub fn webhook(mut self, name: impl Into<String>, answer: impl Fn(&Value) -> WebhookReply + Send + Sync + 'static) -> Self {
+        self.webhooks.0.insert(name.into(), Arc::new(answer) as Handler);
+        self
+    }
+
+    /// Whether `managedFields` are kept, as they are by default. Writes are quicker without them, but an apply then
+    /// finds no conflict with an earlier create, update or patch.
+    pub fn managed_fields(self, keep: bool) -> Self {
+        Self { without_managed_fields: !keep, ..self }
+    }
+
+    /// Starts a fresh server, with a virtual clock and seeded names.
+    pub fn start(self) -> Result<Server, Error> {
+        let refused = |error: kadmit_admission::flags::StartupError| Error::Startup(error.message);
+        kadmit_server::Server::start(self.config()?).map(Server::new).map_err(refused)
+    }
+
+    pub(crate) fn config(self) -> Result<kadmit_server::Config, Error> {
+        let release = self.version.map(|version| version.parse()).transpose().map_err(Error::Input)?;
+        let overrides = Overrides { release, flags: self.flags, constraints: Some(self.constraints), live: None };
+        let config = ServerSpec::default().config(&overrides).map_err(Error::input)?;
+        let mut config = config.map_err(|error| Error::Startup(error.message))?;
+        config.admission_config = self.admission_config.or(config.admission_config);
+        (config.plugins, config.webhooks) = (self.plugins, Arc::new(self.webhooks));
+        config.tracks_ownership = !self.without_managed_fields;
+        Ok(config)
+    }
+}

@@ -1,0 +1,75 @@
+//! `kadmit interactions`.
+
+use super::{
+    Ending, console,
+    server_args::ServerArgs,
+    subject::{Examiner, Subject},
+};
+use clap::ValueEnum;
+use kadmit_analysis::interactions::Interactions;
+use kadmit_report::{explain, interactions, terminal::Page};
+use kadmit_scenario::{Scenario, Started, Step, read::Problem};
+use kadmit_server::Server;
+use serde::Serialize;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    subject: Subject,
+    /// The format of the results
+    #[arg(short, long, value_enum, default_value_t = Output::Text)]
+    output: Output,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Output {
+    Text,
+    Json,
+}
+
+#[derive(Default, Serialize)]
+struct Findings {
+    scenarios: Vec<Examined>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Examined {
+    name: String,
+    what_if: bool,
+    notes: Vec<String>,
+    steps: Vec<Interactions>,
+}
+
+pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
+    let mut findings = Findings::default();
+    args.server.with_overrides(|overrides| args.subject.examine(overrides, &mut findings))?;
+    match args.output {
+        Output::Json => console::print_json(&findings)?,
+        Output::Text => {
+            let mut page = Page::default();
+            for scenario in &findings.scenarios {
+                explain::scenario(&mut page, &scenario.name, scenario.what_if, &scenario.notes);
+                scenario.steps.iter().for_each(|step| interactions::step(&mut page, step));
+            }
+            console::print(page.as_str())?;
+        }
+    }
+    Ok(Ending::passed(!findings.scenarios.iter().flat_map(|scenario| &scenario.steps).any(Interactions::needs_attention)))
+}
+
+impl Examiner for Findings {
+    fn scenario(&mut self, scenario: &Scenario, started: &Started) {
+        let (what_if, notes) = (started.server.chain().is_what_if(), started.notes.clone());
+        self.scenarios.push(Examined { name: scenario.name.clone(), what_if, notes, steps: Vec::new() });
+    }
+
+    fn step(&mut self, server: &Server, step: Step, is_shown: bool) {
+        match self.scenarios.last_mut().filter(|_| is_shown) {
+            Some(scenario) => scenario.steps.push(Interactions::of(server, step)),
+            None => drop(step.run(server, false)),
+        }
+    }
+}

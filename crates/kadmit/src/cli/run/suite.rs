@@ -1,0 +1,172 @@
+//! Runs files and their scenarios in parallel, and gathers the results in the order of the files.
+
+use super::Args;
+use crate::cli::console;
+use kadmit_analysis::{coverage::Coverage, secrets};
+use kadmit_report::run::{Report, Summary, Totals};
+use kadmit_scenario::{
+    Recording, RunOptions, Scenario, Snapshots,
+    read::{self, Problem, Source},
+};
+use rayon::prelude::*;
+use serde_json::Value;
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+pub(super) struct Suite<'a, R> {
+    args: &'a Args,
+    options: RunOptions,
+    report: &'a R,
+    /// The first file that did not pass, under `--fail-fast`. Those before it all run, so that the output is stable.
+    first_failed: AtomicUsize,
+}
+
+struct FileRun<Part> {
+    scenarios: Vec<ScenarioRun<Part>>,
+    warnings: Vec<Problem>,
+    problem: Option<Problem>,
+    updated: bool,
+}
+
+struct ScenarioRun<Part> {
+    index: usize,
+    part: Part,
+    passed: bool,
+    steps: usize,
+    problem: Option<Problem>,
+    coverage: Coverage,
+    snapshot: Option<Value>,
+}
+
+impl<'a, R: Report> Suite<'a, R> {
+    pub(super) fn new(args: &'a Args, options: RunOptions, report: &'a R) -> Self {
+        Self { args, options, report, first_failed: AtomicUsize::new(usize::MAX) }
+    }
+
+    pub(super) fn run(&self) -> (Vec<R::Part>, Summary) {
+        let (files, mut seen) = (self.args.paths.iter().flat_map(|path| read::files_in(path)), HashSet::new());
+        let files: Vec<_> = files.filter(|file| file.as_ref().map_or(true, |file| seen.insert(file.clone()))).collect();
+        let (own, all) = self.args.shard.unwrap_or((1, 1));
+        let share: Vec<&Result<PathBuf, Problem>> = files.iter().skip(own - 1).step_by(all).collect();
+        let progress = console::progress(share.len(), "files");
+        let runs = each(&share, |index, file| {
+            let run = (index <= self.first_failed.load(Relaxed)).then(|| self.run_file(file));
+            if self.args.fail_fast && run.as_ref().is_some_and(|run| !run.passed()) {
+                self.first_failed.fetch_min(index, Relaxed);
+            }
+            progress.inc(1);
+            run
+        });
+        progress.finish_and_clear();
+        let last = self.first_failed.load(Relaxed);
+        let (parts, mut summary) = self.gather(runs.into_iter().take(last.saturating_add(1)).flatten());
+        // One share may well be empty, as long as the suite is not.
+        if parts.is_empty() && summary.problems.is_empty() && (all == 1 || files.is_empty()) {
+            let filtered = self.args.filter.as_ref().map(|text| format!("--filter keeps only those that contain {text:?}"));
+            let problem = Problem::new("no scenario was found").hints(filtered);
+            console::error(&problem);
+            summary.totals.errors += 1;
+            summary.problems.push(problem);
+        }
+        (parts, summary)
+    }
+
+    fn gather(&self, runs: impl Iterator<Item = FileRun<R::Part>>) -> (Vec<R::Part>, Summary) {
+        let (mut parts, mut problems, mut totals) = (Vec::new(), Vec::new(), Totals::default());
+        let (mut coverage, mut updated) = (Coverage::default(), 0);
+        for run in runs {
+            run.warnings.iter().for_each(console::warning);
+            run.problem.iter().chain(run.scenarios.iter().flat_map(|it| &it.problem)).for_each(console::error);
+            problems.extend(run.problem);
+            updated += usize::from(run.updated);
+            for scenario in run.scenarios {
+                match (scenario.problem, scenario.passed) {
+                    (Some(_), _) => totals.errors += 1,
+                    (None, true) => totals.passed += 1,
+                    (None, false) => totals.failed += 1,
+                }
+                totals.steps += scenario.steps;
+                coverage.merge(scenario.coverage);
+                parts.push(scenario.part);
+            }
+        }
+        if self.args.update {
+            console::remark(&format!("wrote {}", kadmit_report::terminal::count(updated, "snapshot file")));
+        }
+        totals.errors += problems.len();
+        (parts, Summary { totals, problems, coverage: self.args.coverage.then_some(coverage) })
+    }
+
+    fn run_file(&self, file: &Result<PathBuf, Problem>) -> FileRun<R::Part> {
+        let mut run = FileRun { scenarios: Vec::new(), warnings: Vec::new(), problem: None, updated: false };
+        run.problem = file.clone().and_then(|file| self.run_scenarios(&file, &mut run)).err();
+        run
+    }
+
+    fn run_scenarios(&self, file: &Path, run: &mut FileRun<R::Part>) -> Result<(), Problem> {
+        let source = Source::open(file)?;
+        let scenarios = Scenario::read_all(&source)?;
+        if scenarios.is_empty() && !self.args.paths.iter().any(|named| named == file) {
+            tracing::debug!(file = source.name(), "passed over: it holds no scenario");
+            return Ok(());
+        } else if scenarios.is_empty() {
+            let hint = "a scenario begins with `apiVersion: kadmit/v1` and `kind: Scenario`; `kadmit init` writes one";
+            return Err(Problem::in_file(source.name(), "no scenario is in this file").hint(hint));
+        }
+        let snapshots = match source.path() {
+            Some(path) => Snapshots::beside(path, &scenarios, self.args.update)?,
+            None if self.args.update => return Err(Problem::new("--update needs files, to write snapshots beside them")),
+            None => None,
+        };
+        let is_wanted = |it: &Scenario| self.args.filter.iter().all(|text| it.name.contains(text) || source.name().contains(text));
+        let runs = each(&scenarios, |index, scenario| {
+            let recording = snapshots.as_ref().map(|snapshots| snapshots.record(index, self.args.update));
+            is_wanted(scenario).then(|| self.run_scenario(index, scenario, recording))
+        });
+        run.scenarios = runs.into_iter().flatten().collect();
+        if let Some(failed) = run.scenarios.iter().position(|it| self.args.fail_fast && !it.passed) {
+            run.scenarios.truncate(failed + 1);
+        }
+        run.warnings = source.take_warnings();
+        run.warnings.sort_by_key(|warning| (warning.file.clone(), warning.line));
+        run.warnings.dedup();
+        if let Some(snapshots) = snapshots.filter(|_| self.args.update) {
+            run.updated = snapshots.update(run.scenarios.iter_mut().filter_map(|it| Some((it.index, it.snapshot.take()?))))?;
+        }
+        Ok(())
+    }
+
+    fn run_scenario(&self, index: usize, scenario: &Scenario, mut recording: Option<Recording>) -> ScenarioRun<R::Part> {
+        let (mut part, mut coverage) = (R::Part::default(), Coverage::default());
+        let options = RunOptions { traced: self.options.traced || recording.is_some(), ..self.options.clone() };
+        let mut outcome = scenario.run(&options, &mut |step, _| {
+            recording.iter_mut().for_each(|recording| recording.step(step));
+            step.response.trace.iter().filter(|_| self.args.coverage).for_each(|trace| coverage.count(trace));
+            step.response.trace.iter_mut().filter(|_| !self.args.show_secrets).for_each(secrets::conceal_trace);
+            self.report.step(&mut part, step);
+        });
+        outcome.server.iter().filter(|_| self.args.coverage).for_each(|server| coverage.declare(server));
+        let snapshot = recording.and_then(|recording| recording.finish(scenario, &mut outcome));
+        self.report.scenario(&mut part, scenario, &outcome);
+        ScenarioRun { index, part, passed: outcome.passed(), steps: outcome.steps, problem: outcome.problem, coverage, snapshot }
+    }
+}
+
+impl<Part> FileRun<Part> {
+    fn passed(&self) -> bool {
+        self.problem.is_none() && self.scenarios.iter().all(|scenario| scenario.passed)
+    }
+}
+
+/// Maps in parallel, but starts no thread for a single item.
+fn each<T: Sync, U: Send>(items: &[T], map: impl Fn(usize, &T) -> U + Sync) -> Vec<U> {
+    if let [only] = items {
+        return vec![map(0, only)];
+    }
+    // As deep a stack as the main thread has, for objects at the nesting limit. This fails only if it was done before.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(8 << 20).build_global();
+    items.par_iter().enumerate().with_max_len(1).map(|(index, item)| map(index, item)).collect()
+}

@@ -1,0 +1,77 @@
+//! A running server.
+
+use crate::{ApiRequest, Builder, Error, Phase, Response};
+use kadmit_admission::Cluster;
+use kadmit_scenario::read::{self, Source};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+use std::{sync::Arc, time::Duration};
+
+/// A kube-apiserver with its store. Many threads may send it requests at once.
+pub struct Server(pub(crate) Arc<kadmit_server::Server>);
+
+impl Server {
+    /// Begins the description of a server.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn new(server: kadmit_server::Server) -> Self {
+        Self(Arc::new(server))
+    }
+
+    /// Answers a request, with a [trace](Response::trace) of every stage.
+    pub fn handle(&self, request: ApiRequest) -> Response {
+        self.0.handle(request.traced(true))
+    }
+
+    /// Answers a request without a trace, which is several times quicker.
+    pub fn handle_untraced(&self, request: ApiRequest) -> Response {
+        self.0.handle(request.traced(false))
+    }
+
+    /// Creates an object through the chain, and gives it as it was stored. It may be a `Value`, or any type that
+    /// serializes with its `apiVersion` and `kind`.
+    pub fn create(&self, object: &impl Serialize) -> Result<Value, Error> {
+        let request = ApiRequest::create(serde_json::to_value(object).map_err(Error::input)?);
+        self.handle_untraced(request).into_result().map(Arc::unwrap_or_clone).map_err(Error::Refused)
+    }
+
+    /// Creates every object of a manifest in YAML or JSON, in order, and stops at the first that is refused.
+    pub fn create_all(&self, manifest: &str) -> Result<(), Error> {
+        let mut objects = read::objects(&Source::new("manifest", manifest)).map_err(Error::input)?;
+        objects.try_for_each(|object| self.create(&object.map_err(Error::input)?.value).map(drop))
+    }
+
+    /// A stored object, if there is one. `resource` is a plural with its group, such as `pods` or `deployments.apps`,
+    /// and the namespace of a cluster-scoped object is empty.
+    pub fn get<T: DeserializeOwned>(&self, resource: &str, namespace: &str, name: &str) -> Result<Option<T>, Error> {
+        self.0.get(resource, namespace, name).map(|object| T::deserialize(&*object).map_err(Error::input)).transpose()
+    }
+
+    /// The stored objects of a namespace, or of all if it is empty, sorted by namespace and name.
+    pub fn list<T: DeserializeOwned>(&self, resource: &str, namespace: &str) -> Result<Vec<T>, Error> {
+        self.0.list(resource, namespace).iter().map(|object| T::deserialize(&**object).map_err(Error::input)).collect()
+    }
+
+    /// The plugins that run in a phase, in order.
+    pub fn chain(&self, phase: Phase) -> Vec<&str> {
+        self.0.chain().names(phase)
+    }
+
+    /// What kadmit does not model of its flags and configuration.
+    pub fn notes(&self) -> &[String] {
+        self.0.notes()
+    }
+
+    /// An independent copy, with the same objects, clock and seed. It is cheap.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        Self::new(self.0.fork())
+    }
+
+    /// Moves the virtual clock on.
+    pub fn advance(&self, by: Duration) {
+        self.0.advance(by);
+    }
+}

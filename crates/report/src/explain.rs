@@ -1,0 +1,58 @@
+//! `kadmit explain` as text: a step's trace, its answer, the causes, and the author of each line.
+
+use crate::{
+    run::text::{answer, failures, verdict},
+    terminal::{ASIDE, FAINT, NOTABLE, PLAIN, Page, STRONG},
+    trace::{self, Detail},
+};
+use kadmit_admission::Trace;
+use kadmit_analysis::{
+    explain::Explanation,
+    story::{Author, Story},
+};
+use kadmit_api::schema::Shape;
+use kadmit_scenario::print;
+
+/// Adds the heading of a scenario.
+pub fn scenario(page: &mut Page, name: &str, is_what_if: bool, notes: &[String]) {
+    page.line(0, STRONG.underline(), name);
+    if is_what_if {
+        page.line(0, NOTABLE, crate::WHAT_IF);
+    }
+    notes.iter().for_each(|note| _ = page.labelled(0, ASIDE, "note", note));
+}
+
+/// Adds one step, with its trace at that detail or, for none, with its object and the author of each line.
+pub fn step(page: &mut Page, Explanation { step, causes }: &Explanation, detail: Option<Detail>) {
+    let (target, response) = (step.target.to_string(), &step.response);
+    page.end().put(STRONG, &step.name);
+    if step.name != target {
+        page.gap(2).put(FAINT, target);
+    }
+    page.end();
+    let none = Trace::default();
+    let story = Story::of(response.trace.as_ref().unwrap_or(&none));
+    match detail {
+        Some(detail) => trace::write_story(page, 2, &story, detail),
+        None => blame(page, &story),
+    }
+    verdict(page.gap(2), response).end();
+    answer(page, 4, response);
+    causes.iter().for_each(|cause| _ = page.labelled(4, NOTABLE.bold(), "cause", cause));
+    response.notes.iter().for_each(|note| _ = page.labelled(4, ASIDE, "note", note));
+    failures(page, 4, &step.failures);
+}
+
+fn blame(page: &mut Page, story: &Story) {
+    let lines = if story.object.is_null() { Vec::new() } else { print::lines(&story.object, Shape::Any) };
+    let authors: Vec<Author> = lines.iter().map(|line| story.blame.at(&line.path.0)).collect();
+    let width = authors.iter().map(|author| author.to_string().chars().count()).max().unwrap_or_default();
+    for (line, author) in lines.iter().zip(authors) {
+        let style = match author {
+            Author::Mutator(_) => NOTABLE,
+            Author::Server(_) => FAINT,
+            Author::User | Author::Stored => PLAIN,
+        };
+        page.gap(2).put(style, format_args!("{author:>width$}")).put(FAINT, " │ ").put(style, &line.text).end();
+    }
+}

@@ -1,0 +1,55 @@
+//! `kadmit interactions` as text.
+
+use crate::{
+    terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count},
+    trace::write_change,
+};
+use kadmit_analysis::interactions::{Field, Interactions, Order, OrderDependence};
+use kadmit_api::schema::Shape;
+
+/// Adds what was found about one step.
+pub fn step(page: &mut Page, found: &Interactions) {
+    let extent = format!("{}, {}", count(found.mutators.len(), "mutator"), count(found.replays, "replay"));
+    page.end().put(STRONG, &found.name).gap(2).put(FAINT, extent).end();
+    if found.is_empty() {
+        page.line(2, GOOD, "nothing depends on order");
+    }
+    for (order, style, heading) in [
+        (Order::Configurable, BAD, "order that you can change, by the names of the webhook configurations"),
+        (Order::Unspecified, BAD, "order that a real server leaves to chance"),
+        (Order::Fixed, NOTABLE, "order that is fixed upstream"),
+    ] {
+        for (index, pair) in found.order_dependences.iter().filter(|pair| pair.order == order).enumerate() {
+            if index == 0 {
+                page.line(2, style, heading);
+            }
+            order_dependence(page, pair);
+        }
+    }
+    for it in &found.not_idempotent {
+        page.labelled(2, BAD, "not idempotent", &format!("called again on its own output, {} changes it", it.name));
+        fields(page, &it.fields);
+        it.refusal.iter().for_each(|refusal| _ = page.labelled(6, BAD, "refused", refusal));
+    }
+    for it in &found.overwrites {
+        page.labelled(2, NOTABLE, "overwritten", &format!("{} replaces what {} wrote", it.overwritten_by, it.written_by));
+        fields(page, std::slice::from_ref(&it.field));
+    }
+    found.notes.iter().for_each(|note| _ = page.labelled(2, ASIDE, "note", note));
+}
+
+fn order_dependence(page: &mut Page, pair: &OrderDependence) {
+    page.line(4, PLAIN, format_args!("{} runs before {}; the other way round:", pair.first, pair.second));
+    if pair.verdict != pair.swapped_verdict {
+        page.labelled(6, FAINT, "as it is", &pair.verdict).labelled(6, FAINT, "swapped ", &pair.swapped_verdict);
+    }
+    match &pair.reordered_lists {
+        lists if lists.is_empty() => {}
+        lists => _ = page.line(6, FAINT, format_args!("the items of {} come in another order", lists.join(" and "))),
+    }
+    fields(page, &pair.fields);
+}
+
+fn fields(page: &mut Page, fields: &[Field]) {
+    fields.iter().for_each(|it| write_change(page, 6, &it.field, [&it.before, &it.after], Shape::Any));
+}

@@ -1,0 +1,36 @@
+//! Writes a file whole, or not at all.
+
+use crate::read::Problem;
+use std::{
+    io::{self, Write},
+    path::Path,
+};
+use tempfile::NamedTempFile;
+
+/// Puts the text in a file's place.
+pub fn save(path: &Path, text: &str) -> Result<(), Problem> {
+    beside(path, text).and_then(|file| Ok(file.persist(path)?)).map(drop).map_err(|error| unwritable(path, &error))
+}
+
+/// Makes a file, unless there is one already.
+pub fn save_new(path: &Path, text: &str) -> Result<(), Problem> {
+    let saved = beside(path, text).and_then(|file| Ok(file.persist_noclobber(path)?));
+    saved.map(drop).map_err(|error| unwritable(path, &error))
+}
+
+fn beside(path: &Path, text: &str) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    // Made by `File`, it has the usual permissions, and not those of a private file.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Problem {
+    let message = match error.kind() {
+        io::ErrorKind::AlreadyExists => "exists already, and is left as it is".to_owned(),
+        kind => format!("cannot be written: {kind}"),
+    };
+    Problem::in_file(&path.display().to_string(), message)
+}

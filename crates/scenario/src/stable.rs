@@ -1,0 +1,52 @@
+//! Masks what the server makes up, so that two answers differ only if admission made them differ.
+
+use crate::Target;
+use regex::Regex;
+use serde_json::Value;
+use std::sync::LazyLock;
+
+const MADE_UP_METADATA: [&str; 4] = ["uid", "resourceVersion", "creationTimestamp", "managedFields"];
+const SUFFIX_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
+const SUFFIX_MASK: &str = "*****";
+/// The server cuts a longer prefix, to leave room for the suffix.
+const PREFIX_LIMIT: usize = 58;
+
+static UID_OR_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|eyJ[[:word:]-]+\.[[:word:]-]+\.[[:word:]-]+";
+    Regex::new(pattern).expect("it is a valid pattern")
+});
+
+/// The answer to a request, without uids, versions, random suffixes and tokens.
+pub fn object(object: &Value, target: &Target) -> Value {
+    let mut object = object.clone();
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.retain(|key, _| !MADE_UP_METADATA.contains(&key.as_str()));
+    }
+    mask(&mut object, target);
+    object
+}
+
+/// A message about a request, likewise.
+pub fn text(text: &str, target: &Target) -> String {
+    let mut text = UID_OR_TOKEN.replace_all(text, "<generated>").into_owned();
+    let own = Some(&target.name[..target.name.floor_char_boundary(PREFIX_LIMIT)]);
+    for prefix in own.filter(|own| target.is_generated && !own.is_empty()).into_iter().chain(["kube-api-access-"]) {
+        let starts: Vec<usize> = text.match_indices(prefix).map(|(at, _)| at + prefix.len()).collect();
+        for start in starts {
+            let word = text[start..].split(|it: char| !it.is_ascii_alphanumeric()).next().unwrap_or_default();
+            if word.len() == SUFFIX_MASK.len() && word.chars().all(|letter| SUFFIX_LETTERS.contains(letter)) {
+                text.replace_range(start..start + SUFFIX_MASK.len(), SUFFIX_MASK);
+            }
+        }
+    }
+    text
+}
+
+fn mask(value: &mut Value, target: &Target) {
+    match value {
+        Value::String(own) => *own = text(own, target),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask(item, target)),
+        Value::Object(entries) => entries.values_mut().for_each(|value| mask(value, target)),
+        _ => {}
+    }
+}

@@ -1,0 +1,48 @@
+//! Where one webhook's reviews go.
+
+use serde_json::Value;
+use std::str::FromStr;
+use url::{Host, Url};
+
+/// `NAME=URL`: the webhook of that name is served at that URL.
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub(crate) webhook: String,
+    pub(crate) url: Url,
+    /// Whether the URL stops at its port, and so leaves the path to the webhook's configuration.
+    is_bare: bool,
+}
+
+impl FromStr for Route {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (webhook, written) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=URL")?;
+        let url = Url::parse(written).map_err(|why| format!("{written:?} is no URL: {why}"))?;
+        let is_loopback = url.host().is_some_and(|host| match host {
+            Host::Domain(name) => name == "localhost",
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+        });
+        match url.scheme() {
+            "http" if !is_loopback => Err("plain HTTP is for loopback only: use https".to_owned()),
+            "http" | "https" => {
+                Ok(Self { webhook: webhook.to_owned(), is_bare: url.path() == "/" && !written.ends_with('/'), url })
+            }
+            _ => Err("the URL must begin with https:// or http://".to_owned()),
+        }
+    }
+}
+
+impl Route {
+    /// The name that the certificate must have and the path to post to, which are those that the real server would use.
+    pub(crate) fn identity(&self, client_config: &Value) -> (String, String) {
+        let (service, own) = (&client_config["service"], client_config["url"].as_str().and_then(|it| it.parse::<Url>().ok()));
+        let host = match service["name"].as_str().zip(service["namespace"].as_str()) {
+            Some((name, namespace)) => format!("{name}.{namespace}.svc"),
+            None => own.as_ref().unwrap_or(&self.url).host_str().unwrap_or_default().to_owned(),
+        };
+        let configured = service["path"].as_str().or(own.as_ref().map(Url::path)).filter(|path| self.is_bare && !path.is_empty());
+        (host, configured.unwrap_or(self.url.path()).to_owned())
+    }
+}
