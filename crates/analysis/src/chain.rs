@@ -76,7 +76,9 @@ impl Overview {
         let chain = server.chain();
         let places = |wanted: &dyn Fn(&kadmit_admission::Link) -> bool| -> Vec<Place> {
             let links = chain.links().iter().filter(|link| wanted(link));
-            links.map(|link| Place { name: link.name.clone(), why: link.why, members: members(server, &link.name) }).collect()
+            links
+                .map(|link| Place { name: link.name.clone(), why: link.why, members: members(server, &link.name) })
+                .collect()
         };
         Self {
             version: server.release().to_string(),
@@ -94,7 +96,8 @@ fn typed_order(server: &Server) -> Option<TypedOrder> {
     let selection = Selection::new(server.flags());
     let running = [Phase::Mutating, Phase::Validating].map(|phase| server.chain().names(phase)).concat();
     let place = |name: &String| running.iter().position(|own| own == name);
-    let typed: Vec<String> = selection.typed().iter().map(|name| (*name).to_owned()).filter(|name| place(name).is_some()).collect();
+    let typed: Vec<String> =
+        selection.typed().iter().map(|name| (*name).to_owned()).filter(|name| place(name).is_some()).collect();
     let mut runs = typed.clone();
     runs.sort_by_key(place);
     (runs != typed).then_some(TypedOrder { typed, runs })
@@ -112,5 +115,8 @@ fn members(server: &Server, plugin: &str) -> Vec<Member> {
         let webhooks = webhooks.iter().map(|webhook| member(view::read(webhook, "name"), webhook, Some(own)));
         webhooks.chain(object.get("spec").map(|spec| member(own, spec, None))).collect::<Vec<_>>()
     };
-    resources.flat_map(|(_, resource)| server.store().list(resource, "")).flat_map(|stored| of_object(&stored.object())).collect()
+    resources
+        .flat_map(|(_, resource)| server.store().list(resource, ""))
+        .flat_map(|stored| of_object(&stored.object()))
+        .collect()
 }

@@ -59,8 +59,10 @@ impl Coverage {
                 if object.get("spec").is_some() {
                     self.counts(sort, name, None);
                 }
-                for (index, validation) in view::read::<List<&Value>>(&object["spec"], "validations").iter().enumerate() {
-                    view::read::<&str>(validation, "expression").clone_into(&mut self.counts(sort, name, Some(index)).expression);
+                for (index, validation) in view::read::<List<&Value>>(&object["spec"], "validations").iter().enumerate()
+                {
+                    view::read::<&str>(validation, "expression")
+                        .clone_into(&mut self.counts(sort, name, Some(index)).expression);
                 }
             }
         }
@@ -71,7 +73,8 @@ impl Coverage {
         for plugin in &trace.entries {
             let Some((sort, ..)) = SORTS.into_iter().find(|(.., name)| *name == plugin.name) else { continue };
             for member in plugin.children.iter().filter(|member| member.outcome != Outcome::Skipped) {
-                let rules = member.walk().filter(|entry| entry.stage == Stage::Rule && entry.outcome != Outcome::Skipped);
+                let rules =
+                    member.walk().filter(|entry| entry.stage == Stage::Rule && entry.outcome != Outcome::Skipped);
                 for (index, rule) in rules.filter_map(|rule| Some((validation_index(rule)?, rule))) {
                     self.counts(sort, &member.name, Some(index)).add(rule);
                 }
@@ -84,7 +87,8 @@ impl Coverage {
     pub fn merge(&mut self, other: Self) {
         for (subject, more) in other.0 {
             let own = self.0.entry(subject).or_default();
-            (own.passed, own.failed, own.changed) = (own.passed + more.passed, own.failed + more.failed, own.changed + more.changed);
+            (own.passed, own.failed, own.changed) =
+                (own.passed + more.passed, own.failed + more.failed, own.changed + more.changed);
             if own.expression.is_empty() {
                 own.expression = more.expression;
             }

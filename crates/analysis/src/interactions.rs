@@ -122,9 +122,12 @@ impl Interactions {
         let survey = replay.survey();
         let turns = replay::turns(&survey);
         let acts = |turn: &Mutator| {
-            survey.mutators().any(|it| it.name == turn.name() && matches!(it.outcome, Outcome::Changed | Outcome::Refused))
+            survey
+                .mutators()
+                .any(|it| it.name == turn.name() && matches!(it.outcome, Outcome::Changed | Outcome::Refused))
         };
-        let mattering: Vec<usize> = (0..turns.len()).filter(|at| turns[*at].member.is_some() || acts(&turns[*at])).collect();
+        let mattering: Vec<usize> =
+            (0..turns.len()).filter(|at| turns[*at].member.is_some() || acts(&turns[*at])).collect();
         let mutators = mattering.iter().map(|at| turns[*at].name().to_owned()).collect();
         let mut found = Self { name: step.name, mutators, ..Self::default() };
         found.reorder(&replay, &turns, &mattering);
@@ -171,11 +174,14 @@ impl Interactions {
         let twice = [&turns[..=at], &turns[at..=at]].concat();
         let trace = concealed(replay.with(&twice, |request| request.traced(true))).trace.unwrap_or_default();
         let (name, story) = (turns[at].name(), Story::of(&trace));
-        let Some(again) = trace.mutators().filter(|entry| entry.name == name && entry.round == 1).nth(1) else { return };
+        let Some(again) = trace.mutators().filter(|entry| entry.name == name && entry.round == 1).nth(1) else {
+            return;
+        };
         if matches!(again.outcome, Outcome::Changed | Outcome::Refused) {
             let is_own = |entry| again.walk().any(|own| std::ptr::eq(own, entry));
             let moments = story.moments.iter().filter(|it| it.author.mutator().is_some() && is_own(it.entry));
-            let fields = moments.flat_map(|moment| &moment.edits).map(|edit| Field::new(edit.field.clone(), edit.change));
+            let fields =
+                moments.flat_map(|moment| &moment.edits).map(|edit| Field::new(edit.field.clone(), edit.change));
             let refusal = again.refusal.as_ref().map(|status| status.message.clone());
             self.not_idempotent.push(NotIdempotent { name: name.to_owned(), fields: fields.collect(), refusal });
         }
@@ -249,7 +255,9 @@ fn align(model: &Value, value: &mut Value, field: &str, reordered: &mut Vec<Stri
                 align(&own[key], inner, format!("{field}.{key}").trim_start_matches('.'), reordered);
             }
         }
-        (Value::Array(own), Value::Array(items)) if own != items && own.len() == items.len() && sorted(own) == sorted(items) => {
+        (Value::Array(own), Value::Array(items))
+            if own != items && own.len() == items.len() && sorted(own) == sorted(items) =>
+        {
             reordered.push(field.to_owned());
             *value = model.clone();
         }
@@ -264,7 +272,8 @@ fn align(model: &Value, value: &mut Value, field: &str, reordered: &mut Vec<Stri
 
 fn overwrites(trace: &Trace) -> Vec<Overwrite> {
     let story = Story::of(trace);
-    let each = story.mutations().flat_map(|(name, edit)| edit.overwrites.iter().map(move |earlier| (name, edit, earlier)));
+    let each =
+        story.mutations().flat_map(|(name, edit)| edit.overwrites.iter().map(move |earlier| (name, edit, earlier)));
     each.map(|(name, edit, earlier)| Overwrite {
         written_by: (*earlier).to_owned(),
         overwritten_by: name.to_owned(),

@@ -27,7 +27,8 @@ impl Replay<'_> {
 pub(crate) fn turns(trace: &Trace) -> Vec<Mutator> {
     let mut turns = Vec::new();
     for plugin in trace.entries.iter().filter(|entry| entry.stage == Stage::Mutating && entry.round == 1) {
-        let turn = |member: Option<&Entry>| Mutator { plugin: plugin.name.clone(), member: member.map(|it| it.name.clone()) };
+        let turn =
+            |member: Option<&Entry>| Mutator { plugin: plugin.name.clone(), member: member.map(|it| it.name.clone()) };
         let own: Vec<Mutator> = if plugin.is_dispatcher() {
             plugin.children.iter().filter(|member| could_run(member)).map(|member| turn(Some(member))).collect()
         } else {
@@ -44,5 +45,6 @@ pub(crate) fn turns(trace: &Trace) -> Vec<Mutator> {
 
 fn could_run(member: &Entry) -> bool {
     let mut reasons = member.walk().flat_map(|entry| &entry.reasons);
-    member.outcome != Outcome::Skipped || reasons.any(|why| why.contains("objectSelector") || why.contains("matchCondition"))
+    member.outcome != Outcome::Skipped
+        || reasons.any(|why| why.contains("objectSelector") || why.contains("matchCondition"))
 }

@@ -46,7 +46,8 @@ fn conceal_entry(entry: &mut Entry) {
 
 /// `value` stands at `path` in a Secret.
 fn conceal_at(path: &[Step], value: &mut Value) {
-    let is_on_the_way = |place: &&&[&str]| path.iter().zip(**place).all(|(step, key)| matches!(step, Step::Key(own) if own == key));
+    let is_on_the_way =
+        |place: &&&[&str]| path.iter().zip(**place).all(|(step, key)| matches!(step, Step::Key(own) if own == key));
     for place in PLACES.iter().filter(is_on_the_way) {
         match place.iter().skip(path.len()).try_fold(&mut *value, |value, key| value.get_mut(key)) {
             Some(Value::Object(entries)) => entries.values_mut().for_each(|value| *value = HIDDEN.into()),

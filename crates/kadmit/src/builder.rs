@@ -59,7 +59,11 @@ impl Builder {
 
     /// Lets a closure answer for the webhook of that name. It is given the AdmissionReview's `request`. The webhook
     /// still needs its configuration object, and one without a closure is unreachable.
-    pub fn webhook(mut self, name: impl Into<String>, answer: impl Fn(&Value) -> WebhookReply + Send + Sync + 'static) -> Self {
+    pub fn webhook(
+        mut self,
+        name: impl Into<String>,
+        answer: impl Fn(&Value) -> WebhookReply + Send + Sync + 'static,
+    ) -> Self {
         self.webhooks.0.insert(name.into(), Arc::new(answer) as Handler);
         self
     }

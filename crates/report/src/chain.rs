@@ -42,7 +42,8 @@ pub fn text(chain: &Overview) -> Page {
 fn members(page: &mut Page, place: &Place) {
     for member in &place.members {
         let configuration = member.configuration.iter().map(|name| format!("in configuration {name}"));
-        let remarks: Vec<String> = configuration.chain(member.reinvoked.then(|| "reinvoked if needed".to_owned())).collect();
+        let remarks: Vec<String> =
+            configuration.chain(member.reinvoked.then(|| "reinvoked if needed".to_owned())).collect();
         page.gap(7).put(NOTABLE, &member.name).gap(2).put(FAINT, remarks.join(", ")).end();
     }
 }

@@ -59,9 +59,16 @@ impl Html {
 
     /// The page.
     pub fn finish(self) -> String {
-        let escape = |it: char| if it == '<' || it == '&' || it.is_control() { format!("\\u{:04x}", u32::from(it)) } else { it.into() };
+        let escape = |it: char| {
+            if it == '<' || it == '&' || it.is_control() { format!("\\u{:04x}", u32::from(it)) } else { it.into() }
+        };
         let data: String = Value::from(self.requests).to_string().chars().map(escape).collect();
-        format!(include_str!("html/page.html"), style = include_str!("html/page.css"), script = include_str!("html/page.js"), data = data)
+        format!(
+            include_str!("html/page.html"),
+            style = include_str!("html/page.css"),
+            script = include_str!("html/page.js"),
+            data = data
+        )
     }
 }
 
@@ -77,8 +84,11 @@ fn stages(trace: &Trace) -> Vec<Value> {
                 if moment.depth == 0 {
                     phase = heading(moment, story.second_round);
                 }
-                let is_plain = matches!(entry.stage, Stage::Mutating | Stage::Validating | Stage::Authorization) || moment.depth > 0;
-                let is_quiet = entry.outcome == Outcome::Passed && entry.walk().all(|it| it.warnings.is_empty()) && entry.children.is_empty();
+                let is_plain = matches!(entry.stage, Stage::Mutating | Stage::Validating | Stage::Authorization)
+                    || moment.depth > 0;
+                let is_quiet = entry.outcome == Outcome::Passed
+                    && entry.walk().all(|it| it.warnings.is_empty())
+                    && entry.children.is_empty();
                 json!({
                     "name": entry.name,
                     "sort": entry.stage,
@@ -105,15 +115,22 @@ fn stages(trace: &Trace) -> Vec<Value> {
 }
 
 fn lines(story: &Story, before: &mut Vec<String>, is_first: bool) -> Value {
-    let (paths, after): (Vec<_>, Vec<String>) = print::lines(&story.object, Shape::Any).into_iter().map(|it| (it.path, it.text)).unzip();
+    let (paths, after): (Vec<_>, Vec<String>) =
+        print::lines(&story.object, Shape::Any).into_iter().map(|it| (it.path, it.text)).unzip();
     let before = &std::mem::replace(before, after.clone());
     let operations = similar::capture_diff_slices(Algorithm::Patience, if is_first { &after } else { before }, &after);
-    let changes = operations.iter().flat_map(|operation| operation.iter_changes(if is_first { &after } else { before }, &after));
+    let changes =
+        operations.iter().flat_map(|operation| operation.iter_changes(if is_first { &after } else { before }, &after));
     changes
         .map(|change| {
             let author = change.new_index().map(|index| story.blame.at(&paths[index].0));
             let sign = if change.tag() == ChangeTag::Equal { String::new() } else { change.tag().to_string() };
-            json!([sign, change.value(), author.map(|it| it.to_string()), author.is_some_and(|it| it.mutator().is_some())])
+            json!([
+                sign,
+                change.value(),
+                author.map(|it| it.to_string()),
+                author.is_some_and(|it| it.mutator().is_some())
+            ])
         })
         .collect()
 }

@@ -32,7 +32,12 @@ pub fn step(page: &mut Page, found: &Interactions) {
         it.refusal.iter().for_each(|refusal| _ = page.labelled(6, BAD, "refused", refusal));
     }
     for it in &found.overwrites {
-        page.labelled(2, NOTABLE, "overwritten", &format!("{} replaces what {} wrote", it.overwritten_by, it.written_by));
+        page.labelled(
+            2,
+            NOTABLE,
+            "overwritten",
+            &format!("{} replaces what {} wrote", it.overwritten_by, it.written_by),
+        );
         fields(page, std::slice::from_ref(&it.field));
     }
     found.notes.iter().for_each(|note| _ = page.labelled(2, ASIDE, "note", note));

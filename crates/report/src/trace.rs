@@ -60,7 +60,10 @@ pub(crate) fn heading(moment: &Moment, second_round: Option<&str>) -> Option<Str
 
 /// Whether it ran, and neither did nor said anything.
 pub(crate) fn is_idle(entry: &Entry) -> bool {
-    entry.outcome == Outcome::Passed && entry.reasons.is_empty() && entry.warnings.is_empty() && entry.children.is_empty()
+    entry.outcome == Outcome::Passed
+        && entry.reasons.is_empty()
+        && entry.warnings.is_empty()
+        && entry.children.is_empty()
 }
 
 fn is_shown(moment: &Moment, detail: Detail) -> bool {
@@ -103,7 +106,8 @@ fn write_moment(page: &mut Page, indent: usize, moment: &Moment, object: &Value,
         _ => (FAINT, "·", String::new()),
     };
     page.gap(indent).put(style, format_args!("{mark} {}", entry.name));
-    let remarks: Vec<&str> = std::iter::once(&word).chain(&entry.reasons).map(String::as_str).filter(|it| !it.is_empty()).collect();
+    let remarks: Vec<&str> =
+        std::iter::once(&word).chain(&entry.reasons).map(String::as_str).filter(|it| !it.is_empty()).collect();
     if let Some((first, rest)) = remarks.split_first() {
         let separator = if word.is_empty() { "; " } else { ": " };
         let rest = if rest.is_empty() { String::new() } else { format!("{separator}{}", rest.join("; ")) };

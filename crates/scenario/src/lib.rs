@@ -18,9 +18,9 @@ mod stubs;
 
 pub use expect::{Expect, Failure};
 pub use run::{Outcome, RunOptions, StepResult};
+pub use save::{save, save_new};
 pub use scenario::{Scenario, Started};
 pub use setup::{Overrides, ServerSpec, read_constraints};
-pub use save::{save, save_new};
 pub use snapshot::{Recording, Snapshots};
 pub use step::{Step, Target};
 pub use stubs::{Stubs, Webhooks};

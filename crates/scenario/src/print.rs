@@ -11,8 +11,20 @@ use std::{borrow::Cow, fmt::Write};
 
 /// The keys that lead a map which has no schema, such as a scenario or a step; the rest follow by name.
 const LEADING: [&str; 14] = [
-    "apiVersion", "kind", "metadata", "name", "description", "server", "stubs", "given", "steps", "allowed", "code",
-    "deniedBy", "mutatedBy", "op",
+    "apiVersion",
+    "kind",
+    "metadata",
+    "name",
+    "description",
+    "server",
+    "stubs",
+    "given",
+    "steps",
+    "allowed",
+    "code",
+    "deniedBy",
+    "mutatedBy",
+    "op",
 ];
 const TRAILING: [&str; 2] = ["object", "expect"];
 
@@ -41,13 +53,15 @@ pub fn lines(value: &Value, shape: Shape) -> Vec<Line> {
 
 /// A value on one line.
 pub fn flow(value: &Value, shape: Shape) -> String {
-    let text = |text: &str| if text.contains([',', '[', ']', '{', '}', '?']) { quoted(text) } else { inline(text).into() };
+    let text =
+        |text: &str| if text.contains([',', '[', ']', '{', '}', '?']) { quoted(text) } else { inline(text).into() };
     match value {
         Value::Array(items) => {
             format!("[{}]", kadmit_api::go::join(items.iter().map(|item| flow(item, item_of(shape))), ", "))
         }
         Value::Object(entries) => {
-            let entries = ordered(entries, shape).map(|(key, value, shape)| format!("{}: {}", text(key), flow(value, shape)));
+            let entries =
+                ordered(entries, shape).map(|(key, value, shape)| format!("{}: {}", text(key), flow(value, shape)));
             format!("{{{}}}", kadmit_api::go::join(entries, ", "))
         }
         Value::String(own) => text(own),
@@ -150,7 +164,10 @@ fn item_of(shape: Shape) -> Shape {
 fn own_shape(object: &Map<String, Value>) -> Option<Shape> {
     let ((group, version), name) = (Kind::split(object.get("apiVersion")?.as_str()?), object.get("kind")?.as_str()?);
     let mut resources = Release::all().rev().flat_map(BuiltIn::of).map(|row| &row.resource);
-    resources.find(|it| (it.kind.name, it.kind.group, it.kind.version) == (name, group, version))?.schema.map(Shape::Struct)
+    resources
+        .find(|it| (it.kind.name, it.kind.group, it.kind.version) == (name, group, version))?
+        .schema
+        .map(Shape::Struct)
 }
 
 fn is_printable(character: char) -> bool {

@@ -62,8 +62,13 @@ impl Scenario {
         let mut outcome = Outcome::default();
         outcome.problem = self.replay(options, report, &mut outcome).err();
         if options.strict && !outcome.notes.is_empty() {
-            let (wanted, actual) = ("no note".to_owned(), outcome.notes.join("
-"));
+            let (wanted, actual) = (
+                "no note".to_owned(),
+                outcome.notes.join(
+                    "
+",
+                ),
+            );
             outcome.failures.push(Failure::new(&self.place, "what --strict asks for", wanted, actual));
         }
         outcome

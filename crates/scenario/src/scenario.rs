@@ -65,7 +65,12 @@ impl Scenario {
         let Some(place) = creations.first().map(|first| first.place.clone()) else { return Ok(scenarios) };
         let value = json!({"apiVersion": format::API_VERSION, "kind": "Scenario"});
         let empty = Self::new(Document { head: Node { value, place }, items: None })?;
-        Ok(vec![Self { server: ServerSpec::default(), given: missing_namespaces(&creations, &empty.place), creations, ..empty }])
+        Ok(vec![Self {
+            server: ServerSpec::default(),
+            given: missing_namespaces(&creations, &empty.place),
+            creations,
+            ..empty
+        }])
     }
 
     fn new(Document { mut head, items }: Document) -> Result<Self, Problem> {
@@ -93,7 +98,10 @@ impl Scenario {
 
     /// Its steps, each read when its turn comes.
     pub fn steps(&self) -> impl Iterator<Item = Result<Step, Problem>> {
-        self.steps.iter().map(|item| Step::read(item.node()?)).chain(self.creations.iter().cloned().map(Step::create).map(Ok))
+        self.steps
+            .iter()
+            .map(|item| Step::read(item.node()?))
+            .chain(self.creations.iter().cloned().map(Step::create).map(Ok))
     }
 
     /// The objects that it starts with.
@@ -111,7 +119,9 @@ impl Scenario {
     ) -> Result<Result<Started, StartupError>, Problem> {
         let given = self.given()?;
         let assumed = given.iter().filter(|_| !self.creations.is_empty()).map(|it| view::metadata(&it.value).name());
-        let assumed: Vec<String> = assumed.map(|name| format!("the namespace {name:?} is taken to exist, without labels, limits or quota")).collect();
+        let assumed: Vec<String> = assumed
+            .map(|name| format!("the namespace {name:?} is taken to exist, without labels, limits or quota"))
+            .collect();
         let webhooks =
             Webhooks { stubs: self.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable };
         let server = self.server.config(overrides)?.and_then(|mut config| {
@@ -121,7 +131,8 @@ impl Scenario {
             Server::start(config)
         });
         match server {
-            Ok(server) => Started::new(server, webhooks, given).map(|it| Ok(Started { notes: [assumed, it.notes].concat(), ..it })),
+            Ok(server) => Started::new(server, webhooks, given)
+                .map(|it| Ok(Started { notes: [assumed, it.notes].concat(), ..it })),
             Err(error) => Ok(Err(error)),
         }
     }

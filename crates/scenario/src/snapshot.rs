@@ -13,7 +13,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const HEADER: &str = "# Written by `kadmit run --update`. `kadmit run` fails when an answer differs from the one here.\n";
+const HEADER: &str =
+    "# Written by `kadmit run --update`. `kadmit run` fails when an answer differs from the one here.\n";
 const HINT: &str = "if the change is meant, run again with --update";
 
 /// A file's snapshots, one for each of its scenarios.
@@ -39,7 +40,10 @@ impl Snapshots {
             for document in Source::open(&path).and_then(|it| read::documents(&it, "")).map_err(unreadable)? {
                 format::SNAPSHOT.check(&document.head).map_err(unreadable)?;
                 let Node { value, .. } = document.head;
-                named.entry(value["metadata"]["name"].as_str().unwrap_or_default().to_owned()).or_default().push_back(value);
+                named
+                    .entry(value["metadata"]["name"].as_str().unwrap_or_default().to_owned())
+                    .or_default()
+                    .push_back(value);
             }
         } else if !updates {
             return Ok(None);
@@ -77,7 +81,8 @@ impl Recording {
         let Some(wanted) = &mut self.wanted else { return self.steps.push(actual) };
         let wanted = wanted.get_mut(&step.name).and_then(VecDeque::pop_front);
         if wanted.as_ref() != Some(&actual) {
-            let message = if wanted.is_some() { "the answer differs from its snapshot" } else { "this step has no snapshot" };
+            let message =
+                if wanted.is_some() { "the answer differs from its snapshot" } else { "this step has no snapshot" };
             step.failures.push(Failure {
                 problem: step.place.problem(message).hint(HINT),
                 wanted: wanted.as_ref().map(print::yaml).unwrap_or_default(),
@@ -94,13 +99,21 @@ impl Recording {
         }
         let Some(wanted) = self.wanted else {
             let metadata = json!({"name": scenario.name});
-            return Some(json!({"apiVersion": API_VERSION, "kind": "Snapshot", "metadata": metadata, "steps": self.steps}));
+            return Some(
+                json!({"apiVersion": API_VERSION, "kind": "Snapshot", "metadata": metadata, "steps": self.steps}),
+            );
         };
-        let mut lost: Vec<String> = wanted.into_iter().filter(|(_, left)| !left.is_empty()).map(|(name, _)| name).collect();
+        let mut lost: Vec<String> =
+            wanted.into_iter().filter(|(_, left)| !left.is_empty()).map(|(name, _)| name).collect();
         lost.sort();
         if !lost.is_empty() {
             let problem = scenario.place.problem("the snapshot has steps that did not run").hint(HINT);
-            outcome.failures.push(Failure { problem, wanted: lost.join("\n"), actual: "no such step".to_owned(), is_long: false });
+            outcome.failures.push(Failure {
+                problem,
+                wanted: lost.join("\n"),
+                actual: "no such step".to_owned(),
+                is_long: false,
+            });
         }
         None
     }
@@ -110,7 +123,9 @@ fn answer(StepResult { name, target, response, .. }: &StepResult) -> Value {
     let mut answer = json!({"name": name, "code": response.code});
     let mutated_by = response.trace.as_ref().map(|trace| trace.mutated_by()).unwrap_or_default();
     let warnings: Vec<String> = response.warnings.iter().map(|warning| stable::text(warning, target)).collect();
-    for (key, list) in [("deniedBy", json!(response.denied_by())), ("mutatedBy", json!(mutated_by)), ("warnings", json!(warnings))] {
+    for (key, list) in
+        [("deniedBy", json!(response.denied_by())), ("mutatedBy", json!(mutated_by)), ("warnings", json!(warnings))]
+    {
         if list != json!([]) {
             answer[key] = list;
         }

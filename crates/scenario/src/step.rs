@@ -173,7 +173,15 @@ impl Target {
         let is_generated = metadata.name().is_empty();
         let name = if is_generated { metadata.generate_name() } else { metadata.name() };
         let [api_version, kind] = ["apiVersion", "kind"].map(|key| view::read::<&str>(object, key).to_owned());
-        Self { verb, api_version, kind, namespace: metadata.namespace().to_owned(), name: name.to_owned(), is_generated, ..Self::default() }
+        Self {
+            verb,
+            api_version,
+            kind,
+            namespace: metadata.namespace().to_owned(),
+            name: name.to_owned(),
+            is_generated,
+            ..Self::default()
+        }
     }
 }
 

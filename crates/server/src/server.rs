@@ -1,10 +1,7 @@
 //! One simulated control plane.
 
 use crate::{ApiRequest, Catalog, Response, actions::Issuer, authorizer::Authorizer, pipeline};
-use kadmit_admission::{
-    Chain, Mutator, WebhookTransport,
-    flags::Flags,
-};
+use kadmit_admission::{Chain, Mutator, WebhookTransport, flags::Flags};
 use kadmit_api::{Features, Time};
 use kadmit_registry::Settings;
 use kadmit_store::Store;

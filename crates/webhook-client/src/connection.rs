@@ -61,10 +61,11 @@ impl Endpoint {
             }
         };
         let (head, body) = response.into_parts();
-        let body = Limited::new(body, REPLY_LIMIT).collect().await.map_err(|error| match error.is::<LengthLimitError>() {
-            true => format!("the reply is larger than {} MiB, which is kadmit's limit", REPLY_LIMIT >> 20).into(),
-            false => error,
-        })?;
+        let body =
+            Limited::new(body, REPLY_LIMIT).collect().await.map_err(|error| match error.is::<LengthLimitError>() {
+                true => format!("the reply is larger than {} MiB, which is kadmit's limit", REPLY_LIMIT >> 20).into(),
+                false => error,
+            })?;
         self.idle.lock().push(sender);
         let content_type = head.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default();
         Ok(Answer { code: head.status.as_u16(), content_type: content_type.to_owned(), body: body.to_bytes().into() })

@@ -51,7 +51,9 @@ impl Live {
         runtime.spawn(async move {
             let began = Instant::now();
             let reply = match tokio::time::timeout(timeout, endpoint.post(&path, review.into())).await {
-                Ok(Ok(Answer { code, content_type, body })) => Reply::Answered { code, content_type, body, after: began.elapsed() },
+                Ok(Ok(Answer { code, content_type, body })) => {
+                    Reply::Answered { code, content_type, body, after: began.elapsed() }
+                }
                 Ok(Err(fault)) => Reply::Failed(format!("{url}: {fault}")),
                 Err(_) => Reply::Answered { code: 504, content_type: String::new(), body: Vec::new(), after: timeout },
             };

@@ -27,6 +27,7 @@ impl Authorities {
         let trusted = [self.0.clone(), Self::from_pem(bundle).unwrap_or_default().0].concat();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let usual = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone()).build();
         let usual = usual.map_err(|_| "no certificate is trusted: give the webhook a caBundle, or use --webhook-ca")?;

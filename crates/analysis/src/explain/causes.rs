@@ -30,13 +30,16 @@ pub fn causes(before: &Server, request: &ApiRequest, target: &Target, response: 
     let (turns, message) = (replay::turns(&replay.survey()), &refusal.status.message);
     let mut sentences = Vec::new();
     for suspect in &turns {
-        let edits: Vec<&Edit> = story.mutations().filter(|(name, _)| *name == suspect.name()).map(|(_, edit)| edit).collect();
+        let edits: Vec<&Edit> =
+            story.mutations().filter(|(name, _)| *name == suspect.name()).map(|(_, edit)| edit).collect();
         if edits.is_empty() {
             continue;
         }
         let others: Vec<_> = turns.iter().filter(|turn| *turn != suspect).cloned().collect();
         let without = replay.with(&others, |request| request.past_refusals(true)).refusals;
-        let is_same = |other: &Refusal| stable::text(&other.status.message, replay.target) == stable::text(message, replay.target);
+        let is_same = |other: &Refusal| {
+            stable::text(&other.status.message, replay.target) == stable::text(message, replay.target)
+        };
         let mut named: Vec<&Edit> = if without.iter().any(is_same) {
             edits.iter().copied().filter(|edit| items(edit).any(|name| message.contains(&go::quote(name)))).collect()
         } else {
@@ -74,7 +77,9 @@ pub(super) fn sentence(edit: &Edit, author: &str) -> String {
         (None, _, Some(noun)) if names.len() == 1 => format!("{noun} {} was added by {author}", names[0]),
         (None, _, Some(noun)) if !names.is_empty() => format!("{noun}s {} were added by {author}", names.join(", ")),
         (None, Some(after), _) => format!("{field} was set to {} by {author}", brief(after)),
-        (Some(before), Some(after), _) => format!("{field} was changed from {} to {} by {author}", brief(before), brief(after)),
+        (Some(before), Some(after), _) => {
+            format!("{field} was changed from {} to {} by {author}", brief(before), brief(after))
+        }
         (_, None, _) => format!("{field} was removed by {author}"),
     }
 }
@@ -109,7 +114,8 @@ fn is_mentioned(edit: &Edit, message: &str) -> bool {
         }
     }
     let is_word = |(at, term): (usize, &str)| {
-        !message[..at].ends_with(char::is_alphanumeric) && !message[at + term.len()..].starts_with(char::is_alphanumeric)
+        !message[..at].ends_with(char::is_alphanumeric)
+            && !message[at + term.len()..].starts_with(char::is_alphanumeric)
     };
     terms.iter().any(|term| term.len() > 2 && message.match_indices(term).any(is_word))
 }

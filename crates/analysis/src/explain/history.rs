@@ -25,7 +25,9 @@ impl History {
             changes.clear();
         }
         let credit = |name: &str| format!("{name} in the step {}", go::quote(&step.name));
-        changes.extend(Story::of(trace).mutations().map(|(name, edit)| (edit.change.clone(), sentence(edit, &credit(name)))));
+        changes.extend(
+            Story::of(trace).mutations().map(|(name, edit)| (edit.change.clone(), sentence(edit, &credit(name)))),
+        );
     }
 
     /// The earlier changes that a refused update would undo, and whatever keeps a deleted object from going.
@@ -36,7 +38,9 @@ impl History {
             let sent = response.trace.as_ref().map(|trace| Story::of(trace).object).unwrap_or_default();
             let undone = earlier.iter().filter(|(change, _)| {
                 let stored = stored(server, target);
-                change.after.is_some() && at(&stored, change) == change.after.as_ref() && at(&sent, change) != change.after.as_ref()
+                change.after.is_some()
+                    && at(&stored, change) == change.after.as_ref()
+                    && at(&sent, change) != change.after.as_ref()
             });
             return undone.map(|(_, sentence)| format!("{sentence}, and this request would undo that")).collect();
         }
@@ -45,15 +49,19 @@ impl History {
         if own.deletion_timestamp().is_none() || own.finalizers().is_empty() {
             return Vec::new();
         }
-        let mut sentences = vec![format!("it is being deleted, and waits for {}", go::join(own.finalizers().iter(), ", "))];
+        let mut sentences =
+            vec![format!("it is being deleted, and waits for {}", go::join(own.finalizers().iter(), ", "))];
         let is_finalizer = |change: &Change| change.path.0.contains(&Step::Key("finalizers".to_owned()));
-        sentences.extend(earlier.iter().filter(|(change, _)| is_finalizer(change)).map(|(_, sentence)| sentence.clone()));
+        sentences
+            .extend(earlier.iter().filter(|(change, _)| is_finalizer(change)).map(|(_, sentence)| sentence.clone()));
         if target.kind == "PersistentVolumeClaim" {
             let users = server.store().find(Pod::RESOURCE, &format!("claim:{}/{}", own.namespace(), own.name()));
             let pods = users.iter().filter_map(|(namespace, name)| server.store().get(Pod::RESOURCE, namespace, name));
             for pod in pods.filter(|pod| pod["spec"]["nodeName"].is_string()) {
                 let (name, phase) = (metadata(&pod).name(), pod["status"]["phase"].as_str().unwrap_or_default());
-                sentences.push(format!("pod `{name}` ({phase}) holds it: a pod on a node counts until it is deleted, finished or not"));
+                sentences.push(format!(
+                    "pod `{name}` ({phase}) holds it: a pod on a node counts until it is deleted, finished or not"
+                ));
             }
         }
         sentences
@@ -69,7 +77,9 @@ fn stored(server: &Server, target: &Target) -> kadmit_api::Object {
     let [_, namespace, name] = key(target);
     let catalog = server.catalog();
     let resource = catalog.kind(&target.api_version, &target.kind).map(|served| served.resource);
-    resource.and_then(|it| server.store().get(it.qualified, if it.namespaced { &namespace } else { "" }, &name)).unwrap_or_default()
+    resource
+        .and_then(|it| server.store().get(it.qualified, if it.namespaced { &namespace } else { "" }, &name))
+        .unwrap_or_default()
 }
 
 fn at<'a>(object: &'a Value, change: &Change) -> Option<&'a Value> {

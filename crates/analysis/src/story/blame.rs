@@ -41,7 +41,8 @@ impl<'a> Blame<'a> {
             *self = Self::new(author);
             return Vec::new();
         };
-        let parent = way.iter().fold(self, |outer, step| outer.parts.entry(step.clone()).or_insert(Self::new(outer.author)));
+        let parent =
+            way.iter().fold(self, |outer, step| outer.parts.entry(step.clone()).or_insert(Self::new(outer.author)));
         let mut displaced = Vec::new();
         if change.before.is_some() {
             parent.parts.remove(last).unwrap_or(Self::new(parent.author)).mutators(&mut displaced);

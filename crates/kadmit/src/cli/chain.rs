@@ -69,7 +69,8 @@ fn start(args: &Args, overrides: &Overrides) -> Result<(Server, Vec<String>), Pr
 fn describe(name: &str, release: Release, overview: &Overview, output: Output) -> Result<(), Problem> {
     let plugins = || registrations(release).map(|(plugin, _)| plugin);
     let Some(plugin) = plugins().find(|plugin| plugin.name.eq_ignore_ascii_case(name)) else {
-        let misspelt = || nearest(name, plugins().map(|plugin| plugin.name)).map(|near| format!("did you mean {near:?}?"));
+        let misspelt =
+            || nearest(name, plugins().map(|plugin| plugin.name)).map(|near| format!("did you mean {near:?}?"));
         let problem = Problem::new(format!("Kubernetes {release} has no admission plugin {name:?}"));
         return Err(problem.hints(retired::plugin(name, release).or_else(misspelt)));
     };

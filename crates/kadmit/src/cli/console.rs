@@ -3,8 +3,8 @@
 use anstyle::Style;
 use indicatif::{ProgressBar, ProgressStyle};
 use kadmit_report::terminal::{BAD, NOTABLE, Page, harmless};
-use serde::Serialize;
 use kadmit_scenario::read::Problem;
+use serde::Serialize;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use tracing_subscriber::{
     filter::{LevelFilter, Targets},
@@ -65,7 +65,6 @@ pub(super) fn start_logging(verbose: u8) {
         (0, Ok(Ok(targets))) => targets,
         (0, _) => return,
     };
-    let layer =
-        tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
     tracing_subscriber::registry().with(layer).with(targets).init();
 }

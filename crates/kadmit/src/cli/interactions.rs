@@ -57,7 +57,9 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
             console::print(page.as_str())?;
         }
     }
-    Ok(Ending::passed(!findings.scenarios.iter().flat_map(|scenario| &scenario.steps).any(Interactions::needs_attention)))
+    Ok(Ending::passed(
+        !findings.scenarios.iter().flat_map(|scenario| &scenario.steps).any(Interactions::needs_attention),
+    ))
 }
 
 impl Examiner for Findings {

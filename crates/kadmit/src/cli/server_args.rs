@@ -3,10 +3,18 @@
 use super::console;
 use clap::Command;
 use kadmit_admission::{WebhookTransport, flags::Flags};
-use kadmit_webhook_client::{Authorities, Live, Route};
 use kadmit_api::Release;
-use kadmit_scenario::{Overrides, read::{Problem, Source}, read_constraints};
-use std::{ffi::OsString, path::{Path, PathBuf}, sync::Arc};
+use kadmit_scenario::{
+    Overrides,
+    read::{Problem, Source},
+    read_constraints,
+};
+use kadmit_webhook_client::{Authorities, Live, Route};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 /// The hidden option that carries each of kube-apiserver's flags past `clap`.
 const CARRIER: &str = "apiserver-flag";

@@ -30,7 +30,8 @@ impl Subject {
     pub(super) fn examine(&self, overrides: &Overrides, examiner: &mut dyn Examiner) -> Result<(), Problem> {
         let source = Source::open(&self.file)?;
         let scenarios = Scenario::read_or_wrap(&source)?;
-        let names = |scenario: &Scenario| scenario.steps().map(|step| Ok(step?.name)).collect::<Result<Vec<String>, Problem>>();
+        let names =
+            |scenario: &Scenario| scenario.steps().map(|step| Ok(step?.name)).collect::<Result<Vec<String>, Problem>>();
         let names = scenarios.iter().map(names).collect::<Result<Vec<_>, Problem>>()?;
         source.take_warnings().iter().for_each(console::warning);
         let is_shown = self.selection(&names).map_err(|problem| Problem::in_file(source.name(), problem))?;

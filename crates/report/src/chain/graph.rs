@@ -6,8 +6,11 @@ use std::fmt::Write;
 
 /// Graphviz's language.
 pub fn dot(chain: &Overview) -> String {
-    let quoted = |label: &str| format!("\"{}\"", harmless(label).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;"));
-    let mut text = format!("digraph chain {{\n  label={};\n  labelloc=t;\n  node [shape=box];\n", quoted(&title(chain)));
+    let quoted = |label: &str| {
+        format!("\"{}\"", harmless(label).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;"))
+    };
+    let mut text =
+        format!("digraph chain {{\n  label={};\n  labelloc=t;\n  node [shape=box];\n", quoted(&title(chain)));
     let groups = groups(chain);
     for (group, nodes) in &groups {
         let _ = writeln!(text, "  subgraph cluster_{group} {{\n    label={group};");
@@ -23,7 +26,9 @@ pub fn dot(chain: &Overview) -> String {
 
 /// Mermaid's language.
 pub fn mermaid(chain: &Overview) -> String {
-    let entity = |it: char| if it.is_alphanumeric() || " .-,:".contains(it) { it.to_string() } else { format!("#{};", u32::from(it)) };
+    let entity = |it: char| {
+        if it.is_alphanumeric() || " .-,:".contains(it) { it.to_string() } else { format!("#{};", u32::from(it)) }
+    };
     let quoted = |label: &str| format!("\"{}\"", harmless(label).chars().map(entity).collect::<String>());
     let mut text = format!("---\ntitle: \"{}\"\n---\nflowchart TD\n", title(chain));
     let groups = groups(chain);
@@ -49,15 +54,22 @@ type Groups<'a> = [(&'static str, Vec<Node<'a>>); 3];
 
 fn groups(chain: &Overview) -> Groups<'_> {
     fn labels(places: &[Place]) -> Vec<(&str, bool)> {
-        let members = |place| -> Vec<(&str, bool)> {
-            let Place { name, members, .. } = place;
-            std::iter::once((name.as_str(), false)).chain(members.iter().map(|it| (it.name.as_str(), true))).collect()
-        };
-        places.iter().flat_map(|place: &Place| members(place)).collect()
+        let each =
+            places.iter().map(|place| (place.name.as_str(), place.members.iter().map(|it| (it.name.as_str(), true))));
+        each.flat_map(|(name, members)| std::iter::once((name, false)).chain(members)).collect()
     }
     let mut ids = 0..;
-    [("mutating", labels(&chain.mutating)), ("registry", vec![("validation", false)]), ("validating", labels(&chain.validating))]
-        .map(|(group, labels)| (group, labels.into_iter().zip(&mut ids).map(|((label, is_member), id)| Node { id, label, is_member }).collect()))
+    [
+        ("mutating", labels(&chain.mutating)),
+        ("registry", vec![("validation", false)]),
+        ("validating", labels(&chain.validating)),
+    ]
+    .map(|(group, labels)| {
+        (
+            group,
+            labels.into_iter().zip(&mut ids).map(|((label, is_member), id)| Node { id, label, is_member }).collect(),
+        )
+    })
 }
 
 fn path(groups: &Groups, arrow: &str) -> String {

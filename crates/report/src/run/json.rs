@@ -133,7 +133,10 @@ impl Report for Json {
         let scenarios = parts.into_iter().flat_map(|part| part.0).collect();
         let row = |(subject, counts, gap)| CoverageJson { subject, counts, gap };
         let coverage = summary.coverage.as_ref().map(|coverage| coverage.subjects().map(row).collect());
-        serde_json::to_writer(&mut *out, &RunJson { scenarios, errors: &summary.problems, totals: &summary.totals, coverage })?;
+        serde_json::to_writer(
+            &mut *out,
+            &RunJson { scenarios, errors: &summary.problems, totals: &summary.totals, coverage },
+        )?;
         writeln!(out)
     }
 }

@@ -5,8 +5,8 @@ use crate::terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, cou
 use crate::trace::{self, Detail};
 use kadmit_analysis::coverage::Coverage;
 use kadmit_scenario::{Failure, Outcome, Scenario, StepResult};
-use similar::{ChangeTag, TextDiff};
 use kadmit_server::Response;
+use similar::{ChangeTag, TextDiff};
 use std::io::{self, Write};
 
 /// Text for people.
@@ -96,7 +96,12 @@ pub(crate) fn failures(page: &mut Page, indent: usize, failures: &[Failure]) {
         if failure.is_long {
             difference(page, indent + 2, failure);
         } else {
-            page.labelled(indent + 2, GOOD, "wanted", &failure.wanted).labelled(indent + 2, BAD, "actual", &failure.actual);
+            page.labelled(indent + 2, GOOD, "wanted", &failure.wanted).labelled(
+                indent + 2,
+                BAD,
+                "actual",
+                &failure.actual,
+            );
         }
     }
 }
@@ -121,11 +126,14 @@ fn difference(page: &mut Page, indent: usize, failure: &Failure) {
 
 fn coverage(page: &mut Page, coverage: &Coverage) {
     let (all, gaps) = (coverage.subjects().count(), coverage.subjects().filter(|(.., gap)| gap.is_some()).count());
-    let summary = format!("{} of {all} webhooks, policies and validations were seen to do all that they can", all - gaps);
+    let summary =
+        format!("{} of {all} webhooks, policies and validations were seen to do all that they can", all - gaps);
     page.end().labelled(0, STRONG, "coverage", &summary);
     for (subject, counts, gap) in coverage.subjects() {
         let Some(gap) = gap else { continue };
-        page.gap(2).put(NOTABLE, format_args!("{gap:<24}")).put(PLAIN, format_args!("{} {}", subject.sort, subject.name));
+        page.gap(2)
+            .put(NOTABLE, format_args!("{gap:<24}"))
+            .put(PLAIN, format_args!("{} {}", subject.sort, subject.name));
         if let Some(index) = subject.validation {
             let expression = counts.expression.split_whitespace().collect::<Vec<_>>().join(" ");
             page.put(PLAIN, format_args!(", validations[{index}]")).gap(2).put(FAINT, expression);

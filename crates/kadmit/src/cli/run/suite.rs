@@ -65,7 +65,8 @@ impl<'a, R: Report> Suite<'a, R> {
         let (parts, mut summary) = self.gather(runs.into_iter().take(last.saturating_add(1)).flatten());
         // One share may well be empty, as long as the suite is not.
         if parts.is_empty() && summary.problems.is_empty() && (all == 1 || files.is_empty()) {
-            let filtered = self.args.filter.as_ref().map(|text| format!("--filter keeps only those that contain {text:?}"));
+            let filtered =
+                self.args.filter.as_ref().map(|text| format!("--filter keeps only those that contain {text:?}"));
             let problem = Problem::new("no scenario was found").hints(filtered);
             console::error(&problem);
             summary.totals.errors += 1;
@@ -118,10 +119,13 @@ impl<'a, R: Report> Suite<'a, R> {
         }
         let snapshots = match source.path() {
             Some(path) => Snapshots::beside(path, &scenarios, self.args.update)?,
-            None if self.args.update => return Err(Problem::new("--update needs files, to write snapshots beside them")),
+            None if self.args.update => {
+                return Err(Problem::new("--update needs files, to write snapshots beside them"));
+            }
             None => None,
         };
-        let is_wanted = |it: &Scenario| self.args.filter.iter().all(|text| it.name.contains(text) || source.name().contains(text));
+        let is_wanted =
+            |it: &Scenario| self.args.filter.iter().all(|text| it.name.contains(text) || source.name().contains(text));
         let runs = each(&scenarios, |index, scenario| {
             let recording = snapshots.as_ref().map(|snapshots| snapshots.record(index, self.args.update));
             is_wanted(scenario).then(|| self.run_scenario(index, scenario, recording))
@@ -134,12 +138,18 @@ impl<'a, R: Report> Suite<'a, R> {
         run.warnings.sort_by_key(|warning| (warning.file.clone(), warning.line));
         run.warnings.dedup();
         if let Some(snapshots) = snapshots.filter(|_| self.args.update) {
-            run.updated = snapshots.update(run.scenarios.iter_mut().filter_map(|it| Some((it.index, it.snapshot.take()?))))?;
+            run.updated =
+                snapshots.update(run.scenarios.iter_mut().filter_map(|it| Some((it.index, it.snapshot.take()?))))?;
         }
         Ok(())
     }
 
-    fn run_scenario(&self, index: usize, scenario: &Scenario, mut recording: Option<Recording>) -> ScenarioRun<R::Part> {
+    fn run_scenario(
+        &self,
+        index: usize,
+        scenario: &Scenario,
+        mut recording: Option<Recording>,
+    ) -> ScenarioRun<R::Part> {
         let (mut part, mut coverage) = (R::Part::default(), Coverage::default());
         let options = RunOptions { traced: self.options.traced || recording.is_some(), ..self.options.clone() };
         let mut outcome = scenario.run(&options, &mut |step, _| {
@@ -151,7 +161,15 @@ impl<'a, R: Report> Suite<'a, R> {
         outcome.server.iter().filter(|_| self.args.coverage).for_each(|server| coverage.declare(server));
         let snapshot = recording.and_then(|recording| recording.finish(scenario, &mut outcome));
         self.report.scenario(&mut part, scenario, &outcome);
-        ScenarioRun { index, part, passed: outcome.passed(), steps: outcome.steps, problem: outcome.problem, coverage, snapshot }
+        ScenarioRun {
+            index,
+            part,
+            passed: outcome.passed(),
+            steps: outcome.steps,
+            problem: outcome.problem,
+            coverage,
+            snapshot,
+        }
     }
 }
 
