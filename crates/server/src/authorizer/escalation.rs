@@ -76,7 +76,7 @@ fn confirm(held: &Held, granted: &[Value], request: &Request) -> Verdict {
         match right.path {
             "" => verbs_by_target.entry(target(&right)).or_default().push(right.verb),
             path => {
-                drop(missing.insert(format!("{{NonResourceURLs:[{}], Verbs:[{}]}}", quote(path), quote(right.verb))))
+                missing.insert(format!("{{NonResourceURLs:[{}], Verbs:[{}]}}", quote(path), quote(right.verb)));
             }
         }
     }
