@@ -2,11 +2,14 @@
 
 use crate::{Context, Strategy};
 use kadmit_api::{
-    Kind, Status,
+    Change, Kind, Release, Status,
     field::Errors,
     view::{metadata, metadata_mut},
 };
 use serde_json::Value;
+
+/// Errors no longer name the `extensions` group for the kinds that once lived there.
+const EXTENSIONS_FORGOTTEN: Change = Change::since(Release::V1_29);
 
 /// Readies an object for validation. A new one has its namespace, name, uid and creation time already.
 pub fn prepare(
@@ -48,12 +51,7 @@ pub fn validate(
         crate::metadata::validate_any(object, None, context, &mut errors);
     }
     if !errors.is_empty() {
-        return Err(Status::invalid(
-            &kind_in_errors(context.resource.kind),
-            metadata(object).name(),
-            &errors,
-            context.features,
-        ));
+        return Err(Status::invalid(&kind_in_errors(context), metadata(object).name(), &errors, context.features));
     }
     Ok(strategy.warnings(object, old, context))
 }
@@ -64,10 +62,14 @@ fn is_stored(context: &Context) -> bool {
 }
 
 /// Errors name the first group that the kind's internal type was registered in.
-fn kind_in_errors(kind: Kind) -> Kind {
+fn kind_in_errors(context: &Context) -> Kind {
+    let kind = context.resource.kind;
     match (kind.group, kind.name) {
         ("events.k8s.io", "Event") => Kind { group: "", ..kind },
         ("policy", "PodSecurityPolicy") => Kind { group: "extensions", ..kind },
+        ("networking.k8s.io", "Ingress" | "NetworkPolicy") if !context.features.has(EXTENSIONS_FORGOTTEN) => {
+            Kind { group: "extensions", ..kind }
+        }
         _ => kind,
     }
 }

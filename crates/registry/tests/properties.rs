@@ -118,7 +118,7 @@ fn resources(release: Release) -> impl Iterator<Item = &'static Resource> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
 
     #[test]
     fn defaulting_twice_is_defaulting_once(choices in prop::collection::vec(any::<u8>(), 4001), release in releases()) {

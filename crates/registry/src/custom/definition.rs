@@ -69,7 +69,8 @@ impl Strategy for Definitions {
             }
         }
         let read = CustomResourceDefinition::of(object);
-        let generation = old.map_or(1, |old| read.metadata().generation() + i64::from(old["spec"] != object["spec"]));
+        let generation =
+            old.map_or(1, |old| read.metadata().generation().saturating_add(i64::from(old["spec"] != object["spec"])));
         let stored = storage_version(read.spec()).filter(|name| !read.status().stored_versions().contains(name));
         let mut definition = CustomResourceDefinitionMut::of(object);
         definition.metadata().generation().set(generation);

@@ -210,6 +210,20 @@ fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, che
 
 fn validate_status(object: &Value, _: &Value, check: &mut Check) {
     let status = PersistentVolumeClaim::of(object).status();
+    let steps = [
+        "ControllerResizeInProgress",
+        "ControllerResizeInfeasible",
+        "NodeResizeInProgress",
+        "NodeResizeInfeasible",
+        "NodeResizePending",
+    ];
+    for (name, _) in status
+        .allocated_resource_statuses()
+        .iter()
+        .filter(|(_, step)| !steps.contains(step) && !step.ends_with("ResizeFailed"))
+    {
+        check.not_supported(STATUS.child("allocatedResourceStatuses"), name, &steps);
+    }
     for name in status.allocated_resources().keys().filter(|name| resources::is_native(name)) {
         check.one_of(STATUS.child("allocatedResources"), name, &["storage"]);
     }

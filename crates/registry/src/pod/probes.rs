@@ -17,6 +17,8 @@ pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mu
         }
         if lifecycle.stop_signal().is_some() && spec.os().present().is_none() {
             check.forbidden(at.child("stopSignal"), "may not be set for containers with empty `spec.os.name`");
+        } else if lifecycle.stop_signal().is_some() {
+            (check.context.note)("the name of a stopSignal is not checked".into());
         }
     }
     for field in ["livenessProbe", "readinessProbe", "startupProbe"] {

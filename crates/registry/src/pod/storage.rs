@@ -50,21 +50,12 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
     let at = parent.child(if kind == "gcePersistentDisk" { "persistentDisk" } else { kind });
     let text = |field| read::<&str>(source, field);
     match kind {
+        "hostPath" | "local" if text("path").is_empty() => check.required(at.child("path"), ""),
         "hostPath" | "local" => {
-            if check.given(at.child("path"), text("path")) {
-                check.format(at.child("path"), text("path"), formats::no_backsteps);
-                let types = [
-                    "",
-                    "BlockDevice",
-                    "CharDevice",
-                    "Directory",
-                    "DirectoryOrCreate",
-                    "File",
-                    "FileOrCreate",
-                    "Socket",
-                ];
-                check.one_of(at.child("type"), source["type"].as_str(), &types);
-            }
+            check.format(at.child("path"), text("path"), formats::no_backsteps);
+            let types =
+                ["", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
+            check.one_of(at.child("type"), source["type"].as_str(), &types);
         }
         "gcePersistentDisk" | "awsElasticBlockStore" => {
             check.all_given(at, source, &[if kind == "gcePersistentDisk" { "pdName" } else { "volumeID" }]);

@@ -105,7 +105,9 @@ fn sources(volume: Volume, pod: &str, at: Path, check: &mut Check) {
     self::source(SOURCES[first], source, volume, pod, at, check);
     if placed().count() > 1 {
         for kind in SOURCES[first + 1..].iter().filter(|kind| volume.json().get(kind).is_some()) {
-            check.forbidden(at.child(storage::path_of(kind)), "may not specify more than 1 volume type");
+            // The slip is upstream's.
+            let field = if *kind == "downwardAPI" { "downwarAPI" } else { storage::path_of(kind) };
+            check.forbidden(at.child(field), "may not specify more than 1 volume type");
         }
     }
 }

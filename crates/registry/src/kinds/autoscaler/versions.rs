@@ -16,18 +16,21 @@ const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
 /// The last release that served the flat metrics, which annotations still hold.
 const FLAT_RELEASE: Release = Release::V1_24;
 
+/// A flat field, and the struct and field that it is in `v2`.
+type Move = (&'static str, &'static str, &'static str);
+
 /// For each source, where a flat field is in `v2`. A status has `current` for `target`, on both sides.
-const FLAT: &[(&str, &[(&str, &str, &str)])] = &[
+const FLAT: &[(&str, &[Move])] = &[
     ("object", &[NAME, ("selector", "metric", "selector"), VALUE, ("averageValue", "target", "averageValue")]),
     ("pods", &[NAME, ("selector", "metric", "selector"), AVERAGE]),
     ("external", &[NAME, ("metricSelector", "metric", "selector"), VALUE, AVERAGE]),
     ("resource", &[AVERAGE, UTILIZATION]),
     ("containerResource", &[AVERAGE, UTILIZATION]),
 ];
-const NAME: (&str, &str, &str) = ("metricName", "metric", "name");
-const VALUE: (&str, &str, &str) = ("targetValue", "target", "value");
-const AVERAGE: (&str, &str, &str) = ("targetAverageValue", "target", "averageValue");
-const UTILIZATION: (&str, &str, &str) = ("targetAverageUtilization", "target", "averageUtilization");
+const NAME: Move = ("metricName", "metric", "name");
+const VALUE: Move = ("targetValue", "target", "value");
+const AVERAGE: Move = ("targetAverageValue", "target", "averageValue");
+const UTILIZATION: Move = ("targetAverageUtilization", "target", "averageUtilization");
 
 /// The two lists of metrics: parent, field, annotation, the field of `v1` for CPU, and the word for the amounts.
 const LISTS: [[&str; 5]; 2] = [
@@ -109,7 +112,7 @@ fn downgrade(object: &mut Value, to: &str, release: Release) {
         pack(object, CONDITIONS, &conditions, "autoscaling/v2.HorizontalPodAutoscalerCondition", release);
     }
     if let Some(schema) = Struct::named(&format!("autoscaling/{to}.HorizontalPodAutoscaler")) {
-        kadmit_api::decode::decode(object, schema, release);
+        kadmit_api::decode::decode(object, schema, if to == "v1" { release } else { FLAT_RELEASE });
     }
 }
 

@@ -51,7 +51,7 @@ pub(super) fn allocate(
         port.node_port().set(wanted);
     }
     match spec.view().health_check_node_port() {
-        _ if !has_health_check(spec.view()) => {}
+        _ if !has_health_check(spec.view()) || old.is_some_and(has_health_check) => {}
         0 => spec.health_check_node_port().set(pool.free()?),
         wanted => {
             if let Some(why) = pool.refusal(wanted) {

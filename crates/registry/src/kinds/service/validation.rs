@@ -194,7 +194,9 @@ fn traffic(spec: ServiceSpec, check: &mut Check) {
         let why = check.since(EXTERNAL_IPS_COUNT, "may only be set for externally-accessible services", why);
         check.invalid(at, policy, why);
     }
-    if !has_health_check(spec) && spec.health_check_node_port() != 0 {
+    if has_health_check(spec) {
+        check.port(SPEC.child("healthCheckNodePort"), spec.health_check_node_port());
+    } else if spec.health_check_node_port() != 0 {
         let why = "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'";
         check.invalid(SPEC.child("healthCheckNodePort"), spec.health_check_node_port(), why);
     }
