@@ -70,3 +70,23 @@ fn an_assertion_reads_the_object_and_the_response() {
     assert_eq!(holds("object.spec.replicas"), Err("must evaluate to bool but got int".to_owned()));
     assert_eq!(holds("object.status.ready"), Err("no such key: status".to_owned()));
 }
+
+#[test]
+fn no_mangled_expression_panics() {
+    let probes = include_str!("../../../fixtures/probes/cel-libraries.jsonl").lines();
+    let sources: Vec<Vec<char>> = probes
+        .map(|line| serde_json::from_str::<Value>(line).unwrap()["expression"].as_str().unwrap().chars().collect())
+        .collect();
+    let pieces =
+        ["é", "-1", "0", "9223372036854775807", "''", "%", ".", ":", "\\\\", "{", "[", "(", ")", "?", "e", "/", "null"];
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut compiled = 0;
+    for _ in 0..2_000 {
+        let mut source = sources[random.usize(..sources.len())].clone();
+        let at = random.usize(..source.len());
+        let end = source.len().min(at + random.usize(..3));
+        source.splice(at..end, pieces[random.usize(..pieces.len())].chars());
+        compiled += usize::from(!answer(&String::from_iter(source), Release::V1_34).starts_with("COMPILE"));
+    }
+    assert!(compiled > 100, "too few reach the evaluator to show anything");
+}

@@ -1,7 +1,7 @@
 //! The interface between the request pipeline and a kind.
 
 use kadmit_api::{
-    Features, Object, Resource, Status, Time, User,
+    Access, Features, Object, Resource, Status, Time, User,
     decode::{self, Findings},
     field::Errors,
 };
@@ -132,6 +132,12 @@ pub trait Objects {
 
     /// The namespace and name of each object whose [`Strategy::index`] gave that term.
     fn find(&self, resource: &str, term: &str) -> Vec<(String, String)>;
+
+    /// The served resource for a kind.
+    fn resource(&self, api_version: &str, kind: &str) -> Option<Resource>;
+
+    /// Whether the authorizer lets the user.
+    fn allows(&self, user: &User, access: &Access) -> bool;
 
     /// A seeded random number.
     fn random(&self) -> u64;

@@ -102,6 +102,14 @@ impl Objects for Nothing {
         Vec::new()
     }
 
+    fn resource(&self, _: &str, _: &str) -> Option<kadmit_api::Resource> {
+        None
+    }
+
+    fn allows(&self, _: &kadmit_api::User, _: &kadmit_api::Access) -> bool {
+        false
+    }
+
     fn random(&self) -> u64 {
         u64::MAX
     }

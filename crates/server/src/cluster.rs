@@ -103,6 +103,14 @@ impl Objects for ForRegistry<'_> {
             .collect()
     }
 
+    fn resource(&self, api_version: &str, kind: &str) -> Option<Resource> {
+        self.0.resource(api_version, kind)
+    }
+
+    fn allows(&self, user: &User, access: &Access) -> bool {
+        self.0.authorize(user, access).allowed
+    }
+
     fn random(&self) -> u64 {
         self.0.random.lock().u64(..)
     }

@@ -21,7 +21,9 @@ use kadmit_api::{
 use serde_json::{Value, json};
 use std::sync::OnceLock;
 
-const ASKS_FOR_A_PATH: Change = Change::since(Release::V1_33);
+const ASKS_FOR_A_PATH: Change = Change::since(Release::V1_32);
+const FORBIDS_WHILE_TERMINATING: Change = Change::since(Release::V1_34);
+const TOO_LONG_AS_ELSEWHERE: Change = Change::since(Release::V1_32);
 const WARNS_OF_FINALIZERS: Change = Change::since(Release::V1_29);
 const NOT_CHECKED: &str = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation";
 
@@ -127,7 +129,11 @@ impl Strategy for Instance {
             return Ok(());
         } else if old.is_none() && metadata(&self.definition).deletion_timestamp().is_some() {
             let why = "create not allowed while custom resource definition is terminating";
-            return Err(Status::forbidden(context.resource.qualified, metadata(object).name(), why));
+            return Err(if context.features.has(FORBIDS_WHILE_TERMINATING) {
+                Status::forbidden(context.resource.qualified, metadata(object).name(), why)
+            } else {
+                Status::new(405, "MethodNotAllowed", why).about(context.resource.qualified, "")
+            });
         } else if self.own().subresources().status().present().is_some() {
             copy_field(object, old.unwrap_or(&Value::Null), "status");
         }
@@ -160,6 +166,13 @@ impl Strategy for Instance {
                 "status",
                 errors,
             );
+        }
+        for error in
+            errors.0.iter_mut().filter(|it| !context.features.has(TOO_LONG_AS_ELSEWHERE) && it.detail.is_empty())
+        {
+            if let Problem::TooLong(most) = error.problem {
+                error.detail = format!("may not be longer than {most}");
+            }
         }
         self.validate_scaled(object, "statusReplicasPath", errors);
         values::embedded(object, schema, &mut Check::new(context, errors));

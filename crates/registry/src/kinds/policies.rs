@@ -1,6 +1,8 @@
 //! Validating and mutating admission policies. What the two share is read through the validating kind's views.
 
 pub(super) mod bindings;
+
+mod access;
 mod matching;
 
 use crate::{
@@ -31,7 +33,7 @@ fn default(object: &mut Value, _: &Features) {
     policy.spec().match_constraints().present().into_iter().for_each(matching::default);
 }
 
-fn validate_validating(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
     let policy = ValidatingAdmissionPolicy::of(object);
     let (compiler, spec) = (validate_shared(policy, false, check), policy.spec());
     if spec.validations().is_empty() && spec.audit_annotations().is_empty() {
@@ -54,9 +56,10 @@ fn validate_validating(object: &Value, _: Option<&Value>, check: &mut Check) {
             check.duplicate(at.child("key"), written.key());
         }
     }
+    access::policy(object, old, check);
 }
 
-fn validate_mutating(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut Check) {
     let (compiler, spec) = (validate_shared(ValidatingAdmissionPolicy::of(object), true, check), &object["spec"]);
     let mutations = read::<List<&Value>>(spec, "mutations");
     if mutations.is_empty() {
@@ -66,6 +69,7 @@ fn validate_mutating(object: &Value, _: Option<&Value>, check: &mut Check) {
         mutation(written, SPEC.item("mutations", index), &compiler, check);
     }
     check.required_one_of(SPEC.child("reinvocationPolicy"), read(spec, "reinvocationPolicy"), &["IfNeeded", "Never"]);
+    access::policy(object, old, check);
 }
 
 /// Returns the compiler, with the policy's variables declared.

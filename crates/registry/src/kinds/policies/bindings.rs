@@ -1,6 +1,6 @@
 //! The bindings of admission policies.
 
-use super::matching;
+use super::{access, matching};
 use crate::{
     check::{Check, SPEC, Seen, quoted},
     formats, metadata,
@@ -28,7 +28,7 @@ fn default(object: &mut Value, _: &Features) {
     }
 }
 
-fn validate_validating(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
     let binding = ValidatingAdmissionPolicyBinding::of(object);
     validate_shared(binding, check);
     let (at, actions, mut seen) = (SPEC.child("validationActions"), binding.spec().validation_actions(), Seen::new());
@@ -44,12 +44,14 @@ fn validate_validating(object: &Value, _: Option<&Value>, check: &mut Check) {
     } else if actions.is_empty() {
         check.required(at, "at least one validation action is required");
     }
+    access::binding(object, old, "validatingadmissionpolicies.admissionregistration.k8s.io", check);
 }
 
-fn validate_mutating(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut Check) {
     let binding = ValidatingAdmissionPolicyBinding::of(object);
     validate_shared(binding, check);
     matching::refuse_deletes(binding.spec().match_resources(), SPEC.child("matchResources"), check);
+    access::binding(object, old, "mutatingadmissionpolicies.admissionregistration.k8s.io", check);
 }
 
 fn validate_shared(binding: ValidatingAdmissionPolicyBinding, check: &mut Check) {
