@@ -114,20 +114,18 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 
 /// A field that the new type does not have is dropped, unless the client changed it too.
 fn drop_what_the_type_lost(spec: &mut ServiceSpecMut, old: ServiceSpec, features: &Features) {
-    let has_address = |it: ServiceSpec| it.type_() != "ExternalName";
-    let needs: [(&dyn Fn(ServiceSpec) -> bool, &[&str]); 4] = [
-        (&has_address, &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "internalTrafficPolicy"]),
-        (&has_health_check, &["healthCheckNodePort"]),
-        (&|it| it.type_() == "LoadBalancer", &["allocateLoadBalancerNodePorts", "loadBalancerClass"]),
-        (&|it| is_external(it, features), &["externalTrafficPolicy"]),
-    ];
-    for (needed, fields) in needs {
+    let mut drop_unless = |needed: &dyn Fn(ServiceSpec) -> bool, fields: &[&str]| {
         for field in fields.iter().filter(|_| needed(old)) {
             if !needed(spec.view()) && same(&spec.json()[field], &old.json()[field]) {
                 copy_field(spec.json(), &Value::Null, field);
             }
         }
-    }
+    };
+    let of_addresses = ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "internalTrafficPolicy"];
+    drop_unless(&|it| it.type_() != "ExternalName", &of_addresses);
+    drop_unless(&has_health_check, &["healthCheckNodePort"]);
+    drop_unless(&|it| it.type_() == "LoadBalancer", &["allocateLoadBalancerNodePorts", "loadBalancerClass"]);
+    drop_unless(&|it| is_external(it, features), &["externalTrafficPolicy"]);
     let had =
         |port: ServicePort| port.node_port() == 0 || old.ports().iter().any(|it| it.node_port() == port.node_port());
     if has_node_ports(old) && !has_node_ports(spec.view()) && spec.view().ports().iter().all(had) {

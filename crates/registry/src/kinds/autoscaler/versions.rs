@@ -56,6 +56,11 @@ pub(super) fn convert(object: &mut Value, to: &str, release: Release) {
         downgrade(object, to, release);
     }
     object["apiVersion"] = format!("autoscaling/{to}").into();
+    if let Some(schema) =
+        Struct::named(&format!("autoscaling/{to}.HorizontalPodAutoscaler")).filter(|_| (from, to) != ("v2", "v2"))
+    {
+        kadmit_api::decode::decode(object, schema, if to.contains("beta") { FLAT_RELEASE } else { release });
+    }
 }
 
 /// Part of the status of `v1` is in annotations, in which a client has no more say than in the rest.
@@ -94,7 +99,7 @@ fn downgrade(object: &mut Value, to: &str, release: Release) {
         let listed = take(&mut object[parent], field);
         let mut metrics: Vec<Value> = listed.as_array().into_iter().flatten().map(|it| flat(it, amounts)).collect();
         if to != "v1" {
-            object[parent][field] = metrics.into();
+            put(&mut object[parent], field, metrics.into());
             continue;
         }
         let utilization = format!("{amounts}AverageUtilization");
@@ -110,9 +115,6 @@ fn downgrade(object: &mut Value, to: &str, release: Release) {
     if to == "v1" {
         let conditions = take(&mut object["status"], "conditions");
         pack(object, CONDITIONS, &conditions, "autoscaling/v2.HorizontalPodAutoscalerCondition", release);
-    }
-    if let Some(schema) = Struct::named(&format!("autoscaling/{to}.HorizontalPodAutoscaler")) {
-        kadmit_api::decode::decode(object, schema, if to == "v1" { release } else { FLAT_RELEASE });
     }
 }
 
