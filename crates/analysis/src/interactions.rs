@@ -158,8 +158,7 @@ impl Interactions {
         for (rank, &moved) in mattering.iter().enumerate() {
             let mut last = None;
             for &passed in mattering[..rank].iter().rev() {
-                let mut order = turns.to_vec();
-                order[passed..=moved].rotate_right(1);
+                let order = replay::moved(turns, moved, passed);
                 let (before, after) = (last.as_ref().unwrap_or(&usual), self.ending(replay, &order));
                 if before.verdict != after.verdict || (before.is_allowed && before.object != after.object) {
                     self.order_dependences.push(OrderDependence::new(&turns[passed], &turns[moved], before, &after));

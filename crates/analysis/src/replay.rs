@@ -48,3 +48,10 @@ fn could_run(member: &Entry) -> bool {
     member.outcome != Outcome::Skipped
         || reasons.any(|why| why.contains("objectSelector") || why.contains("matchCondition"))
 }
+
+/// The turns, with the one at `from` moved forward to `to`.
+pub(crate) fn moved(turns: &[Mutator], from: usize, to: usize) -> Vec<Mutator> {
+    let mut order = turns.to_vec();
+    order[to..=from].rotate_right(1);
+    order
+}

@@ -8,7 +8,7 @@ use kadmit_api::schema::Shape;
 use kadmit_scenario::print;
 use serde_json::Value;
 
-const WIDTH: usize = 110;
+const WIDTH: usize = 120;
 
 /// How much of a trace is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,7 +84,7 @@ fn write_idle(page: &mut Page, indent: usize, names: &mut Vec<&str>) {
     let mut line = String::new();
     for (index, name) in names.iter().enumerate() {
         if !line.is_empty() && indent + line.len() + name.len() > WIDTH {
-            page.line(indent, FAINT, format_args!("· {}", std::mem::take(&mut line)));
+            page.line(indent, FAINT, format_args!("· {}", std::mem::take(&mut line).trim_end()));
         }
         line.push_str(name);
         line.push_str(if index + 1 < names.len() { ", " } else { "" });
@@ -140,7 +140,7 @@ fn write_value(page: &mut Page, indent: usize, (style, sign): (Style, char), fie
         return;
     }
     page.line(indent, style, format_args!("{sign} {field}:"));
-    for line in print::lines(value, shape) {
+    for line in print::compact(value, shape, WIDTH.saturating_sub(indent + 4)) {
         page.gap(indent).put(style, sign).put(PLAIN, "   ").put(style, line.text).end();
     }
 }

@@ -40,14 +40,19 @@ pub struct Line {
 /// A value as one YAML document.
 pub fn yaml(value: &Value) -> String {
     let mut text = String::new();
-    print(value, Shape::Any, &mut |_, line| _ = writeln!(text, "{line}"));
+    print(value, Shape::Any, 0, &mut |_, line| _ = writeln!(text, "{line}"));
     text
 }
 
 /// The lines of that document, for a value of a known shape or of [`Shape::Any`].
 pub fn lines(value: &Value, shape: Shape) -> Vec<Line> {
+    compact(value, shape, 0)
+}
+
+/// Those lines, with each list or map that fits into `width` on one line.
+pub fn compact(value: &Value, shape: Shape, width: usize) -> Vec<Line> {
     let mut lines = Vec::new();
-    print(value, shape, &mut |path, text| lines.push(Line { path: Location(path.to_vec()), text: text.to_owned() }));
+    print(value, shape, width, &mut |path, text| lines.push(Line { path: Location(path.to_vec()), text: text.to_owned() }));
     lines
 }
 
@@ -78,14 +83,15 @@ pub fn shape_at(object: &Value, path: &[Step]) -> Shape {
     })
 }
 
-fn print(value: &Value, shape: Shape, emit: &mut dyn FnMut(&[Step], &str)) {
-    Printer { path: Vec::new(), line: String::new(), emit }.value(value, shape, 0);
+fn print(value: &Value, shape: Shape, width: usize, emit: &mut dyn FnMut(&[Step], &str)) {
+    Printer { path: Vec::new(), line: String::new(), width, emit }.value(value, shape, 0);
 }
 
 struct Printer<'a> {
     path: Vec<Step>,
     /// The line so far, which may hold the dashes of the lists that begin on it.
     line: String,
+    width: usize,
     emit: &'a mut dyn FnMut(&[Step], &str),
 }
 
@@ -97,6 +103,7 @@ impl Printer<'_> {
                     self.path.push(Step::Key(key.to_owned()));
                     self.put(indent, &format!("{}:", inline(key)));
                     match value {
+                        _ if self.fits(" ", value, shape) => {}
                         Value::Object(entries) if !entries.is_empty() => self.end().value(value, shape, indent + 2),
                         Value::Array(items) if !items.is_empty() => self.end().value(value, shape, indent),
                         _ => self.put(0, " ").value(value, shape, indent + 2),
@@ -107,7 +114,9 @@ impl Printer<'_> {
             Value::Array(items) if !items.is_empty() => {
                 for (index, item) in items.iter().enumerate() {
                     self.path.push(Step::Index(index));
-                    self.put(indent, "- ").value(item, item_of(shape), indent + 2);
+                    if !self.put(indent, "- ").fits("", item, item_of(shape)) {
+                        self.value(item, item_of(shape), indent + 2);
+                    }
                     self.path.pop();
                 }
             }
@@ -118,6 +127,12 @@ impl Printer<'_> {
             Value::String(text) => _ = self.put(0, &inline(text)).end(),
             other => _ = self.put(0, &other.to_string()).end(),
         }
+    }
+
+    /// Ends the line with a whole list or map, if there is room for it.
+    fn fits(&mut self, gap: &str, value: &Value, shape: Shape) -> bool {
+        let text = (self.width > 0 && (value.is_array() || value.is_object())).then(|| gap.to_owned() + &flow(value, shape));
+        text.filter(|text| self.line.len() + text.len() <= self.width).map(|text| _ = self.put(0, &text).end()).is_some()
     }
 
     fn put(&mut self, indent: usize, text: &str) -> &mut Self {

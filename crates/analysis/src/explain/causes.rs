@@ -5,7 +5,7 @@ use crate::{
     replay::{self, Replay},
     story::{Edit, Story},
 };
-use kadmit_admission::Refusal;
+use kadmit_admission::{Mutator, Refusal};
 use kadmit_api::{decode::Step, go, schema::Shape};
 use kadmit_scenario::{Target, print, stable};
 use kadmit_server::{ApiRequest, Response, Server};
@@ -27,29 +27,13 @@ pub fn causes(before: &Server, request: &ApiRequest, target: &Target, response: 
     if story.mutations().next().is_none() {
         return Vec::new();
     }
-    let (turns, message) = (replay::turns(&replay.survey()), &refusal.status.message);
+    let turns = replay::turns(&replay.survey());
     let mut sentences = Vec::new();
-    for suspect in &turns {
-        let edits: Vec<&Edit> =
-            story.mutations().filter(|(name, _)| *name == suspect.name()).map(|(_, edit)| edit).collect();
-        if edits.is_empty() {
-            continue;
-        }
-        let others: Vec<_> = turns.iter().filter(|turn| *turn != suspect).cloned().collect();
-        let without = replay.with(&others, |request| request.past_refusals(true)).refusals;
-        let is_same = |other: &Refusal| {
-            stable::text(&other.status.message, replay.target) == stable::text(message, replay.target)
-        };
-        let mut named: Vec<&Edit> = if without.iter().any(is_same) {
-            edits.iter().copied().filter(|edit| items(edit).any(|name| message.contains(&go::quote(name)))).collect()
-        } else {
-            edits.iter().copied().filter(|edit| is_mentioned(edit, message)).collect()
-        };
-        if named.is_empty() && without.iter().all(|other| other.by != refusal.by) {
-            named = edits;
-        }
-        for edit in named.into_iter().take(EDITS_NAMED) {
-            let sentence = sentence(edit, &credit(&story, edit, suspect.name()));
+    for (at, suspect) in turns.iter().enumerate() {
+        let named = blamed(&story, &replay, &turns, suspect, refusal);
+        let own = named.iter().take(EDITS_NAMED).map(|edit| sentence(edit, &credit(&story, edit, suspect.name())));
+        let too_early = (!named.is_empty()).then(|| too_early(&replay, &turns, at)).flatten();
+        for sentence in own.chain(too_early) {
             if !sentences.contains(&sentence) {
                 sentences.push(sentence);
             }
@@ -58,11 +42,46 @@ pub fn causes(before: &Server, request: &ApiRequest, target: &Target, response: 
     sentences
 }
 
+/// Those of one mutator's changes that are behind the refusal.
+fn blamed<'a>(story: &'a Story, replay: &Replay, turns: &[Mutator], suspect: &Mutator, refusal: &Refusal) -> Vec<&'a Edit<'a>> {
+    let mut edits: Vec<&Edit> = story.mutations().filter(|(name, _)| *name == suspect.name()).map(|(_, edit)| edit).collect();
+    if edits.is_empty() {
+        return edits;
+    }
+    let message = &refusal.status.message;
+    let others: Vec<Mutator> = turns.iter().filter(|turn| *turn != suspect).cloned().collect();
+    let without = replay.with(&others, |request| request.past_refusals(true)).refusals;
+    let stays = without.iter().any(|it| stable::text(&it.status.message, replay.target) == stable::text(message, replay.target));
+    // A refusal that gives the paths of its fields leaves no room for a guess.
+    if stays || story.mutations().any(|(_, edit)| has_path(edit, message)) {
+        edits.retain(|edit| has_path(edit, message) || items(edit).any(|name| message.contains(&go::quote(name))));
+    } else if edits.iter().any(|edit| is_mentioned(edit, message))
+        || without.iter().any(|other| other.by == refusal.by)
+        || refusal.by.contains(&suspect.plugin)
+    {
+        edits.retain(|edit| is_mentioned(edit, message));
+    }
+    edits
+}
+
+/// The earlier webhook that would have put things right, had it run later.
+fn too_early(replay: &Replay, turns: &[Mutator], at: usize) -> Option<String> {
+    let mut earlier = (0..at).rev().take_while(|earlier| turns[*earlier].plugin == turns[at].plugin);
+    let earlier = earlier.find(|earlier| replay.with(&replay::moved(turns, at, *earlier), |request| request).is_allowed())?;
+    let (first, second) = (turns[earlier].name(), turns[at].name());
+    Some(format!("{first} runs before {second}; the other way round, the request is allowed"))
+}
+
+fn has_path(edit: &Edit, message: &str) -> bool {
+    let path = edit.change.path.to_string();
+    message.match_indices(&path).any(|(at, _)| message[at + path.len()..].starts_with([':', '.', '[']))
+}
+
 /// The author, with the round and the source that it gave: "LimitRanger in round two (LimitRange `defaults`)".
 fn credit(story: &Story, edit: &Edit, name: &str) -> String {
     let moment = story.moments.iter().find(|moment| moment.edits.iter().any(|own| std::ptr::eq(own, edit)));
     let round = if moment.is_some_and(|moment| moment.entry.round == 2) { " in round two" } else { "" };
-    let is_source = |reason: &&String| reason.ends_with('`') && !reason.starts_with("MutatingWebhookConfiguration");
+    let is_source = |reason: &&String| reason.ends_with('`') && reason.matches(' ').count() == 1 && !reason.contains("Webhook");
     match moment.and_then(|moment| moment.entry.reasons.iter().find(is_source)) {
         Some(source) => format!("{name}{round} ({source})"),
         None => format!("{name}{round}"),
@@ -76,6 +95,9 @@ pub(super) fn sentence(edit: &Edit, author: &str) -> String {
     match (&edit.change.before, &edit.change.after, noun) {
         (None, _, Some(noun)) if names.len() == 1 => format!("{noun} {} was added by {author}", names[0]),
         (None, _, Some(noun)) if !names.is_empty() => format!("{noun}s {} were added by {author}", names.join(", ")),
+        (None, Some(after), _) if matches!(edit.change.path.0.last(), Some(Step::Index(_))) => {
+            format!("{} was added to {} by {author}", brief(after), field.rsplit_once('[').unwrap_or_default().0)
+        }
         (None, Some(after), _) => format!("{field} was set to {} by {author}", brief(after)),
         (Some(before), Some(after), _) => {
             format!("{field} was changed from {} to {} by {author}", brief(before), brief(after))
