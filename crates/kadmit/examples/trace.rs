@@ -5,7 +5,8 @@ use serde_json::json;
 
 fn main() -> Result<(), Error> {
     let server = Server::builder().version("1.34").flag("--enable-admission-plugins=AlwaysPullImages").start()?;
-    server.create_all("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1000}")?;
+    server
+        .create_all("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 1000}")?;
 
     let spec = json!({"priorityClassName": "high", "containers": [{"name": "app", "image": "nginx:1.29"}]});
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": spec});

@@ -52,7 +52,9 @@ pub fn lines(value: &Value, shape: Shape) -> Vec<Line> {
 /// Those lines, with each list or map that fits into `width` on one line.
 pub fn compact(value: &Value, shape: Shape, width: usize) -> Vec<Line> {
     let mut lines = Vec::new();
-    print(value, shape, width, &mut |path, text| lines.push(Line { path: Location(path.to_vec()), text: text.to_owned() }));
+    print(value, shape, width, &mut |path, text| {
+        lines.push(Line { path: Location(path.to_vec()), text: text.to_owned() })
+    });
     lines
 }
 
@@ -131,8 +133,11 @@ impl Printer<'_> {
 
     /// Ends the line with a whole list or map, if there is room for it.
     fn fits(&mut self, gap: &str, value: &Value, shape: Shape) -> bool {
-        let text = (self.width > 0 && (value.is_array() || value.is_object())).then(|| gap.to_owned() + &flow(value, shape));
-        text.filter(|text| self.line.len() + text.len() <= self.width).map(|text| _ = self.put(0, &text).end()).is_some()
+        let text =
+            (self.width > 0 && (value.is_array() || value.is_object())).then(|| gap.to_owned() + &flow(value, shape));
+        text.filter(|text| self.line.len() + text.len() <= self.width)
+            .map(|text| _ = self.put(0, &text).end())
+            .is_some()
     }
 
     fn put(&mut self, indent: usize, text: &str) -> &mut Self {

@@ -14,7 +14,8 @@ fn values_of_v(text: &str) -> Result<Value, Problem> {
 
 #[test]
 fn awkward_input_is_read_as_kubectl_reads_it() {
-    let probes = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/probes/yaml.jsonl")).unwrap();
+    let probes =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/probes/yaml.jsonl")).unwrap();
     let mut differences = Vec::new();
     for line in probes.lines() {
         let probe = read::documents(&Source::new("probe", line), "").unwrap().remove(0).head.value;
@@ -30,8 +31,15 @@ fn awkward_input_is_read_as_kubectl_reads_it() {
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
-    let text = || prop_oneof!["[-+.0-9eExo_: #'\"\\\\\n\tynNa,{}\\[\\]<&*!|>?%@`~]{0,6}", any::<String>(), "(a b|\n| ){0,5}"];
-    let leaf = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), any::<i64>().prop_map(Value::from), Just(json!(0.25)), text().prop_map(Value::from)];
+    let text =
+        || prop_oneof!["[-+.0-9eExo_: #'\"\\\\\n\tynNa,{}\\[\\]<&*!|>?%@`~]{0,6}", any::<String>(), "(a b|\n| ){0,5}"];
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        Just(json!(0.25)),
+        text().prop_map(Value::from)
+    ];
     leaf.prop_recursive(4, 24, 4, move |inner| {
         let entries = prop::collection::btree_map(text(), inner.clone(), 0..4).prop_map(Value::from_iter);
         prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), entries]

@@ -43,15 +43,24 @@ pub fn causes(before: &Server, request: &ApiRequest, target: &Target, response: 
 }
 
 /// Those of one mutator's changes that are behind the refusal.
-fn blamed<'a>(story: &'a Story, replay: &Replay, turns: &[Mutator], suspect: &Mutator, refusal: &Refusal) -> Vec<&'a Edit<'a>> {
-    let mut edits: Vec<&Edit> = story.mutations().filter(|(name, _)| *name == suspect.name()).map(|(_, edit)| edit).collect();
+fn blamed<'a>(
+    story: &'a Story,
+    replay: &Replay,
+    turns: &[Mutator],
+    suspect: &Mutator,
+    refusal: &Refusal,
+) -> Vec<&'a Edit<'a>> {
+    let mut edits: Vec<&Edit> =
+        story.mutations().filter(|(name, _)| *name == suspect.name()).map(|(_, edit)| edit).collect();
     if edits.is_empty() {
         return edits;
     }
     let message = &refusal.status.message;
     let others: Vec<Mutator> = turns.iter().filter(|turn| *turn != suspect).cloned().collect();
     let without = replay.with(&others, |request| request.past_refusals(true)).refusals;
-    let stays = without.iter().any(|it| stable::text(&it.status.message, replay.target) == stable::text(message, replay.target));
+    let stays = without
+        .iter()
+        .any(|it| stable::text(&it.status.message, replay.target) == stable::text(message, replay.target));
     // A refusal that gives the paths of its fields leaves no room for a guess.
     if stays || story.mutations().any(|(_, edit)| has_path(edit, message)) {
         edits.retain(|edit| has_path(edit, message) || items(edit).any(|name| message.contains(&go::quote(name))));
@@ -67,7 +76,8 @@ fn blamed<'a>(story: &'a Story, replay: &Replay, turns: &[Mutator], suspect: &Mu
 /// The earlier webhook that would have put things right, had it run later.
 fn too_early(replay: &Replay, turns: &[Mutator], at: usize) -> Option<String> {
     let mut earlier = (0..at).rev().take_while(|earlier| turns[*earlier].plugin == turns[at].plugin);
-    let earlier = earlier.find(|earlier| replay.with(&replay::moved(turns, at, *earlier), |request| request).is_allowed())?;
+    let earlier =
+        earlier.find(|earlier| replay.with(&replay::moved(turns, at, *earlier), |request| request).is_allowed())?;
     let (first, second) = (turns[earlier].name(), turns[at].name());
     Some(format!("{first} runs before {second}; the other way round, the request is allowed"))
 }
@@ -81,7 +91,8 @@ fn has_path(edit: &Edit, message: &str) -> bool {
 fn credit(story: &Story, edit: &Edit, name: &str) -> String {
     let moment = story.moments.iter().find(|moment| moment.edits.iter().any(|own| std::ptr::eq(own, edit)));
     let round = if moment.is_some_and(|moment| moment.entry.round == 2) { " in round two" } else { "" };
-    let is_source = |reason: &&String| reason.ends_with('`') && reason.matches(' ').count() == 1 && !reason.contains("Webhook");
+    let is_source =
+        |reason: &&String| reason.ends_with('`') && reason.matches(' ').count() == 1 && !reason.contains("Webhook");
     match moment.and_then(|moment| moment.entry.reasons.iter().find(is_source)) {
         Some(source) => format!("{name}{round} ({source})"),
         None => format!("{name}{round}"),

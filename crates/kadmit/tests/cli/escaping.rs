@@ -7,17 +7,25 @@ const HOSTILE: &str = "</script><script>alert(\"1\")</script> ]]> \u{1b}[31m\u{1
 
 fn folder() -> Folder {
     let text = json!(HOSTILE).to_string().replace('\u{9b}', "\\u009b");
-    let stubs = format!("stubs: {{a.example.com: [patch: [{{op: add, path: /metadata/annotations, value: {{a: {text}}}}}]], b.example.com: [{{allowed: false, status: {{message: {text}}}}}]}}");
+    let stubs = format!(
+        "stubs: {{a.example.com: [patch: [{{op: add, path: /metadata/annotations, value: {{a: {text}}}}}]], b.example.com: [{{allowed: false, status: {{message: {text}}}}}]}}"
+    );
     let given = webhook("a.example.com", "") + &webhook("b.example.com", "");
     let step = format!("  - {{name: {text}, create: {POD}, expect: {{message: other}}}}");
-    Folder::with(&[("a.yaml", &format!("{HEADER}metadata: {{name: {text}}}\n{stubs}\ngiven:\n{given}steps:\n{step}\n"))])
+    Folder::with(&[(
+        "a.yaml",
+        &format!("{HEADER}metadata: {{name: {text}}}\n{stubs}\ngiven:\n{given}steps:\n{step}\n"),
+    )])
 }
 
 #[test]
 fn a_terminal_gets_no_control_character_from_a_file() {
     for command in ["run a.yaml --trace", "explain a.yaml", "explain a.yaml --blame", "interactions a.yaml"] {
         let out = folder().run(command).out;
-        assert!(out.contains(r"\u{1b}[31m\u{1b}]0;title\u{7}") && !out.contains(|it: char| it.is_control() && it != '\n'), "{out}");
+        assert!(
+            out.contains(r"\u{1b}[31m\u{1b}]0;title\u{7}") && !out.contains(|it: char| it.is_control() && it != '\n'),
+            "{out}"
+        );
     }
 }
 
@@ -40,7 +48,11 @@ fn junit_escapes_it() {
 fn graphs_escape_it() {
     use kadmit_analysis::chain::{Member, Overview};
     let mut chain = Overview::of(&kadmit_server::Server::start(Default::default()).unwrap(), Vec::new());
-    chain.mutating[0].members.push(Member { name: format!("\\\"]; {HOSTILE}\n"), configuration: None, reinvoked: false });
+    chain.mutating[0].members.push(Member {
+        name: format!("\\\"]; {HOSTILE}\n"),
+        configuration: None,
+        reinvoked: false,
+    });
     let line = |graph: String| graph.lines().find(|line| line.contains("script")).unwrap().trim().to_owned();
     let dot = line(kadmit_report::chain::dot(&chain));
     assert_eq!(dot.replace("\\\\", "").replace("\\\"", "").matches('"').count(), 2, "{dot}");

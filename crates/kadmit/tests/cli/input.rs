@@ -6,13 +6,25 @@ use crate::{Folder, HEADER, POD};
 fn a_mistake_is_named_with_its_place_and_other_files_still_run() {
     for (text, said) in [
         ("stpes: []\n", &["bad.yaml:3:1", "unknown key `stpes`", "did you mean `steps`?"][..]),
-        ("steps:\n  - name: x\n    get: {apiVersion: v1, kind: Pod}\n    expect:\n      alowed: true\n", &["bad.yaml:7:7", "`allowed`"]),
+        (
+            "steps:\n  - name: x\n    get: {apiVersion: v1, kind: Pod}\n    expect:\n      alowed: true\n",
+            &["bad.yaml:7:7", "`allowed`"],
+        ),
         ("steps:\n  - name: x\n", &["bad.yaml:4:5", "a step needs one of"]),
         ("steps:\n  - create: {kind: Pod}\n", &["bad.yaml:4:5", "no `apiVersion`"]),
-        ("steps:\n  - {get: {apiVersion: v1, kind: Pod}, force: true}\n", &["bad.yaml:4:", "`force` goes with `apply`"]),
-        ("steps:\n  - {get: {apiVersion: v1, kind: Pod}, expect: {assert: ['1 +']}}\n", &["bad.yaml:4:", "Syntax error"]),
+        (
+            "steps:\n  - {get: {apiVersion: v1, kind: Pod}, force: true}\n",
+            &["bad.yaml:4:", "`force` goes with `apply`"],
+        ),
+        (
+            "steps:\n  - {get: {apiVersion: v1, kind: Pod}, expect: {assert: ['1 +']}}\n",
+            &["bad.yaml:4:", "Syntax error"],
+        ),
         ("given:\n  - file: missing.yaml\n", &["bad.yaml:4:5", "no file is at"]),
-        ("given:\n  - {apiVersion: v1, kind: Pod, metadata: {name: a}}\n", &["bad.yaml:4:5", "spec.containers: Required value"]),
+        (
+            "given:\n  - {apiVersion: v1, kind: Pod, metadata: {name: a}}\n",
+            &["bad.yaml:4:5", "spec.containers: Required value"],
+        ),
         ("server:\n  version: 1.3\n", &["bad.yaml:4:3", "1.24, 1.29"]),
         ("server: {flags: --feature-gates=A=true}\n", &["bad.yaml:3:10", "must be a list"]),
         ("steps:\n\t- name: x\n", &["bad.yaml:4:", "tab"]),
@@ -60,16 +72,29 @@ fn a_file_saved_in_other_ways_gives_the_same_result() {
 #[test]
 fn what_kubectl_loses_silently_gets_a_warning() {
     let folder = Folder::with(&[("a.yaml", &format!("{HEADER}description: a\ndescription: b\n...\n{HEADER}"))]);
-    folder.run("run a.yaml").ends(0, &["a.yaml:4:1", "written twice", "a.yaml:6:1", "follows `...`", "1 scenario passed"]);
+    folder
+        .run("run a.yaml")
+        .ends(0, &["a.yaml:4:1", "written twice", "a.yaml:6:1", "follows `...`", "1 scenario passed"]);
 }
 
 #[test]
 fn file_stands_for_a_file_a_folder_or_a_glob() {
     let namespace = |name: &str| format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}\n");
-    let gets: String = ["a", "b", "c", "d"].iter().map(|name| format!("  - {{expect: {{}}, get: {}}}\n", namespace(name).trim())).collect();
+    let gets: String = ["a", "b", "c", "d"]
+        .iter()
+        .map(|name| format!("  - {{expect: {{}}, get: {}}}\n", namespace(name).trim()))
+        .collect();
     let folder = Folder::with(&[
-        ("s[1]/run.yaml", &format!("{HEADER}given: [file: ../folder, file: 'one-*.yaml']\nsteps:\n  - create: {{file: ../d.yaml}}\n{gets}")),
-        ("folder/list.json", r#"{"apiVersion": "v1", "kind": "NamespaceList", "items": [{"metadata": {"name": "a"}}]}"#),
+        (
+            "s[1]/run.yaml",
+            &format!(
+                "{HEADER}given: [file: ../folder, file: 'one-*.yaml']\nsteps:\n  - create: {{file: ../d.yaml}}\n{gets}"
+            ),
+        ),
+        (
+            "folder/list.json",
+            r#"{"apiVersion": "v1", "kind": "NamespaceList", "items": [{"metadata": {"name": "a"}}]}"#,
+        ),
         ("folder/inner/b.yml", &namespace("b")),
         ("s[1]/one-c.yaml", &namespace("c")),
         ("d.yaml", &namespace("d")),

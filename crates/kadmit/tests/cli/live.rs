@@ -58,8 +58,13 @@ fn read_request(stream: &mut impl BufRead) -> Option<(String, Value)> {
 fn label(review: &Value, stream: &mut dyn Stream) -> io::Result<()> {
     let patch = BASE64_STANDARD.encode(r#"[{"op": "add", "path": "/metadata/labels", "value": {"live": "yes"}}]"#);
     let response = json!({"uid": review["request"]["uid"], "allowed": true, "patchType": "JSONPatch", "patch": patch});
-    let body = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string();
-    write!(stream, "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len())?;
+    let body =
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}).to_string();
+    write!(
+        stream,
+        "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )?;
     stream.flush()
 }
 
@@ -72,7 +77,8 @@ fn certificate(name: &str, self_signed: bool, last_year: i32) -> (Option<Arc<Ser
     authority.distinguished_name.push(rcgen::DnType::CommonName, "authority");
     let own_key = KeyPair::generate().unwrap();
     let root = authority.self_signed(if self_signed { &key } else { &own_key }).unwrap();
-    let leaf = if self_signed { root.clone() } else { params.signed_by(&key, &Issuer::new(authority, own_key)).unwrap() };
+    let leaf =
+        if self_signed { root.clone() } else { params.signed_by(&key, &Issuer::new(authority, own_key)).unwrap() };
     let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
     let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![leaf.into()], key).unwrap();
     (Some(Arc::new(config)), root.pem())
@@ -81,9 +87,11 @@ fn certificate(name: &str, self_signed: bool, last_year: i32) -> (Option<Arc<Ser
 /// Sends two pods to the hook. A stub that refuses them shows that the command line wins.
 fn run(hook: &Hook, settings: &str, bundle: &str, option: &str) -> Ran {
     let given = webhook("live.example.com", settings);
-    let given = given.replace("clientConfig: {", &format!("clientConfig: {{caBundle: '{}', ", BASE64_STANDARD.encode(bundle)));
+    let given =
+        given.replace("clientConfig: {", &format!("clientConfig: {{caBundle: '{}', ", BASE64_STANDARD.encode(bundle)));
     let step = format!("  - {{create: {POD}, dryRun: true}}\n");
-    let scenario = format!("{HEADER}stubs: {{live.example.com: [allowed: false]}}\ngiven:\n{given}steps:\n{step}{step}");
+    let scenario =
+        format!("{HEADER}stubs: {{live.example.com: [allowed: false]}}\ngiven:\n{given}steps:\n{step}{step}");
     let folder = Folder::with(&[("a.yaml", &scenario), ("ca.pem", option)]);
     let option = if option.is_empty() { "" } else { " --webhook-ca=ca.pem" };
     folder.run(&format!("run a.yaml --trace --webhook=live.example.com={}{option}", hook.url))
@@ -126,14 +134,25 @@ fn a_wrong_name_or_date_is_refused() {
 fn a_faulty_webhook_follows_its_failure_policy() {
     let faults: [(Behaviour, u8, &str); 4] = [
         (|_, stream| stream.read_exact(&mut [0]), 1, "context deadline exceeded"),
-        (|_, stream| write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{{").and(Err(io::ErrorKind::Other.into())), 30, "error reading a body"),
+        (
+            |_, stream| {
+                write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{{").and(Err(io::ErrorKind::Other.into()))
+            },
+            30,
+            "error reading a body",
+        ),
         (|_, stream| write!(stream, "HTTP/1.1 307 Moved\r\nlocation: /mutate\r\ncontent-length: 0\r\n\r\n"), 30, "307"),
-        (|_, stream| io::copy(&mut b"HTTP/1.1 200 OK\r\n\r\n".chain(io::repeat(b' ')), stream).map(drop), 30, "larger than 16 MiB"),
+        (
+            |_, stream| io::copy(&mut b"HTTP/1.1 200 OK\r\n\r\n".chain(io::repeat(b' ')), stream).map(drop),
+            30,
+            "larger than 16 MiB",
+        ),
     ];
     for (fault, seconds, why) in faults {
         let hook = serve(None, fault);
         run(&hook, &format!("timeoutSeconds: {seconds}"), "", "").ends(0, &["(500)", why]);
-        run(&hook, &format!("timeoutSeconds: {seconds}, failurePolicy: Ignore"), "", "").ends(0, &["allowed (201)", why]);
+        run(&hook, &format!("timeoutSeconds: {seconds}, failurePolicy: Ignore"), "", "")
+            .ends(0, &["allowed (201)", why]);
     }
 }
 
@@ -141,9 +160,16 @@ fn a_faulty_webhook_follows_its_failure_policy() {
 fn a_route_is_checked_and_a_file_alone_opens_no_connection() {
     let hook = serve(None, label);
     let given = webhook("live.example.com", "");
-    let given = given.replace("service: {namespace: hooks, name: server, path: /mutate}", &format!("url: '{}'", hook.url.replace("http", "https")));
+    let given = given.replace(
+        "service: {namespace: hooks, name: server, path: /mutate}",
+        &format!("url: '{}'", hook.url.replace("http", "https")),
+    );
     let folder = Folder::with(&[("a.yaml", &format!("{HEADER}given:\n{given}steps: [create: {POD}]\n"))]);
-    folder.run(&format!("run a.yaml --webhook=other.example.com={}", hook.url)).ends(0, &["counts as unreachable", "was never called"]);
+    folder
+        .run(&format!("run a.yaml --webhook=other.example.com={}", hook.url))
+        .ends(0, &["counts as unreachable", "was never called"]);
     assert!(hook.seen.lock().unwrap().is_empty());
-    folder.run("run a.yaml --webhook=unused.example.com=http://webhook.invalid").ends(2, &["plain HTTP is for loopback only"]);
+    folder
+        .run("run a.yaml --webhook=unused.example.com=http://webhook.invalid")
+        .ends(2, &["plain HTTP is for loopback only"]);
 }

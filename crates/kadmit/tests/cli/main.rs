@@ -13,7 +13,8 @@ use tempfile::TempDir;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const HEADER: &str = "apiVersion: kadmit/v1\nkind: Scenario\n";
-const POD: &str = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app, image: 'app:1'}]}}";
+const POD: &str =
+    "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app, image: 'app:1'}]}}";
 
 #[derive(Debug, PartialEq)]
 struct Ran {
@@ -72,7 +73,12 @@ impl Ran {
     fn ends(self, status: i32, texts: &[&str]) -> Self {
         assert_eq!(self.status, status, "{}{}", self.out, self.err);
         for text in texts {
-            assert!(self.out.contains(text) || self.err.contains(text), "{text:?} is not in:\n{}{}", self.out, self.err);
+            assert!(
+                self.out.contains(text) || self.err.contains(text),
+                "{text:?} is not in:\n{}{}",
+                self.out,
+                self.err
+            );
         }
         self
     }

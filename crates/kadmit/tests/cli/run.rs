@@ -38,10 +38,13 @@ fn a_startup_error_is_expected_or_is_wrong_input() {
 
 #[test]
 fn flags_on_the_command_line_win_and_an_ignored_one_is_a_note() {
-    let scenario = expecting("object: {spec: {priority: null}}") + "server: {flags: [--enable-admission-plugins=Priority]}\n";
+    let scenario =
+        expecting("object: {spec: {priority: null}}") + "server: {flags: [--enable-admission-plugins=Priority]}\n";
     let folder = Folder::with(&[("a.yaml", &scenario), ("chain.yaml", "- {plugin: LimitRanger, after: [Priority]}")]);
     folder.run("run a.yaml").ends(1, &[]);
-    folder.run("run --disable-admission-plugins Priority a.yaml --etcd-servers=x").ends(0, &["note: ", "--etcd-servers"]);
+    folder
+        .run("run --disable-admission-plugins Priority a.yaml --etcd-servers=x")
+        .ends(0, &["note: ", "--etcd-servers"]);
     folder.run("run --disable-admission-plugins=Priority a.yaml --etcd-servers=x --strict").ends(1, &["--strict"]);
     folder.run("run a.yaml --enable-admision-plugins=Priority").ends(2, &["--enable-admission-plugins"]);
     folder.run("run a.yaml --chain chain.yaml").ends(1, &["what-if"]);
@@ -50,28 +53,49 @@ fn flags_on_the_command_line_win_and_an_ignored_one_is_a_note() {
 #[test]
 fn an_admission_configuration_is_read_from_files() {
     let folder = Folder::with(&[
-        ("in/a.yaml", &(expecting("deniedBy: PodSecurity") + "server: {flags: [--admission-control-config-file=etc/admission.yaml]}\n")),
-        ("in/etc/admission.yaml", "{apiVersion: apiserver.config.k8s.io/v1, kind: AdmissionConfiguration, plugins: [{name: PodSecurity, path: own.yaml}]}"),
-        ("in/etc/own.yaml", "{apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration, defaults: {enforce: restricted}}"),
+        (
+            "in/a.yaml",
+            &(expecting("deniedBy: PodSecurity")
+                + "server: {flags: [--admission-control-config-file=etc/admission.yaml]}\n"),
+        ),
+        (
+            "in/etc/admission.yaml",
+            "{apiVersion: apiserver.config.k8s.io/v1, kind: AdmissionConfiguration, plugins: [{name: PodSecurity, path: own.yaml}]}",
+        ),
+        (
+            "in/etc/own.yaml",
+            "{apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration, defaults: {enforce: restricted}}",
+        ),
     ]);
     folder.run("run in").ends(0, &["1 scenario passed"]);
 }
 
 #[test]
 fn the_same_input_gives_the_same_bytes() {
-    let run = || kadmit(ROOT, &["run", "--output=json", "--trace", "scenarios", "fixtures/conformance/cases/reports"]).ends(0, &[]);
+    let run = || {
+        kadmit(ROOT, &["run", "--output=json", "--trace", "scenarios", "fixtures/conformance/cases/reports"])
+            .ends(0, &[])
+    };
     assert!(run() == run());
 }
 
 #[test]
 fn a_suite_is_filtered_sharded_and_stopped() {
     let (good, bad) = (expecting("allowed: true"), expecting("allowed: false"));
-    let folder = Folder::with(&[("a.yaml", &good), ("b.yaml", &bad), ("c/d.yml", &format!("{good}---\n{bad}")), ("pod.yaml", POD)]);
+    let folder = Folder::with(&[
+        ("a.yaml", &good),
+        ("b.yaml", &bad),
+        ("c/d.yml", &format!("{good}---\n{bad}")),
+        ("pod.yaml", POD),
+    ]);
     let names = |line: &str| -> String {
         let report = folder.run(&format!("run . -o json {line}")).json();
         report["scenarios"].as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect()
     };
-    assert_eq!(["--trace", "--fail-fast", "--filter=c/", "--shard=1/2", "--shard=2/2"].map(names), ["abdd", "ab", "dd", "add", "b"]);
+    assert_eq!(
+        ["--trace", "--fail-fast", "--filter=c/", "--shard=1/2", "--shard=2/2"].map(names),
+        ["abdd", "ab", "dd", "add", "b"]
+    );
     folder.run("run . --filter=nothing").ends(2, &["no scenario was found"]);
     folder.run("run pod.yaml").ends(2, &["no scenario is in this file"]);
     folder.run("run . -o junit").ends(1, &[r#"tests="4""#, r#"failures="2""#, "wanted: refused"]);
@@ -84,7 +108,9 @@ fn a_snapshot_pins_verdicts_objects_and_mutators() {
     folder.run("run a.yaml --update").ends(0, &["wrote 1 snapshot file"]);
     folder.write("a.yaml.snap", folder.read("a.yaml.snap").replace('\n', "\r\n"));
     folder.run("run .").ends(0, &[]);
-    folder.run("run a.yaml --enable-admission-plugins=AlwaysPullImages").ends(1, &["+ - AlwaysPullImages", "+       imagePullPolicy: Always"]);
+    folder
+        .run("run a.yaml --enable-admission-plugins=AlwaysPullImages")
+        .ends(1, &["+ - AlwaysPullImages", "+       imagePullPolicy: Always"]);
     folder.run("run a.yaml --enable-admission-plugins=AlwaysDeny").ends(1, &["- code: 201", "+ code: 403"]);
 
     // Another step draws other names and uids for this one, which is no change.

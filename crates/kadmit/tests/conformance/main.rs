@@ -49,7 +49,11 @@ fn compare(case: &Path, recording: &Path) -> Result<(), Failed> {
     let actual = &report["scenarios"][0];
     if let Some(refusal) = wanted["startupError"].as_str() {
         let own = normalize::text(actual["startupError"].as_str().unwrap_or_default(), &[]);
-        return if own.contains(refusal) { Ok(()) } else { Err(format!("wanted the refusal {refusal:?}, got {own:?}").into()) };
+        return if own.contains(refusal) {
+            Ok(())
+        } else {
+            Err(format!("wanted the refusal {refusal:?}, got {own:?}").into())
+        };
     }
     let written = read::documents(&Source::open(case)?, "")?.remove(0).head.value;
     let steps = actual["steps"].as_array().into_iter().flatten().enumerate();
@@ -57,9 +61,14 @@ fn compare(case: &Path, recording: &Path) -> Result<(), Failed> {
     let mut found = Vec::new();
     for (key, actual) in [("chain", &actual["chain"]), ("steps", &steps)] {
         for change in kadmit_admission::diff(&wanted[key], actual) {
-            let [wanted, actual] = [change.before, change.after].map(|it| it.map_or("<absent>".to_owned(), |it| it.to_string()));
+            let [wanted, actual] =
+                [change.before, change.after].map(|it| it.map_or("<absent>".to_owned(), |it| it.to_string()));
             found.push(format!("{key}{}: wanted {wanted:.400}, got {actual:.400}", change.path));
         }
     }
-    if found.is_empty() { Ok(()) } else { Err(format!("{}\n{}", found.join("\n"), String::from_utf8_lossy(&output.stderr)).into()) }
+    if found.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("{}\n{}", found.join("\n"), String::from_utf8_lossy(&output.stderr)).into())
+    }
 }

@@ -25,7 +25,10 @@ static RULES: LazyLock<[Rule; 9]> = LazyLock::new(|| {
         (&format!("kube-api-access-{SUFFIX}"), "kube-api-access-<random>"),
         (r#"(?s)failed to call webhook: Post ".*"#, "failed to call webhook: <transport error>"),
         (r"(?s)(pod updates may not change fields other than ).*", "${1}<list and diff>"),
-        (r"(?s)(Invalid value: )(&?[a-z][a-z0-9]*\.[A-Z]\w*|\[\][\w.]+|map\[\w+\][\w. {}]*)\{.*\}(: )", "${1}<go value>${3}"),
+        (
+            r"(?s)(Invalid value: )(&?[a-z][a-z0-9]*\.[A-Z]\w*|\[\][\w.]+|map\[\w+\][\w. {}]*)\{.*\}(: )",
+            "${1}<go value>${3}",
+        ),
         (r"(?s)(is immutable after creation[^\n]*|may not be changed)\n.*", "${1}"),
         (r#"(?s) in scheme ".*"#, ""),
         (r"eyJ[\w-]+\.[\w-]+\.[\w-]+", "<token>"),
@@ -36,7 +39,8 @@ static STRUCT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?:Invalid|Dupli
 static PREFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""generateName":"([^"]{1,58})"#).unwrap());
 
 pub fn step(step: &Value, written: &Value) -> Value {
-    let random = |prefix: &str| (Regex::new(&format!(r"\b({}){SUFFIX}\b", regex::escape(prefix))).unwrap(), "${1}<random>");
+    let random =
+        |prefix: &str| (Regex::new(&format!(r"\b({}){SUFFIX}\b", regex::escape(prefix))).unwrap(), "${1}<random>");
     let rules: Vec<Rule> = PREFIX.captures_iter(&written.to_string()).map(|found| random(&found[1])).collect();
     let mut response = step["response"].clone();
     let annotations = response["auditAnnotations"].as_object_mut().unwrap();
@@ -71,7 +75,8 @@ fn scrub(value: Value, rules: &[Rule]) -> Value {
         Value::Object(entries) => {
             let kept = entries.into_iter().filter(|(key, _)| !DROPPED_KEYS.contains(&key.as_str()));
             let entry = |(key, value): (String, Value)| {
-                let is_allocated = ALLOCATED_KEYS.contains(&key.as_str()) && value != "None" && value != json!(["None"]);
+                let is_allocated =
+                    ALLOCATED_KEYS.contains(&key.as_str()) && value != "None" && value != json!(["None"]);
                 (key, if is_allocated { "<allocated>".into() } else { scrub(value, rules) })
             };
             kept.map(entry).collect::<Map<_, _>>().into()

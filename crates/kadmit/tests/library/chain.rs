@@ -24,7 +24,8 @@ fn a_plugin_moves_no_further_than_its_constraint_asks() {
 
 #[test]
 fn a_cycle_is_named() {
-    let error = mutators([Constraint::new("LimitRanger").after("Priority"), Constraint::new("Priority").after("LimitRanger")]);
+    let error =
+        mutators([Constraint::new("LimitRanger").after("Priority"), Constraint::new("Priority").after("LimitRanger")]);
     let message = error.unwrap_err().to_string();
     assert!(message.contains("cycle") && message.contains("Priority -> LimitRanger"), "{message}");
 }
@@ -38,9 +39,12 @@ fn a_constraint_on_a_plugin_that_is_off_is_a_note() {
 #[test]
 fn a_reordered_chain_gives_another_result() {
     let code = |builder: Builder| {
-        let name_class = |_: &_| WebhookReply::patch(json!([{"op": "add", "path": "/spec/priorityClassName", "value": "high"}]));
+        let name_class =
+            |_: &_| WebhookReply::patch(json!([{"op": "add", "path": "/spec/priorityClassName", "value": "high"}]));
         let server = builder.webhook("class.example.com", name_class).start().unwrap();
-        server.create_all("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 9}").unwrap();
+        server
+            .create_all("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 9}")
+            .unwrap();
         server.create(&mutating_webhook("class.example.com")).unwrap();
         server.handle(ApiRequest::create(pod("web"))).code
     };

@@ -27,11 +27,17 @@ fn threads_racing_for_a_quota_of_100_pods_get_exactly_100() {
     };
     let server = Server::builder().webhook("slow.example.com", dawdle).start().unwrap();
     server.create(&mutating_webhook("slow.example.com")).unwrap();
-    server.create_all("{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {pods: 100}}}").unwrap();
-    let admitted = race(|thread| (0..4).filter(|turn| server.create(&pod(&format!("p-{thread}-{turn}"))).is_ok()).count());
+    server
+        .create_all("{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {pods: 100}}}")
+        .unwrap();
+    let admitted =
+        race(|thread| (0..4).filter(|turn| server.create(&pod(&format!("p-{thread}-{turn}"))).is_ok()).count());
     assert_eq!(admitted.iter().sum::<usize>(), 100);
     assert_eq!(server.list::<Value>("pods", "").unwrap().len(), 100);
-    assert_eq!(server.get::<Value>("resourcequotas", "default", "few").unwrap().unwrap()["status"]["used"]["pods"], "100");
+    assert_eq!(
+        server.get::<Value>("resourcequotas", "default", "few").unwrap().unwrap()["status"]["used"]["pods"],
+        "100"
+    );
 }
 
 #[test]
@@ -39,7 +45,10 @@ fn racing_patches_lose_no_write() {
     let server = Server::builder().start().unwrap();
     let map = server.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "all"}})).unwrap();
     let add = |key: usize| json!({"data": {key.to_string(): "here"}});
-    assert_eq!(race(|thread| server.handle(ApiRequest::patch(&map, PatchType::Merge, add(thread))).code), [200; THREADS]);
+    assert_eq!(
+        race(|thread| server.handle(ApiRequest::patch(&map, PatchType::Merge, add(thread))).code),
+        [200; THREADS]
+    );
     let stored: Value = server.get("configmaps", "default", "all").unwrap().unwrap();
     assert_eq!(stored["data"].as_object().unwrap().len(), THREADS);
 }
@@ -68,7 +77,11 @@ fn a_webhook_may_call_back_into_the_server() {
     let inner = shared.clone();
     let call_back = move |request: &Value| {
         let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": request["name"]}});
-        inner.get().unwrap().create(&map).map_or_else(|error| WebhookReply::deny(error.to_string()), |_| WebhookReply::allow())
+        inner
+            .get()
+            .unwrap()
+            .create(&map)
+            .map_or_else(|error| WebhookReply::deny(error.to_string()), |_| WebhookReply::allow())
     };
     let server = shared.get_or_init(|| Server::builder().webhook("back.example.com", call_back).start().unwrap());
     server.create(&mutating_webhook("back.example.com")).unwrap();
