@@ -13,7 +13,7 @@ const WIDTH: usize = 120;
 /// How much of a trace is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Detail {
-    /// Those who changed, warned or refused.
+    /// Those who changed, warned or refused, and the webhooks that were called.
     Changes,
     /// Every stage; the server's own changes only by their number.
     Stages,
@@ -69,9 +69,12 @@ pub(crate) fn is_idle(entry: &Entry) -> bool {
 fn is_shown(moment: &Moment, detail: Detail) -> bool {
     let is_servers = moment.author.mutator().is_none() && !is_judge(moment.entry) && moment.entry.stage != Stage::Patch;
     let objects = |entry: &Entry| entry.outcome == Outcome::Refused || !entry.warnings.is_empty();
+    let is_called = |entry: &Entry| entry.stage == Stage::Webhook && entry.outcome != Outcome::Skipped;
     match detail {
         _ if moment.entry.walk().any(objects) => true,
-        Detail::Changes => moment.entry.outcome == Outcome::Changed && !is_servers,
+        Detail::Changes => {
+            (moment.entry.outcome == Outcome::Changed && !is_servers) || moment.entry.walk().any(is_called)
+        }
         Detail::Stages | Detail::All => !(is_servers && moment.depth > 0 && is_idle(moment.entry)),
     }
 }

@@ -62,13 +62,17 @@ fn blamed<'a>(
         .iter()
         .any(|it| stable::text(&it.status.message, replay.target) == stable::text(message, replay.target));
     // A refusal that gives the paths of its fields leaves no room for a guess.
-    if stays || story.mutations().any(|(_, edit)| has_path(edit, message)) {
-        edits.retain(|edit| has_path(edit, message) || items(edit).any(|name| message.contains(&go::quote(name))));
-    } else if edits.iter().any(|edit| is_mentioned(edit, message))
+    if edits.iter().any(|edit| has_path(edit, message)) {
+        edits.retain(|edit| has_path(edit, message));
+    } else if stays || story.mutations().any(|(_, edit)| has_path(edit, message)) {
+        edits.retain(|edit| items(edit).any(|name| message.contains(&go::quote(name))));
+    } else if edits.iter().any(|edit| is_named(edit, message)) {
+        edits.retain(|edit| is_named(edit, message));
+    } else if edits.iter().any(|edit| is_quoted(edit, message))
         || without.iter().any(|other| other.by == refusal.by)
         || refusal.by.contains(&suspect.plugin)
     {
-        edits.retain(|edit| is_mentioned(edit, message));
+        edits.retain(|edit| is_quoted(edit, message));
     }
     edits
 }
@@ -136,19 +140,26 @@ fn last_key<'a>(edit: &Edit<'a>) -> Option<&'a str> {
     edit.change.path.0.iter().rev().find_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None })
 }
 
-fn is_mentioned(edit: &Edit, message: &str) -> bool {
-    let mut terms: Vec<&str> = last_key(edit).into_iter().chain(items(edit)).collect();
-    let mut waiting: Vec<&Value> = edit.change.after.iter().collect();
-    while let Some(value) = waiting.pop() {
-        terms.extend(value.as_str());
-        for (key, inner) in value.as_object().into_iter().flatten().filter(|(key, _)| *key != "name") {
-            terms.push(key);
-            waiting.push(inner);
-        }
+/// Whether the message has an edit's key, its item's name or its value.
+fn is_named(edit: &Edit, message: &str) -> bool {
+    let value = edit.change.after.as_ref().and_then(Value::as_str);
+    last_key(edit).into_iter().chain(items(edit)).chain(value).any(|term| has_word(message, term))
+}
+
+/// Whether the message has any key or text from inside an edit's value.
+fn is_quoted(edit: &Edit, message: &str) -> bool {
+    fn inside(value: &Value, message: &str) -> bool {
+        let mut entries = value.as_object().into_iter().flatten().filter(|(key, _)| *key != "name");
+        value.as_str().is_some_and(|text| has_word(message, text))
+            || entries.any(|(key, inner)| has_word(message, key) || inside(inner, message))
     }
-    let is_word = |(at, term): (usize, &str)| {
+    edit.change.after.as_ref().is_some_and(|value| inside(value, message))
+}
+
+fn has_word(message: &str, word: &str) -> bool {
+    let stands_alone = |(at, _): (usize, &str)| {
         !message[..at].ends_with(char::is_alphanumeric)
-            && !message[at + term.len()..].starts_with(char::is_alphanumeric)
+            && !message[at + word.len()..].starts_with(char::is_alphanumeric)
     };
-    terms.iter().any(|term| term.len() > 2 && message.match_indices(term).any(is_word))
+    word.len() > 2 && message.match_indices(word).any(stands_alone)
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 const HOSTILE: &str = "</script><script>alert(\"1\")</script> ]]> \u{1b}[31m\u{1b}]0;title\u{7} \u{9b}2J";
 
-fn folder() -> Folder {
+pub(crate) fn folder() -> Folder {
     let text = json!(HOSTILE).to_string().replace('\u{9b}', "\\u009b");
     let stubs = format!(
         "stubs: {{a.example.com: [patch: [{{op: add, path: /metadata/annotations, value: {{a: {text}}}}}]], b.example.com: [{{allowed: false, status: {{message: {text}}}}}]}}"

@@ -1,5 +1,7 @@
 //! The binary, run as its users run it.
 
+#[cfg(unix)]
+mod browser;
 mod docs;
 mod escaping;
 mod explain;

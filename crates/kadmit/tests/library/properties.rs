@@ -136,8 +136,12 @@ proptest! {
             true => Constraint::new(names[first]).before(names[second]),
             false => Constraint::new(names[second]).after(names[first]),
         };
-        let mut left = pairs.clone();
-        for _ in 0..pairs.len() {
+        // Plugins without a constraint of their own keep their order, which can close a cycle too.
+        let stays = |index: &usize| !pairs.iter().any(|&(first, second, moves_first)| *index == if moves_first { first } else { second });
+        let staying: Vec<usize> = (0..6).filter(stays).collect();
+        let mut left: Vec<_> = staying.windows(2).map(|pair| (pair[0], pair[1], false)).chain(pairs.clone()).collect();
+        let edges = left.clone();
+        for _ in 0..edges.len() {
             let seconds: Vec<usize> = left.iter().map(|pair| pair.1).collect();
             left.retain(|pair| seconds.contains(&pair.0));
         }
@@ -147,7 +151,7 @@ proptest! {
                 let order = server.chain(Phase::Mutating);
                 let place = |index: usize| order.iter().position(|name| *name == names[index]);
                 prop_assert_eq!(order.len(), names.len());
-                prop_assert!(pairs.iter().all(|(first, second, _)| place(*first) < place(*second)), "{order:?}");
+                prop_assert!(edges.iter().all(|(first, second, _)| place(*first) < place(*second)), "{order:?}");
             }
         }
     }

@@ -3,33 +3,40 @@
 pub(crate) mod scalar;
 
 use super::{Document, Item, NESTING_LIMIT, Node, Place, Problem, Source, duplicate, too_deep};
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle};
 use serde_json::{Map, Value};
-use std::{collections::HashMap, sync::Arc};
+use std::{borrow::Cow, collections::HashMap, sync::Arc};
 
 /// Aliases may stand for this many bytes in all, and for [`ALIAS_GROWTH`] more for each byte of the source.
 const ALIAS_ALLOWANCE: usize = 64 << 20;
 const ALIAS_GROWTH: usize = 100;
 
+/// How many comments may touch the token before them, each of which costs another pass.
+const TOUCHING_COMMENTS: usize = 20;
+
 pub(super) fn documents(source: &Arc<Source>, long: &str) -> Result<Vec<Document>, Problem> {
     let allowance = ALIAS_ALLOWANCE.saturating_add(source.text().len().saturating_mul(ALIAS_GROWTH));
-    let mut reader =
-        Reader { source, events: parser(source.text()), anchors: HashMap::new(), allowance, end: 0, long, items: None };
-    let (mut documents, mut is_first) = (Vec::new(), true);
+    let (mut text, mut passes) = (Cow::from(source.text()), 0..TOUCHING_COMMENTS);
     loop {
-        let explicit = match reader.next()? {
-            (Event::DocumentStart { explicit, .. }, _) => explicit,
-            (Event::StreamEnd { .. }, _) => return Ok(documents),
-            _ => continue,
+        let (events, anchors) = (parser(&text), HashMap::new());
+        let mut reader = Reader {
+            source,
+            events,
+            anchors,
+            allowance,
+            end: 0,
+            long,
+            items: None,
+            in_flow: false,
+            touching_comment: None,
         };
-        let document = reader.document()?;
-        if !explicit && !std::mem::take(&mut is_first) {
-            let message = "kubectl drops whatever follows `...`, and so does kadmit";
-            source.warn(|| document.head.place.problem(message).hint("write `---` between documents"));
-        } else if !document.head.value.is_null() {
-            documents.push(document);
-        }
-        is_first = false;
+        let documents = reader.documents();
+        // kubectl takes `'a'#b` for a value and a comment, which the parser does not: it is shown blanks instead.
+        let Some(start) = reader.touching_comment.filter(|_| passes.next().is_some()) else { return documents };
+        drop(reader);
+        let length = text[start..].find(['\n', '\r']).unwrap_or(text.len() - start);
+        text.to_mut().replace_range(start..start + length, &" ".repeat(length));
+        source.take_warnings();
     }
 }
 
@@ -56,6 +63,8 @@ struct Reader<'a> {
     end: usize,
     long: &'a str,
     items: Option<Vec<Item>>,
+    in_flow: bool,
+    touching_comment: Option<usize>,
 }
 
 /// What a copy of a value costs.
@@ -66,6 +75,24 @@ struct Extent {
 }
 
 impl<'a> Reader<'a> {
+    fn documents(&mut self) -> Result<Vec<Document>, Problem> {
+        let (mut documents, mut is_first) = (Vec::new(), true);
+        loop {
+            let is_read = match self.next()? {
+                (Event::DocumentStart { explicit, .. }, _) => std::mem::take(&mut is_first) || explicit,
+                (Event::StreamEnd { .. }, _) => return Ok(documents),
+                _ => continue,
+            };
+            let document = self.document()?;
+            if !is_read {
+                let message = "kubectl drops whatever follows `...`, and so does kadmit";
+                self.source.warn(|| document.head.place.problem(message).hint("write `---` between documents"));
+            } else if !document.head.value.is_null() {
+                documents.push(document);
+            }
+        }
+    }
+
     fn document(&mut self) -> Result<Document, Problem> {
         self.anchors.clear();
         let first = self.next()?;
@@ -84,10 +111,14 @@ impl<'a> Reader<'a> {
         if depth > NESTING_LIMIT {
             return Err(self.problem(&span, too_deep()));
         }
-        let anchor = event.anchor_id();
+        let (anchor, was_in_flow) = (event.anchor_id(), self.in_flow);
+        if let Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } = &event {
+            self.in_flow = matches!(style, StructureStyle::Flow { .. });
+        }
         let value = match event {
             Event::Scalar { value, style, tag, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                self.check_spelling(&value, style, &span)?;
                 scalar::resolve(value, is_plain, tag.as_deref()).map_err(|why| self.problem(&span, why))?
             }
             Event::SequenceStart { .. } => {
@@ -100,12 +131,29 @@ impl<'a> Reader<'a> {
             Event::MappingStart { .. } => Value::Object(self.map(depth)?),
             other => return self.alias(other.alias_id(), &span, depth),
         };
+        self.in_flow = was_in_flow;
         if let Some(anchor) = anchor {
             let extent = Extent::of(&value);
             self.spend(extent, &span)?;
             self.anchors.insert(anchor, (value.clone(), extent));
         }
         Ok(value)
+    }
+
+    /// Refuses two things that YAML 1.2 allows and kubectl does not.
+    fn check_spelling(&self, value: &str, style: ScalarStyle, span: &Span) -> Result<(), Problem> {
+        let written = || self.source.text().get(offset(&span.start)..offset(&span.end)).unwrap_or_default();
+        match style {
+            ScalarStyle::Plain { .. } if self.in_flow && value.contains('?') => Err(self
+                .problem(span, "kubectl takes no unquoted `?` between brackets or braces")
+                .hint("put it in quotes")),
+            ScalarStyle::DoubleQuoted { .. }
+                if value.contains('/') && written().split(r"\\").any(|it| it.contains(r"\/")) =>
+            {
+                Err(self.problem(span, r"kubectl knows no escape `\/` in YAML").hint("write `/`"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn map(&mut self, depth: usize) -> Result<Map<String, Value>, Problem> {
@@ -190,7 +238,9 @@ impl<'a> Reader<'a> {
         Ok((event, span))
     }
 
-    fn syntax_error(&self, error: &ScanError) -> Problem {
+    fn syntax_error(&mut self, error: &ScanError) -> Problem {
+        self.touching_comment =
+            matches!(error.kind(), ErrorKind::CommentNotSeparated { .. }).then(|| offset(error.marker()));
         let message = match error.kind() {
             ErrorKind::RecursionLimitExceeded { .. } => too_deep(),
             _ => format!("this is not valid YAML: {}", error.info()),
