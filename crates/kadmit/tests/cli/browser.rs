@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use std::{os::unix::fs::MetadataExt, process::Command};
 
 /// Uses the page as a reader would, and leaves what it saw in an attribute.
-const READER: &str = r#"<script>
+const READER: &str = r##"<script>
 const seen = [];
 const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
 const text = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent).join("\n");
@@ -16,7 +16,7 @@ document.body.dataset.seen = encodeURIComponent(JSON.stringify({
   seen, added: text(".added"), verdict: text("#verdict"), scripts: document.scripts.length,
   loaded: performance.getEntriesByType("resource").length,
 }));
-</script></body>"#;
+</script></body>"##;
 
 #[test]
 #[ignore = "needs chromium"]
@@ -25,7 +25,13 @@ fn the_page_steps_by_key_and_click_and_keeps_text_as_text() {
     folder.write("page.html", folder.run("explain a.yaml -o html").out.replace("</body>", READER));
     let path = folder.0.path();
     let mut chromium = Command::new("chromium");
-    chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]);
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+    ]);
     chromium.args(["--disable-component-update", "--disable-sync", "--dump-dom"]);
     chromium.args((path.metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
     chromium.arg(format!("--user-data-dir={}", path.join("profile").display())).arg(path.join("page.html"));
