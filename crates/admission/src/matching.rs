@@ -4,7 +4,7 @@ use crate::{Cluster, Operation, Request};
 use kadmit_api::{
     Resource, Status, View,
     selector::Selector,
-    view::{Stored, metadata},
+    view::{Map, Stored, metadata},
     views::{
         admissionregistration_v1::{MatchResources, NamedRuleWithOperations, ValidatingWebhook},
         core_v1::Namespace,
@@ -22,6 +22,24 @@ pub struct Matcher {
     equivalent: bool,
     namespaces: Result<Selector, String>,
     objects: Result<Selector, String>,
+}
+
+/// The labels that selectors look at, found once for a request.
+pub struct Labels<'a> {
+    objects: Vec<Map<'a, &'a str>>,
+    namespace: Option<Map<'a, &'a str>>,
+}
+
+impl<'a> Labels<'a> {
+    /// Those of the request's objects, and of the stored namespace that it is in, if any.
+    pub fn new(request: &'a Request, namespace: Option<&'a Value>) -> Self {
+        let objects = [request.object(), request.old_object()].into_iter().flatten();
+        let namespace = namespace.filter(|_| request.resource() != Namespace::RESOURCE);
+        Self {
+            objects: objects.map(|it| metadata(it).labels()).collect(),
+            namespace: namespace.map(|it| metadata(it).labels()),
+        }
+    }
 }
 
 /// Whether a request matches.
@@ -71,6 +89,15 @@ impl Matcher {
     pub fn could_match(&self, resource: &Resource, operation: Operation) -> bool {
         let could = |rule: &Rule| rule.operations.contains(&operation) && rule.concerns(resource);
         self.rules.as_ref().is_none_or(|rules| rules.iter().any(could))
+    }
+
+    /// False only if a selector certainly does not match: a quick way past many matchers.
+    pub fn could_select(&self, labels: &Labels) -> bool {
+        let could = |selector: &Result<Selector, String>, labels: &[Map<&str>]| match selector {
+            Ok(selector) if !selector.matches_everything() => labels.iter().any(|labels| selector.matches(*labels)),
+            _ => true,
+        };
+        could(&self.objects, &labels.objects) && labels.namespace.is_none_or(|it| could(&self.namespaces, &[it]))
     }
 
     /// Matches a request. A selector that cannot be evaluated is an error only if all else matches.

@@ -110,3 +110,25 @@ fn a_long_chain_of_variables_ends_in_an_error() {
         (0..600).map(|index| json!({"name": format!("v{index}"), "expression": expression(index)})).collect();
     assert!(server("Validating", &[policy]).handle(request()).message().ends_with("which is kadmit's limit"));
 }
+
+#[test]
+fn passing_over_policies_without_a_trace_changes_no_answer() {
+    let selectors = [
+        ("namespaceSelector", json!({"matchLabels": {"kubernetes.io/metadata.name": "default"}}), true),
+        ("namespaceSelector", json!({"matchLabels": {"env": "prod"}}), false),
+        ("objectSelector", json!({"matchExpressions": [{"key": "a", "operator": "DoesNotExist"}]}), true),
+        ("objectSelector", json!({"matchLabels": {"a": "b"}}), false),
+    ];
+    for (field, selector, selects) in selectors {
+        for has_unserved_params in [false, true] {
+            let mut policy = validating("a", &["false"], "Deny");
+            policy.2["matchResources"] = json!({field: selector});
+            policy.1["paramKind"] = json!(has_unserved_params.then(|| json!({"apiVersion": "v1", "kind": "Nothing"})));
+            let server = server("Validating", &[policy]);
+            for traced in [false, true] {
+                let is_allowed = server.handle(request().dry_run(true).traced(traced)).is_allowed();
+                assert_eq!(is_allowed, !selects && !has_unserved_params, "{selector}");
+            }
+        }
+    }
+}

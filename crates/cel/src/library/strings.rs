@@ -9,7 +9,9 @@ const SEARCH: &str = "string string int; string string int int";
 const SCAN: Cost = Cost::Library(cost::scan);
 const REBUILD: Cost = Cost::Library(cost::rebuild);
 /// A search that starts past the end finds nothing, and is no longer an error.
-const LENIENT_OFFSETS: Release = Release::V1_33;
+const LENIENT_OFFSETS: Release = Release::V1_32;
+/// Nor is a search backwards through an empty string.
+const LENIENT_WHEN_EMPTY: Release = Release::V1_34;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     member("startsWith", TEST, |it| test(it, |text, part| text.starts_with(part))).costing(Cost::Standard(cost::scan)),
@@ -96,12 +98,11 @@ fn index_of<'a>(arguments: Arguments<'_, 'a>, backwards: bool) -> Outcome<'a> {
     if part.is_empty() {
         return Ok(Val::Int(from.unwrap_or(if backwards { length } else { 0 })));
     }
-    let from = match from {
-        Some(from) if from >= length && arguments.release >= LENIENT_OFFSETS => return Ok(Val::Int(-1)),
-        Some(from) if from >= length => return Err(format!("index out of range: {from}").into()),
-        Some(from) => byte_at(text, from)?,
-        None if backwards => text.len(),
-        None => 0,
+    let from = match from.unwrap_or(if backwards { length - 1 } else { 0 }) {
+        -1 if from.is_none() && arguments.release >= LENIENT_WHEN_EMPTY => return Ok(Val::Int(-1)),
+        from if from >= length && arguments.release >= LENIENT_OFFSETS => return Ok(Val::Int(-1)),
+        from if from >= length => return Err(format!("index out of range: {from}").into()),
+        from => byte_at(text, from)?,
     };
     let found = if backwards {
         text[..text.floor_char_boundary(from + part.len())].rfind(part)

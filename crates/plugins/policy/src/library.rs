@@ -2,13 +2,14 @@
 
 use crate::params::{ParamKind, ParamRef};
 use kadmit_admission::{
-    Cluster, Compiled, Match, Matcher, Request,
+    Cluster, Compiled, Labels, Match, Matcher, Request,
     expressions::{Compiler, Conditions, Variables},
 };
 use kadmit_api::{
     Gate, Object, Resource, View,
-    view::metadata,
+    view::{Stored, metadata},
     views::admissionregistration_v1::{ValidatingAdmissionPolicyBindingSpec, ValidatingAdmissionPolicySpec},
+    views::core_v1::Namespace,
 };
 use parking_lot::RwLock;
 use serde_json::Value;
@@ -74,14 +75,16 @@ pub(crate) struct Library<R> {
     index: RwLock<Option<Arc<Index<R>>>>,
 }
 
+/// A resource, a subresource and an operation.
+type Endpoint = (&'static str, &'static str, u8);
 type Candidates<R> = Arc<[Arc<Bound<R>>]>;
 
 struct Index<R> {
     policies: Arc<[Arc<Policy<R>>]>,
     bindings: Arc<[Arc<Binding>]>,
     all: Candidates<R>,
-    /// By resource, subresource and operation, filled as requests come.
-    concerned: RwLock<HashMap<(&'static str, &'static str, u8), Candidates<R>>>,
+    /// Filled as requests come.
+    concerned: RwLock<HashMap<Endpoint, Candidates<R>>>,
 }
 
 impl<R: Rules> Library<R> {
@@ -90,7 +93,7 @@ impl<R: Rules> Library<R> {
     }
 
     /// The policies that could be for a request, by name; none if there is nothing to do. A trace is to show them all.
-    pub(crate) fn for_request(&self, request: &Request, cluster: &dyn Cluster) -> Option<Candidates<R>> {
+    pub(crate) fn for_request(&self, request: &Request, cluster: &dyn Cluster) -> Option<Vec<Arc<Bound<R>>>> {
         let policies = self.policies.all(cluster, |object| Policy::new(object, cluster));
         if policies.is_empty() {
             return None;
@@ -102,8 +105,19 @@ impl<R: Rules> Library<R> {
             return None;
         }
         let index = self.index(policies, self.bindings.all(cluster, Binding::new));
-        Some(if request.journal.is_traced() { index.all.clone() } else { index.concerned(request) })
-            .filter(|candidates| !candidates.is_empty())
+        if request.journal.is_traced() {
+            return Some(index.all.to_vec());
+        }
+        let concerned = Some(index.concerned(request)).filter(|concerned| !concerned.is_empty())?;
+        let namespace = cluster.get(Namespace::RESOURCE, "", &request.namespace);
+        let labels = Labels::new(request, namespace.as_deref());
+        Some(
+            concerned
+                .iter()
+                .filter(|bound| bound.could_select(&labels, |kind| kind.resource(cluster).is_ok()))
+                .cloned()
+                .collect(),
+        )
     }
 
     fn index(&self, policies: Arc<[Arc<Policy<R>>]>, bindings: Arc<[Arc<Binding>]>) -> Arc<Index<R>> {
@@ -162,6 +176,13 @@ pub(crate) struct Applies<'a> {
 }
 
 impl<R> Bound<R> {
+    /// A `paramKind` that is not served refuses requests that no binding selects, so such a policy is looked at anyway.
+    fn could_select(&self, labels: &Labels, is_served: impl FnOnce(&ParamKind) -> bool) -> bool {
+        let is_bound = self.bindings.iter().any(|binding| binding.matcher.could_select(labels));
+        (is_bound || self.policy.param_kind.as_ref().is_some_and(|kind| !is_served(kind)))
+            && self.policy.matcher.could_select(labels)
+    }
+
     pub(crate) fn select<'a>(&self, request: &Request<'a>, cluster: &dyn Cluster) -> Selected<Applies<'a>> {
         let params = || self.policy.param_kind.as_ref().map(|kind| kind.resource(cluster)).transpose();
         let applies = match self.policy.matcher.matches(request, cluster) {

@@ -13,7 +13,14 @@ use serde_json::{Value, json};
 use std::{sync::Arc, time::Duration};
 
 /// No webhook is asked about these, so that a broken one can always be repaired.
-const EXEMPT: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+const EXEMPT: [&str; 6] = [
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionPolicyBinding",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+];
 
 /// The webhooks of one phase: configurations by name, and within each as listed.
 pub(crate) struct Webhooks(Compiled<Vec<Webhook>>);
@@ -27,7 +34,7 @@ impl Webhooks {
     pub(crate) fn for_request(&self, request: &Request, cluster: &dyn Cluster) -> Arc<[Arc<Vec<Webhook>>]> {
         let kind = &request.resource.kind;
         if kind.group == "admissionregistration.k8s.io" && EXEMPT.contains(&kind.name) {
-            request.because("webhooks are never called for their own configurations");
+            request.because("webhooks are never called for webhook configurations, policies or bindings");
             return Arc::default();
         }
         self.0.all(cluster, |configuration| {
