@@ -1,7 +1,7 @@
 //! `kadmit explain` as text: a step's trace, its answer, the causes, and the author of each line.
 
 use crate::{
-    run::text::{answer, failures, verdict},
+    run::text::{answer, failures, pods, verdict},
     terminal::{ASIDE, FAINT, NOTABLE, PLAIN, Page, STRONG},
     trace::{self, Detail},
 };
@@ -38,6 +38,7 @@ pub fn step(page: &mut Page, Explanation { step, causes }: &Explanation, detail:
     }
     verdict(page.gap(2), response).end();
     answer(page, 4, response);
+    pods(page, 4, step);
     causes.iter().for_each(|cause| _ = page.labelled(4, NOTABLE.bold(), "cause", cause));
     response.notes.iter().for_each(|note| _ = page.labelled(4, ASIDE, "note", note));
     failures(page, 4, &step.failures);

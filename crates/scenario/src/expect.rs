@@ -6,7 +6,7 @@ use crate::{
 };
 use kadmit_api::decode::Location;
 use kadmit_cel::Assertion;
-use kadmit_server::Response;
+use kadmit_server::{Response, Rollout};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -84,6 +84,22 @@ impl Expect {
         }
         self.judge_assertions(response, &mut failures);
         failures
+    }
+
+    /// What does not hold of a workload's pods. It must have them all, unless a key says otherwise.
+    pub(crate) fn judge_pods(&self, rollout: &Rollout) -> Option<Failure> {
+        let (pods, text) = (self.keys.value["pods"].as_u64(), self.keys.value["podRefusal"].as_str());
+        let refusal = rollout.refusal.as_deref();
+        let (key, wanted) = match (pods, text) {
+            (Some(pods), _) if pods != rollout.created as u64 => ("pods", pods.to_string()),
+            (_, Some(text)) if !refusal.is_some_and(|own| own.contains(text)) => {
+                ("podRefusal", format!("a refusal that contains: {text}"))
+            }
+            (None, None) if refusal.is_some() => ("pods", rollout.wanted.to_string()),
+            _ => return None,
+        };
+        let actual = format!("{} of {} pods. {}", rollout.created, rollout.wanted, refusal.unwrap_or_default());
+        Some(Failure::new(&self.keys.place.key(key), &format!("`{key}`"), wanted, actual))
     }
 
     fn judge_assertions(&self, response: &Response, failures: &mut Vec<Failure>) {

@@ -35,6 +35,11 @@ pub(crate) const SCENARIO: Shape = Record(&[
     key("server", SERVER, "How the server is started."),
     key("stubs", STUBS, "The replies that stand in for each webhook, by its name. The first that applies is used."),
     key(
+        "state",
+        Either(&Text, &TEXTS),
+        "Files, folders or globs of stored objects, loaded without admission before `given`.",
+    ),
+    key(
         "given",
         List(&OBJECT),
         "Objects created in order, through the chain. `file: PATH` stands for those in a file, folder or glob.",
@@ -98,6 +103,7 @@ pub(crate) const STEP: Shape = Record(&[
     key("force", Switch, "Lets an apply take fields from other managers."),
     key("deleteOptions", OBJECT, "The DeleteOptions of a delete."),
     key("connectOptions", OBJECT, "The options of a connect, such as {command: [sh], stdin: true}."),
+    key("simulateWorkloads", Switch, "Sends the workload's pods and claims through the chain too, as its controller."),
     key("advanceSeconds", Number(TEN_YEARS), "Moves the virtual clock on, before the request."),
     key("expect", EXPECT, "What must hold of the answer."),
 ]);
@@ -116,6 +122,8 @@ const EXPECT: Shape = Record(&[
     key("object", OBJECT, "A partial match of the answer's body."),
     key("auditAnnotations", OBJECT, "A partial match of the audit annotations."),
     key("warnings", TEXTS, "Each text is contained in some warning; [] means none."),
+    key("pods", Whole(1 << 31), "With `simulateWorkloads`: how many pods the workload has afterwards."),
+    key("podRefusal", Text, "With `simulateWorkloads`: text that the refusal of its controller's request contains."),
     key("assert", Either(&Text, &TEXTS), "CEL expressions over `object` and `response`, each of which is true."),
 ]);
 

@@ -13,6 +13,7 @@ mod save;
 mod scenario;
 mod setup;
 mod snapshot;
+mod state;
 mod step;
 mod stubs;
 
@@ -22,5 +23,6 @@ pub use save::{save, save_new};
 pub use scenario::{Scenario, Started};
 pub use setup::{Overrides, ServerSpec, read_constraints};
 pub use snapshot::{Recording, Snapshots};
+pub use state::State;
 pub use step::{Step, Target};
 pub use stubs::{Stubs, Webhooks};

@@ -12,6 +12,7 @@ pub(crate) mod yaml;
 pub use document::{Document, Item, Node, documents, only_document};
 pub(crate) use manifests::check_object;
 pub use manifests::{Manifests, objects};
+pub(crate) use paths::not_standard_input;
 pub use paths::{files_in, matching};
 pub use place::Place;
 pub use problem::Problem;

@@ -5,7 +5,8 @@ use crate::{
     read::{Place, Problem},
 };
 use kadmit_admission::flags::StartupError;
-use kadmit_server::{Response, Server};
+use kadmit_api::view::metadata;
+use kadmit_server::{Expansion, Response, Rollout, Server};
 use std::collections::HashSet;
 
 /// How scenarios are run.
@@ -31,6 +32,8 @@ pub struct StepResult {
     pub target: Target,
     /// The answer.
     pub response: Response,
+    /// What became of the workload's pods, under `simulateWorkloads`.
+    pub rollout: Option<Rollout>,
     /// Whether anything was expected of it.
     pub judged: bool,
     /// What does not hold.
@@ -120,11 +123,24 @@ impl Scenario {
 impl Step {
     /// Moves the clock, sends the request and judges the answer.
     pub fn run(self, server: &Server, traced: bool) -> StepResult {
-        let Self { name, place, target, advance, request, expect } = self;
+        let Self { name, place, target, advance, request, simulates_workloads, expect } = self;
         server.advance(advance);
-        let response = server.handle(request.traced(traced || expect.as_ref().is_some_and(|it| it.needs_trace())));
-        let failures = expect.as_ref().map(|expect| expect.judge(&response)).unwrap_or_default();
-        StepResult { name, place, target, response, judged: expect.is_some(), failures }
+        let stored = |name: &str| {
+            let resource = server.catalog().kind(&target.api_version, &target.kind)?.resource;
+            let namespace = if target.namespace.is_empty() { "default" } else { &target.namespace };
+            server.store().get(resource.qualified, namespace, name)
+        };
+        let before = simulates_workloads.then(|| stored(&target.name)).flatten();
+        let mut response = server.handle(request.traced(traced || expect.as_ref().is_some_and(|it| it.needs_trace())));
+        let workload =
+            (simulates_workloads && response.is_allowed()).then(|| stored(metadata(&response.body).name())).flatten();
+        let rollout = workload.and_then(|it| server.expand(&it, &Expansion { before, traced, ..Expansion::default() }));
+        response.notes.extend(rollout.iter().flat_map(|rollout| rollout.notes.iter().cloned()));
+        let mut failures = expect.as_ref().map(|expect| expect.judge(&response)).unwrap_or_default();
+        if let Some(expect) = expect.as_ref().filter(|_| simulates_workloads) {
+            failures.extend(expect.judge_pods(rollout.as_ref().unwrap_or(&Rollout::default())));
+        }
+        StepResult { name, place, target, response, rollout, judged: expect.is_some(), failures }
     }
 }
 

@@ -1,7 +1,7 @@
 //! A scenario, and the server that it starts.
 
 use crate::{
-    Overrides, ServerSpec, Step, Stubs, Target, Webhooks, expect, format,
+    Overrides, ServerSpec, State, Step, Stubs, Target, Webhooks, expect, format,
     read::{self, Document, Item, Node, Place, Problem, Source},
     step::objects_of,
 };
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use std::{collections::BTreeSet, sync::Arc};
 
 /// A scenario that never uses one of these words has no way to see `managedFields`, and need not pay for them.
-const SEES_OWNERSHIP: [&str; 5] = ["apply", "managedFields", "Webhook", "AdmissionPolicy", "file"];
+const SEES_OWNERSHIP: [&str; 6] = ["apply", "managedFields", "Webhook", "AdmissionPolicy", "file", "state:"];
 
 /// One scenario of a file. Its steps are read as they are wanted.
 #[derive(Debug)]
@@ -28,6 +28,7 @@ pub struct Scenario {
     /// What stands in for its webhooks.
     pub stubs: Stubs,
     pub(crate) startup_error: Node,
+    state: Node,
     given: Node,
     steps: Vec<Item>,
     /// The objects of a plain manifest, each of which is a step.
@@ -89,6 +90,7 @@ impl Scenario {
             server: ServerSpec::new(head.take("server"))?,
             stubs: Stubs::new(head.take("stubs").value),
             startup_error: head.take("expect").take("startupError"),
+            state: head.take("state"),
             given: head.take("given"),
             steps: items.unwrap_or_default(),
             creations: Vec::new(),
@@ -108,6 +110,17 @@ impl Scenario {
     pub fn given(&self) -> Result<Vec<Node>, Problem> {
         let entries: Result<Vec<Vec<Node>>, Problem> = self.given.clone().into_items().map(objects_of).collect();
         Ok(entries?.into_iter().flatten().collect())
+    }
+
+    fn state(&self) -> Result<State, Problem> {
+        let written = self.state.clone();
+        let entries = if written.value.is_string() { vec![written] } else { written.into_items().collect() };
+        let mut files = Vec::new();
+        for Node { value, place } in entries {
+            let found = read::matching(place.source().folder(), value.as_str().unwrap_or_default());
+            files.extend(found.map_err(|why| place.problem(why))?.into_iter().map(read::not_standard_input));
+        }
+        State::read(&files)
     }
 
     /// Starts its server, or gives the server's refusal to start. `shows_ownership` says that the caller shows
@@ -131,8 +144,13 @@ impl Scenario {
             Server::start(config)
         });
         match server {
-            Ok(server) => Started::new(server, webhooks, given)
-                .map(|it| Ok(Started { notes: [assumed, it.notes].concat(), ..it })),
+            Ok(server) => {
+                let state = self.state()?;
+                let loaded = state.load(&server)?;
+                state.take_warnings().into_iter().for_each(|warning| self.place.source().warn(|| warning));
+                Started::new(server, webhooks, given)
+                    .map(|it| Ok(Started { notes: [assumed, loaded, it.notes].concat(), ..it }))
+            }
             Err(error) => Ok(Err(error)),
         }
     }

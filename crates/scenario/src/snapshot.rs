@@ -119,7 +119,7 @@ impl Recording {
     }
 }
 
-fn answer(StepResult { name, target, response, .. }: &StepResult) -> Value {
+fn answer(StepResult { name, target, response, rollout, .. }: &StepResult) -> Value {
     let mut answer = json!({"name": name, "code": response.code});
     let mutated_by = response.trace.as_ref().map(|trace| trace.mutated_by()).unwrap_or_default();
     let warnings: Vec<String> = response.warnings.iter().map(|warning| stable::text(warning, target)).collect();
@@ -129,6 +129,9 @@ fn answer(StepResult { name, target, response, .. }: &StepResult) -> Value {
         if list != json!([]) {
             answer[key] = list;
         }
+    }
+    if let Some(rollout) = rollout {
+        answer["pods"] = rollout.created.into();
     }
     if response.is_allowed() {
         answer["object"] = stable::object(&response.body, target);

@@ -5,7 +5,7 @@ use crate::{
     read::{self, Node, Place, Problem, Source},
 };
 use kadmit_api::{User, view};
-use kadmit_server::{ApiRequest, FieldValidation, PatchType};
+use kadmit_server::{ApiRequest, FieldValidation, PatchType, is_workload};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::{fmt, time::Duration};
@@ -31,6 +31,8 @@ pub struct Step {
     pub advance: Duration,
     /// The request.
     pub request: ApiRequest,
+    /// Whether the workload that it writes gets its pods.
+    pub simulates_workloads: bool,
     /// What must hold of the answer.
     pub expect: Option<Expect>,
 }
@@ -61,7 +63,15 @@ impl Step {
     pub fn create(object: Node) -> Self {
         let target = Target::new("create", &object.value);
         let request = ApiRequest::create(object.value).input_order(object.place.input_order());
-        Self { name: target.to_string(), place: object.place, target, advance: Duration::ZERO, request, expect: None }
+        Self {
+            name: target.to_string(),
+            place: object.place,
+            target,
+            advance: Duration::ZERO,
+            request,
+            simulates_workloads: false,
+            expect: None,
+        }
     }
 
     pub(crate) fn read(mut step: Node) -> Result<Self, Problem> {
@@ -70,6 +80,7 @@ impl Step {
         let subject = subject(step.take(verb))?;
         let mut target = Target::new(verb, &subject.value);
         let mut request = request(verb, subject.value, &mut step)?.input_order(subject.place.input_order());
+        let simulates_workloads = simulates_workloads(&step, &target)?;
         let expect = step.value.get("expect").is_some().then(|| Expect::new(step.take("expect"))).transpose()?;
         let keys = &step.value;
         if let Some(subresource) = keys["subresource"].as_str() {
@@ -93,8 +104,25 @@ impl Step {
             request: request.dry_run(keys["dryRun"] == true).force(keys["force"] == true),
             place: step.place,
             target,
+            simulates_workloads,
             expect,
         })
+    }
+}
+
+fn simulates_workloads(step: &Node, target: &Target) -> Result<bool, Problem> {
+    let (is_on, place) = (step.value["simulateWorkloads"] == true, step.place.key("simulateWorkloads"));
+    match ["pods", "podRefusal"].into_iter().find(|key| !step.value["expect"][key].is_null()) {
+        Some(key) if !is_on => {
+            Err(step.place.key("expect").key(key).problem(format!("`{key}` needs `simulateWorkloads: true`")))
+        }
+        _ if is_on && !is_workload(&target.api_version, &target.kind) => {
+            Err(place.problem(format!("a {} is no workload", target.kind)))
+        }
+        _ if is_on && (step.value["dryRun"] == true || target.verb == "delete") => {
+            Err(place.problem("a workload gets pods only if it is stored"))
+        }
+        _ => Ok(is_on),
     }
 }
 
@@ -158,8 +186,7 @@ pub(crate) fn objects_of(entry: Node) -> Result<Vec<Node>, Problem> {
     let files = read::matching(own.folder(), pattern.as_str().unwrap_or_default()).map_err(|why| place.problem(why))?;
     let mut objects = Vec::new();
     for file in files {
-        // Joined to `.`, a file that is named `-` is not standard input.
-        let source = Source::open(&if file.as_os_str() == "-" { std::path::Path::new(".").join(file) } else { file })?;
+        let source = Source::open(&read::not_standard_input(file))?;
         read::objects(&source)?.try_for_each(|object| object.map(|object| objects.push(object)))?;
         source.take_warnings().into_iter().for_each(|warning| own.warn(|| warning));
     }

@@ -197,6 +197,12 @@ impl ApiRequest {
         Self { order: Some(order), ..self }
     }
 
+    /// What it sends.
+    #[doc(hidden)]
+    pub fn body(&self) -> &Value {
+        &self.body
+    }
+
     fn new(verb: Verb, target: &Value) -> Self {
         let metadata = view::metadata(target);
         Self {

@@ -5,7 +5,7 @@ mod protection;
 mod quota;
 mod service_account;
 
-pub(crate) use quota::{QUOTAS, charge, recheck};
+pub(crate) use quota::{QUOTAS, charge, complete_status, recheck};
 
 use crate::{ApiRequest, Server};
 use kadmit_api::{Object, Resource, User};

@@ -16,10 +16,14 @@ mod plugins;
 mod response;
 mod server;
 mod startup;
+mod state;
 mod storage;
+mod workloads;
 
 pub use api_request::{ApiRequest, FieldValidation, InputOrder, PatchType};
 pub use catalog::{Catalog, GroupVersion, Served};
 pub use response::Response;
 pub use server::Server;
 pub use startup::{Config, registrations};
+pub use state::Loading;
+pub use workloads::{Attempt, Expansion, Rollout, is_workload};

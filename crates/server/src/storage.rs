@@ -3,7 +3,7 @@
 use crate::{Served, Server, controllers, definitions};
 use kadmit_admission::{Internals, Request, Verdict};
 use kadmit_api::{
-    Object,
+    Object, Resource,
     view::{metadata, metadata_mut},
 };
 use kadmit_store::{Commit, Stored};
@@ -27,6 +27,10 @@ const PARSED_GROUPS: &[&str] = &[
     "rbac.authorization.k8s.io",
     "scheduling.k8s.io",
 ];
+
+pub(crate) fn stays_parsed(resource: &Resource) -> bool {
+    PARSED_GROUPS.contains(&resource.group) || PARSED.contains(&resource.name)
+}
 
 /// Someone else wrote the object after it was read.
 pub(crate) struct Raced;
@@ -78,8 +82,7 @@ impl Server {
     pub(crate) fn put(&self, commit: &mut Commit, served: &Served, object: &mut Object) {
         let resource = &served.resource;
         metadata_mut(Arc::make_mut(object)).resource_version().set((commit.revision() + 1).to_string());
-        let parsed = PARSED_GROUPS.contains(&resource.group) || PARSED.contains(&resource.name);
-        let stored = if parsed { Stored::Parsed(object.clone()) } else { Stored::serialized(object) };
+        let stored = if stays_parsed(resource) { Stored::Parsed(object.clone()) } else { Stored::serialized(object) };
         commit.put(
             resource.qualified,
             metadata(object).namespace(),

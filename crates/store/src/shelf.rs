@@ -18,6 +18,18 @@ pub enum Stored {
     Parsed(Object),
     /// Small, as JSON text.
     Serialized(Arc<str>),
+    /// Still in the text that it was loaded from.
+    Deferred(Reader),
+}
+
+/// Makes an object, the same each time.
+#[derive(Clone)]
+pub struct Reader(Arc<dyn Fn() -> Value + Send + Sync>);
+
+impl std::fmt::Debug for Reader {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0().fmt(f)
+    }
 }
 
 impl Stored {
@@ -28,10 +40,16 @@ impl Stored {
         Self::Serialized(std::str::from_utf8(&text).expect("JSON is UTF-8").into())
     }
 
+    /// An object that is made whenever it is read.
+    pub fn deferred(read: impl Fn() -> Value + Send + Sync + 'static) -> Self {
+        Self::Deferred(Reader(Arc::new(read)))
+    }
+
     /// The object, parsed if need be.
     pub fn object(&self) -> Object {
         match self {
             Self::Parsed(object) => object.clone(),
+            Self::Deferred(reader) => Arc::new(reader.0()),
             Self::Serialized(text) => {
                 let mut parser = serde_json::Deserializer::from_str(text);
                 parser.disable_recursion_limit();
@@ -43,7 +61,7 @@ impl Stored {
     /// The object as JSON text.
     pub fn text(&self) -> Arc<str> {
         match self {
-            Self::Parsed(object) => object.to_string().into(),
+            Self::Parsed(_) | Self::Deferred(_) => self.object().to_string().into(),
             Self::Serialized(text) => text.clone(),
         }
     }

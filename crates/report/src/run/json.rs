@@ -30,6 +30,8 @@ struct StepJson<'a> {
     request: &'a Target,
     response: ResponseJson<'a>,
     webhook_calls: &'a [WebhookCall],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pods: Option<Value>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     denied_by: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -97,6 +99,10 @@ impl Report for Json {
             line: step.place.line(),
             passed: step.failures.is_empty(),
             request: &step.target,
+            pods: step
+                .rollout
+                .as_ref()
+                .map(|it| serde_json::json!({"wanted": it.wanted, "created": it.created, "refusal": it.refusal})),
             response: ResponseJson {
                 code: response.code,
                 body: &response.body,

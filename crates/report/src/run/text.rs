@@ -32,6 +32,7 @@ impl Report for Text {
         }
         if step.failures.is_empty() {
             answer(page, 7, &step.response);
+            pods(page, 7, step);
         }
         failures(page, 7, &step.failures);
     }
@@ -88,6 +89,15 @@ pub fn verdict<'a>(page: &'a mut Page, response: &Response) -> &'a mut Page {
 pub(crate) fn answer(page: &mut Page, indent: usize, response: &Response) {
     response.message().lines().for_each(|line| _ = page.line(indent, PLAIN, line));
     response.warnings.iter().for_each(|warning| _ = page.labelled(indent, NOTABLE, "warning", warning));
+}
+
+/// Adds what became of a simulated workload's pods.
+pub(crate) fn pods(page: &mut Page, indent: usize, step: &StepResult) {
+    let Some(rollout) = &step.rollout else { return };
+    let style = if rollout.refusal.is_some() { BAD } else { GOOD };
+    page.line(indent, style, format_args!("{} of {}", rollout.created, count(rollout.wanted, "pod")));
+    rollout.refusal.iter().flat_map(|it| it.lines()).for_each(|line| _ = page.line(indent, PLAIN, line));
+    rollout.warnings.iter().for_each(|warning| _ = page.labelled(indent, NOTABLE, "warning", warning));
 }
 
 pub(crate) fn failures(page: &mut Page, indent: usize, failures: &[Failure]) {

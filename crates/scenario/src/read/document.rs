@@ -24,12 +24,12 @@ pub struct Document {
 }
 
 /// An item of a long list.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Item {
     source: Arc<Source>,
     range: Range<usize>,
     /// None if the source is JSON itself.
-    json: Option<Box<str>>,
+    json: Option<Arc<str>>,
 }
 
 /// Every document, with the list under the key `long` set aside.
@@ -67,13 +67,19 @@ impl Node {
     }
 }
 
+impl AsRef<str> for Item {
+    fn as_ref(&self) -> &str {
+        self.json()
+    }
+}
+
 impl Item {
     pub(super) fn of_json(source: &Arc<Source>, range: Range<usize>) -> Self {
         Self { source: source.clone(), range, json: None }
     }
 
     pub(super) fn of_yaml(source: &Arc<Source>, range: Range<usize>, value: &Value) -> Self {
-        Self { source: source.clone(), range, json: serde_json::to_string(value).ok().map(String::into_boxed_str) }
+        Self { source: source.clone(), range, json: serde_json::to_string(value).ok().map(Arc::from) }
     }
 
     /// Its value.

@@ -9,15 +9,7 @@ const HELM_LINES: [&str; 2] = ["Pulled", "Digest"];
 
 /// The objects of a source. Each has an `apiVersion` and a `kind`.
 pub fn objects(source: &Arc<Source>) -> Result<Manifests, Problem> {
-    let documents = documents(source, "items")?;
-    let left = documents.iter().map(|document| document.items.as_ref().map_or(1, Vec::len)).sum();
-    Ok(Manifests {
-        documents: documents.into_iter(),
-        list: Value::Null,
-        items: Vec::new().into_iter(),
-        inner: Vec::new(),
-        left,
-    })
+    documents(source, "items").map(Manifests::of)
 }
 
 /// Objects that become values one at a time.
@@ -32,6 +24,17 @@ pub struct Manifests {
 }
 
 impl Manifests {
+    pub(crate) fn of(documents: Vec<Document>) -> Self {
+        let left = documents.iter().map(|document| document.items.as_ref().map_or(1, Vec::len)).sum();
+        Self {
+            documents: documents.into_iter(),
+            list: Value::Null,
+            items: Vec::new().into_iter(),
+            inner: Vec::new(),
+            left,
+        }
+    }
+
     /// About how many are still to come.
     pub fn left(&self) -> usize {
         self.left

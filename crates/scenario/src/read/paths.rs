@@ -39,6 +39,11 @@ pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
     if files.is_empty() { Err(format!("no file is at {}", literal.display())) } else { Ok(files) }
 }
 
+/// Joined to `.`, a file that is named `-` is not standard input.
+pub(crate) fn not_standard_input(file: PathBuf) -> PathBuf {
+    if file.as_os_str() == "-" { Path::new(".").join(file) } else { file }
+}
+
 fn has_extension(path: &Path) -> bool {
     path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
 }

@@ -2,14 +2,18 @@
 
 use super::{Problem, WARNING_LIMIT};
 use std::{
+    borrow::Cow,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{
+        Arc, Mutex, OnceLock, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
-/// A dump of Kubernetes' largest supported cluster is about half of this.
-const SIZE_LIMIT: u64 = 2 << 30;
+/// A JSON dump of Kubernetes' largest supported cluster is about half of this.
+const SIZE_LIMIT: u64 = 4 << 30;
 
 /// A file or standard input, as text.
 #[derive(Debug)]
@@ -19,6 +23,7 @@ pub struct Source {
     text: String,
     line_starts: OnceLock<Vec<usize>>,
     warnings: Mutex<Vec<Problem>>,
+    parsed: AtomicUsize,
 }
 
 impl Source {
@@ -34,7 +39,12 @@ impl Source {
         let bytes = bytes.map_err(|error| Problem::in_file(&name, format!("cannot be read: {error}")))?;
         tracing::debug!(file = name, bytes = bytes.len(), "read");
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let source = Self::build(name, is_file.then(|| path.to_owned()), text.into_owned());
+        // Text that needed no decoding is not copied.
+        let text = match text {
+            Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).unwrap_or_default(),
+            text => text.into_owned(),
+        };
+        let source = Self::build(name, is_file.then(|| path.to_owned()), text);
         if let Some(offset) = source.text.find('\0') {
             let hint = "save it as UTF-8, or as UTF-16 with a byte order mark";
             return Err(source.problem(offset, "this is not text: it holds a NUL byte").hint(hint));
@@ -71,6 +81,15 @@ impl Source {
         &self.text
     }
 
+    /// How far into a long YAML list the parser has come, in bytes. Another thread may watch it.
+    pub fn parsed(&self) -> usize {
+        self.parsed.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn reach(&self, offset: usize) {
+        self.parsed.store(offset, Ordering::Relaxed);
+    }
+
     /// What reading it has lost so far, such as the first of two equal keys.
     pub fn take_warnings(&self) -> Vec<Problem> {
         std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
@@ -103,7 +122,14 @@ impl Source {
     }
 
     fn build(name: String, path: Option<PathBuf>, text: String) -> Arc<Self> {
-        Arc::new(Self { name, path, text, line_starts: OnceLock::new(), warnings: Mutex::default() })
+        Arc::new(Self {
+            name,
+            path,
+            text,
+            line_starts: OnceLock::new(),
+            warnings: Mutex::default(),
+            parsed: AtomicUsize::new(0),
+        })
     }
 }
 

@@ -201,6 +201,7 @@ impl<'a> Reader<'a> {
             let start = offset(&first.1.start);
             let value = self.value(first, 2)?;
             items.push(Item::of_yaml(self.source, start..self.end.max(start), &value));
+            self.source.reach(self.end);
         }
         if self.items.replace(items).is_some() {
             self.source.warn(|| self.problem(key, duplicate(self.long)));

@@ -56,6 +56,19 @@ pub(super) fn defined(server: &Server, definition: &Value) {
     }
 }
 
+/// Counts what a loaded quota's status leaves out. What it does say is kept, since a dump may lack the objects behind it.
+pub(crate) fn complete_status(server: &Server, stored: &Value) {
+    let quota = ResourceQuota::of(stored);
+    let (hard, used) = (quota.spec().hard(), quota.status().used());
+    if quota.status().hard() != hard || hard.keys().any(|name| !used.contains_key(name)) {
+        let mut counted = counted(server, stored);
+        for (name, amount) in used.iter().filter(|(name, _)| hard.contains_key(name)) {
+            ResourceQuotaMut::of(&mut counted).status().used().insert(name, amount);
+        }
+        put(server, &mut server.store.commit(), counted);
+    }
+}
+
 fn recount(server: &Server, quota: &Value) {
     let stamps = || -> Vec<u64> {
         ResourceQuota::of(quota).spec().hard().keys().filter_map(counted_resource).map(|it| server.stamp(it)).collect()

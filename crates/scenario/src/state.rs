@@ -1,0 +1,96 @@
+//! A cluster's stored objects, from a dump or written by hand.
+
+use crate::read::{self, Document, Manifests, Node, Problem, Source};
+use kadmit_api::view;
+use kadmit_server::{Loading, Server};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// The files of a state, read once to be loaded into any number of servers. The default is empty.
+#[derive(Debug, Default)]
+pub struct State {
+    sources: Vec<Arc<Source>>,
+    documents: Vec<Document>,
+}
+
+impl State {
+    /// Reads files, folders and `-`.
+    pub fn read(paths: &[PathBuf]) -> Result<Self, Problem> {
+        Self::read_showing(paths, &|_| {})
+    }
+
+    /// As [`Self::read`]. `opened` is given each source before it is parsed, to follow [`Source::parsed`].
+    pub fn read_showing(paths: &[PathBuf], opened: &dyn Fn(&Arc<Source>)) -> Result<Self, Problem> {
+        let mut state = Self::default();
+        for path in paths {
+            let known = state.documents.len();
+            for file in read::files_in(path) {
+                state.open(&file?, opened).map_err(Problem::without_excerpt)?;
+            }
+            if state.documents.len() == known {
+                let problem = Problem::in_file(&path.display().to_string(), "this state is empty");
+                return Err(problem.hint("`kadmit dump-command` prints the command that takes a dump"));
+            }
+        }
+        Ok(state)
+    }
+
+    fn open(&mut self, file: &Path, opened: &dyn Fn(&Arc<Source>)) -> Result<(), Problem> {
+        let source = Source::open(file)?;
+        opened(&source);
+        self.documents.extend(read::documents(&source, "items")?);
+        self.sources.push(source);
+        Ok(())
+    }
+
+    /// About how many objects it has.
+    pub fn size(&self) -> usize {
+        self.documents.iter().map(|document| document.items.as_ref().map_or(1, Vec::len)).sum()
+    }
+
+    /// Stores its objects in a server, without admission. It returns notes on what it passed over or assumed.
+    pub fn load(&self, server: &Server) -> Result<Vec<String>, Problem> {
+        self.load_showing(server, &|| {})
+    }
+
+    /// As [`Self::load`], calling `tick` for each object.
+    pub fn load_showing(&self, server: &Server, tick: &dyn Fn()) -> Result<Vec<String>, Problem> {
+        if self.documents.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut loading = server.load();
+        for Document { head, items } in &self.documents {
+            let Some(items) = items else {
+                add(&mut loading, Document { head: head.clone(), items: None })?;
+                tick();
+                continue;
+            };
+            let kind = view::read::<&str>(&head.value, "kind").strip_suffix("List").unwrap_or_default();
+            let listed = (view::read(&head.value, "apiVersion"), kind);
+            for item in items {
+                if !loading.defer(item.clone(), listed) {
+                    add(&mut loading, Document { head: head.clone(), items: Some(vec![item.clone()]) })?;
+                }
+                tick();
+            }
+        }
+        Ok(loading.finish())
+    }
+
+    /// What reading and loading it have lost so far, such as the first of two equal keys.
+    pub fn take_warnings(&self) -> Vec<Problem> {
+        self.sources.iter().flat_map(|source| source.take_warnings()).map(Problem::without_excerpt).collect()
+    }
+}
+
+/// A dump may hold Secrets, so no problem quotes a line of it.
+fn add(loading: &mut Loading, document: Document) -> Result<(), Problem> {
+    let added = Manifests::of(vec![document]).try_for_each(|node| {
+        let Node { value, place } = node?;
+        let kind = view::read::<&str>(&value, "kind").to_owned();
+        loading.add(value).map_err(|why| place.problem(format!("this {kind} cannot be loaded: {why}")))
+    });
+    added.map_err(Problem::without_excerpt)
+}

@@ -1,0 +1,162 @@
+//! Fills a server with a cluster's stored objects, which were admitted long ago and are not judged again.
+
+mod skim;
+
+use crate::{Served, Server, controllers, storage};
+use kadmit_admission::Cluster;
+use kadmit_api::{
+    Object, View, go,
+    view::{self, Stored as _, metadata, metadata_mut},
+    views::core_v1::{Namespace, ServiceAccount},
+};
+use kadmit_store::Stored;
+use serde_json::{Value, json};
+use skim::Skim;
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
+
+/// A hand-written object of these resources has yet to meet its controller.
+const CONTROLLED: [&str; 3] = ["persistentvolumeclaims", "persistentvolumes", "clusterroles.rbac.authorization.k8s.io"];
+const NAMES_SHOWN: usize = 8;
+
+/// A state on its way into a server. Objects may come in any order.
+#[must_use = "the controllers run only in `finish`"]
+pub struct Loading<'a> {
+    server: &'a Server,
+    /// Objects of a kind that is not served, unless its definition comes later.
+    waiting: Vec<Stored>,
+    uncontrolled: Vec<(Arc<Served>, Object)>,
+    namespaces: HashSet<String>,
+}
+
+impl Server {
+    /// Begins to load a state.
+    pub fn load(&self) -> Loading<'_> {
+        Loading { server: self, waiting: Vec::new(), uncontrolled: Vec::new(), namespaces: HashSet::new() }
+    }
+}
+
+impl Loading<'_> {
+    /// Stores an object with its defaults, in place of any of its name, or says why it is no object of its kind.
+    pub fn add(&mut self, mut object: Value) -> Result<(), String> {
+        let Some(served) = self.served(&object) else {
+            self.waiting.push(Stored::serialized(&object));
+            return Ok(());
+        };
+        if metadata(&object).name().is_empty() {
+            return Err("it has no name".to_owned());
+        }
+        let namespace = self.namespace(&served, metadata(&object).namespace());
+        metadata_mut(&mut object).namespace().set(namespace);
+        let is_new = metadata(&object).uid().is_empty();
+        let object = self.server.restore(&served, object)?;
+        if is_new && CONTROLLED.contains(&served.resource.qualified) {
+            self.uncontrolled.push((served, object));
+        }
+        Ok(())
+    }
+
+    /// Keeps an object's JSON as it is, to be decoded whenever it is read, which for most of a large dump is never. It
+    /// says whether it did: it takes only bulk objects that a server has stored, and any other is for [`Self::add`].
+    /// `listed` is the `apiVersion` and `kind` of an object that does not give its own.
+    pub fn defer(&mut self, json: impl AsRef<str> + Send + Sync + 'static, listed: (&str, &str)) -> bool {
+        let Some(skim) = Skim::of(json.as_ref()) else { return false };
+        let (version, kind) = (skim.api_version.unwrap_or(listed.0), skim.kind.unwrap_or(listed.1));
+        let Some(served) = self.server.catalog.read().kind(version, kind).cloned() else { return false };
+        let resource = served.resource;
+        if resource.schema.is_none() || storage::stays_parsed(&resource) || !skim.has_all_indexed(&resource) {
+            return false;
+        }
+        let (namespace, name) = (self.namespace(&served, skim.metadata.namespace), skim.metadata.name.to_owned());
+        let terms = served.strategy().index(&skim.indexed());
+        let mut commit = self.server.store.commit();
+        let (fixed, revision, key) =
+            (self.server.fixed.clone(), commit.revision() + 1, (namespace.clone(), name.clone()));
+        let stored = Stored::deferred(move || {
+            let mut object =
+                serde_json::from_str(json.as_ref()).unwrap_or_else(|_| json!({"metadata": {"name": key.1}}));
+            let (strategy, resource) = (served.strategy(), &served.resource);
+            (object["apiVersion"], object["kind"]) = (resource.kind.api_version().into(), resource.kind.name.into());
+            if strategy.decode(&mut object, resource, &fixed.features).faults.is_empty() {
+                strategy.default(&mut object, resource, &fixed.features);
+                strategy.as_stored(&mut object, resource, &fixed.features);
+            }
+            metadata_mut(&mut object).namespace().set(key.0.as_str());
+            metadata_mut(&mut object).resource_version().set(revision.to_string());
+            object
+        });
+        commit.put(resource.qualified, &namespace, &name, stored, terms);
+        true
+    }
+
+    /// Lets the controllers fill in what a hand-written state lacks. It returns notes on what it passed over or assumed.
+    pub fn finish(mut self) -> Vec<String> {
+        let mut passed_over = BTreeSet::new();
+        for object in std::mem::take(&mut self.waiting).iter().map(Stored::object) {
+            let kind =
+                format!("{} ({})", view::read::<&str>(&object, "kind"), view::read::<&str>(&object, "apiVersion"));
+            if self.served(&object).is_none() || self.add(Arc::unwrap_or_clone(object)).is_err() {
+                passed_over.insert(kind);
+            }
+        }
+        let is_missing = |name: &String| self.server.store.revision_of(Namespace::RESOURCE, "", name).is_none();
+        let missing: BTreeSet<String> = std::mem::take(&mut self.namespaces).into_iter().filter(is_missing).collect();
+        for name in &missing {
+            let _ = self.add(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+        }
+        self.run_controllers();
+        let notes = [
+            (passed_over, "the state's objects of these kinds are passed over, since the server does not serve them"),
+            (
+                missing,
+                "the state has objects in these namespaces but not the namespaces, which are taken to have no labels",
+            ),
+        ];
+        let notes = notes.into_iter().filter(|(names, _)| !names.is_empty()).map(|(names, text)| {
+            let more = if names.len() > NAMES_SHOWN {
+                format!(" and {} more", names.len() - NAMES_SHOWN)
+            } else {
+                String::new()
+            };
+            format!("{text}: {}{more}", go::join(names.iter().take(NAMES_SHOWN), ", "))
+        });
+        notes.chain(controllers::take_notes()).collect()
+    }
+
+    fn run_controllers(&mut self) {
+        for namespace in self.server.list(Namespace::RESOURCE, "") {
+            let (name, is_active) =
+                (metadata(&namespace).name(), Namespace::of(&namespace).status().phase() == "Active");
+            if is_active && self.server.store.revision_of(ServiceAccount::RESOURCE, name, "default").is_none() {
+                let metadata = json!({"name": "default", "namespace": name});
+                let _ = self.add(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
+            }
+        }
+        for quota in self.server.list(controllers::QUOTAS, "") {
+            controllers::complete_status(self.server, &quota);
+        }
+        for (served, object) in &self.uncontrolled {
+            controllers::react(self.server, &served.resource, None, Some(object));
+        }
+    }
+
+    fn served(&self, object: &Value) -> Option<Arc<Served>> {
+        let catalog = self.server.catalog.read();
+        let served = catalog.kind(view::read(object, "apiVersion"), view::read(object, "kind"));
+        served.filter(|served| served.resource.verbs.contains(&"list")).cloned()
+    }
+
+    fn namespace(&mut self, served: &Served, written: &str) -> String {
+        let namespace = match written {
+            _ if !served.resource.namespaced => return String::new(),
+            "" => "default",
+            written => written,
+        };
+        if !self.namespaces.contains(namespace) {
+            self.namespaces.insert(namespace.to_owned());
+        }
+        namespace.to_owned()
+    }
+}

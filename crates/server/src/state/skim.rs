@@ -1,0 +1,66 @@
+//! The little that the store must know of an object in order to keep it unread.
+
+use kadmit_api::Resource;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Skim<'a> {
+    pub(super) api_version: Option<&'a str>,
+    pub(super) kind: Option<&'a str>,
+    pub(super) metadata: Metadata<'a>,
+    #[serde(default)]
+    spec: Spec<'a>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Metadata<'a> {
+    pub(super) name: &'a str,
+    #[serde(default)]
+    pub(super) namespace: &'a str,
+    uid: &'a str,
+    #[serde(rename = "resourceVersion")]
+    resource_version: &'a str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec<'a> {
+    node_name: &'a str,
+    #[serde(borrow)]
+    volumes: Vec<Volume<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Volume<'a> {
+    name: &'a str,
+    persistent_volume_claim: Option<Value>,
+    ephemeral: Option<IgnoredAny>,
+}
+
+impl<'a> Skim<'a> {
+    /// None unless a server has stored the object.
+    pub(super) fn of(json: &'a str) -> Option<Self> {
+        let skim: Self = serde_json::from_str(json).ok()?;
+        let Metadata { name, uid, resource_version, .. } = skim.metadata;
+        (![name, uid, resource_version].contains(&"")).then_some(skim)
+    }
+
+    /// A Service is found by its addresses and ports, which are not skimmed.
+    pub(super) fn has_all_indexed(&self, resource: &Resource) -> bool {
+        resource.qualified != "services"
+    }
+
+    /// The part of the object that its index terms come from.
+    pub(super) fn indexed(&self) -> Value {
+        let claims =
+            self.spec.volumes.iter().filter(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some());
+        let volume = |it: &Volume| json!({"name": it.name, "persistentVolumeClaim": it.persistent_volume_claim, "ephemeral": {}});
+        json!({
+            "metadata": {"name": self.metadata.name, "namespace": self.metadata.namespace},
+            "spec": {"nodeName": self.spec.node_name, "volumes": claims.map(volume).collect::<Value>()},
+        })
+    }
+}
