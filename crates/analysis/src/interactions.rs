@@ -7,14 +7,14 @@
 use crate::{
     replay::{self, Replay},
     secrets,
-    story::{Story, field_name},
+    story::Story,
+    fields::{self, Field},
 };
-use kadmit_admission::{Mutator, Outcome, Trace, diff};
+use kadmit_admission::{Mutator, Outcome, Trace};
 use kadmit_scenario::{Step, Target, stable};
 use kadmit_server::{Response, Server};
 use serde::Serialize;
 use serde_json::Value;
-use std::collections::BTreeSet;
 
 /// What was found about one step.
 #[derive(Debug, Default, Serialize)]
@@ -66,19 +66,6 @@ pub enum Order {
     Unspecified,
     /// kube-apiserver's code.
     Fixed,
-}
-
-/// A field that differs between two results. A value that is left out is absent.
-#[derive(Debug, Serialize)]
-pub struct Field {
-    /// Its place.
-    pub field: String,
-    /// Its value in the first result.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub before: Option<Value>,
-    /// Its value in the second.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub after: Option<Value>,
 }
 
 /// A mutator's value, replaced or removed by another.
@@ -210,9 +197,7 @@ impl OrderDependence {
             (true, false) => Order::Unspecified,
             (false, _) => Order::Fixed,
         };
-        let (mut aligned, mut reordered_lists) = (swapped.object.clone(), Vec::new());
-        align(&usual.object, &mut aligned, "", &mut reordered_lists);
-        let mut fields = differences(&usual.object, &aligned);
+        let (mut fields, reordered_lists) = fields::differences(&usual.object, &swapped.object);
         // A refused object has not been through all the stages that an allowed one has.
         fields.retain(|it| usual.is_allowed == swapped.is_allowed || !it.field.starts_with("status"));
         Self {
@@ -224,48 +209,6 @@ impl OrderDependence {
             fields,
             reordered_lists,
         }
-    }
-}
-
-impl Field {
-    fn new(field: String, change: &kadmit_admission::Change) -> Self {
-        Self { field, before: change.before.clone(), after: change.after.clone() }
-    }
-}
-
-/// The fields in which two objects differ. A Secret's values are hidden.
-pub fn differences(before: &Value, after: &Value) -> Vec<Field> {
-    let (mut object, mut changes) = (before.clone(), diff(before, after));
-    secrets::conceal_changes(before, &mut changes);
-    let name = |change: &kadmit_admission::Change| {
-        let field = Field::new(field_name(&object, change), change);
-        change.apply(&mut object);
-        field
-    };
-    changes.iter().map(name).collect()
-}
-
-/// Gives each list that differs from the model's only in order the model's order, and names it.
-fn align(model: &Value, value: &mut Value, field: &str, reordered: &mut Vec<String>) {
-    let sorted = |items: &[Value]| BTreeSet::from_iter(items.iter().map(Value::to_string));
-    match (model, &mut *value) {
-        (Value::Object(own), Value::Object(entries)) => {
-            for (key, inner) in entries.iter_mut().filter(|(key, _)| own.contains_key(*key)) {
-                align(&own[key], inner, format!("{field}.{key}").trim_start_matches('.'), reordered);
-            }
-        }
-        (Value::Array(own), Value::Array(items))
-            if own != items && own.len() == items.len() && sorted(own) == sorted(items) =>
-        {
-            reordered.push(field.to_owned());
-            *value = model.clone();
-        }
-        (Value::Array(own), Value::Array(items)) => {
-            for (index, (model, item)) in own.iter().zip(items).enumerate() {
-                align(model, item, &format!("{field}[{index}]"), reordered);
-            }
-        }
-        _ => {}
     }
 }
 

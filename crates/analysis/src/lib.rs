@@ -3,7 +3,9 @@
 
 pub mod chain;
 pub mod coverage;
+pub mod diff;
 pub mod explain;
+pub mod fields;
 pub mod interactions;
 pub mod secrets;
 pub mod story;

@@ -2,6 +2,7 @@
 
 mod chain;
 mod console;
+mod diff;
 mod explain;
 mod init;
 mod interactions;
@@ -37,6 +38,8 @@ enum Command {
     Chain(chain::Args),
     /// Find the results that depend on the order of two plugins or webhooks
     Interactions(interactions::Args),
+    /// Show the requests whose answer changes with other flags, or another Kubernetes version
+    Diff(diff::Args),
     /// Write a commented first scenario
     Init(init::Args),
     /// Print the JSON Schema of scenario files, for editors
@@ -67,6 +70,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Explain(args) => explain::main(&args),
         Command::Chain(args) => chain::main(&args),
         Command::Interactions(args) => interactions::main(&args),
+        Command::Diff(args) => diff::main(&args),
         Command::Init(args) => init::main(&args),
         Command::Schema => console::print_json(&kadmit_scenario::format::json_schema()).map(|()| Ending::Well),
         Command::Completions { shell } => completions(shell),

@@ -4,7 +4,7 @@ use crate::{
     terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count},
     trace::write_change,
 };
-use kadmit_analysis::interactions::{Field, Interactions, Order, OrderDependence};
+use kadmit_analysis::{fields::Field, interactions::{Interactions, Order, OrderDependence}};
 use kadmit_api::schema::Shape;
 
 /// Adds what was found about one step.
@@ -48,13 +48,16 @@ fn order_dependence(page: &mut Page, pair: &OrderDependence) {
     if pair.verdict != pair.swapped_verdict {
         page.labelled(6, FAINT, "as it is", &pair.verdict).labelled(6, FAINT, "swapped ", &pair.swapped_verdict);
     }
-    match &pair.reordered_lists {
-        lists if lists.is_empty() => {}
-        lists => _ = page.line(6, FAINT, format_args!("the items of {} come in another order", lists.join(" and "))),
-    }
+    reordered(page, 6, &pair.reordered_lists);
     fields(page, &pair.fields);
 }
 
 fn fields(page: &mut Page, fields: &[Field]) {
     fields.iter().for_each(|it| write_change(page, 6, &it.field, [&it.before, &it.after], Shape::Any));
+}
+
+pub(crate) fn reordered(page: &mut Page, indent: usize, lists: &[String]) {
+    if !lists.is_empty() {
+        page.line(indent, FAINT, format_args!("the items of {} come in another order", lists.join(" and ")));
+    }
 }

@@ -7,7 +7,7 @@ use crate::{
 };
 use kadmit_admission::{Reply, flags::StartupError};
 use kadmit_api::view;
-use kadmit_server::{ApiRequest, PatchType, Server};
+use kadmit_server::{ApiRequest, PatchType, Response, Server};
 use serde_json::{Value, json};
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -123,6 +123,11 @@ impl Scenario {
         State::read(&files)
     }
 
+    /// Takes those objects out, for a caller that creates them itself and goes on past a refusal.
+    pub fn take_given(&mut self) -> Result<Vec<Node>, Problem> {
+        self.given().inspect(|_| self.given.value = Value::Null)
+    }
+
     /// Starts its server, or gives the server's refusal to start. `shows_ownership` says that the caller shows
     /// `managedFields`, whether or not the scenario looks at them.
     pub fn start(
@@ -162,25 +167,25 @@ impl Started {
         let mut notes = server.notes().to_vec();
         for Node { value, place } in given {
             let target = Target::new("given", &value);
-            let has_status = value["status"].as_object().is_some_and(|status| !status.is_empty());
-            let status = has_status.then(|| json!({"status": value["status"]}));
-            let mut send = |request: ApiRequest| {
-                let response = server.handle(request);
-                if !response.is_allowed() {
-                    return Err(place
-                        .problem(format!("the {target} is {}", expect::verdict(&response)))
-                        .hints(response.notes));
-                }
-                notes.extend(response.notes);
-                Ok(response.body)
-            };
-            let created = send(ApiRequest::create(value))?;
-            if let Some(status) = status {
-                send(ApiRequest::patch(&created, PatchType::Merge, status).subresource("status"))?;
+            let response = provide(&server, value, false);
+            if !response.is_allowed() {
+                return Err(place.problem(format!("the {target} is {}", expect::verdict(&response))).hints(response.notes));
             }
+            notes.extend(response.notes);
         }
         Ok(Self { server, webhooks, notes })
     }
+}
+
+/// Creates a given object, and then patches its `status` on. The answer is the creation's, or a refusal of the status.
+pub fn provide(server: &Server, object: Value, traced: bool) -> Response {
+    let has_status = object["status"].as_object().is_some_and(|status| !status.is_empty());
+    let status = has_status.then(|| json!({"status": object["status"]}));
+    let mut created = server.handle(ApiRequest::create(object).traced(traced));
+    let Some(status) = status.filter(|_| created.is_allowed()) else { return created };
+    let patched = server.handle(ApiRequest::patch(&created.body, PatchType::Merge, status).subresource("status"));
+    created.notes.extend(patched.notes.iter().cloned());
+    if patched.is_allowed() { created } else { patched }
 }
 
 /// A manifest is written for a cluster that has its namespaces.

@@ -17,7 +17,7 @@ use std::{
     sync::Arc,
 };
 
-const CONFIG_FILE: &str = "admission-control-config-file";
+pub(crate) const CONFIG_FILE: &str = "admission-control-config-file";
 
 /// A scenario's `server`. The default is a server that no file describes.
 #[derive(Clone, Debug, Default)]
@@ -34,12 +34,25 @@ pub struct ServerSpec {
 pub struct Overrides {
     /// The Kubernetes release.
     pub release: Option<Release>,
-    /// kube-apiserver's flags.
-    pub flags: Vec<String>,
+    /// kube-apiserver's flags, in layers of which each wins over those before it.
+    pub flags: Vec<Vec<String>>,
     /// The chain's constraints, in place of the scenario's.
     pub constraints: Option<Vec<Constraint>>,
     /// The way to live webhooks.
     pub live: Option<Arc<dyn WebhookTransport>>,
+}
+
+impl Overrides {
+    /// These, with `later` winning wherever it says anything.
+    #[must_use]
+    pub fn overridden_by(&self, later: &Self) -> Self {
+        Self {
+            release: later.release.or(self.release),
+            flags: [self.flags.clone(), later.flags.clone()].concat(),
+            constraints: later.constraints.clone().or_else(|| self.constraints.clone()),
+            live: later.live.clone().or_else(|| self.live.clone()),
+        }
+    }
 }
 
 impl ServerSpec {
@@ -66,7 +79,9 @@ impl ServerSpec {
     /// The server's configuration, or its refusal of the flags.
     pub fn config(&self, overrides: &Overrides) -> Result<Result<Config, StartupError>, Problem> {
         let release = overrides.release.or(self.release).unwrap_or_default();
-        let (own, later) = match (Flags::parse(&self.flags, release), Flags::parse(&overrides.flags, release)) {
+        let mut layers = overrides.flags.iter().map(|layer| Flags::parse(layer, release));
+        let later = layers.try_fold(Flags::default(), |all, layer| Ok(all.overridden_by(layer?)));
+        let (own, later) = match (Flags::parse(&self.flags, release), later) {
             (Ok(own), Ok(later)) => (own, later),
             (Err(error), _) | (_, Err(error)) => return Ok(Err(error)),
         };

@@ -5,7 +5,7 @@ use clap::Command;
 use kadmit_admission::{WebhookTransport, flags::Flags};
 use kadmit_api::Release;
 use kadmit_scenario::{
-    Overrides,
+    Overrides, StaticPod,
     read::{Problem, Source},
     read_constraints,
 };
@@ -26,6 +26,9 @@ pub(super) struct ServerArgs {
     /// The Kubernetes release to simulate: 1.24, or 1.29 to 1.34 [default: the scenario's, or 1.34]
     #[arg(long, value_name = "VERSION")]
     kubernetes_version: Option<Release>,
+    /// Take the version and flags from kube-apiserver's static pod, as kubeadm writes it
+    #[arg(long, value_name = "FILE")]
+    apiserver_manifest: Option<PathBuf>,
     /// Reorder the chain, as a what-if: a YAML list such as [{plugin: A, after: [B]}]
     #[arg(long, value_name = "FILE")]
     chain: Option<PathBuf>,
@@ -73,9 +76,12 @@ impl ServerArgs {
     pub(super) fn with_overrides<T>(&self, work: impl FnOnce(&Overrides) -> Result<T, Problem>) -> Result<T, Problem> {
         let authorities = self.webhook_ca.as_deref().map(read_authorities).transpose()?;
         let live = Arc::new(Live::new(self.webhook.clone(), authorities.unwrap_or_default()));
+        let pod = self.apiserver_manifest.as_deref().map(StaticPod::read).transpose()?;
+        let release = self.kubernetes_version.map(Ok).or_else(|| pod.as_ref().map(StaticPod::release)).transpose()?;
+        let pods_flags = pod.map(|pod| pod.flags(&self.flags)).transpose()?;
         let result = work(&Overrides {
-            release: self.kubernetes_version,
-            flags: self.flags.clone(),
+            release,
+            flags: pods_flags.into_iter().chain([self.flags.clone()]).collect(),
             constraints: self.chain.as_deref().map(read_constraints).transpose()?,
             live: (!self.webhook.is_empty()).then(|| live.clone() as Arc<dyn WebhookTransport>),
         })?;

@@ -1,0 +1,69 @@
+//! The fields in which two results differ.
+
+use crate::{secrets, story::field_name};
+use kadmit_admission::{Change, diff};
+use kadmit_api::decode::Location;
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+/// A field that differs between two results. A value that is left out is absent.
+#[derive(Debug, Serialize)]
+pub struct Field {
+    /// Its place, with list items by name.
+    pub field: String,
+    /// Its place, by index.
+    #[serde(skip)]
+    pub path: Location,
+    /// Its value in the first result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Value>,
+    /// Its value in the second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Value>,
+}
+
+impl Field {
+    pub(crate) fn new(field: String, change: &Change) -> Self {
+        Self { field, path: change.path.clone(), before: change.before.clone(), after: change.after.clone() }
+    }
+}
+
+/// The fields in which two objects differ, and the lists that hold the same items in another order. A Secret's values
+/// are hidden.
+pub(crate) fn differences(before: &Value, after: &Value) -> (Vec<Field>, Vec<String>) {
+    let (mut aligned, mut reordered) = (after.clone(), Vec::new());
+    align(before, &mut aligned, "", &mut reordered);
+    let (mut object, mut changes) = (before.clone(), diff(before, &aligned));
+    secrets::conceal_changes(before, &mut changes);
+    let name = |change: &Change| {
+        let field = Field::new(field_name(&object, change), change);
+        change.apply(&mut object);
+        field
+    };
+    (changes.iter().map(name).collect(), reordered)
+}
+
+/// Gives each list that differs from the model's only in order the model's order, and names it.
+fn align(model: &Value, value: &mut Value, field: &str, reordered: &mut Vec<String>) {
+    let sorted = |items: &[Value]| BTreeSet::from_iter(items.iter().map(Value::to_string));
+    match (model, &mut *value) {
+        (Value::Object(own), Value::Object(entries)) => {
+            for (key, inner) in entries.iter_mut().filter(|(key, _)| own.contains_key(*key)) {
+                align(&own[key], inner, format!("{field}.{key}").trim_start_matches('.'), reordered);
+            }
+        }
+        (Value::Array(own), Value::Array(items))
+            if own != items && own.len() == items.len() && sorted(own) == sorted(items) =>
+        {
+            reordered.push(field.to_owned());
+            *value = model.clone();
+        }
+        (Value::Array(own), Value::Array(items)) => {
+            for (index, (model, item)) in own.iter().zip(items).enumerate() {
+                align(model, item, &format!("{field}[{index}]"), reordered);
+            }
+        }
+        _ => {}
+    }
+}

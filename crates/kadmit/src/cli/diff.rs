@@ -1,0 +1,114 @@
+//! `kadmit diff`.
+
+use super::{
+    Ending, console,
+    server_args::{ServerArgs, wrap_apiserver_flags},
+};
+use clap::{CommandFactory, Parser, ValueEnum};
+use kadmit_analysis::diff::{Comparison, Sides};
+use kadmit_api::Release;
+use kadmit_scenario::{
+    Overrides, Scenario, ServerSpec,
+    read::{self, Problem, Source},
+};
+use kadmit_server::Server;
+use serde_json::json;
+use std::{ffi::OsString, path::PathBuf};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("sides").args(["from", "to"]).multiple(true).required(true))]
+pub(super) struct Args {
+    /// Scenario files, folders of them, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The first configuration: a version, server options, or both, as in '1.31 --chain=a.yaml' [default: as it is]
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    from: Vec<String>,
+    /// The second configuration, likewise. Server options outside these two hold for both
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    to: Vec<String>,
+    /// Compare only verdicts and warnings
+    #[arg(long)]
+    ignore_objects: bool,
+    /// The format of the results
+    #[arg(short, long, value_enum, default_value_t = Output::Text)]
+    output: Output,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Output {
+    Text,
+    Json,
+}
+
+/// The value of `--from` or `--to`, as a command line of its own.
+#[derive(Parser)]
+#[command(name = "OPTIONS", disable_help_flag = true)]
+struct Side {
+    #[arg(conflicts_with = "kubernetes_version")]
+    version: Option<Release>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
+    let (from, to) = (Side::read("--from", &args.from)?, Side::read("--to", &args.to)?);
+    let (comparisons, problems) = args.server.with_overrides(|both| {
+        from.with_overrides(both, |from| {
+            to.with_overrides(both, |to| Ok(scenarios(args, &Sides { overrides: [from, to], compares_objects: !args.ignore_objects })))
+        })
+    })?;
+    problems.iter().for_each(console::error);
+    match args.output {
+        Output::Text => console::print(kadmit_report::diff::text(&comparisons).as_str()),
+        Output::Json => console::print_json(&json!({"comparisons": comparisons, "errors": problems})),
+    }?;
+    let is_same = comparisons.iter().all(|comparison| comparison.differences.is_empty());
+    Ok(if problems.is_empty() { Ending::passed(is_same) } else { Ending::WrongInput })
+}
+
+fn scenarios(args: &Args, sides: &Sides) -> (Vec<Comparison>, Vec<Problem>) {
+    let (mut comparisons, mut problems) = (Vec::new(), Vec::new());
+    for file in args.paths.iter().flat_map(|path| read::files_in(path)) {
+        let compared = file.and_then(|file| {
+            let source = Source::open(&file)?;
+            let scenarios = Scenario::read_all(&source)?;
+            if scenarios.is_empty() && args.paths.contains(&file) {
+                return Err(Problem::in_file(source.name(), "no scenario is in this file").hint("give manifests with -f"));
+            }
+            scenarios.into_iter().try_for_each(|it| sides.scenario(it).map(|comparison| comparisons.push(comparison)))?;
+            source.take_warnings().iter().for_each(console::warning);
+            Ok(())
+        });
+        problems.extend(compared.err());
+    }
+    problems.extend((comparisons.is_empty() && problems.is_empty()).then(|| Problem::new("no scenario was found")));
+    (comparisons, problems)
+}
+
+impl Side {
+    fn read(option: &str, values: &[String]) -> Result<Self, Problem> {
+        let wrong = |why: &str| Problem::new(format!("{option}: {}", why.trim_start_matches("error: ")));
+        let words = shlex::split(&values.join(" ")).ok_or_else(|| wrong("a quote is not closed"))?;
+        let line = ["kadmit", "OPTIONS"].into_iter().map(OsString::from).chain(words.into_iter().map(OsString::from));
+        let line = wrap_apiserver_flags(line, &clap::Command::new("kadmit").subcommand(Self::command()));
+        Self::try_parse_from(&line[1..]).map_err(|error| wrong(error.to_string().split("\n\nUsage").next().unwrap_or_default()))
+    }
+
+    /// Flags that no scenario is needed to refuse are a wrong call, and not a difference.
+    fn with_overrides<T>(&self, both: &Overrides, work: impl FnOnce(Overrides) -> Result<T, Problem>) -> Result<T, Problem> {
+        self.server.with_overrides(|own| {
+            let overrides = both.overridden_by(&Overrides { release: self.version.or(own.release), ..own.clone() });
+            let spec = ServerSpec::default();
+            let start = |release| Ok(spec.config(&Overrides { release, ..overrides.clone() })?.and_then(Server::start).err());
+            let releases = Release::all().rev().filter(|release| overrides.release.is_none_or(|own| own == *release));
+            let refusals = releases.map(Some).map(start).collect::<Result<Option<Vec<_>>, Problem>>()?;
+            match refusals.iter().flatten().next() {
+                Some(refusal) => Err(spec.problem(refusal)),
+                None => work(overrides),
+            }
+        })
+    }
+}
