@@ -134,7 +134,14 @@ impl Sides {
         Ok(comparison)
     }
 
-    fn compare(&self, comparison: &mut Comparison, name: &str, place: &Place, target: &Target, responses: [&Response; 2]) {
+    fn compare(
+        &self,
+        comparison: &mut Comparison,
+        name: &str,
+        place: &Place,
+        target: &Target,
+        responses: [&Response; 2],
+    ) {
         let [from, to] = responses.map(|response| Verdict::of(response, target));
         let mut difference = Difference::of_verdicts(from, to);
         difference.compare_warnings(target, responses);
@@ -154,7 +161,9 @@ impl Comparison {
             return;
         }
         let refusers = verdict.iter().flat_map(|it| [&it.from, &it.to]).map(|verdict| verdict.denied_by.join(" > "));
-        for author in refusers.chain(warnings.iter().map(|it| it.by.clone())).chain(fields.iter().map(|it| it.by.clone())) {
+        for author in
+            refusers.chain(warnings.iter().map(|it| it.by.clone())).chain(fields.iter().map(|it| it.by.clone()))
+        {
             if !author.is_empty() && !responsible.contains(&author) {
                 responsible.push(author);
             }
@@ -194,15 +203,20 @@ impl Difference {
         let none = Trace::default();
         let stories = responses.map(|response| Story::of(response.trace.as_ref().unwrap_or(&none)));
         let credit = |field: Field| {
-            let edits = stories.iter().flat_map(|story| &story.moments).flat_map(|it| it.edits.iter().map(move |edit| (it.author, edit)));
+            let edits = stories
+                .iter()
+                .flat_map(|story| &story.moments)
+                .flat_map(|it| it.edits.iter().map(move |edit| (it.author, edit)));
             let removers = edits.filter(|(_, edit)| edit.change.after.is_none() && edit.field == field.field);
             let writers = [(&field.after, &stories[1]), (&field.before, &stories[0])];
-            let writers = writers.iter().filter(|(value, _)| value.is_some()).map(|(_, story)| story.blame.at(&field.path.0));
+            let writers =
+                writers.iter().filter(|(value, _)| value.is_some()).map(|(_, story)| story.blame.at(&field.path.0));
             let authors = writers.chain(removers.map(|(author, _)| author));
-            let by = match authors.min_by_key(|author| (author.mutator().is_none(), !matches!(author, Author::Server(_)))) {
-                Some(Author::Mutator(name) | Author::Server(name)) => name,
-                _ => "an earlier request",
-            };
+            let by =
+                match authors.min_by_key(|author| (author.mutator().is_none(), !matches!(author, Author::Server(_)))) {
+                    Some(Author::Mutator(name) | Author::Server(name)) => name,
+                    _ => "an earlier request",
+                };
             Credited { by: by.to_owned(), field }
         };
         (self.fields, self.reordered_lists) = (fields.into_iter().map(credit).collect(), reordered_lists);

@@ -5,10 +5,10 @@
 //! and one more for each webhook or policy, which is given two turns in a row.
 
 use crate::{
+    fields::{self, Field},
     replay::{self, Replay},
     secrets,
     story::Story,
-    fields::{self, Field},
 };
 use kadmit_admission::{Mutator, Outcome, Trace};
 use kadmit_scenario::{Step, Target, stable};

@@ -21,7 +21,9 @@ pub fn text(comparisons: &[Comparison]) -> Page {
         page.end();
     }
     let differences = || comparisons.iter().flat_map(|it| &it.differences);
-    let turned = |to: bool| differences().flat_map(|it| &it.verdict).filter(|it| it.from.allowed != to && it.to.allowed == to).count();
+    let turned = |to: bool| {
+        differences().flat_map(|it| &it.verdict).filter(|it| it.from.allowed != to && it.to.allowed == to).count()
+    };
     let requests = count(comparisons.iter().map(|it| it.requests).sum(), "request");
     match differences().count() {
         0 => page.line(0, GOOD.bold(), format_args!("no difference in {requests}")),
@@ -34,7 +36,11 @@ pub fn text(comparisons: &[Comparison]) -> Page {
 }
 
 fn difference(page: &mut Page, difference: &Difference) {
-    page.gap(2).put(STRONG, &difference.name).gap(2).put(FAINT, format_args!("{}:{}", difference.file, difference.line)).end();
+    page.gap(2)
+        .put(STRONG, &difference.name)
+        .gap(2)
+        .put(FAINT, format_args!("{}:{}", difference.file, difference.line))
+        .end();
     if let Some(verdicts) = &difference.verdict {
         page.labelled(4, FAINT, "from", &verdict(&verdicts.from)).labelled(4, FAINT, "to  ", &verdict(&verdicts.to));
     }

@@ -4,7 +4,10 @@ use crate::{
     terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count},
     trace::write_change,
 };
-use kadmit_analysis::{fields::Field, interactions::{Interactions, Order, OrderDependence}};
+use kadmit_analysis::{
+    fields::Field,
+    interactions::{Interactions, Order, OrderDependence},
+};
 use kadmit_api::schema::Shape;
 
 /// Adds what was found about one step.

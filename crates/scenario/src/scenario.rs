@@ -169,7 +169,9 @@ impl Started {
             let target = Target::new("given", &value);
             let response = provide(&server, value, false);
             if !response.is_allowed() {
-                return Err(place.problem(format!("the {target} is {}", expect::verdict(&response))).hints(response.notes));
+                return Err(place
+                    .problem(format!("the {target} is {}", expect::verdict(&response)))
+                    .hints(response.notes));
             }
             notes.extend(response.notes);
         }

@@ -37,7 +37,11 @@ impl StaticPod {
         let file = flags.iter().rev().find_map(|it| it.strip_prefix(&flag));
         match file.filter(|file| !Path::new(file).exists() && !later.iter().any(|it| it.starts_with(&flag))) {
             Some(file) => {
-                let problem = self.0.place.key("command").problem(format!("the admission configuration {file} is not on this machine"));
+                let problem = self
+                    .0
+                    .place
+                    .key("command")
+                    .problem(format!("the admission configuration {file} is not on this machine"));
                 Err(problem.hint(format!("copy it from the node, and name the copy with {flag}FILE")))
             }
             None => Ok(flags),

@@ -14,12 +14,15 @@ use std::{
 };
 use tokio::runtime::{Builder, Runtime};
 
+/// An endpoint, or why no connection to it can be trusted.
+type Prepared = Result<Arc<Endpoint>, String>;
+
 /// The way to the webhooks that have a [`Route`]. Any other is [`Reply::Unreachable`].
 pub struct Live {
     routes: Vec<Route>,
     authorities: Authorities,
     /// By webhook, expected name and `caBundle`: a connection is reused only under the trust that it was made with.
-    endpoints: Mutex<HashMap<[String; 3], Result<Arc<Endpoint>, String>>>,
+    endpoints: Mutex<HashMap<[String; 3], Prepared>>,
     runtime: OnceLock<std::io::Result<Runtime>>,
 }
 
@@ -63,7 +66,7 @@ impl Live {
         Ok(receiver)
     }
 
-    fn endpoint(&self, route: &Route, host: String, bundle: &str) -> Result<Arc<Endpoint>, String> {
+    fn endpoint(&self, route: &Route, host: String, bundle: &str) -> Prepared {
         let key = [route.webhook.clone(), host.clone(), bundle.to_owned()];
         let make = || {
             let client = || self.authorities.client(&BASE64_STANDARD.decode(bundle).unwrap_or_default());

@@ -57,7 +57,9 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let (from, to) = (Side::read("--from", &args.from)?, Side::read("--to", &args.to)?);
     let (comparisons, problems) = args.server.with_overrides(|both| {
         from.with_overrides(both, |from| {
-            to.with_overrides(both, |to| Ok(scenarios(args, &Sides { overrides: [from, to], compares_objects: !args.ignore_objects })))
+            to.with_overrides(both, |to| {
+                Ok(scenarios(args, &Sides { overrides: [from, to], compares_objects: !args.ignore_objects }))
+            })
         })
     })?;
     problems.iter().for_each(console::error);
@@ -76,9 +78,13 @@ fn scenarios(args: &Args, sides: &Sides) -> (Vec<Comparison>, Vec<Problem>) {
             let source = Source::open(&file)?;
             let scenarios = Scenario::read_all(&source)?;
             if scenarios.is_empty() && args.paths.contains(&file) {
-                return Err(Problem::in_file(source.name(), "no scenario is in this file").hint("give manifests with -f"));
+                return Err(
+                    Problem::in_file(source.name(), "no scenario is in this file").hint("give manifests with -f")
+                );
             }
-            scenarios.into_iter().try_for_each(|it| sides.scenario(it).map(|comparison| comparisons.push(comparison)))?;
+            scenarios
+                .into_iter()
+                .try_for_each(|it| sides.scenario(it).map(|comparison| comparisons.push(comparison)))?;
             source.take_warnings().iter().for_each(console::warning);
             Ok(())
         });
@@ -94,15 +100,21 @@ impl Side {
         let words = shlex::split(&values.join(" ")).ok_or_else(|| wrong("a quote is not closed"))?;
         let line = ["kadmit", "OPTIONS"].into_iter().map(OsString::from).chain(words.into_iter().map(OsString::from));
         let line = wrap_apiserver_flags(line, &clap::Command::new("kadmit").subcommand(Self::command()));
-        Self::try_parse_from(&line[1..]).map_err(|error| wrong(error.to_string().split("\n\nUsage").next().unwrap_or_default()))
+        Self::try_parse_from(&line[1..])
+            .map_err(|error| wrong(error.to_string().split("\n\nUsage").next().unwrap_or_default()))
     }
 
     /// Flags that no scenario is needed to refuse are a wrong call, and not a difference.
-    fn with_overrides<T>(&self, both: &Overrides, work: impl FnOnce(Overrides) -> Result<T, Problem>) -> Result<T, Problem> {
+    fn with_overrides<T>(
+        &self,
+        both: &Overrides,
+        work: impl FnOnce(Overrides) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
         self.server.with_overrides(|own| {
             let overrides = both.overridden_by(&Overrides { release: self.version.or(own.release), ..own.clone() });
             let spec = ServerSpec::default();
-            let start = |release| Ok(spec.config(&Overrides { release, ..overrides.clone() })?.and_then(Server::start).err());
+            let start =
+                |release| Ok(spec.config(&Overrides { release, ..overrides.clone() })?.and_then(Server::start).err());
             let releases = Release::all().rev().filter(|release| overrides.release.is_none_or(|own| own == *release));
             let refusals = releases.map(Some).map(start).collect::<Result<Option<Vec<_>>, Problem>>()?;
             match refusals.iter().flatten().next() {

@@ -21,19 +21,29 @@ fn folder() -> Folder {
     let map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: same}}";
     let pod = POD.replace("name: web", "generateName: web-");
     let scenario = format!("{HEADER}steps:\n  - create: {map}\n  - {{name: a pod, create: {pod}}}\n");
-    Folder::with(&[("a.yaml", &scenario), ("apiserver.yaml", STATIC_POD), ("chain.yaml", "[{plugin: Priority, before: [LimitRanger]}]")])
+    Folder::with(&[
+        ("a.yaml", &scenario),
+        ("apiserver.yaml", STATIC_POD),
+        ("chain.yaml", "[{plugin: Priority, before: [LimitRanger]}]"),
+    ])
 }
 
 #[test]
 fn only_the_requests_that_differ_are_reported_with_who_is_responsible() {
-    let report = folder().run("diff a.yaml --to --enable-admission-plugins=AlwaysPullImages -o json").ends(1, &[]).json();
+    let report =
+        folder().run("diff a.yaml --to --enable-admission-plugins=AlwaysPullImages -o json").ends(1, &[]).json();
     let field = json!({"by": "AlwaysPullImages", "field": "spec.containers[app].imagePullPolicy", "before": "IfNotPresent", "after": "Always"});
     let differences = report["comparisons"][0]["differences"].as_array().unwrap();
-    let told: Vec<_> = differences.iter().map(|it| json!([it["name"], it["line"], it["responsible"], it["fields"]])).collect();
+    let told: Vec<_> =
+        differences.iter().map(|it| json!([it["name"], it["line"], it["responsible"], it["fields"]])).collect();
     assert_eq!(told, [json!(["a pod", 5, ["AlwaysPullImages"], [field]])]);
 
-    folder().run("diff a.yaml --to=--enable-admission-plugins=AlwaysPullImages --ignore-objects").ends(0, &["no difference in 2 requests"]);
-    folder().run("diff a.yaml --from=--enable-admission-plugins=AlwaysDeny").ends(1, &["from: refused by AlwaysDeny", "2 newly allowed"]);
+    folder()
+        .run("diff a.yaml --to=--enable-admission-plugins=AlwaysPullImages --ignore-objects")
+        .ends(0, &["no difference in 2 requests"]);
+    folder()
+        .run("diff a.yaml --from=--enable-admission-plugins=AlwaysDeny")
+        .ends(1, &["from: refused by AlwaysDeny", "2 newly allowed"]);
     folder().run("diff a.yaml --from 1.24").ends(1, &["by preparation", "+ metadata.generation: 1"]);
     folder().run("diff a.yaml --to=--chain=chain.yaml").ends(0, &["what-if"]);
 }
@@ -44,7 +54,9 @@ fn a_wrong_side_is_a_wrong_call_and_a_scenario_that_no_longer_starts_is_a_differ
     folder().run("diff a.yaml --to 1.12").ends(2, &["1.24, 1.29"]);
     folder().run("diff a.yaml --to=--enable-admission-plugins=Priorty").ends(2, &["did you mean"]);
     let old = format!("{HEADER}server: {{version: '1.24', flags: [--enable-admission-plugins=PodSecurityPolicy]}}\n");
-    Folder::with(&[("a.yaml", &old)]).run("diff . --to 1.34").ends(1, &["from: it starts", r#""PodSecurityPolicy" is unknown"#]);
+    Folder::with(&[("a.yaml", &old)])
+        .run("diff . --to 1.34")
+        .ends(1, &["from: it starts", r#""PodSecurityPolicy" is unknown"#]);
 }
 
 #[test]
@@ -56,11 +68,17 @@ fn a_static_pod_gives_the_version_and_flags_and_the_command_line_wins() {
         (chain["version"].clone(), chain["mutating"].to_string().contains("AlwaysPullImages"))
     };
     assert_eq!(pulls(""), (json!("1.31"), true));
-    assert_eq!(pulls(" --kubernetes-version=1.33 --disable-admission-plugins=AlwaysPullImages"), (json!("1.33"), false));
+    assert_eq!(
+        pulls(" --kubernetes-version=1.33 --disable-admission-plugins=AlwaysPullImages"),
+        (json!("1.33"), false)
+    );
 
     folder.write("apiserver.yaml", STATIC_POD.replace("v1.31.4", "v1.27.1"));
     chain("").ends(2, &["apiserver.yaml:7:", "--kubernetes-version"]);
-    folder.write("apiserver.yaml", format!("{STATIC_POD}    - --admission-control-config-file=/no/such/admission.yaml\n"));
+    folder.write(
+        "apiserver.yaml",
+        format!("{STATIC_POD}    - --admission-control-config-file=/no/such/admission.yaml\n"),
+    );
     chain("").ends(2, &["copy it from the node"]);
     folder.write("apiserver.yaml", POD);
     chain("").ends(2, &["no pod that runs kube-apiserver"]);

@@ -80,6 +80,7 @@ fn certificate(name: &str, self_signed: bool, last_year: i32) -> (Option<Arc<Ser
     let leaf =
         if self_signed { root.clone() } else { params.signed_by(&key, &Issuer::new(authority, own_key)).unwrap() };
     let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
+    #[allow(deprecated, reason = "ring is the only provider that is built")]
     let config = ServerConfig::builder().with_no_client_auth().with_single_cert(vec![leaf.into()], key).unwrap();
     (Some(Arc::new(config)), root.pem())
 }

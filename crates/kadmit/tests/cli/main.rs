@@ -32,7 +32,12 @@ struct Folder(TempDir);
 
 fn kadmit(folder: impl AsRef<Path>, arguments: &[&str]) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
-    command.current_dir(folder).args(arguments).env("COLUMNS", "120").env_remove("RUST_LOG").env_remove("CLICOLOR_FORCE");
+    command
+        .current_dir(folder)
+        .args(arguments)
+        .env("COLUMNS", "120")
+        .env_remove("RUST_LOG")
+        .env_remove("CLICOLOR_FORCE");
     let output = command.output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Ran { status: output.status.code().unwrap_or_else(|| panic!("kadmit was killed: {err}")), out, err }

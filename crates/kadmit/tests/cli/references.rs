@@ -37,20 +37,30 @@ fn the_plugin_reference_is_current() {
             });
         }
     }
-    let row = |first: String, cell: &dyn Fn(Release) -> String| format!("| {first} | {} |\n", Release::all().map(cell).collect::<Vec<_>>().join(" | "));
+    let row = |first: String, cell: &dyn Fn(Release) -> String| {
+        format!("| {first} | {} |\n", Release::all().map(cell).collect::<Vec<_>>().join(" | "))
+    };
     let mut page = format!("# Plugins\n\n{GENERATED}\n\n");
     page += "Every plugin that kube-apiserver registers, in the order in which they run, and whether a release has it on or off\n";
     page += "by default. An empty cell means that the release lacks it.\n\n";
     page += &(row("Plugin".into(), &|release| release.to_string()) + &row("---".into(), &|_| "---".into()));
     for plugin in &plugins {
-        let state = |release| registrations(release).find(|(it, _)| it.name == plugin.name).map_or("", |(_, on)| if on { "**on**" } else { "off" });
+        let state = |release| {
+            registrations(release)
+                .find(|(it, _)| it.name == plugin.name)
+                .map_or("", |(_, on)| if on { "**on**" } else { "off" })
+        };
         page += &row(format!("[{}](#{})", plugin.name, plugin.name.to_lowercase()), &|release| state(release).into());
     }
     for plugin in &plugins {
         let about = plugin.about;
         page += &format!("\n## {}\n\n{}\n", plugin.name, about.purpose);
         let facts = [("Reads", about.reads), ("Changes", about.changes), ("Refuses", about.refuses)];
-        let facts: String = facts.iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("- **{label}:** {text}\n")).collect();
+        let facts: String = facts
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(label, text)| format!("- **{label}:** {text}\n"))
+            .collect();
         page += &if facts.is_empty() { facts } else { format!("\n{facts}") };
     }
     assert_data_eq!(page, file!["../../../../docs/plugins.md": Text].raw());

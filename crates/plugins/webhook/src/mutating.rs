@@ -85,14 +85,18 @@ fn visit(
 ) -> Verdict {
     let matched = match webhook.select(request, cluster)? {
         Selected::As(matched) => matched,
-        Selected::No(why) => return Ok(request.journal.skip(why)),
+        Selected::No(why) => {
+            request.journal.skip(why);
+            return Ok(());
+        }
     };
     if request.is_reinvocation() && !rounds.outdated.contains(&index) {
-        return Ok(request.journal.skip(match (webhook.reinvokes, rounds.up_to_date.contains(&index)) {
+        request.journal.skip(match (webhook.reinvokes, rounds.up_to_date.contains(&index)) {
             (false, _) => "reinvocationPolicy is Never",
             (true, true) => "no one else has changed the object since it was called",
             (true, false) => "it was not called in the first round",
-        }));
+        });
+        return Ok(());
     }
     request.because(format_args!("MutatingWebhookConfiguration `{}`", webhook.configuration));
     let turn = Turn { webhook, matched, place: format!("round_{}_index_{index}", u8::from(request.is_reinvocation())) };

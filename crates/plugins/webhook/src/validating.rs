@@ -85,6 +85,9 @@ fn conclude(webhook: &Webhook, index: usize, outcome: &Outcome, request: &Reques
         Outcome::Failed(why) => {
             webhook.fail(why, format!("failed-open.validating.webhook.admission.k8s.io/round_0_index_{index}"), request)
         }
-        Outcome::NotEvaluated => Ok(request.journal.skip("not evaluated: it has no stub and no live server")),
+        Outcome::NotEvaluated => {
+            request.journal.skip("not evaluated: it has no stub and no live server");
+            Ok(())
+        }
     }
 }

@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
         }
         let (anchor, was_in_flow) = (event.anchor_id(), self.in_flow);
         if let Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } = &event {
-            self.in_flow = matches!(style, StructureStyle::Flow { .. });
+            self.in_flow = matches!(style, StructureStyle::Flow);
         }
         let value = match event {
             Event::Scalar { value, style, tag, .. } => {
@@ -240,10 +240,9 @@ impl<'a> Reader<'a> {
     }
 
     fn syntax_error(&mut self, error: &ScanError) -> Problem {
-        self.touching_comment =
-            matches!(error.kind(), ErrorKind::CommentNotSeparated { .. }).then(|| offset(error.marker()));
+        self.touching_comment = matches!(error.kind(), ErrorKind::CommentNotSeparated).then(|| offset(error.marker()));
         let message = match error.kind() {
-            ErrorKind::RecursionLimitExceeded { .. } => too_deep(),
+            ErrorKind::RecursionLimitExceeded => too_deep(),
             _ => format!("this is not valid YAML: {}", error.info()),
         };
         name_template(self.source.problem(offset(error.marker()), message))
