@@ -18,6 +18,8 @@ use serde_json::Value;
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"];
 const UNSUPPORTED: [&str; 6] = ["id", "additionalItems", "patternProperties", "definitions", "dependencies", "$ref"];
+/// The server checks these, and kadmit does not.
+const UNCHECKED_FORMATS: [&str; 5] = ["isbn", "isbn10", "isbn13", "creditcard", "rgbcolor"];
 /// The calls whose cost grows with the size of a value.
 const COSTLY: [&str; 10] =
     [".all(", ".exists", ".filter(", ".map(", ".transform", ".matches(", ".contains(", ".find", ".split(", ".replace("];
@@ -75,6 +77,9 @@ fn keywords(Place { schema, at, .. }: Place, check: &mut Check) {
     check.one_of(at.child("type"), schema["type"].as_str(), &TYPES);
     for keyword in UNSUPPORTED.into_iter().filter(|keyword| schema.get(keyword).is_some()) {
         check.forbidden(at.child(keyword), format!("{keyword} is not supported"));
+    }
+    if let Some(format) = schema["format"].as_str().filter(|format| UNCHECKED_FORMATS.contains(format)) {
+        (check.context.note)(format!("the format {format} of {at} is not checked"));
     }
     if of_type == "null" {
         check.forbidden(at.child("type"), "type cannot be set to null, use nullable as an alternative");
