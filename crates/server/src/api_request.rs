@@ -31,6 +31,7 @@ pub struct ApiRequest {
     pub(crate) force: bool,
     pub(crate) traced: bool,
     pub(crate) past_refusals: bool,
+    pub(crate) in_collection: bool,
     pub(crate) order: Option<InputOrder>,
 }
 
@@ -185,6 +186,12 @@ impl ApiRequest {
         Self { namespace: namespace.to_owned(), name: name.to_owned(), ..self }
     }
 
+    /// Makes a delete one of those of a `deletecollection`, which is the verb that its sender needs.
+    #[doc(hidden)]
+    pub fn in_collection(self, in_collection: bool) -> Self {
+        Self { in_collection, ..self }
+    }
+
     /// Names the client, which owns the fields of a request that names no manager.
     #[doc(hidden)]
     pub fn user_agent(self, product: impl Into<String>) -> Self {
@@ -221,6 +228,7 @@ impl ApiRequest {
             force: false,
             traced: false,
             past_refusals: false,
+            in_collection: false,
             order: None,
         }
     }

@@ -69,7 +69,9 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
         options: options(&sent),
         sent_without_labels: metadata(&body).labels().is_empty(),
     };
-    let answer = exchange.authorize(sent.verb.name(), exchange.name_in_url()).and_then(|()| match served {
+    let (verb, name) =
+        if sent.in_collection { ("deletecollection", "") } else { (sent.verb.name(), exchange.name_in_url()) };
+    let answer = exchange.authorize(verb, name).and_then(|()| match served {
         Some(_) => exchange.run(body),
         None if parent.definition().is_some() => {
             journal.warn(parent.resource.deprecation);
