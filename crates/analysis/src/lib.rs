@@ -2,6 +2,7 @@
 //! on order, and what a suite never tried. The answers are data; nothing here knows a format of output.
 
 pub mod chain;
+pub mod check;
 pub mod coverage;
 pub mod diff;
 pub mod explain;

@@ -1,13 +1,16 @@
 //! The command line: a module for each command, each a thin front to the other crates.
 
 mod chain;
+mod check;
 mod console;
 mod diff;
+mod dump_command;
 mod explain;
 mod init;
 mod interactions;
 mod run;
 mod server_args;
+mod state;
 mod subject;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
@@ -40,6 +43,10 @@ enum Command {
     Interactions(interactions::Args),
     /// Show the requests whose answer changes with other flags, or another Kubernetes version
     Diff(diff::Args),
+    /// Tell whether a release's objects will be admitted, and their pods
+    Check(check::Args),
+    /// Print the kubectl command that dumps a cluster for --state, without its Secrets
+    DumpCommand(dump_command::Args),
     /// Write a commented first scenario
     Init(init::Args),
     /// Print the JSON Schema of scenario files, for editors
@@ -71,6 +78,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Chain(args) => chain::main(&args),
         Command::Interactions(args) => interactions::main(&args),
         Command::Diff(args) => diff::main(&args),
+        Command::Check(args) => check::main(&args),
+        Command::DumpCommand(args) => dump_command::main(&args),
         Command::Init(args) => init::main(&args),
         Command::Schema => console::print_json(&kadmit_scenario::format::json_schema()).map(|()| Ending::Well),
         Command::Completions { shell } => completions(shell),

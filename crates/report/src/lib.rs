@@ -2,6 +2,7 @@
 //! goes through the escaping of its format, so that it stays text.
 
 pub mod chain;
+pub mod check;
 pub mod diff;
 pub mod explain;
 pub mod html;

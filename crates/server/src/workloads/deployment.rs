@@ -29,7 +29,7 @@ pub(super) fn deploy(run: &mut Run, deployment: &Value) {
     let mut sets = run.candidates(ReplicaSet::RESOURCE, name);
     sets.retain(|set| template::claims(deployment, set));
     let mut pods = run.candidates(Pod::RESOURCE, name);
-    pods.retain(|pod| run::is_active(pod) && is_of(pod, name, &sets));
+    pods.retain(|pod| run::is_active(pod) && is_of(run, pod, name, &sets));
     let current = sets.iter().find(|set| template_of(set) == *spec.template().json()).cloned();
     if current.is_none() && spec.paused() {
         return run.rollout.notes.push(format!("Deployment `{name}` is paused, so no pod is made of its template"));
@@ -71,11 +71,12 @@ fn scale(run: &mut Run, set: &Value, pods: Vec<Object>, leeway: Leeway) {
 }
 
 /// A dump may lack the ReplicaSets, whose names then tell.
-fn is_of(pod: &Value, deployment: &str, sets: &[Object]) -> bool {
+fn is_of(run: &Run, pod: &Value, deployment: &str, sets: &[Object]) -> bool {
     let Some(owner) = template::controller_of(pod).filter(|owner| owner.kind() == "ReplicaSet") else { return false };
     sets.iter().any(|set| metadata(set).name() == owner.name())
-        || owner.name().rsplit_once('-').is_some_and(|(prefix, hash)| {
-            prefix == deployment && metadata(pod).labels().get(HASH).is_none_or(|own| own == hash)
+        || owner.name().rsplit_once('-').is_some_and(|(prefix, _)| {
+            prefix == deployment
+                && run.server.store.revision_of(ReplicaSet::RESOURCE, run.namespace, owner.name()).is_none()
         })
 }
 
