@@ -3,7 +3,7 @@
 use crate::{Context, Strategy};
 use kadmit_api::{
     Change, Kind, Release, Status,
-    field::Errors,
+    field::{Error, Errors},
     view::{metadata, metadata_mut},
 };
 use serde_json::Value;
@@ -41,6 +41,36 @@ pub fn validate(
     old: Option<&Value>,
     context: &Context,
 ) -> Result<Vec<String>, Status> {
+    let mut errors = errors_of(strategy, object, old, context);
+    if let Some(old) = old.filter(|_| !errors.is_empty() && context.resource.schema.is_some() && is_stored(context)) {
+        excuse(&mut errors, &errors_of(strategy, old, Some(old), context), context);
+    }
+    if !errors.is_empty() {
+        return Err(Status::invalid(&kind_in_errors(context), metadata(object).name(), &errors, context.features));
+    }
+    Ok(strategy.warnings(object, old, context))
+}
+
+/// A loaded object may be older than a rule that it breaks. Upstream then lets an update keep the value, rule by rule;
+/// kadmit does so for every rule but those that a flag sets.
+fn excuse(errors: &mut Errors, stored: &Errors, context: &Context) {
+    let unnumbered = |error: &Error| error.field.replace(|it: char| it.is_ascii_digit(), "");
+    errors.0.retain(|error| {
+        let is_old = |old: &Error| {
+            (&old.problem, &old.detail) == (&error.problem, &error.detail) && unnumbered(old) == unnumbered(error)
+        };
+        let is_excused = !error.detail.ends_with("by cluster policy") && stored.0.iter().any(is_old);
+        if is_excused {
+            let (kind, field) = (context.resource.kind.name, &error.field);
+            (context.note)(format!(
+                "a stored {kind} already breaks a rule at {field}, and an update is taken to be allowed to keep that"
+            ));
+        }
+        !is_excused
+    });
+}
+
+fn errors_of(strategy: &dyn Strategy, object: &Value, old: Option<&Value>, context: &Context) -> Errors {
     let mut errors = Errors::default();
     // On an update the common rules come first, so that an error which the kind also finds is a cause twice.
     if old.is_some() {
@@ -50,10 +80,7 @@ pub fn validate(
     if old.is_none() && errors.is_empty() && is_stored(context) {
         crate::metadata::validate_any(object, None, context, &mut errors);
     }
-    if !errors.is_empty() {
-        return Err(Status::invalid(&kind_in_errors(context), metadata(object).name(), &errors, context.features));
-    }
-    Ok(strategy.warnings(object, old, context))
+    errors
 }
 
 /// Bindings, evictions, tokens and reviews are only questions or orders, and their metadata is free.

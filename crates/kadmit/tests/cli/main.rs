@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod browser;
+mod check;
 mod diff;
 mod docs;
 mod escaping;

@@ -35,16 +35,13 @@ pub(super) fn deploy(run: &mut Run, deployment: &Value) {
         return run.rollout.notes.push(format!("Deployment `{name}` is paused, so no pod is made of its template"));
     }
     run.rollout.wanted = template::count(spec.replicas());
-    let set = current.map_or_else(|| run.send(&run::request("deployment", replica_set(deployment, &sets))), Ok);
-    let set = match set {
-        Ok(set) => set,
-        Err(refused) => {
-            let event =
-                format!("Failed to create new replica set {}", go::quote(metadata(refused.request.body()).name()));
-            return run.refuse(Some(refused), &event);
-        }
-    };
-    let own = |pod: &Object| template::controller_of(pod).is_some_and(|it| it.name() == metadata(&set).name());
+    let is_unchanged =
+        run.expansion.before.as_ref().is_some_and(|it| it["spec"]["template"] == *spec.template().json());
+    let lacks_set = is_unchanged && sets.is_empty() && (!pods.is_empty() || run.rollout.wanted == 0);
+    let assumed = lacks_set.then(|| assume_set(run, deployment)).flatten();
+    let Some(set) = current.or(assumed).or_else(|| create_set(run, deployment, &sets)) else { return };
+    let own =
+        |pod: &Object| lacks_set || template::controller_of(pod).is_some_and(|it| it.name() == metadata(&set).name());
     let (pods, outdated): (Vec<Object>, Vec<Object>) = pods.into_iter().partition(own);
     match spec.strategy().type_() {
         "Recreate" => outdated.iter().for_each(|pod| run.remove(pod)),
@@ -60,6 +57,18 @@ pub(super) fn deploy(run: &mut Run, deployment: &Value) {
         run.revise(old, |old| (old["spec"]["replicas"], old["status"]) = (0.into(), json!({})));
     }
     run.report(deployment, &COUNTS, &json!({"updatedReplicas": run.rollout.created, "conditions": conditions(run)}));
+}
+
+/// The ReplicaSet that a state has left out, and that the cluster must have had.
+fn assume_set(run: &Run, deployment: &Value) -> Option<Object> {
+    let catalog = run.server.catalog();
+    run.server.restore(catalog.preferred(ReplicaSet::RESOURCE)?, replica_set(deployment, &[])).ok()
+}
+
+fn create_set(run: &mut Run, deployment: &Value, earlier: &[Object]) -> Option<Object> {
+    let set = replica_set(deployment, earlier);
+    let event = format!("Failed to create new replica set {}", go::quote(metadata(&set).name()));
+    run.send(&run::request("deployment", set)).map_err(|refused| run.refuse(Some(refused), &event)).ok()
 }
 
 fn scale(run: &mut Run, set: &Value, pods: Vec<Object>, leeway: Leeway) {

@@ -1,0 +1,86 @@
+//! `kadmit check --state` on Kubernetes' largest supported cluster: 150,000 pods, 5,000 nodes and 10,000 namespaces.
+//!
+//! `cargo bench --bench largest_cluster` prints, for JSON and for a YAML `List`, the whole command's time against that
+//! of the same parser running through the text in memory and keeping nothing, and its peak memory against the file's
+//! size. Each time is the least of several, taken in turns. With `-- FILE [NAMESPACES]` it only writes a dump.
+
+mod dump;
+
+use serde::de::IgnoredAny;
+use std::{
+    hint::black_box,
+    path::Path,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const NAMESPACES: usize = 10_000;
+
+/// An upgrade of five pods, which has to find the old ones among all the others.
+const RELEASE: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: app-1, namespace: team-7}
+spec:
+  selector: {matchLabels: {app.kubernetes.io/name: app-1}}
+  template:
+    metadata: {labels: {app.kubernetes.io/name: app-1}}
+    spec: {containers: [{name: app, image: 'app:3'}]}
+";
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with("--")).collect();
+    if let Some(file) = arguments.first() {
+        let namespaces = arguments.get(1).map_or(NAMESPACES, |count| count.parse().expect("a number of namespaces"));
+        return dump::write(Path::new(file), namespaces.max(2)).unwrap();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("release.yaml"), RELEASE).unwrap();
+    measure(folder.path(), "cluster.json", 5, |text| _ = black_box(serde_json::from_str::<IgnoredAny>(text).unwrap()));
+    measure(folder.path(), "cluster.yaml", 1, |text| {
+        granit_parser::Parser::new_from_str(text).for_each(|event| drop(black_box(event.unwrap())));
+    });
+}
+
+fn measure(folder: &Path, file: &str, turns: usize, parse: fn(&str)) {
+    dump::write(&folder.join(file), NAMESPACES).unwrap();
+    let text = std::fs::read_to_string(folder.join(file)).unwrap();
+    let (mut floor, mut time, mut peak) = (Duration::MAX, Duration::MAX, None);
+    for _ in 0..turns {
+        let start = Instant::now();
+        parse(&text);
+        floor = floor.min(start.elapsed());
+        let start = Instant::now();
+        peak = peak.max(check(folder, file));
+        time = time.min(start.elapsed());
+    }
+    let memory =
+        peak.map_or("unknown".to_owned(), |peak| format!("{:.2} times the file", peak as f64 / text.len() as f64));
+    let ratio = time.as_secs_f64() / floor.as_secs_f64();
+    println!(
+        "{file}, {} MB: time {ratio:.2} times the parser's ({time:.2?} and {floor:.2?}), memory {memory}",
+        text.len() / 1_000_000
+    );
+    std::fs::remove_file(folder.join(file)).unwrap();
+}
+
+/// It returns the peak memory in bytes, where Linux's `/proc` tells it.
+fn check(folder: &Path, state: &str) -> Option<u64> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
+    command.args(["check", "-f", "release.yaml", "--state", state]).current_dir(folder).stdout(Stdio::piped());
+    let (mut child, mut peak) = (command.spawn().unwrap(), None);
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kilobytes = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<u64>().ok());
+        peak = peak.max(kilobytes.map(|kilobytes| kilobytes << 10));
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    let report = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    assert!(report.starts_with("ok  1 object admitted, 5 of 5 pods created  (upgrade"), "{report}");
+    peak
+}
