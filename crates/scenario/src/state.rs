@@ -8,6 +8,9 @@ use std::{
     sync::Arc,
 };
 
+/// In a shorter list every object is decoded at once, so that a mistake in it is reported.
+const LONG_LIST: usize = 1_000;
+
 /// The files of a state, read once to be loaded into any number of servers. The default is empty.
 #[derive(Debug, Default)]
 pub struct State {
@@ -70,7 +73,7 @@ impl State {
             let kind = view::read::<&str>(&head.value, "kind").strip_suffix("List").unwrap_or_default();
             let listed = (view::read(&head.value, "apiVersion"), kind);
             for item in items {
-                if !loading.defer(item.clone(), listed) {
+                if items.len() < LONG_LIST || !loading.defer(item.clone(), listed) {
                     add(&mut loading, Document { head: head.clone(), items: Some(vec![item.clone()]) })?;
                 }
                 tick();

@@ -5,7 +5,7 @@ mod skim;
 use crate::{Served, Server, controllers, storage};
 use kadmit_admission::Cluster;
 use kadmit_api::{
-    Object, View, go,
+    Object, View, decode::Step, go,
     view::{self, Stored as _, metadata, metadata_mut},
     views::core_v1::{Namespace, ServiceAccount},
 };
@@ -79,10 +79,16 @@ impl Loading<'_> {
                 serde_json::from_str(json.as_ref()).unwrap_or_else(|_| json!({"metadata": {"name": key.1}}));
             let (strategy, resource) = (served.strategy(), &served.resource);
             (object["apiVersion"], object["kind"]) = (resource.kind.api_version().into(), resource.kind.name.into());
-            if strategy.decode(&mut object, resource, &fixed.features).faults.is_empty() {
-                strategy.default(&mut object, resource, &fixed.features);
-                strategy.as_stored(&mut object, resource, &fixed.features);
+            // Only an edit by hand leaves a fault in a stored object. Its value is then read as absent.
+            for fault in strategy.decode(&mut object, resource, &fixed.features).faults {
+                let place = fault.at.0.iter().try_fold(&mut object, |value, step| match step {
+                    Step::Key(key) => value.get_mut(key),
+                    Step::Index(index) => value.get_mut(index),
+                });
+                place.map(Value::take);
             }
+            strategy.default(&mut object, resource, &fixed.features);
+            strategy.as_stored(&mut object, resource, &fixed.features);
             metadata_mut(&mut object).namespace().set(key.0.as_str());
             metadata_mut(&mut object).resource_version().set(revision.to_string());
             object

@@ -164,7 +164,8 @@ fn an_upgrade_keeps_what_others_wrote_and_what_an_older_server_allowed() {
 #[test]
 fn a_state_loads_in_any_order_and_from_raw_lists() {
     let pod = |name: &str| json!({"metadata": {"name": name, "namespace": "default", "uid": name, "resourceVersion": "977"}, "spec": {"containers": [{"name": "app", "image": "app:1"}]}});
-    let pods = json!({"apiVersion": "v1", "kind": "PodList", "items": [pod("one"), pod("two")]}).to_string();
+    let names = (0..1000).map(|index| format!("pod-{index}")).chain(["two".to_owned()]);
+    let pods = json!({"apiVersion": "v1", "kind": "PodList", "items": names.map(|it| pod(&it)).collect::<Value>()}).to_string();
     let widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, size: 1}";
     let definition = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, \
         spec: {group: example.com, scope: Namespaced, names: {plural: widgets, kind: Widget}, versions: [{name: v1, served: true, \
@@ -174,13 +175,21 @@ fn a_state_loads_in_any_order_and_from_raw_lists() {
         format!("{{apiVersion: v1, kind: Pod, metadata: {{name: {name}, labels: {{a: b}}}}, spec: {{{POD_SPEC}}}}}")
     };
     let release = [widget, &new_pod("two"), &new_pod("three"), &unknown];
-    let folder = folder(&release, &[widget, &unknown, &quota("pods: 2", ""), &pods, definition]);
+    let folder = folder(&release, &[widget, &unknown, &quota("pods: 1001", ""), &pods, definition]);
     let report = report(&folder, 1);
     assert_eq!(column(&report["objects"], "code"), json!([200, 200, 403, 404]));
     assert!(report["notes"][0].as_str().unwrap().ends_with("Gadget (example.com/v1)"));
     folder
         .run(CHECK)
-        .ends(1, &["used: pods=2", "no matches for kind \"Gadget\" in version \"example.com/v1\"  (1 object)"]);
+        .ends(1, &["used: pods=1001", "no matches for kind \"Gadget\" in version \"example.com/v1\"  (1 object)"]);
+}
+
+#[test]
+fn an_ephemeral_volumes_claim_counts_as_a_need() {
+    let claim = "{spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
+    let volumes = format!("volumes: [{{name: tmp, ephemeral: {{volumeClaimTemplate: {claim}}}}}]");
+    let folder = folder(&[&workload("ReplicaSet", "web", "replicas: 3", &volumes)], &[&quota("requests.storage: 1Gi", "")]);
+    folder.run(CHECK).ends(1, &["ephemeral volume tmp", "needs 3Gi, with 1Gi of 1Gi free"]);
 }
 
 #[test]

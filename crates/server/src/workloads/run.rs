@@ -138,11 +138,16 @@ impl<'a> Run<'a> {
             let name = format!("{}-{}", metadata(pod).name(), volume.name());
             let mut claim = template::claim(volume.ephemeral().volume_claim_template().json(), self.namespace, &name);
             claim["metadata"]["ownerReferences"] = template::references(pod);
-            if !self.has_claim(&name)
-                && let Err(refused) = self.send(&request("ephemeral-volume", claim))
-            {
-                self.refuse(Some(refused), &format!("ephemeral volume {}: create PVC {name}", volume.name()));
+            if self.has_claim(&name) {
+                continue;
             }
+            let Err(refused) = self.send(&request("ephemeral-volume", claim)) else { continue };
+            let is_alike = |other: &ApiRequest| other.body()["spec"] == refused.request.body()["spec"];
+            match self.rollout.lacking.iter_mut().find(|(other, _)| is_alike(other)) {
+                Some((_, count)) => *count += 1,
+                None => self.rollout.lacking.push((refused.request.clone(), 1)),
+            }
+            self.refuse(Some(refused), &format!("ephemeral volume {}: create PVC {name}", volume.name()));
         }
     }
 
