@@ -42,7 +42,8 @@ pub fn validate(
     context: &Context,
 ) -> Result<Vec<String>, Status> {
     let mut errors = errors_of(strategy, object, old, context);
-    if let Some(old) = old.filter(|_| !errors.is_empty() && context.resource.schema.is_some() && is_stored(context)) {
+    let may_be_old = || context.objects.were_loaded() && context.resource.schema.is_some() && is_stored(context);
+    if let Some(old) = old.filter(|_| !errors.is_empty() && may_be_old()) {
         excuse(&mut errors, &errors_of(strategy, old, Some(old), context), context);
     }
     if !errors.is_empty() {

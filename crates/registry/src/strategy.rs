@@ -139,6 +139,11 @@ pub trait Objects {
     /// Whether the authorizer lets the user.
     fn allows(&self, user: &User, access: &Access) -> bool;
 
+    /// Whether any came from a cluster's state, and so may be older than a rule.
+    fn were_loaded(&self) -> bool {
+        false
+    }
+
     /// A seeded random number.
     fn random(&self) -> u64;
 }

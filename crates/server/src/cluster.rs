@@ -6,6 +6,7 @@ use kadmit_api::{Access, Decision, Features, Object, Resource, Time, User};
 use kadmit_registry::Objects;
 use kadmit_store::Stored;
 use serde_json::Value;
+use std::sync::atomic::Ordering;
 
 /// Upstream leaves out vowels, so that no word can come up.
 const SUFFIX_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
@@ -109,6 +110,10 @@ impl Objects for ForRegistry<'_> {
 
     fn allows(&self, user: &User, access: &Access) -> bool {
         self.0.authorize(user, access).allowed
+    }
+
+    fn were_loaded(&self) -> bool {
+        self.0.has_state.load(Ordering::Relaxed)
     }
 
     fn random(&self) -> u64 {

@@ -6,7 +6,13 @@ use kadmit_api::{Features, Time};
 use kadmit_registry::Settings;
 use kadmit_store::Store;
 use parking_lot::{Mutex, RwLock};
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 /// A kube-apiserver with its store. Requests may come from many threads at once.
 pub struct Server {
@@ -18,6 +24,8 @@ pub struct Server {
     /// None for the machine's own clock.
     pub(crate) clock: Option<Mutex<Time>>,
     pub(crate) random: Mutex<fastrand::Rng>,
+    /// Whether it holds objects that it did not validate itself.
+    pub(crate) has_state: AtomicBool,
 }
 
 /// What start-up decided, which forks share.
@@ -47,6 +55,7 @@ impl Server {
             webhooks: self.webhooks.clone(),
             clock: self.clock.as_ref().map(|clock| Mutex::new(*clock.lock())),
             random: Mutex::new(self.random.lock().clone()),
+            has_state: self.has_state.load(Ordering::Relaxed).into(),
         }
     }
 

@@ -93,6 +93,7 @@ impl Server {
             webhooks: config.webhooks,
             clock: (!config.real_time).then(|| Mutex::new(Time::from_unix(START))),
             random: Mutex::new(if config.real_time { fastrand::Rng::new() } else { fastrand::Rng::with_seed(0) }),
+            has_state: false.into(),
         };
         bootstrap::populate(&server);
         Ok(server)

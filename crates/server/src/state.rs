@@ -5,7 +5,9 @@ mod skim;
 use crate::{Served, Server, controllers, storage};
 use kadmit_admission::Cluster;
 use kadmit_api::{
-    Object, View, decode::Step, go,
+    Object, View,
+    decode::Step,
+    go,
     view::{self, Stored as _, metadata, metadata_mut},
     views::core_v1::{Namespace, ServiceAccount},
 };
@@ -14,7 +16,7 @@ use serde_json::{Value, json};
 use skim::Skim;
 use std::{
     collections::{BTreeSet, HashSet},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
 };
 
 /// A hand-written object of these resources has yet to meet its controller.
@@ -34,6 +36,7 @@ pub struct Loading<'a> {
 impl Server {
     /// Begins to load a state.
     pub fn load(&self) -> Loading<'_> {
+        self.has_state.store(true, Ordering::Relaxed);
         Loading { server: self, waiting: Vec::new(), uncontrolled: Vec::new(), namespaces: HashSet::new() }
     }
 }

@@ -165,7 +165,8 @@ fn an_upgrade_keeps_what_others_wrote_and_what_an_older_server_allowed() {
 fn a_state_loads_in_any_order_and_from_raw_lists() {
     let pod = |name: &str| json!({"metadata": {"name": name, "namespace": "default", "uid": name, "resourceVersion": "977"}, "spec": {"containers": [{"name": "app", "image": "app:1"}]}});
     let names = (0..1000).map(|index| format!("pod-{index}")).chain(["two".to_owned()]);
-    let pods = json!({"apiVersion": "v1", "kind": "PodList", "items": names.map(|it| pod(&it)).collect::<Value>()}).to_string();
+    let pods = json!({"apiVersion": "v1", "kind": "PodList", "items": names.map(|it| pod(&it)).collect::<Value>()})
+        .to_string();
     let widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, size: 1}";
     let definition = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, \
         spec: {group: example.com, scope: Namespaced, names: {plural: widgets, kind: Widget}, versions: [{name: v1, served: true, \
@@ -188,7 +189,8 @@ fn a_state_loads_in_any_order_and_from_raw_lists() {
 fn an_ephemeral_volumes_claim_counts_as_a_need() {
     let claim = "{spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}";
     let volumes = format!("volumes: [{{name: tmp, ephemeral: {{volumeClaimTemplate: {claim}}}}}]");
-    let folder = folder(&[&workload("ReplicaSet", "web", "replicas: 3", &volumes)], &[&quota("requests.storage: 1Gi", "")]);
+    let folder =
+        folder(&[&workload("ReplicaSet", "web", "replicas: 3", &volumes)], &[&quota("requests.storage: 1Gi", "")]);
     folder.run(CHECK).ends(1, &["ephemeral volume tmp", "needs 3Gi, with 1Gi of 1Gi free"]);
 }
 
