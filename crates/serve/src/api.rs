@@ -1,0 +1,113 @@
+//! Gives each request to the module that answers it.
+
+use crate::{
+    Credentials, Options,
+    call::Call,
+    collection::Collection,
+    discovery,
+    history::History,
+    object, openapi,
+    reply::{self, Reply, TEXT},
+    route::Route,
+    sent::{Sent, Verb},
+    viewer::{self, Viewer},
+    watch,
+};
+use hyper::Method;
+use kadmit_analysis::secrets;
+use kadmit_api::{Access, Status};
+use kadmit_server::{Response, Server};
+use percent_encoding::percent_decode_str;
+use std::sync::Arc;
+
+/// What all connections share.
+pub(crate) struct Api {
+    pub(crate) server: Arc<Server>,
+    pub(crate) history: Arc<History>,
+    pub(crate) credentials: Credentials,
+    pub(crate) options: Options,
+    viewer: Viewer,
+}
+
+impl Api {
+    pub(crate) fn new(server: Arc<Server>, credentials: Credentials, options: Options) -> Self {
+        let history = History::follow(server.store(), options.limits.history);
+        Self { server, history, credentials, options, viewer: Viewer::default() }
+    }
+
+    pub(crate) fn answer(self: Arc<Self>, call: &Call) -> Result<Reply, Status> {
+        let path = percent_decode_str(call.head.uri.path()).decode_utf8_lossy();
+        tracing::debug!(method = %call.head.method, ?path, "asked");
+        let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+        match Route::parse(&segments) {
+            Some(route) => self.resource(call, &route),
+            None => {
+                let verb = call.head.method.as_str().to_lowercase();
+                self.server.permit(&call.user, &Access { verb: &verb, path: &path, ..Access::default() })?;
+                if verb == "get" { Ok(self.document(call, &segments)) } else { Err(reply::no_such_method()) }
+            }
+        }
+    }
+
+    fn resource(self: Arc<Self>, call: &Call, route: &Route) -> Result<Reply, Status> {
+        let catalog = self.server.catalog();
+        let Some(served) = catalog.resource(&route.api_version(), route.resource, "") else {
+            let mut built_in = catalog.versions().iter().filter(|it| it.served[0].definition().is_none());
+            return if built_in.any(|it| it.group == route.group) { Err(reply::no_such_resource()) } else { Ok(no_page()) };
+        };
+        let (method, is_collection) = (&call.head.method, route.name.is_empty());
+        let lacks_namespace = served.resource.namespaced && route.namespace.is_empty();
+        if (!served.resource.namespaced && !route.namespace.is_empty()) || (lacks_namespace && !is_collection) {
+            return Err(reply::no_such_resource());
+        }
+        let watches = route.watches || (is_collection && call.switch("watch") == Some(true));
+        let collection = |verb| Collection::open(&self, call, route, served, verb);
+        let reply = match *method {
+            Method::GET if watches => watch::begin(self.clone(), call, collection("watch")?),
+            Method::GET if is_collection => collection("list")?.list(&self, call),
+            _ if lacks_namespace => Err(reply::no_such_method()),
+            Method::DELETE if is_collection => collection("deletecollection")?.delete(&self, call, route),
+            _ => return object::answer(&self, call, route, served),
+        };
+        Ok(reply::with_warnings(reply?, [served.resource.deprecation]))
+    }
+
+    fn document(&self, call: &Call, segments: &[&str]) -> Reply {
+        let (server, json) = (&*self.server, |document| reply::json(200, &document));
+        match *segments {
+            ["healthz" | "livez" | "readyz"] | ["healthz" | "livez" | "readyz", "ping"] => {
+                Some(reply::whole(200, TEXT, "ok"))
+            }
+            ["version"] => Some(json(discovery::version(server.release()))),
+            ["api" | "apis", ..] => discovery::answer(self, call, segments),
+            ["openapi", "v2"] => Some(openapi::empty_v2(call)),
+            ["openapi", "v3", ref rest @ ..] => openapi::v3(server, rest).map(json),
+            ["openid", "v1", "jwks"] => Some(reply::whole(200, "application/jwk-set+json", server.token_keys().to_string())),
+            _ if call.head.uri.path() == viewer::PATH => Some(self.viewer.page(server)),
+            _ => None,
+        }
+        .unwrap_or_else(no_page)
+    }
+
+    /// Takes a request through the server, and tells the recording, the observer and the viewer.
+    pub(crate) fn send(&self, sent: Sent) -> Response {
+        let (Options { observer, recording, shows_secrets, .. }, is_read) = (&self.options, sent.verb == Verb::Get);
+        let draft = recording.as_ref().and_then(|recording| Some((recording, recording.draft(&sent)?)));
+        let target = observer.as_ref().map(|_| sent.target());
+        let mut response = self.server.handle(sent.request().traced(target.is_some() || draft.is_some()));
+        draft.into_iter().for_each(|(recording, step)| recording.keep(step, &response));
+        if let Some((observer, mut target)) = observer.as_ref().zip(target).filter(|_| !is_read || response.code == 403) {
+            if let Some(name) = response.body["metadata"]["name"].as_str().filter(|_| target.is_generated) {
+                name.clone_into(&mut target.name);
+            }
+            response.trace.iter_mut().filter(|_| !shows_secrets).for_each(secrets::conceal_trace);
+            observer(&target, &response);
+            self.viewer.keep(target, &mut response);
+        }
+        response
+    }
+}
+
+fn no_page() -> Reply {
+    reply::whole(404, TEXT, "404 page not found\n")
+}

@@ -1,0 +1,57 @@
+//! Reads a request's body, which is JSON, YAML or protobuf.
+
+use crate::{call::Call, protobuf, reply::JSON};
+use kadmit_api::{Release, Status, go_json, schema::Struct};
+use kadmit_scenario::read::{self, Node, Source};
+use kadmit_server::InputOrder;
+use serde_json::Value;
+use std::sync::{Arc, OnceLock};
+
+const YAML: &str = "application/yaml";
+const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
+
+/// A whole object. A kind without a schema is a custom one, which has no protobuf.
+pub(crate) fn object(call: &Call, schema: Option<&'static Struct>, release: Release) -> Result<Value, Status> {
+    match (call.media_type(), schema) {
+        (JSON | "", _) => json(&call.body)
+            .map_err(|why| Status::bad_request(format!("couldn't get version/kind; json parse error: {why}"))),
+        (YAML, _) => yaml(&call.body),
+        (PROTOBUF, Some(schema)) => protobuf::decode(&call.body, schema, release).map_err(Status::bad_request),
+        (_, Some(_)) => Err(unsupported(&[JSON, YAML, PROTOBUF])),
+        (_, None) => Err(unsupported(&[JSON, YAML])),
+    }
+}
+
+pub(crate) fn json(bytes: &[u8]) -> Result<Value, String> {
+    serde_json::from_slice(bytes).or_else(|error| {
+        // `serde_json` stops at 128 levels, and the reader of files at kadmit's own limit.
+        let is_deep = error.to_string().starts_with("recursion limit");
+        if is_deep { document(bytes).map(|node| node.value) } else { go_json::parse(bytes) }
+    })
+}
+
+pub(crate) fn yaml(bytes: &[u8]) -> Result<Value, Status> {
+    document(bytes).map(|node| node.value).map_err(|why| Status::bad_request(format!("error decoding YAML: {why}")))
+}
+
+/// The order of a JSON body's fields. It is found only if a fault is to be reported.
+pub(crate) fn order(call: &Call) -> Option<InputOrder> {
+    let (bytes, order) = (matches!(call.media_type(), JSON | "").then(|| call.body.clone())?, OnceLock::new());
+    Some(Arc::new(move |at| {
+        let order = order.get_or_init(|| document(&bytes).ok().map(|node| node.place.input_order()));
+        order.as_ref().map_or(0, |order| order(at))
+    }))
+}
+
+pub(crate) fn unsupported(accepted: &[&str]) -> Status {
+    let accepted = accepted.join(", ");
+    let message = format!("the body of the request was in an unknown format - accepted media types include: {accepted}");
+    Status::new(415, "UnsupportedMediaType", message)
+}
+
+fn document(bytes: &[u8]) -> Result<Node, String> {
+    let source = Source::new("body", String::from_utf8_lossy(bytes));
+    // No key of a real object is a NUL, so no list is set aside.
+    let documents = read::documents(&source, "\0").map_err(|problem| problem.message.clone())?;
+    documents.into_iter().next().map(|document| document.head).ok_or_else(|| "the body is empty".to_owned())
+}

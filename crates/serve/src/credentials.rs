@@ -1,0 +1,88 @@
+//! The certificate and the token of one run, and the kubeconfig that holds them.
+
+use crate::viewer;
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
+};
+use ring::{
+    digest::{SHA256, digest},
+    rand::{self, SystemRandom},
+};
+use rustls::{ServerConfig, pki_types::PrivateKeyDer};
+use serde_json::json;
+use std::{
+    fs,
+    io::{self, Write},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::Path,
+    sync::Arc,
+};
+use tempfile::{NamedTempFile, TempPath};
+use tokio_rustls::TlsAcceptor;
+
+const FIRST_LINE: &str = "# Made by kadmit serve, and good until it ends.\n";
+
+/// What a client needs to reach a server.
+pub struct Credentials {
+    /// Such as `https://127.0.0.1:40123`.
+    pub url: String,
+    /// The server's own certificate, in PEM.
+    pub certificate: String,
+    /// The bearer token of `kubernetes-admin`.
+    pub token: String,
+}
+
+impl Credentials {
+    pub(crate) fn fresh(mut address: SocketAddr) -> io::Result<(Self, TlsAcceptor)> {
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        let names = ["localhost".to_owned(), address.ip().to_string()];
+        let made = rcgen::generate_simple_self_signed(names).map_err(io::Error::other)?;
+        let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+        let tls = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .with_safe_default_protocol_versions()
+            .and_then(|config| config.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key))
+            .map_err(io::Error::other)?;
+        let secret = rand::generate::<[u8; 32]>(&SystemRandom::new());
+        let secret = secret.map_err(|_| io::Error::other("the system gives no random numbers"))?;
+        let token = BASE64_URL_SAFE_NO_PAD.encode(secret.expose());
+        Ok((Self { url: format!("https://{address}"), certificate: made.cert.pem(), token }, Arc::new(tls).into()))
+    }
+
+    /// Digests are compared, so that the time taken says nothing of the token.
+    pub(crate) fn accepts(&self, token: &str) -> bool {
+        digest(&SHA256, token.as_bytes()).as_ref() == digest(&SHA256, self.token.as_bytes()).as_ref()
+    }
+
+    /// Where a browser finds the recent traces.
+    pub fn viewer_url(&self) -> String {
+        format!("{}{}?token={}", self.url, viewer::PATH, self.token)
+    }
+
+    /// A kubeconfig, in YAML.
+    pub fn kubeconfig(&self) -> String {
+        let authority = BASE64_STANDARD.encode(&self.certificate);
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "kadmit",
+            "clusters": [{"name": "kadmit", "cluster": {"server": self.url, "certificate-authority-data": authority}}],
+            "users": [{"name": "kadmit", "user": {"token": self.token}}],
+            "contexts": [{"name": "kadmit", "context": {"cluster": "kadmit", "user": "kadmit"}}],
+        });
+        format!("{FIRST_LINE}{}", kadmit_scenario::print::yaml(&config))
+    }
+
+    /// Writes the kubeconfig, whole and for its owner's eyes only. It replaces no file but one that an earlier run left,
+    /// and is removed when the result is dropped.
+    pub fn write_kubeconfig(&self, path: &Path) -> io::Result<TempPath> {
+        let path = std::path::absolute(path)?;
+        let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+        file.write_all(self.kubeconfig().as_bytes())?;
+        let is_ours = path.is_file() && fs::read_to_string(&path).is_ok_and(|old| old.starts_with(FIRST_LINE));
+        if is_ours { file.persist(&path) } else { file.persist_noclobber(&path) }?;
+        TempPath::try_from_path(path)
+    }
+}

@@ -1,0 +1,126 @@
+//! The schemas of one OpenAPI document, from the schema table and from CustomResourceDefinitions.
+
+use crate::{discovery::without_empty, json_path};
+use kadmit_api::{
+    Release,
+    schema::{Field, ListType, Shape, Struct},
+};
+use kadmit_server::Served;
+use serde_json::{Map, Value, json};
+
+const MACHINERY: &str = "io.k8s.apimachinery.pkg";
+
+pub(super) struct Schemas {
+    release: Release,
+    by_name: Map<String, Value>,
+}
+
+impl Schemas {
+    pub(super) fn new(release: Release) -> Self {
+        Self { release, by_name: Map::new() }
+    }
+
+    /// Adds a kind and all that it holds, and returns a reference to it.
+    pub(super) fn of_kind(&mut self, served: &Served) -> Value {
+        let kind = served.resource.kind;
+        let name = match served.resource.schema {
+            Some(schema) => self.structure(schema),
+            None => self.custom(served),
+        };
+        let kinds = json!([{"group": kind.group, "version": kind.version, "kind": kind.name}]);
+        self.by_name[&name]["x-kubernetes-group-version-kind"] = kinds;
+        reference(&name)
+    }
+
+    pub(super) fn finish(self) -> Map<String, Value> {
+        self.by_name
+    }
+
+    fn custom(&mut self, served: &Served) -> String {
+        let kind = served.resource.kind;
+        let name = kind.group.rsplit('.').chain([kind.version, kind.name]).collect::<Vec<_>>().join(".");
+        let path = format!("spec.versions[?(@.name=={})].schema.openAPIV3Schema", kind.version);
+        let mut schema = served.definition().map(|it| json_path::first(it, &path).clone()).unwrap_or_default();
+        let metadata = self.structure(Struct::named("meta/v1.ObjectMeta").expect("the table has it"));
+        schema["properties"]["metadata"] = json!({"allOf": [reference(&metadata)]});
+        ["apiVersion", "kind"].into_iter().for_each(|key| schema["properties"][key] = json!({"type": "string"}));
+        self.by_name.insert(name.clone(), schema);
+        name
+    }
+
+    fn structure(&mut self, schema: &'static Struct) -> String {
+        let package = match schema.name.split_once('/').map_or("", |(group, _)| group) {
+            "meta" => "io.k8s.apimachinery.pkg.apis",
+            "apiextensions" => "io.k8s.apiextensions-apiserver.pkg.apis",
+            "apiregistration" => "io.k8s.kube-aggregator.pkg.apis",
+            _ => "io.k8s.api",
+        };
+        let name = format!("{package}.{}", schema.name.replace('/', "."));
+        if !self.by_name.contains_key(&name) {
+            // Its name is taken first, since a struct may hold itself.
+            self.by_name.insert(name.clone(), Value::Null);
+            let properties: Value = schema.fields(self.release).map(|it| (it.name, self.property(it))).collect();
+            let required: Value = schema.fields(self.release).filter(|it| it.required).map(|it| it.name).collect();
+            self.by_name[&name] = without_empty(json!({
+                "type": "object",
+                "properties": properties,
+                "required": required,
+                "x-kubernetes-map-type": schema.atomic.then_some("atomic"),
+            }));
+        }
+        name
+    }
+
+    fn property(&mut self, field: &Field) -> Value {
+        let merging = field.merging;
+        let strategies = [(merging.merge, "merge"), (merging.replace, "replace"), (merging.retain_keys, "retainKeys")];
+        let strategies: Vec<&str> = strategies.into_iter().filter_map(|(has, name)| has.then_some(name)).collect();
+        let (list_type, keys) = match merging.list {
+            ListType::Atomic => ("atomic", &[][..]),
+            ListType::Set => ("set", &[][..]),
+            ListType::Map(keys) => ("map", keys),
+        };
+        let mut property = without_empty(json!({
+            "x-kubernetes-patch-strategy": strategies.join(","),
+            "x-kubernetes-patch-merge-key": merging.merge_key,
+            "x-kubernetes-list-type": matches!(field.shape, Shape::List(_)).then_some(list_type),
+            "x-kubernetes-list-map-keys": keys,
+            "x-kubernetes-map-type": merging.atomic.map(|atomic| if atomic { "atomic" } else { "granular" }),
+        }));
+        serde_json::from_str(merging.default).into_iter().for_each(|default: Value| property["default"] = default);
+        self.shape(field.shape).as_object().into_iter().flatten().for_each(|(key, it)| property[key] = it.clone());
+        property
+    }
+
+    fn shape(&mut self, shape: Shape) -> Value {
+        let time = || json!({"type": "string", "format": "date-time"});
+        let either = |number: &str| json!({"oneOf": [{"type": "string"}, {"type": number}]});
+        let name = match shape {
+            Shape::String => return json!({"type": "string"}),
+            Shape::Bool => return json!({"type": "boolean"}),
+            Shape::Int32 => return json!({"type": "integer", "format": "int32"}),
+            Shape::Int64 => return json!({"type": "integer", "format": "int64"}),
+            Shape::Float => return json!({"type": "number", "format": "double"}),
+            Shape::Bytes => return json!({"type": "string", "format": "byte"}),
+            Shape::List(item) => return json!({"type": "array", "items": self.shape(*item)}),
+            Shape::Map(item) => return json!({"type": "object", "additionalProperties": self.shape(*item)}),
+            Shape::Quantity => self.leaf("api.resource.Quantity", either("number")),
+            Shape::IntOrString => self.leaf("util.intstr.IntOrString", either("integer")),
+            Shape::Time => self.leaf("apis.meta.v1.Time", time()),
+            Shape::MicroTime => self.leaf("apis.meta.v1.MicroTime", time()),
+            Shape::Any => self.leaf("runtime.RawExtension", json!({"type": "object"})),
+            Shape::Struct(schema) => self.structure(schema),
+        };
+        json!({"allOf": [reference(&name)]})
+    }
+
+    fn leaf(&mut self, name: &str, schema: Value) -> String {
+        let name = format!("{MACHINERY}.{name}");
+        self.by_name.insert(name.clone(), schema);
+        name
+    }
+}
+
+fn reference(name: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{name}")})
+}

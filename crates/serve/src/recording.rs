@@ -1,0 +1,169 @@
+//! Keeps the writes as the steps of a scenario. A replay has other uids and versions, so the steps leave those out.
+
+use crate::{
+    discovery::without_empty,
+    sent::{Sent, Verb},
+};
+use kadmit_api::{User, view::metadata};
+use kadmit_scenario::{Target, format, print, stable};
+use kadmit_server::{PatchType, Response};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const MADE_UP: [&str; 4] = ["creationTimestamp", "managedFields", "resourceVersion", "uid"];
+/// What an update can change in `metadata`.
+const EDITABLE: [&str; 4] = ["annotations", "finalizers", "labels", "ownerReferences"];
+
+/// A scenario that grows.
+pub struct Recording {
+    head: String,
+    steps: Mutex<String>,
+    holds_secrets: AtomicBool,
+}
+
+/// A step that waits for its answer.
+pub(crate) struct Draft {
+    target: Target,
+    subject: Value,
+    modifiers: Value,
+    /// Whether it was sent on condition of a `resourceVersion` or a uid.
+    is_conditional: bool,
+}
+
+impl Recording {
+    /// Begins a scenario with these keys, such as `server` and `given`. Empty ones are left out.
+    pub fn new(keys: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
+        let header = [("apiVersion", json!(format::API_VERSION)), ("kind", json!("Scenario"))];
+        let keys = header.into_iter().chain(keys).map(|(key, value)| (key, without_empty(value)));
+        let head = keys.filter(|(_, value)| !kadmit_api::go::is_empty(value)).map(|(key, value)| entry(key, value));
+        Self { head: head.collect(), steps: Mutex::default(), holds_secrets: AtomicBool::new(false) }
+    }
+
+    /// The scenario so far, in YAML.
+    pub fn text(&self) -> String {
+        let steps = self.steps.lock();
+        format!("{}steps:{}\n{steps}", self.head, if steps.is_empty() { " []" } else { "" })
+    }
+
+    /// Whether a step has the values of a Secret, which a replay needs.
+    pub fn holds_secrets(&self) -> bool {
+        self.holds_secrets.load(Ordering::Relaxed)
+    }
+
+    /// None for a read or a review, which change nothing.
+    pub(crate) fn draft(&self, sent: &Sent) -> Option<Draft> {
+        let (target, mut body) = (sent.target(), sent.body.clone());
+        if sent.verb == Verb::Get || target.kind.ends_with("Review") {
+            return None;
+        }
+        let is_conditional = remove_conditions(&mut body);
+        let identity = without_empty(json!({"namespace": sent.namespace, "name": sent.object_name()}));
+        let mut subject = json!({"apiVersion": target.api_version, "kind": target.kind, "metadata": identity});
+        let groups_are_usual = *sent.user == User::impersonated(&sent.user.username, [""; 0]);
+        let mut modifiers = json!({
+            "as": if groups_are_usual || target.user.is_empty() {
+                json!(target.user)
+            } else {
+                json!({"user": target.user, "groups": sent.user.groups})
+            },
+            "subresource": sent.subresource,
+            "dryRun": sent.dry_run,
+            "force": sent.force && sent.verb == Verb::Apply,
+            "fieldValidation": sent.field_validation,
+            "fieldManager": sent.field_manager.as_deref().unwrap_or(&sent.agent),
+        });
+        let needs_version = sent.served.strategy().habits().needs_resource_version;
+        let mut verb = target.verb;
+        match sent.verb {
+            Verb::Delete | Verb::DeleteAmong => {
+                body.as_object_mut().into_iter().for_each(|it| it.retain(|key, it| key != "apiVersion" && key != "kind" && !it.is_null()));
+                (modifiers["deleteOptions"], modifiers["fieldManager"]) = (body, Value::Null);
+            }
+            Verb::Connect => (modifiers["connectOptions"], modifiers["fieldManager"]) = (body, Value::Null),
+            Verb::Patch(PatchType::Json) => modifiers["jsonPatch"] = body,
+            Verb::Update if is_conditional && needs_version && body["kind"] == subject["kind"] => {
+                (verb, modifiers["jsonPatch"]) = ("patch", as_patch(&body));
+            }
+            _ => {
+                modifiers["patchType"] = json!((sent.verb == Verb::Patch(PatchType::Merge)).then_some("merge"));
+                subject = addressed(body, &subject)?;
+            }
+        }
+        Some(Draft { target: Target { verb, ..target }, subject, modifiers: without_empty(modifiers), is_conditional })
+    }
+
+    pub(crate) fn keep(&self, Draft { mut target, mut subject, modifiers, is_conditional }: Draft, response: &Response) {
+        // A write that lost a race would win in a replay.
+        if is_conditional && response.status().is_some_and(|status| status.reason == "Conflict") {
+            return;
+        }
+        // Later steps know the object by the name that it was given.
+        if target.is_generated && response.is_allowed() {
+            metadata(&response.body).name().clone_into(&mut target.name);
+            (subject["metadata"]["name"], target.is_generated) = (json!(target.name), false);
+        }
+        if target.kind == "Secret" && target.verb != "delete" {
+            self.holds_secrets.store(true, Ordering::Relaxed);
+        }
+        let mut step = entry("name", json!(target.to_string())) + &entry(target.verb, subject);
+        modifiers.as_object().into_iter().flatten().for_each(|(key, value)| step += &entry(key, value.clone()));
+        step += &entry("expect", expectation(&target, response));
+        let lines = step.lines().enumerate().map(|(index, line)| format!("  {} {line}\n", if index == 0 { '-' } else { ' ' }));
+        let step: String = lines.collect();
+        self.steps.lock().push_str(&step);
+    }
+}
+
+fn entry(key: &str, value: Value) -> String {
+    print::yaml(&json!({key: value}))
+}
+
+/// Says whether there were any.
+fn remove_conditions(body: &mut Value) -> bool {
+    let had_version = !metadata(body).resource_version().is_empty();
+    if let Some(Value::Object(metadata)) = body.get_mut("metadata") {
+        metadata.retain(|key, _| !MADE_UP.contains(&key.as_str()));
+    }
+    body.as_object_mut().and_then(|options| options.remove("preconditions")).is_some() || had_version
+}
+
+/// The body, with what the URL said of it and it did not. None if it is no object at all.
+fn addressed(mut body: Value, address: &Value) -> Option<Value> {
+    for (key, value) in address.as_object()? {
+        let own = body.as_object_mut()?.entry(key).or_insert(Value::Null);
+        match value {
+            _ if kadmit_api::go::is_empty(own) => *own = value.clone(),
+            Value::Object(_) => *own = addressed(own.take(), value)?,
+            _ => {}
+        }
+    }
+    Some(body)
+}
+
+/// An update of a resource that insists on a `resourceVersion`, as a patch that admission cannot tell from it.
+fn as_patch(object: &Value) -> Value {
+    let own = object.as_object().into_iter().flatten().filter(|(key, _)| !["apiVersion", "kind", "metadata"].contains(&key.as_str()));
+    let own = own.map(|(key, value)| (format!("/{}", key.replace('~', "~0").replace('/', "~1")), value));
+    let of_metadata = EDITABLE.map(|key| (format!("/metadata/{key}"), &object["metadata"][key]));
+    own.chain(of_metadata).map(|(path, value)| json!({"op": "add", "path": path, "value": value})).collect()
+}
+
+fn expectation(target: &Target, response: &Response) -> Value {
+    let warnings: Value = response.warnings.iter().map(|warning| lasting(warning, target)).collect();
+    if response.is_allowed() {
+        let mutated_by = response.trace.as_ref().map(|trace| trace.mutated_by());
+        return json!({"allowed": true, "code": response.code, "mutatedBy": mutated_by, "warnings": warnings});
+    }
+    let refusal = json!({"deniedBy": response.denied_by().last(), "message": lasting(response.message(), target)});
+    let mut expect = without_empty(refusal);
+    (expect["allowed"], expect["code"], expect["warnings"]) = (json!(false), json!(response.code), warnings);
+    expect
+}
+
+/// The longest part of a message that has nothing made up in it.
+fn lasting(message: &str, target: &Target) -> String {
+    let masked = stable::text(message, target);
+    let parts = masked.split("<generated>").flat_map(|part| part.split("*****"));
+    parts.max_by_key(|part| part.len()).unwrap_or_default().to_owned()
+}

@@ -1,0 +1,48 @@
+//! The recent traces, as a page for a browser.
+
+use crate::reply::{self, Reply};
+use hyper::header::{CACHE_CONTROL, HeaderValue, REFERRER_POLICY, X_FRAME_OPTIONS};
+use kadmit_report::html::{Caption, Html};
+use kadmit_scenario::Target;
+use kadmit_server::{Response, Server};
+use parking_lot::Mutex;
+use std::{collections::VecDeque, sync::Arc};
+
+/// The one path that takes the token from its query, since a browser sends no header of the user's.
+pub(crate) const PATH: &str = "/kadmit/traces";
+const KEPT: usize = 50;
+
+/// Newest first.
+#[derive(Default)]
+pub(crate) struct Viewer(Mutex<VecDeque<Arc<(Target, Response)>>>);
+
+impl Viewer {
+    /// Takes the response's trace.
+    pub(crate) fn keep(&self, target: Target, response: &mut Response) {
+        response.webhook_calls.clear();
+        let (trace, mut kept) = (response.trace.take(), response.clone());
+        (kept.trace, kept.body) = (trace, Arc::default());
+        let _oldest = {
+            let mut recent = self.0.lock();
+            recent.push_front(Arc::new((target, kept)));
+            recent.remove(KEPT)
+        };
+    }
+
+    pub(crate) fn page(&self, server: &Server) -> Reply {
+        let (recent, mut html) = (self.0.lock().clone(), Html::default());
+        if recent.is_empty() {
+            return reply::whole(200, reply::TEXT, "No write has been traced yet. Send one, and load this page again.\n");
+        }
+        let (notes, is_what_if) = (server.notes(), server.chain().is_what_if());
+        for (target, response) in recent.iter().map(|kept| (kept.0.to_string(), &kept.1)) {
+            let caption = Caption { group: "newest first", name: &target, target: &target, causes: &[], notes, is_what_if };
+            html.add(caption, response);
+        }
+        let mut page = reply::whole(200, "text/html; charset=utf-8", html.finish());
+        for (name, value) in [(CACHE_CONTROL, "no-store"), (REFERRER_POLICY, "no-referrer"), (X_FRAME_OPTIONS, "DENY")] {
+            page.headers_mut().insert(name, HeaderValue::from_static(value));
+        }
+        page
+    }
+}
