@@ -104,6 +104,11 @@ impl Flags {
         values.flat_map(|flag| flag.1.split(',')).collect()
     }
 
+    /// The flags, as they could be typed.
+    pub fn arguments(&self) -> Vec<String> {
+        self.0.iter().map(|(name, value)| format!("--{name}={value}")).collect()
+    }
+
     /// The last value of each flag.
     pub fn to_map(&self) -> BTreeMap<String, String> {
         self.0.iter().cloned().collect()

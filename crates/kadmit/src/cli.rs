@@ -9,6 +9,8 @@ mod explain;
 mod init;
 mod interactions;
 mod run;
+#[cfg(feature = "serve")]
+mod serve;
 mod server_args;
 mod state;
 mod subject;
@@ -47,6 +49,9 @@ enum Command {
     Check(check::Args),
     /// Print the kubectl command that dumps a cluster for --state, without its Secrets
     DumpCommand(dump_command::Args),
+    /// Answer kubectl, Helm and client libraries over HTTPS, and show each request's trace
+    #[cfg(feature = "serve")]
+    Serve(serve::Args),
     /// Write a commented first scenario
     Init(init::Args),
     /// Print the JSON Schema of scenario files, for editors
@@ -80,6 +85,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Diff(args) => diff::main(&args),
         Command::Check(args) => check::main(&args),
         Command::DumpCommand(args) => dump_command::main(&args),
+        #[cfg(feature = "serve")]
+        Command::Serve(args) => return serve::main(&args),
         Command::Init(args) => init::main(&args),
         Command::Schema => console::print_json(&kadmit_scenario::format::json_schema()).map(|()| Ending::Well),
         Command::Completions { shell } => completions(shell),

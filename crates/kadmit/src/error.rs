@@ -15,6 +15,9 @@ pub enum Error {
     /// The server refused the request.
     #[error("the server refused the request ({}): {}", .0.code, .0.message)]
     Refused(Status),
+    /// The system refused a socket, a thread or a file.
+    #[error("cannot serve: {0}")]
+    Io(#[source] std::io::Error),
 }
 
 impl Error {

@@ -23,6 +23,8 @@
 mod builder;
 mod error;
 mod server;
+#[cfg(feature = "serve")]
+mod serving;
 mod webhook;
 
 pub use builder::Builder;
@@ -37,4 +39,6 @@ pub use kadmit_api::{
 };
 pub use kadmit_server::{ApiRequest, FieldValidation, PatchType, Response};
 pub use server::Server;
+#[cfg(feature = "serve")]
+pub use serving::Serving;
 pub use webhook::WebhookReply;

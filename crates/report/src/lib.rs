@@ -9,6 +9,7 @@ pub mod html;
 pub mod interactions;
 pub mod junit;
 pub mod run;
+pub mod serve;
 pub mod terminal;
 pub mod trace;
 

@@ -112,7 +112,8 @@ impl Scenario {
         Ok(entries?.into_iter().flatten().collect())
     }
 
-    fn state(&self) -> Result<State, Problem> {
+    /// The stored objects that it starts with.
+    pub fn state(&self) -> Result<State, Problem> {
         let written = self.state.clone();
         let entries = if written.value.is_string() { vec![written] } else { written.into_items().collect() };
         let mut files = Vec::new();

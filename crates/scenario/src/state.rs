@@ -48,6 +48,11 @@ impl State {
         Ok(())
     }
 
+    /// The files that it was read from.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.sources.iter().filter_map(|source| source.path())
+    }
+
     /// About how many objects it has.
     pub fn size(&self) -> usize {
         self.documents.iter().map(|document| document.items.as_ref().map_or(1, Vec::len)).sum()

@@ -14,8 +14,9 @@ use crate::{
     watch,
 };
 use hyper::Method;
-use kadmit_analysis::secrets;
-use kadmit_api::{Access, Status};
+use kadmit_analysis::{secrets::Concealer, story::Story};
+use kadmit_api::{Access, Status, intern};
+use kadmit_scenario::Target;
 use kadmit_server::{Response, Server};
 use percent_encoding::percent_decode_str;
 use std::sync::Arc;
@@ -53,7 +54,11 @@ impl Api {
         let catalog = self.server.catalog();
         let Some(served) = catalog.resource(&route.api_version(), route.resource, "") else {
             let mut built_in = catalog.versions().iter().filter(|it| it.served[0].definition().is_none());
-            return if built_in.any(|it| it.group == route.group) { Err(reply::no_such_resource()) } else { Ok(no_page()) };
+            return if built_in.any(|it| it.group == route.group) {
+                Err(reply::no_such_resource())
+            } else {
+                Ok(no_page())
+            };
         };
         let (method, is_collection) = (&call.head.method, route.name.is_empty());
         let lacks_namespace = served.resource.namespaced && route.namespace.is_empty();
@@ -82,30 +87,58 @@ impl Api {
             ["api" | "apis", ..] => discovery::answer(self, call, segments),
             ["openapi", "v2"] => Some(openapi::empty_v2(call)),
             ["openapi", "v3", ref rest @ ..] => openapi::v3(server, rest).map(json),
-            ["openid", "v1", "jwks"] => Some(reply::whole(200, "application/jwk-set+json", server.token_keys().to_string())),
+            ["openid", "v1", "jwks"] => {
+                Some(reply::whole(200, "application/jwk-set+json", server.token_keys().to_string()))
+            }
             _ if call.head.uri.path() == viewer::PATH => Some(self.viewer.page(server)),
             _ => None,
         }
         .unwrap_or_else(no_page)
     }
 
-    /// Takes a request through the server, and tells the recording, the observer and the viewer.
+    /// Takes a client's request through the server, and records and tells what became of it.
     pub(crate) fn send(&self, sent: Sent) -> Response {
-        let (Options { observer, recording, shows_secrets, .. }, is_read) = (&self.options, sent.verb == Verb::Get);
-        let draft = recording.as_ref().and_then(|recording| Some((recording, recording.draft(&sent)?)));
-        let target = observer.as_ref().map(|_| sent.target());
+        let (Options { observer, recording, simulates_workloads, .. }, is_read) =
+            (&self.options, sent.verb == Verb::Get);
+        let draft = recording.as_ref().and_then(|it| Some((it, it.draft(&sent, *simulates_workloads)?)));
+        let target = observer.as_ref().map(|_| sent.target()).map(|target| Target {
+            verb: if sent.is_dry_run() { intern(&format!("dry-run {}", target.verb)) } else { target.verb },
+            ..target
+        });
         let mut response = self.server.handle(sent.request().traced(target.is_some() || draft.is_some()));
         draft.into_iter().for_each(|(recording, step)| recording.keep(step, &response));
-        if let Some((observer, mut target)) = observer.as_ref().zip(target).filter(|_| !is_read || response.code == 403) {
-            if let Some(name) = response.body["metadata"]["name"].as_str().filter(|_| target.is_generated) {
-                name.clone_into(&mut target.name);
-            }
-            response.trace.iter_mut().filter(|_| !shows_secrets).for_each(secrets::conceal_trace);
-            observer(&target, &response);
-            self.viewer.keep(target, &mut response);
+        if let Some(target) = target.filter(|_| !is_read || response.code == 403) {
+            self.tell(target, &mut response);
         }
         response
     }
+
+    /// Shows a response to the observer and the viewer, which take its trace.
+    pub(crate) fn tell(&self, mut target: Target, response: &mut Response) {
+        let Some(observer) = &self.options.observer else { return };
+        if let Some(name) = response.body["metadata"]["name"].as_str().filter(|_| target.is_generated) {
+            name.clone_into(&mut target.name);
+        }
+        response.webhook_calls.clear();
+        let (trace, mut shown) = (response.trace.take(), response.clone());
+        shown.trace = trace;
+        if (&*target.api_version, &*target.kind) == ("v1", "Secret") && !self.options.shows_secrets {
+            conceal(&mut shown);
+        }
+        observer(&target, &shown);
+        self.viewer.keep(target, shown);
+    }
+}
+
+/// Hides a Secret as it was sent and as the chain left it. The URL says what it is, so the body need not have.
+fn conceal(response: &mut Response) {
+    let Some(trace) = &mut response.trace else { return };
+    let mut last = Story::of(trace).object;
+    for object in trace.input.iter_mut().map(Arc::make_mut).chain([&mut last]).filter(|it| it.is_object()) {
+        (object["apiVersion"], object["kind"]) = ("v1".into(), "Secret".into());
+    }
+    let concealer = Concealer::of(trace.input.as_deref().into_iter().chain([&last]));
+    concealer.conceal(response);
 }
 
 fn no_page() -> Reply {

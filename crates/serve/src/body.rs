@@ -45,7 +45,8 @@ pub(crate) fn order(call: &Call) -> Option<InputOrder> {
 
 pub(crate) fn unsupported(accepted: &[&str]) -> Status {
     let accepted = accepted.join(", ");
-    let message = format!("the body of the request was in an unknown format - accepted media types include: {accepted}");
+    let message =
+        format!("the body of the request was in an unknown format - accepted media types include: {accepted}");
     Status::new(415, "UnsupportedMediaType", message)
 }
 

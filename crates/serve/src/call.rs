@@ -42,9 +42,10 @@ impl Call {
         let mut headers = self.head.headers.keys().map(|name| name.as_str());
         let name = self.header("impersonate-user");
         if name.is_empty() {
-            let refusal =
-                |other| Err(Status::bad_request(format!("requested {other} without impersonating a user")));
-            return headers.find(|it| it.starts_with("impersonate-") && *it != "impersonate-user").map_or(Ok(None), refusal);
+            let refusal = |other| Err(Status::bad_request(format!("requested {other} without impersonating a user")));
+            return headers
+                .find(|it| it.starts_with("impersonate-") && *it != "impersonate-user")
+                .map_or(Ok(None), refusal);
         }
         let mut user = User::impersonated(name, self.headers("impersonate-group"));
         self.header("impersonate-uid").clone_into(&mut user.uid);
@@ -84,7 +85,8 @@ impl Call {
     }
 
     pub(crate) fn integer(&self, name: &'static str) -> Result<Option<i64>, Status> {
-        let fault = |text| Status::bad_request(format!("strconv.ParseInt: parsing {}: invalid syntax", go::quote(text)));
+        let fault =
+            |text| Status::bad_request(format!("strconv.ParseInt: parsing {}: invalid syntax", go::quote(text)));
         self.parameter(name).map(|text| text.parse().map_err(|_| fault(text))).transpose()
     }
 }

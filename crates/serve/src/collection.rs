@@ -31,7 +31,13 @@ pub(crate) struct Collection {
 
 impl Collection {
     /// Authorizes the request, and reads its selectors.
-    pub(crate) fn open(api: &Api, call: &Call, route: &Route, served: &Arc<Served>, verb: &str) -> Result<Self, Status> {
+    pub(crate) fn open(
+        api: &Api,
+        call: &Call,
+        route: &Route,
+        served: &Arc<Served>,
+        verb: &str,
+    ) -> Result<Self, Status> {
         let fields = FieldSelector::parse(call.parameter("fieldSelector").unwrap_or_default());
         let fields = fields.map(|fields| fields.and_name(route.name));
         // A role that names objects allows a list or a watch of one of them.
@@ -144,7 +150,9 @@ pub(crate) fn revision(call: &Call) -> Result<Option<u64>, Status> {
     let Some(text) = call.parameter("resourceVersion") else { return Ok(None) };
     text.parse().map(|revision| Some(revision).filter(|it| *it > 0)).map_err(|_| {
         let text = go::quote(text);
-        Status::bare(format!("resourceVersion: Invalid value: {text}: strconv.ParseUint: parsing {text}: invalid syntax"))
+        Status::bare(format!(
+            "resourceVersion: Invalid value: {text}: strconv.ParseUint: parsing {text}: invalid syntax"
+        ))
     })
 }
 

@@ -16,6 +16,10 @@ pub(crate) fn version(release: Release) -> Value {
         "major": "1",
         "minor": release.minor().to_string(),
         "gitVersion": release.git_version(),
+        "gitCommit": "",
+        "gitTreeState": "",
+        "buildDate": "",
+        "goVersion": "",
         "compiler": "rustc",
         "platform": format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH),
     })
@@ -30,7 +34,8 @@ pub(crate) fn answer(api: &Api, call: &Call, segments: &[&str]) -> Option<Reply>
             None => groups.push(vec![version]),
         }
     }
-    let find = |group: &str, version: &str| groups.iter().flatten().find(|it| (it.group, it.version) == (group, version));
+    let find =
+        |group: &str, version: &str| groups.iter().flatten().find(|it| (it.group, it.version) == (group, version));
     let wants_all = call.header("accept").split(',').any(|choice| {
         let has = |wanted| choice.split(';').any(|part| part.trim() == wanted);
         has(reply::JSON) && has("v=v2") && has("as=APIGroupDiscoveryList")
@@ -63,7 +68,8 @@ fn api_version(of: &GroupVersion) -> String {
 }
 
 fn group(versions: &[&GroupVersion]) -> Value {
-    let listed: Value = versions.iter().map(|it| json!({"groupVersion": api_version(it), "version": it.version})).collect();
+    let listed: Value =
+        versions.iter().map(|it| json!({"groupVersion": api_version(it), "version": it.version})).collect();
     json!({"name": versions[0].group, "preferredVersion": listed[0], "versions": listed})
 }
 
@@ -80,7 +86,8 @@ fn resources(version: &GroupVersion) -> Value {
             "shortNames": is_own.then_some(resource.short_names),
             "categories": is_own.then_some(resource.categories),
         }));
-        (row["singularName"], row["namespaced"]) = (json!(if is_own { resource.singular } else { "" }), json!(resource.namespaced));
+        (row["singularName"], row["namespaced"]) =
+            (json!(if is_own { resource.singular } else { "" }), json!(resource.namespaced));
         row
     };
     let rows: Value = version.served.iter().map(|served| row(&served.resource)).collect();

@@ -91,7 +91,9 @@ impl History {
         // A write that was just seen in the store is in the history once its commit has ended.
         drop(store.commit());
         let (events, _) = self.since(resource, revision, usize::MAX)?;
-        for Event { key, before, .. } in events.into_iter().rev().filter(|it| namespace.is_empty() || *it.key.0 == *namespace) {
+        for Event { key, before, .. } in
+            events.into_iter().rev().filter(|it| namespace.is_empty() || *it.key.0 == *namespace)
+        {
             match before {
                 Some(before) => objects.insert(key, before),
                 None => objects.remove(&key),

@@ -24,6 +24,7 @@ mod recording;
 mod reply;
 mod route;
 mod sent;
+mod simulation;
 mod table;
 mod viewer;
 mod watch;

@@ -1,6 +1,6 @@
 //! A server on a socket, with threads of its own, so that it can be started inside another runtime.
 
-use crate::{Credentials, Recording, api::Api, connection};
+use crate::{Credentials, Recording, api::Api, connection, simulation};
 use kadmit_scenario::Target;
 use kadmit_server::{Response, Server};
 use std::{
@@ -27,6 +27,8 @@ pub struct Options {
     pub observer: Option<Observer>,
     /// Whether traces show a Secret's values.
     pub shows_secrets: bool,
+    /// Whether workloads get their pods, and deletes their consequences.
+    pub simulates_workloads: bool,
     /// Where the writes are kept.
     pub recording: Option<Arc<Recording>>,
     /// What clients may use up.
@@ -48,12 +50,20 @@ pub struct Limits {
 pub struct Listening {
     api: Arc<Api>,
     runtime: Option<Runtime>,
+    _simulation: Option<simulation::Running>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let address = (Ipv4Addr::LOCALHOST, 0).into();
-        Self { address, observer: None, shows_secrets: false, recording: None, limits: Limits::default() }
+        Self {
+            address,
+            observer: None,
+            shows_secrets: false,
+            simulates_workloads: false,
+            recording: None,
+            limits: Limits::default(),
+        }
     }
 }
 
@@ -72,13 +82,14 @@ impl Listening {
         // With a thread for each connection, a webhook that calls back always finds one free.
         let threads = options.limits.connections;
         let api = Arc::new(Api::new(server, credentials, options));
+        let simulation = api.options.simulates_workloads.then(|| simulation::start(api.clone())).transpose()?;
         let runtime = Builder::new_multi_thread()
             .worker_threads(2)
             .max_blocking_threads(threads)
             .thread_stack_size(STACK_SIZE)
             .enable_all()
             .build()?;
-        let listening = Self { api: api.clone(), runtime: Some(runtime) };
+        let listening = Self { api: api.clone(), runtime: Some(runtime), _simulation: simulation };
         if let Some(runtime) = &listening.runtime {
             let _inside = runtime.enter();
             runtime.spawn(connection::accept(api, tokio::net::TcpListener::from_std(socket)?, tls));

@@ -29,7 +29,7 @@ pub(crate) fn answer(api: &Api, call: &Call, route: &Route, served: &Arc<Served>
     let presentation = Presentation::negotiate(call)?;
     let verb = verb(call, route)?;
     let response = api.send(translate(api, call, route, served, verb)?);
-    let reply = if !response.is_allowed() || response.body["kind"] == "Status" {
+    let reply = if !response.is_allowed() || (response.body["kind"] == "Status" && verb != Verb::Connect) {
         reply::json(response.code, &response.body)
     } else if verb == Verb::Connect || route.subresource == "log" {
         reply::refusal(&Status::bad_request("the request is admitted, but kadmit has no containers or nodes to reach"))
@@ -55,7 +55,13 @@ fn verb(call: &Call, route: &Route) -> Result<Verb, Status> {
     }
 }
 
-pub(crate) fn translate(api: &Api, call: &Call, route: &Route, served: &Arc<Served>, verb: Verb) -> Result<Sent, Status> {
+pub(crate) fn translate(
+    api: &Api,
+    call: &Call,
+    route: &Route,
+    served: &Arc<Served>,
+    verb: Verb,
+) -> Result<Sent, Status> {
     let mut sent = Sent::new(verb, served, [route.namespace, route.name], &call.user);
     route.subresource.clone_into(&mut sent.subresource);
     call.header("user-agent").split('/').next().unwrap_or_default().clone_into(&mut sent.agent);

@@ -51,7 +51,11 @@ impl Decoder {
     ) -> Result<(), String> {
         for &(number, wire) in message.fields() {
             let has_number = |field: &&Field| {
-                field.protobuf.strip_prefix(within).and_then(<[u16]>::first).is_some_and(|own| u64::from(*own) == number)
+                field
+                    .protobuf
+                    .strip_prefix(within)
+                    .and_then(<[u16]>::first)
+                    .is_some_and(|own| u64::from(*own) == number)
             };
             let Some(field) = schema.fields(self.release).find(has_number) else { continue };
             if field.protobuf.len() > within.len() + 1 {

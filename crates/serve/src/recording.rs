@@ -6,7 +6,7 @@ use crate::{
 };
 use kadmit_api::{User, view::metadata};
 use kadmit_scenario::{Target, format, print, stable};
-use kadmit_server::{PatchType, Response};
+use kadmit_server::{PatchType, Response, is_workload};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -52,7 +52,7 @@ impl Recording {
     }
 
     /// None for a read or a review, which change nothing.
-    pub(crate) fn draft(&self, sent: &Sent) -> Option<Draft> {
+    pub(crate) fn draft(&self, sent: &Sent, simulates_workloads: bool) -> Option<Draft> {
         let (target, mut body) = (sent.target(), sent.body.clone());
         if sent.verb == Verb::Get || target.kind.ends_with("Review") {
             return None;
@@ -69,6 +69,7 @@ impl Recording {
             },
             "subresource": sent.subresource,
             "dryRun": sent.dry_run,
+            "simulateWorkloads": simulates_workloads && is_workload(&target.api_version, &target.kind) && target.verb != "delete",
             "force": sent.force && sent.verb == Verb::Apply,
             "fieldValidation": sent.field_validation,
             "fieldManager": sent.field_manager.as_deref().unwrap_or(&sent.agent),
@@ -77,7 +78,9 @@ impl Recording {
         let mut verb = target.verb;
         match sent.verb {
             Verb::Delete | Verb::DeleteAmong => {
-                body.as_object_mut().into_iter().for_each(|it| it.retain(|key, it| key != "apiVersion" && key != "kind" && !it.is_null()));
+                body.as_object_mut()
+                    .into_iter()
+                    .for_each(|it| it.retain(|key, it| key != "apiVersion" && key != "kind" && !it.is_null()));
                 (modifiers["deleteOptions"], modifiers["fieldManager"]) = (body, Value::Null);
             }
             Verb::Connect => (modifiers["connectOptions"], modifiers["fieldManager"]) = (body, Value::Null),
@@ -93,7 +96,11 @@ impl Recording {
         Some(Draft { target: Target { verb, ..target }, subject, modifiers: without_empty(modifiers), is_conditional })
     }
 
-    pub(crate) fn keep(&self, Draft { mut target, mut subject, modifiers, is_conditional }: Draft, response: &Response) {
+    pub(crate) fn keep(
+        &self,
+        Draft { mut target, mut subject, modifiers, is_conditional }: Draft,
+        response: &Response,
+    ) {
         // A write that lost a race would win in a replay.
         if is_conditional && response.status().is_some_and(|status| status.reason == "Conflict") {
             return;
@@ -109,7 +116,8 @@ impl Recording {
         let mut step = entry("name", json!(target.to_string())) + &entry(target.verb, subject);
         modifiers.as_object().into_iter().flatten().for_each(|(key, value)| step += &entry(key, value.clone()));
         step += &entry("expect", expectation(&target, response));
-        let lines = step.lines().enumerate().map(|(index, line)| format!("  {} {line}\n", if index == 0 { '-' } else { ' ' }));
+        let lines =
+            step.lines().enumerate().map(|(index, line)| format!("  {} {line}\n", if index == 0 { '-' } else { ' ' }));
         let step: String = lines.collect();
         self.steps.lock().push_str(&step);
     }
@@ -143,7 +151,11 @@ fn addressed(mut body: Value, address: &Value) -> Option<Value> {
 
 /// An update of a resource that insists on a `resourceVersion`, as a patch that admission cannot tell from it.
 fn as_patch(object: &Value) -> Value {
-    let own = object.as_object().into_iter().flatten().filter(|(key, _)| !["apiVersion", "kind", "metadata"].contains(&key.as_str()));
+    let own = object
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !["apiVersion", "kind", "metadata"].contains(&key.as_str()));
     let own = own.map(|(key, value)| (format!("/{}", key.replace('~', "~0").replace('/', "~1")), value));
     let of_metadata = EDITABLE.map(|key| (format!("/metadata/{key}"), &object["metadata"][key]));
     own.chain(of_metadata).map(|(path, value)| json!({"op": "add", "path": path, "value": value})).collect()

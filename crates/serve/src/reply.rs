@@ -3,7 +3,7 @@
 use hyper::{
     StatusCode,
     body::{Bytes, Frame, SizeHint},
-    header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, WARNING},
+    header::{CONNECTION, CONTENT_TYPE, HeaderValue, RETRY_AFTER, WARNING},
 };
 use kadmit_api::{Features, Kind, Status, field::Errors};
 use serde_json::Value;
@@ -52,7 +52,12 @@ pub(crate) fn json(code: u16, value: &Value) -> Reply {
 }
 
 pub(crate) fn refusal(status: &Status) -> Reply {
-    json(status.code, &status.to_json())
+    let mut reply = json(status.code, &status.to_json());
+    // A stranger may not keep one of the connections.
+    if status.code == 401 {
+        reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    reply
 }
 
 pub(crate) fn with_warnings(mut reply: Reply, warnings: impl IntoIterator<Item = impl AsRef<str>>) -> Reply {
@@ -70,7 +75,8 @@ pub(crate) fn no_such_resource() -> Status {
 }
 
 pub(crate) fn no_such_method() -> Status {
-    Status::new(405, "MethodNotAllowed", "the server does not allow this method on the requested resource").about("", "")
+    Status::new(405, "MethodNotAllowed", "the server does not allow this method on the requested resource")
+        .about("", "")
 }
 
 /// Refuses a request's options, such as its `ListOptions`, if there are errors.

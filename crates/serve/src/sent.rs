@@ -77,6 +77,11 @@ impl Sent {
         request.dry_run(self.dry_run).force(self.force).in_collection(self.verb == Verb::DeleteAmong)
     }
 
+    /// A delete may say so in its body.
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.dry_run || (matches!(self.verb, Verb::Delete | Verb::DeleteAmong) && self.body["dryRun"][0] == "All")
+    }
+
     /// The name in the URL or, for a new object, in the body.
     pub(crate) fn object_name(&self) -> &str {
         if self.name.is_empty() && self.verb == Verb::Create { metadata(&self.body).name() } else { &self.name }

@@ -17,14 +17,12 @@ const KEPT: usize = 50;
 pub(crate) struct Viewer(Mutex<VecDeque<Arc<(Target, Response)>>>);
 
 impl Viewer {
-    /// Takes the response's trace.
-    pub(crate) fn keep(&self, target: Target, response: &mut Response) {
-        response.webhook_calls.clear();
-        let (trace, mut kept) = (response.trace.take(), response.clone());
-        (kept.trace, kept.body) = (trace, Arc::default());
+    pub(crate) fn keep(&self, target: Target, mut response: Response) {
+        response.body = Arc::default();
+        // It is freed after the lock is.
         let _oldest = {
             let mut recent = self.0.lock();
-            recent.push_front(Arc::new((target, kept)));
+            recent.push_front(Arc::new((target, response)));
             recent.remove(KEPT)
         };
     }
@@ -32,15 +30,21 @@ impl Viewer {
     pub(crate) fn page(&self, server: &Server) -> Reply {
         let (recent, mut html) = (self.0.lock().clone(), Html::default());
         if recent.is_empty() {
-            return reply::whole(200, reply::TEXT, "No write has been traced yet. Send one, and load this page again.\n");
+            return reply::whole(
+                200,
+                reply::TEXT,
+                "No write has been traced yet. Send one, and load this page again.\n",
+            );
         }
         let (notes, is_what_if) = (server.notes(), server.chain().is_what_if());
         for (target, response) in recent.iter().map(|kept| (kept.0.to_string(), &kept.1)) {
-            let caption = Caption { group: "newest first", name: &target, target: &target, causes: &[], notes, is_what_if };
+            let caption =
+                Caption { group: "newest first", name: &target, target: &target, causes: &[], notes, is_what_if };
             html.add(caption, response);
         }
         let mut page = reply::whole(200, "text/html; charset=utf-8", html.finish());
-        for (name, value) in [(CACHE_CONTROL, "no-store"), (REFERRER_POLICY, "no-referrer"), (X_FRAME_OPTIONS, "DENY")] {
+        for (name, value) in [(CACHE_CONTROL, "no-store"), (REFERRER_POLICY, "no-referrer"), (X_FRAME_OPTIONS, "DENY")]
+        {
             page.headers_mut().insert(name, HeaderValue::from_static(value));
         }
         page

@@ -65,7 +65,9 @@ fn check_options(api: &Api, call: &Call) -> Result<(), Status> {
     match (call.switch("sendInitialEvents"), call.parameter(at)) {
         (Some(_), Some("NotOlderThan")) | (None, None) => {}
         (Some(_), _) => errors.forbidden(at, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan"),
-        (None, _) => errors.forbidden(at, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided"),
+        (None, _) => {
+            errors.forbidden(at, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided")
+        }
     }
     reply::check_options("ListOptions", &errors, api.server.features())
 }
@@ -85,7 +87,8 @@ impl Watch {
 
     async fn follow(&mut self, end: Instant) -> Result<(), Gone> {
         let resource = self.collection.served.resource;
-        let (mut bell, mut next_bookmark) = (self.api.history.bell(resource.qualified), Instant::now() + BETWEEN_BOOKMARKS);
+        let (mut bell, mut next_bookmark) =
+            (self.api.history.bell(resource.qualified), Instant::now() + BETWEEN_BOOKMARKS);
         loop {
             let (events, reached) = match self.api.history.since(resource.qualified, self.revision, EVENTS_AT_ONCE) {
                 Ok(changes) => changes,

@@ -204,6 +204,12 @@ impl ApiRequest {
         Self { order: Some(order), ..self }
     }
 
+    /// Who sends it.
+    #[doc(hidden)]
+    pub fn sender(&self) -> &User {
+        &self.user
+    }
+
     /// What it sends.
     #[doc(hidden)]
     pub fn body(&self) -> &Value {

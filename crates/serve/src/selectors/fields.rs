@@ -139,7 +139,12 @@ fn unescape(value: &str) -> Result<String, String> {
         plain.push(match character {
             '\\' => match characters.next() {
                 Some(escaped @ ('\\' | ',' | '=')) => escaped,
-                other => return Err(format!("invalid field selector: invalid escape sequence: \\{}", String::from_iter(other))),
+                other => {
+                    return Err(format!(
+                        "invalid field selector: invalid escape sequence: \\{}",
+                        String::from_iter(other)
+                    ));
+                }
             },
             '=' => return Err("invalid field selector: unescaped character in value: 61".to_owned()),
             other => other,

@@ -62,8 +62,13 @@ impl LabelSelector {
                 sign @ (">" | "<") => {
                     let value = tokens.value()?;
                     let why = "for 'Gt', 'Lt' operators, the value must be an integer";
-                    let bound = value.parse().map_err(|_| format!("values[0]: Invalid value: {}: {why}", go::quote(value)))?;
-                    self.bounds.push((key.to_owned(), if sign == ">" { Ordering::Greater } else { Ordering::Less }, bound));
+                    let bound =
+                        value.parse().map_err(|_| format!("values[0]: Invalid value: {}: {why}", go::quote(value)))?;
+                    self.bounds.push((
+                        key.to_owned(),
+                        if sign == ">" { Ordering::Greater } else { Ordering::Less },
+                        bound,
+                    ));
                     ("Exists", Vec::new())
                 }
                 other => return Err(format!("found '{other}', expected: in, notin, =, ==, !=, gt, lt")),
@@ -79,7 +84,8 @@ impl<'a> Tokens<'a> {
     fn of(text: &'a str) -> Self {
         let (mut tokens, mut rest) = (Vec::new(), text.trim_ascii_start());
         while !rest.is_empty() {
-            let word = || rest.find(|it: char| it.is_ascii_whitespace() || "=!(),><".contains(it)).unwrap_or(rest.len());
+            let word =
+                || rest.find(|it: char| it.is_ascii_whitespace() || "=!(),><".contains(it)).unwrap_or(rest.len());
             let length = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)).map_or_else(word, |it| it.len());
             tokens.push(&rest[..length]);
             rest = rest[length..].trim_ascii_start();

@@ -57,7 +57,11 @@ fn duration(seconds: i64) -> String {
     }
     let (_, (size, letter), finer) = AGES.into_iter().find(|row| seconds < row.0).unwrap_or((0, YEAR, None));
     let rest = finer.map(|(fine, letter)| (seconds % size / fine, letter)).filter(|(count, _)| *count > 0);
-    format!("{}{letter}{}", seconds.max(0) / size, rest.map(|(count, letter)| format!("{count}{letter}")).unwrap_or_default())
+    format!(
+        "{}{letter}{}",
+        seconds.max(0) / size,
+        rest.map(|(count, letter)| format!("{count}{letter}")).unwrap_or_default()
+    )
 }
 
 fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -83,7 +87,8 @@ pub(super) fn selector(selector: &Value) -> String {
 
 pub(super) fn job_status(job: &Value) -> String {
     let ending = ["Complete", "Failed"].into_iter().find(|condition| holds(job, condition));
-    let passing = || ["Suspended", "FailureTarget", "SuccessCriteriaMet"].into_iter().find(|condition| holds(job, condition));
+    let passing =
+        || ["Suspended", "FailureTarget", "SuccessCriteriaMet"].into_iter().find(|condition| holds(job, condition));
     ending.or(is_deleted(job).then_some("Terminating")).or_else(passing).unwrap_or("Running").to_owned()
 }
 
@@ -141,9 +146,14 @@ pub(super) fn phase(object: &Value) -> String {
 }
 
 pub(super) fn access_modes(object: &Value, path: &str) -> String {
-    let modes = [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];
+    let modes =
+        [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];
     let own = texts(object, path);
-    joined(modes.iter().filter(|mode| own.iter().any(|it| it == mode.0)).map(|mode| mode.1.to_owned()).collect(), ",", "")
+    joined(
+        modes.iter().filter(|mode| own.iter().any(|it| it == mode.0)).map(|mode| mode.1.to_owned()).collect(),
+        ",",
+        "",
+    )
 }
 
 /// Two fields of each value at the path, such as `kind/name`.
@@ -171,7 +181,8 @@ pub(super) fn node_status(node: &Value) -> String {
 }
 
 pub(super) fn node_roles(node: &Value) -> String {
-    let roles = entries(&node["metadata"]["labels"]).filter_map(|(key, _)| key.strip_prefix("node-role.kubernetes.io/"));
+    let roles =
+        entries(&node["metadata"]["labels"]).filter_map(|(key, _)| key.strip_prefix("node-role.kubernetes.io/"));
     joined(roles.map(String::from).collect(), ",", NONE)
 }
 

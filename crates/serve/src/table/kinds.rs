@@ -26,7 +26,10 @@ const BINDING: &[Column] = &[
     AGE,
     wide("Users", Own(|it| cells::subjects(it, "User"))),
     wide("Groups", Own(|it| cells::subjects(it, "Group"))),
-    wide("ServiceAccounts", Own(|it| cells::pairs(it, "subjects[?(@.kind==ServiceAccount)]", ["namespace", "name"], ""))),
+    wide(
+        "ServiceAccounts",
+        Own(|it| cells::pairs(it, "subjects[?(@.kind==ServiceAccount)]", ["namespace", "name"], "")),
+    ),
 ];
 
 #[rustfmt::skip]

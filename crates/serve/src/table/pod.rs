@@ -30,7 +30,8 @@ pub(super) fn status(pod: &Value) -> String {
 
 pub(super) fn restarts(pod: &Value) -> String {
     let count = statuses(pod).map(|status| number(status, "restartCount")).fold(0, i64::saturating_add);
-    let last = statuses(pod).map(|status| first(status, "lastState.terminated.finishedAt")).max_by_key(|it| it.as_str());
+    let last =
+        statuses(pod).map(|status| first(status, "lastState.terminated.finishedAt")).max_by_key(|it| it.as_str());
     last.filter(|_| count > 0).and_then(since).map_or_else(|| count.to_string(), |age| format!("{count} ({age} ago)"))
 }
 

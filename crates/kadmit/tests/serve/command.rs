@@ -1,0 +1,174 @@
+//! The binary: its kubeconfig, its output, its recording and its end.
+
+use crate::{Client, MAPS, PODS, WEBHOOKS, client, map, names, pod, webhook};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use kadmit_scenario::read::only_document;
+use serde_json::{Value, json};
+use std::{
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpListener,
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    process::{Child, Command, Stdio},
+    thread,
+};
+use tempfile::TempDir;
+
+struct Running {
+    child: Child,
+    client: Client,
+}
+
+fn kadmit(folder: &Path, line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
+    command.current_dir(folder).args(line.split_whitespace()).env_remove("RUST_LOG").env_remove("CLICOLOR_FORCE");
+    command
+}
+
+/// The exit status, and all that was printed.
+fn ran(command: &mut Command) -> (i32, String) {
+    let output = command.output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+impl Running {
+    fn start(folder: &Path, options: &str) -> Self {
+        let mut command = kadmit(folder, &format!("serve --kubeconfig config {options}"));
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap().contains("export KUBECONFIG=")));
+        let config = only_document(&folder.join("config")).unwrap().value;
+        let text = |pointer| config.pointer(pointer).unwrap().as_str().unwrap();
+        let certificate = BASE64_STANDARD.decode(text("/clusters/0/cluster/certificate-authority-data")).unwrap();
+        let (url, token) = (text("/clusters/0/cluster/server"), text("/users/0/user/token"));
+        Self { child, client: Client::new(url, &String::from_utf8(certificate).unwrap(), token) }
+    }
+
+    /// What it printed, once a signal has ended it well.
+    fn end(mut self, signal: &str) -> String {
+        assert!(
+            Command::new("sh").args(["-c", &format!("kill -{signal} {}", self.child.id())]).status().unwrap().success()
+        );
+        let mut printed = String::new();
+        self.child
+            .stdout
+            .take()
+            .unwrap()
+            .chain(self.child.stderr.take().unwrap())
+            .read_to_string(&mut printed)
+            .unwrap();
+        assert_eq!(self.child.wait().unwrap().code(), Some(0), "{printed}");
+        printed
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+#[test]
+fn it_is_private_and_leaves_nothing_behind() {
+    let folder = TempDir::new().unwrap();
+    let (running, config) = (Running::start(folder.path(), "--trace"), folder.path().join("config"));
+    assert!(running.client.address.starts_with("127.0.0.1:"));
+    assert_eq!(fs::metadata(&config).unwrap().permissions().mode() & 0o777, 0o600);
+    running.client.create(PODS, &pod("web"));
+    let _open = running.client.open(&format!("{PODS}?watch=1"));
+    let printed = running.end("INT");
+    assert!(
+        printed.contains("create Pod default/web") && printed.contains("+ spec.serviceAccountName: default"),
+        "{printed}"
+    );
+    assert!(!config.exists());
+}
+
+#[test]
+fn a_command_has_the_kubeconfig_and_the_last_word() {
+    let folder = TempDir::new().unwrap();
+    let script = r#"grep -c token: "$KUBECONFIG"; exit 7"#;
+    assert_eq!(ran(kadmit(folder.path(), "serve -- sh -c").arg(script)), (7, "1\n".to_owned()));
+    assert_eq!(ran(kadmit(folder.path(), "serve -- sh -c").arg("kill -TERM $PPID; exec sleep 600")).0, 143);
+}
+
+#[test]
+fn a_mistake_is_named_and_no_file_is_lost() {
+    let (folder, taken) = (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    fs::write(folder.path().join("mine"), "precious: true").unwrap();
+    for (options, text) in [
+        ("--kubeconfig mine -- true", "mine: exists already"),
+        ("--record mine -- true", "mine: exists already"),
+        ("--record nowhere/a.yaml -- true", "cannot be written"),
+        ("mine -- true", "this is no scenario"),
+        ("--enable-admission-plugins=Nothing -- true", "the server refuses to start"),
+        ("-- ./nothing", "cannot run ./nothing"),
+        (&format!("--port {} -- true", taken.local_addr().unwrap().port()), "cannot listen on 127.0.0.1"),
+    ] {
+        let (status, printed) = ran(&mut kadmit(folder.path(), &format!("serve {options}")));
+        assert!(status == 2 && printed.contains(text), "{options}: {printed}");
+    }
+    assert_eq!(fs::read_to_string(folder.path().join("mine")).unwrap(), "precious: true");
+}
+
+#[test]
+fn a_recording_passes_until_admission_changes() {
+    let folder = TempDir::new().unwrap();
+    let scenario = "{apiVersion: kadmit/v1, kind: Scenario, stubs: {judge.example.com: [{when: {name: bad}, allowed: false}]}, \
+        given: [{apiVersion: v1, kind: ConfigMap, metadata: {name: given}}]}";
+    fs::write(folder.path().join("start.yaml"), scenario).unwrap();
+    fs::write(
+        folder.path().join("dump.yaml"),
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: dumped, namespace: default}}",
+    )
+    .unwrap();
+    let options = "start.yaml --state dump.yaml --record a.yaml --enable-admission-plugins=AlwaysPullImages";
+    let running = Running::start(folder.path(), options);
+    let client = &running.client;
+    client.create(WEBHOOKS, &webhook());
+    client.send("POST", PODS, &pod("bad")).refuses(400, "denied the request");
+    let created = client.create(PODS, &json!({"metadata": {"generateName": "web-"}, "spec": pod("")["spec"]}));
+    let path = format!("{PODS}/{}", created["metadata"]["name"].as_str().unwrap());
+    client.send("PATCH", &path, &json!({"metadata": {"labels": {"on": "yes"}}})).json(200);
+    client.send("PUT", &path, &created).refuses(409, "has been modified");
+    client.send("DELETE", &path, &json!({"preconditions": {"uid": created["metadata"]["uid"]}})).json(200);
+    let leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
+    let mut lease = client.create(leases, &json!({"metadata": {"name": "leader"}}));
+    lease["spec"]["holderIdentity"] = "me".into();
+    client.send("PUT", &format!("{leases}/leader"), &lease).json(200);
+    assert_eq!(names(&client.delete(MAPS)), ["dumped", "given"]);
+
+    let printed = running.end("TERM");
+    assert!(
+        printed.contains("create Pod default/bad  refused by ValidatingAdmissionWebhook > judge.example.com (400)"),
+        "{printed}"
+    );
+    assert!(printed.contains("recorded 9 steps in a.yaml") && !printed.contains("warning"), "{printed}");
+    assert_eq!(ran(&mut kadmit(folder.path(), "run a.yaml")).0, 0);
+    let (status, printed) = ran(&mut kadmit(folder.path(), "run a.yaml --enable-admission-plugins=LimitRanger"));
+    assert!(status == 1 && printed.contains("`mutatedBy` is not as expected"), "{printed}");
+}
+
+#[test]
+fn a_live_webhook_may_call_back() {
+    let (folder, socket) = (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let running =
+        Running::start(folder.path(), &format!("--webhook judge.example.com=http://{}", socket.local_addr().unwrap()));
+    let client = running.client.clone();
+    thread::spawn(move || {
+        let mut stream = BufReader::new(socket.accept().unwrap().0);
+        let head = client::head(&mut stream);
+        let mut review: Value = serde_json::from_slice(&client::body(&head, &mut stream)).unwrap();
+        client.create(MAPS, &map("from-the-webhook"));
+        review["response"] = json!({"uid": review["request"]["uid"], "allowed": names(&client.get(PODS)).is_empty()});
+        let head = format!(
+            "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {}",
+            review.to_string().len()
+        );
+        stream.get_mut().write_all(format!("{head}\r\n\r\n{review}").as_bytes()).unwrap();
+    });
+    running.client.create(WEBHOOKS, &webhook());
+    running.client.create(PODS, &pod("web"));
+    assert_eq!(names(&running.client.get(MAPS)), ["from-the-webhook"]);
+}
