@@ -48,7 +48,8 @@ enum Command {
     /// Tell whether a release's objects will be admitted, and their pods
     Check(check::Args),
     /// Print the kubectl command that dumps a cluster for --state, without its Secrets
-    DumpCommand(dump_command::Args),
+    #[command(name = "dump-command")]
+    Dump(dump_command::Args),
     /// Answer kubectl, Helm and client libraries over HTTPS, and show each request's trace
     #[cfg(feature = "serve")]
     Serve(serve::Args),
@@ -84,7 +85,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Interactions(args) => interactions::main(&args),
         Command::Diff(args) => diff::main(&args),
         Command::Check(args) => check::main(&args),
-        Command::DumpCommand(args) => dump_command::main(&args),
+        Command::Dump(args) => dump_command::main(&args),
         #[cfg(feature = "serve")]
         Command::Serve(args) => return serve::main(&args),
         Command::Init(args) => init::main(&args),
