@@ -1,17 +1,21 @@
 //! The requests that two servers answer differently, and who is responsible.
 
 use crate::{
+    check::{Check, Checked},
     fields::{self, Field},
     story::{Author, Story},
 };
 use kadmit_admission::Trace;
+use kadmit_api::view::metadata_mut;
 use kadmit_scenario::{
     Overrides, Scenario, Target, provide,
     read::{Place, Problem},
     stable,
 };
-use kadmit_server::Response;
+use kadmit_server::{Response, Rollout};
 use serde::Serialize;
+use serde_json::Value;
+use std::{collections::HashMap, sync::Arc};
 
 /// The two configurations, and what counts as a difference.
 pub struct Sides {
@@ -68,7 +72,7 @@ pub struct Verdicts {
     pub to: Verdict,
 }
 
-/// How a request ended. A server that refuses to start, and a request that is never sent, have the code 0.
+/// How a request ended. Start-up, and a workload's pods unless one is refused, have the code 0.
 #[allow(missing_docs)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -110,7 +114,11 @@ impl Sides {
             (from, to) => {
                 let [from, to] = [from, to].map(|side| {
                     let message = side.err().map(|error| error.message);
-                    Verdict { allowed: message.is_none(), message: message.unwrap_or_default(), ..Verdict::default() }
+                    Verdict {
+                        allowed: message.is_none(),
+                        message: message.unwrap_or_else(|| "it starts".to_owned()),
+                        ..Verdict::default()
+                    }
                 });
                 comparison.add("start-up", &scenario.place, Difference::of_verdicts(from, to));
                 return Ok(comparison);
@@ -123,15 +131,44 @@ impl Sides {
             let [from, to] = sides.each_ref().map(|side| provide(&side.server, object.value.clone(), true));
             self.compare(&mut comparison, &target.to_string(), &object.place, &target, [&from, &to]);
         }
-        for step in scenario.steps() {
-            let step = step?;
-            let [from, to] = sides.each_ref().map(|side| {
-                side.server.advance(step.advance);
-                side.server.handle(step.request.clone().traced(true))
-            });
-            self.compare(&mut comparison, &step.name, &step.place, &step.target, [&from, &to]);
+        for (from, to) in scenario.steps().zip(scenario.steps()) {
+            let [from, to] = [from?.run(&sides[0].server, true), to?.run(&sides[1].server, true)];
+            self.compare(&mut comparison, &to.name, &to.place, &to.target, [&from.response, &to.response]);
+            self.compare_pods(&mut comparison, &to.name, &to.place, [&from.rollout, &to.rollout]);
         }
         Ok(comparison)
+    }
+
+    /// Compares two traced checks of the same manifests.
+    pub fn checks(&self, [from, to]: [&Check; 2]) -> Comparison {
+        let what_if = from.is_what_if || to.is_what_if;
+        let mut comparison = Comparison { name: "manifests".to_owned(), what_if, ..Comparison::default() };
+        let key = |it: &Checked| {
+            (it.place.source().name().to_owned(), it.place.line(), it.target.kind.clone(), it.target.name.clone())
+        };
+        let firsts: HashMap<_, &Checked> = from.objects.iter().map(|object| (key(object), object)).collect();
+        for (from, to) in to.objects.iter().filter_map(|to| Some((*firsts.get(&key(to))?, to))) {
+            let name = to.target.to_string();
+            self.compare(&mut comparison, &name, &to.place, &to.target, [&from.response, &to.response]);
+            self.compare_pods(&mut comparison, &name, &to.place, [&from.rollout, &to.rollout]);
+        }
+        for check in [from, to] {
+            comparison.note(&check.notes);
+            let passed_over = |name| format!("webhook {name:?} has no stub and no live server, so it is not evaluated");
+            comparison.note(&check.not_evaluated.iter().map(passed_over).collect::<Vec<_>>());
+        }
+        comparison
+    }
+
+    /// A workload's pods count as one request: how many there are, and the first of them.
+    fn compare_pods(&self, comparison: &mut Comparison, name: &str, place: &Place, rollouts: [&Option<Rollout>; 2]) {
+        let [Some(from), Some(to)] = rollouts else { return };
+        let mut difference = Difference::of_verdicts(Verdict::of_pods(from), Verdict::of_pods(to));
+        if let Some((from, to)) = from.first_pod().zip(to.first_pod()).filter(|_| self.compares_objects) {
+            let [from, to] = [from, to].map(|attempt| anonymous(&attempt.response));
+            difference.compare_objects(&Target::default(), [&from, &to]);
+        }
+        comparison.add(&format!("the pods of: {name}"), place, difference);
     }
 
     fn compare(
@@ -223,7 +260,31 @@ impl Difference {
     }
 }
 
+/// A pod without what its controller derives from the hash of its template, which any new default changes.
+fn anonymous(response: &Response) -> Response {
+    let mut response = response.clone();
+    let mut identity = metadata_mut(Arc::make_mut(&mut response.body));
+    identity.name().clear();
+    identity.generate_name().clear();
+    identity.owner_references().clear();
+    let labels = Arc::make_mut(&mut response.body).pointer_mut("/metadata/labels").and_then(Value::as_object_mut);
+    labels
+        .into_iter()
+        .for_each(|labels| labels.retain(|key, _| key != "pod-template-hash" && key != "controller-revision-hash"));
+    response
+}
+
 impl Verdict {
+    fn of_pods(rollout: &Rollout) -> Self {
+        let count = format!("{} of {} pods", rollout.created, rollout.wanted);
+        let Some(response) = rollout.refused().map(|attempt| &attempt.response) else {
+            return Self { allowed: rollout.created >= rollout.wanted, message: count, ..Self::default() };
+        };
+        let name = response.status().and_then(|status| status.details.as_ref()).map_or("", |details| &details.name);
+        let message = format!("{count}: {}", response.message().replacen(&format!(" {name:?}"), "", 1));
+        Self { allowed: false, code: response.code, denied_by: response.denied_by().to_vec(), message }
+    }
+
     fn of(response: &Response, target: &Target) -> Self {
         let (denied_by, message) = (response.denied_by().to_vec(), stable::text(response.message(), target));
         Self { allowed: response.is_allowed(), code: response.code, denied_by, message }

@@ -9,6 +9,7 @@ pub use fault::{Fault, FaultKind, Location, Step};
 use crate::{
     Release, go,
     schema::{Field, Shape, Struct},
+    view::key::Key,
 };
 use serde_json::{Map, Value};
 
@@ -87,7 +88,7 @@ impl Decoder {
         let mut known = schema.fields(self.release).peekable();
         let mut missing: Vec<&'static Field> = Vec::new();
         fields.retain(|key, value| {
-            while let Some(field) = known.next_if(|field| field.name < key.as_str()) {
+            while let Some(field) = known.next_if(|field| Key::of(field.name) < Key::of(key)) {
                 missing.extend(is_always_printed(field).then_some(field));
             }
             let Some(field) = known.next_if(|field| field.name == key) else {

@@ -6,6 +6,7 @@
 //! that the server would print.
 
 mod collections;
+pub(crate) mod key;
 mod slot;
 
 pub use collections::{List, Map};
@@ -55,7 +56,7 @@ pub fn metadata_mut(object: &mut Value) -> views::meta_v1::ObjectMetaMut<'_> {
 /// Reads one field.
 #[inline]
 pub fn read<'a, T: View<'a>>(parent: &'a Value, key: &str) -> T {
-    T::of(parent.as_object().and_then(|fields| fields.get(key)).unwrap_or(&NULL))
+    T::of(parent.as_object().and_then(|fields| fields.get(key::Key::of(key))).unwrap_or(&NULL))
 }
 
 macro_rules! scalars {

@@ -8,6 +8,7 @@ mod dump_command;
 mod explain;
 mod init;
 mod interactions;
+mod release;
 mod run;
 #[cfg(feature = "serve")]
 mod serve;

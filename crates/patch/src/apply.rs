@@ -74,7 +74,8 @@ impl Writer<'_> {
         }
         if is_change {
             let own = managers.entry(self.entry("Update"));
-            own.fields.add(taken);
+            let earlier = std::mem::replace(&mut own.fields, changes.written);
+            own.fields.add(&earlier);
             own.time = self.now.to_string();
             managers.fold_oldest();
         }

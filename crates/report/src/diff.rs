@@ -61,7 +61,6 @@ fn difference(page: &mut Page, difference: &Difference) {
 
 fn verdict(verdict: &Verdict) -> String {
     match verdict {
-        Verdict { code: 0, allowed: true, .. } => "it starts".to_owned(),
         Verdict { code: 0, message, .. } => message.clone(),
         Verdict { code, allowed: true, .. } => format!("allowed ({code})"),
         Verdict { code, denied_by, message, .. } if denied_by.is_empty() => format!("refused ({code}): {message}"),

@@ -1,6 +1,6 @@
 //! The place of one field in an object that is being edited.
 
-use super::Editor;
+use super::{Editor, key::Key};
 use serde_json::{Map, Value};
 use std::marker::PhantomData;
 
@@ -27,7 +27,7 @@ impl<'a, T> Slot<'a, T> {
     pub fn set(self, value: impl Into<Value>) {
         let value = value.into();
         if self.omit_empty && self.is_unset(&value) {
-            self.parent.remove(self.key);
+            self.parent.remove(Key::of(self.key));
         } else {
             self.parent.insert(self.key.to_owned(), value);
         }
@@ -35,14 +35,14 @@ impl<'a, T> Slot<'a, T> {
 
     /// Sets the field if it is unset, as Go sees that: nil for a pointer, and otherwise zero or empty.
     pub fn or(self, default: impl Into<Value>) {
-        if self.parent.get(self.key).is_none_or(|value| self.is_unset(value)) {
+        if self.parent.get(Key::of(self.key)).is_none_or(|value| self.is_unset(value)) {
             self.set(default);
         }
     }
 
     /// Gives the field its zero value, and returns what it held.
     pub fn clear(self) -> Option<Value> {
-        let held = self.parent.remove(self.key)?;
+        let held = self.parent.remove(Key::of(self.key))?;
         if !self.omit_empty {
             let zero = match held {
                 Value::String(_) if !self.pointer => "".into(),
@@ -61,10 +61,10 @@ impl<'a, T> Slot<'a, T> {
 
     fn or_null(self) -> &'a mut Value {
         // Looking twice is cheaper than allocating the key for `entry`.
-        if !self.parent.contains_key(self.key) {
+        if !self.parent.contains_key(Key::of(self.key)) {
             self.parent.insert(self.key.to_owned(), Value::Null);
         }
-        &mut self.parent[self.key]
+        &mut self.parent[Key::of(self.key)]
     }
 }
 
@@ -78,7 +78,7 @@ impl<'a, T: Editor<'a>> Slot<'a, T> {
 
     /// Edits the struct if it is there.
     pub fn present(self) -> Option<T> {
-        self.parent.get_mut(self.key).filter(|value| !value.is_null()).map(T::of)
+        self.parent.get_mut(Key::of(self.key)).filter(|value| !value.is_null()).map(T::of)
     }
 }
 
@@ -93,7 +93,7 @@ impl<'a, T> Slot<'a, Vec<T>> {
 
     /// Keeps only the items that pass.
     pub fn retain(self, keep: impl FnMut(&Value) -> bool) {
-        if let Some(Value::Array(items)) = self.parent.get_mut(self.key) {
+        if let Some(Value::Array(items)) = self.parent.get_mut(Key::of(self.key)) {
             items.retain(keep);
             if items.is_empty() {
                 self.clear();
@@ -105,7 +105,7 @@ impl<'a, T> Slot<'a, Vec<T>> {
 impl<'a, T: Editor<'a>> Slot<'a, Vec<T>> {
     /// Edits each item.
     pub fn each(self) -> impl Iterator<Item = T> + use<'a, T> {
-        self.parent.get_mut(self.key).and_then(Value::as_array_mut).into_iter().flatten().map(T::of)
+        self.parent.get_mut(Key::of(self.key)).and_then(Value::as_array_mut).into_iter().flatten().map(T::of)
     }
 }
 
@@ -117,7 +117,7 @@ impl<'a> Slot<'a, Entries> {
 
     /// Removes one entry, and returns what it held.
     pub fn remove(self, key: &str) -> Option<Value> {
-        let entries = self.parent.get_mut(self.key)?.as_object_mut()?;
+        let entries = self.parent.get_mut(Key::of(self.key))?.as_object_mut()?;
         let held = entries.remove(key);
         if entries.is_empty() {
             self.clear();
@@ -127,7 +127,7 @@ impl<'a> Slot<'a, Entries> {
 
     /// Edits each value in place.
     pub fn each(self) -> impl Iterator<Item = (&'a String, &'a mut Value)> {
-        self.parent.get_mut(self.key).and_then(Value::as_object_mut).into_iter().flatten()
+        self.parent.get_mut(Key::of(self.key)).and_then(Value::as_object_mut).into_iter().flatten()
     }
 }
 

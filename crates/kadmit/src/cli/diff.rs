@@ -2,10 +2,14 @@
 
 use super::{
     Ending, console,
+    release::ReleaseArgs,
     server_args::{ServerArgs, wrap_apiserver_flags},
 };
 use clap::{CommandFactory, Parser, ValueEnum};
-use kadmit_analysis::diff::{Comparison, Sides};
+use kadmit_analysis::{
+    check::Options,
+    diff::{Comparison, Sides},
+};
 use kadmit_api::Release;
 use kadmit_scenario::{
     Overrides, Scenario, ServerSpec,
@@ -19,8 +23,10 @@ use std::{ffi::OsString, path::PathBuf};
 #[command(group = clap::ArgGroup::new("sides").args(["from", "to"]).multiple(true).required(true))]
 pub(super) struct Args {
     /// Scenario files, folders of them, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "files", conflicts_with = "files", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    release: ReleaseArgs,
     /// The first configuration: a version, server options, or both, as in '1.31 --chain=a.yaml' [default: as it is]
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     from: Vec<String>,
@@ -58,7 +64,12 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let (comparisons, problems) = args.server.with_overrides(|both| {
         from.with_overrides(both, |from| {
             to.with_overrides(both, |to| {
-                Ok(scenarios(args, &Sides { overrides: [from, to], compares_objects: !args.ignore_objects }))
+                let sides = &Sides { overrides: [from, to], compares_objects: !args.ignore_objects };
+                if args.paths.is_empty() {
+                    manifests(args, sides).map(|it| (vec![it], Vec::new()))
+                } else {
+                    Ok(scenarios(args, sides))
+                }
             })
         })
     })?;
@@ -69,6 +80,14 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     }?;
     let is_same = comparisons.iter().all(|comparison| comparison.differences.is_empty());
     Ok(if problems.is_empty() { Ending::passed(is_same) } else { Ending::WrongInput })
+}
+
+fn manifests(args: &Args, sides: &Sides) -> Result<Comparison, Problem> {
+    let release = args.release.read(false)?;
+    let options = Options { traced: true, ..release.options() };
+    let [from, to] = sides.overrides.each_ref().map(|overrides| release.check(overrides, &options));
+    release.into_warnings().iter().for_each(console::warning);
+    Ok(sides.checks([&from?, &to?]))
 }
 
 fn scenarios(args: &Args, sides: &Sides) -> (Vec<Comparison>, Vec<Problem>) {

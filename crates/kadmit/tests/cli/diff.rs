@@ -83,3 +83,21 @@ fn a_static_pod_gives_the_version_and_flags_and_the_command_line_wins() {
     folder.write("apiserver.yaml", POD);
     chain("").ends(2, &["no pod that runs kube-apiserver"]);
 }
+
+#[test]
+fn manifests_are_compared_with_their_pods() {
+    let diff = |to: &str| {
+        let files = ["-f=fixtures/check/release.yaml", "-n=shop", "--state=fixtures/check/cluster.yaml"];
+        crate::kadmit(crate::ROOT, &[&["diff", "--to", to], &files[..]].concat())
+    };
+    diff("--disable-admission-plugins=ResourceQuota").ends(
+        1,
+        &[
+            "the pods of: create Deployment shop/web",
+            "from: refused by ResourceQuota (403): 2 of 3 pods",
+            "to  : 3 of 3 pods",
+        ],
+    );
+    diff("--enable-admission-plugins=AlwaysPullImages").ends(1, &["by AlwaysPullImages", "1 of 5 requests"]);
+    diff("1.34 --enable-admission-plugins=AlwaysAdmit").ends(0, &["no difference"]);
+}

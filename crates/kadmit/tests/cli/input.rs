@@ -29,6 +29,7 @@ fn a_mistake_is_named_with_its_place_and_other_files_still_run() {
         ("server: {flags: --feature-gates=A=true}\n", &["bad.yaml:3:10", "must be a list"]),
         ("steps:\n\t- name: x\n", &["bad.yaml:4:", "tab"]),
         ("description: {{ .Values.text }}\n", &["bad.yaml:3:", "unrendered template"]),
+        ("description:\u{a0}x\nsteps: []\n", &["bad.yaml:", "no-break space"]),
         ("description: \0\n", &["bad.yaml:3:", "NUL"]),
         (&format!("description: {}\n", "[".repeat(100_000)), &["bad.yaml:3:", "512 levels"]),
     ] {

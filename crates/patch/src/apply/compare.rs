@@ -24,6 +24,11 @@ impl Comparison {
         let shape = after.filter(|value| !value.is_null()).or(before).unwrap_or(&Value::Null);
         match schema.form(shape) {
             Form::Whole => comparison.written.member = after.is_some(),
+            Form::Map if before.is_none() => {
+                for (key, new) in after.and_then(Value::as_object).into_iter().flatten() {
+                    comparison.insert(named(key), Self::of(None, Some(new), schema.at(key)));
+                }
+            }
             Form::Map => {
                 let entries = |value: Option<&'v Value>| value.and_then(Value::as_object).into_iter().flatten();
                 for (key, [old, new]) in pairs(entries(before), entries(after)) {
@@ -43,8 +48,10 @@ impl Comparison {
     }
 
     fn insert(&mut self, element: String, child: Self) {
-        self.written.insert(element.clone(), child.written);
-        self.removed.insert(element, child.removed);
+        if !child.removed.is_empty() {
+            self.removed.insert(element.clone(), child.removed);
+        }
+        self.written.insert(element, child.written);
     }
 }
 

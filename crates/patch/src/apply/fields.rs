@@ -14,7 +14,7 @@ pub(super) struct Fields {
 }
 
 pub(super) fn named(key: &str) -> String {
-    format!("f:{key}")
+    ["f:", key].concat()
 }
 
 /// An element as messages print it: `.name`, `[name="app"]` or `[="value"]`.
@@ -59,11 +59,13 @@ impl Fields {
         Self { member: children.is_empty() || json.get(".").is_some(), children }
     }
 
-    pub(super) fn to_json(&self) -> Value {
-        let own = (self.member && !self.children.is_empty()).then(|| (".".to_owned(), Map::new().into()));
-        Value::Object(
-            self.children.iter().map(|(element, child)| (element.clone(), child.to_json())).chain(own).collect(),
-        )
+    pub(super) fn into_json(self) -> Value {
+        let mut entries = Map::new();
+        if self.member && !self.children.is_empty() {
+            entries.insert(".".to_owned(), Map::new().into());
+        }
+        entries.extend(self.children.into_iter().map(|(element, child)| (element, child.into_json())));
+        Value::Object(entries)
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -68,7 +68,7 @@ impl Managers {
     pub(super) fn write(mut self, object: &mut Value) {
         self.0.retain(|entry| !entry.fields.is_empty());
         self.0.sort_by(|one, other| one.order().cmp(&other.order()));
-        metadata_mut(object).managed_fields().set(self.0.iter().map(Entry::to_json).collect::<Value>());
+        metadata_mut(object).managed_fields().set(self.0.into_iter().map(Entry::into_json).collect::<Value>());
     }
 }
 
@@ -95,9 +95,9 @@ impl Entry {
         [&self.operation, &self.time, &self.manager, &self.api_version, &self.subresource]
     }
 
-    fn to_json(&self) -> Value {
+    fn into_json(self) -> Value {
         let mut entry = json!({"operation": self.operation, "apiVersion": self.api_version, "fieldsType": "FieldsV1"});
-        entry["fieldsV1"] = self.fields.to_json();
+        entry["fieldsV1"] = self.fields.into_json();
         for (key, text) in [("manager", &self.manager), ("subresource", &self.subresource), ("time", &self.time)] {
             if !text.is_empty() {
                 entry[key] = text.as_str().into();

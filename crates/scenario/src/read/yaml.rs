@@ -11,6 +11,14 @@ use std::{borrow::Cow, collections::HashMap, sync::Arc};
 const ALIAS_ALLOWANCE: usize = 64 << 20;
 const ALIAS_GROWTH: usize = 100;
 
+/// What a line near an error may hold, and what that means.
+const KNOWN_MISTAKES: [(&str, &str); 4] = [
+    ("{{", "this looks like an unrendered template: run `helm template` first"),
+    ("\u{a0}", "there is a no-break space here or in the line before, as in text copied from a page: type a space"),
+    ("```", "remove the Markdown fence"),
+    ("// ", "a comment begins with `#`, and JSON has none"),
+];
+
 /// How many comments may touch the token before them, each of which costs another pass.
 const TOUCHING_COMMENTS: usize = 20;
 
@@ -245,17 +253,21 @@ impl<'a> Reader<'a> {
             ErrorKind::RecursionLimitExceeded => too_deep(),
             _ => format!("this is not valid YAML: {}", error.info()),
         };
-        name_template(self.source.problem(offset(error.marker()), message))
+        self.problem_at(offset(error.marker()), message)
     }
 
     fn problem(&self, span: &Span, message: impl Into<String>) -> Problem {
-        name_template(self.source.problem(offset(&span.start), message))
+        self.problem_at(offset(&span.start), message)
     }
-}
 
-fn name_template(problem: Problem) -> Problem {
-    let is_template = [problem.excerpt.0.as_str(), &problem.excerpt.1].concat().contains("{{");
-    problem.hints(is_template.then(|| "this looks like an unrendered template: run `helm template` first".to_owned()))
+    /// The parser often stumbles a line after the mistake, so both lines are searched for one that is known.
+    fn problem_at(&self, at: usize, message: impl Into<String>) -> Problem {
+        let (problem, line) = (self.source.problem(at, message), self.source.line_at(at).1);
+        let text = &self.source.text()[self.source.line_at(line.saturating_sub(1)).1..];
+        let near: Vec<&str> = text.lines().take(if line == 0 { 1 } else { 2 }).collect();
+        let known = KNOWN_MISTAKES.iter().find(|(sign, _)| near.iter().any(|line| line.contains(sign)));
+        problem.hints(known.map(|(_, hint)| (*hint).to_owned()))
+    }
 }
 
 /// The entries that `<<` brings. In a list, the earlier map wins.
