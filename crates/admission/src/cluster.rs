@@ -46,10 +46,14 @@ pub trait Internals: Sync {
     #[doc(hidden)]
     fn resource(&self, api_version: &str, kind: &str) -> Option<Resource>;
 
-    /// Brings patched JSON into the server's form and defaults it, or says why Go would not decode it. It returns the
-    /// paths of the unknown fields that it dropped.
+    /// Brings patched JSON into the server's form, or says why Go would not decode it. It returns the paths of the
+    /// unknown fields that it dropped.
     #[doc(hidden)]
     fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Vec<String>, String>;
+
+    /// Fills in the defaults of a decoded object.
+    #[doc(hidden)]
+    fn fill_defaults(&self, resource: &Resource, object: &mut Value);
 
     /// The object in another version of its resource.
     #[doc(hidden)]

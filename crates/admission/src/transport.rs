@@ -44,6 +44,16 @@ pub enum Reply {
     NotEvaluated,
 }
 
+impl Reply {
+    /// The most bytes of a body. A longer one is a failed call.
+    pub const LIMIT: usize = 16 << 20;
+
+    /// Why that call failed.
+    pub fn too_large() -> String {
+        format!("the reply is larger than {} MiB, which is kadmit's limit", Self::LIMIT >> 20)
+    }
+}
+
 /// The transport that reaches no webhook.
 #[derive(Debug)]
 pub struct Unreachable;

@@ -20,8 +20,6 @@ pub struct Field {
     pub releases: Vec<String>,
     /// Protobuf numbers, from the outermost embedded struct to the field itself.
     pub numbers: Vec<String>,
-    /// The embedded structs that hold the field, each followed by a dot.
-    pub embedded: String,
 }
 
 impl Field {
@@ -55,7 +53,7 @@ pub fn structs() -> Structs {
             continue;
         }
         let (releases, numbers) = (vec![releases], vec![number]);
-        owner.fields.push(Field { name, shape, go_type, options, releases, numbers, embedded: String::new() });
+        owner.fields.push(Field { name, shape, go_type, options, releases, numbers });
     }
     let flat =
         |(name, it): (&String, &Struct)| (name.clone(), Struct { atomic: it.atomic, fields: flatten(it, &written) });
@@ -72,7 +70,6 @@ fn flatten(owner: &Struct, all: &Structs) -> Vec<Field> {
         for mut inner in flatten(&all[field.shape.trim_start_matches('*')], all) {
             inner.numbers.splice(..0, field.numbers.clone());
             inner.releases.extend(field.releases.clone());
-            inner.embedded = format!("{}.{}", field.name, inner.embedded);
             fields.push(inner);
         }
     }

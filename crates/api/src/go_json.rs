@@ -1,6 +1,10 @@
 //! What Go's decoder says of JSON that is held inside a field.
 
+use serde::{Deserialize, de::Error};
 use serde_json::Value;
+
+/// The server allows 10,000 levels, which no stack of ours would survive.
+pub const NESTING_LIMIT: usize = 512;
 
 /// Why the bytes do not decode into that Go map or struct.
 pub fn object_fault(bytes: &[u8], go_type: &str) -> Option<String> {
@@ -13,7 +17,30 @@ pub fn object_fault(bytes: &[u8], go_type: &str) -> Option<String> {
 
 /// The JSON, or why Go would not parse it.
 pub fn parse(bytes: &[u8]) -> Result<Value, String> {
-    serde_json::from_str(&String::from_utf8_lossy(bytes)).map_err(|error| syntax_fault(bytes, &error))
+    let parsed = from_slice(String::from_utf8_lossy(bytes).as_bytes());
+    parsed.map_err(|error| if error.is_data() { error.to_string() } else { syntax_fault(bytes, &error) })
+}
+
+/// As `serde_json::from_slice`, which stops at 128 levels, but with kadmit's own limit.
+pub fn from_slice(bytes: &[u8]) -> serde_json::Result<Value> {
+    let (mut depth, mut in_string, mut rest) = (0_usize, false, bytes.iter());
+    while let Some(byte) = rest.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => _ = rest.next(),
+            (b'[' | b'{', false) => depth += 1,
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > NESTING_LIMIT {
+            return Err(Error::custom(format_args!(
+                "it is nested more than {NESTING_LIMIT} levels deep, which is kadmit's limit"
+            )));
+        }
+    }
+    let mut parser = serde_json::Deserializer::from_slice(bytes);
+    parser.disable_recursion_limit();
+    Value::deserialize(&mut parser).and_then(|value| parser.end().map(|()| value))
 }
 
 /// The complaint about JSON of the wrong type for a `target`: a `value`, or a `struct field Toleration.key`.

@@ -71,8 +71,6 @@ pub struct Field {
     pub protobuf: &'static [u16],
     /// The type as Go names it in errors; empty where that is the shape's own name.
     pub go_type: &'static str,
-    /// The embedded structs that hold it, each followed by a dot.
-    pub embedded: &'static str,
     /// How patches treat it.
     pub merging: &'static Merging,
     releases: Releases,

@@ -181,15 +181,15 @@ impl<'a> Val<'a> {
         }
     }
 
-    /// Roughly the bytes that it would take written out, where parts that it holds twice count twice.
+    /// Roughly the bytes that it takes, where parts that it holds twice count twice.
     pub(crate) fn weight(&self) -> usize {
         match self {
-            Self::Str(text) => 8 + text.len(),
-            Self::Bytes(bytes) => 8 + bytes.len(),
+            Self::Str(text) => size_of::<Self>() + text.len(),
+            Self::Bytes(bytes) => size_of::<Self>() + bytes.len(),
             Self::List(list) => list.weight(),
             Self::Map(map) => map.weight(),
             Self::Optional(Some(value)) => value.weight(),
-            _ => 8,
+            _ => size_of::<Self>(),
         }
     }
 

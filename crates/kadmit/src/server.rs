@@ -39,8 +39,10 @@ impl Server {
 
     /// Creates every object of a manifest in YAML or JSON, in order, and stops at the first that is refused.
     pub fn create_all(&self, manifest: &str) -> Result<(), Error> {
-        let mut objects = read::objects(&Source::new("manifest", manifest)).map_err(Error::input)?;
-        objects.try_for_each(|object| self.create(&object.map_err(Error::input)?.value).map(drop))
+        kadmit_server::with_stack(|| {
+            let mut objects = read::objects(&Source::new("manifest", manifest)).map_err(Error::input)?;
+            objects.try_for_each(|object| self.create(&object.map_err(Error::input)?.value).map(drop))
+        })
     }
 
     /// A stored object, if there is one. `resource` is a plural with its group, such as `pods` or `deployments.apps`,

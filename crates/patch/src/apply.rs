@@ -105,13 +105,14 @@ impl Writer<'_> {
             contested.subtract(&own);
         }
         let mut conflicts = Vec::new();
-        for other in managers.0.iter_mut().filter(|entry| !entry.is(&own)) {
+        let mut others: Vec<_> = managers.0.iter_mut().filter(|entry| !entry.is(&own)).collect();
+        others.sort_by_cached_key(|other| other.identifier());
+        for other in others {
             conflicts.extend(other.fields.shared_paths(&contested).into_iter().map(|path| (other.describe(), path)));
             other.fields.subtract(&changes.written);
             other.fields.subtract(&changes.removed);
         }
         if !conflicts.is_empty() && !force {
-            conflicts.sort_by(|one, other| one.0.cmp(&other.0));
             return Err(ApplyError::Conflicts(conflicts));
         }
         if object != *live {

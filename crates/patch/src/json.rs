@@ -1,12 +1,13 @@
 //! JSON Patch (RFC 6902), with the server's leniencies and in its words.
 
-use kadmit_api::go;
+use kadmit_api::{go, go_json::NESTING_LIMIT};
 use serde_json::Value;
 use std::fmt;
 
 /// The most bytes that the `copy` operations of one patch may add.
 const COPY_LIMIT: usize = 3 * 1024 * 1024;
-const DEPTH_LIMIT: usize = 512;
+/// The most values that one patch may move or shift along a list. A short patch could otherwise take hours.
+const WORK_LIMIT: usize = 20_000_000;
 
 /// Why a JSON patch was not applied.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +44,7 @@ pub fn json(target: &mut Value, operations: &Value) -> Result<(), JsonPatchError
     if let Some(other) = operations.iter().find(|it| !it.is_object() && !it.is_null()) {
         return Err(undecodable(other, "Operation"));
     }
-    let mut patcher = Patcher { target, copied: 0 };
+    let mut patcher = Patcher { target, copied: 0, work: 0 };
     operations.iter().try_for_each(|operation| patcher.run(operation)).map_err(JsonPatchError::Failed)
 }
 
@@ -61,10 +62,14 @@ fn undecodable(found: &Value, wanted: &str) -> JsonPatchError {
 struct Patcher<'a> {
     target: &'a mut Value,
     copied: usize,
+    work: usize,
 }
 
 impl Patcher<'_> {
     fn run(&mut self, operation: &Value) -> Result<(), String> {
+        if self.work > WORK_LIMIT {
+            return Err(format!("the patch moves more than {WORK_LIMIT} values, which is kadmit's limit"));
+        }
         let verb = operation["op"].as_str().unwrap_or("unknown");
         let pointer = |key: &str| {
             operation[key].as_str().ok_or_else(|| {
@@ -154,7 +159,7 @@ impl Patcher<'_> {
                 other => other.get_mut(&key)?,
             };
         }
-        (parent.is_object() || parent.is_array()).then_some(Place { parent, key, depth })
+        (parent.is_object() || parent.is_array()).then_some(Place { parent, key, depth, work: &mut self.work })
     }
 }
 
@@ -167,6 +172,7 @@ struct Place<'a> {
     parent: &'a mut Value,
     key: String,
     depth: usize,
+    work: &'a mut usize,
 }
 
 impl Place<'_> {
@@ -178,7 +184,7 @@ impl Place<'_> {
         }
     }
 
-    fn set(self, value: Value) -> Result<(), String> {
+    fn set(mut self, value: Value) -> Result<(), String> {
         self.check_depth(&value)?;
         match self.parent {
             Value::Array(items) => index(&self.key, items.len()).map(|index| items[index] = value)?,
@@ -187,7 +193,7 @@ impl Place<'_> {
         Ok(())
     }
 
-    fn insert(self, value: Value) -> Result<(), String> {
+    fn insert(mut self, value: Value) -> Result<(), String> {
         self.check_depth(&value)?;
         match self.parent {
             Value::Array(items) if self.key == "-" => items.push(value),
@@ -196,6 +202,7 @@ impl Place<'_> {
                     Ok(_) => why,
                     Err(_) => format!("value was not a proper array index: '{}': {why}", self.key),
                 })?;
+                *self.work += items.len() - at;
                 items.insert(at, value);
             }
             fields => fields[self.key] = value,
@@ -205,15 +212,19 @@ impl Place<'_> {
 
     fn take(self) -> Result<Value, String> {
         match self.parent {
-            Value::Array(items) => Ok(items.remove(index(&self.key, items.len())?)),
+            Value::Array(items) => {
+                let at = index(&self.key, items.len())?;
+                *self.work += items.len() - at;
+                Ok(items.remove(at))
+            }
             fields => (fields.as_object_mut().and_then(|fields| fields.remove(&self.key)))
                 .ok_or_else(|| format!("Unable to remove nonexistent key: {}: missing value", self.key)),
         }
     }
 
-    fn check_depth(&self, value: &Value) -> Result<(), String> {
-        if self.depth + depth(value) > DEPTH_LIMIT {
-            return Err(format!("the result would be nested deeper than kadmit's limit of {DEPTH_LIMIT} levels"));
+    fn check_depth(&mut self, value: &Value) -> Result<(), String> {
+        if self.depth + depth(value, self.work) > NESTING_LIMIT {
+            return Err(format!("the result would be nested deeper than kadmit's limit of {NESTING_LIMIT} levels"));
         }
         Ok(())
     }
@@ -228,10 +239,11 @@ fn index(key: &str, length: usize) -> Result<usize, String> {
         .ok_or_else(|| format!("Unable to access invalid index: {written}: invalid index referenced"))
 }
 
-fn depth(value: &Value) -> usize {
+fn depth(value: &Value, visited: &mut usize) -> usize {
+    *visited += 1;
     match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        Value::Array(items) => 1 + items.iter().map(|it| depth(it, visited)).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(|it| depth(it, visited)).max().unwrap_or(0),
         _ => 0,
     }
 }

@@ -136,7 +136,8 @@ fn owners(meta: ObjectMeta, check: &mut Check) {
             ("uid", "uid", owner.uid()),
         ];
         for (field, what, _) in parts.into_iter().filter(|part| part.2.is_empty()) {
-            let why = check.since(TERSE_MESSAGES, "must not be empty".to_owned(), format!("{what} must not be empty"));
+            let is_terse = check.has(TERSE_MESSAGES) && field == what;
+            let why = if is_terse { "must not be empty".to_owned() } else { format!("{what} must not be empty") };
             check.invalid(at.child(field), quoted(&owner.json()[field]), why);
         }
         if (group, version, owner.kind()) == ("", "v1", "Event") {

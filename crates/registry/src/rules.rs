@@ -5,7 +5,7 @@ use crate::{
     check::{Check, same, same_except},
 };
 use kadmit_api::{
-    Features, Resource, Status, decode,
+    Features, Object, Resource, Status, decode,
     field::Errors,
     schema::Shape,
     view::{metadata, metadata_mut},
@@ -35,6 +35,8 @@ pub(crate) struct Rules {
     pub warnings: fn(&Value, Option<&Value>, &Context) -> Vec<String>,
     /// What a trip through storage changes: an object comes back with its defaults filled in again.
     pub read_back: fn(&mut Value, &Features),
+    /// A field of the stored spec that clients are not shown.
+    pub hidden: fn(&Value) -> Option<&'static str>,
     pub convert: fn(&mut Value, &Resource),
     pub index: fn(&Value) -> Vec<String>,
     pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
@@ -74,6 +76,7 @@ impl Rules {
         validate_status: |_, _, _| {},
         warnings: |_, _, _| Vec::new(),
         read_back: |_, _| {},
+        hidden: |_| None,
         convert: |_, _| {},
         index: |_| Vec::new(),
         grace_period: |_, _| None,
@@ -149,6 +152,13 @@ impl Strategy for Rules {
             decode::as_stored(object, schema, features.release());
         }
         (self.read_back)(object, features);
+    }
+
+    fn as_shown(&self, mut object: Object) -> Object {
+        if let Some(field) = (self.hidden)(&object) {
+            copy_field(&mut std::sync::Arc::make_mut(&mut object)["spec"], &Value::Null, field);
+        }
+        object
     }
 
     fn convert(&self, object: &mut Value, to: &Resource) {

@@ -46,6 +46,11 @@ pub trait Strategy: Send + Sync {
         resource.schema.into_iter().for_each(|schema| decode::as_stored(object, schema, features.release()));
     }
 
+    /// What a client is shown of the stored object.
+    fn as_shown(&self, object: Object) -> Object {
+        object
+    }
+
     /// The terms by which the stored object can be found: see [`Objects::find`].
     fn index(&self, _object: &Value) -> Vec<String> {
         Vec::new()

@@ -18,8 +18,8 @@ pub use place::Place;
 pub use problem::Problem;
 pub use source::Source;
 
-/// The server allows 10,000 levels, which no stack of ours would survive.
-const NESTING_LIMIT: usize = 512;
+use kadmit_api::go_json::NESTING_LIMIT;
+
 /// For one source.
 const WARNING_LIMIT: usize = 100;
 

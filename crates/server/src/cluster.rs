@@ -55,6 +55,7 @@ impl Internals for Server {
     }
 
     fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Vec<String>, String> {
+        crate::pipeline::check_patched_size(object)?;
         let catalog = self.catalog();
         let served = catalog.beside(resource, resource.subresource).ok_or("the resource is no longer served")?;
         // What a patch adds to a custom resource is pruned only when it is stored.
@@ -66,8 +67,13 @@ impl Internals for Server {
         if let Some(fault) = findings.faults.iter().min_by_key(|fault| !fault.is_fatal()) {
             return Err(fault.to_string());
         }
-        served.strategy().default(object, resource, self.features());
         Ok(findings.unknown.iter().map(ToString::to_string).collect())
+    }
+
+    fn fill_defaults(&self, resource: &Resource, object: &mut Value) {
+        if let Some(served) = self.catalog().beside(resource, resource.subresource) {
+            served.strategy().default(object, resource, self.features());
+        }
     }
 
     fn convert(&self, object: &Object, to: &Resource) -> Object {

@@ -7,6 +7,8 @@ mod ownership;
 mod patch;
 mod update;
 
+pub(crate) use body::check_patched_size;
+
 use crate::{
     ApiRequest, Catalog, Response, Served, Server, actions,
     api_request::{Address, Verb},
@@ -83,7 +85,7 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
     let answer = journal.verdict().and(answer);
     tracing::debug!(code = answer.as_ref().map_or_else(|status| status.code, |(code, _)| *code), "answered");
     match answer {
-        Ok((code, body)) => Response::new(code, body, journal.finish(None)),
+        Ok((code, body)) => Response::new(code, parent.strategy().as_shown(body), journal.finish(None)),
         Err(status) => {
             retired::refusal(&status, server.features().release()).into_iter().for_each(|hint| journal.note(hint));
             Response::new(status.code, Arc::new(status.to_json()), journal.finish(Some(&status)))

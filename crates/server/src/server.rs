@@ -42,7 +42,7 @@ pub(crate) struct Fixed {
 impl Server {
     /// Answers a request, and lets the controllers come to rest.
     pub fn handle(&self, request: ApiRequest) -> Response {
-        pipeline::handle(self, request)
+        crate::with_stack(|| pipeline::handle(self, request))
     }
 
     /// An independent copy, with the same clock and seed. Objects are shared until one side changes them.

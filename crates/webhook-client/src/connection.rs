@@ -8,6 +8,7 @@ use hyper::{
     header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT},
 };
 use hyper_util::rt::TokioIo;
+use kadmit_admission::Reply;
 use parking_lot::Mutex;
 use rustls::{ClientConfig, pki_types::ServerName};
 use std::{error::Error, sync::Arc};
@@ -17,9 +18,6 @@ use tokio::{
 };
 use tokio_rustls::TlsConnector;
 use url::Url;
-
-/// Several times the patch that replaces the largest object.
-const REPLY_LIMIT: usize = 16 << 20;
 
 type Sender = SendRequest<Full<Bytes>>;
 pub(crate) type Fault = Box<dyn Error + Send + Sync>;
@@ -62,8 +60,8 @@ impl Endpoint {
         };
         let (head, body) = response.into_parts();
         let body =
-            Limited::new(body, REPLY_LIMIT).collect().await.map_err(|error| match error.is::<LengthLimitError>() {
-                true => format!("the reply is larger than {} MiB, which is kadmit's limit", REPLY_LIMIT >> 20).into(),
+            Limited::new(body, Reply::LIMIT).collect().await.map_err(|error| match error.is::<LengthLimitError>() {
+                true => Reply::too_large().into(),
                 false => error,
             })?;
         self.idle.lock().push(sender);

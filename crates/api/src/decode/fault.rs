@@ -58,7 +58,7 @@ pub enum FaultKind {
 
 impl Fault {
     pub(super) fn new(kind: FaultKind, wanted: Shape, trail: &[(&Struct, &Field)], depth: usize) -> Self {
-        let path = trail.iter().map(|(_, field)| format!(".{}{}", field.embedded, field.name)).collect::<String>();
+        let path = trail.iter().map(|(_, field)| format!(".{}", field.name)).collect::<String>();
         let go_field = trail.last().map(|(owner, _)| owner.short_name().to_owned() + &path).unwrap_or_default();
         let named = trail.last().and_then(|(_, field)| (0..depth).try_fold(field.go_type, |outer, _| element(outer)));
         let go_type = match (wanted, named) {

@@ -8,6 +8,8 @@ mod docs;
 mod escaping;
 mod explain;
 mod input;
+#[cfg(target_os = "linux")]
+mod limits;
 mod live;
 mod references;
 mod run;
@@ -33,12 +35,12 @@ struct Folder(TempDir);
 
 fn kadmit(folder: impl AsRef<Path>, arguments: &[&str]) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
-    command
-        .current_dir(folder)
-        .args(arguments)
-        .env("COLUMNS", "120")
-        .env_remove("RUST_LOG")
-        .env_remove("CLICOLOR_FORCE");
+    command.current_dir(folder).args(arguments);
+    finish(command)
+}
+
+fn finish(mut command: Command) -> Ran {
+    command.env("COLUMNS", "120").env_remove("RUST_LOG").env_remove("CLICOLOR_FORCE");
     let output = command.output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Ran { status: output.status.code().unwrap_or_else(|| panic!("kadmit was killed: {err}")), out, err }

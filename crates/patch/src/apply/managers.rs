@@ -91,6 +91,12 @@ impl Entry {
         text
     }
 
+    /// Conflicts are sorted by this. Upstream's is JSON, in which a manager with a subresource sorts first.
+    pub(super) fn identifier(&self) -> String {
+        let subresource = if self.subresource.is_empty() { "}" } else { "," };
+        format!(r#"{}"{}"{}"{subresource}{}"#, self.manager, self.operation, self.api_version, self.subresource)
+    }
+
     fn order(&self) -> [&str; 5] {
         [&self.operation, &self.time, &self.manager, &self.api_version, &self.subresource]
     }

@@ -175,7 +175,12 @@ impl Turn<'_> {
         for mutation in policy.rules.all.iter().take(if request.object.is_some() { usize::MAX } else { 0 }) {
             let verdict = request.changing(Stage::Rule, &mutation.name, |request| {
                 match mutation.make(policy, params, &Subject::new(request, matched, cluster), matched, cluster) {
-                    Ok(object) => request.object = Some(cluster.convert(&Arc::new(object), request.resource)),
+                    Ok(Some(object)) => {
+                        request.object = Some(cluster.convert(&Arc::new(object), request.resource));
+                        // The trip through JSON has cut the time in managedFields, so no webhook's patch will.
+                        request.owns_fields = false;
+                    }
+                    Ok(None) => {}
                     Err(Fault::Failed(why)) => return fail(request, policy, Some(binding), &why, "Invalid"),
                     Err(Fault::Fatal(status)) => return Err(status),
                 }
@@ -195,7 +200,7 @@ fn rehearse(turns: &[Turn], mut object: Option<Object>, request: &Request, clust
         subject.object = object.map(|object| cluster.convert(&object, matched));
         if policy.conditions.first_unmet(&subject, params) == Ok(None) {
             for mutation in &policy.rules.all {
-                if let Ok(made) = mutation.make(policy, params, &subject, matched, cluster) {
+                if let Ok(Some(made)) = mutation.make(policy, params, &subject, matched, cluster) {
                     subject.object = Some(Arc::new(made));
                 }
             }

@@ -63,7 +63,7 @@ impl Rules for Mutations {
 }
 
 impl Mutation {
-    /// The subject's object with the mutation made, and defaulted again.
+    /// The subject's object with the mutation made, and defaulted again; none if a `test` in its patch fails.
     pub(crate) fn make(
         &self,
         policy: &Policy<Mutations>,
@@ -71,11 +71,10 @@ impl Mutation {
         subject: &Subject,
         matched: &Resource,
         cluster: &dyn Cluster,
-    ) -> Result<Value, Fault> {
-        let before = subject.object.as_deref().unwrap_or(&Value::Null);
+    ) -> Result<Option<Value>, Fault> {
         let value =
             Scope::new(subject, params, &policy.variables).run(&self.expression).map_err(|why| why.to_string())?;
-        let mut object = before.clone();
+        let mut object = subject.object.as_deref().cloned().unwrap_or_default();
         if self.role == Role::ApplyConfiguration {
             let applied = merge(&mut object, &well_named(&value)?.to_configuration()?, matched, cluster);
             applied.map_err(|why| format!("error applying patch: {why}"))?;
@@ -84,14 +83,17 @@ impl Mutation {
         } else {
             match kadmit_patch::json(&mut object, &value.items().iter().map(operation).collect::<Result<_, _>>()?) {
                 Ok(()) => {}
-                Err(error) if error.is_failed_test() => return Ok(before.clone()),
+                Err(error) if error.is_failed_test() => return Ok(None),
                 Err(JsonPatchError::Undecodable(why) | JsonPatchError::Failed(why)) => {
                     return Err(format!("JSON Patch: {why}").into());
                 }
             }
         }
         let why = match cluster.decode(matched, &mut object) {
-            Ok(unknown) if unknown.is_empty() || matched.schema.is_none() => return Ok(object),
+            Ok(unknown) if unknown.is_empty() || matched.schema.is_none() => {
+                cluster.fill_defaults(matched, &mut object);
+                return Ok(Some(object));
+            }
             Ok(unknown) => {
                 let fields = unknown.iter().map(|field| format!("unknown field {}", go::quote(field)));
                 format!("strict decoding error: {}", go::join(fields, ", "))

@@ -103,8 +103,11 @@ impl<'a> Usage<'a> {
     }
 
     fn of_pod(&self, name: &str) -> Quantity {
+        let pod = Pod::of(self.object);
         match compute(name) {
-            _ if pod::is_finished(Pod::of(self.object)) => Quantity::default(),
+            _ if pod::is_finished(pod) || pod.metadata().deletion_grace_period_seconds() == Some(0) => {
+                Quantity::default()
+            }
             Some((side, resource)) => self.total(side).get(resource).unwrap_or_default(),
             None => count(1),
         }

@@ -3,7 +3,7 @@
 use crate::namespace_existence;
 use kadmit_admission::{About, Cluster, InitError, Operation, Phase, Plugin, Registration, Request, Setup, Verdict};
 use kadmit_api::{
-    Features, Status, View, decode,
+    Change, Features, Release, Status, View, decode,
     field::{Errors, Path},
     go, go_json,
     pod::{self, tolerations},
@@ -27,6 +27,8 @@ pub const POD_TOLERATION_RESTRICTION: Registration = Registration {
     start: |setup| Ok(Arc::new(Restriction::read(setup)?)),
 };
 
+/// A QoS class in the status is believed.
+const TRUSTS_THE_STATUS: Change = Change::since(Release::V1_29);
 const DEFAULTS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
 const WHITELIST: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
 
@@ -58,7 +60,11 @@ impl Plugin for Restriction {
                 request.because(format_args!("the {}'s default tolerations", scope(annotated.as_ref())));
             }
         }
-        if !pod::is_best_effort(request.view::<Pod>().spec()) {
+        let is_best_effort = match request.view::<Pod>().status().qos_class() {
+            class if !class.is_empty() && cluster.features().has(TRUSTS_THE_STATUS) => class == "BestEffort",
+            _ => pod::is_best_effort(request.view::<Pod>().spec()),
+        };
+        if !is_best_effort {
             request.because("a pod that is not BestEffort tolerates memory pressure");
             added.push(
                 json!({"effect": "NoSchedule", "key": "node.kubernetes.io/memory-pressure", "operator": "Exists"}),

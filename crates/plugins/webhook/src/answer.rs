@@ -49,39 +49,41 @@ impl Webhook {
         }
         let transport =
             |why: &str| Outcome::Failed(format!("failed to call webhook: Post {}: {why}", quote(&self.url())));
-        let (after, outcome) =
-            match reply {
-                Reply::Answered { after, .. } if after >= self.timeout => {
-                    (self.timeout, transport("context deadline exceeded"))
-                }
-                Reply::Answered { code, content_type, body, after } => {
-                    let answer = parse(code, &content_type, &body, cluster)
-                        .map_err(|why| format!("failed to call webhook: {why}"));
-                    let checked = answer.and_then(|answer| match answer.check(&review, phase) {
-                        Ok(()) => Ok(answer),
-                        Err(why) => Err(format!("received invalid webhook response: {why}")),
-                    });
-                    (after, checked.map_or_else(Outcome::Failed, Outcome::Answered))
-                }
-                Reply::Failed(why) => (Duration::ZERO, transport(&why)),
-                Reply::Unreachable => {
-                    request.journal.note(format!(
-                        "webhook {} has no stub and no live server, so it counts as unreachable",
-                        quote(&self.name)
-                    ));
-                    let service = self.client_config["service"]["name"].as_str();
-                    (
-                        Duration::ZERO,
-                        transport(&service.map_or("connection refused".to_owned(), |name| {
+        let (after, outcome) = match reply {
+            Reply::Answered { after, .. } if after >= self.timeout => {
+                (self.timeout, transport("context deadline exceeded"))
+            }
+            Reply::Answered { body, after, .. } if body.len() > Reply::LIMIT => (after, transport(&Reply::too_large())),
+            Reply::Answered { code, content_type, body, after } => {
+                let answer =
+                    parse(code, &content_type, &body, cluster).map_err(|why| format!("failed to call webhook: {why}"));
+                let checked = answer.and_then(|answer| match answer.check(&review, phase) {
+                    Ok(()) => Ok(answer),
+                    Err(why) => Err(format!("received invalid webhook response: {why}")),
+                });
+                (after, checked.map_or_else(Outcome::Failed, Outcome::Answered))
+            }
+            Reply::Failed(why) => (Duration::ZERO, transport(&why)),
+            Reply::Unreachable => {
+                request.journal.note(format!(
+                    "webhook {} has no stub and no live server, so it counts as unreachable",
+                    quote(&self.name)
+                ));
+                let service = self.client_config["service"]["name"].as_str();
+                (
+                    Duration::ZERO,
+                    transport(
+                        &service.map_or("connection refused".to_owned(), |name| {
                             format!("service {} not found", quote(name))
-                        })),
-                    )
-                }
-                Reply::NotEvaluated => {
-                    request.journal.not_evaluated(&self.name);
-                    (Duration::ZERO, Outcome::NotEvaluated)
-                }
-            };
+                        }),
+                    ),
+                )
+            }
+            Reply::NotEvaluated => {
+                request.journal.not_evaluated(&self.name);
+                (Duration::ZERO, Outcome::NotEvaluated)
+            }
+        };
         Ending { after, outcome }
     }
 
@@ -177,7 +179,7 @@ impl Answer {
 }
 
 fn parse(code: u16, content_type: &str, body: &[u8], cluster: &dyn Cluster) -> Result<Answer, String> {
-    let parsed: Result<Value, _> = serde_json::from_slice(body);
+    let parsed = kadmit_api::go_json::from_slice(body);
     if let Some(status) = parsed.as_ref().ok().filter(|it| it["kind"] == "Status" && it["status"] == "Failure") {
         return Err(status["message"].as_str().unwrap_or_default().to_owned());
     } else if !(200..=206).contains(&code) {

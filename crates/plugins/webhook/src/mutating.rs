@@ -1,6 +1,7 @@
 //! Calls mutating webhooks one after another, each on what the last left, and some again in a second round.
 
 use crate::{
+    account,
     answer::Outcome,
     webhook::{Selected, Webhook, Webhooks, in_version},
 };
@@ -70,6 +71,7 @@ impl Plugin for Dispatcher {
             });
             request.journal.decide(Some(MUTATING.name), verdict)?;
         }
+        account::settle(request, cluster)?;
         rounds.last_output = request.object.clone().filter(|_| !rounds.up_to_date.is_empty());
         *request.memory() = rounds;
         Ok(())
@@ -144,7 +146,7 @@ impl Turn<'_> {
         self.webhook.heed(&answer, request)?;
         match answer.patch() {
             None => Ok(Called::Unchanged),
-            Some(("JSONPatch", bytes)) => match serde_json::from_slice(&bytes) {
+            Some(("JSONPatch", bytes)) => match kadmit_api::go_json::from_slice(&bytes) {
                 Ok(operations) => self.patch(operations, request, cluster),
                 Err(why) => self.fail(&format!("received undecodable patch in webhook response: {why}"), request),
             },
@@ -180,6 +182,7 @@ impl Turn<'_> {
         self.annotate(request, "patch", [("patch", operations), ("patchType", "JSONPatch".into())]);
         // The patch's trip through JSON cuts the time in managedFields to seconds, which the server takes for a change.
         let (differs, cuts_time) = (patched != *before, std::mem::take(&mut request.owns_fields));
+        account::default_but_for_it(&mut patched, self.matched, cluster);
         if cuts_time && !differs {
             request.because("the first patch counts as a change even though it changes nothing");
         }

@@ -9,13 +9,15 @@ use crate::{
     workload::{self, TEMPLATE, number},
 };
 use kadmit_api::{
-    Editor, Features, Status, View, names,
+    Change, Editor, Features, Release, Status, View, names,
     selector::Selector,
     view::{metadata, metadata_mut},
     views::apps_v1::*,
 };
 use serde_json::Value;
 
+/// An update is no longer first validated as if it were new.
+const VALIDATES_ONCE: Change = Change::since(Release::V1_34);
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub(super) static RULES: Rules = Rules {
@@ -64,6 +66,9 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 }
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    if old.is_some() && !check.has(VALIDATES_ONCE) {
+        validate(object, None, check);
+    }
     let spec = DaemonSet::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     let (selector, at) = (spec.selector(), SPEC.child("selector"));

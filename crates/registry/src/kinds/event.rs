@@ -34,6 +34,9 @@ pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, validate, ..
 
 fn validate(event: &Value, old: Option<&Value>, check: &mut Check) {
     let resource = check.context.resource;
+    if !resource.group.is_empty() {
+        (check.context.note)("an Event of events.k8s.io is stored apart from those of the core group".into());
+    }
     let names = if resource.group.is_empty() {
         ["involvedObject", "reportingComponent", "message"]
     } else {

@@ -35,7 +35,8 @@ pub(super) static CLASS: Rules = Rules {
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let spec = Ingress::of(object).spec();
-    check.metadata_or_update(object, old, names::dns_subdomain);
+    old.into_iter().for_each(|old| check.metadata_update(object, old));
+    check.metadata(object, names::dns_subdomain);
     if let Some(default) = spec.default_backend().present() {
         backend(default, SPEC.child("defaultBackend"), check);
     } else if spec.rules().is_empty() {

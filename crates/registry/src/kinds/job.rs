@@ -134,7 +134,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let (job, spec) = (Job::of(object), Job::of(object).spec());
     check.metadata(object, names::dns_subdomain);
     if spec.manual_selector() != Some(true) && spec.selector().present().is_some() {
-        generated_selector(job, check);
+        generated_selector(job, old.map(Job::of), check);
     }
     with_selector(spec, check);
     if let Some(last) = spec.completions().filter(|count| *count > 0 && spec.completion_mode() == Some("Indexed")) {
@@ -154,7 +154,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn generated_selector(job: Job, check: &mut Check) {
+fn generated_selector(job: Job, old: Option<Job>, check: &mut Check) {
     let (labels, at) = (job.spec().template().metadata().labels(), TEMPLATE.child("metadata.labels"));
     let generated = generated_labels(job, check.context.features);
     for (key, wanted) in [1, 0, 3, 2].iter().filter_map(|index| generated.get(*index)) {
@@ -162,7 +162,8 @@ fn generated_selector(job: Job, check: &mut Check) {
             Some(value) if value == wanted => {}
             Some(_) => check.invalid(at.key(key), labels.json().clone(), format!("must be '{wanted}'")),
             // A Job from before the prefixed labels goes without them.
-            None if key.contains('/') => {}
+            None if key.contains('/')
+                && old.is_some_and(|old| !old.spec().template().metadata().labels().contains_key(key)) => {}
             None => check.required(at.key(key), format!("must be '{wanted}'")),
         }
     }

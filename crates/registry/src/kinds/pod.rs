@@ -24,6 +24,8 @@ use std::collections::BTreeMap;
 pub(super) const RESIZE_BETA: Change = Change::since(Release::V1_33);
 /// A negative grace period becomes one second.
 const NEGATIVE_GRACE_MENDED: Change = Change::since(Release::V1_29);
+/// A new pod keeps the QoS class that its status claims.
+const QOS_IS_BELIEVED: Change = Change::since(Release::V1_29);
 
 pub(super) static RULES: Rules = Rules {
     habits: RETURNS_DELETED,
@@ -155,7 +157,9 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 }
 
 fn prepare_new(pod: &mut PodMut, context: &Context) {
-    let class = pod::qos_class(pod.view().spec());
+    let claimed =
+        Some(pod.view().status().qos_class()).filter(|it| !it.is_empty() && context.features.has(QOS_IS_BELIEVED));
+    let class = claimed.unwrap_or_else(|| pod::qos_class(pod.view().spec())).to_owned();
     pod.json()["status"] = json!({"phase": "Pending", "qosClass": class});
     if !pod.view().spec().scheduling_gates().is_empty() {
         let since = context.features.has(CONDITION_IS_TIMED).then_some(context.now);

@@ -35,6 +35,7 @@ pub(super) static RULES: Rules = Rules {
     validate_status: validation::status,
     warnings,
     index,
+    hidden,
     ..Rules::NONE
 };
 
@@ -121,7 +122,7 @@ fn drop_what_the_type_lost(spec: &mut ServiceSpecMut, old: ServiceSpec, features
             }
         }
     };
-    let of_addresses = ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "internalTrafficPolicy"];
+    let of_addresses = ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"];
     drop_unless(&|it| it.type_() != "ExternalName", &of_addresses);
     drop_unless(&has_health_check, &["healthCheckNodePort"]);
     drop_unless(&|it| it.type_() == "LoadBalancer", &["allocateLoadBalancerNodePorts", "loadBalancerClass"]);
@@ -131,6 +132,11 @@ fn drop_what_the_type_lost(spec: &mut ServiceSpecMut, old: ServiceSpec, features
     if has_node_ports(old) && !has_node_ports(spec.view()) && spec.view().ports().iter().all(had) {
         spec.ports().each().for_each(|mut port| drop(port.node_port().clear()));
     }
+}
+
+/// It stays in storage, where the mutating phase and a delete see it.
+fn hidden(object: &Value) -> Option<&'static str> {
+    (Service::of(object).spec().type_() == "ExternalName").then_some("internalTrafficPolicy")
 }
 
 fn index(object: &Value) -> Vec<String> {

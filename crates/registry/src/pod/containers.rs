@@ -192,6 +192,9 @@ fn resize_policy(policies: List<ContainerResizePolicy>, spec: PodSpec, at: Path,
 
 fn restart_rules(container: Container, at: Path, check: &mut Check) {
     let rules = container.restart_policy_rules();
+    if !rules.is_empty() {
+        (check.context.note)("a container's restartPolicyRules are checked only in part".into());
+    }
     if container.restart_policy().is_none() && !rules.is_empty() {
         check.required(at.child("restartPolicy"), "must specify restartPolicy when restart rules are used");
     }

@@ -78,6 +78,7 @@ fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
         }
     }
     if let Some(reference) = source.file_key_ref().present() {
+        (check.context.note)("a fileKeyRef is checked only in part".into());
         let at = at.child("fileKeyRef");
         check.required_format(at.child("key"), reference.key(), formats::variable_name);
         check.required_format(at.child("volumeName"), reference.volume_name(), names::dns_label);

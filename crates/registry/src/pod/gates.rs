@@ -47,7 +47,6 @@ const GATED: &[(Gate, &[&[&str]])] = &[
         Gate::ProbeTerminationGracePeriod,
         &[
             &["*", "livenessProbe", "terminationGracePeriodSeconds"],
-            &["*", "readinessProbe", "terminationGracePeriodSeconds"],
             &["*", "startupProbe", "terminationGracePeriodSeconds"],
         ],
     ),

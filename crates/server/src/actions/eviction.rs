@@ -20,7 +20,12 @@ use std::{cell::Cell, sync::Arc};
 
 const MOST_DISRUPTED_PODS: usize = 2000;
 
-pub(super) fn evict(exchange: &Exchange, request: &Request) -> Answer {
+pub(super) fn evict(exchange: &Exchange, request: &mut Request) -> Answer {
+    if request.dry_run
+        && let Some(options) = request.object_mut().and_then(|it| it.get_mut("deleteOptions"))
+    {
+        options["dryRun"] = json!(["All"]);
+    }
     exchange.judge(request)?;
     let options = request.view::<Eviction>().delete_options();
     let dry_run = request.dry_run || !options.dry_run().is_empty();

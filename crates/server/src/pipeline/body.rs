@@ -7,6 +7,7 @@ use kadmit_api::{
     Gate, Kind, Status,
     decode::{Fault, Location},
     go,
+    go_json::NESTING_LIMIT,
     view::{self, metadata, metadata_mut},
 };
 use serde_json::Value;
@@ -14,8 +15,8 @@ use serde_json::Value;
 const BODY_LIMIT: usize = 3_145_728;
 /// etcd's default limit on one request.
 const STORED_LIMIT: usize = 1_572_864;
-/// The server allows 10,000, which no stack of ours would survive.
-const NESTING_LIMIT: usize = 512;
+/// The server lets webhooks and policies grow an object without bound, only to find that it cannot be stored.
+const PATCHED_LIMIT: usize = 8 << 20;
 
 /// Why JSON is not an object of its kind.
 pub(super) enum Undecodable {
@@ -135,6 +136,16 @@ pub(super) fn check_size(body: &Value) -> Verdict {
             "the body is nested more than {NESTING_LIMIT} levels deep, which is kadmit's limit"
         ))),
         Some(size) if size > BODY_LIMIT => Err(too_large(format_args!("limit is {BODY_LIMIT}"))),
+        Some(_) => Ok(()),
+    }
+}
+
+pub(crate) fn check_patched_size(object: &Value) -> Result<(), String> {
+    match printed_size(object, 0) {
+        None => Err(format!("the object is nested more than {NESTING_LIMIT} levels deep, which is kadmit's limit")),
+        Some(size) if size > PATCHED_LIMIT => {
+            Err(format!("the object is larger than {} MiB, which is kadmit's limit", PATCHED_LIMIT >> 20))
+        }
         Some(_) => Ok(()),
     }
 }

@@ -39,15 +39,31 @@ impl Exchange<'_> {
         let options = self.read_options(options)?;
         let dry_run = !DeleteOptions::of(&options).dry_run().is_empty();
         self.retrying(|| {
-            let (stored, mut options) = (self.existing()?, options.clone());
-            let deletion = self
+            let (mut stored, mut options) = (self.existing()?, options.clone());
+            let mut deletion = self
                 .journal
                 .stage(Stage::Preparation, "preparation", || self.plan_deletion(self.parent, &stored, &mut options))?;
-            if !matches!(deletion, Deletion::Pending) {
+            let admit = |stored: &Object| {
                 let mut request = self.admission(Operation::Delete);
                 (request.old, request.options, request.dry_run) = (Some(stored.clone()), &options, dry_run);
                 self.server.chain.mutate(&mut request, self.server)?;
-                self.judge(&request)?;
+                self.judge(&request).map(drop)
+            };
+            if !matches!(deletion, Deletion::Pending) {
+                admit(&stored)?;
+            }
+            // Upstream admits a change on the way out and then the removal. It stores the change if that is a mark.
+            if let Deletion::Remove(marked) = &mut deletion
+                && *marked != stored
+                && !dry_run
+            {
+                if metadata(marked).deletion_timestamp().is_some() {
+                    if let Err(raced) = self.server.write(self.parent, Some(&stored), Write::Put(marked)) {
+                        return Ok(Err(raced));
+                    }
+                    stored = marked.clone();
+                }
+                admit(&stored)?;
             }
             let removed = matches!(deletion, Deletion::Remove(_));
             let done = self.journal.stage(Stage::Storage, "storage", || {

@@ -76,10 +76,11 @@ impl Exchange<'_> {
     }
 }
 
-/// A strategic patch's result is converted without JSON in between, and the converter has its own words.
-fn unconvertible(fault: &Fault) -> String {
+/// The result of a strategic patch or an apply is converted without JSON in between, and the converter has its own words.
+pub(super) fn unconvertible(fault: &Fault) -> String {
     let found = match &fault.kind {
         _ if fault.is_fatal() => return fault.to_string(),
+        FaultKind::NotBase64(_) => return format!("error decoding from json: {fault}"),
         FaultKind::WrongType(Value::Bool(_)) => "bool",
         FaultKind::WrongType(Value::Number(number)) if number.is_i64() => "int64",
         FaultKind::WrongType(Value::Number(_)) | FaultKind::WrongNumber(_) => "float64",

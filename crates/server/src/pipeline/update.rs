@@ -78,6 +78,7 @@ impl Exchange<'_> {
             request.object_mut().map_or(Ok(()), |object| self.prepare_change(self.served, object, stored))
         })?;
         self.validate(self.served, request.view(), Some(stored))?;
+        request.old = Some(self.parent.strategy().as_shown(stored.clone()));
         let stamp = self.judge(&request)?;
         let written = request.changing(Stage::Storage, "storage", |request| {
             let outcome = if self.completes_deletion(request.view(), stored) && !self.sent.dry_run {

@@ -184,7 +184,10 @@ fn each<T: Sync, U: Send>(items: &[T], map: impl Fn(usize, &T) -> U + Sync) -> V
     if let [only] = items {
         return vec![map(0, only)];
     }
-    // As deep a stack as the main thread has, for objects at the nesting limit. This fails only if it was done before.
-    let _ = rayon::ThreadPoolBuilder::new().stack_size(8 << 20).build_global();
-    items.par_iter().enumerate().with_max_len(1).map(|(index, item)| map(index, item)).collect()
+    items
+        .par_iter()
+        .enumerate()
+        .with_max_len(1)
+        .map(|(index, item)| kadmit_server::with_stack(|| map(index, item)))
+        .collect()
 }

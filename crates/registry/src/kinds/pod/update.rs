@@ -7,8 +7,12 @@ use crate::{
     pod::{self, CONTAINER_LISTS, annotations::MIRROR, gates::REQUIRED, profiles::CONTAINER_APP_ARMOR},
     rules::copy_field,
 };
-use kadmit_api::{Editor, Gate, go, views::core_v1::*};
+use kadmit_api::{Change, Editor, Gate, Release, go, views::core_v1::*};
 use serde_json::Value;
+
+/// Between these two, any update is checked for a change of QoS class.
+const QOS_IS_CHECKED: Change = Change::since(Release::V1_29);
+const QOS_IS_LEFT_TO_RESIZE: Change = Change::since(Release::V1_32);
 
 const MUTABLE: &str = "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations),`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)";
 
@@ -48,6 +52,10 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
         }
     }
     if !same(spec.json(), old_spec.json()) {
+        let checks_qos = check.has(QOS_IS_CHECKED) && !check.has(QOS_IS_LEFT_TO_RESIZE);
+        if checks_qos && pod::qos_class(spec) != pod::qos_class(old_spec) {
+            check.invalid(METADATA, pod.status().qos_class(), "Pod QoS is immutable");
+        }
         the_rest(spec, old_spec, check);
     }
 }

@@ -5,9 +5,11 @@ use crate::{
     check::{Check, METADATA, SPEC, STATUS, Seen, quoted},
     ip,
 };
-use kadmit_api::{Gate, View, field::Path, names, view::metadata, views::core_v1::*};
+use kadmit_api::{Change, Gate, Release, View, field::Path, names, view::metadata, views::core_v1::*};
 use serde_json::Value;
 
+/// An error names the wrong source range, and not the whole list.
+const NAMES_THE_RANGE: Change = Change::since(Release::V1_30);
 const RANGES_ANNOTATION: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const ONLY_FOR_LOAD_BALANCERS: &str = "may only be used when `type` is 'LoadBalancer'";
 
@@ -162,9 +164,14 @@ fn source_ranges(object: &Value, check: &mut Check) {
     if spec.type_() != "LoadBalancer" {
         check.forbidden(at, ONLY_FOR_LOAD_BALANCERS);
     }
+    let (why, before) = ("must be a list of IP ranges. For example, 10.240.0.0/24,10.250.0.0/24 ", check.0.len());
+    let is_annotation = spec.load_balancer_source_ranges().is_empty();
     for (index, range) in ranges.iter().enumerate() {
-        let at = if spec.load_balancer_source_ranges().is_empty() { at } else { at.index(index) };
-        check.cidr(at, range.trim(), "must be a list of IP ranges. For example, 10.240.0.0/24,10.250.0.0/24 ");
+        check.cidr(if is_annotation { at } else { at.index(index) }, range.trim(), why);
+    }
+    if check.0.len() > before && !check.has(NAMES_THE_RANGE) {
+        check.0.truncate(before);
+        check.invalid(at, if is_annotation { ranges.join(",") } else { format!("[{}]", ranges.join(" ")) }, why);
     }
 }
 
