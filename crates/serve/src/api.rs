@@ -13,11 +13,10 @@ use crate::{
     viewer::{self, Viewer},
     watch,
 };
-use hyper::Method;
 use kadmit_analysis::{secrets::Concealer, story::Story};
 use kadmit_api::{Access, Status, intern};
 use kadmit_scenario::Target;
-use kadmit_server::{Response, Server};
+use kadmit_server::{Response, Served, Server};
 use percent_encoding::percent_decode_str;
 use std::sync::Arc;
 
@@ -51,8 +50,15 @@ impl Api {
     }
 
     fn resource(self: Arc<Self>, call: &Call, route: &Route) -> Result<Reply, Status> {
-        let catalog = self.server.catalog();
-        let Some(served) = catalog.resource(&route.api_version(), route.resource, "") else {
+        let (catalog, verb) =
+            (self.server.catalog(), route.verb(&call.head.method, call.switch("watch") == Some(true)));
+        let fits = |served: &&Arc<Served>| match served.resource.namespaced {
+            true => route.name.is_empty() || !route.namespace.is_empty(),
+            false => route.namespace.is_empty(),
+        };
+        let Some(served) = catalog.resource(&route.api_version(), route.resource, "").filter(fits) else {
+            // Only a user who could use a resource is told that there is none.
+            self.server.permit(&call.user, &route.access(verb))?;
             let mut built_in = catalog.versions().iter().filter(|it| it.served[0].definition().is_none());
             return if built_in.any(|it| it.group == route.group) {
                 Err(reply::no_such_resource())
@@ -60,18 +66,12 @@ impl Api {
                 Ok(no_page())
             };
         };
-        let (method, is_collection) = (&call.head.method, route.name.is_empty());
-        let lacks_namespace = served.resource.namespaced && route.namespace.is_empty();
-        if (!served.resource.namespaced && !route.namespace.is_empty()) || (lacks_namespace && !is_collection) {
-            return Err(reply::no_such_resource());
-        }
-        let watches = route.watches || (is_collection && call.switch("watch") == Some(true));
-        let collection = |verb| Collection::open(&self, call, route, served, verb);
-        let reply = match *method {
-            Method::GET if watches => watch::begin(self.clone(), call, collection("watch")?),
-            Method::GET if is_collection => collection("list")?.list(&self, call),
-            _ if lacks_namespace => Err(reply::no_such_method()),
-            Method::DELETE if is_collection => collection("deletecollection")?.delete(&self, call, route),
+        let collection = || Collection::open(&self, call, route, served, verb);
+        let reply = match verb {
+            "watch" => watch::begin(self.clone(), call, collection()?),
+            "list" => collection()?.list(&self, call),
+            _ if served.resource.namespaced && route.namespace.is_empty() => Err(reply::no_such_method()),
+            "deletecollection" => collection()?.delete(&self, call, route),
             _ => return object::answer(&self, call, route, served),
         };
         Ok(reply::with_warnings(reply?, [served.resource.deprecation]))

@@ -1,5 +1,6 @@
 //! What a URL's path names.
 
+use hyper::Method;
 use kadmit_api::Access;
 
 /// The path of a collection, an object or a subresource.
@@ -12,7 +13,7 @@ pub(crate) struct Route<'a> {
     pub(crate) name: &'a str,
     pub(crate) subresource: &'a str,
     /// Whether it has the old prefix `watch`.
-    pub(crate) watches: bool,
+    watches: bool,
 }
 
 impl<'a> Route<'a> {
@@ -36,6 +37,21 @@ impl<'a> Route<'a> {
 
     pub(crate) fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.to_owned() } else { format!("{}/{}", self.group, self.version) }
+    }
+
+    /// The verb that an authorizer is asked about; empty for a method that has none.
+    pub(crate) fn verb(&self, method: &Method, asks_to_watch: bool) -> &'static str {
+        match (method, self.name.is_empty()) {
+            (&Method::GET, is_collection) if self.watches || (is_collection && asks_to_watch) => "watch",
+            (&Method::GET, true) => "list",
+            (&Method::GET, false) => "get",
+            (&Method::DELETE, true) => "deletecollection",
+            (&Method::DELETE, false) => "delete",
+            (&Method::POST, _) => "create",
+            (&Method::PUT, _) => "update",
+            (&Method::PATCH, _) => "patch",
+            _ => "",
+        }
     }
 
     pub(crate) fn access(&self, verb: &'a str) -> Access<'a> {

@@ -82,6 +82,7 @@ fn a_collection_has_verbs_of_its_own() {
     };
     ask("GET", "").refuses(403, r#"User "bob" cannot list"#);
     ask("GET", "?watch=true").refuses(403, "cannot watch");
+    client.raw("GET /api/v1/nothing", "Impersonate-User: bob\n", b"").refuses(403, r#"cannot list resource "nothing""#);
     ask("DELETE", "/a").refuses(403, "cannot delete resource");
     assert_eq!(names(&ask("GET", "?fieldSelector=metadata.name=a").json(200)), ["a"]);
     assert_eq!(names(&ask("DELETE", "").json(200)), ["a"]);

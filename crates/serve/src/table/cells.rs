@@ -130,6 +130,19 @@ pub(super) fn service_ports(service: &Value) -> String {
     joined(all(service, "spec.ports[*]").into_iter().map(port).collect(), ",", NONE)
 }
 
+pub(super) fn endpoints(endpoints: &Value) -> String {
+    const SHOWN: usize = 3;
+    let mut found = Vec::new();
+    for subset in all(endpoints, "subsets[*]") {
+        let (ips, ports) = (texts(subset, "addresses[*].ip"), texts(subset, "ports[*].port"));
+        let join = |ip: &String, port| if ip.contains(':') { format!("[{ip}]:{port}") } else { format!("{ip}:{port}") };
+        found.extend(ports.iter().flat_map(|port| ips.iter().map(move |ip| join(ip, port))));
+        found.extend(ips.into_iter().filter(|_| ports.is_empty()));
+    }
+    let more = found.split_off(found.len().min(SHOWN)).len();
+    joined(found, ",", NONE) + &if more > 0 { format!(" + {more} more...") } else { String::new() }
+}
+
 pub(super) fn ingress_ports(ingress: &Value) -> String {
     if all(ingress, "spec.tls[*]").is_empty() { "80" } else { "80, 443" }.to_owned()
 }

@@ -64,6 +64,7 @@ const KINDS: &[(&str, &[Column])] = &[
         column("Available", Number("status.availableReplicas")),
         AGE, CONTAINERS, IMAGES, SELECTOR,
     ]),
+    ("endpoints", &[NAME, column("Endpoints", Own(cells::endpoints)), AGE]),
     ("events", &[
         column("Last Seen", Own(cells::last_seen)),
         column("Type", Text("type", "")),
@@ -73,7 +74,7 @@ const KINDS: &[(&str, &[Column])] = &[
         wide("Source", Text("source.component", "")),
         column("Message", Text("message", "")),
         wide("First Seen", Since("firstTimestamp", "<unknown>")),
-        wide("Count", Number("count")),
+        wide("Count", Text("count", "1")),
         Column { priority: 1, ..NAME },
     ]),
     ("ingresses.networking.k8s.io", &[
