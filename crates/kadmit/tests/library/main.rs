@@ -2,6 +2,7 @@
 
 mod chain;
 mod concurrency;
+mod nesting;
 mod properties;
 
 use serde_json::{Value, json};

@@ -33,7 +33,8 @@ async fn watch(how: watcher::Config) -> Result<Vec<String>, Box<dyn Error>> {
                 let pod = serde_json::from_value(json!({"metadata": {"name": "web"}, "spec": spec}))?;
                 pods.create(&Default::default(), &pod).await?;
             }
-            Event::Apply(pod) => {
+            // As on a real server, a pod is marked for deletion before it goes, which is one more change.
+            Event::Apply(pod) if pod.metadata.deletion_timestamp.is_none() => {
                 let policy = pod.spec.as_ref().and_then(|spec| spec.containers[0].image_pull_policy.as_deref());
                 seen.push(format!("{} is pulled {}", pod.name_any(), policy.unwrap_or_default()));
                 pods.delete(&pod.name_any(), &Default::default()).await?;
