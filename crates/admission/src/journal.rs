@@ -3,7 +3,11 @@
 use crate::{Phase, Stage, Trace, Verdict, trace::Recorder};
 use kadmit_api::{Object, Status};
 use serde::Serialize;
-use std::{cell::RefCell, collections::BTreeMap, fmt};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 /// The running record of one request.
 #[derive(Default)]
@@ -13,6 +17,8 @@ pub struct Journal {
     past_refusals: bool,
     /// The stages that a refusal has left so far, innermost first.
     blamed: RefCell<Vec<String>>,
+    /// Containers that share a port get a warning for each pair, which can be very many.
+    warned: RefCell<BTreeSet<String>>,
 }
 
 /// What a [`Journal`] holds at the end.
@@ -72,7 +78,9 @@ impl Journal {
         let warning = warning.into();
         if !warning.is_empty() {
             self.trace(|recorder| recorder.warn(&warning));
-            push_new(&mut self.record.borrow_mut().warnings, warning);
+            if self.warned.borrow_mut().insert(warning.clone()) {
+                self.record.borrow_mut().warnings.push(warning);
+            }
         }
     }
 

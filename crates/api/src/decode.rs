@@ -9,7 +9,7 @@ pub use fault::{Fault, FaultKind, Location, Step};
 use crate::{
     Release, go,
     schema::{Field, Shape, Struct},
-    view::key::Key,
+    view::key::{self, Key},
 };
 use serde_json::{Map, Value};
 
@@ -100,7 +100,7 @@ impl Decoder {
         for field in missing.into_iter().chain(known.filter(|field| is_always_printed(field))) {
             let mut zero = Value::Null;
             self.field(&mut zero, schema, field);
-            fields.insert(field.name.to_owned(), zero);
+            key::insert(fields, field.name, zero);
         }
     }
 
@@ -118,6 +118,13 @@ impl Decoder {
     fn inside(&mut self, step: impl Fn() -> Step, visit: impl FnOnce(&mut Self)) {
         let (unknown, faults) = (self.findings.unknown.len(), self.findings.faults.len());
         visit(self);
+        if (unknown, faults) != (self.findings.unknown.len(), self.findings.faults.len()) {
+            self.locate(unknown, faults, &step);
+        }
+    }
+
+    #[cold]
+    fn locate(&mut self, unknown: usize, faults: usize, step: &dyn Fn() -> Step) {
         let new_faults = self.findings.faults[faults..].iter_mut().map(|fault| &mut fault.at);
         for location in self.findings.unknown[unknown..].iter_mut().chain(new_faults) {
             location.0.insert(0, step());

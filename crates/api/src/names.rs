@@ -40,6 +40,9 @@ pub fn dns_1035_label(name: &str) -> Vec<String> {
 
 /// A name with an optional domain before a slash, such as a label's key.
 pub fn qualified_name(text: &str) -> Vec<String> {
+    if text.len() <= 63 && is_word(text) {
+        return Vec::new();
+    }
     let rule = || {
         let rule = "must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
         mismatch(rule, QUALIFIED, &["MyName", "my.name", "123-abc"])
@@ -85,22 +88,21 @@ pub fn mismatch(rule: &str, pattern: &str, examples: &[&str]) -> String {
     format!("{rule} ({lead}{examples}regex used for validation is '{pattern}')")
 }
 
-fn is_label(text: &str) -> bool {
-    is_made_of(text, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), b"-")
+fn is_label(text: impl AsRef<[u8]>) -> bool {
+    is_made_of(text.as_ref(), |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), |byte| byte == b'-')
 }
 
 fn is_subdomain(text: &str) -> bool {
-    text.split('.').all(is_label)
+    text.as_bytes().split(|byte| *byte == b'.').all(is_label)
 }
 
 fn is_word(text: &str) -> bool {
-    is_made_of(text, |byte| byte.is_ascii_alphanumeric(), b"-_.")
+    is_made_of(text.as_bytes(), |byte| byte.is_ascii_alphanumeric(), |byte| matches!(byte, b'-' | b'_' | b'.'))
 }
 
-fn is_made_of(text: &str, anywhere: impl Fn(u8) -> bool, inside: &[u8]) -> bool {
-    let bytes = text.as_bytes();
+fn is_made_of(bytes: &[u8], anywhere: impl Fn(u8) -> bool, inside: impl Fn(u8) -> bool) -> bool {
     [bytes.first(), bytes.last()].iter().all(|end| end.is_some_and(|byte| anywhere(*byte)))
-        && bytes.iter().all(|byte| anywhere(*byte) || inside.contains(byte))
+        && bytes.iter().all(|byte| anywhere(*byte) || inside(*byte))
 }
 
 /// Why the server's own client would not even ask for an object of that name.

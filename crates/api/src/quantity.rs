@@ -103,15 +103,17 @@ impl<'a> Written<'a> {
         let digits = |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
         let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), digits);
-        let after_letters = suffix.trim_start_matches(|letter| "eEinumkKMGTP".contains(letter));
-        if text.is_empty() || !digits(after_letters.strip_prefix(['+', '-']).unwrap_or(after_letters)).1.is_empty() {
+        let (format, power) = if text.is_empty() {
             return Err(QuantityError::Form);
-        }
-        let (format, power) = if let Some(index) = DECIMAL.iter().position(|known| *known == suffix) {
+        } else if let Some(index) = DECIMAL.iter().position(|known| *known == suffix) {
             (Format::Decimal, 3 * index as i64 - 9)
         } else if let Some(index) = BINARY.iter().position(|known| *known == suffix) {
             (Format::Binary, index as i64)
         } else {
+            let after_letters = suffix.trim_start_matches(|letter| "eEinumkKMGTP".contains(letter));
+            if !digits(after_letters.strip_prefix(['+', '-']).unwrap_or(after_letters)).1.is_empty() {
+                return Err(QuantityError::Form);
+            }
             let power = suffix.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i32>().ok());
             (Format::Exponent, power.ok_or(QuantityError::Suffix)?.into())
         };
@@ -162,8 +164,26 @@ impl FromStr for Quantity {
     type Err = QuantityError;
 
     fn from_str(text: &str) -> Result<Self, QuantityError> {
-        Written::read(text).map(|written| written.quantity())
+        everyday(text).map_or_else(|| Written::read(text).map(|written| written.quantity()), Ok)
     }
+}
+
+/// Nearly every amount is a small whole number with a common suffix, which needs no rounding and cannot overflow.
+fn everyday(text: &str) -> Option<Quantity> {
+    let (whole, suffix) = text.as_bytes().split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let (unit, format) = match suffix {
+        _ if !(1..=9).contains(&whole.len()) => return None,
+        b"m" => (NANOS / 1000, Format::Decimal),
+        b"" => (NANOS, Format::Decimal),
+        b"k" => (NANOS * 1000, Format::Decimal),
+        b"M" => (NANOS * 1_000_000, Format::Decimal),
+        b"Ki" => (NANOS << 10, Format::Binary),
+        b"Mi" => (NANOS << 20, Format::Binary),
+        b"Gi" => (NANOS << 30, Format::Binary),
+        _ => return None,
+    };
+    let whole = whole.iter().fold(0, |amount, digit| amount * 10 + u32::from(digit - b'0'));
+    Some(Quantity { nanos: i128::from(whole) * unit, format })
 }
 
 impl fmt::Display for Quantity {
@@ -277,6 +297,12 @@ mod tests {
             let quantity: Quantity = text.parse().unwrap();
             let again: Quantity = quantity.to_string().parse().unwrap();
             prop_assert_eq!(quantity, again);
+        }
+
+        #[test]
+        fn an_everyday_amount_reads_as_any_other(text in "[0-9]{1,9}(m|k|M|Ki|Mi|Gi)?") {
+            let parts = |quantity: Quantity| (quantity.nanos, quantity.format);
+            prop_assert_eq!(everyday(&text).map(parts), Some(parts(Written::read(&text).unwrap().quantity())));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The Go structs behind the built-in kinds, for all releases at once.
 
-use crate::{Release, Releases};
+use crate::{Release, Releases, view::key::Key};
 use std::fmt;
 
 #[allow(non_upper_case_globals)]
@@ -34,7 +34,7 @@ impl Struct {
 
     /// The field with that JSON name, if the release has it.
     pub fn field(&self, name: &str, release: Release) -> Option<&'static Field> {
-        let candidates = &self.fields[self.fields.partition_point(|field| field.name < name)..];
+        let candidates = &self.fields[self.fields.partition_point(|field| Key::of(field.name) < Key::of(name))..];
         candidates.iter().take_while(|field| field.name == name).find(|field| field.releases.contains(release))
     }
 

@@ -44,6 +44,7 @@ pub enum IntOrString<'a> {
 }
 
 /// The metadata of an object of any kind.
+#[inline]
 pub fn metadata(object: &Value) -> views::meta_v1::ObjectMeta<'_> {
     read(object, "metadata")
 }
@@ -56,7 +57,19 @@ pub fn metadata_mut(object: &mut Value) -> views::meta_v1::ObjectMetaMut<'_> {
 /// Reads one field.
 #[inline]
 pub fn read<'a, T: View<'a>>(parent: &'a Value, key: &str) -> T {
-    T::of(parent.as_object().and_then(|fields| fields.get(key::Key::of(key))).unwrap_or(&NULL))
+    T::of(get(parent, key).unwrap_or(&NULL))
+}
+
+/// As `Value::get`, but quicker.
+#[inline]
+pub fn get<'a>(parent: &'a Value, key: &str) -> Option<&'a Value> {
+    key::get(parent.as_object()?, key)
+}
+
+/// As `Value::get_mut`, but quicker.
+#[inline]
+pub fn get_mut<'a>(parent: &'a mut Value, key: &str) -> Option<&'a mut Value> {
+    key::get_mut(parent.as_object_mut()?, key)
 }
 
 macro_rules! scalars {

@@ -49,7 +49,12 @@ fn main() {
     });
     tenfold("containers in a pod", 50, |count| {
         let mut pod = work.pod.clone();
-        let container = |index| renamed(&work.pod["spec"]["containers"][0], "/name", index);
+        // Like the real server, kadmit warns of each pair of containers that share a port.
+        let container = |index: usize| {
+            let mut container = renamed(&work.pod["spec"]["containers"][0], "/name", index);
+            container["ports"] = json!([{"name": format!("http-{index}"), "containerPort": 8000 + index}]);
+            container
+        };
         pod["spec"]["containers"] = (0..count).map(container).collect();
         work.admit(&work.server(plain()), &pod, 20)
     });

@@ -35,6 +35,8 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+// Only the command that runs is built. A doc comment on a struct of its arguments would replace its help.
+#[command(defer = true)]
 enum Command {
     /// Replay scenario files, and check their expectations
     Run(run::Args),

@@ -5,7 +5,7 @@ use kadmit_api::{
     Change, Gate, Quantity, Release,
     field::{BadValue, Errors, Path, Problem},
     go, names,
-    view::{IntOrString, Map},
+    view::{IntOrString, Map, read},
 };
 use serde_json::Value;
 use std::ops::{Deref, DerefMut};
@@ -96,7 +96,7 @@ impl<'a> Check<'a> {
 
     /// Requires each of those fields of a struct, which hold text or lists.
     pub fn all_given(&mut self, at: Path, parent: &Value, fields: &[&str]) {
-        for field in fields.iter().filter(|field| go::is_empty(&parent[**field])) {
+        for field in fields.iter().filter(|field| go::is_empty(read(parent, field))) {
             self.required(at.child(field), "");
         }
     }
@@ -122,7 +122,7 @@ impl<'a> Check<'a> {
     /// Checks each of those numeric fields of a struct.
     pub fn all_non_negative(&mut self, at: Path, parent: &Value, fields: &[&str]) {
         for field in fields {
-            self.non_negative(at.child(field), parent[*field].as_i64());
+            self.non_negative(at.child(field), read::<&Value>(parent, field).as_i64());
         }
     }
 

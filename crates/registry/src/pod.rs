@@ -22,7 +22,8 @@ mod own_resources;
 mod probes;
 
 use kadmit_api::{
-    Quantity, View,
+    Quantity,
+    view::{List, read},
     views::core_v1::{Container, PodSpec},
 };
 
@@ -32,8 +33,8 @@ pub(crate) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "
 /// Every container, with its list and its place there. An ephemeral container has all of a container's fields.
 pub(crate) fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = (&'static str, usize, Container<'_>)> {
     CONTAINER_LISTS.into_iter().flat_map(move |list| {
-        let items = spec.json()[list].as_array().into_iter().flatten();
-        items.enumerate().map(move |(index, container)| (list, index, Container::of(container)))
+        let items = read::<List<Container>>(spec.json(), list).iter();
+        items.enumerate().map(move |(index, container)| (list, index, container))
     })
 }
 

@@ -219,6 +219,5 @@ fn looks_like_head(head: &Value) -> bool {
 /// `file` is no word of `seccompProfile`.
 fn has_word(text: &str, word: &str) -> bool {
     let is_capital = word.starts_with(char::is_uppercase);
-    text.contains(word)
-        && text.match_indices(word).any(|(at, _)| is_capital || !text[..at].ends_with(char::is_alphabetic))
+    memchr::memmem::find_iter(text.as_bytes(), word).any(|at| is_capital || !text[..at].ends_with(char::is_alphabetic))
 }

@@ -5,11 +5,19 @@ use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
+use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use ring::{
     digest::{SHA256, digest},
     rand::{self, SystemRandom},
 };
-use rustls::{ServerConfig, pki_types::PrivateKeyDer};
+use rustls::{
+    ServerConfig,
+    crypto::{
+        CryptoProvider,
+        ring::kx_group::{SECP256R1, X25519},
+    },
+    pki_types::PrivateKeyDer,
+};
 use serde_json::json;
 use std::{
     fs,
@@ -39,18 +47,22 @@ impl Credentials {
             address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
         let names = ["localhost".to_owned(), address.ip().to_string()];
-        let made = rcgen::generate_simple_self_signed(names).map_err(io::Error::other)?;
-        let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+        // The default for keys and for their exchange is P-384, with which ring takes longer than all the rest of start-up.
+        let pair = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).map_err(io::Error::other)?;
+        let certificate =
+            CertificateParams::new(names).and_then(|it| it.self_signed(&pair)).map_err(io::Error::other)?;
+        let key = PrivateKeyDer::Pkcs8(pair.serialize_der().into());
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider =
+            Arc::new(CryptoProvider { kx_groups: vec![X25519, SECP256R1], ..rustls::crypto::ring::default_provider() });
         let tls = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
-            .and_then(|config| config.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key))
+            .and_then(|config| config.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key))
             .map_err(io::Error::other)?;
         let secret = rand::generate::<[u8; 32]>(&SystemRandom::new());
         let secret = secret.map_err(|_| io::Error::other("the system gives no random numbers"))?;
         let token = BASE64_URL_SAFE_NO_PAD.encode(secret.expose());
-        Ok((Self { url: format!("https://{address}"), certificate: made.cert.pem(), token }, Arc::new(tls).into()))
+        Ok((Self { url: format!("https://{address}"), certificate: certificate.pem(), token }, Arc::new(tls).into()))
     }
 
     /// Digests are compared, so that the time taken says nothing of the token.

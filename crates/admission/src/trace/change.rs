@@ -1,8 +1,11 @@
 //! The difference between two JSON values, as a list of edits.
 
-use kadmit_api::decode::{Location, Step};
+use kadmit_api::{
+    decode::{Location, Step},
+    view,
+};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// How far ahead a list is searched for an item that has moved up, which keeps long lists linear.
 const LOOKAHEAD: usize = 64;
@@ -57,25 +60,31 @@ pub fn diff(before: &Value, after: &Value) -> Vec<Change> {
 
 #[derive(Default)]
 struct Differ {
-    path: Vec<Step>,
     changes: Vec<Change>,
 }
 
 impl Differ {
     fn compare(&mut self, before: Option<&Value>, after: Option<&Value>) {
         match (before, after) {
-            (Some(Value::Object(before)), Some(Value::Object(after))) => {
-                for key in before.keys().filter(|key| !after.contains_key(*key)).chain(after.keys()) {
-                    self.at(|| Step::Key(key.clone()), before.get(key), after.get(key));
-                }
-            }
+            (Some(Value::Object(before)), Some(Value::Object(after))) => self.maps(before, after),
             (Some(Value::Array(before)), Some(Value::Array(after))) => self.lists(before, after),
             _ if before == after => {}
-            _ => self.changes.push(Change {
-                path: Location(self.path.clone()),
-                before: before.cloned(),
-                after: after.cloned(),
-            }),
+            _ => {
+                self.changes.push(Change { path: Location(Vec::new()), before: before.cloned(), after: after.cloned() })
+            }
+        }
+    }
+
+    /// Removals come first. Most maps have the same keys as they had, and are walked side by side.
+    fn maps(&mut self, before: &Map<String, Value>, after: &Map<String, Value>) {
+        if before.len() == after.len() && before.keys().eq(after.keys()) {
+            for ((key, old), new) in before.iter().zip(after.values()) {
+                self.at(|| Step::Key(key.clone()), Some(old), Some(new));
+            }
+        } else {
+            for key in before.keys().filter(|key| !after.contains_key(*key)).chain(after.keys()) {
+                self.at(|| Step::Key(key.clone()), before.get(key), after.get(key));
+            }
         }
     }
 
@@ -97,15 +106,14 @@ impl Differ {
         }
     }
 
-    fn at(&mut self, step: impl FnOnce() -> Step, before: Option<&Value>, after: Option<&Value>) {
-        if before != after {
-            self.path.push(step());
-            self.compare(before, after);
-            self.path.pop();
-        }
+    /// Changes learn where they are on the way out, so what is the same costs no paths.
+    fn at(&mut self, step: impl Fn() -> Step, before: Option<&Value>, after: Option<&Value>) {
+        let known = self.changes.len();
+        self.compare(before, after);
+        self.changes[known..].iter_mut().for_each(|change| change.path.0.insert(0, step()));
     }
 }
 
 fn is_same_item(one: &Value, other: &Value) -> bool {
-    one.get("name").map_or(one == other, |name| other.get("name") == Some(name))
+    view::get(one, "name").map_or_else(|| one == other, |name| view::get(other, "name") == Some(name))
 }

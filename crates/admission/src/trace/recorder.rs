@@ -2,21 +2,28 @@
 
 use super::{Entry, Outcome, Stage, Trace, diff};
 use kadmit_api::{Object, Status};
-use std::sync::Arc;
+use serde_json::Value;
+use std::sync::{Arc, Weak};
 
 #[derive(Default)]
 pub(crate) struct Recorder {
     pub(crate) trace: Trace,
     /// Counted from zero.
     pub(crate) round: u8,
-    /// The entries that have begun and not ended, each with the object that it began with.
+    /// The entries that have begun and not ended. One with children, whose changes may undo each other, keeps the object
+    /// that it began with.
     open: Vec<(Entry, Option<Object>)>,
-    /// Holding the object makes the next edit copy it, and only that edit.
+    /// A copy of the object that follows its changes, which is cheaper than a new copy for each stage.
     last_seen: Option<Object>,
+    /// The object itself, which leaves this address when it is edited.
+    address: Weak<Value>,
 }
 
 impl Recorder {
     pub(crate) fn open(&mut self, stage: Stage, name: &str, object: Option<&Object>) {
+        if let Some((_, first_seen @ None)) = self.open.last_mut() {
+            first_seen.clone_from(&self.last_seen);
+        }
         self.observe(object);
         let entry = Entry {
             stage,
@@ -29,13 +36,13 @@ impl Recorder {
             refusal: None,
             children: Vec::new(),
         };
-        self.open.push((entry, self.last_seen.clone()));
+        self.open.push((entry, None));
     }
 
     pub(crate) fn close(&mut self, refusal: Option<&Status>, object: Option<&Object>) {
         self.observe(object);
         let Some((mut entry, first_seen)) = self.open.pop() else { return };
-        let changed = first_seen.zip(self.last_seen.as_ref()).is_some_and(|(first, last)| first != *last);
+        let changed = if first_seen.is_some() { first_seen != self.last_seen } else { !entry.changes.is_empty() };
         if refusal.is_some() {
             (entry.outcome, entry.refusal) = (Outcome::Refused, refusal.cloned());
         } else if changed {
@@ -69,13 +76,13 @@ impl Recorder {
 
     /// Credits the current entry with whatever has changed since the last look.
     fn observe(&mut self, object: Option<&Object>) {
-        let Some(object) = object else { return };
-        match (self.last_seen.replace(object.clone()), self.open.last_mut()) {
-            (None, _) => self.trace.input = Some(object.clone()),
-            (Some(before), Some((entry, _))) if !Arc::ptr_eq(&before, object) => {
-                entry.changes.extend(diff(&before, object))
-            }
-            _ => {}
+        let Some(object) = object.filter(|object| Arc::as_ptr(object) != self.address.as_ptr()) else { return };
+        self.address = Arc::downgrade(object);
+        let last_seen = self.last_seen.get_or_insert_with(|| self.trace.input.insert(object.clone()).clone());
+        let changes = diff(last_seen, object);
+        changes.iter().for_each(|change| _ = change.apply(Arc::make_mut(last_seen)));
+        if let Some((entry, _)) = self.open.last_mut() {
+            entry.changes.extend(changes);
         }
     }
 }

@@ -85,12 +85,12 @@ impl<'a, T: View<'a>> Map<'a, T> {
 
     /// The value at that key.
     pub fn get(self, key: &str) -> Option<T> {
-        self.0.get(key).map(T::of)
+        super::get(self.0, key).map(T::of)
     }
 
     /// Whether the key is there.
     pub fn contains_key(self, key: &str) -> bool {
-        self.0.get(key).is_some()
+        super::get(self.0, key).is_some()
     }
 
     /// The number of entries.

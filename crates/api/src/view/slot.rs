@@ -1,6 +1,6 @@
 //! The place of one field in an object that is being edited.
 
-use super::{Editor, key::Key};
+use super::{Editor, key};
 use serde_json::{Map, Value};
 use std::marker::PhantomData;
 
@@ -27,22 +27,22 @@ impl<'a, T> Slot<'a, T> {
     pub fn set(self, value: impl Into<Value>) {
         let value = value.into();
         if self.omit_empty && self.is_unset(&value) {
-            self.parent.remove(Key::of(self.key));
+            key::remove(self.parent, self.key);
         } else {
-            self.parent.insert(self.key.to_owned(), value);
+            key::insert(self.parent, self.key, value);
         }
     }
 
     /// Sets the field if it is unset, as Go sees that: nil for a pointer, and otherwise zero or empty.
     pub fn or(self, default: impl Into<Value>) {
-        if self.parent.get(Key::of(self.key)).is_none_or(|value| self.is_unset(value)) {
+        if key::get(self.parent, self.key).is_none_or(|value| self.is_unset(value)) {
             self.set(default);
         }
     }
 
     /// Gives the field its zero value, and returns what it held.
     pub fn clear(self) -> Option<Value> {
-        let held = self.parent.remove(Key::of(self.key))?;
+        let held = key::remove(self.parent, self.key)?;
         if !self.omit_empty {
             let zero = match held {
                 Value::String(_) if !self.pointer => "".into(),
@@ -50,7 +50,7 @@ impl<'a, T> Slot<'a, T> {
                 Value::Bool(_) if !self.pointer => false.into(),
                 _ => Value::Null,
             };
-            self.parent.insert(self.key.to_owned(), zero);
+            key::insert(self.parent, self.key, zero);
         }
         Some(held)
     }
@@ -61,10 +61,10 @@ impl<'a, T> Slot<'a, T> {
 
     fn or_null(self) -> &'a mut Value {
         // Looking twice is cheaper than allocating the key for `entry`.
-        if !self.parent.contains_key(Key::of(self.key)) {
-            self.parent.insert(self.key.to_owned(), Value::Null);
+        if key::get(self.parent, self.key).is_none() {
+            key::insert(self.parent, self.key, Value::Null);
         }
-        &mut self.parent[Key::of(self.key)]
+        key::get_mut(self.parent, self.key).expect("it was just put there")
     }
 }
 
@@ -78,7 +78,7 @@ impl<'a, T: Editor<'a>> Slot<'a, T> {
 
     /// Edits the struct if it is there.
     pub fn present(self) -> Option<T> {
-        self.parent.get_mut(Key::of(self.key)).filter(|value| !value.is_null()).map(T::of)
+        key::get_mut(self.parent, self.key).filter(|value| !value.is_null()).map(T::of)
     }
 }
 
@@ -93,7 +93,7 @@ impl<'a, T> Slot<'a, Vec<T>> {
 
     /// Keeps only the items that pass.
     pub fn retain(self, keep: impl FnMut(&Value) -> bool) {
-        if let Some(Value::Array(items)) = self.parent.get_mut(Key::of(self.key)) {
+        if let Some(Value::Array(items)) = key::get_mut(self.parent, self.key) {
             items.retain(keep);
             if items.is_empty() {
                 self.clear();
@@ -105,7 +105,7 @@ impl<'a, T> Slot<'a, Vec<T>> {
 impl<'a, T: Editor<'a>> Slot<'a, Vec<T>> {
     /// Edits each item.
     pub fn each(self) -> impl Iterator<Item = T> + use<'a, T> {
-        self.parent.get_mut(Key::of(self.key)).and_then(Value::as_array_mut).into_iter().flatten().map(T::of)
+        key::get_mut(self.parent, self.key).and_then(Value::as_array_mut).into_iter().flatten().map(T::of)
     }
 }
 
@@ -117,7 +117,7 @@ impl<'a> Slot<'a, Entries> {
 
     /// Removes one entry, and returns what it held.
     pub fn remove(self, key: &str) -> Option<Value> {
-        let entries = self.parent.get_mut(Key::of(self.key))?.as_object_mut()?;
+        let entries = key::get_mut(self.parent, self.key)?.as_object_mut()?;
         let held = entries.remove(key);
         if entries.is_empty() {
             self.clear();
@@ -127,10 +127,11 @@ impl<'a> Slot<'a, Entries> {
 
     /// Edits each value in place.
     pub fn each(self) -> impl Iterator<Item = (&'a String, &'a mut Value)> {
-        self.parent.get_mut(Key::of(self.key)).and_then(Value::as_object_mut).into_iter().flatten()
+        key::get_mut(self.parent, self.key).and_then(Value::as_object_mut).into_iter().flatten()
     }
 }
 
+#[inline]
 fn object(value: &mut Value) -> &mut Map<String, Value> {
     if !value.is_object() {
         *value = Value::Object(Map::new());

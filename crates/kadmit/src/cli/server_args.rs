@@ -44,7 +44,7 @@ pub(super) struct ServerArgs {
     _shown: Shown,
 }
 
-/// These are here for help, completion and suggestions. Their values arrive by the carrier, with all the others.
+// These are here for help, completion and suggestions. Their values arrive by the carrier, with all the others.
 #[derive(clap::Args)]
 #[command(next_help_heading = APISERVER)]
 struct Shown {
@@ -101,18 +101,20 @@ fn read_authorities(path: &Path) -> Result<Authorities, Problem> {
 /// Hands kube-apiserver's flags, of which there are some 200, to the carrier of a command that has one.
 pub(super) fn wrap_apiserver_flags(arguments: impl Iterator<Item = OsString>, cli: &Command) -> Vec<OsString> {
     let (mut arguments, mut wrapped) = (arguments, Vec::new());
-    let mut command: Option<&Command> = None;
+    let mut command: Option<Command> = None;
     while let Some(argument) = arguments.next() {
         let flag = argument.to_str().and_then(|text| text.strip_prefix("--"));
         let name = flag.map(|flag| flag.split('=').next().unwrap_or(flag).replace('_', "-"));
-        let takes_value = command.zip(name).and_then(|(command, name)| {
+        let takes_value = command.as_mut().zip(name).and_then(|(command, name)| {
+            // A subcommand has no arguments until it is built.
+            command.build();
             let own = |name: &str| command.get_arguments().find(|arg| arg.get_long() == Some(name));
             let is_ours = name == "help" || own(&name).is_some_and(|arg| arg.get_help_heading() != Some(APISERVER));
             own(CARRIER).filter(|_| !is_ours).and_then(|_| Flags::takes_value(&name))
         });
         let Some((flag, takes_value)) = flag.zip(takes_value) else {
             let is_last = argument == "--";
-            command = command.or_else(|| cli.find_subcommand(&argument).filter(|_| !wrapped.is_empty()));
+            command = command.or_else(|| cli.find_subcommand(&argument).filter(|_| !wrapped.is_empty()).cloned());
             wrapped.push(argument);
             wrapped.extend(arguments.by_ref().take(if is_last { usize::MAX } else { 0 }));
             continue;

@@ -17,18 +17,15 @@ pub(super) struct Comparison {
 impl Comparison {
     pub(super) fn of<'v>(before: Option<&'v Value>, after: Option<&'v Value>, schema: Schema) -> Self {
         let mut comparison = Self::default();
-        if before == after {
-            return comparison;
+        match (before, after) {
+            (None, Some(new)) => return Self { written: Fields::all_of(new, schema), ..comparison },
+            _ if before == after => return comparison,
+            _ => {}
         }
-        (comparison.written.member, comparison.removed.member) = (before.is_none(), after.is_none());
+        comparison.removed.member = after.is_none();
         let shape = after.filter(|value| !value.is_null()).or(before).unwrap_or(&Value::Null);
         match schema.form(shape) {
             Form::Whole => comparison.written.member = after.is_some(),
-            Form::Map if before.is_none() => {
-                for (key, new) in after.and_then(Value::as_object).into_iter().flatten() {
-                    comparison.insert(named(key), Self::of(None, Some(new), schema.at(key)));
-                }
-            }
             Form::Map => {
                 let entries = |value: Option<&'v Value>| value.and_then(Value::as_object).into_iter().flatten();
                 for (key, [old, new]) in pairs(entries(before), entries(after)) {

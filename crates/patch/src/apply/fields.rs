@@ -52,6 +52,24 @@ impl Fields {
         fields
     }
 
+    /// Every place in a value that is new.
+    pub(super) fn all_of(value: &Value, schema: Schema) -> Self {
+        let children = match (value, schema.form(value)) {
+            (Value::Object(entries), Form::Map) => {
+                let child = |key: &str, inner: &Value| match inner {
+                    Value::Object(_) | Value::Array(_) => Self::all_of(inner, schema.at(key)),
+                    _ => Self { member: true, children: BTreeMap::new() },
+                };
+                entries.iter().map(|(key, inner)| (named(key), child(key, inner))).collect()
+            }
+            (Value::Array(items), Form::List) => {
+                items.iter().map(|item| (schema.element(item), Self::all_of(item, schema.item()))).collect()
+            }
+            _ => BTreeMap::new(),
+        };
+        Self { member: true, children }
+    }
+
     pub(super) fn read(json: &Value) -> Self {
         let entries = json.as_object().into_iter().flatten().filter(|(element, _)| element.get(1..2) == Some(":"));
         let children: BTreeMap<String, Self> =
@@ -60,12 +78,12 @@ impl Fields {
     }
 
     pub(super) fn into_json(self) -> Value {
-        let mut entries = Map::new();
-        if self.member && !self.children.is_empty() {
-            entries.insert(".".to_owned(), Map::new().into());
+        if self.children.is_empty() {
+            return Map::new().into();
         }
-        entries.extend(self.children.into_iter().map(|(element, child)| (element, child.into_json())));
-        Value::Object(entries)
+        let itself = self.member.then(|| (".".to_owned(), Map::new().into()));
+        let children = self.children.into_iter().map(|(element, child)| (element, child.into_json()));
+        Value::Object(itself.into_iter().chain(children).collect())
     }
 
     pub(super) fn is_empty(&self) -> bool {

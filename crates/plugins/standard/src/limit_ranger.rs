@@ -96,17 +96,16 @@ impl<'a> Defaults<'a> {
         for (side, word, defaults) in
             [(Side::Requests, "request", &self.requests), (Side::Limits, "limit", &self.limits)]
         {
-            let mut given = Vec::new();
-            for (&resource, &amount) in defaults {
-                if !side.of(container.view().resources()).contains_key(resource) {
-                    let mut resources = container.resources();
-                    (if side == Side::Requests { resources.requests() } else { resources.limits() })
-                        .insert(resource, amount);
-                    given.push(resource);
-                }
+            let own = side.of(container.view().resources());
+            let given: Vec<&str> = defaults.keys().copied().filter(|resource| !own.contains_key(resource)).collect();
+            if given.is_empty() {
+                continue;
             }
-            if !given.is_empty() {
-                clauses.push(format!("{} {word} for {sort} {}", given.join(", "), container.view().name()));
+            clauses.push([&given.join(", "), word, "for", sort, container.view().name()].join(" "));
+            let mut resources = container.resources();
+            for resource in given {
+                let amounts = if side == Side::Requests { resources.requests() } else { resources.limits() };
+                amounts.insert(resource, defaults[resource]);
             }
         }
     }

@@ -5,13 +5,14 @@ mod secrets;
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
 use kadmit_api::{
-    Change, Object, Release, Status, View,
+    Change, Editor, Object, Release, Status, View,
     go::quote,
     names, pod,
     view::Stored,
-    views::core_v1::{ContainerMut, Pod, PodMut, PodSpec, PodSpecMut, ServiceAccount},
+    views::core_v1::{ContainerMut, Pod, PodMut, PodSpec, PodSpecMut, ServiceAccount, VolumeMut},
 };
 use serde_json::{Value, json};
+use std::sync::LazyLock;
 
 /// The ServiceAccount plugin.
 pub const SERVICE_ACCOUNT: Registration = Registration {
@@ -126,9 +127,14 @@ fn mount_token(spec: &mut PodSpecMut, cluster: &dyn Cluster) {
 
 /// The odd 3607 seconds mark the token as one whose life the server may extend.
 fn token_volume(name: &str) -> Value {
-    json!({"name": name, "projected": {"defaultMode": 420, "sources": [
-        {"serviceAccountToken": {"expirationSeconds": 3607, "path": "token"}},
-        {"configMap": {"items": [{"key": "ca.crt", "path": "ca.crt"}], "name": "kube-root-ca.crt"}},
-        {"downwardAPI": {"items": [{"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}, "path": "namespace"}]}},
-    ]}})
+    static VOLUME: LazyLock<Value> = LazyLock::new(|| {
+        json!({"projected": {"defaultMode": 420, "sources": [
+            {"serviceAccountToken": {"expirationSeconds": 3607, "path": "token"}},
+            {"configMap": {"items": [{"key": "ca.crt", "path": "ca.crt"}], "name": "kube-root-ca.crt"}},
+            {"downwardAPI": {"items": [{"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}, "path": "namespace"}]}},
+        ]}})
+    });
+    let mut volume = VOLUME.clone();
+    VolumeMut::of(&mut volume).name().set(name);
+    volume
 }

@@ -66,7 +66,7 @@ pub(crate) fn app_armor_profile(profile: &str, at: Path, check: &mut Check) {
 
 /// A profile that is given both ways must be the same.
 pub(crate) fn agree_with_fields(annotations: Map<&str>, spec: PodSpec, at: Path, check: &mut Check) {
-    if annotations.is_empty() {
+    if !profiles::are_annotated(annotations) {
         return;
     }
     let own = spec.security_context();

@@ -2,7 +2,7 @@
 
 use super::CONTAINER_LISTS;
 use crate::{formats::is_made_of, kinds::claim, resources};
-use kadmit_api::{Change, Editor, Features, Gate, Release, views::core_v1::*};
+use kadmit_api::{Change, Editor, Features, Gate, Release, view, views::core_v1::*};
 use serde_json::{Value, json};
 
 /// Only pods get `hostPort` from `hostNetwork`, and no longer templates.
@@ -41,7 +41,7 @@ pub(crate) fn spec(spec: &mut PodSpecMut, features: &Features) {
 
 pub(crate) fn each_container(spec: &mut PodSpecMut, lists: &[&str], mut edit: impl FnMut(ContainerMut)) {
     for list in lists {
-        items(spec.json().get_mut(list)).map(ContainerMut::of).for_each(&mut edit);
+        items(view::get_mut(spec.json(), list)).map(ContainerMut::of).for_each(&mut edit);
     }
 }
 

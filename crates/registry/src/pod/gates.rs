@@ -1,6 +1,6 @@
 //! The fields of a pod spec that are dropped while their feature gate is off.
 
-use kadmit_api::{Change, Editor, Features, Gate, Release, views::core_v1::PodSpecMut};
+use kadmit_api::{Change, Editor, Features, Gate, Release, view, views::core_v1::PodSpecMut};
 use serde_json::Value;
 
 /// A restart policy that makes no sidecar is dropped with the restart rules, where it used to be refused.
@@ -124,10 +124,14 @@ fn any(value: &Value, path: &[&str], test: &dyn Fn(&Value) -> bool) -> bool {
 fn edit(value: &mut Value, path: &[&str], change: &dyn Fn(&mut serde_json::Map<String, Value>, &str)) -> bool {
     match (value, path) {
         (Value::Array(items), _) => items.iter_mut().fold(false, |found, item| edit(item, path, change) | found),
-        (Value::Object(fields), [field]) => fields.contains_key(*field).then(|| change(fields, field)).is_some(),
-        (Value::Object(fields), ["*", rest @ ..]) => super::CONTAINER_LISTS
+        (value, ["*", rest @ ..]) => super::CONTAINER_LISTS
             .iter()
-            .fold(false, |found, list| fields.get_mut(*list).is_some_and(|it| edit(it, rest, change)) | found),
+            .fold(false, |found, list| view::get_mut(value, list).is_some_and(|it| edit(it, rest, change)) | found),
+        (value, [field, ..]) if view::get(value, field).is_none() => false,
+        (Value::Object(fields), [field]) => {
+            change(fields, field);
+            true
+        }
         (Value::Object(fields), [field, rest @ ..]) => {
             let found = fields.get_mut(*field).is_some_and(|inner| edit(inner, rest, change));
             // A lifecycle that held only a stop signal goes too.

@@ -37,7 +37,10 @@ pub(super) fn of(volume: &str, kind: &str, source: &Value, warnings: &mut Vec<St
 }
 
 fn paths(source: &Value) -> impl Iterator<Item = &str> {
-    read::<List<&Value>>(source, "items").iter().chain([source]).filter_map(|item| item.get("path")?.as_str())
+    read::<List<&Value>>(source, "items")
+        .iter()
+        .chain([source])
+        .filter_map(|item| read::<&Value>(item, "path").as_str())
 }
 
 fn overlap(a: File, b: File) -> bool {

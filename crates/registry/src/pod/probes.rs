@@ -1,7 +1,7 @@
 //! A container's probes and lifecycle hooks.
 
 use crate::{check::Check, formats};
-use kadmit_api::{Change, Gate, Release, View, field::Path, views::core_v1::*};
+use kadmit_api::{Change, Gate, Release, View, field::Path, view, views::core_v1::*};
 use serde_json::Value;
 
 /// The refusal of a sleep names the gate that allows one of zero.
@@ -22,7 +22,7 @@ pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mu
         }
     }
     for field in ["livenessProbe", "readinessProbe", "startupProbe"] {
-        let (Some(probe), at) = (container.json().get(field).map(Probe::of), at.child(field)) else { continue };
+        let (Some(probe), at) = (view::get(container.json(), field).map(Probe::of), at.child(field)) else { continue };
         handler(probe.json(), spec, at, check);
         let counts = ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"];
         check.all_non_negative(at, probe.json(), &counts);
@@ -41,7 +41,7 @@ pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mu
 fn handler(handler: &Value, spec: PodSpec, handler_at: Path, check: &mut Check) {
     let mut actions = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"]
         .into_iter()
-        .filter_map(|field| Some((field, handler.get(field)?)));
+        .filter_map(|field| Some((field, view::get(handler, field)?)));
     let Some((field, action)) = actions.next() else {
         return check.required(handler_at, "must specify a handler type");
     };

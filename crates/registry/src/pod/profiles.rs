@@ -105,3 +105,10 @@ pub(crate) fn field_for(annotation: &str) -> Option<Value> {
         }
     }
 }
+
+/// Whether any annotation gives a profile.
+pub(crate) fn are_annotated(annotations: Map<&str>) -> bool {
+    annotations
+        .keys()
+        .any(|key| [POD_SECCOMP, CONTAINER_SECCOMP, CONTAINER_APP_ARMOR].iter().any(|it| key.starts_with(it)))
+}

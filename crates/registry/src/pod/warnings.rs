@@ -15,6 +15,7 @@ use kadmit_api::{
     view::{List, Map, read},
     views::core_v1::*,
 };
+use std::collections::BTreeMap;
 
 /// Null selectors and negative grace periods get warnings, and a variable may build on its earlier value.
 const MORE_WARNINGS: Change = Change::since(Release::V1_29);
@@ -130,6 +131,9 @@ fn annotations(annotations: Map<&str>, spec: PodSpec, root: Path, features: &Fea
     }
     let mut warn = |key: &str, why: &str| warnings.push(format!("{}: {why}", root.entry("metadata.annotations", key)));
     RETIRED_ANNOTATIONS.iter().filter(|(key, _)| annotations.contains_key(key)).for_each(|(key, why)| warn(key, why));
+    if !profiles::are_annotated(annotations) {
+        return;
+    }
     let seccomp = if features.has(SECCOMP_ANNOTATIONS_RETIRED) {
         r#"non-functional in v1.27+; use the "seccompProfile" field instead"#
     } else {
@@ -208,13 +212,12 @@ fn container(container: Container, at: Path, features: &Features, warnings: &mut
 }
 
 fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String>) {
-    let all = || {
-        containers(spec).flat_map(|(list, container, it)| {
-            it.ports().iter().enumerate().map(move |(index, port)| ((list, container, index), port))
-        })
-    };
+    let all = containers(spec).flat_map(|(list, container, it)| {
+        it.ports().iter().enumerate().map(move |(index, port)| ((list, container, index), port))
+    });
+    let (mut by_number, mut by_name) = (BTreeMap::<_, Vec<(_, ContainerPort)>>::new(), BTreeMap::new());
     let path = |(list, container, index): (&str, usize, usize)| format!("{at}.{list}[{container}].ports[{index}]");
-    for (count, (place, port)) in all().enumerate() {
+    for (place, port) in all {
         if !port.host_ip().is_empty() && port.host_port() == 0 {
             let (name, inside, protocol) = (port.name(), port.container_port(), port.protocol());
             let dump = format!(
@@ -223,10 +226,8 @@ fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String
             );
             warnings.push(format!("{}: hostIP set without hostPort: {dump}", path(place)));
         }
-        let earlier = || all().take(count);
-        let inside = (port.container_port(), port.protocol());
-        for (other_place, other) in earlier().filter(|(_, other)| (other.container_port(), other.protocol()) == inside)
-        {
+        let earlier = by_number.entry((port.container_port(), port.protocol())).or_default();
+        for &(other_place, other) in earlier.iter() {
             let what = match (port.host_port(), other.host_port()) {
                 (own, others) if own == others && port.host_ip() == other.host_ip() => "duplicate port definition",
                 (0, _) | (_, 0) => "overlapping port definition",
@@ -237,8 +238,9 @@ fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String
             };
             warnings.push(format!("{}: {what} with {}", path(place), path(other_place)));
         }
-        let namesake = earlier().find(|(_, other)| !port.name().is_empty() && other.name() == port.name());
-        if let Some((first, _)) = namesake.filter(|_| features.has(PORT_NAME_WARNINGS)) {
+        earlier.push((place, port));
+        let first = *by_name.entry(port.name()).or_insert(place);
+        if first != place && !port.name().is_empty() && features.has(PORT_NAME_WARNINGS) {
             let (here, first, name) = (path(place), path(first), go::quote(port.name()));
             warnings.push(format!(
                 "{here}: duplicate port name {name} with {first}, services and probes that select ports by name will use {first}"
