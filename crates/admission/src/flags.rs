@@ -32,6 +32,9 @@ const MODELLED: &[&str] = &[
     "service-node-port-range",
 ];
 
+/// The flags whose value is a line of CSV. So quotes that no shell has removed make one name of `"A,B"`.
+const CSV: [&str; 3] = ["admission-control", "disable-admission-plugins", "enable-admission-plugins"];
+
 /// Why the server does not start.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -49,14 +52,17 @@ pub struct Flags(Vec<(String, String)>);
 impl Flags {
     /// Reads `--name=value`, `--name value` and `--switch`, as that release does.
     pub fn parse(arguments: &[impl AsRef<str>], release: Release) -> Result<Self, StartupError> {
-        let mut flags = Vec::new();
+        let (mut flags, mut strays) = (Vec::new(), Vec::new());
         let mut arguments = arguments.iter().map(AsRef::as_ref);
         while let Some(argument) = arguments.next() {
             let Some(flag) = argument.strip_prefix("--").or_else(|| argument.starts_with("-v").then(|| &argument[1..]))
             else {
-                return Err(
-                    format!("\"kube-apiserver\" does not take any arguments, got [{}]", go::quote(argument)).into()
-                );
+                if let Some(letter) = argument.strip_prefix('-').and_then(|rest| rest.chars().next()) {
+                    let message = format!("unknown shorthand flag: '{letter}' in {argument}");
+                    return Err(StartupError { message, hints: vec!["a flag begins with two dashes".to_owned()] });
+                }
+                strays.push(argument);
+                continue;
             };
             let (written, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
             let name = written.replace('_', "-");
@@ -64,9 +70,13 @@ impl Flags {
                 return Err(unknown(written, release));
             };
             let value = value.or_else(|| if takes_value { arguments.next() } else { Some("true") });
-            flags.push((name, value.ok_or_else(|| format!("flag needs an argument: --{written}"))?.to_owned()));
+            let value = value.ok_or_else(|| format!("flag needs an argument: --{written}"))?;
+            if CSV.contains(&name.as_str()) {
+                values::csv(value).map_err(|why| invalid_argument(&name, value, why))?;
+            }
+            flags.push((name, value.to_owned()));
         }
-        Ok(Self(flags))
+        if strays.is_empty() { Ok(Self(flags)) } else { Err(no_flags(&strays)) }
     }
 
     /// Whether some release has a flag of that name and, if so, whether it takes a value.
@@ -101,6 +111,9 @@ impl Flags {
     /// The comma-separated items of every use of a flag. Spaces are part of an item.
     pub fn list(&self, name: &str) -> Vec<&str> {
         let values = self.0.iter().filter(|flag| flag.0 == name && !flag.1.is_empty());
+        if CSV.contains(&name) {
+            return values.flat_map(|flag| values::csv(&flag.1).unwrap_or_default()).collect();
+        }
         values.flat_map(|flag| flag.1.split(',')).collect()
     }
 
@@ -164,12 +177,27 @@ fn known(release: Option<Release>) -> impl Iterator<Item = (&'static str, bool)>
 }
 
 fn unknown(name: &str, release: Release) -> StartupError {
-    let hint = if Flags::takes_value(name).is_some() {
+    let hint = if let Some((flag, value)) = name.split_once(' ') {
+        Some(format!("no shell splits this: write --{flag}={}", value.trim()))
+    } else if Flags::takes_value(name).is_some() {
         Some(format!("other releases have --{name}, but {release} does not"))
     } else {
         nearest(name, known(Some(release)).map(|(name, _)| name)).map(|near| format!("did you mean --{near}?"))
     };
     StartupError { message: format!("unknown flag: --{name}"), hints: hint.into_iter().collect() }
+}
+
+fn no_flags(arguments: &[&str]) -> StartupError {
+    let quoted = go::join(arguments.iter().map(|it| go::quote(it)), " ");
+    let hint = if arguments[0].ends_with("kube-apiserver") {
+        "leave out the program's name"
+    } else {
+        "a flag begins with `--`; between YAML's brackets, put quotes around one that has commas"
+    };
+    StartupError {
+        message: format!("\"kube-apiserver\" does not take any arguments, got [{quoted}]"),
+        hints: vec![hint.to_owned()],
+    }
 }
 
 /// The known name that a misspelt one most likely stands for.

@@ -13,6 +13,9 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
+const NOT_THIS_NAMESPACE: &str = "namespaceSelector does not match";
+const NOT_THIS_OBJECT: &str = "objectSelector does not match";
+
 /// Compiled rules and selectors.
 #[derive(Debug)]
 pub struct Matcher {
@@ -110,9 +113,19 @@ impl Matcher {
             return Ok(Match::No("excludeResourceRules matches"));
         }
         match (self.selects_namespace(request, cluster), self.selects_object(request)) {
-            (Ok(false), _) => Ok(Match::No("namespaceSelector does not match")),
-            (_, Ok(false)) => Ok(Match::No("objectSelector does not match")),
+            (Ok(false), _) => Ok(Match::No(NOT_THIS_NAMESPACE)),
+            (_, Ok(false)) => Ok(Match::No(NOT_THIS_OBJECT)),
             (namespace, object) => namespace.and(object).map(|_| Match::As(matched)),
+        }
+    }
+
+    /// The reason of a [`Match::No`], with the selector that it speaks of.
+    pub fn in_full(&self, why: &str) -> String {
+        match (why, &self.namespaces, &self.objects) {
+            (NOT_THIS_NAMESPACE, Ok(selector), _) | (NOT_THIS_OBJECT, _, Ok(selector)) => {
+                format!("{why} (`{selector}`)")
+            }
+            _ => why.to_owned(),
         }
     }
 

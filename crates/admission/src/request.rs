@@ -49,6 +49,9 @@ pub struct Request<'a> {
     /// Whether the sender owns any field, so that `managedFields` has an entry with a time in it.
     #[doc(hidden)]
     pub owns_fields: bool,
+    /// Whether `spec.overhead` was written as `{}`, which Go tells from none, though it prints neither.
+    #[doc(hidden)]
+    pub has_empty_overhead: bool,
     #[doc(hidden)]
     pub journal: &'a Journal,
     pub(crate) second_round: bool,
@@ -130,6 +133,7 @@ impl<'a> Request<'a> {
             object: None,
             old: None,
             owns_fields: false,
+            has_empty_overhead: false,
             journal,
             second_round: false,
             wants_second_round: false,

@@ -91,7 +91,7 @@ pub fn start(overrides: &Overrides, stubs: &Stubs) -> Result<Server, Problem> {
             Arc::new(Webhooks { stubs: stubs.clone(), live: overrides.live.clone(), otherwise: Reply::NotEvaluated });
         Server::start(config)
     });
-    server.map_err(|error| spec.problem(&error))
+    server.map_err(|error| spec.problem(&error, overrides))
 }
 
 /// Installs the objects on that server, or upgrades those that it has, and goes on after each refusal.

@@ -1,6 +1,7 @@
 //! Label selectors, compiled once and matched many times.
 
 use crate::{Features, field::Errors, go, names, view::Map, views::meta_v1::LabelSelector};
+use std::fmt;
 
 /// A set of requirements, all of which must hold. The default has none, and so matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,6 +44,19 @@ impl Selector {
     /// Whether it matches any labels at all, so that they need not be looked up.
     pub fn matches_everything(&self) -> bool {
         !self.matches_nothing && self.requirements.is_empty()
+    }
+}
+
+/// As kubectl takes it: `tier in (front,back),!canary`.
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let term = |Requirement { key, values, negated }: &Requirement| match (values.as_deref(), negated) {
+            (None, false) => key.clone(),
+            (None, true) => format!("!{key}"),
+            (Some([only]), _) => format!("{key}{}{only}", if *negated { "!=" } else { "=" }),
+            (Some(values), _) => format!("{key} {} ({})", if *negated { "notin" } else { "in" }, values.join(",")),
+        };
+        f.write_str(&go::join(self.requirements.iter().map(term), ","))
     }
 }
 

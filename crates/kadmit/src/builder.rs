@@ -82,7 +82,8 @@ impl Builder {
 
     pub(crate) fn config(self) -> Result<kadmit_server::Config, Error> {
         let release = self.version.map(|version| version.parse()).transpose().map_err(Error::Input)?;
-        let overrides = Overrides { release, flags: vec![self.flags], constraints: Some(self.constraints), live: None };
+        let overrides =
+            Overrides { release, flags: vec![self.flags], constraints: Some(self.constraints), ..Overrides::default() };
         let config = ServerSpec::default().config(&overrides).map_err(Error::input)?;
         let mut config = config.map_err(|error| Error::Startup(error.message))?;
         config.admission_config = self.admission_config.or(config.admission_config);

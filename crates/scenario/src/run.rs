@@ -65,13 +65,7 @@ impl Scenario {
         let mut outcome = Outcome::default();
         outcome.problem = self.replay(options, report, &mut outcome).err();
         if options.strict && !outcome.notes.is_empty() {
-            let (wanted, actual) = (
-                "no note".to_owned(),
-                outcome.notes.join(
-                    "
-",
-                ),
-            );
+            let (wanted, actual) = ("no note".to_owned(), outcome.notes.join("\n"));
             outcome.failures.push(Failure::new(&self.place, "what --strict asks for", wanted, actual));
         }
         outcome
@@ -101,7 +95,7 @@ impl Scenario {
                 return self.steps().try_for_each(|step| step.map(drop));
             }
         }
-        let Started { server, notes, .. } = started.map_err(|error| self.server.problem(&error))?;
+        let Started { server, notes, .. } = started.map_err(|error| self.server.problem(&error, &options.overrides))?;
         let mut seen = HashSet::new();
         let mut note = |notes: &[String], outcome: &mut Outcome| {
             outcome.notes.extend(notes.iter().filter(|note| seen.insert(note.to_string())).cloned());

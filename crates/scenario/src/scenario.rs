@@ -88,7 +88,7 @@ impl Scenario {
             name,
             description: view::read::<&str>(&head.value, "description").to_owned(),
             server: ServerSpec::new(head.take("server"))?,
-            stubs: Stubs::new(head.take("stubs").value),
+            stubs: Stubs::new(head.take("stubs")),
             startup_error: head.take("expect").take("startupError"),
             state: head.take("state"),
             given: head.take("given"),

@@ -1,5 +1,7 @@
 //! Joins what a scenario and the command line say about the server, and reads the files that they name.
 
+mod culprit;
+
 use crate::{
     format,
     read::{Node, Place, Problem, only_document},
@@ -38,6 +40,8 @@ pub struct Overrides {
     pub flags: Vec<Vec<String>>,
     /// The chain's constraints, in place of the scenario's.
     pub constraints: Option<Vec<Constraint>>,
+    /// Where those were written.
+    pub constraints_place: Option<Place>,
     /// The way to live webhooks.
     pub live: Option<Arc<dyn WebhookTransport>>,
 }
@@ -50,6 +54,7 @@ impl Overrides {
             release: later.release.or(self.release),
             flags: [self.flags.clone(), later.flags.clone()].concat(),
             constraints: later.constraints.clone().or_else(|| self.constraints.clone()),
+            constraints_place: later.constraints_place.clone().or_else(|| self.constraints_place.clone()),
             live: later.live.clone().or_else(|| self.live.clone()),
         }
     }
@@ -78,45 +83,49 @@ impl ServerSpec {
 
     /// The server's configuration, or its refusal of the flags.
     pub fn config(&self, overrides: &Overrides) -> Result<Result<Config, StartupError>, Problem> {
-        let release = overrides.release.or(self.release).unwrap_or_default();
-        let mut layers = overrides.flags.iter().map(|layer| Flags::parse(layer, release));
-        let later = layers.try_fold(Flags::default(), |all, layer| Ok(all.overridden_by(layer?)));
-        let (own, later) = match (Flags::parse(&self.flags, release), later) {
-            (Ok(own), Ok(later)) => (own, later),
-            (Err(error), _) | (_, Err(error)) => return Ok(Err(error)),
+        let (release, own, later) = match self.flags(overrides) {
+            Ok(flags) => flags,
+            Err(error) => return Ok(Err(error)),
         };
-        let folder = self.place.as_ref().map_or(Path::new(""), |place| place.source().folder());
-        let file = later.last(CONFIG_FILE).map(PathBuf::from).or_else(|| Some(folder.join(own.last(CONFIG_FILE)?)));
-        let admission_config = match (file, &self.admission_config, &self.place) {
-            (Some(file), ..) => {
-                let config = only_document(&file)?;
-                Some(inline_paths(config, file.parent().unwrap_or(folder))?)
-            }
-            (None, Some(value), Some(place)) => {
-                Some(inline_paths(Node { value: value.clone(), place: place.key("admissionConfig") }, folder)?)
-            }
-            _ => None,
-        };
+        let written = self.admission_config(&own, &later)?;
+        let admission_config = written.map(|(config, folder)| inline_paths(config, &folder)).transpose()?;
         let constraints = overrides.constraints.as_ref().unwrap_or(&self.constraints).clone();
         Ok(Ok(Config { release, flags: own.overridden_by(later), admission_config, constraints, ..Config::default() }))
     }
 
-    /// A refusal to start, as a problem at the place that most likely caused it.
-    pub fn problem(&self, error: &StartupError) -> Problem {
-        let message = format!("the server refuses to start: {error}");
-        let key = if error.message.contains("chain's constraints") { "chain" } else { "flags" };
-        let problem = self.place.as_ref().map_or_else(|| Problem::new(&message), |it| it.key(key).problem(&message));
-        problem.hints(error.hints.iter().cloned())
+    /// The `AdmissionConfiguration`, and the folder to which its paths are relative.
+    fn admission_config(&self, own: &Flags, later: &Flags) -> Result<Option<(Node, PathBuf)>, Problem> {
+        let folder = self.place.as_ref().map_or(Path::new(""), |place| place.source().folder());
+        let file = later.last(CONFIG_FILE).map(PathBuf::from).or_else(|| Some(folder.join(own.last(CONFIG_FILE)?)));
+        Ok(match (file, &self.admission_config, &self.place) {
+            (Some(file), ..) => Some((only_document(&file)?, file.parent().unwrap_or(folder).to_owned())),
+            (None, Some(value), Some(place)) => {
+                Some((Node { value: value.clone(), place: place.key("admissionConfig") }, folder.to_owned()))
+            }
+            _ => None,
+        })
+    }
+
+    /// The scenario's own flags, and those that win over them.
+    fn flags(&self, overrides: &Overrides) -> Result<(Release, Flags, Flags), StartupError> {
+        let release = self.release(overrides);
+        let mut layers = overrides.flags.iter().map(|layer| Flags::parse(layer, release));
+        let own = Flags::parse(&self.flags, release)?;
+        layers.try_fold(Flags::default(), |all, layer| Ok(all.overridden_by(layer?))).map(|later| (release, own, later))
+    }
+
+    fn release(&self, overrides: &Overrides) -> Release {
+        overrides.release.or(self.release).unwrap_or_default()
     }
 }
 
 /// Reads the file of `--chain`: a list of constraints, by itself or under the key `chain`.
-pub fn read_constraints(path: &Path) -> Result<Vec<Constraint>, Problem> {
+pub fn read_constraints(path: &Path) -> Result<(Vec<Constraint>, Place), Problem> {
     let mut node = only_document(path)?;
     if node.value.get("chain").is_some() {
         node = node.take("chain");
     }
-    format::CHAIN.check(&node).map(|()| constraints(&node.value))
+    format::CHAIN.check(&node).map(|()| (constraints(&node.value), node.place))
 }
 
 fn constraints(chain: &Value) -> Vec<Constraint> {

@@ -3,12 +3,34 @@
 use crate::{
     format,
     partial::matches,
-    read::{Node, Problem, only_document},
+    read::{Node, Place, Problem, only_document},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kadmit_admission::{Call, Reply, WebhookTransport};
+use kadmit_admission::{Call, Reply, WebhookTransport, flags::nearest};
 use serde_json::{Value, json};
 use std::{path::Path, sync::Arc, time::Duration};
+
+/// The fields of an AdmissionReview's `request`, and then those of an ImageReview's `spec`.
+const ASKED: &[&str] = &[
+    "uid",
+    "kind",
+    "resource",
+    "subResource",
+    "requestKind",
+    "requestResource",
+    "requestSubResource",
+    "name",
+    "namespace",
+    "operation",
+    "userInfo",
+    "object",
+    "oldObject",
+    "dryRun",
+    "options",
+    "containers",
+    "annotations",
+];
+const STATUS: &[&str] = &["apiVersion", "kind", "metadata", "status", "message", "reason", "details", "code"];
 
 /// The replies of each stubbed webhook.
 #[derive(Clone, Debug, Default)]
@@ -26,8 +48,14 @@ pub struct Webhooks {
 }
 
 impl Stubs {
-    pub(crate) fn new(replies: Value) -> Self {
-        Self(Arc::new(replies))
+    /// Reads a node whose shape has been checked.
+    pub(crate) fn new(Node { value, place }: Node) -> Self {
+        for (webhook, replies) in value.as_object().into_iter().flatten() {
+            for (index, reply) in replies.as_array().into_iter().flatten().enumerate() {
+                warn_of_unknown_fields(reply, &place.key(webhook).index(index));
+            }
+        }
+        Self(Arc::new(value))
     }
 
     /// Reads a file that holds a map of stubs, by itself or under the key `stubs`.
@@ -36,7 +64,7 @@ impl Stubs {
         if node.value["stubs"].is_object() {
             node = node.take("stubs");
         }
-        format::STUBS.check(&node).map(|()| Self::new(node.value))
+        format::STUBS.check(&node).map(|()| Self::new(node))
     }
 
     /// The webhooks that have a stub.
@@ -70,6 +98,20 @@ impl Stubs {
             content_type: "application/json".to_owned(),
             body: body.replace("${uid}", Self::request(call)["uid"].as_str().unwrap_or_default()).into_bytes(),
             after: Duration::from_secs_f64(reply["delaySeconds"].as_f64().unwrap_or_default()),
+        }
+    }
+}
+
+/// A misspelt field would make a reply never apply, or a refusal lose its message, without a word.
+fn warn_of_unknown_fields(reply: &Value, place: &Place) {
+    for (key, whose, known) in [("when", "request", ASKED), ("unless", "request", ASKED), ("status", "Status", STATUS)]
+    {
+        let fields = reply[key].as_object().into_iter().flat_map(|fields| fields.keys());
+        for field in fields.filter(|field| !known.contains(&field.as_str())) {
+            let hint = nearest(field, known.iter().copied()).map(|near| format!("did you mean `{near}`?"));
+            place
+                .source()
+                .warn(|| place.key(key).key(field).problem(format!("no {whose} has a field `{field}`")).hints(hint));
         }
     }
 }

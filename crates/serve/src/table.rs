@@ -1,5 +1,6 @@
 //! The columns that `kubectl get` prints.
 
+mod autoscaler;
 mod cells;
 mod kinds;
 mod pod;

@@ -96,7 +96,17 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
 /// A group that the server has built in answers with a `Status`, and any other in plain text.
 fn unserved(server: &Server, catalog: &Catalog, sent: &ApiRequest, journal: Journal) -> Response {
     let (Address::Kind(kind) | Address::Resource(kind)) = &sent.address;
-    if let Some(hint) = retired::api(&sent.api_version, kind, server.features().release()) {
+    let misnamed = || {
+        let mut all = catalog.versions().iter().flat_map(|it| &it.served).map(|it| &it.resource);
+        let meant = all.find(|it| it.subresource.is_empty() && it.kind.name.eq_ignore_ascii_case(kind))?;
+        Some(format!(
+            "the server has no {kind} in {}, but has {} in {}",
+            sent.api_version,
+            meant.kind.name,
+            meant.api_version()
+        ))
+    };
+    if let Some(hint) = retired::api(&sent.api_version, kind, server.features().release()).or_else(misnamed) {
         journal.note(hint);
     }
     let status = no_such_resource();

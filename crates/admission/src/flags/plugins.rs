@@ -86,7 +86,9 @@ impl<'a> Selection<'a> {
                 let misspelt = || {
                     nearest(name, registered.iter().copied()).map(|near| format!("did you mean {}?", go::quote(near)))
                 };
-                hints.extend(retired(name).or_else(misspelt));
+                let quoted =
+                    name.contains(',').then(|| "the quotes make one name of the list: leave them out".to_owned());
+                hints.extend(quoted.or_else(|| retired(name)).or_else(misspelt));
             }
         }
         let both: BTreeSet<&str> = enabled.iter().copied().filter(|name| disabled.contains(name)).collect();

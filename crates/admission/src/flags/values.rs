@@ -42,6 +42,32 @@ pub fn parse_bool(text: &str) -> Result<bool, String> {
     }
 }
 
+/// The fields of the first line, without their quotes.
+pub(super) fn csv(text: &str) -> Result<Vec<&str>, String> {
+    let line = text.lines().next().unwrap_or_default();
+    let (mut fields, mut at) = (Vec::new(), 0);
+    let fault = |at: usize, why: &str| format!("parse error on line 1, column {}: {why}", at + 1);
+    while at <= line.len() {
+        let rest = &line[at..];
+        if let Some(inside) = rest.strip_prefix('"') {
+            let length = inside.find('"').unwrap_or(inside.len());
+            if !matches!(inside.as_bytes()[length..], [b'"'] | [b'"', b',', ..]) {
+                return Err(fault(at + 1 + length, "extraneous or missing \" in quoted-field"));
+            }
+            fields.push(&inside[..length]);
+            at += length + 3;
+        } else {
+            let field = rest.split(',').next().unwrap_or(rest);
+            if let Some(quote) = field.find('"') {
+                return Err(fault(at + quote, "bare \" in non-quoted-field"));
+            }
+            fields.push(field);
+            at += field.len() + 1;
+        }
+    }
+    Ok(fields)
+}
+
 fn parse_integer(function: &str, text: &str) -> Result<i64, String> {
     text.parse().map_err(|_| format!("strconv.{function}: parsing {}: invalid syntax", quote(text)))
 }

@@ -3,13 +3,14 @@
 
 use crate::{
     replay::{self, Replay},
-    story::{Edit, Story},
+    story::{Edit, Moment, Story},
 };
-use kadmit_admission::{Mutator, Refusal};
+use kadmit_admission::{Entry, Mutator, Refusal, Stage};
 use kadmit_api::{decode::Step, go, schema::Shape};
 use kadmit_scenario::{Target, print, stable};
 use kadmit_server::{ApiRequest, Response, Server};
 use serde_json::Value;
+use std::collections::HashSet;
 
 const EDITS_NAMED: usize = 4;
 const VALUE_WIDTH: usize = 100;
@@ -28,18 +29,31 @@ pub fn causes(before: &Server, request: &ApiRequest, target: &Target, response: 
         return Vec::new();
     }
     let turns = replay::turns(&replay.survey());
-    let mut sentences = Vec::new();
+    let (mut changes, mut orders) = (Vec::new(), Vec::new());
     for (at, suspect) in turns.iter().enumerate() {
         let named = blamed(&story, &replay, &turns, suspect, refusal);
-        let own = named.iter().take(EDITS_NAMED).map(|edit| sentence(edit, &credit(&story, edit, suspect.name())));
-        let too_early = (!named.is_empty()).then(|| too_early(&replay, &turns, at)).flatten();
-        for sentence in own.chain(too_early) {
-            if !sentences.contains(&sentence) {
-                sentences.push(sentence);
-            }
+        orders.extend((!named.is_empty()).then(|| too_early(&replay, &turns, at)).flatten());
+        for edit in named.into_iter().take(EDITS_NAMED) {
+            let is_its_moment = |moment: &Moment| moment.edits.iter().any(|own| std::ptr::eq(own, edit));
+            let Some(when) = story.moments.iter().position(is_its_moment) else { continue };
+            changes.extend(called_again(&story, when).map(|sentence| (when, sentence)));
+            changes.push((when, sentence(edit, &credit(story.moments[when].entry, suspect.name()))));
         }
     }
-    sentences
+    changes.sort_by_key(|(when, _)| *when);
+    let mut said = HashSet::new();
+    changes.into_iter().map(|(_, sentence)| sentence).chain(orders).filter(|it| said.insert(it.clone())).collect()
+}
+
+/// Who made a webhook's second call needful, if the moment is such a call.
+fn called_again(story: &Story, when: usize) -> Option<String> {
+    let entry = Some(story.moments[when].entry).filter(|entry| entry.stage == Stage::Webhook && entry.round == 2)?;
+    let since = story.moments[..when].iter().rev().take_while(|moment| moment.entry.name != entry.name);
+    let first = since.filter(|moment| !moment.edits.is_empty()).filter_map(|moment| moment.author.mutator()).last()?;
+    Some(format!(
+        "{} was called again, as its reinvocationPolicy is IfNeeded and {first} changed the object after it",
+        entry.name
+    ))
 }
 
 /// Those of one mutator's changes that are behind the refusal.
@@ -92,12 +106,11 @@ fn has_path(edit: &Edit, message: &str) -> bool {
 }
 
 /// The author, with the round and the source that it gave: "LimitRanger in round two (LimitRange `defaults`)".
-fn credit(story: &Story, edit: &Edit, name: &str) -> String {
-    let moment = story.moments.iter().find(|moment| moment.edits.iter().any(|own| std::ptr::eq(own, edit)));
-    let round = if moment.is_some_and(|moment| moment.entry.round == 2) { " in round two" } else { "" };
+fn credit(entry: &Entry, name: &str) -> String {
+    let round = if entry.round == 2 { " in round two" } else { "" };
     let is_source =
         |reason: &&String| reason.ends_with('`') && reason.matches(' ').count() == 1 && !reason.contains("Webhook");
-    match moment.and_then(|moment| moment.entry.reasons.iter().find(is_source)) {
+    match entry.reasons.iter().find(is_source) {
         Some(source) => format!("{name}{round} ({source})"),
         None => format!("{name}{round}"),
     }

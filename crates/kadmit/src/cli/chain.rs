@@ -52,14 +52,15 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
 fn start(args: &Args, overrides: &Overrides) -> Result<(Server, Vec<String>), Problem> {
     let Some(file) = &args.file else {
         let spec = ServerSpec::default();
-        let server = spec.config(overrides)?.and_then(Server::start).map_err(|error| spec.problem(&error))?;
+        let server =
+            spec.config(overrides)?.and_then(Server::start).map_err(|error| spec.problem(&error, overrides))?;
         let notes = server.notes().to_vec();
         return Ok((server, notes));
     };
     let source = Source::open(file)?;
     let scenarios = Scenario::read_all(&source)?;
     let first = scenarios.first().ok_or_else(|| Problem::in_file(source.name(), "no scenario is in this file"))?;
-    let mut started = first.start(overrides, false)?.map_err(|error| first.server.problem(&error))?;
+    let mut started = first.start(overrides, false)?.map_err(|error| first.server.problem(&error, overrides))?;
     if scenarios.len() > 1 {
         started.notes.push(format!("this is the chain of {:?}, the first of the file's scenarios", first.name));
     }

@@ -137,7 +137,7 @@ impl Side {
             let releases = Release::all().rev().filter(|release| overrides.release.is_none_or(|own| own == *release));
             let refusals = releases.map(Some).map(start).collect::<Result<Option<Vec<_>>, Problem>>()?;
             match refusals.iter().flatten().next() {
-                Some(refusal) => Err(spec.problem(refusal)),
+                Some(refusal) => Err(spec.problem(refusal, &overrides)),
                 None => work(overrides),
             }
         })

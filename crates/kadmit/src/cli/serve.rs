@@ -76,7 +76,7 @@ pub(super) fn main(args: &Args) -> ExitCode {
 
 fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
     let scenario = read_scenario(args.scenario.as_deref())?;
-    let config = scenario.server.config(overrides)?.map_err(|error| scenario.server.problem(&error))?;
+    let config = scenario.server.config(overrides)?.map_err(|error| scenario.server.problem(&error, overrides))?;
     let states = [State::read(&args.state)?, scenario.state()?];
     let record = args.record.as_deref().map(|path| Record::new(path, &scenario, &config, &states)).transpose()?;
     let Started { server, notes, .. } = start(&scenario, config, &states, overrides)?;
@@ -131,7 +131,7 @@ fn start(scenario: &Scenario, config: Config, states: &[State], overrides: &Over
     let webhooks =
         Webhooks { stubs: scenario.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable };
     let server = Server::start(Config { webhooks: Arc::new(webhooks.clone()), real_time: true, ..config });
-    let server = server.map_err(|error| scenario.server.problem(&error))?;
+    let server = server.map_err(|error| scenario.server.problem(&error, overrides))?;
     let mut notes = Vec::new();
     for state in states {
         notes.extend(state.load(&server)?);

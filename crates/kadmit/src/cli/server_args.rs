@@ -79,10 +79,12 @@ impl ServerArgs {
         let pod = self.apiserver_manifest.as_deref().map(StaticPod::read).transpose()?;
         let release = self.kubernetes_version.map(Ok).or_else(|| pod.as_ref().map(StaticPod::release)).transpose()?;
         let pods_flags = pod.map(|pod| pod.flags(&self.flags)).transpose()?;
+        let (constraints, constraints_place) = self.chain.as_deref().map(read_constraints).transpose()?.unzip();
         let result = work(&Overrides {
             release,
             flags: pods_flags.into_iter().chain([self.flags.clone()]).collect(),
-            constraints: self.chain.as_deref().map(read_constraints).transpose()?,
+            constraints,
+            constraints_place,
             live: (!self.webhook.is_empty()).then(|| live.clone() as Arc<dyn WebhookTransport>),
         })?;
         for name in live.uncalled() {

@@ -27,6 +27,16 @@ fn a_mistake_is_named_with_its_place_and_other_files_still_run() {
         ),
         ("server:\n  version: 1.3\n", &["bad.yaml:4:3", "1.24, 1.29"]),
         ("server: {flags: --feature-gates=A=true}\n", &["bad.yaml:3:10", "must be a list"]),
+        (
+            "server:\n  flags:\n  - --profiling\n  - --feature-gates=A\n  - --v=2\n",
+            &["bad.yaml:6:5", "missing bool value"],
+        ),
+        ("server:\n  flags: [--admission-control=Priority,LimitRanger]\n", &["bad.yaml:4:", "one that has commas"]),
+        (
+            "server:\n  flags: [--admission-control Priority]\n",
+            &["bad.yaml:4:11", "write --admission-control=Priority"],
+        ),
+        ("given:\n  - {apiVersion: v1, kind: Deployment}\n", &["bad.yaml:4:5", "has Deployment in apps/v1"]),
         ("steps:\n\t- name: x\n", &["bad.yaml:4:", "tab"]),
         ("description: {{ .Values.text }}\n", &["bad.yaml:3:", "unrendered template"]),
         ("description:\u{a0}x\nsteps: []\n", &["bad.yaml:", "no-break space"]),
@@ -36,6 +46,26 @@ fn a_mistake_is_named_with_its_place_and_other_files_still_run() {
         let folder = Folder::with(&[("bad.yaml", &format!("{HEADER}{text}")), ("good.yaml", HEADER)]);
         folder.run("run bad.yaml good.yaml").ends(2, said).ends(2, &["1 scenario passed"]);
     }
+}
+
+#[test]
+fn a_refusal_to_start_points_at_the_file_that_caused_it() {
+    let config = "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n- name: Priority\n- {name: PodSecurity, configuration: {kind: Odd}}\n";
+    let folder = Folder::with(&[
+        ("a.yaml", &format!("{HEADER}server: {{flags: [--enable-admission-plugins=AlwaysPullImages]}}\n")),
+        ("config.yaml", config),
+        ("chain.yaml", "- {plugin: Priority, after: [LimitRanger]}\n- {plugin: LimitRanger, after: [Prority]}\n"),
+    ]);
+    folder.run("run a.yaml --admission-control-config-file config.yaml").ends(2, &["error: config.yaml:5:3"]);
+    folder.run("run a.yaml --chain chain.yaml").ends(2, &["error: chain.yaml:2:3"]);
+    folder.run("run a.yaml --disable-admission-plugins=Odd").ends(2, &["error: the server refuses to start"]);
+}
+
+#[test]
+fn a_stub_that_can_never_apply_gets_a_warning() {
+    let folder =
+        Folder::with(&[("a.yaml", &format!("{HEADER}stubs:\n  a.example.com:\n  - when: {{subresource: scale}}\n"))]);
+    folder.run("run a.yaml").ends(0, &["warning: a.yaml:5:12", "did you mean `subResource`?"]);
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use crate::policy::{AUDIT, ENFORCE, Policy, Standard, WARN};
 use kadmit_admission::{InitError, Setup};
-use kadmit_api::{Change, Release, field::Errors, go, go_json, names, views::core_v1::PodSpec};
-use serde::Deserialize;
+use kadmit_api::{Change, Kind, Release, field::Errors, go, go_json, names, views::core_v1::PodSpec};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 use std::{collections::BTreeMap, str::FromStr};
 
@@ -13,11 +13,15 @@ const VERSIONS: [&str; 3] = [
     "pod-security.admission.config.k8s.io/v1beta1",
     "pod-security.admission.config.k8s.io/v1",
 ];
-const FIELDS: [(&str, &[&str]); 4] = [
-    ("apiVersion", &[]),
-    ("kind", &[]),
-    ("defaults", &["enforce", "enforce-version", "audit", "audit-version", "warn", "warn-version"]),
-    ("exemptions", &["usernames", "namespaces", "runtimeClasses"]),
+const KIND: &str = "PodSecurityConfiguration";
+/// Each section, with its Go struct and its fields.
+const SECTIONS: [(&str, &str, &[&str]); 2] = [
+    (
+        "defaults",
+        "PodSecurityDefaults",
+        &["enforce", "enforce-version", "audit", "audit-version", "warn", "warn-version"],
+    ),
+    ("exemptions", "PodSecurityExemptions", &["usernames", "namespaces", "runtimeClasses"]),
 ];
 
 #[derive(Default)]
@@ -44,14 +48,15 @@ struct Written {
 impl Configuration {
     pub fn read(setup: &Setup) -> Result<Self, InitError> {
         let versions = if setup.features.has(CONFIGURATION_V1) { &VERSIONS[..] } else { &VERSIONS[..2] };
-        setup.configuration.and_then(list_fault).map_or(Ok(()), |why| Err(InitError::Construct(why)))?;
-        let Some(written) = setup.configured::<Written>("PodSecurityConfiguration", versions)? else {
+        if setup.configured::<IgnoredAny>(KIND, versions)?.is_none() {
             return Ok(Self::default());
-        };
-        let unknown = setup.configuration.map(unknown_fields).unwrap_or_default();
-        if !unknown.is_empty() {
-            return Err(InitError::Construct(format!("strict decoding error: {}", unknown.join(", "))));
         }
+        let unknown = setup.configuration.map(unknown_fields).unwrap_or_default();
+        let strict = (!unknown.is_empty()).then(|| format!("strict decoding error: {}", unknown.join(", ")));
+        if let Some(why) = setup.configuration.and_then(wrong_type).or(strict) {
+            return Err(InitError::Construct(why));
+        }
+        let written: Written = setup.configured_without_kind()?.unwrap_or_default();
         let defaults = defaults(&written.defaults)
             .map_err(|why| InitError::Validate(format!("PodSecurity configuration error: {why}")))?;
         let errors = written.exemptions.errors();
@@ -62,18 +67,32 @@ impl Configuration {
     }
 }
 
-/// One exemption written without its list is a common slip.
-fn list_fault(configuration: &Value) -> Option<String> {
-    let mut lists = configuration["exemptions"].as_object()?.iter();
-    let (name, found) = lists.find(|(_, list)| !list.is_array() && !list.is_null())?;
-    Some(go_json::mismatch(found, &format!("struct field PodSecurityExemptions.exemptions.{name}"), "[]string"))
+/// Go's complaint about the first known field that is of another type, such as an exemption without its list.
+fn wrong_type(configuration: &Value) -> Option<String> {
+    let misfit = |found: &Value, fits: fn(&Value) -> bool, field: &str, go_type: &str| {
+        (!found.is_null() && !fits(found)).then(|| go_json::mismatch(found, &format!("struct field {field}"), go_type))
+    };
+    let version = Kind::split(configuration["apiVersion"].as_str()?).1;
+    SECTIONS.iter().find_map(|(name, go_struct, fields)| {
+        let section = &configuration[name];
+        let whole = misfit(section, Value::is_object, &format!("{KIND}.{name}"), &format!("{version}.{go_struct}"));
+        whole.or_else(|| {
+            fields.iter().find_map(|key| match (&section[key], format!("{go_struct}.{name}.{key}")) {
+                (text, field) if *name == "defaults" => misfit(text, Value::is_string, &field, "string"),
+                (Value::Array(items), field) => {
+                    items.iter().find_map(|it| misfit(it, Value::is_string, &field, "string"))
+                }
+                (other, field) => misfit(other, Value::is_array, &field, "[]string"),
+            })
+        })
+    })
 }
 
 fn unknown_fields(configuration: &Value) -> Vec<String> {
     let mut paths = Vec::new();
     for (name, section) in configuration.as_object().into_iter().flatten() {
-        let Some((_, known)) = FIELDS.iter().find(|(known, _)| known == name) else {
-            paths.push(name.clone());
+        let Some((.., known)) = SECTIONS.iter().find(|(known, ..)| known == name) else {
+            paths.extend((name != "apiVersion" && name != "kind").then(|| name.clone()));
             continue;
         };
         let unknown = section.as_object().into_iter().flatten().filter(|(key, _)| !known.contains(&key.as_str()));

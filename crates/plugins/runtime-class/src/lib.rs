@@ -6,7 +6,7 @@ use kadmit_api::{
     go::quote,
     names,
     pod::tolerations,
-    view::{Map, Stored},
+    view::Stored,
     views::{
         core_v1::{Pod, PodMut, PodSpec, PodSpecMut},
         node_v1::RuntimeClass,
@@ -58,11 +58,11 @@ impl Plugin for RuntimeClassPlugin {
         let Some(spec) = request.creating::<Pod>().map(Pod::spec) else { return Ok(()) };
         let class = class_of(spec, request, cluster)?;
         match class.as_deref().map(RuntimeClass::of).filter(|class| class.overhead().present().is_some()) {
-            Some(class) if !is_same(spec.overhead(), class.overhead().pod_fixed()) => {
+            Some(class) if !spec.overhead().iter().eq(overhead_of(class)) => {
                 request.because(format_args!("RuntimeClass `{}`", class.metadata().name()));
                 Err(request.forbidden(OVERHEAD_DIFFERS))
             }
-            None if !spec.overhead().is_empty() => {
+            None if !spec.overhead().is_empty() || request.has_empty_overhead => {
                 request.because("only a RuntimeClass may give a pod an overhead");
                 Err(request.forbidden(OVERHEAD_UNCALLED_FOR))
             }
@@ -87,7 +87,7 @@ fn class_of(spec: PodSpec, request: &Request, cluster: &dyn Cluster) -> Result<O
 
 fn check_conflicts(spec: PodSpec, class: RuntimeClass) -> Result<(), String> {
     let overhead = class.overhead().present().filter(|_| !spec.overhead().is_empty());
-    if overhead.is_some_and(|overhead| !is_same(spec.overhead(), overhead.pod_fixed())) {
+    if overhead.is_some_and(|overhead| !spec.overhead().iter().eq(overhead.pod_fixed().iter())) {
         return Err(OVERHEAD_DIFFERS.to_owned());
     }
     for (key, wanted) in class.scheduling().node_selector().iter() {
@@ -101,8 +101,8 @@ fn check_conflicts(spec: PodSpec, class: RuntimeClass) -> Result<(), String> {
 }
 
 fn fill_in(spec: &mut PodSpecMut, class: RuntimeClass) {
-    if let Some(overhead) = class.overhead().present() {
-        spec.overhead().set(overhead.pod_fixed().json().clone());
+    for (name, amount) in overhead_of(class) {
+        spec.overhead().insert(name, amount);
     }
     if let Some(scheduling) = class.scheduling().present() {
         for (key, value) in scheduling.node_selector().iter() {
@@ -112,6 +112,7 @@ fn fill_in(spec: &mut PodSpecMut, class: RuntimeClass) {
     }
 }
 
-fn is_same(one: Map<Quantity>, other: Map<Quantity>) -> bool {
-    one.iter().eq(other.iter())
+/// A class may be finer than the thousandths in which a pod is stored.
+fn overhead_of(class: RuntimeClass<'_>) -> impl Iterator<Item = (&str, Quantity)> {
+    class.overhead().pod_fixed().iter().map(|(name, amount)| (name, amount.rounded_to_millis()))
 }

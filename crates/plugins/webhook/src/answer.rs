@@ -1,21 +1,20 @@
 //! What a webhook's reply means.
 
-use crate::webhook::Webhook;
+use crate::{decoding, webhook::Webhook};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kadmit_admission::{Cluster, Phase, Reply, Request, Verdict};
 use kadmit_api::{
-    Kind, Object, Status, View, decode,
+    Kind, Object, Status, View,
     go::quote,
     names,
-    schema::Struct,
-    views::admission_v1::{AdmissionResponse, AdmissionReview},
+    views::{
+        admission_v1::{AdmissionResponse, AdmissionReview},
+        core_v1::Pod,
+    },
 };
 use serde::Deserialize;
 use serde_json::Value;
 use std::time::Duration;
-
-const TYPE_META: &str =
-    r#"struct { APIVersion string "json:\"apiVersion,omitempty\""; Kind string "json:\"kind,omitempty\"" }"#;
 
 /// How a call ended, and when.
 pub(crate) struct Ending {
@@ -55,8 +54,10 @@ impl Webhook {
             }
             Reply::Answered { body, after, .. } if body.len() > Reply::LIMIT => (after, transport(&Reply::too_large())),
             Reply::Answered { code, content_type, body, after } => {
-                let answer =
-                    parse(code, &content_type, &body, cluster).map_err(|why| format!("failed to call webhook: {why}"));
+                let (version, release) = (Kind::split(self.review_version).1, cluster.features().release());
+                let decoded = decoding::failure(code, &content_type, &body)
+                    .map_or_else(|| decoding::review(&body, version, release, request.journal), Err);
+                let answer = decoded.map(Answer).map_err(|why| format!("failed to call webhook: {why}"));
                 let checked = answer.and_then(|answer| match answer.check(&review, phase) {
                     Ok(()) => Ok(answer),
                     Err(why) => Err(format!("received invalid webhook response: {why}")),
@@ -112,6 +113,11 @@ impl Webhook {
     pub(crate) fn fail(&self, why: &str, annotation: String, request: &Request) -> Verdict {
         if !self.fails_open {
             request.because("the call failed, and failurePolicy is Fail");
+            if request.creating::<Pod>().is_some() && self.client_config["service"]["namespace"] == *request.namespace {
+                request.because(
+                    "its Service is in this pod's namespace, so it keeps out the pods that would bring it back",
+                );
+            }
             return Err(Status::internal(format_args!("failed calling webhook {}: {why}", quote(&self.name))));
         }
         request.because(format_args!("the call failed, and failurePolicy is Ignore: {why}"));
@@ -175,64 +181,5 @@ impl Answer {
             _ => return Ok(()),
         }
         .to_owned())
-    }
-}
-
-fn parse(code: u16, content_type: &str, body: &[u8], cluster: &dyn Cluster) -> Result<Answer, String> {
-    let parsed = kadmit_api::go_json::from_slice(body);
-    if let Some(status) = parsed.as_ref().ok().filter(|it| it["kind"] == "Status" && it["status"] == "Failure") {
-        return Err(status["message"].as_str().unwrap_or_default().to_owned());
-    } else if !(200..=206).contains(&code) {
-        let is_text = content_type.is_empty() || content_type.starts_with("text/");
-        return Err(http_error(
-            code,
-            if is_text { String::from_utf8_lossy(&body[..body.len().min(2048)]) } else { "unknown".into() }.trim(),
-        ));
-    } else if body.is_empty() {
-        return Err(format!("0-length response with status code: {code} and content type: {content_type}"));
-    }
-    // The server tries YAML after JSON, and to YAML most other text is one string.
-    let found = match parsed {
-        Ok(mut review @ Value::Object(_)) => {
-            let schema = Struct::named("admission/v1.AdmissionReview").expect("the table has it");
-            let findings = decode::decode(&mut review, schema, cluster.features().release());
-            return findings.faults.first().map_or(Ok(Answer(review)), |fault| Err(fault.to_string()));
-        }
-        Ok(Value::Null) => return Ok(Answer(Value::Null)),
-        Ok(Value::Array(_)) => "array",
-        Ok(Value::Number(_)) => "number",
-        Ok(Value::Bool(_)) => "bool",
-        Err(error) if body.trim_ascii_start().starts_with(b"{") => {
-            let why = if error.is_eof() { "unexpected end of JSON input".to_owned() } else { error.to_string() };
-            return Err(format!("couldn't get version/kind; json parse error: {why}"));
-        }
-        _ => "string",
-    };
-    Err(format!(
-        "couldn't get version/kind; json parse error: json: cannot unmarshal {found} into Go value of type {TYPE_META}"
-    ))
-}
-
-fn http_error(code: u16, text: &str) -> String {
-    match code {
-        400 => "the server rejected our request for an unknown reason".to_owned(),
-        401 => "the server has asked for the client to provide credentials".to_owned(),
-        403 | 415 => text.to_owned(),
-        404 => "the server could not find the requested resource".to_owned(),
-        405 => "the server does not allow this method on the requested resource".to_owned(),
-        406 if text.is_empty() || text == "unknown" => {
-            "the server was unable to respond with a content type that the client supports".to_owned()
-        }
-        406 => text.to_owned(),
-        409 => "the server reported a conflict".to_owned(),
-        422 => "the server rejected our request due to an error in our request".to_owned(),
-        429 => "the server has received too many requests and has asked us to try again later".to_owned(),
-        503 => "the server is currently unable to handle the request".to_owned(),
-        504 => {
-            "the server was unable to return a response in the time allotted, but may still be processing the request"
-                .to_owned()
-        }
-        500.. => format!("an error on the server ({}) has prevented the request from succeeding", quote(text)),
-        _ => format!("the server responded with the status code {code} but did not return more information"),
     }
 }

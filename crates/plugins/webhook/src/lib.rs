@@ -1,8 +1,10 @@
 //! The two plugins that call admission webhooks. They decide who is called, in what order and with what, and what each
 //! answer means; a `WebhookTransport` carries the calls.
 
-mod account;
 mod answer;
+mod configuration;
+mod conversion;
+mod decoding;
 mod mutating;
 mod validating;
 mod webhook;

@@ -1,16 +1,18 @@
 //! Calls mutating webhooks one after another, each on what the last left, and some again in a second round.
 
 use crate::{
-    account,
     answer::Outcome,
+    configuration, conversion, decoding,
     webhook::{Selected, Webhook, Webhooks, in_version},
 };
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Reply, Request, Stage, Verdict};
 use kadmit_api::{
-    Object, Resource, Status, go, view::Stored, views::admissionregistration_v1::MutatingWebhookConfiguration,
+    Object, Resource, Status, go, go_json,
+    view::{Stored, read},
+    views::admissionregistration_v1::MutatingWebhookConfiguration,
 };
 use kadmit_patch::JsonPatchError;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::{collections::BTreeSet, sync::Arc};
 
 /// The MutatingAdmissionWebhook plugin.
@@ -22,7 +24,10 @@ pub const MUTATING: Registration = Registration {
         changes: "Whatever a webhook patches. Any change starts a second round of the whole mutating chain.",
         refuses: "What a webhook denies, a patch that does not apply, and a failed call under `failurePolicy: Fail`.",
     },
-    start: |_| Ok(Arc::new(Dispatcher(Webhooks::new(MutatingWebhookConfiguration::RESOURCE)))),
+    start: |setup| {
+        configuration::check(setup)?;
+        Ok(Arc::new(Dispatcher(Webhooks::new(MutatingWebhookConfiguration::RESOURCE))))
+    },
 };
 
 struct Dispatcher(Webhooks);
@@ -35,6 +40,8 @@ struct Rounds {
     /// Those that were called before a change.
     outdated: BTreeSet<usize>,
     last_output: Option<Object>,
+    /// Whether a webhook of this round has changed the object.
+    was_patched: bool,
 }
 
 impl Rounds {
@@ -71,7 +78,9 @@ impl Plugin for Dispatcher {
             });
             request.journal.decide(Some(MUTATING.name), verdict)?;
         }
-        account::settle(request, cluster)?;
+        if std::mem::take(&mut rounds.was_patched) {
+            conversion::settle(request, cluster)?;
+        }
         rounds.last_output = request.object.clone().filter(|_| !rounds.up_to_date.is_empty());
         *request.memory() = rounds;
         Ok(())
@@ -108,6 +117,7 @@ fn visit(
         turn.annotate(request, "mutation", [("mutated", changed.into())]);
     }
     if changed {
+        rounds.was_patched = true;
         rounds.object_changed();
         request.reinvoke(format_args!("webhook {} patched the object", webhook.name));
     }
@@ -144,20 +154,16 @@ impl Turn<'_> {
             }
         };
         self.webhook.heed(&answer, request)?;
-        match answer.patch() {
-            None => Ok(Called::Unchanged),
-            Some(("JSONPatch", bytes)) => match kadmit_api::go_json::from_slice(&bytes) {
-                Ok(operations) => self.patch(operations, request, cluster),
-                Err(why) => self.fail(&format!("received undecodable patch in webhook response: {why}"), request),
-            },
-            Some((other, _)) => self.fail(&format!("unsupported patch type {}", go::quote(other)), request),
+        let Some((patch_type, bytes)) = answer.patch() else { return Ok(Called::Unchanged) };
+        match go_json::parse(&bytes) {
+            Err(why) => self.fail(&format!("received undecodable patch in webhook response: {why}"), request),
+            Ok(none) if none.is_null() || none.as_array().is_some_and(Vec::is_empty) => Ok(Called::Unchanged),
+            Ok(operations) if patch_type == "JSONPatch" => self.patch(operations, request, cluster),
+            Ok(_) => self.fail(&format!("unsupported patch type {}", go::quote(patch_type)), request),
         }
     }
 
     fn patch(&self, operations: Value, request: &mut Request, cluster: &dyn Cluster) -> Result<Called, Status> {
-        if operations.is_null() || operations.as_array().is_some_and(Vec::is_empty) {
-            return Ok(Called::Unchanged);
-        }
         let Some(original) = request.object.clone() else {
             let name = go::quote(&self.webhook.name);
             return Err(Status::internal(format_args!(
@@ -178,16 +184,20 @@ impl Turn<'_> {
         }
         let is_converted = self.matched.kind != request.resource.kind;
         let as_written = (request.journal.is_traced() && !is_converted).then(|| Arc::new(patched.clone()));
+        self.keep_kind(&mut patched, request, cluster)?;
+        request.has_empty_overhead = patched["spec"]["overhead"].as_object().is_some_and(Map::is_empty);
         let dropped = cluster.decode(self.matched, &mut patched).map_err(Status::internal)?;
         self.annotate(request, "patch", [("patch", operations), ("patchType", "JSONPatch".into())]);
         // The patch's trip through JSON cuts the time in managedFields to seconds, which the server takes for a change.
         let (differs, cuts_time) = (patched != *before, std::mem::take(&mut request.owns_fields));
-        account::default_but_for_it(&mut patched, self.matched, cluster);
+        conversion::default_only(&mut patched, self.matched, cluster);
         if cuts_time && !differs {
             request.because("the first patch counts as a change even though it changes nothing");
         }
         if patched["apiVersion"] != before["apiVersion"] {
-            return self.reversioned(&patched, request);
+            self.annotate(request, "mutation", [("mutated", true.into())]);
+            let version: &str = read(&patched, "apiVersion");
+            return Err(Status::bare(format!("request to convert CR from an invalid group/version: {version}")));
         }
         let patched = Arc::new(patched);
         let result = if is_converted { cluster.convert(&patched, request.resource) } else { patched };
@@ -199,17 +209,24 @@ impl Turn<'_> {
         })
     }
 
-    fn reversioned(&self, patched: &Value, request: &Request) -> Result<Called, Status> {
-        let version = patched["apiVersion"].as_str().unwrap_or_default();
-        if self.matched.schema.is_some() {
-            let kind = go::quote(self.matched.kind.name);
-            return Err(Status::internal(format_args!(
-                "no kind {kind} is registered for version {} in scheme \"pkg/api/legacyscheme\"",
-                go::quote(version)
-            )));
+    /// A patch may take away a built-in object's `apiVersion` and `kind`, but not change them.
+    fn keep_kind(&self, patched: &mut Value, request: &Request, cluster: &dyn Cluster) -> Verdict {
+        if self.matched.schema.is_none() || !patched.is_object() {
+            return Ok(());
         }
-        self.annotate(request, "mutation", [("mutated", true.into())]);
-        Err(Status::bare(format!("request to convert CR from an invalid group/version: {version}")))
+        let own = (self.matched.kind.api_version(), self.matched.kind.name);
+        for (key, usual) in [("apiVersion", own.0.as_str()), ("kind", own.1)] {
+            if patched[key].is_null() || patched[key] == "" {
+                patched[key] = usual.into();
+            }
+        }
+        let (version, kind) = (read::<&str>(patched, "apiVersion"), read::<&str>(patched, "kind"));
+        if (version, kind) == (&own.0, own.1) {
+            return Ok(());
+        } else if cluster.resource(version, kind).is_some() {
+            request.journal.note("a patch that turns an object into another served kind or version is not modelled");
+        }
+        Err(Status::internal(decoding::no_kind(kind, version)))
     }
 
     fn fail(&self, why: &str, request: &Request) -> Result<Called, Status> {

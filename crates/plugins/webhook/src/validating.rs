@@ -2,6 +2,7 @@
 
 use crate::{
     answer::{Ending, Outcome},
+    configuration,
     webhook::{Selected, Webhook, Webhooks},
 };
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Stage, Verdict};
@@ -17,7 +18,10 @@ pub const VALIDATING: Registration = Registration {
         changes: "",
         refuses: "What a webhook denies, and a failed call under `failurePolicy: Fail`. Of several refusals, the quickest is reported.",
     },
-    start: |_| Ok(Arc::new(Dispatcher(Webhooks::new(ValidatingWebhookConfiguration::RESOURCE)))),
+    start: |setup| {
+        configuration::check(setup)?;
+        Ok(Arc::new(Dispatcher(Webhooks::new(ValidatingWebhookConfiguration::RESOURCE))))
+    },
 };
 
 struct Dispatcher(Webhooks);

@@ -86,6 +86,7 @@ impl Webhook {
         let matched = match self.matcher.matches(request, cluster)? {
             Match::As(matched) if self.conditions.is_empty() => return Ok(Selected::As(matched)),
             Match::As(matched) => matched,
+            Match::No(why) if request.journal.is_traced() => return Ok(Selected::No(self.matcher.in_full(why).into())),
             Match::No(why) => return Ok(Selected::No(why.into())),
         };
         match self.conditions.first_unmet(&Subject::new(request, matched, cluster), None) {

@@ -1,9 +1,9 @@
 //! RuntimeClasses.
 
 use crate::{
-    Habits,
+    Context, Habits,
     check::{Check, Seen, quoted},
-    metadata,
+    metadata, node_labels,
     resources::Amounts,
     rules::{NEEDS_VERSION, Rules},
 };
@@ -11,7 +11,7 @@ use kadmit_api::{View, field::Path, names, views::node_v1::RuntimeClass};
 use serde_json::Value;
 
 pub(super) static RULES: Rules =
-    Rules { habits: Habits { creates_on_update: true, ..NEEDS_VERSION }, validate, ..Rules::NONE };
+    Rules { habits: Habits { creates_on_update: true, ..NEEDS_VERSION }, validate, warnings, ..Rules::NONE };
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let class = RuntimeClass::of(object);
@@ -26,7 +26,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     );
     let (at, scheduling) = (Path::new("scheduling"), class.scheduling());
     check.labels(at.child("nodeSelector"), scheduling.node_selector());
-    check.tolerations(at.child("tolerations"), scheduling.tolerations());
+    check.tolerations(at.child("tolerations").child("tolerations"), scheduling.tolerations());
     let mut seen = Seen::new();
     for (index, it) in scheduling.tolerations().iter().enumerate() {
         if seen.repeats((it.key(), it.operator(), it.value(), it.effect())) {
@@ -37,4 +37,11 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         metadata::validate_update(class.metadata(), RuntimeClass::of(old).metadata(), check.context, check);
         check.immutable(Path::new("handler"), &object["handler"], &old["handler"]);
     }
+}
+
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let keys = RuntimeClass::of(object).scheduling().node_selector().iter().map(|(key, _)| key);
+    let advice = keys.filter_map(|key| node_labels::deprecation(key, context.features));
+    let advice = advice.filter(|_| context.features.has(node_labels::STORAGE_WARNS));
+    advice.map(|advice| format!("scheduling.nodeSelector: {advice}")).collect()
 }

@@ -1,43 +1,24 @@
 //! YAML, with the meaning that kubectl gives to its scalars, aliases and merge keys.
 
+mod anchors;
+mod mistakes;
 pub(crate) mod scalar;
 
 use super::{Document, Item, NESTING_LIMIT, Node, Place, Problem, Source, duplicate, too_deep};
+use anchors::Anchors;
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle};
 use serde_json::{Map, Value};
-use std::{borrow::Cow, collections::HashMap, sync::Arc};
-
-/// Aliases may stand for this many bytes in all, and for [`ALIAS_GROWTH`] more for each byte of the source.
-const ALIAS_ALLOWANCE: usize = 64 << 20;
-const ALIAS_GROWTH: usize = 100;
-
-/// What a line near an error may hold, and what that means.
-const KNOWN_MISTAKES: [(&str, &str); 4] = [
-    ("{{", "this looks like an unrendered template: run `helm template` first"),
-    ("\u{a0}", "there is a no-break space here or in the line before, as in text copied from a page: type a space"),
-    ("```", "remove the Markdown fence"),
-    ("// ", "a comment begins with `#`, and JSON has none"),
-];
+use std::{borrow::Cow, sync::Arc};
 
 /// How many comments may touch the token before them, each of which costs another pass.
 const TOUCHING_COMMENTS: usize = 20;
 
 pub(super) fn documents(source: &Arc<Source>, long: &str) -> Result<Vec<Document>, Problem> {
-    let allowance = ALIAS_ALLOWANCE.saturating_add(source.text().len().saturating_mul(ALIAS_GROWTH));
     let (mut text, mut passes) = (Cow::from(source.text()), 0..TOUCHING_COMMENTS);
     loop {
-        let (events, anchors) = (parser(&text), HashMap::new());
-        let mut reader = Reader {
-            source,
-            events,
-            anchors,
-            allowance,
-            end: 0,
-            long,
-            items: None,
-            in_flow: false,
-            touching_comment: None,
-        };
+        let (events, anchors) = (parser(&text), Anchors::new(text.len()));
+        let mut reader =
+            Reader { source, events, anchors, end: 0, long, items: None, in_flow: false, touching_comment: None };
         let documents = reader.documents();
         // kubectl takes `'a'#b` for a value and a comment, which the parser does not: it is shown blanks instead.
         let Some(start) = reader.touching_comment.filter(|_| passes.next().is_some()) else { return documents };
@@ -65,21 +46,13 @@ pub(super) fn offset(marker: &Marker) -> usize {
 struct Reader<'a> {
     source: &'a Arc<Source>,
     events: Parser<'a, StrInput<'a>>,
-    anchors: HashMap<usize, (Value, Extent)>,
-    allowance: usize,
+    anchors: Anchors,
     /// Where the last event ended.
     end: usize,
     long: &'a str,
     items: Option<Vec<Item>>,
     in_flow: bool,
     touching_comment: Option<usize>,
-}
-
-/// What a copy of a value costs.
-#[derive(Clone, Copy)]
-struct Extent {
-    bytes: usize,
-    depth: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -102,7 +75,7 @@ impl<'a> Reader<'a> {
     }
 
     fn document(&mut self) -> Result<Document, Problem> {
-        self.anchors.clear();
+        self.anchors.begin_document();
         let first = self.next()?;
         let start = offset(&first.1.start);
         let mut value = self.value(first, 0)?;
@@ -126,7 +99,7 @@ impl<'a> Reader<'a> {
         let value = match event {
             Event::Scalar { value, style, tag, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
-                self.check_spelling(&value, style, &span)?;
+                mistakes::check_spelling(self.source, self.in_flow, &value, style, &span)?;
                 scalar::resolve(value, is_plain, tag.as_deref()).map_err(|why| self.problem(&span, why))?
             }
             Event::SequenceStart { .. } => {
@@ -137,31 +110,13 @@ impl<'a> Reader<'a> {
                 Value::Array(items)
             }
             Event::MappingStart { .. } => Value::Object(self.map(depth)?),
-            other => return self.alias(other.alias_id(), &span, depth),
+            other => return self.anchors.copy(other.alias_id(), depth).map_err(|why| self.problem(&span, why)),
         };
         self.in_flow = was_in_flow;
         if let Some(anchor) = anchor {
-            let extent = Extent::of(&value);
-            self.spend(extent, &span)?;
-            self.anchors.insert(anchor, (value.clone(), extent));
+            self.anchors.keep(anchor, &value).map_err(|why| self.problem(&span, why))?;
         }
         Ok(value)
-    }
-
-    /// Refuses two things that YAML 1.2 allows and kubectl does not.
-    fn check_spelling(&self, value: &str, style: ScalarStyle, span: &Span) -> Result<(), Problem> {
-        let written = || self.source.text().get(offset(&span.start)..offset(&span.end)).unwrap_or_default();
-        match style {
-            ScalarStyle::Plain { .. } if self.in_flow && value.contains('?') => Err(self
-                .problem(span, "kubectl takes no unquoted `?` between brackets or braces")
-                .hint("put it in quotes")),
-            ScalarStyle::DoubleQuoted { .. }
-                if value.contains('/') && written().split(r"\\").any(|it| it.contains(r"\/")) =>
-            {
-                Err(self.problem(span, r"kubectl knows no escape `\/` in YAML").hint("write `/`"))
-            }
-            _ => Ok(()),
-        }
     }
 
     fn map(&mut self, depth: usize) -> Result<Map<String, Value>, Problem> {
@@ -217,23 +172,6 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn alias(&mut self, anchor: Option<usize>, span: &Span, depth: usize) -> Result<Value, Problem> {
-        let Some((anchor, extent)) = anchor.and_then(|id| Some((id, self.anchors.get(&id)?.1))) else {
-            return Err(self.problem(span, "this alias has no finished anchor before it in its document"));
-        };
-        if depth + extent.depth > NESTING_LIMIT {
-            return Err(self.problem(span, too_deep()));
-        }
-        self.spend(extent, span)?;
-        Ok(self.anchors[&anchor].0.clone())
-    }
-
-    fn spend(&mut self, extent: Extent, span: &Span) -> Result<(), Problem> {
-        let excessive = || self.problem(span, "excessive aliasing: these aliases expand past kadmit's limit");
-        self.allowance = self.allowance.checked_sub(extent.bytes).ok_or_else(excessive)?;
-        Ok(())
-    }
-
     /// The next event of a list or a map, until that ends.
     fn next_inside(&mut self) -> Result<Option<(Event<'a>, Span)>, Problem> {
         let next = self.next()?;
@@ -253,20 +191,11 @@ impl<'a> Reader<'a> {
             ErrorKind::RecursionLimitExceeded => too_deep(),
             _ => format!("this is not valid YAML: {}", error.info()),
         };
-        self.problem_at(offset(error.marker()), message)
+        mistakes::problem(self.source, offset(error.marker()), message)
     }
 
     fn problem(&self, span: &Span, message: impl Into<String>) -> Problem {
-        self.problem_at(offset(&span.start), message)
-    }
-
-    /// The parser often stumbles a line after the mistake, so both lines are searched for one that is known.
-    fn problem_at(&self, at: usize, message: impl Into<String>) -> Problem {
-        let (problem, line) = (self.source.problem(at, message), self.source.line_at(at).1);
-        let text = &self.source.text()[self.source.line_at(line.saturating_sub(1)).1..];
-        let near: Vec<&str> = text.lines().take(if line == 0 { 1 } else { 2 }).collect();
-        let known = KNOWN_MISTAKES.iter().find(|(sign, _)| near.iter().any(|line| line.contains(sign)));
-        problem.hints(known.map(|(_, hint)| (*hint).to_owned()))
+        mistakes::problem(self.source, offset(&span.start), message)
     }
 }
 
@@ -277,20 +206,4 @@ fn merge(value: Value) -> Option<Map<String, Value>> {
         all.append(map.as_object_mut()?);
         Some(all)
     })
-}
-
-impl Extent {
-    fn of(value: &Value) -> Self {
-        let around = |own: usize, children: &mut dyn Iterator<Item = (usize, &Value)>| {
-            children.fold(Self { bytes: own, depth: 1 }, |all, (key, child)| {
-                let child = Self::of(child);
-                Self { bytes: all.bytes + key + child.bytes, depth: all.depth.max(child.depth + 1) }
-            })
-        };
-        match value {
-            Value::Array(items) => around(32, &mut items.iter().map(|item| (0, item))),
-            Value::Object(entries) => around(256, &mut entries.iter().map(|(key, value)| (key.len(), value))),
-            scalar => Self { bytes: 32 + scalar.as_str().map_or(0, str::len), depth: 0 },
-        }
-    }
 }

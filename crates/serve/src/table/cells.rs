@@ -1,7 +1,7 @@
 //! The cells that take more than a path.
 
 use crate::json_path::{all, first, text};
-use kadmit_api::Time;
+use kadmit_api::{Kind, Time};
 use serde_json::Value;
 
 pub(super) const NONE: &str = "<none>";
@@ -131,7 +131,6 @@ pub(super) fn service_ports(service: &Value) -> String {
 }
 
 pub(super) fn endpoints(endpoints: &Value) -> String {
-    const SHOWN: usize = 3;
     let mut found = Vec::new();
     for subset in all(endpoints, "subsets[*]") {
         let (ips, ports) = (texts(subset, "addresses[*].ip"), texts(subset, "ports[*].port"));
@@ -139,8 +138,28 @@ pub(super) fn endpoints(endpoints: &Value) -> String {
         found.extend(ports.iter().flat_map(|port| ips.iter().map(move |ip| join(ip, port))));
         found.extend(ips.into_iter().filter(|_| ports.is_empty()));
     }
-    let more = found.split_off(found.len().min(SHOWN)).len();
-    joined(found, ",", NONE) + &if more > 0 { format!(" + {more} more...") } else { String::new() }
+    some_of(found, NONE)
+}
+
+/// The first three, and how many more there are.
+pub(super) fn some_of(mut texts: Vec<String>, otherwise: &str) -> String {
+    let more = texts.split_off(texts.len().min(3)).len();
+    joined(texts, ",", otherwise) + &if more > 0 { format!(" + {more} more...") } else { String::new() }
+}
+
+pub(super) fn controller(object: &Value) -> String {
+    let owner = first(object, "metadata.ownerReferences[?(@.controller==true)]");
+    reference(Kind::split(&text(&owner["apiVersion"])).0, &text(&owner["kind"]).to_lowercase(), &owner["name"])
+}
+
+pub(super) fn ingress_parameters(class: &Value) -> String {
+    let parameters = &class["spec"]["parameters"];
+    reference(&text(&parameters["apiGroup"]), &text(&parameters["kind"]), &parameters["name"])
+}
+
+fn reference(group: &str, kind: &str, name: &Value) -> String {
+    let dot = if group.is_empty() { "" } else { "." };
+    name.as_str().map_or(NONE.to_owned(), |name| format!("{kind}{dot}{group}/{name}"))
 }
 
 pub(super) fn ingress_ports(ingress: &Value) -> String {

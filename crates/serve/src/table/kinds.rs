@@ -3,7 +3,7 @@
 use super::{
     AGE,
     Cell::{Count, Labels, Number, Own, Ratio, Selector, Since, Switch, Text},
-    Column, NAME,
+    Column, NAME, autoscaler,
     cells::{self, NONE},
     column, pod, wide,
 };
@@ -36,6 +36,7 @@ const BINDING: &[Column] = &[
 const KINDS: &[(&str, &[Column])] = &[
     ("clusterrolebindings.rbac.authorization.k8s.io", BINDING),
     ("configmaps", &[NAME, column("Data", Count(&["data", "binaryData"])), AGE]),
+    ("controllerrevisions.apps", &[NAME, column("Controller", Own(cells::controller)), column("Revision", Number("revision")), AGE]),
     ("cronjobs.batch", &[
         NAME,
         column("Schedule", Text("spec.schedule", "")),
@@ -65,6 +66,13 @@ const KINDS: &[(&str, &[Column])] = &[
         AGE, CONTAINERS, IMAGES, SELECTOR,
     ]),
     ("endpoints", &[NAME, column("Endpoints", Own(cells::endpoints)), AGE]),
+    ("endpointslices.discovery.k8s.io", &[
+        NAME,
+        column("AddressType", Text("addressType", "")),
+        column("Ports", Own(|it| cells::some_of(cells::texts(it, "ports[*].port"), UNSET))),
+        column("Endpoints", Own(|it| cells::some_of(cells::texts(it, "endpoints[*].addresses[*]"), UNSET))),
+        AGE,
+    ]),
     ("events", &[
         column("Last Seen", Own(cells::last_seen)),
         column("Type", Text("type", "")),
@@ -76,6 +84,21 @@ const KINDS: &[(&str, &[Column])] = &[
         wide("First Seen", Since("firstTimestamp", "<unknown>")),
         wide("Count", Text("count", "1")),
         Column { priority: 1, ..NAME },
+    ]),
+    ("horizontalpodautoscalers.autoscaling", &[
+        NAME,
+        column("Reference", Own(|it| cells::pairs(it, "spec.scaleTargetRef", ["kind", "name"], ""))),
+        column("Targets", Own(autoscaler::targets)),
+        column("MinPods", Text("spec.minReplicas", UNSET)),
+        column("MaxPods", Number("spec.maxReplicas")),
+        column("Replicas", Number("status.currentReplicas")),
+        AGE,
+    ]),
+    ("ingressclasses.networking.k8s.io", &[
+        NAME,
+        column("Controller", Text("spec.controller", "")),
+        column("Parameters", Own(cells::ingress_parameters)),
+        AGE,
     ]),
     ("ingresses.networking.k8s.io", &[
         NAME,
@@ -145,6 +168,12 @@ const KINDS: &[(&str, &[Column])] = &[
         wide("Nominated Node", Text("status.nominatedNodeName", NONE)),
         wide("Readiness Gates", Own(pod::readiness_gates)),
     ]),
+    ("podtemplates", &[
+        NAME,
+        column("Containers", Text("template.spec.containers[*].name", "")),
+        column("Images", Text("template.spec.containers[*].image", "")),
+        column("Pod Labels", Labels("template.metadata.labels")),
+    ]),
     ("priorityclasses.scheduling.k8s.io", &[
         NAME,
         column("Value", Number("value")),
@@ -157,6 +186,13 @@ const KINDS: &[(&str, &[Column])] = &[
         column("Current", Number("status.replicas")),
         column("Ready", Number("status.readyReplicas")),
         AGE, CONTAINERS, IMAGES, SELECTOR,
+    ]),
+    ("replicationcontrollers", &[
+        NAME, DESIRED,
+        column("Current", Number("status.replicas")),
+        column("Ready", Number("status.readyReplicas")),
+        AGE, CONTAINERS, IMAGES,
+        wide("Selector", Labels("spec.selector")),
     ]),
     ("resourcequotas", &[
         NAME,
@@ -200,6 +236,7 @@ const KINDS: &[(&str, &[Column])] = &[
         AGE,
     ]),
     ("validatingwebhookconfigurations.admissionregistration.k8s.io", WEBHOOKS),
+    ("volumeattributesclasses.storage.k8s.io", &[NAME, column("DriverName", Text("driverName", "")), AGE]),
 ];
 
 pub(super) fn columns(resource: &str) -> &'static [Column<'static>] {

@@ -44,6 +44,8 @@ impl Exchange<'_> {
 
     pub(super) fn decode(&self, request: &mut Request, refusal: impl FnOnce(Undecodable) -> Status) -> Verdict {
         let (resource, strategy, features) = (&self.served.resource, self.served.strategy(), self.server.features());
+        request.has_empty_overhead =
+            request.view::<&Value>()["spec"]["overhead"].as_object().is_some_and(serde_json::Map::is_empty);
         request.changing(Stage::Decoding, "decoding", |request| {
             let Some(object) = request.object_mut() else { return Ok(()) };
             self.check_kind(object)?;

@@ -46,6 +46,9 @@ impl Exchange<'_> {
             let admit = |stored: &Object| {
                 let mut request = self.admission(Operation::Delete);
                 (request.old, request.options, request.dry_run) = (Some(stored.clone()), &options, dry_run);
+                if self.sent.in_collection {
+                    request.name.clear();
+                }
                 self.server.chain.mutate(&mut request, self.server)?;
                 self.judge(&request).map(drop)
             };
@@ -57,7 +60,10 @@ impl Exchange<'_> {
                 && *marked != stored
                 && !dry_run
             {
-                if metadata(marked).deletion_timestamp().is_some() {
+                let grace = |object: &Value| metadata(object).deletion_grace_period_seconds();
+                if grace(marked) == grace(&stored) {
+                    *marked = stored.clone();
+                } else {
                     if let Err(raced) = self.server.write(self.parent, Some(&stored), Write::Put(marked)) {
                         return Ok(Err(raced));
                     }

@@ -5,7 +5,7 @@ use kadmit_admission::{
     Chain, InitError, Link, Registration, Setup,
     flags::{Selection, StartupError, Why},
 };
-use kadmit_api::{Change, Features, Release, go, view};
+use kadmit_api::{Change, Features, Kind, Release, go, go_json, view};
 use serde_json::Value;
 
 /// Start-up errors say "apply admission", and no longer "initialize admission".
@@ -79,6 +79,14 @@ fn entries<'a>(config: Option<&'a Value>, features: &Features) -> Result<&'a [Va
         return Err(format!("no kind {} is registered for version {}", go::quote(kind), go::quote(version)));
     }
     let plugins = view::read::<view::List<&Value>>(config, "plugins").items();
+    let entry = format!("{}.AdmissionPluginConfiguration", Kind::split(version).1);
+    let mismatch =
+        |found, wanted: &str| go_json::mismatch(found, "struct field AdmissionConfiguration.plugins", wanted);
+    if !config["plugins"].is_array() && !config["plugins"].is_null() {
+        return Err(mismatch(&config["plugins"], &format!("[]{entry}")));
+    } else if let Some(other) = plugins.iter().find(|it| !it.is_object() && !it.is_null()) {
+        return Err(mismatch(other, &entry));
+    }
     let mut unknown = unknown_fields(config, "", &["apiVersion", "kind", "plugins"]);
     for (index, plugin) in plugins.iter().enumerate() {
         unknown.extend(unknown_fields(plugin, &format!("plugins[{index}]."), &["name", "path", "configuration"]));
