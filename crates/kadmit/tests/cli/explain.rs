@@ -24,7 +24,9 @@ fn explain_shows_the_cause_in_each_reported_situation() {
         ("mesh-init-container-under-baseline", "init container `redirect` was added by iptables.mesh.example.com"),
         ("overhead-counts-against-quota", "spec.overhead was set to {cpu: 80m, memory: 192Mi} by RuntimeClass"),
         ("reinvoked-injector-duplicates-container", "container `weights` was added by append.example.com in round two"),
-        ("webhook-blocks-its-own-pod", "the call failed, and failurePolicy is Fail"),
+        ("reinvoked-injector-duplicates-container", "is IfNeeded and ServiceAccount changed the object after it"),
+        ("webhook-blocks-its-own-pod", "failurePolicy is Fail; its Service is in this pod's namespace"),
+        ("webhook-blocks-its-own-pod", "namespaceSelector does not match (`!example.com/unchecked`)"),
         ("webhook-sandboxes-control-plane-pod", "spec.runtimeClassName was set to microvm by sandbox.example.com"),
         ("webhook-sets-priority-class", "spec.priority was set to 0 by Priority"),
         (

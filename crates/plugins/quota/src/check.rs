@@ -7,7 +7,7 @@ use crate::{
 };
 use kadmit_admission::{Cluster, Operation, Request, Verdict};
 use kadmit_api::{
-    Change, Features, Gate, Quantity, Release, View, go,
+    Change, Features, Quantity, Release, View, go,
     pod::{self, Side},
     view::Stored,
     views::core_v1::{Pod, PodSpec, ResourceQuota},
@@ -53,7 +53,6 @@ fn usages<'a>(request: &'a Request, features: &'a Features) -> Option<(Usage<'a>
         (Operation::Update, "pods", "") if features.has(SCOPE_CHANGES_CHARGED) => {
             is_terminating(request.view()) != is_terminating(request.old_view())
         }
-        (Operation::Update, "persistentvolumeclaims", "status") => features.on(Gate::RecoverVolumeExpansionFailure),
         _ => false,
     };
     let usage = |object| Usage::new(request.resource(), object, features);

@@ -65,7 +65,7 @@ impl Plugin for Dispatcher {
             return Ok(());
         }
         let mut rounds: Rounds = std::mem::take(request.memory());
-        if request.is_reinvocation() && rounds.last_output.take() != request.object {
+        if rounds.last_output.take().is_some_and(|last| Some(last) != request.object) {
             request.because("a plugin has changed the object since the last webhook saw it");
             rounds.object_changed();
         }

@@ -125,6 +125,10 @@ impl Exchange<'_> {
         let (own, wanted) = (metadata(request.view()).name(), &self.sent.name);
         if own == wanted {
             return Ok(());
+        } else if own.is_empty() {
+            return Err(Status::bad_request(format!(
+                "the name of the object ({wanted} based on URL) was undeterminable: name must be provided"
+            )));
         }
         Err(Status::bad_request(format!(
             "the name of the object ({own}) does not match the name on the URL ({wanted})"

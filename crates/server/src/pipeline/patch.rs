@@ -49,7 +49,12 @@ impl Exchange<'_> {
                 "The allowed maximum operations in a JSON patch is {OPERATIONS_LIMIT}, got {count}"
             ))),
             (PatchType::Json, _) => kadmit_patch::json(object, patch).map_err(|error| match error {
-                JsonPatchError::Undecodable(why) => Status::bad_request(why),
+                JsonPatchError::Undecodable(why) => {
+                    let own = why
+                        .replace("jsonpatch.Patch", "[]handlers.jsonPatchOp")
+                        .replace("jsonpatch.Operation", "handlers.jsonPatchOp");
+                    Status::bad_request(format!("error decoding patch: {own}"))
+                }
                 JsonPatchError::Failed(why) => {
                     self.journal.because(why);
                     Status::new(422, "Invalid", "the server rejected our request due to an error in our request")
