@@ -59,6 +59,10 @@ pub trait Internals: Sync {
     #[doc(hidden)]
     fn convert(&self, object: &Object, to: &Resource) -> Object;
 
+    /// A stored object as a client of that version would read it now.
+    #[doc(hidden)]
+    fn as_read(&self, object: &Object, version: &Resource) -> Object;
+
     /// Creates an object through the chain, as the server's own user.
     #[doc(hidden)]
     fn create(&self, object: Value) -> Verdict;

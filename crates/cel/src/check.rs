@@ -8,6 +8,7 @@ mod macros;
 
 use crate::{
     CompileError, Environment, Program, Type,
+    estimate::Estimator,
     syntax::{self, Issue},
     tree::{Access, Node},
     types,
@@ -47,6 +48,7 @@ pub(crate) fn check(source: &str, environment: &Environment) -> Result<Program, 
         variables: Vec::new(),
         issues: Default::default(),
         uniform: Vec::new(),
+        types: Vec::new(),
         inside_format: false,
         bad_constant: None,
         depth: 0,
@@ -57,7 +59,12 @@ pub(crate) fn check(source: &str, environment: &Environment) -> Result<Program, 
     if let Some(issues) = checker.issues.into_iter().find(|issues| !issues.is_empty()) {
         return Err(CompileError::Invalid(syntax::report(source, issues)));
     }
+    let most_cost = environment.extent.map_or(0, |extent| {
+        let types = checker.types.iter().map(|(id, of)| (*id, checker.inference.settle(of))).collect();
+        Estimator::cost(&expression, extent, &types, environment.features.release())
+    });
     let program = Program {
+        most_cost,
         root: node,
         result: checker.inference.settle(&of),
         variables: checker.variables,
@@ -80,6 +87,8 @@ struct Checker<'a> {
     issues: [Vec<Issue>; 3],
     /// The places and types of values that one literal holds, and that must turn out alike.
     uniform: Vec<Vec<(u64, Type)>>,
+    /// The type of each node, if the cost is to be estimated.
+    types: Vec<(u64, Type)>,
     /// The arguments of `format` may mix types.
     inside_format: bool,
     bad_constant: Option<String>,
@@ -122,7 +131,9 @@ impl<'a> Checker<'a> {
             Expr::Comprehension(_) | Expr::Unspecified => self.fail(id, "unexpected syntax".to_owned()),
         };
         self.depth -= 1;
-        Checked { node, of: self.inference.bounded(of), id, items }
+        let of = self.inference.bounded(of);
+        self.types.extend(self.environment.extent.map(|_| (id, of.clone())));
+        Checked { node, of, id, items }
     }
 
     fn literal(literal: &LiteralValue) -> (Node, Type) {

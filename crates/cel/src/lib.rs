@@ -3,6 +3,7 @@
 //! are in the server's words. [`Assertion`] is the short way, for scenarios.
 
 mod check;
+mod estimate;
 mod eval;
 mod library;
 mod pattern;
@@ -13,6 +14,7 @@ mod tree;
 mod types;
 mod value;
 
+pub use estimate::Extent;
 pub use library::{Authorizer, Inquiry, formats};
 pub use pattern::Pattern;
 pub use program::{Activation, Assertion, CompileError, Environment, Evaluation, Program};

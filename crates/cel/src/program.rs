@@ -1,6 +1,6 @@
 //! Compiles an expression once, and runs it many times.
 
-use crate::{Outcome, Type, Val, check, eval::Machine, syntax, tree::Node};
+use crate::{Extent, Outcome, Type, Val, check, eval::Machine, syntax, tree::Node};
 use kadmit_api::{Change, Features, Release, go};
 use serde_json::Value;
 
@@ -14,6 +14,7 @@ pub struct Environment<'a> {
     pub(crate) variables: Vec<(&'a str, Type)>,
     pub(crate) has_patch_types: bool,
     pub(crate) charges_libraries: bool,
+    pub(crate) extent: Option<&'a Extent>,
 }
 
 /// Why an expression cannot run. Each holds the server's words.
@@ -40,7 +41,7 @@ impl std::fmt::Display for CompileError {
 impl<'a> Environment<'a> {
     /// The libraries that the release lets a new expression use, and no variables.
     pub fn new(features: &'a Features) -> Self {
-        Self { features, variables: Vec::new(), has_patch_types: false, charges_libraries: true }
+        Self { features, variables: Vec::new(), has_patch_types: false, charges_libraries: true, extent: None }
     }
 
     /// Declares a variable, whose name may have dots in it.
@@ -57,6 +58,11 @@ impl<'a> Environment<'a> {
     /// Whether Kubernetes' functions cost by the size of their arguments, or one unit as they did before strict costs.
     pub fn with_strict_cost(self, charges_libraries: bool) -> Self {
         Self { charges_libraries, ..self }
+    }
+
+    /// Says how large the variables can be, so that programs know their [`Program::most_cost`].
+    pub fn with_extent(self, extent: Option<&'a Extent>) -> Self {
+        Self { extent, ..self }
     }
 
     /// Checks an expression, which must have exactly one of the `wanted` types, if there are any.
@@ -82,6 +88,7 @@ pub struct Program {
     pub(crate) result: Type,
     pub(crate) variables: Vec<String>,
     pub(crate) depth: usize,
+    pub(crate) most_cost: u64,
     pub(crate) release: Release,
     pub(crate) charges_libraries: bool,
 }
@@ -127,6 +134,11 @@ impl Program {
     /// Whether it reads that variable.
     pub fn uses(&self, variable: &str) -> bool {
         self.variables.iter().any(|used| used == variable)
+    }
+
+    /// The server's estimate of the most that it could cost; zero if it was compiled without an extent.
+    pub fn most_cost(&self) -> u64 {
+        self.most_cost
     }
 
     /// How deep it nests, by which those who run programs inside programs can bound their stack.

@@ -23,9 +23,9 @@ pub(crate) fn parse(source: &str) -> Result<(IdedExpr, SourceInfo), String> {
         if errors.errors.iter().any(|error| error.msg.contains("Recursion limit")) {
             return too_deep();
         }
-        let issues = errors.errors.into_iter().map(|error| {
+        let issues = errors.errors.into_iter().filter(|error| !error.msg.starts_with("Incomplete `")).map(|error| {
             let column = error.pos.1.unsigned_abs() + usize::from(error.msg == "unsupported syntax: '`'");
-            Issue { at: (error.pos.0.unsigned_abs(), column), message: without_operators(error.msg) }
+            Issue { at: (error.pos.0.unsigned_abs(), column), message: reworded(error.msg) }
         });
         report(source, issues.collect())
     })
@@ -54,12 +54,15 @@ pub(crate) fn guarded<T: Send>(source: &str, compile: impl FnOnce() -> T + Send)
     })
 }
 
-/// After a whole operand, the server's parser expects only what would end the expression.
-fn without_operators(message: String) -> String {
-    match message.split_once(" expecting {<EOF>, '=='") {
-        Some((found, _)) => format!("{found} expecting <EOF>"),
-        None => message,
-    }
+/// After a whole operand, the server's parser expects only what would end the expression, and escapes line breaks.
+fn reworded(message: String) -> String {
+    let message = message.replace('\n', "\\n");
+    let Some((found, expected)) = message.split_once(" expecting {").filter(|it| it.1.contains("'==', '!='")) else {
+        return message;
+    };
+    let ends = [("<EOF>", "<EOF>"), ("')'", "')'"), ("':'", "':'"), ("']', '.', ','", "{']', ','}"), ("']'", "']'")];
+    let end = ends.iter().find(|end| expected.contains(end.0)).map_or("{'}', ','}", |end| end.1);
+    format!("{found} expecting {end}")
 }
 
 fn too_deep() -> String {

@@ -2,7 +2,9 @@
 
 pub(crate) mod definition;
 
+mod cost;
 mod instance;
+mod keywords;
 mod pruning;
 mod rules;
 mod schemas;

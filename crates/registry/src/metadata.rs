@@ -21,6 +21,11 @@ const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 pub(crate) fn validate(meta: ObjectMeta, name: Format, context: &Context, errors: &mut Errors) {
     let check = &mut Check::new(context, errors);
     identity(meta, name, check);
+    validate_beside_name(meta, check);
+}
+
+/// Those of them that hold for an object inside another too.
+pub(crate) fn validate_beside_name(meta: ObjectMeta, check: &mut Check) {
     check.non_negative(METADATA.child("generation"), meta.generation());
     contents(meta, check);
     let (at, finalizers) = (METADATA.child("finalizers"), meta.finalizers());

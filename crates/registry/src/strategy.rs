@@ -61,6 +61,11 @@ pub trait Strategy: Send + Sync {
         Err(Status::internal("this resource has no scale"))
     }
 
+    /// The path of the replicas, if the Scale stands for an object that has none. Only a custom resource can lack them.
+    fn missing_replicas(&self, _scale: &Value) -> Option<&str> {
+        None
+    }
+
     /// Writes a Scale's replicas into the object.
     fn set_replicas(&self, object: &mut Value, replicas: i64) {
         object["spec"]["replicas"] = replicas.into();

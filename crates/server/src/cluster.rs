@@ -83,6 +83,10 @@ impl Internals for Server {
             .map_or_else(|| object.clone(), |served| served.in_version(object, self.features()))
     }
 
+    fn as_read(&self, object: &Object, version: &Resource) -> Object {
+        self.catalog().beside(version, "").map_or_else(|| object.clone(), |it| it.convert(object, self.features()))
+    }
+
     fn create(&self, object: Value) -> Verdict {
         let request = ApiRequest::create(object).user(User::impersonated("system:apiserver", ["system:masters"]));
         self.handle(request.user_agent("kube-apiserver")).into_result().map(drop)

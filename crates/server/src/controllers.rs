@@ -45,14 +45,18 @@ pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object
 /// Sends a controller's request through the chain, and says whether it succeeded. One that lost a race needs no second
 /// try, since the winner's write has its own reaction.
 fn send(server: &Server, request: ApiRequest) -> bool {
+    let user = User::impersonated("system:kube-controller-manager", ["system:masters"]);
+    send_as(server, request.user_agent("kube-controller-manager"), user)
+}
+
+pub(crate) fn send_as(server: &Server, request: ApiRequest, user: User) -> bool {
     let depth = WRITES_IN_A_ROW.get();
     if depth >= MOST_WRITES_IN_A_ROW {
         return false;
     }
     let mut notes = NOTES.take();
     WRITES_IN_A_ROW.set(depth + 1);
-    let user = User::impersonated("system:kube-controller-manager", ["system:masters"]);
-    let response = server.handle(request.user(user).user_agent("kube-controller-manager"));
+    let response = server.handle(request.user(user));
     WRITES_IN_A_ROW.set(depth);
     if !response.is_allowed() {
         notes.extend(response.notes.iter().map(|note| format!("a controller's write was refused: {note}")));

@@ -1,10 +1,10 @@
-//! Serves the resources that CustomResourceDefinitions define. The server's own controllers for definitions write straight
-//! to the store here.
+//! Serves the resources that CustomResourceDefinitions define. The server's own controllers write a definition's status
+//! through the chain, and delete its objects straight from the store.
 
-use crate::{Served, Server, storage::Write};
+use crate::{ApiRequest, Served, Server, controllers, storage::Write};
 use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{
-    Object, Resource,
+    Object, Resource, User,
     view::{Stored, metadata, metadata_mut},
     views::apiextensions_v1::CustomResourceDefinition,
 };
@@ -32,6 +32,17 @@ pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object
     }
 }
 
+/// After an object was stored without admission, which a definition's status then does without too.
+pub(crate) fn restored(server: &Server, resource: &Resource, definition: &Object) {
+    if resource.qualified == DEFINITIONS {
+        serve(server, metadata(definition).name());
+        let established = custom::established(definition, &server.list(DEFINITIONS, ""), server.now());
+        if established != **definition {
+            replace(server, DEFINITIONS, definition, Some(established));
+        }
+    }
+}
+
 /// The definition is read under the catalog's lock, so that of two racing writes the later one stays.
 fn serve(server: &Server, name: &str) {
     let mut catalog = server.catalog.write();
@@ -49,8 +60,13 @@ fn settle(server: &Server, definition: &Object) {
     }
     let established = custom::established(definition, &server.list(DEFINITIONS, ""), server.now());
     if established != **definition {
-        replace(server, DEFINITIONS, definition, Some(established));
+        write_status(server, established);
     }
+}
+
+fn write_status(server: &Server, definition: Value) {
+    let request = ApiRequest::update(definition).subresource("status").user_agent("kube-apiserver");
+    controllers::send_as(server, request, User::impersonated("system:apiserver", ["system:masters"]));
 }
 
 fn clean_up(server: &Server, resource: &str) {
@@ -75,8 +91,8 @@ fn release(server: &Server, resource: &str) {
     if metadata(&definition).deletion_timestamp().is_some() && server.store.list(resource, "").is_empty() {
         let others: Vec<&str> = metadata(&definition).finalizers().iter().filter(|it| *it != custom::CLEANUP).collect();
         let mut released = Value::clone(&definition);
-        metadata_mut(&mut released).finalizers().set(others.clone());
-        replace(server, DEFINITIONS, &definition, (!others.is_empty()).then_some(released));
+        metadata_mut(&mut released).finalizers().set(others);
+        write_status(server, released);
     }
 }
 

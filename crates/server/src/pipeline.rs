@@ -150,7 +150,7 @@ impl<'a> Exchange<'a> {
             Verb::Patch(patch_type) => self.patch(patch_type, &body),
             Verb::Apply => self.apply(&body),
             Verb::Delete => self.delete(body),
-            Verb::Get => Ok((200, self.as_served(&self.existing()?)?)),
+            Verb::Get => self.get(),
             Verb::Connect => actions::connect(self, body),
         }
     }
@@ -205,6 +205,14 @@ impl<'a> Exchange<'a> {
 
     fn is_scale(&self) -> bool {
         self.served.resource.subresource == "scale"
+    }
+
+    fn get(&self) -> Answer {
+        let shown = self.as_served(&self.existing()?)?;
+        match self.parent.strategy().missing_replicas(&shown).filter(|_| self.is_scale()) {
+            Some(path) => Err(Status::internal(format!("the spec replicas field \"{path}\" does not exist"))),
+            None => Ok((200, shown)),
+        }
     }
 
     /// What the endpoint shows of a stored object.

@@ -103,7 +103,7 @@ impl Server {
         identity.creation_timestamp().or(self.now());
         let mut object = Arc::new(object);
         self.put(&mut self.store.commit(), served, &mut object);
-        definitions::react(self, &served.resource, None, Some(&object));
+        definitions::restored(self, &served.resource, &object);
         Ok(object)
     }
 }

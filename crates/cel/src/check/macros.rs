@@ -101,6 +101,8 @@ impl<'a> Checker<'a> {
         let name = if let Expr::Ident(name) = &variable.expr { name.as_str() } else { "" };
         if name.is_empty() {
             self.report(Pass::Macros, variable.id, complaint.to_owned());
+        } else if name == "__result__" {
+            self.report(Pass::Macros, variable.id, "iteration variable overwrites accumulator variable".to_owned());
         }
         self.locals.push((name, of));
     }

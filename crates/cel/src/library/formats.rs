@@ -1,10 +1,10 @@
 //! The formats of strings, which the `format` library and the schemas of custom resources share.
 
-use super::{Cost, Function, Opaque, Timestamp, cost, global, member, network::Range, url::Url};
+use super::{Cost, Function, Opaque, Timestamp, cost, global, member, url::Url};
 use crate::{Error, Outcome, Pattern, Val};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kadmit_api::names;
-use std::net::{Ipv4Addr, Ipv6Addr};
+use std::net::Ipv6Addr;
 
 type Complaints = fn(&str) -> Vec<String>;
 
@@ -64,9 +64,12 @@ pub fn holds(format: &str, text: &str) -> Option<bool> {
         "datetime" => Timestamp::parse(&text.to_ascii_uppercase()).is_some(),
         "duration" => duration(text).is_some(),
         "uri" => Url::parse(text).is_ok(),
-        "ipv4" => text.parse::<Ipv4Addr>().is_ok(),
+        "ipv4" => text.contains('.') && address_bits(text).is_some(),
         "ipv6" => text.parse::<Ipv6Addr>().is_ok(),
-        "cidr" => Range::parse(text).is_ok(),
+        "cidr" => text.split_once('/').is_some_and(|(address, prefix)| {
+            prefix.parse::<u8>().is_ok_and(|bits| Some(bits) <= address_bits(address)) && !prefix.starts_with('+')
+        }),
+        "password" => true,
         "uuid" => uuid("[0-9a-f]", "[0-9a-f]"),
         "uuid3" => uuid("3", "[0-9a-f]"),
         "uuid4" => uuid("4", "[89ab]"),
@@ -82,10 +85,15 @@ pub fn holds(format: &str, text: &str) -> Option<bool> {
         "bsonobjectid" => is("[0-9a-f]{24}"),
         "hexcolor" => is("#?([0-9a-f]{3}){1,2}"),
         "ssn" => is(r"\d{3}[- ]\d{2}[- ]\d{4}"),
-        "k8sshortname" => names::dns_label(text).is_empty(),
-        "k8slongname" => names::dns_subdomain(text).is_empty(),
         _ => return None,
     })
+}
+
+/// The length of an address, in which the formats of a schema allow leading zeros.
+fn address_bits(text: &str) -> Option<u8> {
+    let is_byte = |part: &str| part.parse::<u8>().is_ok() && !part.starts_with('+');
+    let is_v4 = text.split('.').count() == 4 && text.split('.').all(is_byte);
+    if is_v4 { Some(32) } else { text.parse::<Ipv6Addr>().ok().map(|_| 128) }
 }
 
 fn validate<'a>(format: &Opaque, text: &str) -> Outcome<'a> {

@@ -8,6 +8,9 @@ use kadmit_api::{
 use serde_json::{Map, Value};
 use std::collections::BTreeSet;
 
+/// An item of a map list may omit some of its keys.
+const NEEDS_ONE_KEY: Release = Release::V1_34;
+
 /// The type of one value.
 #[derive(Clone, Copy)]
 pub struct Schema<'a> {
@@ -154,6 +157,19 @@ impl<'a> Schema<'a> {
         )
     }
 
+    /// The keys that an item cannot do without, in the server's words.
+    fn omitted_keys(self, item: &Value) -> Option<String> {
+        let keys = self.keys();
+        let is_omitted = |key: &&str| item.get(key).is_none() && self.item().default(key).is_none();
+        let first = go::quote(keys.iter().copied().find(is_omitted)?);
+        if self.release < NEEDS_ONE_KEY {
+            return Some(format!("key field {first} (and doesn't have default value)"));
+        }
+        let all = go::list(keys.iter().map(|key| go::quote(key)));
+        let none = format!("all key fields {all} (and doesn't have default values for any key fields)");
+        keys.iter().all(is_omitted).then_some(none)
+    }
+
     fn keys(self) -> Vec<&'a str> {
         match self.source {
             Source::BuiltIn(_, Some(Merging { list: ListType::Map(keys), .. })) => keys.to_vec(),
@@ -201,12 +217,10 @@ impl<'a> Schema<'a> {
                 return errors.push(format!(
                     "{path}: element {index}: associative list with keys may not have non-map elements"
                 ));
-            } else if element.as_deref() == Some("k:{}") {
-                let key = go::quote(self.keys().first().unwrap_or(&""));
-                let complaint = format!(
-                    "associative list with keys has an element that omits key field {key} (and doesn't have default value)"
-                );
-                return errors.push(format!("{path}: element {index}: {complaint}"));
+            } else if let Some(omitted) = element.as_ref().and_then(|_| self.omitted_keys(item)) {
+                return errors.push(format!(
+                    "{path}: element {index}: associative list with keys has an element that omits {omitted}"
+                ));
             } else if element.is_some_and(|element| !seen.insert(element)) {
                 errors.push(format!("{path}: duplicate entries for key {place}"));
             }

@@ -89,6 +89,11 @@ impl Mutation {
                 }
             }
         }
+        if let Some(fields) = object.as_object_mut().filter(|_| matched.schema.is_some()) {
+            // The result is read into the request's own type, whatever it says that it is.
+            fields.insert("apiVersion".to_owned(), matched.kind.api_version().into());
+            fields.insert("kind".to_owned(), matched.kind.name.into());
+        }
         let why = match cluster.decode(matched, &mut object) {
             Ok(unknown) if unknown.is_empty() || matched.schema.is_none() => {
                 cluster.fill_defaults(matched, &mut object);
@@ -127,7 +132,9 @@ fn operation(written: &Val) -> Result<Value, String> {
     let mut operation = json!({"op": "", "path": ""});
     for field in ["op", "path", "from", "value"] {
         if let Some(value) = written.field(field) {
-            operation[field] = well_named(&value)?.to_json()?;
+            let unfit =
+                |why| format!("JSONPath valueExpression evaluated to a type that could not marshal to JSON: {why}");
+            operation[field] = well_named(&value)?.to_json().map_err(unfit)?;
         }
     }
     Ok(operation)

@@ -69,7 +69,7 @@ impl ParamRef {
         if found.is_empty() && self.must_exist {
             return Err("no params found for policy binding with `Deny` parameterNotFoundAction".into());
         }
-        Ok(found.iter().map(|object| cluster.convert(object, resource)).collect())
+        Ok(found.iter().map(|object| cluster.as_read(object, resource)).collect())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The rules of the CustomResourceDefinition kind itself.
 
 use super::{
-    CLEANUP, is_established, schemas,
+    CLEANUP, VALIDATIONS, is_established, rules, schemas,
     status::{self, APPROVAL},
 };
 use crate::{
@@ -12,17 +12,20 @@ use crate::{
     rules::{NEEDS_VERSION, copy_field},
 };
 use kadmit_api::{
-    Change, Editor, Features, Release, Resource, Status, View,
+    Change, Editor, Features, Gate, Release, Resource, Status, View,
     decode::{self, Findings},
-    field::{Errors, Path},
+    field::{Errors, Path, Problem},
     go, names,
     schema::Struct,
     view::read,
     views::{admissionregistration_v1::WebhookClientConfig, apiextensions_v1::*},
 };
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 const EXPLAINS_STORED_VERSIONS: Change = Change::since(Release::V1_33);
+const WARNS_OF_FORMATS: Change = Change::since(Release::V1_34);
+const MOST_SELECTABLE_FIELDS: usize = 8;
 const ONE_STORAGE: &str = "must have exactly one version marked as storage version";
 
 pub(crate) struct Definitions;
@@ -68,6 +71,7 @@ impl Strategy for Definitions {
                     json!({"acceptedNames": {"kind": "", "plural": ""}, "conditions": null, "storedVersions": null})
             }
         }
+        drop_disabled(object, old, context.features);
         let read = CustomResourceDefinition::of(object);
         let generation =
             old.map_or(1, |old| read.metadata().generation().saturating_add(i64::from(old["spec"] != object["spec"])));
@@ -116,6 +120,16 @@ impl Strategy for Definitions {
         }
     }
 
+    fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+        let unknown = |definition: &Value| -> BTreeSet<String> {
+            let versions = super::items(&definition["spec"]["versions"]).iter();
+            versions.flat_map(|version| schemas::unknown_formats(&version["schema"]["openAPIV3Schema"])).collect()
+        };
+        let new = &unknown(object) - &old.map(unknown).unwrap_or_default();
+        let warned = new.iter().filter(|_| context.features.has(WARNS_OF_FORMATS));
+        warned.map(|format| format!("unrecognized format {}", go::quote(format))).collect()
+    }
+
     fn begin_deletion(&self, object: &mut Value, context: &Context) -> Result<bool, Status> {
         CustomResourceDefinitionMut::of(object).metadata().finalizers().push(CLEANUP);
         let message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
@@ -140,6 +154,29 @@ fn decode_nested(schema: &mut Value, release: Release, findings: &mut Findings) 
     }
 }
 
+/// Drops the keywords whose gate is off, unless the stored definition has them.
+fn drop_disabled(definition: &mut Value, old: Option<&Value>, features: &Features) {
+    fn remove(value: &mut Value, keyword: &str) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(|item| remove(item, keyword)),
+            Value::Object(fields) => {
+                fields.retain(|key, inner| key != keyword || !inner.is_array());
+                fields.values_mut().for_each(|inner| remove(inner, keyword));
+            }
+            _ => {}
+        }
+    }
+    let gated = [
+        (Gate::CustomResourceValidationExpressions, VALIDATIONS),
+        (Gate::CustomResourceFieldSelectors, "selectableFields"),
+    ];
+    for (_, keyword) in gated.into_iter().filter(|(gate, _)| !features.on(*gate)) {
+        if old.is_none_or(|old| !old["spec"].to_string().contains(&format!("\"{keyword}\":["))) {
+            remove(&mut definition["spec"], keyword);
+        }
+    }
+}
+
 fn storage_version(spec: CustomResourceDefinitionSpec) -> Option<String> {
     spec.versions().iter().find(|version| version.storage()).map(|version| version.name().to_owned())
 }
@@ -160,6 +197,7 @@ fn validate_spec(spec: CustomResourceDefinitionSpec, check: &mut Check) {
     // What all versions have alike is reported once, at the place that it has in the server's internal type.
     let first = versions.items().first().unwrap_or(&Value::Null);
     let is_shared = |field: &str| versions.items().iter().all(|version| version[field] == first[field]);
+    let has_status = |version: &Value| version["subresources"].get("status").is_some();
     let (mut seen, mut repeats) = (Seen::new(), false);
     for (index, version) in versions.iter().enumerate() {
         let at = SPEC.item("versions", index);
@@ -172,7 +210,7 @@ fn validate_spec(spec: CustomResourceDefinitionSpec, check: &mut Check) {
                 "can only be set for deprecated versions",
             );
         }
-        parts(version.json(), at, "schema", |field| !is_shared(field), check);
+        parts(version.json(), at, "schema", has_status(version.json()), |field| !is_shared(field), check);
     }
     if repeats {
         check.invalid(SPEC.child("versions"), quoted(versions.json()), "must contain unique version names");
@@ -184,13 +222,20 @@ fn validate_spec(spec: CustomResourceDefinitionSpec, check: &mut Check) {
         joined(SPEC.child("version"), name, names::dns_1035_label, check);
     }
     validate_names(spec.names(), SPEC.child("names"), check);
-    parts(first, SPEC, "validation", is_shared, check);
+    parts(first, SPEC, "validation", versions.items().iter().any(has_status), is_shared, check);
     conversion(spec.conversion(), SPEC.child("conversion"), check);
 }
 
-fn parts(version: &Value, at: Path, schema_field: &str, is_wanted: impl Fn(&str) -> bool, check: &mut Check) {
+fn parts(
+    version: &Value,
+    at: Path,
+    schema_field: &str,
+    has_status: bool,
+    is_wanted: impl Fn(&str) -> bool,
+    check: &mut Check,
+) {
     if let Some(schema) = version["schema"].get("openAPIV3Schema").filter(|_| is_wanted("schema")) {
-        schemas::validate(schema, at.child(schema_field).child("openAPIV3Schema"), check);
+        schemas::validate(schema, at.child(schema_field).child("openAPIV3Schema"), has_status, check);
     }
     if let Some(scale) = version["subresources"].get("scale").filter(|_| is_wanted("subresources")) {
         validate_scale(scale, at.child("subresources.scale"), check);
@@ -205,7 +250,48 @@ fn parts(version: &Value, at: Path, schema_field: &str, is_wanted: impl Fn(&str)
             why if !TYPES.contains(&of_type) => check.invalid(at.child("type"), of_type, why),
             _ => {}
         }
+        const FORMATS: [&str; 8] = ["byte", "date", "date-time", "double", "float", "int32", "int64", "password"];
+        if let Some(format) = column["format"].as_str().filter(|format| !FORMATS.contains(format)) {
+            check.invalid(at.child("format"), format, format!("must be one of {}", FORMATS.join(",")));
+        }
         json_path(read(column, "jsonPath"), at.child("JSONPath"), check);
+    }
+    if is_wanted("selectableFields") {
+        selectable_fields(version, at.child("selectableFields"), check);
+    }
+}
+
+fn selectable_fields(version: &Value, at: Path, check: &mut Check) {
+    let mut distinct = BTreeSet::new();
+    for (index, field) in super::items(&version["selectableFields"]).iter().enumerate() {
+        let (written, item_at) = (read::<&str>(field, "jsonPath"), at.index(index));
+        let at = item_at.child("jsonPath");
+        if !check.given(at, written) {
+            continue;
+        }
+        let found = rules::follow(written, &version["schema"]["openAPIV3Schema"]).filter(|_| !written.contains('['));
+        let Some((path, schema)) = found else {
+            let why = match written.split('.').next().unwrap_or_default() {
+                _ if written.contains('[') => "array notation is not allowed".to_owned(),
+                "" => "does not refer to a valid field".to_owned(),
+                first => format!("expected [ or . but got: {first}"),
+            };
+            check.invalid(at, written, format!("is an invalid path: {why}"));
+            continue;
+        };
+        if path.split('.').next() == Some("metadata") {
+            check.invalid(at, written, "must not point to fields in metadata");
+        }
+        if !matches!(read(schema, "type"), "string" | "boolean" | "integer") {
+            let why = "must point to a field of type string, boolean or integer. Enum string fields and strings with formats are allowed.";
+            check.invalid(at, written, why);
+        }
+        if !distinct.insert(path) {
+            check.duplicate(at, written);
+        }
+    }
+    if distinct.len() > MOST_SELECTABLE_FIELDS {
+        check.add(at, Problem::TooMany(distinct.len(), MOST_SELECTABLE_FIELDS), "");
     }
 }
 

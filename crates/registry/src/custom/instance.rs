@@ -25,6 +25,8 @@ const ASKS_FOR_A_PATH: Change = Change::since(Release::V1_32);
 const FORBIDS_WHILE_TERMINATING: Change = Change::since(Release::V1_34);
 const TOO_LONG_AS_ELSEWHERE: Change = Change::since(Release::V1_32);
 const WARNS_OF_FINALIZERS: Change = Change::since(Release::V1_29);
+/// What the old Scale of an object without replicas holds.
+const NO_REPLICAS: i64 = i32::MIN as i64;
 const NOT_CHECKED: &str = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation";
 
 pub(super) struct Instance {
@@ -187,16 +189,14 @@ impl Strategy for Instance {
         if errors.0.iter().any(|error| is_blocking(&error.problem)) {
             errors.invalid(values::ROOT, Value::Null, NOT_CHECKED);
         } else {
-            errors.0.extend(rules.run(object, old, schema, Path::new(""), context.features).errors.0);
+            let run = rules.run(object, old, schema, Path::new(""), context.features);
+            run.excused.0.iter().for_each(|error| (context.warn)(error.message(context.features)));
+            errors.0.extend(run.errors.0);
         }
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
         let (features, mut warnings) = (context.features, Vec::new());
-        if let Some(rules) = self.rules(features).filter(|_| old.is_some()) {
-            let excused = rules.run(object, old, self.schema(), Path::new(""), features).excused;
-            warnings.extend(excused.0.iter().map(|error| error.message(features)));
-        }
         let is_new = |name: &&str| old.is_none_or(|old| !metadata(old).finalizers().contains(name));
         let is_standard =
             |name: &str| name.contains('/') || ["kubernetes", "orphan", "foregroundDeletion"].contains(&name);
@@ -219,10 +219,14 @@ impl Strategy for Instance {
         }
         let found = |which| self.scaled(object, which).map_or(&Value::Null, |found| found.1);
         let mut editor = ScaleMut::of(&mut scale);
-        editor.spec().replicas().set(i64::of(found("specReplicasPath")));
+        editor.spec().replicas().set(found("specReplicasPath").as_i64().unwrap_or(NO_REPLICAS));
         editor.status().replicas().set(i64::of(found("statusReplicasPath")));
         editor.status().selector().set(<&str>::of(found("labelSelectorPath")));
         Ok(scale)
+    }
+
+    fn missing_replicas(&self, scale: &Value) -> Option<&str> {
+        (scale["spec"]["replicas"] == NO_REPLICAS).then(|| self.own().subresources().scale().spec_replicas_path())
     }
 
     fn set_replicas(&self, object: &mut Value, replicas: i64) {

@@ -7,7 +7,7 @@ use kadmit_api::{
     view::{List, read},
     views::apiextensions_v1::ValidationRule,
 };
-use kadmit_cel::{CompileError, Environment, Error, ListKind, Program, Shape, Type, Val};
+use kadmit_cel::{CompileError, Environment, Error, Extent, ListKind, Program, Shape, Type, Val};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -29,9 +29,9 @@ pub(super) struct Rule {
 }
 
 impl Rule {
-    pub(super) fn new(written: ValidationRule, of: &Type, features: &Features) -> Self {
+    pub(super) fn new(written: ValidationRule, of: &Type, extent: Option<&Extent>, features: &Features) -> Self {
         let old = if written.optional_old_self() == Some(true) { Type::optional(of.clone()) } else { of.clone() };
-        let environment = Environment::new(features).with("self", of.clone()).with("oldSelf", old);
+        let environment = Environment::new(features).with_extent(extent).with("self", of.clone()).with("oldSelf", old);
         let message = Some(written.message_expression()).filter(|source| !source.is_empty());
         Self {
             program: environment.compile(written.rule(), &[Type::Bool]),
@@ -83,7 +83,7 @@ impl Rules {
         let below = |schema: &Value| Self::new(schema, schema[EMBEDDED] == true, features);
         let own = List::<ValidationRule>::of(&schema[VALIDATIONS]).iter().map(|written| {
             let shape = shape(schema, is_resource).unwrap_or(Shape::Any);
-            let rule = Rule::new(written, &shape.to_type("selfType"), features);
+            let rule = Rule::new(written, &shape.to_type("selfType"), None, features);
             (shape, rule)
         });
         let rules = Self {
@@ -210,7 +210,12 @@ impl Run {
 }
 
 /// A rule's `fieldPath`, such as `.a['b.c']`, as errors print it; none if the schema has no such field.
-pub(super) fn field_path<'a>(mut written: &str, mut schema: &'a Value) -> Option<String> {
+pub(super) fn field_path(written: &str, schema: &Value) -> Option<String> {
+    follow(written, schema).map(|(path, _)| path)
+}
+
+/// The same, with the field's schema.
+pub(super) fn follow<'a>(mut written: &str, mut schema: &'a Value) -> Option<(String, &'a Value)> {
     let mut path = String::new();
     while !written.is_empty() {
         let (key, rest) = match written.strip_prefix('.') {
@@ -223,5 +228,5 @@ pub(super) fn field_path<'a>(mut written: &str, mut schema: &'a Value) -> Option
         };
         (written, schema, path) = (rest, own, path + &step);
     }
-    Some(path)
+    Some((path, schema))
 }

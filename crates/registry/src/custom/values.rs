@@ -10,14 +10,17 @@ use kadmit_api::{
 };
 use kadmit_cel::{Pattern, formats};
 use serde_json::Value;
-use std::collections::{HashMap, HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+};
 
 /// How the server prints the path of the whole object.
 pub(super) const ROOT: &str = "<nil>";
 
 /// Validates a value that stands at `within`. What is as it was in `old` is excused, however invalid it has become.
 pub(super) fn validate(value: &Value, old: Option<&Value>, schema: &Value, within: &str, errors: &mut Errors) {
-    let mut validator = Validator { within, errors: Errors::default() };
+    let mut validator = Validator::new(within);
     validator.visit(value, old, schema, Path::new(""));
     let mut seen = HashSet::new();
     errors.0.extend(validator.errors.0.into_iter().filter(|error| seen.insert(format!("{error:?}"))));
@@ -26,14 +29,25 @@ pub(super) fn validate(value: &Value, old: Option<&Value>, schema: &Value, withi
 struct Validator<'a> {
     within: &'a str,
     errors: Errors,
+    /// How much of the schema applied. Of several alternatives that fail, the server reports the first with the most.
+    applied: usize,
 }
 
-impl Validator<'_> {
+impl<'a> Validator<'a> {
+    fn new(within: &'a str) -> Self {
+        Self { within, errors: Errors::default(), applied: 0 }
+    }
+
     fn visit(&mut self, value: &Value, old: Option<&Value>, schema: &Value, at: Path) {
         if old == Some(value) || !schema.is_object() {
             return;
         }
+        let before = self.errors.0.len();
         self.of_type(value, schema, at);
+        let has_format = known_format(schema).is_some();
+        let is_typed = has_format || schema.get("type").is_some();
+        let marks = [is_typed, is_typed && self.errors.0.len() == before, has_format && value.is_string()];
+        self.applied += 5 + marks.into_iter().filter(|mark| *mark).count();
         if !value.is_null() {
             self.alternatives(value, schema, at);
         }
@@ -102,13 +116,15 @@ impl Validator<'_> {
     fn alternatives(&mut self, value: &Value, schema: &Value, at: Path) {
         let within = self.within;
         let attempt = |schema| {
-            let mut attempt = Validator { within, errors: Errors::default() };
+            let mut attempt = Validator::new(within);
             attempt.visit(value, None, schema, at);
-            attempt.errors.0
+            (attempt.errors.0, attempt.applied)
         };
         for keyword in ["anyOf", "oneOf", "allOf"].into_iter().filter(|keyword| schema.get(keyword).is_some()) {
             let attempts: Vec<_> = items(&schema[keyword]).iter().map(attempt).collect();
-            let valid = attempts.iter().filter(|errors| errors.is_empty()).count();
+            let valid = attempts.iter().filter(|(errors, _)| errors.is_empty()).count();
+            let best = attempts.iter().min_by_key(|(errors, applied)| (!errors.is_empty(), Reverse(*applied)));
+            self.applied += best.map_or(0, |best| best.1);
             let rule = match (keyword, valid) {
                 ("anyOf", 0) => "at least one schema (anyOf)".to_owned(),
                 ("oneOf", 0) => "one and only one schema (oneOf). Found none valid".to_owned(),
@@ -118,14 +134,14 @@ impl Validator<'_> {
                 _ => continue,
             };
             let (before, nearest) = match keyword {
-                "allOf" => (attempts.concat(), None),
-                _ => (Vec::new(), attempts.into_iter().min_by_key(Vec::len)),
+                "allOf" => (attempts.iter().flat_map(|it| it.0.clone()).collect(), None),
+                _ => (Vec::new(), best.map(|best| best.0.clone())),
             };
             self.errors.0.extend(before);
             self.complain(Path::new(""), "", format!("\"{at}\" must validate {rule}"));
             self.errors.0.extend(nearest.unwrap_or_default());
         }
-        if schema.get("not").is_some_and(|schema| attempt(schema).is_empty()) {
+        if schema.get("not").is_some_and(|schema| attempt(schema).0.is_empty()) {
             self.complain(Path::new(""), "", format!("\"{at}\" must not validate the schema (not)"));
         }
     }
@@ -230,6 +246,10 @@ fn walk(value: &Value, schema: &Value, at: Path, look: &mut impl FnMut(&Value, &
 pub(super) fn duplicates(object: &Value, schema: &Value) -> Errors {
     let mut errors = Errors::default();
     walk(object, schema, Path::new(""), &mut |value, schema, at| {
+        let odd = items(value).iter().enumerate().find(|(_, item)| !item.is_null() && !item.is_object());
+        if let Some((index, item)) = odd.filter(|_| schema[LIST_TYPE] == "map") {
+            return errors.invalid(at.index(index), quoted(item), "must be an object for an array of list-type map");
+        }
         let mut seen: HashMap<Value, usize> = HashMap::new();
         for (index, item) in items(value).iter().enumerate() {
             let keys = read::<List<&str>>(schema, MAP_KEYS).iter();
@@ -267,7 +287,11 @@ pub(super) fn embedded(object: &Value, schema: &Value, check: &mut crate::check:
         }
         check.optional_format(at.child("metadata.name"), metadata(value).name(), crate::formats::path_segment);
         check.optional_format(at.child("metadata.namespace"), metadata(value).namespace(), names::dns_label);
-        check.labels(at.child("metadata.labels"), metadata(value).labels());
-        check.annotations(at.child("metadata.annotations"), metadata(value).annotations());
+        let mut found = Errors::default();
+        crate::metadata::validate_beside_name(
+            metadata(value),
+            &mut crate::check::Check::new(check.context, &mut found),
+        );
+        found.0.into_iter().for_each(|error| check.add(at.child(&error.field), error.problem, error.detail));
     });
 }

@@ -71,6 +71,10 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
     let spec = DaemonSet::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
+    let fixed = |check: &mut Check| old.map(|old| check.all_immutable(SPEC, spec.json(), &old["spec"], &["selector"]));
+    if check.has(VALIDATES_ONCE) {
+        fixed(check);
+    }
     let (selector, at) = (spec.selector(), SPEC.child("selector"));
     check.selector(at, selector);
     if let Ok(selector) = Selector::compile(selector) {
@@ -84,8 +88,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     check.non_negative(SPEC.child("minReadySeconds"), spec.min_ready_seconds());
     strategy(spec.update_strategy(), check);
     check.non_negative(SPEC.child("revisionHistoryLimit"), spec.revision_history_limit());
-    if let Some(old) = old {
-        check.all_immutable(SPEC, spec.json(), &old["spec"], &["selector"]);
+    if !check.has(VALIDATES_ONCE) {
+        fixed(check);
     }
 }
 

@@ -6,7 +6,7 @@ mod access;
 mod matching;
 
 use crate::{
-    check::{Check, SPEC, Seen, TERSE_MESSAGES},
+    check::{Check, SPEC, STATUS, Seen, TERSE_MESSAGES},
     metadata,
     rules::{Generation, NEEDS_VERSION, Rules},
 };
@@ -21,7 +21,7 @@ use kadmit_api::{
 use serde_json::Value;
 
 const RULES: Rules = Rules { habits: NEEDS_VERSION, generation: Generation::Spec, default, ..Rules::NONE };
-pub(super) static VALIDATING: Rules = Rules { validate: validate_validating, ..RULES };
+pub(super) static VALIDATING: Rules = Rules { validate: validate_validating, validate_status, ..RULES };
 pub(super) static MUTATING: Rules = Rules { validate: validate_mutating, ..RULES };
 
 const MOST_ANNOTATIONS: usize = 20;
@@ -57,6 +57,17 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
     }
     access::policy(object, old, check);
+}
+
+fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    let warnings = ValidatingAdmissionPolicy::of(object).status().type_checking().expression_warnings();
+    for (index, warning) in warnings.iter().enumerate() {
+        check.all_given(
+            STATUS.item("typeChecking.expressionWarnings", index),
+            warning.json(),
+            &["warning", "fieldRef"],
+        );
+    }
 }
 
 fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut Check) {

@@ -5,11 +5,12 @@ use crate::{
     check::{Check, METADATA},
     rules::Rules,
 };
-use kadmit_api::{Editor, Status, View, field::Path, names, view::metadata, views::scheduling_v1::*};
+use kadmit_api::{Change, Editor, Release, Status, View, field::Path, names, view::metadata, views::scheduling_v1::*};
 use serde_json::Value;
 
 const SYSTEM_CLASSES: [(&str, i64); 2] =
     [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
+const NAMES_VALUE_AS_IN_JSON: Change = Change::since(Release::V1_29);
 const HIGHEST_FOR_USERS: i64 = 1_000_000_000;
 
 pub(super) static RULES: Rules = Rules {
@@ -25,7 +26,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if let Some(old) = old {
         check.metadata_update(object, old);
         if class.value() != PriorityClass::of(old).value() {
-            check.forbidden("value", "may not be changed in an update.");
+            let field = check.since(NAMES_VALUE_AS_IN_JSON, "value", "Value");
+            check.forbidden(field, "may not be changed in an update.");
         }
         return check.all_immutable(Path::new(""), object, old, &["preemptionPolicy"]);
     }

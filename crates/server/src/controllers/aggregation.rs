@@ -3,12 +3,12 @@
 use crate::{ApiRequest, Server};
 use kadmit_admission::Cluster;
 use kadmit_api::{
-    Editor, View,
+    View,
     selector::Selector,
     view::{Stored, metadata},
-    views::rbac_v1::{ClusterRole, ClusterRoleMut},
+    views::rbac_v1::ClusterRole,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Only the role itself, and those that select it or did, are filled again.
 pub(super) fn role_changed(server: &Server, before: Option<&Value>, after: Option<&Value>) {
@@ -36,9 +36,9 @@ fn fill(server: &Server, name: &str, had_gathered: bool) {
         }
     }
     if ClusterRole::of(&role).rules().items() != rules && (had_gathered || !rules.is_empty()) {
-        let mut role = Value::clone(&role);
-        ClusterRoleMut::of(&mut role).rules().set(rules);
-        super::send(server, ApiRequest::update(role).field_manager("clusterrole-aggregation-controller"));
+        let filled =
+            json!({"apiVersion": role["apiVersion"], "kind": role["kind"], "metadata": {"name": name}, "rules": rules});
+        super::send(server, ApiRequest::apply(filled).field_manager("clusterrole-aggregation-controller").force(true));
     }
 }
 

@@ -25,11 +25,17 @@ impl Exchange<'_> {
             let sent_uid = metadata(sent).uid();
             if old.is_none() && !sent_uid.is_empty() {
                 let why = format!(
-                    "uid mismatch: the provided object specified UID {sent_uid}, and no existing object was found"
+                    "uid mismatch: the provided object specified uid {sent_uid}, and no existing object was found"
                 );
                 return Err(Status::conflict(self.parent.resource.qualified, &self.sent.name, why));
             }
             let live = old.cloned().unwrap_or_else(|| Arc::new(self.empty(self.served)));
+            let mut versions = metadata(&live).managed_fields().iter().map(|entry| entry.api_version());
+            if let Some(other) = versions.find(|other| *other != version) {
+                self.journal.note(format!(
+                    "fields that are owned in {other} are taken to be the same in {version}: where the two differ, a real server finds other conflicts"
+                ));
+            }
             request.object = Some(old.cloned().unwrap_or_else(|| Arc::new(json!({}))));
             request.changing(Stage::Patch, "apply", |request| {
                 let applied = if self.is_scale() {
@@ -37,7 +43,10 @@ impl Exchange<'_> {
                 } else {
                     self.writer(self.served).apply(&live, sent, self.sent.force)
                 };
-                let applied = applied.map_err(|error| self.refusal(error, sent))?;
+                let mut applied = applied.map_err(|error| self.refusal(error, sent))?;
+                if old.is_none() {
+                    view::metadata_mut(&mut applied).resource_version().set("");
+                }
                 request.owns_fields =
                     metadata(&applied).managed_fields() != metadata(&live).managed_fields() || applied != *live;
                 request.object = Some(Arc::new(applied));

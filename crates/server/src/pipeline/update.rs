@@ -95,7 +95,11 @@ impl Exchange<'_> {
     /// Plugins see only the Scale. Its replicas are written into the object, which is then validated as on any update.
     fn admit_scale(&self, mut request: Request, stored: &Object) -> Result<Result<(u16, Object), Raced>, Status> {
         let mut scaled = stored.clone();
-        self.validate(self.served, request.view(), None)?;
+        if let Some(path) = self.parent.strategy().missing_replicas(request.view()) {
+            return Err(Status::bad_request(format!("the spec replicas field \"{path}\" cannot be empty")));
+        } else if self.parent.definition().is_none() {
+            self.validate(self.served, request.view(), None)?;
+        }
         request.changing(Stage::Preparation, "preparation", |request| {
             let (scale, object): (&Value, _) = (request.view(), Arc::make_mut(&mut scaled));
             self.parent.strategy().set_replicas(object, scale["spec"]["replicas"].as_i64().unwrap_or_default());

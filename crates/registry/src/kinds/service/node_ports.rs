@@ -2,7 +2,10 @@
 
 use super::{has_health_check, has_node_ports};
 use crate::{Context, check::SPEC};
-use kadmit_api::{Status, field::Errors, view::Stored, views::core_v1::*};
+use kadmit_api::{Change, Release, Status, field::Errors, view::Stored, views::core_v1::*};
+
+/// A load balancer that allocates no node ports loses those that an update leaves out.
+const KEEPS_ONLY_AUTOMATIC: Change = Change::since(Release::V1_30);
 
 pub(super) fn term(port: i64) -> String {
     format!("port:{port}")
@@ -22,10 +25,10 @@ pub(super) fn allocate(
         return Ok(());
     }
     if let Some(old) = old {
-        keep_stored(spec, old);
+        keep_stored(spec, old, context);
     }
     let mut pool = Pool { context, own: old.into_iter().flat_map(held).collect(), asked: held(spec.view()).collect() };
-    let automatic = spec.view().allocate_load_balancer_node_ports() != Some(false) || spec.view().type_() == "NodePort";
+    let automatic = is_automatic(spec.view());
     let mut exposed = std::collections::BTreeSet::new();
     // Two protocols of one port share a node port.
     let mut shared: Vec<(i64, i64)> = Vec::new();
@@ -65,15 +68,20 @@ pub(super) fn allocate(
 }
 
 /// An update that leaves a node port out keeps the one of the port of that name.
-fn keep_stored(spec: &mut ServiceSpecMut, old: ServiceSpec) {
+fn keep_stored(spec: &mut ServiceSpecMut, old: ServiceSpec, context: &Context) {
     let asked: Vec<i64> = held(spec.view()).collect();
-    for mut port in spec.ports().each() {
+    let keeps = !context.features.has(KEEPS_ONLY_AUTOMATIC) || is_automatic(old) && is_automatic(spec.view());
+    for mut port in spec.ports().each().filter(|_| keeps) {
         let stored = old.ports().iter().find(|it| it.name() == port.view().name()).map(ServicePort::node_port);
         port.node_port().or(stored.filter(|number| !asked.contains(number)));
     }
     if has_health_check(spec.view()) {
         spec.health_check_node_port().or(old.health_check_node_port());
     }
+}
+
+fn is_automatic(spec: ServiceSpec) -> bool {
+    spec.allocate_load_balancer_node_ports() != Some(false) || spec.type_() == "NodePort"
 }
 
 const TAKEN: &str = "provided port is already allocated";

@@ -1,0 +1,233 @@
+//! The most that an expression could cost, which the server works out before it accepts a definition's rule.
+
+mod calls;
+mod origins;
+
+use crate::{Type, types};
+use cel::{
+    IdedExpr,
+    common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
+};
+use kadmit_api::Release;
+use origins::{Origin, Origins, Step};
+use std::{
+    collections::{BTreeMap, HashMap},
+    num::Saturating,
+};
+
+type Count = Saturating<u64>;
+
+const UNBOUNDED: Count = Saturating(u64::MAX);
+const LIST_COST: Count = Saturating(10);
+const MAP_COST: Count = Saturating(30);
+/// The result of `map` or `filter` is known to be no longer than its range.
+const SIZES_RESULTS: Release = Release::V1_30;
+/// Sizes pass through `dyn()` and out of literal lists.
+const TRACKS_ITEMS: Release = Release::V1_33;
+
+/// How large a schema lets a value be.
+#[derive(Debug, Default)]
+pub struct Extent {
+    /// Its most bytes, items or entries. Numbers and objects have none.
+    pub size: u64,
+    /// That of an item, or of a map's value.
+    pub inner: Option<Box<Extent>>,
+    /// Those of an object's properties, under their names in JSON.
+    pub properties: BTreeMap<String, Extent>,
+}
+
+/// What is known of a part of the expression.
+#[derive(Clone, Copy, Default)]
+struct Bound {
+    cost: Count,
+    size: Option<Count>,
+    /// Of the items, where the expression itself made them.
+    item_size: Option<Count>,
+    origin: Origin,
+}
+
+pub(crate) struct Estimator<'a> {
+    origins: Origins<'a>,
+    /// By the id of the node.
+    types: &'a HashMap<u64, Type>,
+    release: Release,
+    /// Each with its origin, or with that of its range and the step from there that each use takes anew.
+    locals: Vec<(&'a Expr, Origin, Option<Step<'a>>)>,
+}
+
+impl<'a> Estimator<'a> {
+    pub(crate) fn cost(of: &'a IdedExpr, root: &'a Extent, types: &'a HashMap<u64, Type>, release: Release) -> u64 {
+        Self { origins: Origins::new(root), types, release, locals: Vec::new() }.visit(of).cost.0
+    }
+
+    fn visit(&mut self, node: &'a IdedExpr) -> Bound {
+        let mut bound = match &node.expr {
+            Expr::Literal(LiteralValue::String(text)) => Bound::sized(0, text.inner().chars().count()),
+            Expr::Literal(LiteralValue::Bytes(bytes)) => Bound::sized(0, bytes.inner().len()),
+            Expr::Ident(name) => {
+                let origin = match self.locals.iter().rfind(|local| *local.0 == node.expr) {
+                    Some(&(_, origin, None)) => origin,
+                    Some(&(_, range, Some(step))) => self.origins.step(range, step),
+                    None => self.origins.step(Origin::default(), Step::Field(name)),
+                };
+                Bound { cost: Saturating(1), ..origin.into() }
+            }
+            // The checker has found it to be one dotted name.
+            Expr::Select(select) if !self.types.contains_key(&select.operand.id) => Bound::sized(1, 1),
+            Expr::Select(select) => {
+                let operand = self.visit(&select.operand);
+                let is_charged =
+                    matches!(self.type_of(&select.operand), Type::Object(_) | Type::Generic(types::MAP, _));
+                let origin = self.origins.step(operand.origin, Step::Field(&select.field));
+                Bound { cost: operand.cost + Saturating(is_charged.into()), ..origin.into() }
+            }
+            Expr::Call(call) => self.expand(call).unwrap_or_else(|| self.call(call)),
+            Expr::List(list) => self.literal(LIST_COST, list.elements.iter()),
+            Expr::Map(map) => {
+                let entries = map.entries.iter().filter_map(|entry| match &entry.expr {
+                    EntryExpr::MapEntry(entry) => Some(entry),
+                    EntryExpr::StructField(_) => None,
+                });
+                let keys = self.literal(MAP_COST, entries.clone().map(|entry| &entry.key));
+                self.literal(keys.cost, entries.map(|entry| &entry.value))
+            }
+            _ => Bound::sized(0, 1),
+        };
+        bound.size = bound
+            .size
+            .or(self.origins.size(bound.origin))
+            .or(self.is_scalar(self.type_of(node)).then_some(Saturating(1)));
+        bound
+    }
+
+    fn literal(&mut self, base: Count, items: impl Iterator<Item = &'a IdedExpr>) -> Bound {
+        let items: Vec<Bound> = items.map(|item| self.visit(item)).collect();
+        let item_size = items.iter().map(Bound::most).max().unwrap_or_default();
+        Bound { cost: base + total(&items), item_size: Some(item_size), ..Bound::sized(0, items.len()) }
+    }
+
+    /// None if the call is not a macro. Each costs what the loop that the server expands it to would.
+    fn expand(&mut self, call: &'a CallExpr) -> Option<Bound> {
+        let name = call.func_name.as_str();
+        if let ("has", [IdedExpr { expr: Expr::Select(select), .. }]) = (name, &call.args[..]) {
+            return Some(Bound::costing(self.visit(&select.operand).cost));
+        }
+        let (start, round, end) = match name {
+            "all" => (Saturating(0), 3, 1),
+            "exists" => (Saturating(0), 4, 1),
+            "exists_one" | "existsOne" => (Saturating(0), 2, 2),
+            "map" | "transformList" => (LIST_COST, 12, 1),
+            "filter" => (LIST_COST, 13, 1),
+            "transformMap" => (MAP_COST, 3, 1),
+            "transformMapEntry" => (MAP_COST, 2, 1),
+            "optMap" | "optFlatMap" => return Some(self.optional_map(call.target.as_deref()?, call)),
+            _ => return None,
+        };
+        let target = call.target.as_deref()?;
+        let binds_pairs = name.starts_with("transform") || name != "map" && call.args.len() == 3;
+        let (variables, parts) = call.args.split_at(1 + usize::from(binds_pairs));
+        let (range, outer) = (self.visit(target), self.locals.len());
+        let first = match self.type_of(target) {
+            Type::Generic(types::LIST, _) if binds_pairs => Step::Index,
+            Type::Generic(types::LIST, _) => Step::Inner,
+            _ => Step::Key,
+        };
+        for (variable, step) in variables.iter().zip([first, Step::Inner]) {
+            self.locals.push(if self.release >= TRACKS_ITEMS {
+                (&variable.expr, self.origins.step(range.origin, step), None)
+            } else {
+                (&variable.expr, range.origin, Some(step))
+            });
+        }
+        let parts: Vec<Bound> = parts.iter().map(|part| self.visit(part)).collect();
+        self.locals.truncate(outer);
+        let rounds = self.origins.size(range.origin).unwrap_or(range.most());
+        let cost = range.cost + start + rounds * (total(&parts) + Saturating(round)) + Saturating(end);
+        let item = self.origins.step(range.origin, first);
+        let item_size = if name == "filter" { self.origins.size(item) } else { parts.last()?.size };
+        Some(match start {
+            Saturating(0) => Bound::costing(cost),
+            _ => Bound {
+                size: (self.release >= SIZES_RESULTS).then_some(rounds),
+                item_size: item_size.or(Some(UNBOUNDED)),
+                ..Bound::costing(cost)
+            },
+        })
+    }
+
+    /// The expansion has the target twice: to ask whether it has a value, and to bind that.
+    fn optional_map(&mut self, target: &'a IdedExpr, call: &'a CallExpr) -> Bound {
+        let asking = self.visit(target).cost + Saturating(1);
+        self.locals.push((&call.args[0].expr, Origin::default(), (self.release < TRACKS_ITEMS).then_some(Step::Inner)));
+        let body = self.visit(&call.args[1]);
+        self.locals.pop();
+        Bound::costing(asking + asking + LIST_COST + body.cost + Saturating((call.func_name == "optMap").into()))
+    }
+
+    fn call(&mut self, call: &'a CallExpr) -> Bound {
+        if call.func_name == operators::OPT_SELECT {
+            return Bound::costing(self.visit(&call.args[0]).cost + Saturating(1));
+        }
+        // The `sets` of `sets.contains` is no value, and so has no type.
+        let receiver = call.target.as_deref().filter(|target| self.types.contains_key(&target.id));
+        let nodes: Vec<&IdedExpr> = receiver.into_iter().chain(&call.args).collect();
+        let given: Vec<Bound> = nodes.iter().map(|node| self.visit(node)).collect();
+        let item_size = |a: Bound, b: Bound| a.item_size.zip(b.item_size).map(|(a, b)| a.max(b));
+        let own = match (call.func_name.as_str(), &given[..]) {
+            (operators::LOGICAL_AND | operators::LOGICAL_OR, _) => Bound::default(),
+            (operators::CONDITIONAL, &[condition, yes, no]) => {
+                let (cost, size) = (condition.cost + yes.cost.max(no.cost), Some(yes.most().max(no.most())));
+                return Bound { cost, size, item_size: item_size(yes, no), origin: Origin::default() };
+            }
+            (operators::INDEX, [container, _]) if self.type_of(nodes[0]).parts(types::OPTIONAL).is_none() => Bound {
+                cost: Saturating(1),
+                size: container.item_size.filter(|_| self.release >= TRACKS_ITEMS),
+                ..self.origins.step(container.origin, Step::Inner).into()
+            },
+            (operators::ADD, &[left, right]) => {
+                Bound { item_size: item_size(left, right), ..self.function(call, &nodes, &given) }
+            }
+            ("dyn", &[only]) if self.release >= TRACKS_ITEMS => {
+                Bound { cost: Saturating(1), origin: Origin::default(), ..only }
+            }
+            _ => self.function(call, &nodes, &given),
+        };
+        Bound { cost: own.cost + total(&given), ..own }
+    }
+
+    fn type_of(&self, node: &IdedExpr) -> &'a Type {
+        self.types.get(&node.id).unwrap_or(&Type::Dyn)
+    }
+
+    fn is_scalar(&self, of: &Type) -> bool {
+        match of {
+            Type::Generic(types::OPTIONAL, held) => self.release >= TRACKS_ITEMS && self.is_scalar(&held[0]),
+            Type::Opaque(name) => matches!(*name, types::DURATION | types::TIMESTAMP),
+            _ => matches!(of, Type::Bool | Type::Int | Type::Uint | Type::Double),
+        }
+    }
+}
+
+impl Bound {
+    fn costing(cost: Count) -> Self {
+        Self { cost, ..Self::default() }
+    }
+
+    fn sized(cost: u64, size: usize) -> Self {
+        Self { size: Some(Saturating(size as u64)), ..Self::costing(Saturating(cost)) }
+    }
+
+    fn most(&self) -> Count {
+        self.size.unwrap_or(UNBOUNDED)
+    }
+}
+
+impl From<Origin> for Bound {
+    fn from(origin: Origin) -> Self {
+        Self { origin, ..Self::default() }
+    }
+}
+
+fn total(parts: &[Bound]) -> Count {
+    parts.iter().fold(Saturating(0), |sum, part| sum + part.cost)
+}
