@@ -18,7 +18,7 @@ const EDITABLE: [&str; 4] = ["annotations", "finalizers", "labels", "ownerRefere
 /// A scenario that grows.
 pub struct Recording {
     head: String,
-    steps: Mutex<String>,
+    steps: Mutex<Vec<String>>,
     holds_secrets: AtomicBool,
 }
 
@@ -43,7 +43,16 @@ impl Recording {
     /// The scenario so far, in YAML.
     pub fn text(&self) -> String {
         let steps = self.steps.lock();
-        format!("{}steps:{}\n{steps}", self.head, if steps.is_empty() { " []" } else { "" })
+        format!("{}steps:{}\n{}", self.head, if steps.is_empty() { " []" } else { "" }, steps.concat())
+    }
+
+    /// Makes a step expect that its workload's pods are refused, which was not known when it was answered.
+    pub fn expect_pod_refusal(&self, index: usize, refusal: &str) {
+        // What comes before the reason has the pod's name in it.
+        let reason = refusal.split_once("forbidden: ").map_or(refusal, |(_, reason)| reason);
+        if let Some(step) = self.steps.lock().get_mut(index) {
+            step.extend(entry("podRefusal", json!(reason)).lines().map(|line| format!("      {line}\n")));
+        }
     }
 
     /// Whether a step has the values of a Secret, which a replay needs.
@@ -119,7 +128,7 @@ impl Recording {
         let lines =
             step.lines().enumerate().map(|(index, line)| format!("  {} {line}\n", if index == 0 { '-' } else { ' ' }));
         let step: String = lines.collect();
-        self.steps.lock().push_str(&step);
+        self.steps.lock().push(step);
     }
 }
 

@@ -172,3 +172,16 @@ fn a_live_webhook_may_call_back() {
     running.client.create(PODS, &pod("web"));
     assert_eq!(names(&running.client.get(MAPS)), ["from-the-webhook"]);
 }
+
+#[test]
+fn a_recording_expects_the_refusal_of_a_workloads_pods() {
+    let folder = TempDir::new().unwrap();
+    let running = Running::start(folder.path(), "--simulate-workloads --record test.yaml");
+    let spec = json!({"restartPolicy": "Never", "priorityClassName": "gone", "containers": [{"name": "app", "image": "app:1"}]});
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "once"}, "spec": {"template": {"spec": spec}}});
+    running.client.create("/apis/batch/v1/namespaces/default/jobs", &job);
+    running.end("TERM");
+    let recorded = only_document(&folder.path().join("test.yaml")).unwrap().value;
+    assert_eq!(recorded["steps"][0]["expect"]["podRefusal"], "no PriorityClass with name gone was found");
+    assert_eq!(ran(&mut kadmit(folder.path(), "run test.yaml")).0, 0);
+}

@@ -56,14 +56,13 @@ impl Record {
             console::remark(&format!("recorded in {name}; run it with the same --webhook, or give it stubs"));
             return Ok(());
         }
-        let (mut steps, mut failures) = (0, Vec::new());
-        for scenario in Scenario::read_all(&Source::open(&self.path)?)? {
-            let outcome = scenario.run(&RunOptions::default(), &mut |step, _| {
-                failures.extend(step.failures.first().map(|failure| failure.problem.clone()));
-            });
-            failures.extend(outcome.problem);
-            steps += outcome.steps;
+        let mut replay = self.replay()?;
+        if !replay.pod_refusals.is_empty() {
+            replay.pod_refusals.iter().for_each(|(index, refusal)| self.recording.expect_pod_refusal(*index, refusal));
+            save(&self.path, &self.recording.text())?;
+            replay = self.replay()?;
         }
+        let Replay { steps, failures, .. } = replay;
         console::remark(&format!("recorded {} in {name}", count(steps, "step")));
         if let Some(first) = failures.first() {
             let hint =
@@ -77,4 +76,26 @@ impl Record {
         }
         Ok(())
     }
+
+    fn replay(&self) -> Result<Replay, Problem> {
+        let mut replay = Replay::default();
+        for scenario in Scenario::read_all(&Source::open(&self.path)?)? {
+            let outcome = scenario.run(&RunOptions::default(), &mut |step, _| {
+                replay.failures.extend(step.failures.first().map(|failure| failure.problem.clone()));
+                replay.pod_refusals.extend(step.rollout.take().and_then(|it| Some((replay.steps, it.refusal?))));
+                replay.steps += 1;
+            });
+            replay.failures.extend(outcome.problem);
+        }
+        Ok(replay)
+    }
+}
+
+/// What running the recording showed.
+#[derive(Default)]
+struct Replay {
+    steps: usize,
+    failures: Vec<Problem>,
+    /// Each with its step's index.
+    pod_refusals: Vec<(usize, String)>,
 }
