@@ -80,6 +80,11 @@ impl Builder {
         kadmit_server::Server::start(self.config()?).map(Server::new).map_err(refused)
     }
 
+    #[cfg(feature = "serve")]
+    pub(crate) fn has_own_code(&self) -> bool {
+        !self.plugins.is_empty() || !self.webhooks.0.is_empty()
+    }
+
     pub(crate) fn config(self) -> Result<kadmit_server::Config, Error> {
         let release = self.version.map(|version| version.parse()).transpose().map_err(Error::Input)?;
         let overrides =

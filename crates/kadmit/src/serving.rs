@@ -37,6 +37,7 @@ impl Builder {
     }
 
     fn listen(self, options: Options) -> Result<Serving, Error> {
+        let options = Options { calls_out: self.has_own_code(), ..options };
         let server = kadmit_server::Server::start(kadmit_server::Config { real_time: true, ..self.config()? });
         let server = server.map(Server::new).map_err(|error| Error::Startup(error.message))?;
         let listening = Listening::start(server.0.clone(), options).map_err(Error::Io)?;

@@ -13,21 +13,13 @@ const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 /// A whole object. A kind without a schema is a custom one, which has no protobuf.
 pub(crate) fn object(call: &Call, schema: Option<&'static Struct>, release: Release) -> Result<Value, Status> {
     match (call.media_type(), schema) {
-        (JSON | "", _) => json(&call.body)
+        (JSON | "", _) => go_json::parse(&call.body)
             .map_err(|why| Status::bad_request(format!("couldn't get version/kind; json parse error: {why}"))),
         (YAML, _) => yaml(&call.body),
         (PROTOBUF, Some(schema)) => protobuf::decode(&call.body, schema, release).map_err(Status::bad_request),
         (_, Some(_)) => Err(unsupported(&[JSON, YAML, PROTOBUF])),
         (_, None) => Err(unsupported(&[JSON, YAML])),
     }
-}
-
-pub(crate) fn json(bytes: &[u8]) -> Result<Value, String> {
-    serde_json::from_slice(bytes).or_else(|error| {
-        // `serde_json` stops at 128 levels, and the reader of files at kadmit's own limit.
-        let is_deep = error.to_string().starts_with("recursion limit");
-        if is_deep { document(bytes).map(|node| node.value) } else { go_json::parse(bytes) }
-    })
 }
 
 pub(crate) fn yaml(bytes: &[u8]) -> Result<Value, Status> {

@@ -6,7 +6,7 @@ use crate::{
     reply::{self, Reply},
 };
 use http_body_util::BodyExt;
-use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
+use hyper::{Method, Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use kadmit_api::Status;
 use std::{convert::Infallible, sync::Arc, time::Duration};
@@ -62,7 +62,11 @@ async fn answer(api: Arc<Api>, request: Request<Incoming>, hang_up: Arc<Notify>)
     let mut call = Call::authenticated(head, &api.credentials, hang_up)?;
     let late = |_| Status::new(408, "Timeout", "the body of the request did not arrive in time");
     call.body = timeout(api.options.limits.patience, read(body)).await.map_err(late)??;
-    // Plugins block, on a webhook above all, and must not hold up the other connections.
+    // A webhook or a long list must not hold up the other connections. A write that waits on nothing is done in less
+    // time than it takes to hand it to another thread.
+    if !api.options.calls_out && matches!(call.head.method, Method::POST | Method::PUT | Method::PATCH) {
+        return api.answer(&call);
+    }
     tokio::task::spawn_blocking(move || api.answer(&call)).await.map_err(Status::internal)?
 }
 

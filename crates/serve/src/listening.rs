@@ -31,6 +31,8 @@ pub struct Options {
     pub simulates_workloads: bool,
     /// Where the writes are kept.
     pub recording: Option<Arc<Recording>>,
+    /// Whether admission can wait on something outside it: a live webhook, or a user's own code.
+    pub calls_out: bool,
     /// What clients may use up.
     pub limits: Limits,
 }
@@ -62,6 +64,7 @@ impl Default for Options {
             shows_secrets: false,
             simulates_workloads: false,
             recording: None,
+            calls_out: true,
             limits: Limits::default(),
         }
     }
@@ -84,7 +87,7 @@ impl Listening {
         let api = Arc::new(Api::new(server, credentials, options));
         let simulation = api.options.simulates_workloads.then(|| simulation::start(api.clone())).transpose()?;
         let runtime = Builder::new_multi_thread()
-            .worker_threads(2)
+            .worker_threads(std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)))
             .max_blocking_threads(threads)
             .thread_stack_size(STACK_SIZE)
             .enable_all()

@@ -11,7 +11,7 @@ use crate::{
 };
 use hyper::Method;
 use kadmit_admission::Internals;
-use kadmit_api::{Status, field::Errors, schema::Struct};
+use kadmit_api::{Status, field::Errors, go_json, schema::Struct};
 use kadmit_server::{FieldValidation, PatchType, Served};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -76,7 +76,7 @@ pub(crate) fn translate(
             body::object(call, endpoint.unwrap_or(served).resource.schema, release)?
         }
         Verb::Patch(_) => {
-            body::json(&call.body).map_err(|why| Status::bad_request(format!("error decoding patch: {why}")))?
+            go_json::parse(&call.body).map_err(|why| Status::bad_request(format!("error decoding patch: {why}")))?
         }
         Verb::Apply => body::yaml(&call.body)?,
         Verb::Delete | Verb::DeleteAmong if call.body.is_empty() => json!({

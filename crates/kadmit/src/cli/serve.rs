@@ -91,6 +91,7 @@ fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
         shows_secrets: args.show_secrets,
         simulates_workloads: args.simulate_workloads,
         recording: record.as_ref().map(|record| record.recording.clone()),
+        calls_out: overrides.live.is_some(),
         ..Options::default()
     };
     let listening = Listening::start(Arc::new(server), options)
