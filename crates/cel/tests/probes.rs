@@ -1,13 +1,13 @@
 //! Expressions with what a real server made of them in a policy's validation, and the limits on hostile ones.
 
 use kadmit_api::{Features, Release};
-use kadmit_cel::{Assertion, CompileError, Environment, Type, Val};
+use kadmit_cel::{Assertion, CompileError, Environment, Extent, Type, Val};
 use serde_json::{Value, json};
 
 fn answer(source: &str, release: Release) -> String {
     let (features, object) = (Features::new(release), json!({"data": {"k": "v"}}));
     let environment = Environment::new(&features).with("object", Type::Dyn).with("oldObject", Type::Dyn);
-    match environment.compile(source, &[Type::Bool]) {
+    match environment.with_extent(Some(&Extent::default())).compile(source, &[Type::Bool]) {
         Err(CompileError::Invalid(why) | CompileError::WrongType(why)) => format!("COMPILE {why}"),
         Err(constant) => format!("COMPILE Internal error: {constant}"),
         Ok(program) => match program.run(&[("object", Val::json(&object)), ("oldObject", Val::Null)]).outcome {

@@ -24,7 +24,7 @@ impl<'a> Checker<'a> {
         let name = in_namespace.as_deref().unwrap_or(name);
 
         let outside = self.inside_format;
-        self.inside_format |= name == "format" && self.environment.features.has(FORMATS_ARE_CHECKED);
+        self.inside_format = name == "format" || outside && self.environment.features.has(FORMATS_ARE_CHECKED);
         let mut arguments: Vec<Checked> = call.args.iter().map(|argument| self.check(argument)).collect();
         arguments.splice(..0, receiver.map(|receiver| self.check(receiver)));
         self.inside_format = outside;

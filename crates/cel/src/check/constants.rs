@@ -13,7 +13,7 @@ use serde_json::Value;
 
 /// Bad patterns, durations and timestamps are reported with their place.
 const LITERALS_ARE_CHECKED: Change = Change::since(Release::V1_30);
-/// The arguments of `format` are checked against its clauses, and may be of mixed types.
+/// The arguments of `format` are checked against its clauses, and may mix types even inside other calls.
 pub(super) const FORMATS_ARE_CHECKED: Change = Change::since(Release::V1_31);
 const CONVERSIONS: [&str; 10] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];

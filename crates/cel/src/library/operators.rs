@@ -1,6 +1,6 @@
 //! Arithmetic, comparison, `in` and `size`.
 
-use super::{Arguments, Cost, Function, cost, global, member};
+use super::{Arguments, Cost, Function, Opaque, cost, global, member};
 use crate::{Error, Outcome, Val};
 use std::cmp::Ordering;
 
@@ -76,6 +76,9 @@ pub(super) fn unsupported(function: &str, operand: &Val) -> Error {
 fn equal<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
     match arguments.values {
         [Val::Opaque(own), other] if !matches!(other, Val::Null) && own.type_name() != other.type_name() => {
+            Err(Error::no_overload())
+        }
+        [Val::Opaque(_), Val::Opaque(other)] if matches!(**other, Opaque::Quantity(it) if it.is_sum) => {
             Err(Error::no_overload())
         }
         values => Ok((values[0] == values[1]).into()),

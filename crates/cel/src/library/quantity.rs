@@ -33,11 +33,13 @@ pub struct Amount {
     nanos: i128,
     /// The power of ten of its last digit; none for one that is held as a big decimal.
     scale: Option<i32>,
+    /// The result of `add` or `sub` is of another Go type, which nothing can be equal to, though it can equal others.
+    pub(super) is_sum: bool,
 }
 
 impl PartialEq for Amount {
     fn eq(&self, other: &Self) -> bool {
-        self.nanos == other.nanos
+        self.nanos == other.nanos && !other.is_sum
     }
 }
 
@@ -56,7 +58,7 @@ impl Amount {
             Format::Decimal => Some(power - places),
             Format::Exponent => suffix[1..].parse::<i32>().ok().map(|power| power.saturating_sub(places)),
         };
-        Ok(Self { nanos: quantity.nanos(), scale: scale.filter(|scale| digits <= 18 && *scale >= -9) })
+        Ok(Self { nanos: quantity.nanos(), scale: scale.filter(|scale| digits <= 18 && *scale >= -9), is_sum: false })
     }
 
     fn whole(self) -> Option<i64> {
@@ -79,12 +81,21 @@ fn order(arguments: Arguments) -> Result<Ordering, Error> {
 }
 
 fn sum<'a>(arguments: Arguments<'_, 'a>, sign: i128) -> Outcome<'a> {
-    let whole = arguments.int(1).map(|number| Amount { nanos: i128::from(number) * 1_000_000_000, scale: Some(0) });
+    let whole = arguments.int(1).map(|number| Amount {
+        nanos: i128::from(number) * 1_000_000_000,
+        scale: Some(0),
+        is_sum: false,
+    });
     let (own, other) = (amount(arguments, 0)?, whole.or_else(|_| amount(arguments, 1))?);
     let scale = own.scale.zip(other.scale).map(|(a, b)| match (own.nanos, other.nanos) {
         (_, 0) => a,
         (0, _) => b,
         _ => a.min(b),
     });
-    Ok(Opaque::Quantity(Amount { nanos: own.nanos.saturating_add(other.nanos.saturating_mul(sign)), scale }).into())
+    Ok(Opaque::Quantity(Amount {
+        nanos: own.nanos.saturating_add(other.nanos.saturating_mul(sign)),
+        scale,
+        is_sum: true,
+    })
+    .into())
 }

@@ -230,6 +230,17 @@ fn variables_may_not_nest_without_end() {
 }
 
 #[test]
+fn a_workload_may_not_have_any_number_of_pods() {
+    let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
+    let deployment = json!({
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a"},
+        "spec": {"replicas": i32::MAX, "selector": {"matchLabels": {"a": "b"}}, "template": template},
+    });
+    let folder = Folder::with(&[("a.json", &deployment.to_string())]);
+    capped(&folder, "check -f a.json").ends(1, &["at most 20000 pods"]);
+}
+
+#[test]
 fn the_servers_own_limits_on_size_hold() {
     let text = |bytes: usize| Value::from("a".repeat(bytes));
     let mut annotated = config_map(json!({}));

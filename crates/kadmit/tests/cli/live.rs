@@ -68,6 +68,15 @@ fn label(review: &Value, stream: &mut dyn Stream) -> io::Result<()> {
     stream.flush()
 }
 
+/// Never silent for long, and never done.
+fn drip(_: &Value, stream: &mut dyn Stream) -> io::Result<()> {
+    write!(stream, "HTTP/1.1 200 OK\r\n\r\n")?;
+    loop {
+        stream.write_all(b" ")?;
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+}
+
 /// A server's TLS, and the PEM that trusts it: that of its issuer, or its own `CA:TRUE` certificate.
 fn certificate(name: &str, self_signed: bool, last_year: i32) -> (Option<Arc<ServerConfig>>, String) {
     let (mut params, key) = (CertificateParams::new([name.to_owned()]).unwrap(), KeyPair::generate().unwrap());
@@ -133,7 +142,8 @@ fn a_wrong_name_or_date_is_refused() {
 
 #[test]
 fn a_faulty_webhook_follows_its_failure_policy() {
-    let faults: [(Behaviour, u8, &str); 4] = [
+    let faults: [(Behaviour, u8, &str); 5] = [
+        (drip, 1, "context deadline exceeded"),
         (|_, stream| stream.read_exact(&mut [0]), 1, "context deadline exceeded"),
         (
             |_, stream| {

@@ -2,6 +2,7 @@
 
 mod chain;
 mod concurrency;
+mod custom;
 mod nesting;
 mod properties;
 

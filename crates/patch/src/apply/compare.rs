@@ -23,22 +23,22 @@ impl Comparison {
             _ => {}
         }
         comparison.removed.member = after.is_none();
-        let shape = after.filter(|value| !value.is_null()).or(before).unwrap_or(&Value::Null);
-        match schema.form(shape) {
-            Form::Whole => comparison.written.member = after.is_some(),
-            Form::Map => {
-                let entries = |value: Option<&'v Value>| value.and_then(Value::as_object).into_iter().flatten();
-                for (key, [old, new]) in pairs(entries(before), entries(after)) {
-                    comparison.insert(named(key), Self::of(old, new, schema.at(key)));
-                }
+        let forms = [before, after].map(|value| value.filter(|it| !it.is_null()).map(|it| schema.form(it)));
+        let is_empty = |value: Option<&Value>| value.is_none_or(kadmit_api::go::is_empty);
+        // A value that turns from a scalar into a map, or back, changes both whole and by its parts.
+        let is_whole = forms.contains(&Some(Form::Whole)) || is_empty(before) && is_empty(after);
+        comparison.written.member = is_whole && after.is_some();
+        if forms.contains(&Some(Form::Map)) {
+            let entries = |value: Option<&'v Value>| value.and_then(Value::as_object).into_iter().flatten();
+            for (key, [old, new]) in pairs(entries(before), entries(after)) {
+                comparison.insert(named(key), Self::of(old, new, schema.at(key)));
             }
-            Form::List => {
-                let items = |value: Option<&'v Value>| {
-                    value.and_then(Value::as_array).into_iter().flatten().map(|it| (schema.element(it), it))
-                };
-                for (element, [old, new]) in pairs(items(before), items(after)) {
-                    comparison.insert(element, Self::of(old, new, schema.item()));
-                }
+        } else if forms.contains(&Some(Form::List)) {
+            let items = |value: Option<&'v Value>| {
+                value.and_then(Value::as_array).into_iter().flatten().map(|it| (schema.element(it), it))
+            };
+            for (element, [old, new]) in pairs(items(before), items(after)) {
+                comparison.insert(element, Self::of(old, new, schema.item()));
             }
         }
         comparison

@@ -28,6 +28,7 @@ enum Source<'a> {
 }
 
 /// How a value is taken apart.
+#[derive(PartialEq)]
 pub(super) enum Form {
     /// It is not.
     Whole,
@@ -157,7 +158,22 @@ impl<'a> Schema<'a> {
         )
     }
 
-    /// The keys that an item cannot do without, in the server's words.
+    /// Why an item of this list has no identity, in the server's words.
+    fn unidentifiable(self, item: &Value) -> Option<String> {
+        let why = match (self.keys().is_empty(), item) {
+            (true, Value::Null) => "without keys has an element that's an explicit null",
+            (true, Value::Object(_)) => "without keys has an element that's a map type",
+            (true, _) => return None,
+            (false, Value::Null) => "with keys may not have a null element",
+            (false, Value::Object(_)) => {
+                return Some(format!("with keys has an element that omits {}", self.omitted_keys(item)?));
+            }
+            (false, _) => "with keys may not have non-map elements",
+        };
+        Some(why.to_owned())
+    }
+
+    /// The keys that an item cannot do without.
     fn omitted_keys(self, item: &Value) -> Option<String> {
         let keys = self.keys();
         let is_omitted = |key: &&str| item.get(key).is_none() && self.item().default(key).is_none();
@@ -213,14 +229,8 @@ impl<'a> Schema<'a> {
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
             let element = matches!(self.form(value), Form::List).then(|| self.element(item));
             let place = element.as_deref().map_or_else(|| format!("[{index}]"), describe);
-            if element.is_some() && !self.keys().is_empty() && !item.is_object() {
-                return errors.push(format!(
-                    "{path}: element {index}: associative list with keys may not have non-map elements"
-                ));
-            } else if let Some(omitted) = element.as_ref().and_then(|_| self.omitted_keys(item)) {
-                return errors.push(format!(
-                    "{path}: element {index}: associative list with keys has an element that omits {omitted}"
-                ));
+            if let Some(why) = element.as_ref().and_then(|_| self.unidentifiable(item)) {
+                return errors.push(format!("{path}: element {index}: associative list {why}"));
             } else if element.is_some_and(|element| !seen.insert(element)) {
                 errors.push(format!("{path}: duplicate entries for key {place}"));
             }

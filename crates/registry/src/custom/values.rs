@@ -63,8 +63,10 @@ impl<'a> Validator<'a> {
             _ => {}
         }
         let allowed = items(&schema["enum"]);
+        // A number is converted to the type of each word, so 1.5 passes for 1.
+        let number_like = |word: &Value| value.as_f64().map(|own| if word.is_i64() { own.trunc() } else { own });
         if !allowed.is_empty()
-            && !allowed.iter().any(|it| it == value || it.as_f64().is_some_and(|it| value.as_f64() == Some(it)))
+            && !allowed.iter().any(|it| it == value || it.is_number() && it.as_f64() == number_like(it))
         {
             let words: Vec<String> =
                 allowed.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), String::from)).collect();
