@@ -1,19 +1,20 @@
 //! The requests that two servers answer differently, and who is responsible.
 
-use crate::{
-    check::{Check, Checked},
-    fields::{self, Field},
-    story::{Author, Story},
-};
-use kadmit_admission::Trace;
+mod comparison;
+mod difference;
+mod verdict;
+
+pub use comparison::Comparison;
+pub use difference::{Credited, Difference, Warning};
+pub use verdict::{Verdict, Verdicts};
+
+use crate::check::{Check, Checked};
 use kadmit_api::view::metadata_mut;
 use kadmit_scenario::{
     Overrides, Scenario, Target, provide,
     read::{Place, Problem},
-    stable,
 };
 use kadmit_server::{Response, Rollout};
-use serde::Serialize;
 use serde_json::Value;
 use std::{collections::HashMap, sync::Arc};
 
@@ -23,84 +24,6 @@ pub struct Sides {
     pub overrides: [Overrides; 2],
     /// Whether two allowed requests differ if their objects do.
     pub compares_objects: bool,
-}
-
-/// What differs in one scenario, or in one set of manifests.
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Comparison {
-    /// The scenario's name.
-    pub name: String,
-    /// Whether either chain runs in an order that no real server has.
-    pub what_if: bool,
-    /// How many requests were compared.
-    pub requests: usize,
-    /// Those that differ.
-    pub differences: Vec<Difference>,
-    /// What was not modelled, on either side.
-    pub notes: Vec<String>,
-}
-
-/// One request that is answered differently.
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Difference {
-    /// Its step's name, or what it does.
-    pub name: String,
-    /// Its file.
-    pub file: String,
-    /// Its line.
-    pub line: usize,
-    /// The stages, plugins, webhooks and policies that are responsible.
-    pub responsible: Vec<String>,
-    /// The two verdicts, if they differ.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub verdict: Option<Verdicts>,
-    /// The warnings that only one side sends.
-    pub warnings: Vec<Warning>,
-    /// The fields that differ between two allowed objects.
-    pub fields: Vec<Credited>,
-    /// The lists that hold the same items in another order.
-    pub reordered_lists: Vec<String>,
-}
-
-/// A verdict on each side.
-#[allow(missing_docs)]
-#[derive(Debug, Serialize)]
-pub struct Verdicts {
-    pub from: Verdict,
-    pub to: Verdict,
-}
-
-/// How a request ended. Start-up, and a workload's pods unless one is refused, have the code 0.
-#[allow(missing_docs)]
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Verdict {
-    pub allowed: bool,
-    pub code: u16,
-    pub denied_by: Vec<String>,
-    pub message: String,
-}
-
-/// A warning that only one side sends.
-#[derive(Debug, Serialize)]
-pub struct Warning {
-    /// Whether that side is the second.
-    pub added: bool,
-    /// Who sends it.
-    pub by: String,
-    /// Its text.
-    pub text: String,
-}
-
-/// A field that differs, and who wrote it.
-#[allow(missing_docs)]
-#[derive(Debug, Serialize)]
-pub struct Credited {
-    pub by: String,
-    #[serde(flatten)]
-    pub field: Field,
 }
 
 impl Sides {
@@ -190,76 +113,6 @@ impl Sides {
     }
 }
 
-impl Comparison {
-    fn add(&mut self, name: &str, place: &Place, mut difference: Difference) {
-        self.requests += 1;
-        let Difference { verdict, warnings, fields, reordered_lists, responsible, .. } = &mut difference;
-        if verdict.is_none() && warnings.is_empty() && fields.is_empty() && reordered_lists.is_empty() {
-            return;
-        }
-        let refusers = verdict.iter().flat_map(|it| [&it.from, &it.to]).map(|verdict| verdict.denied_by.join(" > "));
-        for author in
-            refusers.chain(warnings.iter().map(|it| it.by.clone())).chain(fields.iter().map(|it| it.by.clone()))
-        {
-            if !author.is_empty() && !responsible.contains(&author) {
-                responsible.push(author);
-            }
-        }
-        let (name, file) = (name.to_owned(), place.source().name().to_owned());
-        self.differences.push(Difference { name, file, line: place.line(), ..difference });
-    }
-
-    fn note(&mut self, notes: &[String]) {
-        for note in notes {
-            if !self.notes.contains(note) {
-                self.notes.push(note.clone());
-            }
-        }
-    }
-}
-
-impl Difference {
-    fn of_verdicts(from: Verdict, to: Verdict) -> Self {
-        Self { verdict: (from != to).then_some(Verdicts { from, to }), ..Self::default() }
-    }
-
-    fn compare_warnings(&mut self, target: &Target, responses: [&Response; 2]) {
-        for (added, own, other) in [(false, responses[0], responses[1]), (true, responses[1], responses[0])] {
-            let others: Vec<String> = other.warnings.iter().map(|warning| stable::text(warning, target)).collect();
-            for warning in own.warnings.iter().filter(|warning| !others.contains(&stable::text(warning, target))) {
-                let sender = own.trace.iter().flat_map(Trace::walk).find(|entry| entry.warnings.contains(warning));
-                let by = sender.map_or("the server", |entry| &entry.name).to_owned();
-                self.warnings.push(Warning { added, by, text: stable::text(warning, target) });
-            }
-        }
-    }
-
-    fn compare_objects(&mut self, target: &Target, responses: [&Response; 2]) {
-        let [from, to] = responses.map(|response| stable::object(&response.body, target));
-        let (fields, reordered_lists) = fields::differences(&from, &to);
-        let none = Trace::default();
-        let stories = responses.map(|response| Story::of(response.trace.as_ref().unwrap_or(&none)));
-        let credit = |field: Field| {
-            let edits = stories
-                .iter()
-                .flat_map(|story| &story.moments)
-                .flat_map(|it| it.edits.iter().map(move |edit| (it.author, edit)));
-            let removers = edits.filter(|(_, edit)| edit.change.after.is_none() && edit.field == field.field);
-            let writers = [(&field.after, &stories[1]), (&field.before, &stories[0])];
-            let writers =
-                writers.iter().filter(|(value, _)| value.is_some()).map(|(_, story)| story.blame.at(&field.path.0));
-            let authors = writers.chain(removers.map(|(author, _)| author));
-            let by =
-                match authors.min_by_key(|author| (author.mutator().is_none(), !matches!(author, Author::Server(_)))) {
-                    Some(Author::Mutator(name) | Author::Server(name)) => name,
-                    _ => "an earlier request",
-                };
-            Credited { by: by.to_owned(), field }
-        };
-        (self.fields, self.reordered_lists) = (fields.into_iter().map(credit).collect(), reordered_lists);
-    }
-}
-
 /// A pod without what its controller derives from the hash of its template, which any new default changes.
 fn anonymous(response: &Response) -> Response {
     let mut response = response.clone();
@@ -272,21 +125,4 @@ fn anonymous(response: &Response) -> Response {
         .into_iter()
         .for_each(|labels| labels.retain(|key, _| key != "pod-template-hash" && key != "controller-revision-hash"));
     response
-}
-
-impl Verdict {
-    fn of_pods(rollout: &Rollout) -> Self {
-        let count = format!("{} of {} pods", rollout.created, rollout.wanted);
-        let Some(response) = rollout.refused().map(|attempt| &attempt.response) else {
-            return Self { allowed: rollout.created >= rollout.wanted, message: count, ..Self::default() };
-        };
-        let name = response.status().and_then(|status| status.details.as_ref()).map_or("", |details| &details.name);
-        let message = format!("{count}: {}", response.message().replacen(&format!(" {name:?}"), "", 1));
-        Self { allowed: false, code: response.code, denied_by: response.denied_by().to_vec(), message }
-    }
-
-    fn of(response: &Response, target: &Target) -> Self {
-        let (denied_by, message) = (response.denied_by().to_vec(), stable::text(response.message(), target));
-        Self { allowed: response.is_allowed(), code: response.code, denied_by, message }
-    }
 }

@@ -5,6 +5,7 @@ pub(crate) mod pod;
 pub(crate) mod scale;
 pub(crate) mod webhooks;
 
+mod api_service;
 mod autoscaler;
 mod budget;
 mod config;
@@ -47,6 +48,7 @@ use serde_json::Value;
 /// The strategy of a built-in resource or subresource.
 pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
     match resource.kind.name {
+        "APIService" => &api_service::RULES,
         "Binding" => &orders::BINDING,
         "CSIDriver" => &csi_driver::RULES,
         "CertificateSigningRequest" => &signing_request::RULES,
@@ -96,9 +98,7 @@ pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
         "TokenRequest" => &orders::TOKEN_REQUEST,
         "ValidatingWebhookConfiguration" => &webhooks::VALIDATING,
         "VolumeAttributesClass" => &storage_class::ATTRIBUTES,
-        "APIService" | "CSINode" | "CSIStorageCapacity" | "ControllerRevision" | "VolumeAttachment" => {
-            &UNMODELLED_UNCOUNTED
-        }
+        "CSINode" | "CSIStorageCapacity" | "ControllerRevision" | "VolumeAttachment" => &UNMODELLED_UNCOUNTED,
         _ => &UNMODELLED,
     }
 }
@@ -108,8 +108,7 @@ static UNMODELLED: Rules = Rules {
     generation: Generation::Spec,
     validate: |object, old, check| {
         let resource = check.context.resource;
-        let has_own_names =
-            matches!(resource.kind.name, "APIService" | "IPAddress" | "LeaseCandidate" | "StorageVersion");
+        let has_own_names = matches!(resource.kind.name, "IPAddress" | "LeaseCandidate" | "StorageVersion");
         if resource.verbs.contains(&"update") && !has_own_names {
             check.metadata_or_update(object, old, names::dns_subdomain);
         }

@@ -5,6 +5,7 @@
 pub mod custom;
 
 mod check;
+mod conditions;
 mod cron;
 mod diff;
 mod formats;

@@ -29,6 +29,11 @@ pub(crate) fn deprecation(key: &str, features: &Features) -> Option<&'static str
     })
 }
 
+/// The label that replaced a beta one.
+pub(crate) fn successor(key: &str) -> Option<&'static str> {
+    deprecation(key, &Features::default()).filter(|_| key.contains("beta."))?.split('"').nth(1)
+}
+
 /// The warnings about a term's keys, and about its values if validation lets bad ones pass.
 pub(crate) fn term_warnings(
     term: NodeSelectorTerm,

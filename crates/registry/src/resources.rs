@@ -81,9 +81,21 @@ impl Check<'_> {
         complaints.iter().for_each(|why| self.invalid_name(at, name, why));
     }
 
-    fn invalid_name(&mut self, at: Path, name: &str, why: &str) {
+    pub fn invalid_name(&mut self, at: Path, name: &str, why: &str) {
+        let shown = self.typed_name(name);
+        self.invalid(at, shown, why);
+    }
+
+    pub fn typed_name(&self, name: &str) -> kadmit_api::field::BadValue {
         let is_bare = self.has(NAMES_ARE_TYPED) && !self.has(crate::check::TERSE_MESSAGES);
-        self.invalid(at, if is_bare { kadmit_api::field::BadValue::Raw(name.to_owned()) } else { name.into() }, why);
+        if is_bare { kadmit_api::field::BadValue::Raw(name.to_owned()) } else { name.into() }
+    }
+
+    /// For an amount of storage, which an error quotes in whole units.
+    pub fn non_negative_units(&mut self, at: Path, amount: Quantity) {
+        if amount.is_negative() {
+            self.invalid(at, amount.value() as i64, "must be a valid resource quantity");
+        }
     }
 
     pub fn container_resource_name(&mut self, at: Path, name: &str) {

@@ -22,6 +22,8 @@ pub(crate) struct Rules {
     pub created_with_status: bool,
     /// The subresources that write the status.
     pub writes_status: &'static [&'static str],
+    /// The lists, as JSON pointers, that the kind treats otherwise when they are empty than when they are missing.
+    pub keeps_empty: &'static [&'static str],
     pub default: fn(&mut Value, &Features),
     /// For every write but that of `status`. The stored status is in place already.
     pub prepare: Prepare,
@@ -33,6 +35,7 @@ pub(crate) struct Rules {
     /// Metadata is checked already.
     pub validate_status: fn(&Value, &Value, &mut Check),
     pub warnings: fn(&Value, Option<&Value>, &Context) -> Vec<String>,
+    pub status_warnings: fn(&Value, &Features) -> Vec<String>,
     /// What a trip through storage changes: an object comes back with its defaults filled in again.
     pub read_back: fn(&mut Value, &Features),
     /// A field of the stored spec that clients are not shown.
@@ -68,6 +71,7 @@ impl Rules {
         generation: Generation::Uncounted,
         created_with_status: false,
         writes_status: &["status"],
+        keeps_empty: &[],
         default: |_, _| {},
         prepare: |_, _, _| Ok(()),
         prepare_status: |_, _, _| {},
@@ -75,6 +79,7 @@ impl Rules {
         validate: |_, _, _| {},
         validate_status: |_, _, _| {},
         warnings: |_, _, _| Vec::new(),
+        status_warnings: |_, _| Vec::new(),
         read_back: |_, _| {},
         hidden: |_| None,
         convert: |_, _| {},
@@ -107,6 +112,16 @@ impl Rules {
 impl Strategy for Rules {
     fn habits(&self) -> Habits {
         self.habits
+    }
+
+    fn decode(&self, object: &mut Value, resource: &Resource, features: &Features) -> decode::Findings {
+        let is_empty = |list: &&&str| object.pointer(list).and_then(Value::as_array).is_some_and(Vec::is_empty);
+        let empty: Vec<_> = self.keeps_empty.iter().filter(is_empty).filter_map(|list| list.rsplit_once('/')).collect();
+        let findings = resource.schema.map(|schema| decode::decode(object, schema, features.release()));
+        for (parent, list) in empty {
+            object.pointer_mut(parent).into_iter().for_each(|parent| parent[list] = json!([]));
+        }
+        findings.unwrap_or_default()
     }
 
     fn default(&self, object: &mut Value, _: &Resource, features: &Features) {
@@ -144,7 +159,11 @@ impl Strategy for Rules {
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-        if self.is_for_status(context) { Vec::new() } else { (self.warnings)(object, old, context) }
+        if self.is_for_status(context) {
+            (self.status_warnings)(object, context.features)
+        } else {
+            (self.warnings)(object, old, context)
+        }
     }
 
     fn as_stored(&self, object: &mut Value, resource: &Resource, features: &Features) {

@@ -5,10 +5,12 @@ use crate::{
     check::{Check, NEGATIVE, SPEC, STATUS, quoted, same},
     formats,
     kinds::pod::name_warning,
-    pod, selectors,
+    pod,
+    rules::drop_unless_used,
+    selectors,
 };
 use kadmit_api::{
-    Change, Release, View,
+    Change, Gate, Release, View,
     field::{BadValue, Path},
     selector::Selector,
     view::{IntOrString, read},
@@ -18,6 +20,8 @@ use serde_json::Value;
 
 pub(crate) const TEMPLATE: Path = Path::new("spec.template");
 
+/// An update is no longer first validated as if it were new.
+pub(crate) const VALIDATES_ONCE: Change = Change::since(Release::V1_34);
 /// An amount that may be a percentage is quoted as it was written, and no longer as a struct.
 const AMOUNTS_AS_WRITTEN: Change = Change::since(Release::V1_34);
 
@@ -104,6 +108,19 @@ pub(crate) fn counts(object: &Value, fields: &[&str], bounds: &[(&str, &str, &st
     }
 }
 
+pub(crate) fn collisions_only_grow(object: &Value, old: &Value, check: &mut Check) {
+    let [now, before] = [object, old].map(|it| it["status"]["collisionCount"].as_i64());
+    if now < before {
+        check.invalid(STATUS.child("collisionCount"), now.unwrap_or_default(), "cannot be decremented");
+    }
+}
+
+pub(crate) fn drop_disabled_status(object: &mut Value, old: &Value, context: &Context) {
+    if !context.features.on(Gate::DeploymentReplicaSetTerminatingReplicas) {
+        drop_unless_used(&mut object["status"], Some(&old["status"]), "terminatingReplicas");
+    }
+}
+
 /// The number in an amount, be it a percentage or not.
 pub(crate) fn number(amount: &Value) -> i64 {
     amount.as_str().map_or(i64::of(amount), |text| text.strip_suffix('%').unwrap_or(text).parse().unwrap_or_default())
@@ -113,8 +130,9 @@ pub(crate) fn number(amount: &Value) -> i64 {
 pub(crate) fn strategy_dump(sort: &str, rolling: &Value, check: &Check) -> BadValue {
     let (sort, is_bare) = (Value::from(sort), rolling.is_null());
     BadValue::Raw(if check.has(AMOUNTS_AS_WRITTEN) {
-        let amounts =
-            format!(r#"{{"MaxUnavailable":{},"MaxSurge":{}}}"#, rolling["maxUnavailable"], rolling["maxSurge"]);
+        let [unavailable, surge] =
+            ["maxUnavailable", "maxSurge"].map(|it| rolling.get(it).cloned().unwrap_or(0.into()));
+        let amounts = format!(r#"{{"MaxUnavailable":{unavailable},"MaxSurge":{surge}}}"#);
         format!(r#"{{"Type":{sort},"RollingUpdate":{}}}"#, if is_bare { "null" } else { &amounts })
     } else {
         let kind = check.context.resource.kind.name;

@@ -42,7 +42,8 @@ impl Collection {
         let fields = fields.map(|fields| fields.and_name(route.name));
         // A role that names objects allows a list or a watch of one of them.
         let name = fields.as_ref().ok().and_then(FieldSelector::name).filter(|_| verb != "deletecollection");
-        api.server.permit(&call.user, &Access { name: name.unwrap_or_default(), ..route.access(verb) })?;
+        let node = fields.as_ref().ok().and_then(|fields| fields.demands("spec.nodeName")).unwrap_or_default();
+        api.server.permit(&call.user, &Access { name: name.unwrap_or_default(), node, ..route.access(verb) })?;
         if !served.resource.verbs.contains(&verb) {
             return Err(reply::no_such_method());
         }

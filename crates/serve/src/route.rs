@@ -56,7 +56,7 @@ impl<'a> Route<'a> {
 
     pub(crate) fn access(&self, verb: &'a str) -> Access<'a> {
         let Self { group, namespace, resource, name, subresource, .. } = *self;
-        Access { verb, group, resource, subresource, namespace, name, path: "" }
+        Access { verb, group, resource, subresource, namespace, name, ..Access::default() }
     }
 }
 

@@ -11,9 +11,12 @@ pub(crate) use token::Issuer;
 use crate::pipeline::{Answer, Exchange};
 use kadmit_admission::{Operation, Request, Stage};
 use kadmit_api::{
-    Editor, Resource, Status, Time,
-    view::metadata,
-    views::{authentication_v1::TokenRequestMut, core_v1::PodMut},
+    Editor, Resource, Status, Time, View, pod,
+    view::{metadata, read},
+    views::{
+        authentication_v1::TokenRequestMut,
+        core_v1::{Pod, PodMut},
+    },
 };
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -58,8 +61,12 @@ pub(crate) fn connect(exchange: &Exchange, options: Value) -> Answer {
     request.object_mut().and_then(Value::as_object_mut).map(|fields| fields.remove("metadata"));
     exchange.server.chain.mutate(&mut request, exchange.server)?;
     exchange.judge(&request)?;
-    exchange.existing()?;
+    let (target, container) = (exchange.existing()?, read::<&str>(request.view(), "container"));
     exchange.journal.stage(Stage::Storage, "connection", || {
+        let mut containers = pod::containers_with_paths(Pod::of(&target).spec());
+        if !container.is_empty() && !containers.any(|(_, own)| own.name() == container) {
+            return Err(Status::bad_request(format!("container {container} is not valid for pod {}", request.name)));
+        }
         exchange.journal.because("only admission is simulated: there is no kubelet to connect to");
         success(200)
     })

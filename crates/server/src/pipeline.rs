@@ -180,7 +180,7 @@ impl<'a> Exchange<'a> {
         let resource = &self.parent.resource;
         let namespace = if resource.qualified == Namespace::RESOURCE { name } else { &self.sent.namespace };
         let (group, subresource) = (resource.group, self.sent.subresource.as_str());
-        let access = Access { verb, group, resource: resource.name, subresource, namespace, name, path: "" };
+        let access = Access { verb, group, resource: resource.name, subresource, namespace, name, ..Access::default() };
         self.journal.stage(Stage::Authorization, "authorization", || {
             let reason = self.journal.is_traced().then(|| self.server.authorize(&self.sent.user, &access).reason);
             reason.into_iter().filter(|reason| !reason.is_empty()).for_each(|reason| self.journal.because(reason));
@@ -301,7 +301,7 @@ impl Server {
         if decision.allowed {
             return Ok(());
         }
-        let Access { verb, group, resource, subresource, namespace, name, path } = *access;
+        let Access { verb, group, resource, subresource, namespace, name, path, .. } = *access;
         let target = if subresource.is_empty() { resource.to_owned() } else { format!("{resource}/{subresource}") };
         let what = match (path, namespace) {
             ("", "") => {

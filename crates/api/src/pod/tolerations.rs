@@ -13,7 +13,7 @@ use serde_json::Value;
 pub const EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
 /// A value beside `Exists` is quoted alone, and no longer with its whole toleration.
-const VALUE_QUOTED_ALONE: Change = Change::since(Release::V1_34);
+const VALUE_QUOTED_ALONE: Change = Change::since(Release::V1_32);
 
 /// Appends tolerations to the pod's, and then drops every one that another covers, the pod's own included.
 pub fn merge(spec: &mut PodSpecMut, added: &[Value]) {

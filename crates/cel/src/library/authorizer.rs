@@ -39,7 +39,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     member("check", "PathCheck string Decision; ResourceCheck string Decision", |it| {
         step(it, DECISION, |own, verb| {
             let Inquiry { group, resource, subresource, namespace, name, path, .. } = &*own;
-            let access = Access { verb: &verb, group, resource, subresource, namespace, name, path };
+            let access = Access { verb: &verb, group, resource, subresource, namespace, name, path, node: "" };
             own.decision = own.authorizer.authorize(own.account.as_deref(), &access);
         })
     })

@@ -10,10 +10,15 @@ use kadmit_api::{
 };
 
 const VOLUMES: Path = Path::new("spec.volumes");
+/// A volume with several sources, which validation has yet to refuse, counts as the first of these.
+const SORTS: &str = "hostPath emptyDir gcePersistentDisk awsElasticBlockStore gitRepo secret nfs iscsi glusterfs \
+    persistentVolumeClaim rbd flexVolume cinder cephfs flocker downwardAPI fc azureFile configMap vsphereVolume quobyte \
+    azureDisk photonPersistentDisk storageos projected portworxVolume scaleIO csi ephemeral";
 
 pub fn check(rules: PodSecurityPolicySpec, spec: PodSpec, errors: &mut Errors) {
     for (index, volume) in spec.volumes().iter().enumerate() {
-        let sort = Some(pod::volume_type(volume)).filter(|sort| *sort != "cephfs").unwrap_or("cephFS");
+        let sort = SORTS.split(' ').find(|sort| volume.json().get(sort).is_some()).unwrap_or_default();
+        let sort = if sort == "cephfs" { "cephFS" } else { sort };
         let is_token = sort == "projected" && volume.projected().sources().iter().all(is_part_of_token);
         let (at, flex, inline) = (VOLUMES.index(index), volume.flex_volume().driver(), volume.csi().driver());
         let (flex_drivers, inline_drivers) = (rules.allowed_flex_volumes(), rules.allowed_csi_drivers());

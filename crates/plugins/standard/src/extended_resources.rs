@@ -6,7 +6,7 @@ use kadmit_api::{
     pod,
     views::core_v1::{Pod, PodMut},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 /// The ExtendedResourceToleration plugin.
@@ -34,7 +34,21 @@ fn mutate(request: &mut Request, _: &dyn Cluster) -> Verdict {
         let toleration = json!({"effect": "NoSchedule", "key": resource, "operator": "Exists"});
         if !request.view::<Pod>().spec().tolerations().items().contains(&toleration) {
             request.because(format_args!("the pod requests `{resource}`"));
-            request.edit::<PodMut>().into_iter().for_each(|mut pod| pod.spec().tolerations().push(toleration.clone()));
+            let Some(mut pod) = request.edit::<PodMut>() else { break };
+            let is_alike =
+                |own: &&mut Value| ["key", "operator", "value", "effect"].iter().all(|it| own[it] == toleration[it]);
+            match pod
+                .spec()
+                .json()
+                .get_mut("tolerations")
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .flatten()
+                .find(is_alike)
+            {
+                Some(own) => *own = toleration,
+                None => pod.spec().tolerations().push(toleration),
+            }
         }
     }
     Ok(())

@@ -27,6 +27,7 @@ pub const IMAGE_POLICY_WEBHOOK: Registration = Registration {
 };
 
 const EPHEMERAL_CONTAINERS_REVIEWED: Change = Change::since(Release::V1_29);
+const NO_NULL_TIMESTAMP: Change = Change::since(Release::V1_34);
 const AUDIT_PREFIX: &str = "imagepolicywebhook.image-policy.k8s.io/";
 const TIMEOUT: Duration = Duration::from_secs(30);
 const CACHE_SIZE: usize = 1024;
@@ -96,7 +97,7 @@ impl ImagePolicy {
         let answer = Arc::new(match reply {
             Reply::Answered { after, .. } if after >= TIMEOUT => return Err("context deadline exceeded".to_owned()),
             Reply::Answered { code: 200..=206, body, .. } => go_json::parse(&body)?,
-            Reply::Answered { code, .. } => return Err(format!("the server responded with the status code {code}")),
+            Reply::Answered { code, .. } => return Err(http_failure(code)),
             Reply::Failed(why) => return Err(why),
             Reply::Unreachable => {
                 request
@@ -145,9 +146,20 @@ fn review(request: &Request, cluster: &dyn Cluster) -> Option<Value> {
     let annotations: Map<String, Value> = annotations.map(|(key, value)| (key.to_owned(), value.into())).collect();
     let mut spec = json!({"annotations": annotations, "containers": containers, "namespace": request.namespace});
     spec.as_object_mut()?.retain(|_, field| !go::is_empty(field));
+    let metadata =
+        if cluster.features().has(NO_NULL_TIMESTAMP) { json!({}) } else { json!({"creationTimestamp": null}) };
     Some(
-        json!({"apiVersion": "imagepolicy.k8s.io/v1alpha1", "kind": "ImageReview", "metadata": {}, "spec": spec, "status": {"allowed": false}}),
+        json!({"apiVersion": "imagepolicy.k8s.io/v1alpha1", "kind": "ImageReview", "metadata": metadata, "spec": spec, "status": {"allowed": false}}),
     )
+}
+
+/// As Go's client words an answer whose body is no text.
+fn http_failure(code: u16) -> String {
+    match code {
+        404 => "the server could not find the requested resource".to_owned(),
+        500.. => r#"an error on the server ("unknown") has prevented the request from succeeding"#.to_owned(),
+        _ => format!("the server responded with the status code {code} but did not return more information"),
+    }
 }
 
 /// A time of zero stands for its default, and one of -1 for none.

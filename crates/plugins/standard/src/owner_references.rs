@@ -28,8 +28,15 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
     if request.operation == Operation::Update {
         let own = request.resource;
         let (group, resource, subresource, name) = (own.group, own.name, own.subresource, request.name.as_str());
-        let access =
-            Access { verb: "delete", group, resource, subresource, namespace: &request.namespace, name, path: "" };
+        let access = Access {
+            verb: "delete",
+            group,
+            resource,
+            subresource,
+            namespace: &request.namespace,
+            name,
+            ..Access::default()
+        };
         demand(request, cluster, &access, "cannot set an ownerRef on a resource you can't delete")?;
     }
     let blocks = |owner: &OwnerReference| owner.block_owner_deletion() == Some(true);
@@ -56,7 +63,7 @@ fn check_blocking(owner: OwnerReference, request: &Request, cluster: &dyn Cluste
 }
 
 fn finalize<'a>(group: &'a str, resource: &'a str, namespace: &'a str, name: &'a str) -> Access<'a> {
-    Access { verb: "update", group, resource, subresource: "finalizers", namespace, name, path: "" }
+    Access { verb: "update", group, resource, subresource: "finalizers", namespace, name, ..Access::default() }
 }
 
 fn demand(request: &Request, cluster: &dyn Cluster, access: &Access, refusal: &str) -> Verdict {

@@ -28,6 +28,7 @@ const SOURCES: [(&str, &str); 5] = [
 ];
 
 pub(super) static RULES: Rules = Rules {
+    keeps_empty: &["/spec/behavior/scaleUp/policies", "/spec/behavior/scaleDown/policies"],
     default,
     prepare,
     validate,
@@ -51,12 +52,19 @@ fn default(object: &mut Value, features: &Features) {
         let mut up = behavior.scale_up().edit();
         up.stabilization_window_seconds().or(0);
         up.select_policy().or("Max");
-        up.policies().or([policy("Pods", 4), policy("Percent", 100)]);
+        default_policies(up, json!([policy("Pods", 4), policy("Percent", 100)]));
         let mut down = behavior.scale_down().edit();
         down.select_policy().or("Max");
-        down.policies().or([policy("Percent", 100)]);
+        default_policies(down, json!([policy("Percent", 100)]));
     }
     versions::convert(object, version, features.release());
+}
+
+/// An empty list stays empty, and is refused.
+fn default_policies(mut rules: HPAScalingRulesMut, policies: Value) {
+    if rules.view().policies().json().is_null() {
+        rules.policies().set(policies);
+    }
 }
 
 fn read_back(object: &mut Value, features: &Features) {
@@ -69,6 +77,13 @@ fn read_back(object: &mut Value, features: &Features) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &crate::Context) -> Result<(), kadmit_api::Status> {
     versions::keep_status(object, old);
+    let measures_containers = |it: &Value| {
+        it["spec"]["metrics"].as_array().into_iter().flatten().any(|it| it["containerResource"].is_object())
+    };
+    if !context.features.on(Gate::HPAContainerMetrics) && !old.is_some_and(measures_containers) {
+        let metrics = object.pointer_mut("/spec/metrics").and_then(Value::as_array_mut).into_iter().flatten();
+        metrics.for_each(|metric| crate::rules::drop_unless_used(metric, None, "containerResource"));
+    }
     for direction in ["/spec/behavior/scaleUp", "/spec/behavior/scaleDown"] {
         if let Some(rules) =
             object.pointer_mut(direction).filter(|_| !context.features.on(Gate::HPAConfigurableTolerance))
@@ -143,7 +158,9 @@ fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
     let expected = SOURCES.iter().find(|(sort, _)| *sort == metric.type_()).map(|(_, field)| *field);
     match expected {
         Some(field) if !given.contains(&field) => {
-            check.required(at.child(field), "must populate information for the given metric source")
+            let is_gated = field == "containerResource" && !check.on(Gate::HPAContainerMetrics);
+            let gate = if is_gated { " (only allowed when HPAContainerMetrics feature is enabled)" } else { "" };
+            check.required(at.child(field), format!("must populate information for the given metric source{gate}"))
         }
         Some(_) => {}
         None => check.not_supported(at.child("type"), metric.type_(), &types),
@@ -224,6 +241,9 @@ fn scaling(rules: HPAScalingRules, at: Path, check: &mut Check) {
         _ => {}
     }
     check.one_of(at.child("selectPolicy"), rules.select_policy(), &["Disabled", "Max", "Min"]);
+    if rules.present().is_some() && rules.policies().is_empty() {
+        check.required(at.child("policies"), "must specify at least one Policy");
+    }
     for (index, policy) in rules.policies().iter().enumerate() {
         let at = at.item("policies", index);
         check.one_of(at.child("type"), policy.type_(), &["Percent", "Pods"]);

@@ -1,7 +1,7 @@
 //! PodDisruptionBudgets.
 
 use crate::{
-    check::{Check, SPEC, quoted},
+    check::{Check, SPEC, STATUS, quoted},
     rules::{Generation, NEEDS_VERSION, Rules},
     workload,
 };
@@ -11,21 +11,8 @@ use serde_json::{Value, json};
 /// An empty selector means every pod in `v1` and none in `v1beta1`, so each version spells the other's with this key.
 const EMPTY_SELECTOR_KEY: &str = "pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match";
 
-pub(super) static RULES: Rules = Rules {
-    habits: NEEDS_VERSION,
-    generation: Generation::Spec,
-    validate,
-    validate_status: |object, _, check| {
-        workload::counts(
-            object,
-            &["disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"],
-            &[],
-            check,
-        );
-    },
-    convert,
-    ..Rules::NONE
-};
+pub(super) static RULES: Rules =
+    Rules { habits: NEEDS_VERSION, generation: Generation::Spec, validate, validate_status, convert, ..Rules::NONE };
 
 fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     let spec = PodDisruptionBudget::of(object).spec();
@@ -39,6 +26,18 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     check.selector(SPEC.child("selector"), spec.selector());
     let policy = spec.unhealthy_pod_eviction_policy();
     check.one_of(SPEC.child("unhealthyPodEvictionPolicy"), policy, &["AlwaysAllow", "IfHealthyBudget"]);
+}
+
+fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    check.conditions(STATUS.child("conditions"), PodDisruptionBudget::of(object).status().conditions());
+    if check.context.resource.version == "v1" {
+        workload::counts(
+            object,
+            &["disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"],
+            &[],
+            check,
+        );
+    }
 }
 
 fn convert(object: &mut Value, to: &Resource) {

@@ -2,7 +2,7 @@
 
 use crate::{
     Context,
-    check::{Check, METADATA, NOT_POSITIVE, SPEC, STATUS, quoted, same, same_except},
+    check::{Check, METADATA, NOT_POSITIVE, SPEC, STATUS, TERSE_MESSAGES, quoted, same, same_except},
     resources,
     rules::{RETURNS_DELETED, Rules, copy_field, drop_unless_used},
 };
@@ -217,25 +217,31 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
         "NodeResizeInfeasible",
         "NodeResizePending",
     ];
-    for (name, _) in status
-        .allocated_resource_statuses()
-        .iter()
-        .filter(|(_, step)| !steps.contains(step) && !step.ends_with("ResizeFailed"))
-    {
-        check.not_supported(STATUS.child("allocatedResourceStatuses"), name, &steps);
+    for (name, amount) in status.capacity().iter() {
+        check.non_negative_units(STATUS.entry("capacity", name), amount);
     }
-    for name in status.allocated_resources().keys().filter(|name| resources::is_native(name)) {
-        check.one_of(STATUS.child("allocatedResources"), name, &["storage"]);
-    }
-    for (name, amount) in PersistentVolumeClaim::of(object).status().capacity().iter() {
-        if amount.is_negative() {
-            check.invalid(
-                STATUS.entry("capacity", name),
-                quoted(&amount.value().to_string().into()),
-                "must be a valid resource quantity",
-            );
+    for (name, amount) in status.allocated_resources().iter() {
+        if is_storage(name, STATUS.child("allocatedResources"), check) {
+            check.non_negative_units(STATUS.entry("allocatedResources", name), amount);
         }
     }
+    let at = STATUS.child(check.since(TERSE_MESSAGES, "allocatedResourceStatuses", "allocatedResourceStatus"));
+    for (name, step) in status.allocated_resource_statuses().iter() {
+        is_storage(name, at, check);
+        if !steps.contains(&step) {
+            let shown = check.typed_name(name);
+            check.not_supported(at, shown, &steps);
+        }
+    }
+}
+
+fn is_storage(name: &str, at: Path, check: &mut Check) -> bool {
+    let before = check.0.len();
+    check.format(at, name, names::qualified_name);
+    if check.0.len() == before && resources::is_native(name) {
+        check.one_of(at, name, &["storage"]);
+    }
+    check.0.len() == before
 }
 
 fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {

@@ -25,7 +25,7 @@ fn default(object: &mut Value, features: &Features) {
     spec.suspend().or(false);
     spec.successful_jobs_history_limit().or(3);
     spec.failed_jobs_history_limit().or(1);
-    job::default_parts(spec.job_template().spec(), features);
+    job::default_parts(spec.job_template().spec(), false, features);
 }
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {

@@ -13,7 +13,10 @@ pub(super) static RULES: Rules = Rules {
     generation: Generation::SpecAndAnnotations,
     default,
     prepare: workload::drop_disabled,
-    prepare_status: |object, old, _| copy_field(&mut object["metadata"], &old["metadata"], "labels"),
+    prepare_status: |object, old, context| {
+        copy_field(&mut object["metadata"], &old["metadata"], "labels");
+        workload::drop_disabled_status(object, old, context);
+    },
     validate,
     validate_status,
     warnings: workload::warnings,
@@ -73,7 +76,7 @@ fn strategy(strategy: DeploymentStrategy, check: &mut Check) {
     }
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, old: &Value, check: &mut Check) {
     let fields = [
         "observedGeneration",
         "replicas",
@@ -90,4 +93,5 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
         ("availableReplicas", "readyReplicas", "readyReplicas"),
     ];
     workload::counts(object, &fields, &bounds, check);
+    workload::collisions_only_grow(object, old, check);
 }

@@ -2,14 +2,15 @@
 
 use crate::{
     Context,
-    check::{Check, Seen},
+    check::{Check, Format, Seen},
     ip,
     rules::{CREATES_ON_UPDATE, Generation, Rules},
 };
 use kadmit_api::{
-    Editor, Features, Resource, Status, View,
+    Editor, Features, Gate, Resource, Status, View,
     field::Path,
     names,
+    view::{List, read},
     views::{core_v1 as core, discovery_v1::*},
 };
 use serde_json::Value;
@@ -89,7 +90,12 @@ fn default_slice(object: &mut Value, _: &Features) {
 }
 
 /// `v1` can read the old topology, and not write it.
-fn prepare_slice(object: &mut Value, old: Option<&Value>, _: &Context) -> Result<(), Status> {
+fn prepare_slice(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    if !context.features.on(Gate::PreferSameTrafficDistribution) {
+        for mut endpoint in EndpointSliceMut::of(object).endpoints().each() {
+            endpoint.hints().present().into_iter().for_each(|mut hints| drop(hints.for_nodes().clear()));
+        }
+    }
     if old.is_none_or(|old| old["endpoints"] != object["endpoints"]) {
         EndpointSliceMut::of(object).endpoints().each().for_each(|mut it| drop(it.deprecated_topology().clear()));
     }
@@ -162,6 +168,19 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
     }
     endpoint.node_name().into_iter().for_each(|name| check.format(at.child("nodeName"), name, names::dns_subdomain));
     endpoint.hostname().into_iter().for_each(|name| check.format(at.child("hostname"), name, names::dns_label));
+    for (list, format) in [("forZones", names::label_value as Format), ("forNodes", names::dns_subdomain)] {
+        let (at, hints, mut seen) =
+            (at.child("hints"), read::<List<&Value>>(endpoint.hints().json(), list), Seen::new());
+        if !check.at_most_items(at.child(list), hints.len(), 8) {
+            return;
+        }
+        for (index, name) in hints.iter().map(|hint| read::<&str>(hint, "name")).enumerate() {
+            if seen.repeats(name) {
+                check.duplicate(at.item(list, index).child("name"), name);
+            }
+            check.format(at.item(list, index).child("name"), name, format);
+        }
+    }
 }
 
 fn slice_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Ingresses and their classes.
 
-use super::service::load_balancer_address;
+use super::service::{load_balancer_address, load_balancer_warnings};
 use crate::{
     Context,
     check::{Check, SPEC, STATUS},
@@ -20,8 +20,14 @@ const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 /// The class annotation gets a warning, and may stand beside the field if they agree.
 const ANNOTATION_DEPRECATED: Change = Change::since(Release::V1_29);
 
-pub(super) static RULES: Rules =
-    Rules { generation: Generation::Spec, validate, validate_status, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules {
+    generation: Generation::Spec,
+    validate,
+    validate_status,
+    warnings,
+    status_warnings: load_balancer_warnings,
+    ..Rules::NONE
+};
 pub(super) static CLASS: Rules = Rules {
     generation: Generation::Spec,
     default: |object, _| {

@@ -12,7 +12,7 @@ use crate::{
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Status, View,
-    field::Path,
+    field::{Path, Problem},
     names,
     selector::Selector,
     views::{batch_v1::*, core_v1::PodTemplateSpecMut},
@@ -21,6 +21,10 @@ use serde_json::Value;
 
 /// The generated labels come with a prefix too, the selector uses that, and `manualSelector` has a default.
 const PREFIXED_LABELS: Change = Change::since(Release::V1_29);
+/// A CronJob's patterns of pod conditions get the default that a Job's have.
+const PATTERNS_DEFAULTED: Change = Change::since(Release::V1_34);
+/// An update no longer keeps a `managedBy` while its gate is off, only to refuse it.
+const MANAGER_DROPPED: Change = Change::since(Release::V1_32);
 const MOST_PARALLELISM: i64 = 100_000;
 
 pub(super) static RULES: Rules = Rules {
@@ -54,7 +58,7 @@ fn default(object: &mut Value, features: &Features) {
     if features.has(PREFIXED_LABELS) {
         spec.manual_selector().or(false);
     }
-    default_parts(spec, features);
+    default_parts(spec, true, features);
 }
 
 fn default_labels(job: &mut JobMut) {
@@ -63,9 +67,10 @@ fn default_labels(job: &mut JobMut) {
 }
 
 /// The defaults that the spec has in a CronJob too.
-pub(super) fn default_parts(mut spec: JobSpecMut, features: &Features) {
+pub(super) fn default_parts(mut spec: JobSpecMut, is_job: bool, features: &Features) {
     defaults::template(spec.template(), features);
-    if let Some(mut policy) = spec.pod_failure_policy().present() {
+    if let Some(mut policy) = spec.pod_failure_policy().present().filter(|_| is_job || features.has(PATTERNS_DEFAULTED))
+    {
         for mut rule in policy.rules().each() {
             rule.on_pod_conditions().each().for_each(|mut pattern| pattern.status().or("True"));
         }
@@ -81,7 +86,8 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         (Gate::JobBackoffLimitPerIndex, "backoffLimitPerIndex"),
         (Gate::JobBackoffLimitPerIndex, "maxFailedIndexes"),
     ] {
-        if !context.features.on(gate) {
+        let is_kept = field == "managedBy" && old.is_some() && !context.features.has(MANAGER_DROPPED);
+        if !context.features.on(gate) && !is_kept {
             drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), field);
         }
     }
@@ -200,7 +206,10 @@ pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
     }
     if let Some(manager) = spec.managed_by() {
         check.domain_prefixed_path(at.child("managedBy"), manager);
-        check.at_most_bytes(at.child("managedBy"), manager, 63);
+        if manager.len() > 63 {
+            let why = check.since(MANAGER_DROPPED, "", "may not be longer than 63");
+            check.add(at.child("managedBy"), Problem::TooLong(63), why);
+        }
     }
     completion(spec, at, check);
     policies::validate(spec, at, check);
@@ -230,16 +239,29 @@ fn completion(spec: JobSpec, at: Path, check: &mut Check) {
     if spec.completions().is_none() {
         check.required(at.child("completions"), "when completion mode is Indexed");
     }
-    if spec.parallelism() > Some(MOST_PARALLELISM) {
-        let why = format!("must be less than or equal to {MOST_PARALLELISM} when completion mode is Indexed");
-        check.invalid(at.child("parallelism"), spec.parallelism(), why);
-    }
+    let at_most = |field: &str, most: i64, when: &str, check: &mut Check| {
+        if let Some(count) = spec.json()[field].as_i64().filter(|count| *count > most) {
+            check.invalid(at.child(field), count, format!("must be less than or equal to {most}{when}"));
+        }
+    };
+    at_most("parallelism", MOST_PARALLELISM, " when completion mode is Indexed", check);
     if spec.max_failed_indexes().zip(spec.completions()).is_some_and(|(failed, all)| failed > all) {
         check.invalid(
             at.child("maxFailedIndexes"),
             spec.max_failed_indexes(),
             "must be less than or equal to completions",
         );
+    }
+    at_most("maxFailedIndexes", MOST_PARALLELISM, "", check);
+    if spec.completions() > Some(MOST_PARALLELISM) && spec.backoff_limit_per_index().is_some() {
+        let when = format!(" when completions are above {MOST_PARALLELISM} and used with backoff limit per index");
+        if spec.max_failed_indexes().is_none() {
+            check.required(
+                at.child("maxFailedIndexes"),
+                format!("must be specified when completions is above {MOST_PARALLELISM}"),
+            );
+        }
+        ["parallelism", "maxFailedIndexes"].into_iter().for_each(|field| at_most(field, 10_000, &when, check));
     }
 }
 

@@ -25,8 +25,10 @@ pub(super) static RULES: Rules = Rules {
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let spec = Lease::of(object).spec();
     // Unlike most built-in kinds, it takes finalizers of any name.
-    if old.is_none() {
-        crate::metadata::validate(Lease::of(object).metadata(), names::dns_subdomain, check.context, check);
+    let meta = Lease::of(object).metadata();
+    match old {
+        Some(old) => crate::metadata::validate_update(meta, Lease::of(old).metadata(), check.context, check),
+        None => crate::metadata::validate(meta, names::dns_subdomain, check.context, check),
     }
     if let Some(seconds) = spec.lease_duration_seconds().filter(|seconds| *seconds <= 0) {
         check.invalid(SPEC.child("leaseDurationSeconds"), seconds, "must be greater than 0");

@@ -1,17 +1,24 @@
 //! LimitRanges.
 
 use crate::{
+    Context,
     check::{Check, SPEC, Seen},
     resources::{self, Amounts},
     rules::{CREATES_ON_UPDATE, Rules},
 };
-use kadmit_api::{Editor, Features, Quantity, View, field::Path, names, views::core_v1::*};
+use kadmit_api::{
+    Editor, Features, Quantity, Status, View,
+    field::Path,
+    names,
+    view::{metadata, metadata_mut},
+    views::core_v1::*,
+};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
 const LISTS: [&str; 5] = ["max", "min", "default", "defaultRequest", "maxLimitRequestRatio"];
 
-pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, default, validate, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, default, prepare, validate, ..Rules::NONE };
 
 fn default(object: &mut Value, _: &Features) {
     for mut item in LimitRangeMut::of(object).spec().limits().each() {
@@ -30,6 +37,16 @@ fn default(object: &mut Value, _: &Features) {
         resources::round(item.default_request());
         resources::round(item.max_limit_request_ratio());
     }
+}
+
+/// Alone of all kinds, it names itself if it must.
+fn prepare(object: &mut Value, _: Option<&Value>, context: &Context) -> Result<(), Status> {
+    if metadata(object).name().is_empty() {
+        let [high, low] = [(); 2].map(|()| format!("{:016x}", context.objects.random()));
+        let name = format!("{}-{}-{}-{}-{}", &high[..8], &high[8..12], &high[12..], &low[..4], &low[4..]);
+        metadata_mut(object).name().set(name);
+    }
+    Ok(())
 }
 
 fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {

@@ -104,7 +104,9 @@ fn block(block: IPBlock, at: Path, check: &mut Check) {
     let Some(network) = check.cidr(at.child("cidr"), block.cidr(), FORMERLY) else { return };
     for (index, text) in block.except().iter().enumerate() {
         let part = check.cidr(at.item("except", index), text, FORMERLY);
-        if part.is_some_and(|part| !network.contains(part.nth(0)) || part.prefix <= network.prefix) {
+        if part.is_none() && !check.has(ip::ONE_CIDR_MESSAGE) {
+            return;
+        } else if part.is_some_and(|part| !network.contains(part.nth(0)) || part.prefix <= network.prefix) {
             check.invalid(at.item("except", index), text, "must be a strict subset of `cidr`");
         }
     }

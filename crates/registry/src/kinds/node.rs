@@ -15,6 +15,9 @@ pub(super) static RULES: Rules = Rules {
     created_with_status: true,
     default,
     prepare,
+    prepare_status: |object, old, _| {
+        crate::rules::drop_unless_used(&mut object["status"], Some(&old["status"]), "config")
+    },
     validate,
     validate_status: |object, old, check| validate(object, Some(old), check),
     warnings,
@@ -62,6 +65,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         let why = format!("invalid CIDR[{index}]: <nil> (invalid CIDR address: {bad})");
         let why = format!("invalid PodCIDRs. failed to check with dual stack with error:{why}");
         check.add(SPEC.child("podCIDRs"), Problem::Internal, why);
+        crowded = true;
     }
     if crowded {
         check.invalid(

@@ -3,19 +3,21 @@
 use super::claim;
 use crate::{
     Context,
-    check::{Check, METADATA, NOT_POSITIVE, SPEC, quoted, same},
+    check::{Check, METADATA, NOT_POSITIVE, SPEC, TERSE_MESSAGES, quoted, same},
     node_labels,
     pod::{defaults, storage},
     resources,
     rules::{RETURNS_DELETED, Rules, drop_unless_used},
 };
 use kadmit_api::{
-    Editor, Features, Gate, Status, View,
+    Change, Editor, Features, Gate, Release, Status, View,
     field::{BadValue, Path},
     names,
     views::core_v1::*,
 };
 use serde_json::Value;
+
+const RECYCLING_DEPRECATED: Change = Change::since(Release::V1_30);
 
 /// In the order that they are checked.
 const SOURCES: &[&str] = &[
@@ -102,7 +104,26 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
     check.immutable(Path::new("volumeMode"), &spec["volumeMode"], &old["volumeMode"]);
     if !old["nodeAffinity"].is_null() {
-        check.immutable(Path::new("nodeAffinity"), &spec["nodeAffinity"], &old["nodeAffinity"]);
+        affinity_change(&spec["nodeAffinity"], &old["nodeAffinity"], check);
+    }
+}
+
+/// Nothing may change but that a beta label gives way to its successor.
+fn affinity_change(new: &Value, old: &Value, check: &mut Check) {
+    let (at, mut allowed) = (Path::new("nodeAffinity"), old.clone());
+    let [terms, old_terms] = [new, old].map(|it| VolumeNodeAffinity::of(it).required().node_selector_terms());
+    if terms.len() != old_terms.len() || !check.has(node_labels::STORAGE_WARNS) {
+        return check.immutable(at, new, old);
+    }
+    for (index, (term, before)) in terms.iter().zip(old_terms).enumerate() {
+        for (place, (now, before)) in term.match_expressions().iter().zip(before.match_expressions()).enumerate() {
+            if node_labels::successor(before.key()) == Some(now.key()) {
+                allowed["required"]["nodeSelectorTerms"][index]["matchExpressions"][place]["key"] = now.key().into();
+            }
+        }
+    }
+    if !same(new, &allowed) {
+        check.invalid(at, quoted(new), "field is immutable, except for updating from beta label to GA");
     }
 }
 
@@ -113,17 +134,14 @@ fn validate_whole(object: &Value, check: &mut Check) {
     claim::access_modes(spec.access_modes(), SPEC.child("accessModes"), check);
     check.all_given(SPEC, spec.json(), &["capacity"]);
     if !spec.capacity().keys().eq(["storage"]) {
-        let shown = BadValue::Typed("core.ResourceList", spec.capacity().json().clone());
+        let shown = match spec.capacity().is_empty() && !check.has(TERSE_MESSAGES) {
+            true => BadValue::Raw("core.ResourceList(nil)".to_owned()),
+            false => BadValue::Typed("core.ResourceList", spec.capacity().json().clone()),
+        };
         check.not_supported(SPEC.child("capacity"), shown, &["storage"]);
     }
     for (name, size) in spec.capacity().iter() {
-        if size.is_negative() {
-            check.invalid(
-                SPEC.entry("capacity", name),
-                quoted(&(size.value() as i64).into()),
-                "must be a valid resource quantity",
-            );
-        }
+        check.non_negative_units(SPEC.entry("capacity", name), size);
         if size.nanos() <= 0 {
             check.invalid(SPEC.entry("capacity", name), size, NOT_POSITIVE);
         }
@@ -189,7 +207,7 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
         }
     }
     let spec = volume.spec();
-    if spec.persistent_volume_reclaim_policy() == "Recycle" {
+    if spec.persistent_volume_reclaim_policy() == "Recycle" && features.has(RECYCLING_DEPRECATED) {
         warnings.push("spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. Instead, the recommended approach is to use dynamic provisioning.".to_owned());
     }
     for (index, term) in spec.node_affinity().required().node_selector_terms().iter().enumerate() {

@@ -1,5 +1,6 @@
 //! Pods: what they have beyond the spec that they share with templates.
 
+mod status;
 mod update;
 mod validation;
 
@@ -10,7 +11,7 @@ use crate::{
     check::same,
     pod::{self, CONTAINER_LISTS, defaults, gates, profiles},
     resources::is_huge_pages,
-    rules::{RETURNS_DELETED, Rules, copy_field, drop_unless_used},
+    rules::{RETURNS_DELETED, Rules, copy_field},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Quantity, Release, Status, View,
@@ -32,9 +33,10 @@ pub(super) static RULES: Rules = Rules {
     created_with_status: true,
     default,
     prepare,
-    prepare_status,
+    prepare_status: status::prepare,
     validate: validation::validate,
-    validate_status: validation::status,
+    validate_status: status::validate,
+    status_warnings: status::warnings,
     warnings: validation::warnings,
     index,
     grace_period,
@@ -150,8 +152,9 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         let generation = old.map_or(1, next);
         metadata_mut(object).generation().set(generation);
     }
-    if old.is_none() {
-        prepare_new(&mut PodMut::of(object), context);
+    match old {
+        None => prepare_new(&mut PodMut::of(object), context),
+        Some(old) => status::drop_disabled(object, old, features),
     }
     Ok(())
 }
@@ -227,24 +230,6 @@ fn take_resources(spec: &mut Value, sent: &Value) {
         for (index, container) in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
             copy_field(container, &sent[list][index], "resources");
             copy_field(container, &sent[list][index], "resizePolicy");
-        }
-    }
-}
-
-fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
-    metadata_mut(object).deletion_timestamp().clear();
-    copy_field(&mut object["metadata"], &old["metadata"], "ownerReferences");
-    let mut pod = PodMut::of(object);
-    let mut status = pod.status();
-    if context.features.has(NEGATIVE_GRACE_MENDED) {
-        status.qos_class().or(Pod::of(old).status().qos_class());
-    }
-    for (gate, field) in [
-        (Gate::PodObservedGenerationTracking, "observedGeneration"),
-        (Gate::DRAExtendedResource, "extendedResourceClaimStatus"),
-    ] {
-        if !context.features.on(gate) {
-            drop_unless_used(status.json(), Some(&old["status"]), field);
         }
     }
 }

@@ -15,6 +15,7 @@ use kadmit_api::{
 use serde_json::Value;
 use std::collections::BTreeSet;
 
+const EXISTS_IS_SPELLED_OUT: Change = Change::since(Release::V1_31);
 const VOLUME_ATTRIBUTES_SCOPE: Change = Change::since(Release::V1_33);
 const WARNS_OF_REQUESTS_ABOVE_LIMITS: Change = Change::since(Release::V1_32);
 
@@ -60,7 +61,7 @@ fn amounts(amounts: Amounts, at: Path, check: &mut Check) {
     for (name, amount) in amounts.iter() {
         check.resource_name(at.key(name), name);
         if !name.contains('/') && !resources::is_for_quota(name) {
-            check.invalid(at.key(name), name, "must be a standard resource for quota");
+            check.invalid_name(at.key(name), name, "must be a standard resource for quota");
         }
         check.amount(at.key(name), name, amount);
     }
@@ -102,8 +103,9 @@ fn scope_selector(selector: ScopeSelector, spec: ResourceQuotaSpec, check: &mut 
             "BestEffort" | "NotBestEffort" | "Terminating" | "NotTerminating" | "CrossNamespacePodAffinity"
         );
         if takes_no_values && operator != "Exists" {
-            let why = "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or ResourceQuotaScopeCrossNamespacePodAffinity";
-            check.invalid(at.child("operator"), operator, why);
+            let wanted = check.since(EXISTS_IS_SPELLED_OUT, "Exists", "Exist");
+            let scopes = "ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or ResourceQuotaScopeCrossNamespacePodAffinity";
+            check.invalid(at.child("operator"), operator, format!("must be '{wanted}' when scope is any of {scopes}"));
         }
         match (operator, values.is_empty()) {
             ("In" | "NotIn", true) => {

@@ -19,6 +19,7 @@ pub(super) static RULES: Rules = Rules {
     generation: Generation::Spec,
     default,
     prepare: workload::drop_disabled,
+    prepare_status: workload::drop_disabled_status,
     validate,
     validate_status,
     warnings: workload::warnings,
@@ -43,6 +44,9 @@ fn default(object: &mut Value, features: &Features) {
 }
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    if old.is_some() && !check.has(workload::VALIDATES_ONCE) {
+        validate(object, None, check);
+    }
     check.metadata_or_update(object, old, names::dns_subdomain);
     check.all_non_negative(SPEC, &object["spec"], &["replicas", "minReadySeconds"]);
     workload::replicated(&object["spec"], check);

@@ -2,13 +2,15 @@
 
 mod addresses;
 mod node_ports;
+mod odd_addresses;
 mod validation;
 
+pub(super) use odd_addresses::load_balancer_warnings;
 pub(super) use validation::load_balancer_address;
 
 use crate::{
     Context, Habits,
-    check::{SPEC, same},
+    check::same,
     ip,
     rules::{RETURNS_DELETED, Rules, copy_field, drop_unless_used},
 };
@@ -34,6 +36,7 @@ pub(super) static RULES: Rules = Rules {
     validate: validation::validate,
     validate_status: validation::status,
     warnings,
+    status_warnings: load_balancer_warnings,
     index,
     hidden,
     ..Rules::NONE
@@ -155,15 +158,7 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
             "annotation service.kubernetes.io/topology-aware-hints is deprecated, please use service.kubernetes.io/topology-mode instead".to_owned(),
         );
     }
-    for (field, list) in [("clusterIPs", spec.cluster_ips()), ("externalIPs", spec.external_ips())] {
-        warnings.extend(
-            list.iter().enumerate().filter_map(|(index, it)| ip::warning(SPEC.item(field, index), it, features)),
-        );
-    }
-    warnings.extend(ip::warning(SPEC.child("loadBalancerIP"), spec.load_balancer_ip(), features));
-    for (index, range) in spec.load_balancer_source_ranges().iter().enumerate() {
-        warnings.extend(ip::cidr_warning(SPEC.item("loadBalancerSourceRanges", index), range, features));
-    }
+    warnings.extend(odd_addresses::warnings(spec, features));
     let (is_alias, has_external_ips) = (spec.type_() == "ExternalName", !spec.external_ips().is_empty());
     let (ignores, headless) = (features.has(WARNS_OF_IGNORED), is_headless(spec) && features.has(WARNS_OF_HEADLESS));
     let ignored = [

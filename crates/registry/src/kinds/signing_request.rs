@@ -2,13 +2,16 @@
 
 use crate::{
     Context,
-    check::{Check, SPEC, STATUS, Seen},
+    check::{Check, SPEC, STATUS, Seen, TERSE_MESSAGES},
     formats, pem,
     rules::{Rules, copy_field},
 };
-use kadmit_api::{Editor, Status, View, go, view::List, views::certificates_v1::*};
+use kadmit_api::{Editor, Status, View, field::BadValue, go, view::List, views::certificates_v1::*};
 use serde_json::{Value, json};
-use x509_parser::{certification_request::X509CertificationRequest, parse_x509_certificate, prelude::FromDer};
+use x509_parser::{
+    certification_request::X509CertificationRequest, error::X509Error, oid_registry::OID_SIG_ED25519,
+    parse_x509_certificate, prelude::FromDer, public_key::PublicKey,
+};
 
 const USAGES: &[&str] = &[
     "any",
@@ -35,6 +38,8 @@ const USAGES: &[&str] = &[
     "signing",
     "timestamping",
 ];
+/// The keys whose signatures can be verified.
+const RSA_BITS: std::ops::RangeInclusive<usize> = 2048..=8192;
 const VERDICTS: [&str; 3] = ["Approved", "Denied", "Failed"];
 
 pub(super) static RULES: Rules = Rules {
@@ -71,9 +76,10 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
     } else {
         for sort in &VERDICTS[..2] {
             let kept = of_type(before.conditions(), sort);
-            if of_type(status.view().conditions(), sort) != kept {
-                status.conditions().retain(|it| it["type"] != *sort);
-                kept.into_iter().for_each(|it| status.conditions().push(it.json().clone()));
+            // Validation refuses one that was added or removed.
+            if of_type(status.view().conditions(), sort).len() == kept.len() {
+                let sent = status.conditions().each().filter(|it| it.view().type_() == *sort);
+                sent.zip(kept).for_each(|(mut sent, kept)| *sent.json() = kept.json().clone());
             }
         }
     }
@@ -99,12 +105,15 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let request = CertificateSigningRequest::of(object);
     let spec = request.spec();
     check.metadata(object, |_| Vec::new());
-    if let Some(why) = request_fault(&formats::bytes(spec.request())) {
-        check.invalid(
-            SPEC.child("request"),
-            kadmit_api::field::BadValue::Typed("[]byte", spec.json()["request"].clone()),
-            why,
-        );
+    let bytes = formats::bytes(spec.request());
+    if let Some(why) = request_fault(&bytes, check.context) {
+        let dump = || format!("[]byte{{{}}}", go::join(bytes.iter().map(|byte| format!("{byte:#x}")), ", "));
+        let shown = match check.has(TERSE_MESSAGES) {
+            true => spec.json()["request"].clone().into(),
+            false if spec.json()["request"].is_null() => BadValue::Raw("[]byte(nil)".to_owned()),
+            false => BadValue::Raw(dump()),
+        };
+        check.invalid(SPEC.child("request"), shown, why);
     }
     if spec.usages().is_empty() {
         check.required(SPEC.child("usages"), "");
@@ -137,12 +146,29 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn request_fault(bytes: &[u8]) -> Option<&'static str> {
+fn request_fault(bytes: &[u8], context: &Context) -> Option<&'static str> {
     let blocks = pem::blocks(bytes);
     let Some(block) = blocks.first().filter(|block| block.label == "CERTIFICATE REQUEST") else {
         return Some("PEM block type must be CERTIFICATE REQUEST");
     };
-    X509CertificationRequest::from_der(&block.der).err().map(|_| "asn1: structure error: not a certificate request")
+    let Ok((_, request)) = X509CertificationRequest::from_der(&block.der) else {
+        return Some("asn1: structure error: not a certificate request");
+    };
+    let key = request.certification_request_info.subject_pki.parsed();
+    match (request.verify_signature(), key) {
+        (Ok(()), _) => None,
+        (Err(X509Error::SignatureVerificationError), Ok(PublicKey::RSA(key))) if RSA_BITS.contains(&key.key_size()) => {
+            Some("crypto/rsa: verification error")
+        }
+        (Err(X509Error::SignatureVerificationError), Ok(PublicKey::EC(_))) => Some("x509: ECDSA verification failure"),
+        (Err(X509Error::SignatureVerificationError), _) if request.signature_algorithm.algorithm == OID_SIG_ED25519 => {
+            Some("x509: Ed25519 verification failure")
+        }
+        _ => {
+            (context.note)("the signature of a signing request with this sort of key is not verified".into());
+            None
+        }
+    }
 }
 
 fn status(status: CertificateSigningRequestStatus, old: CertificateSigningRequestStatus, check: &mut Check) {
@@ -168,6 +194,11 @@ fn status(status: CertificateSigningRequestStatus, old: CertificateSigningReques
         .filter(|sort| of_type(status.conditions(), sort).len() < of_type(old.conditions(), sort).len())
     {
         check.forbidden(STATUS.child("conditions"), format!("updates may not remove a condition of type \"{sort}\""));
+    }
+    for sort in VERDICTS[..2].iter().filter(|_| check.context.resource.subresource != "approval") {
+        if of_type(status.conditions(), sort).len() > of_type(old.conditions(), sort).len() {
+            check.forbidden(STATUS.child("conditions"), format!("updates may not add a condition of type \"{sort}\""));
+        }
     }
     if changed && !old.certificate().is_empty() {
         check.forbidden(STATUS.child("certificate"), "updates may not modify existing certificate content");

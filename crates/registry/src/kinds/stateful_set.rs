@@ -170,7 +170,7 @@ fn change(spec: &Value, old: &Value, check: &mut Check) {
     }
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, old: &Value, check: &mut Check) {
     let fields = [
         "replicas",
         "readyReplicas",
@@ -185,9 +185,10 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
         ("currentReplicas", "replicas", "status.replicas"),
         ("updatedReplicas", "replicas", "status.replicas"),
         ("availableReplicas", "replicas", "status.replicas"),
-        ("availableReplicas", "readyReplicas", "status.readyReplicas"),
+        ("availableReplicas", "readyReplicas", check.since(NAME_IS_A_LABEL, "status.readyReplicas", "readyReplicas")),
     ];
     workload::counts(object, &fields, &bounds, check);
+    workload::collisions_only_grow(object, old, check);
 }
 
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {

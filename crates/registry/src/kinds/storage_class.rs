@@ -16,7 +16,8 @@ use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) static RULES: Rules = Rules { habits: RETURNS_DELETED, default, validate, warnings, ..Rules::NONE };
-pub(super) static ATTRIBUTES: Rules = Rules { habits: RETURNS_DELETED, validate: validate_attributes, ..Rules::NONE };
+pub(super) static ATTRIBUTES: Rules =
+    Rules { habits: RETURNS_DELETED, validates_twice: true, validate: validate_attributes, ..Rules::NONE };
 
 fn default(object: &mut Value, _: &Features) {
     let mut class = StorageClassMut::of(object);
@@ -41,16 +42,16 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 
 fn validate_attributes(object: &Value, old: Option<&Value>, check: &mut Check) {
     let class = VolumeAttributesClass::of(object);
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        fixed(object, old, &["driverName", "parameters"], check);
+    }
     check.metadata(object, names::dns_subdomain);
     provisioner(class.driver_name(), Path::new("driverName"), check);
     if class.parameters().is_empty() {
         check.required("parameters", "must contain at least one key/value pair");
     }
     parameters(class.parameters(), check);
-    if let Some(old) = old {
-        check.metadata_update(object, old);
-        fixed(object, old, &["driverName", "parameters"], check);
-    }
 }
 
 fn fixed(object: &Value, old: &Value, fields: &[&str], check: &mut Check) {
@@ -95,9 +96,8 @@ fn topologies(class: StorageClass, check: &mut Check) {
                 check.duplicate(at.child("key"), quoted(&expression.key().into()));
             }
         }
-        if meaning.is_empty() || terms.contains(&meaning) {
-            check.duplicate(at, "");
-        }
+        let repeats = usize::from(meaning.is_empty()) + terms.iter().filter(|it| **it == meaning).count();
+        (0..repeats).for_each(|_| check.duplicate(at, ""));
         terms.push(meaning);
     }
 }

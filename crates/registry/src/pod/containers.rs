@@ -1,5 +1,7 @@
 //! The rules for the three sorts of container.
 
+mod formerly;
+
 use super::{env, mounts, network, probes, security, spec::Surroundings};
 use crate::{
     check::{Check, Seen},
@@ -21,6 +23,9 @@ const NOT_FOR_EPHEMERAL: &[&str] = &[
 ];
 
 pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
+    if !check.has(formerly::RULES_REORDERED) {
+        return formerly::validate(pod, spec_at, check);
+    }
     let (at, containers) = (spec_at.child("containers"), pod.spec.containers());
     if containers.is_empty() {
         check.required(at, "");
@@ -81,7 +86,7 @@ fn init<'a>(
     } else {
         check.one_of(at.child("restartPolicy"), container.restart_policy(), &["Always"]);
     }
-    if !container.name().is_empty() && seen.repeats(container.name()) {
+    if seen.contains(container.name()) || !container.name().is_empty() && seen.repeats(container.name()) {
         check.duplicate(at.child("name"), container.name());
     }
     network::host_port_conflicts([container].into_iter(), list_at, check);
@@ -116,6 +121,10 @@ fn any(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
     check.given(at.child("image"), container.image());
     let policy = container.termination_message_policy();
     check.required_one_of(at.child("terminationMessagePolicy"), policy, &["File", "FallbackToLogsOnError"]);
+    contents(container, pod, at, check);
+}
+
+fn contents(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
     ports(container.ports(), at, check);
     env::validate(container, at, check);
     mounts::validate(container, pod, at, check);
@@ -161,10 +170,12 @@ pub(super) fn claims(claims: List<ResourceClaim>, spec: PodSpec, at: Path, check
         let overlaps = |(other, part): &(&str, &str)| *other == name && (request.is_empty() || part.is_empty());
         if seen.iter().any(overlaps) {
             check.duplicate(at, name);
-        } else if seen.contains(&(name, request)) {
-            check.duplicate(at, format!("{name}/{request}"));
+        } else {
+            check.optional_format(at.child("request"), request, names::dns_label);
+            if seen.contains(&(name, request)) {
+                check.duplicate(at, format!("{name}/{request}"));
+            }
         }
-        check.optional_format(at.child("request"), request, names::dns_label);
         seen.push((name, request));
         let known = std::collections::BTreeSet::from_iter(spec.resource_claims().iter().map(PodResourceClaim::name));
         if !known.contains(name) {
@@ -180,9 +191,13 @@ fn resize_policy(policies: List<ContainerResizePolicy>, spec: PodSpec, at: Path,
     let mut seen = Seen::new();
     for (index, policy) in policies.iter().enumerate() {
         if seen.repeats(policy.resource_name()) {
-            check.duplicate(at.index(index), policy.resource_name());
+            let shown = check.typed_name(policy.resource_name());
+            check.duplicate(at.index(index), shown);
         }
-        check.required_one_of(at, policy.resource_name(), &["cpu", "memory"]);
+        if check.given(at, policy.resource_name()) && !matches!(policy.resource_name(), "cpu" | "memory") {
+            let shown = check.typed_name(policy.resource_name());
+            check.not_supported(at, shown, &["cpu", "memory"]);
+        }
         check.required_one_of(at, policy.restart_policy(), &["NotRequired", "RestartContainer"]);
         if spec.restart_policy() == "Never" && policy.restart_policy() != "NotRequired" {
             check.invalid(at, policy.restart_policy(), "must be 'NotRequired' when `restartPolicy` is 'Never'");

@@ -192,7 +192,15 @@ fn is_repository(name: &str) -> bool {
         _ => name,
     };
     let is_image_id = name.len() == 64 && is_hex(name);
-    !is_image_id && name.len() <= 255 && path.split('/').all(is_path_component)
+    // A name without a registry is measured with Docker Hub's.
+    let implied = if path.len() < name.len() {
+        ""
+    } else if name.contains('/') {
+        "docker.io/"
+    } else {
+        "docker.io/library/"
+    };
+    !is_image_id && implied.len() + name.len() <= 255 && path.split('/').all(is_path_component)
 }
 
 fn is_registry(host: &str) -> bool {

@@ -8,6 +8,16 @@ use serde_json::Value;
 const ZERO_SLEEP_HAS_A_GATE: Change = Change::since(Release::V1_32);
 
 pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mut Check) {
+    hooks(container, spec, at, check);
+    for field in ["livenessProbe", "readinessProbe", "startupProbe"] {
+        if let Some(probe) = view::get(container.json(), field) {
+            general(probe, spec, at.child(field), check);
+            special(field, probe, at.child(field), check);
+        }
+    }
+}
+
+pub(super) fn hooks(container: Container, spec: PodSpec, at: Path, check: &mut Check) {
     if let Some(lifecycle) = container.lifecycle().present() {
         let at = at.child("lifecycle");
         for (field, hook) in [("postStart", lifecycle.post_start()), ("preStop", lifecycle.pre_stop())] {
@@ -21,20 +31,28 @@ pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mu
             (check.context.note)("the name of a stopSignal is not checked".into());
         }
     }
-    for field in ["livenessProbe", "readinessProbe", "startupProbe"] {
-        let (Some(probe), at) = (view::get(container.json(), field).map(Probe::of), at.child(field)) else { continue };
-        handler(probe.json(), spec, at, check);
-        let counts = ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"];
-        check.all_non_negative(at, probe.json(), &counts);
-        let (grace, grace_at) = (probe.termination_grace_period_seconds(), at.child("terminationGracePeriodSeconds"));
-        if grace.is_some_and(|seconds| seconds <= 0) {
-            check.invalid(grace_at, grace, "must be greater than 0");
-        }
-        if field == "readinessProbe" && grace.is_some() {
-            check.invalid(grace_at, grace, "must not be set for readinessProbes");
-        } else if field != "readinessProbe" && probe.success_threshold() != 1 {
+}
+
+/// The rules that all probes share.
+pub(super) fn general(probe: &Value, spec: PodSpec, at: Path, check: &mut Check) {
+    let Some(probe) = Probe::of(probe).present() else { return };
+    handler(probe.json(), spec, at, check);
+    let counts = ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"];
+    check.all_non_negative(at, probe.json(), &counts);
+    if let Some(seconds) = probe.termination_grace_period_seconds().filter(|seconds| *seconds <= 0) {
+        check.invalid(at.child("terminationGracePeriodSeconds"), seconds, "must be greater than 0");
+    }
+}
+
+/// The rule of the probe in that field.
+pub(super) fn special(field: &str, probe: &Value, at: Path, check: &mut Check) {
+    let Some(probe) = Probe::of(probe).present() else { return };
+    if field != "readinessProbe" {
+        if probe.success_threshold() != 1 {
             check.invalid(at.child("successThreshold"), probe.success_threshold(), "must be 1");
         }
+    } else if let Some(seconds) = probe.termination_grace_period_seconds() {
+        check.invalid(at.child("terminationGracePeriodSeconds"), seconds, "must not be set for readinessProbes");
     }
 }
 

@@ -9,7 +9,7 @@ use kadmit_api::{Change, Gate, Release, field::Path, views::core_v1::*};
 
 /// An unmasked `/proc` needs a user namespace.
 const UNMASKED_NEEDS_NAMESPACE: Change = Change::since(Release::V1_30);
-/// A sysctl of a namespace that the pod shares with the host is refused.
+/// A sysctl of a namespace that the pod shares with the host is refused, and a name may have slashes.
 const HOST_SYSCTLS_REFUSED: Change = Change::since(Release::V1_29);
 
 const TYPES: &[&str] = &["Localhost", "RuntimeDefault", "Unconfined"];
@@ -97,7 +97,10 @@ fn sysctls(spec: PodSpec, at: Path, check: &mut Check) {
     for (index, sysctl) in spec.security_context().sysctls().iter().enumerate() {
         let (at, name) = (at.item("sysctls", index), sysctl.name());
         let (at, repeated) = (at.child("name"), seen.repeats(name));
-        if check.given(at, name) && !is_sysctl(name) {
+        if !check.has(HOST_SYSCTLS_REFUSED) && !name.is_empty() && (name.contains('/') || !is_sysctl(name)) {
+            let pattern = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?\.)*[a-z0-9]([-_a-z0-9]*[a-z0-9])?";
+            check.invalid(at, name, format!("must have at most 253 characters and match regex {pattern}"));
+        } else if check.given(at, name) && !is_sysctl(name) {
             let pattern = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?";
             check.invalid(at, name, format!("must have at most 253 characters and match regex ^{pattern}$"));
         } else if repeated && !name.is_empty() {

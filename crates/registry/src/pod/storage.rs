@@ -82,6 +82,7 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
                     "if the endpointnamespace is set, it must be a valid namespace name",
                 );
             }
+            check.optional_format(at.child("endpointsNamespace"), text("endpointsNamespace"), names::dns_label);
         }
         "rbd" => check.all_given(at, source, &["monitors", "image"]),
         "cephfs" => check.all_given(at, source, &["monitors"]),
@@ -113,9 +114,12 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
             let why = "must be a host:port pair or multiple pairs separated by commas";
             if text("registry").is_empty() {
                 check.required(at.child("registry"), why);
-            }
-            for _ in text("registry").split(',').filter(|pair| !pair.contains(':') && !text("registry").is_empty()) {
-                check.invalid(at.child("registry"), text("registry"), why);
+            } else if text("tenant").len() > 64 {
+                check.required(at.child("tenant"), "must be a UUID and may not exceed a length of 64 characters");
+            } else {
+                for _ in text("registry").split(',').filter(|pair| !pair.contains(':')) {
+                    check.invalid(at.child("registry"), text("registry"), why);
+                }
             }
             check.all_given(at, source, &["volume"]);
         }
@@ -146,13 +150,14 @@ fn flex(source: &Value, at: Path, check: &mut Check) {
 
 fn iscsi(source: &Value, at: Path, owner: Owner, check: &mut Check) {
     let qualified_name = |field: &str, check: &mut Check| {
-        let name: &str = read(source, field);
+        let (name, field): (&str, _) = (read(source, field), &field.to_lowercase());
         let alphanumeric =
             |rest: &str, length| rest.len() == length && rest.bytes().skip(1).all(|it| it.is_ascii_alphanumeric());
         let well_formed = match name.split_at_checked(3) {
             Some(("iqn", rest)) => is_iqn(rest),
             Some(("eui", rest)) => alphanumeric(rest, 17),
             Some(("naa", rest)) => alphanumeric(rest, 33),
+            _ if matches!(owner, Owner::Volume(_)) => false,
             _ => return check.invalid(at.child(field), name, "must be valid format starting with iqn, eui, or naa"),
         };
         if !well_formed {

@@ -169,7 +169,10 @@ fn ephemeral(template: PersistentVolumeClaimTemplate, at: Path, check: &mut Chec
         "namespace",
         "uid",
         "resourceVersion",
+        "generation",
         "creationTimestamp",
+        "deletionTimestamp",
+        "deletionGracePeriodSeconds",
         "ownerReferences",
         "finalizers",
     ] {

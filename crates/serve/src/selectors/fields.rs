@@ -125,7 +125,12 @@ impl FieldSelector {
 
     /// The one name that it selects.
     pub(crate) fn name(&self) -> Option<&str> {
-        self.0.iter().find(|term| term.is_equal && term.path == NAME).map(|term| term.value.as_str())
+        self.demands(NAME)
+    }
+
+    /// The one value that a field may have.
+    pub(crate) fn demands(&self, path: &str) -> Option<&str> {
+        self.0.iter().find(|term| term.is_equal && term.path == path).map(|term| term.value.as_str())
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -7,7 +7,9 @@ use crate::{
 };
 use kadmit_admission::{Cluster, Internals, Request, Stage};
 use kadmit_api::{
-    Editor, Gate, Object, Status, Time, User, View, pod,
+    Editor, Gate, Object, Status, Time, User, View,
+    field::Errors,
+    go, pod,
     selector::Selector,
     view::Stored,
     views::{
@@ -21,6 +23,15 @@ use std::{cell::Cell, sync::Arc};
 const MOST_DISRUPTED_PODS: usize = 2000;
 
 pub(super) fn evict(exchange: &Exchange, request: &mut Request) -> Answer {
+    let stated = request.view::<Eviction>().delete_options();
+    if stated.ignore_store_read_error_with_cluster_breaking_potential() == Some(true) {
+        let (mut errors, why) = (Errors::default(), "can not be set for pod eviction, try after removing the option");
+        errors.invalid("deleteOptions.ignoreStoreReadErrorWithClusterBreakingPotential", true, why);
+        return Err(Status::invalid(&request.resource.kind, &request.name, &errors, exchange.server.features()));
+    } else if request.dry_run && !stated.dry_run().is_empty() && !stated.dry_run().iter().eq(["All"]) {
+        let stated = go::list(stated.dry_run());
+        return Err(Status::bare(format!("Non-matching dry-run options in request and content: [All] and {stated}")));
+    }
     if request.dry_run
         && let Some(options) = request.object_mut().and_then(|it| it.get_mut("deleteOptions"))
     {
@@ -139,6 +150,9 @@ fn delete(
     dry_run: bool,
 ) -> Result<Result<Object, Raced>, Status> {
     let (server, pods) = (exchange.server, exchange.parent);
+    if !options.is_null() {
+        exchange.read_options(options.clone())?;
+    }
     exchange.plan_deletion(pods, &pod, &mut options.clone())?;
     if !dry_run && server.features().on(Gate::PodDisruptionConditions) {
         let stored = pod.clone();

@@ -13,7 +13,7 @@ use kadmit_api::{
     view::metadata_mut,
     views::{
         authentication_v1::TokenReview,
-        authorization_v1::{SelfSubjectRulesReview, SubjectAccessReview},
+        authorization_v1::{FieldSelectorAttributes, SelfSubjectRulesReview, SubjectAccessReview},
     },
 };
 use serde_json::{Value, json};
@@ -58,12 +58,21 @@ fn review_access(server: &Server, request: &Request) -> Value {
         namespace: of.namespace(),
         name: of.name(),
         path: url.path(),
+        node: selected_node(of.field_selector()),
     };
     let decision = server.authorize(if is_about_sender(request) { request.user } else { &named }, &access);
     match decision.reason.as_str() {
         "" => json!({"allowed": decision.allowed}),
         reason => json!({"allowed": decision.allowed, "reason": reason}),
     }
+}
+
+fn selected_node(selector: FieldSelectorAttributes<'_>) -> &str {
+    let terms = selector.raw_selector().split(',').filter_map(|term| term.strip_prefix("spec.nodeName="));
+    let mut requirements = selector.requirements().iter();
+    let required = requirements.find(|it| (it.key(), it.operator(), it.values().len()) == ("spec.nodeName", "In", 1));
+    let mut nodes = terms.map(|value| value.trim_start_matches('=')).chain(required.and_then(|it| it.values().get(0)));
+    nodes.next().unwrap_or_default()
 }
 
 fn is_about_sender(request: &Request) -> bool {

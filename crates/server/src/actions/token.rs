@@ -158,6 +158,9 @@ fn bound_claims(server: &Server, bound: BoundObjectReference, account: &Value) -
             )));
         }
     };
+    if bound.name().is_empty() {
+        return Err(Status::bad_request("Name parameter required."));
+    }
     let object = find(server, resource, own.namespace(), bound.name())
         .ok_or_else(|| Status::not_found(resource, bound.name()))?;
     let spec = Pod::of(&object).spec();

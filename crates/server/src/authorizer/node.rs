@@ -53,13 +53,19 @@ pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision 
         ("coordination.k8s.io", "leases") => if_own(node, access, "node lease"),
         ("storage.k8s.io", "csinodes") => if_own(node, access, "CSINode"),
         ("resource.k8s.io", "resourceslices") if verb == "create" => allowed(),
+        ("resource.k8s.io", "resourceslices") if matches!(verb, "list" | "watch" | "deletecollection") => {
+            match access.node == node || !features.on(Gate::AuthorizeNodeWithSelectors) {
+                true => allowed(),
+                false => refused("can only list/watch/deletecollection resourceslices with nodeName field selector"),
+            }
+        }
         ("resource.k8s.io", "resourceslices") => related(),
         ("", "nodes") if by_selectors => match name {
             _ if name == node => allowed(),
             "" => refused(format!("node '{node}' cannot read all nodes, only its own Node object")),
             _ => refused(format!("node '{node}' cannot read '{name}', only its own Node object")),
         },
-        // An `Access` has no field selector, so no list of pods passes.
+        ("", "pods") if by_selectors && verb != "get" && access.node == node => allowed(),
         ("", "pods") if by_selectors && name.is_empty() => {
             refused("can only list/watch pods with spec.nodeName field selector")
         }

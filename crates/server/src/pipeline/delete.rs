@@ -87,7 +87,7 @@ impl Exchange<'_> {
         })
     }
 
-    fn read_options(&self, mut options: Value) -> Result<Value, Status> {
+    pub(crate) fn read_options(&self, mut options: Value) -> Result<Value, Status> {
         let schema = Struct::named("meta/v1.DeleteOptions").expect("the table has it");
         if let Some(fault) = decode::decode(&mut options, schema, self.server.features().release()).faults.first() {
             return Err(Status::bare(fault.to_string()));

@@ -14,10 +14,16 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 const CONTROLLER: &str = "statefulset";
+/// A label holds the name, a dash and a hash of nine or ten characters, and may have 63. Our hash is not the real one.
+const BORDERLINE_NAME: usize = 53;
 
 pub(super) fn control(run: &mut Run, set: &Value) {
     let (name, spec) = (metadata(set).name(), StatefulSet::of(set).spec());
     let revision = format!("{name}-{}", template::hash(spec.template().json()));
+    if name.len() == BORDERLINE_NAME {
+        let why = "so its pods are refused unless the hash of its template happens to be short";
+        run.rollout.notes.push(format!("the name of StatefulSet `{name}` has {BORDERLINE_NAME} characters, {why}"));
+    }
     let first = template::count(Some(spec.ordinals().start()));
     run.rollout.wanted = template::count(spec.replicas());
     let ordinals = first..first + run.rollout.wanted;
@@ -59,11 +65,13 @@ fn create(run: &mut Run, set: &Value, ordinal: usize, revision: &str, outdated: 
     let name = format!("{owner}-{ordinal}");
     let claims: Vec<_> = claims(set, &name).map(|claim| run::request(CONTROLLER, claim)).collect();
     let pod = run::request(CONTROLLER, pod(set, &name, ordinal, revision));
-    let refused_claim = claims.iter().find_map(|claim| {
+    // The controller tries every claim, so those beside a refused one still use quota.
+    let refused_claims = claims.iter().filter_map(|claim| {
         let own = metadata(claim.body()).name();
         let refused = (!run.has_claim(own)).then(|| run.send(claim).err()).flatten()?;
         Some((Some(refused), format!("create Claim {own} for Pod {name}")))
     });
+    let refused_claim = refused_claims.reduce(|first, _| first);
     let refused = refused_claim.or_else(|| Some((run.create_pod(&pod).err()?, format!("create Pod {name}"))));
     let Some((refused, action)) = refused else { return true };
     run.refuse(refused, &format!("{action} in StatefulSet {owner} failed error"));

@@ -53,7 +53,12 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
     }
     if !same(spec.json(), old_spec.json()) {
         let checks_qos = check.has(QOS_IS_CHECKED) && !check.has(QOS_IS_LEFT_TO_RESIZE);
-        if checks_qos && pod::qos_class(spec) != pod::qos_class(old_spec) {
+        if checks_qos
+            && pod::qos_class(spec)
+                != Some(old.status().qos_class())
+                    .filter(|it| !it.is_empty())
+                    .unwrap_or_else(|| pod::qos_class(old_spec))
+        {
             check.invalid(METADATA, pod.status().qos_class(), "Pod QoS is immutable");
         }
         the_rest(spec, old_spec, check);

@@ -1,19 +1,16 @@
-//! The validation and warnings of a whole pod, and of its status.
+//! The validation and warnings of a whole pod.
 
 use super::update;
 use crate::{
     Context,
-    check::{Check, METADATA, SPEC, STATUS, Seen, quoted},
-    ip,
+    check::{Check, METADATA, SPEC},
     pod::{self, annotations, containers::untrimmed_image},
 };
-use kadmit_api::{Change, Gate, Release, View, field::Path, go, names, views::core_v1::*};
+use kadmit_api::{Change, Release, View, field::Path, go, names, views::core_v1::*};
 use serde_json::Value;
 
 /// A name that is no DNS label gets a warning.
 pub(crate) const WARNS_OF_NAMES: Change = Change::since(Release::V1_29);
-/// The quality of service cannot be changed.
-const QOS_IS_FIXED: Change = Change::since(Release::V1_32);
 
 pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let pod = Pod::of(object);
@@ -58,91 +55,6 @@ fn new(pod: Pod, check: &mut Check) {
         check.forbidden(SPEC.child("nodeName"), "cannot be set until all schedulingGates have been cleared");
     }
     annotations::agree_with_fields(pod.metadata().annotations(), spec, SPEC, check);
-}
-
-pub(super) fn status(object: &Value, old: &Value, check: &mut Check) {
-    let (pod, old) = (Pod::of(object), Pod::of(old));
-    let status = pod.status();
-    update::annotations(pod, old, check);
-    let parent = check.since(super::RESIZE_BETA, STATUS, METADATA);
-    for (index, condition) in status.conditions().iter().enumerate() {
-        check.format(parent.item("conditions", index).child("Type"), condition.type_(), names::qualified_name);
-    }
-    if status.nominated_node_name() != old.status().nominated_node_name() {
-        check.optional_format(STATUS.child("nominatedNodeName"), status.nominated_node_name(), names::dns_subdomain);
-    }
-    if check.on(Gate::PodObservedGenerationTracking) && status.observed_generation() < 0 {
-        check.invalid(
-            STATUS.child("observedGeneration"),
-            status.observed_generation(),
-            "must be a non-negative integer",
-        );
-    }
-    if check.has(QOS_IS_FIXED) {
-        check.immutable(STATUS.child("qosClass"), &status.json()["qosClass"], &old.status().json()["qosClass"]);
-    }
-    stay_terminated(pod, old, check);
-    let mut seen = Seen::new();
-    for (index, claim) in status.resource_claim_statuses().iter().enumerate() {
-        let at = STATUS.item("resourceClaimStatuses", index);
-        if pod.spec().resource_claims().iter().all(|it| it.name() != claim.name()) {
-            check.invalid(at.child("name"), claim.name(), "must match the name of an entry in `spec.resourceClaims`");
-        }
-        if seen.repeats(claim.name()) {
-            check.duplicate(at.child("name"), claim.name());
-        }
-        claim
-            .resource_claim_name()
-            .into_iter()
-            .for_each(|name| check.format(at.child("name"), name, names::dns_subdomain));
-    }
-    addresses(status.pod_ips().iter().map(PodIP::ip).collect(), status.pod_ips().json(), STATUS.child("podIPs"), check);
-    if status.host_ips().get(0).is_some_and(|first| first.ip() != status.host_ip()) {
-        let first = status.host_ips().get(0).map(HostIP::ip);
-        check.invalid("status.hostIPs[0].ip", first, "must be equal to `hostIP`");
-    }
-    addresses(
-        status.host_ips().iter().map(HostIP::ip).collect(),
-        status.host_ips().json(),
-        STATUS.child("hostIPs"),
-        check,
-    );
-}
-
-/// A container that will not be restarted cannot come back to life.
-fn stay_terminated(pod: Pod, old: Pod, check: &mut Check) {
-    let spec = old.spec();
-    for field in ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"] {
-        let [statuses, before] = [pod, old]
-            .map(|it| kadmit_api::view::read::<kadmit_api::view::List<ContainerStatus>>(it.status().json(), field));
-        let policy = if field == "ephemeralContainerStatuses" { "Never" } else { spec.restart_policy() };
-        for (index, was) in before.iter().enumerate() {
-            let Some(end) = was.state().terminated().present() else { continue };
-            let is_sidecar = spec
-                .init_containers()
-                .iter()
-                .any(|it| it.name() == was.name() && it.restart_policy() == Some("Always"));
-            let restarts = is_sidecar || policy == "Always" || policy == "OnFailure" && end.exit_code() != 0;
-            if !restarts
-                && statuses.iter().any(|now| now.name() == was.name() && now.state().terminated().present().is_none())
-            {
-                check.forbidden(
-                    STATUS.item(field, index).child("state"),
-                    "may not be transitioned to non-terminated state",
-                );
-            }
-        }
-    }
-}
-
-fn addresses(addresses: Vec<&str>, list: &Value, at: Path, check: &mut Check) {
-    for (index, address) in addresses.iter().enumerate() {
-        check.ip(at.index(index), address);
-    }
-    let families: Seen<&str> = addresses.iter().filter_map(|text| ip::parse(text)).map(ip::family).collect();
-    if addresses.len() > 2 || addresses.len() == 2 && !(families.contains("IPv4") && families.contains("IPv6")) {
-        check.invalid(at, quoted(list), "may specify no more than one IP for each IP family");
-    }
 }
 
 /// Only a new pod gets warnings: little of a pod can change.

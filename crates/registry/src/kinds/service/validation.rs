@@ -2,10 +2,16 @@
 
 use super::{EXTERNAL_IPS_COUNT, has_health_check, is_external, is_headless};
 use crate::{
-    check::{Check, METADATA, SPEC, STATUS, Seen, quoted},
+    check::{Check, METADATA, SPEC, STATUS, Seen, TERSE_MESSAGES, quoted},
     ip,
 };
-use kadmit_api::{Change, Gate, Release, View, field::Path, names, view::metadata, views::core_v1::*};
+use kadmit_api::{
+    Change, Gate, Release, View,
+    field::{BadValue, Path},
+    names,
+    view::metadata,
+    views::core_v1::*,
+};
 use serde_json::Value;
 
 /// An error names the wrong source range, and not the whole list.
@@ -102,7 +108,12 @@ fn distinct_ports(spec: ServiceSpec, check: &mut Check) {
     }
     let mut seen = Seen::new();
     for (index, port) in ports().filter(|(_, port)| seen.repeats((port.protocol(), port.port()))) {
-        check.duplicate(SPEC.item("ports", index), quoted(port.json()));
+        let (protocol, number) = (port.protocol(), port.port());
+        let dump = format!(
+            r#"core.ServicePort{{Name:"", Protocol:{protocol:?}, AppProtocol:(*string)(nil), Port:{number}, TargetPort:intstr.IntOrString{{Type:0, IntVal:0, StrVal:""}}, NodePort:0}}"#
+        );
+        let shown = check.since(TERSE_MESSAGES, quoted(port.json()), BadValue::Raw(dump));
+        check.duplicate(SPEC.item("ports", index), shown);
     }
 }
 
@@ -256,8 +267,10 @@ pub(super) fn status(object: &Value, _: &Value, check: &mut Check) {
 }
 
 pub(crate) fn load_balancer_address(address: &str, hostname: &str, at: Path, check: &mut Check) {
-    if !address.is_empty() {
+    if !address.is_empty() && check.has(ip::ONE_CIDR_MESSAGE) {
         check.ip(at.child("ip"), address);
+    } else if !address.is_empty() && ip::parse(address).is_none() {
+        check.invalid(at.child("ip"), address, "must be a valid IP address");
     }
     check.optional_format(at.child("hostname"), hostname, names::dns_subdomain);
     if ip::parse(hostname).is_some() {

@@ -1,0 +1,40 @@
+//! The rules for the standard conditions of a status.
+
+use crate::check::{Check, Seen};
+use kadmit_api::{field::Path, names, view::List, views::meta_v1::Condition};
+
+impl Check<'_> {
+    pub fn conditions(&mut self, at: Path, conditions: List<Condition>) {
+        let mut seen = Seen::new();
+        for (index, condition) in conditions.iter().enumerate() {
+            let at = at.index(index);
+            if seen.repeats(condition.type_()) {
+                self.duplicate(at.child("type"), condition.type_());
+            }
+            self.format(at.child("type"), condition.type_(), names::qualified_name);
+            self.one_of(at.child("status"), condition.status(), &["False", "True", "Unknown"]);
+            if condition.observed_generation() < 0 {
+                let why = "must be greater than or equal to zero";
+                self.invalid(at.child("observedGeneration"), condition.observed_generation(), why);
+            }
+            if condition.json()["lastTransitionTime"].is_null() {
+                self.required_once_with(at.child("lastTransitionTime"), "must be set");
+            }
+            match condition.reason() {
+                "" => self.required_once_with(at.child("reason"), "must be set"),
+                text => self.format(at.child("reason"), text, reason),
+            }
+            self.at_most_bytes(at.child("reason"), condition.reason(), 1024);
+            self.at_most_bytes(at.child("message"), condition.message(), 32 << 10);
+        }
+    }
+}
+
+fn reason(text: &str) -> Vec<String> {
+    let is_good = text.starts_with(|it: char| it.is_ascii_alphabetic())
+        && !text.ends_with([',', ':'])
+        && text.chars().all(|it| it.is_ascii_alphanumeric() || "_,:".contains(it));
+    let rule = "a condition reason must start with alphabetic character, optionally followed by a string of alphanumeric characters or '_,:', and must end with an alphanumeric character or '_'";
+    let examples = ["my_name", "MY_NAME", "MyName", "ReasonA,ReasonB", "ReasonA:ReasonB"];
+    Vec::from_iter((!is_good).then(|| names::mismatch(rule, "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?", &examples)))
+}

@@ -1,0 +1,81 @@
+//! The rules for containers before sidecars came: much the same ones, in another order and in other words.
+
+use super::{contents, ephemeral};
+use crate::{
+    check::{Check, Seen, quoted},
+    pod::{network, probes, spec::Surroundings},
+};
+use kadmit_api::{Change, Release, View, field::Path, names, view::List, views::core_v1::Container};
+
+pub(super) const RULES_REORDERED: Change = Change::since(Release::V1_29);
+
+pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
+    let (at, containers) = (spec_at.child("containers"), pod.spec.containers());
+    if containers.is_empty() {
+        check.required(at, "");
+    }
+    list(containers, pod, at, check);
+    network::host_port_conflicts(containers.iter(), at, check);
+    let mut seen: Seen<&str> = containers.iter().map(Container::name).collect();
+    let (at, containers) = (spec_at.child("initContainers"), pod.spec.init_containers());
+    list(containers, pod, at, check);
+    containers.iter().for_each(|container| network::host_port_conflicts([container].into_iter(), at, check));
+    for (index, container) in containers.iter().enumerate() {
+        let at = at.index(index);
+        if seen.contains(container.name()) || !container.name().is_empty() && seen.repeats(container.name()) {
+            check.duplicate(at.child("name"), container.name());
+        }
+        for field in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
+            if let Some(value) = container.json().get(field) {
+                check.invalid(at.child(field), quoted(value), "must not be set for init containers");
+            }
+        }
+    }
+    for (index, container) in pod.spec.ephemeral_containers().iter().enumerate() {
+        let (at, target) = (spec_at.item("ephemeralContainers", index), container.target_container_name());
+        if !target.is_empty() && !seen.contains(target) {
+            check.not_found(at.child("targetContainerName"), target);
+        }
+        if container.name().is_empty() {
+            check.required(at, "ephemeralContainer requires a name");
+            continue;
+        }
+        one(Container::of(container.json()), false, pod, at.index(0), check);
+        if seen.repeats(container.name()) {
+            check.duplicate(at.child("name"), container.name());
+        }
+        ephemeral(container, at, check);
+    }
+}
+
+fn list(containers: List<Container>, pod: &Surroundings, at: Path, check: &mut Check) {
+    let mut seen = Seen::new();
+    for (index, container) in containers.iter().enumerate() {
+        one(container, seen.repeats(container.name()), pod, at.index(index), check);
+    }
+}
+
+fn one(container: Container, is_repeated: bool, pod: &Surroundings, at: Path, check: &mut Check) {
+    check.required_format(at.child("name"), container.name(), names::dns_label);
+    if is_repeated {
+        check.duplicate(at.child("name"), container.name());
+    }
+    check.given(at.child("image"), container.image());
+    probes::hooks(container, pod.spec, at, check);
+    let general =
+        |field, check: &mut Check| probes::general(&container.json()[field], pod.spec, at.child(field), check);
+    let special = |field, check: &mut Check| probes::special(field, &container.json()[field], at.child(field), check);
+    general("livenessProbe", check);
+    special("readinessProbe", check);
+    // Upstream checks this probe twice.
+    general("startupProbe", check);
+    special("livenessProbe", check);
+    general("startupProbe", check);
+    special("startupProbe", check);
+    let policy = container.termination_message_policy();
+    if !matches!(policy, "File" | "FallbackToLogsOnError") {
+        check.invalid(at.child("terminationMessagePolicy"), policy, "must be 'File' or 'FallbackToLogsOnError'");
+    }
+    general("readinessProbe", check);
+    contents(container, pod, at, check);
+}
