@@ -148,7 +148,11 @@ impl Strategy for Rules {
         let check = &mut Check::new(context, errors);
         match old {
             Some(old) if self.is_for_status(context) => {
-                check.metadata_update(object, old);
+                // What the stored object has passed before, its kind does not ask about.
+                match metadata(object).finalizers().json() == metadata(old).finalizers().json() {
+                    true => crate::metadata::validate_update(metadata(object), metadata(old), context, check),
+                    false => check.metadata_update(object, old),
+                }
                 (self.validate_status)(object, old, check);
             }
             Some(_) if self.validates_twice => {

@@ -93,12 +93,24 @@ impl Inquiry<'_> {
     fn examine(&self, request: &ApiRequest, target: &Target, response: &Response, place: &Place) -> (Fault, Value) {
         let survey = self.survey(request);
         let place = response.status().and_then(field).map_or_else(|| self.place.clone(), |steps| place.join(&steps));
+        // A plugin that is in both phases refuses twice, the second time by the generated name.
+        let reason = |refusal: &Refusal| refusal.status.message.split_once(" is forbidden: ").map(|it| it.1.to_owned());
+        let is_echo = |later: &&Refusal| {
+            reason(later).is_some()
+                && survey.refusals.first().is_some_and(|it| it.by == later.by && reason(it) == reason(later))
+        };
         let fault = Fault {
             line: place.line(),
             denied_by: response.denied_by().to_vec(),
             message: response.message().to_owned(),
             causes: causes(self.server, request, target, &survey),
-            further: survey.refusals.iter().skip(1).map(|refusal| further(refusal, target)).collect(),
+            further: survey
+                .refusals
+                .iter()
+                .skip(1)
+                .filter(|it| !is_echo(it))
+                .map(|refusal| further(refusal, target))
+                .collect(),
             ..Fault::default()
         };
         let object = outcome(&survey);

@@ -71,7 +71,9 @@ impl Difference {
 
     pub(super) fn compare_objects(&mut self, target: &Target, responses: [&Response; 2]) {
         let [from, to] = responses.map(|response| stable::object(&response.body, target));
-        let (fields, reordered_lists) = fields::differences(&from, &to);
+        let (mut fields, reordered_lists) = fields::differences(&from, &to);
+        // Releases differ in which unset fields they print.
+        fields.retain(|field| [&field.before, &field.after].into_iter().flatten().any(|value| !value.is_null()));
         let none = Trace::default();
         let stories = responses.map(|response| Story::of(response.trace.as_ref().unwrap_or(&none)));
         let credit = |field: Field| {
@@ -86,11 +88,21 @@ impl Difference {
             let authors = writers.chain(removers.map(|(author, _)| author));
             let by =
                 match authors.min_by_key(|author| (author.mutator().is_none(), !matches!(author, Author::Server(_)))) {
-                    Some(Author::Mutator(name) | Author::Server(name)) => name,
+                    Some(Author::Mutator(name)) => name,
+                    _ if from["kind"] == "Service" && is_drawn(&field) => return None,
+                    Some(Author::Server(name)) => name,
                     _ => "an earlier request",
                 };
-            Credited { by: by.to_owned(), field }
+            Some(Credited { by: by.to_owned(), field })
         };
-        (self.fields, self.reordered_lists) = (fields.into_iter().map(credit).collect(), reordered_lists);
+        (self.fields, self.reordered_lists) = (fields.into_iter().filter_map(credit).collect(), reordered_lists);
     }
+}
+
+/// Whether each server has allocated an address or a port of its own for this field of a Service.
+fn is_drawn(field: &Field) -> bool {
+    let name = field.field.rsplit('.').next().unwrap_or_default();
+    field.before.is_some()
+        && field.after.is_some()
+        && ["clusterIP", "nodePort", "healthCheckNodePort"].iter().any(|drawn| name.starts_with(drawn))
 }

@@ -266,3 +266,33 @@ fn the_dump_names_what_the_release_serves_and_never_secrets() {
     assert!(!oldest.ends(0, &["podsecuritypolicies", "--namespace shop"]).out.contains("admissionpolicies"));
     kadmit(ROOT, &["dump-command", "-n", "a;b"]).ends(2, &["invalid value"]);
 }
+
+#[test]
+fn the_claims_beside_a_refused_one_still_use_quota() {
+    let claim = |name: &str, size: &str| {
+        format!(
+            "{{metadata: {{name: {name}}}, spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: {size}}}}}}}}}"
+        )
+    };
+    let set = |name: &str, claims: &[String]| {
+        workload("StatefulSet", name, &format!("volumeClaimTemplates: [{}]", claims.join(", ")), "")
+    };
+    let (first, second) = (set("a", &[claim("big", "9Gi"), claim("small", "2Gi")]), set("b", &[claim("small", "2Gi")]));
+    let report = report(&folder(&[&first, &second], &[&quota("requests.storage: 3Gi", "")]), 1);
+    assert_eq!(column(&report["workloads"], "created"), json!([0, 0]));
+}
+
+#[test]
+fn a_stateful_set_whose_name_leaves_little_room_for_the_hash_has_a_note() {
+    let folder = folder(&[&workload("StatefulSet", &"a".repeat(53), "replicas: 0", "")], &[&quota("", "")]);
+    folder.run(CHECK).ends(0, &["has 53 characters"]);
+}
+
+#[test]
+fn a_plugin_that_refuses_in_both_phases_is_reported_once() {
+    let folder = folder(&[&workload("Deployment", "a", "", "")], &[&quota("", "")]);
+    let flags = "--kubernetes-version 1.24 --enable-admission-plugins PodSecurityPolicy";
+    let report = folder.run(&format!("{CHECK} {flags} -o json")).ends(1, &[]).json();
+    assert_eq!(report["workloads"][0]["deniedBy"], json!(["PodSecurityPolicy"]));
+    assert_eq!(report["workloads"][0]["further"], Value::Null);
+}

@@ -101,3 +101,11 @@ fn manifests_are_compared_with_their_pods() {
     diff("--enable-admission-plugins=AlwaysPullImages").ends(1, &["by AlwaysPullImages", "1 of 5 requests"]);
     diff("1.34 --enable-admission-plugins=AlwaysAdmit").ends(0, &["no difference"]);
 }
+
+#[test]
+fn allocated_addresses_and_unset_fields_are_no_difference() {
+    let manifests = "{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: {containers: [{name: a, image: a}]}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: NodePort, ports: [{port: 80}]}}";
+    Folder::with(&[("a.yaml", manifests)]).run("diff -f a.yaml --from 1.31 --to 1.34").ends(0, &["no difference"]);
+}

@@ -104,7 +104,7 @@ fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<Strin
         warnings.push(if context.features.has(ZONE_IN_SCHEDULE_REFUSED) {
             "cannot use TZ or CRON_TZ in spec.schedule, use timeZone instead, see https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/ for more details".to_owned()
         } else {
-            "CRON_TZ or TZ used in spec.schedule is not officially supported, see https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/ for more details".to_owned()
+            "CRON_TZ or TZ used in spec.spec.schedule is not officially supported, see https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/ for more details".to_owned()
         });
     }
     warnings

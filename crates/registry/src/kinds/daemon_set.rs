@@ -6,18 +6,16 @@ use crate::{
     pod::{self, defaults},
     rules::{Generation, Rules},
     selectors,
-    workload::{self, TEMPLATE, number},
+    workload::{self, TEMPLATE, VALIDATES_ONCE, number},
 };
 use kadmit_api::{
-    Change, Editor, Features, Release, Status, View, names,
+    Editor, Features, Status, View, names,
     selector::Selector,
     view::{metadata, metadata_mut},
     views::apps_v1::*,
 };
 use serde_json::Value;
 
-/// An update is no longer first validated as if it were new.
-const VALIDATES_ONCE: Change = Change::since(Release::V1_34);
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub(super) static RULES: Rules = Rules {
@@ -117,7 +115,7 @@ fn strategy(strategy: DaemonSetUpdateStrategy, check: &mut Check) {
     }
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, old: &Value, check: &mut Check) {
     let fields = [
         "currentNumberScheduled",
         "numberMisscheduled",
@@ -130,4 +128,5 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
         "collisionCount",
     ];
     workload::counts(object, &fields, &[], check);
+    workload::collisions_only_grow(object, old, check);
 }

@@ -112,7 +112,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 fn affinity_change(new: &Value, old: &Value, check: &mut Check) {
     let (at, mut allowed) = (Path::new("nodeAffinity"), old.clone());
     let [terms, old_terms] = [new, old].map(|it| VolumeNodeAffinity::of(it).required().node_selector_terms());
-    if terms.len() != old_terms.len() || !check.has(node_labels::STORAGE_WARNS) {
+    if new.is_null() || !check.has(node_labels::STORAGE_WARNS) {
         return check.immutable(at, new, old);
     }
     for (index, (term, before)) in terms.iter().zip(old_terms).enumerate() {

@@ -33,6 +33,7 @@ pub(super) static RULES: Rules = Rules {
     habits: Habits { creates_on_update: true, ..RETURNS_DELETED },
     default,
     prepare,
+    prepare_status,
     validate: validation::validate,
     validate_status: validation::status,
     warnings,
@@ -114,6 +115,12 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         service.status().json()["loadBalancer"] = json!({});
     }
     Ok(())
+}
+
+fn prepare_status(object: &mut Value, _: &Value, context: &Context) {
+    if !context.features.on(Gate::LoadBalancerIPMode) {
+        ServiceMut::of(object).status().load_balancer().ingress().each().for_each(|mut it| drop(it.ip_mode().clear()));
+    }
 }
 
 /// A field that the new type does not have is dropped, unless the client changed it too.

@@ -4,13 +4,15 @@ use super::rbac::{self, GROUP, Held};
 use crate::{api_request::Verb, pipeline::Exchange};
 use kadmit_admission::{Internals, Operation, Request, Stage, Verdict};
 use kadmit_api::{
-    Access, Status, View,
+    Access, Change, Release, Status, View,
     go::{self, quote},
     views::rbac_v1::{ClusterRole, PolicyRule, RoleBinding},
 };
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// A missing role is reported under the resource of the request.
+const BINDING_IS_BLAMED: Change = Change::since(Release::V1_32);
 /// A rule of a few kilobytes can stand for millions of single rights.
 const MOST_RIGHTS: usize = 100_000;
 
@@ -51,9 +53,10 @@ fn check_binding(exchange: &Exchange, request: &Request) -> Verdict {
     if may(exchange, "bind", resource, reference.name()) {
         return Ok(());
     }
-    // Upstream reports the missing role under the resource of the request.
+    let own = format!("{resource}.{GROUP}");
+    let blamed = if exchange.server.features().has(BINDING_IS_BLAMED) { request.resource() } else { &own };
     let role = rbac::role(exchange.server, reference, &request.namespace)
-        .ok_or_else(|| Status::not_found(request.resource(), reference.name()))?;
+        .ok_or_else(|| Status::not_found(blamed, reference.name()))?;
     confirm(
         &Held::by(exchange.server, request.user, &request.namespace),
         ClusterRole::of(&role).rules().items(),

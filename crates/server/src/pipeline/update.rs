@@ -6,9 +6,8 @@ use crate::{
     storage::{Raced, Write},
 };
 use kadmit_admission::{Internals, Operation, Request, Stage, Verdict};
-use kadmit_api::{Change, Release};
 use kadmit_api::{
-    Kind, Object, Status,
+    Change, Kind, Object, Release, Status,
     field::{BadValue, Errors},
     view::{metadata, metadata_mut},
 };
@@ -22,6 +21,9 @@ const DECIMAL_VERSIONS: Change = Change::since(Release::V1_34);
 const ATTEMPTS: usize = 10_000;
 
 const MODIFIED: &str = "the object has been modified; please apply your changes to the latest version and try again";
+
+/// The refusal of an update that would create says who may not do what.
+const REFUSED_CREATE_EXPLAINED: Change = Change::since(Release::V1_32);
 
 impl Exchange<'_> {
     pub(super) fn update(&self, body: Value) -> Answer {
@@ -49,7 +51,10 @@ impl Exchange<'_> {
             let Some(stored) = (if may_create { self.stored() } else { Some(self.existing()?) }) else {
                 let mut request = self.admission(Operation::Create);
                 revise(&mut request, None)?;
-                self.authorize("create", &self.sent.name)?;
+                self.authorize("create", &self.sent.name).map_err(|refusal| {
+                    let is_explained = self.server.features().has(REFUSED_CREATE_EXPLAINED);
+                    if is_explained { refusal } else { Status::forbidden(request.resource(), &self.sent.name, "") }
+                })?;
                 return match self.admit_new(request) {
                     Err(status) if status.reason == "AlreadyExists" && self.stored().is_some() => Ok(Err(Raced)),
                     answer => answer.map(Ok),
