@@ -27,6 +27,7 @@ pub struct Status {
 #[allow(missing_docs)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Details {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub name: String,
@@ -46,6 +47,7 @@ pub struct Details {
 #[allow(missing_docs)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Cause {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
@@ -63,6 +65,7 @@ impl Status {
     }
 
     /// The 500 without a reason, which a plain Go error becomes.
+    #[doc(hidden)]
     pub fn bare(message: impl Into<String>) -> Self {
         Self::new(500, "", message)
     }
@@ -99,6 +102,7 @@ impl Status {
     }
 
     /// 422, with a cause for each error.
+    #[doc(hidden)]
     pub fn invalid(kind: &Kind, name: &str, errors: &Errors, features: &Features) -> Self {
         let message = format!("{} {} is invalid: {}", kind.qualified(), quote(name), errors.message(features));
         let status = Self::new(422, "Invalid", message).about(&kind.qualified(), name);

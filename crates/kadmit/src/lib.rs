@@ -19,6 +19,17 @@
 //!
 //! Your own [`Plugin`] joins the chain through [`Builder::plugin`], and a closure stands in for a webhook through
 //! [`Builder::webhook`]. The package's examples show both.
+//!
+//! # Features
+//!
+//! Both are on by default. `serve` adds `Builder::serve`, which puts a server on a socket. `cli` builds the binary and
+//! adds nothing to the library.
+//!
+//! # Stability
+//!
+//! What these pages show keeps working in later releases. Items that are hidden from them are for kadmit's own crates,
+//! and may change in any release. Structs may gain fields and enums variants, except [`Phase`], [`Location`] and
+//! [`Step`], which are complete.
 
 mod builder;
 mod error;

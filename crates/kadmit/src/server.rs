@@ -5,7 +5,7 @@ use kadmit_admission::Cluster;
 use kadmit_scenario::read::{self, Source};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use std::{sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 /// A kube-apiserver with its store. Many threads may send it requests at once.
 pub struct Server(pub(crate) Arc<kadmit_server::Server>);
@@ -31,7 +31,7 @@ impl Server {
     }
 
     /// Creates an object through the chain, and gives it as it was stored. It may be a `Value`, or any type that
-    /// serializes with its `apiVersion` and `kind`.
+    /// serializes with its `apiVersion` and `kind`. For its warnings and notes too, use [`Self::handle`].
     pub fn create(&self, object: &impl Serialize) -> Result<Value, Error> {
         let request = ApiRequest::create(serde_json::to_value(object).map_err(Error::input)?);
         self.handle_untraced(request).into_result().map(Arc::unwrap_or_clone).map_err(Error::Refused)
@@ -46,13 +46,15 @@ impl Server {
     }
 
     /// A stored object, if there is one. `resource` is a plural with its group, such as `pods` or `deployments.apps`,
-    /// and the namespace of a cluster-scoped object is empty.
+    /// and one that is not served is an error. The namespace of a cluster-scoped object is empty.
     pub fn get<T: DeserializeOwned>(&self, resource: &str, namespace: &str, name: &str) -> Result<Option<T>, Error> {
+        self.expect_served(resource)?;
         self.0.get(resource, namespace, name).map(|object| T::deserialize(&*object).map_err(Error::input)).transpose()
     }
 
     /// The stored objects of a namespace, or of all if it is empty, sorted by namespace and name.
     pub fn list<T: DeserializeOwned>(&self, resource: &str, namespace: &str) -> Result<Vec<T>, Error> {
+        self.expect_served(resource)?;
         self.0.list(resource, namespace).iter().map(|object| T::deserialize(&**object).map_err(Error::input)).collect()
     }
 
@@ -75,5 +77,18 @@ impl Server {
     /// Moves the virtual clock on.
     pub fn advance(&self, by: Duration) {
         self.0.advance(by);
+    }
+
+    /// A misspelt resource would look empty, and a test that nothing was stored would pass.
+    fn expect_served(&self, resource: &str) -> Result<(), Error> {
+        let hint = "write its plural with its group, such as `pods` or `deployments.apps`";
+        let unknown = || Error::Input(format!("the server has no resource {resource:?}: {hint}"));
+        self.0.catalog().preferred(resource).map(drop).ok_or_else(unknown)
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("version", &format_args!("{}", self.0.release())).finish_non_exhaustive()
     }
 }

@@ -159,7 +159,8 @@ impl ApiRequest {
         if self.verb == Verb::Delete { self.with_body(options) } else { self }
     }
 
-    /// Asks for a [`Trace`](kadmit_admission::Trace) in the response.
+    /// Asks for a [`Trace`](kadmit_admission::Trace) in the response. The library's `Server` decides this itself.
+    #[doc(hidden)]
     pub fn traced(self, traced: bool) -> Self {
         Self { traced, ..self }
     }

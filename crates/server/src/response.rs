@@ -28,7 +28,7 @@ pub struct Response {
     pub notes: Vec<String>,
     /// The webhooks that matched and were passed over, for want of anything to stand in for them.
     pub not_evaluated: Vec<String>,
-    /// Every stage, if the request asked for a trace.
+    /// Every stage, unless the request was handled without a trace.
     pub trace: Option<Trace>,
 }
 

@@ -61,3 +61,18 @@ fn a_fork_goes_its_own_way() {
     fork.create(&pod("own")).unwrap();
     assert_eq!([&server, &fork].map(|it| it.list::<serde_json::Value>("pods", "").unwrap().len()), [2, 3]);
 }
+
+#[test]
+fn a_misspelt_resource_does_not_look_empty() {
+    let server = Server::builder().start().unwrap();
+    assert!(server.list::<serde_json::Value>("deployments.apps", "").unwrap().is_empty());
+    let error = server.list::<serde_json::Value>("deployments", "").unwrap_err();
+    assert!(error.to_string().contains("no resource \"deployments\""), "{error}");
+    assert!(matches!(server.get::<serde_json::Value>("Pod", "default", "web"), Err(Error::Input(_))));
+}
+
+#[test]
+fn a_server_that_does_not_start_says_why() {
+    let error = Server::builder().flag("--enable-admission-plugins=Nothing").start().unwrap_err();
+    assert!(matches!(&error, Error::Startup(message) if message.contains("Nothing")), "{error}");
+}
