@@ -122,6 +122,8 @@ pub struct Context<'a> {
     pub warn: &'a dyn Fn(String),
     /// Whether the body had no labels, so that any it has now are defaults.
     pub sent_without_labels: bool,
+    /// Whether a workload's template came with `labels: {}`, which errors quote otherwise than none.
+    pub has_empty_template_labels: bool,
 }
 
 /// The kube-apiserver flags that kinds depend on.

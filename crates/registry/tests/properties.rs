@@ -153,7 +153,7 @@ proptest! {
         for resource in resources(release) {
             let (user, now, strategy) = (&User::admin(), Time::from_unix(0), strategy_of(resource));
             let context =
-                Context { features: &features, resource, user, now, dry_run: false, settings: &settings, objects: &Nothing, note: &drop, warn: &drop, sent_without_labels: true };
+                Context { features: &features, resource, user, now, dry_run: false, settings: &settings, objects: &Nothing, note: &drop, warn: &drop, sent_without_labels: true, has_empty_template_labels: false };
             let Some(mut object) = dice.request(resource, &features) else { continue };
             let old = dice.request(resource, &features);
             for old in [None, old.as_ref()] {

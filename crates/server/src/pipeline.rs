@@ -43,6 +43,7 @@ pub(crate) struct Exchange<'a> {
     /// The fields of its `CreateOptions` or `UpdateOptions`.
     options: Value,
     sent_without_labels: bool,
+    has_empty_template_labels: std::cell::Cell<bool>,
 }
 
 pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
@@ -70,6 +71,7 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
         journal: &journal,
         options: options(&sent),
         sent_without_labels: metadata(&body).labels().is_empty(),
+        has_empty_template_labels: false.into(),
     };
     let (verb, name) =
         if sent.in_collection { ("deletecollection", "") } else { (sent.verb.name(), exchange.name_in_url()) };
@@ -245,6 +247,7 @@ impl<'a> Exchange<'a> {
             note: &|note| self.journal.note(note),
             warn: &|warning| self.journal.warn(warning),
             sent_without_labels: self.sent_without_labels,
+            has_empty_template_labels: self.has_empty_template_labels.get(),
         })
     }
 

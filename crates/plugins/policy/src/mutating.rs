@@ -179,6 +179,7 @@ impl Turn<'_> {
                         request.object = Some(cluster.convert(&Arc::new(object), request.resource));
                         // The trip through JSON has cut the time in managedFields, so no webhook's patch will.
                         request.owns_fields = false;
+                        request.has_empty_overhead = false;
                     }
                     Ok(None) => {}
                     Err(Fault::Failed(why)) => return fail(request, policy, Some(binding), &why, "Invalid"),

@@ -46,6 +46,10 @@ impl Exchange<'_> {
         let (resource, strategy, features) = (&self.served.resource, self.served.strategy(), self.server.features());
         request.has_empty_overhead =
             request.view::<&Value>()["spec"]["overhead"].as_object().is_some_and(serde_json::Map::is_empty);
+        if resource.group == "apps" {
+            let labels = &request.view::<&Value>()["spec"]["template"]["metadata"]["labels"];
+            self.has_empty_template_labels.set(labels.as_object().is_some_and(serde_json::Map::is_empty));
+        }
         request.changing(Stage::Decoding, "decoding", |request| {
             let Some(object) = request.object_mut() else { return Ok(()) };
             self.check_kind(object)?;

@@ -160,7 +160,7 @@ pub(super) fn ephemeral_containers(pod: Pod, old: Pod, check: &mut Check) {
     annotations(pod, old, check);
     if old.metadata().annotations().contains_key(MIRROR) {
         check.0.clear();
-        return check.forbidden("", "static pods do not support ephemeral containers");
+        return check.forbidden("[]", "static pods do not support ephemeral containers");
     }
     for before in old.spec().ephemeral_containers() {
         let (at, name) = (SPEC.child("ephemeralContainers"), go::quote(before.name()));
@@ -185,7 +185,7 @@ pub(super) fn resize(pod: Pod, old: Pod, check: &mut Check) {
     ];
     if let Some((_, why)) = obstacles.into_iter().find(|(applies, _)| *applies) {
         check.0.clear();
-        return check.forbidden("", why);
+        return check.forbidden("[]", why);
     }
     if old.status().qos_class() != pod::qos_class(spec) {
         check.invalid(SPEC, pod.status().qos_class(), "Pod QOS Class may not change as a result of resizing");
@@ -262,5 +262,9 @@ fn resize_container(mut container: ContainerMut, old: Container, list: &str, ind
         resources.limits().remove(name);
         before.requests().get(name).into_iter().for_each(|amount| resources.requests().insert(name, amount));
         before.limits().get(name).into_iter().for_each(|amount| resources.limits().insert(name, amount));
+    }
+    // The server does not look at what is added where there was nothing.
+    for field in ["requests", "limits"].into_iter().filter(|field| before.json().get(field).is_none()) {
+        copy_field(resources.json(), before.json(), field);
     }
 }
