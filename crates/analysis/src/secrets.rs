@@ -72,7 +72,7 @@ impl Concealer {
 }
 
 /// Hides the values of an object, if it is a Secret.
-pub fn conceal_object(object: &mut Value) {
+pub(crate) fn conceal_object(object: &mut Value) {
     if is_secret(object) {
         conceal_at(&[], object);
     }
@@ -87,7 +87,7 @@ pub fn conceal_trace(trace: &mut Trace) {
 }
 
 /// Hides the values in the changes to an object, if it is a Secret.
-pub fn conceal_changes(object: &Value, changes: &mut [Change]) {
+pub(crate) fn conceal_changes(object: &Value, changes: &mut [Change]) {
     if is_secret(object) {
         changes.iter_mut().for_each(conceal_change);
     }

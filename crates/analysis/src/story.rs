@@ -95,7 +95,7 @@ impl<'a> Story<'a> {
 }
 
 /// The place of a change that is about to be made to this object, with list items by name.
-pub fn field_name(object: &Value, change: &Change) -> String {
+pub(crate) fn field_name(object: &Value, change: &Change) -> String {
     let (mut name, mut value) = (String::new(), object);
     for (index, step) in change.path.0.iter().enumerate() {
         value = match step {

@@ -5,7 +5,7 @@ use kadmit_scenario::read::Problem;
 use std::fmt::{self, Display, Write};
 
 /// Something that went well.
-pub const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 /// A failure or a refusal.
 pub const BAD: Style = AnsiColor::Red.on_default();
 /// A warning or a change.
@@ -17,7 +17,7 @@ pub const FAINT: Style = Style::new().dimmed();
 /// A name or a heading.
 pub const STRONG: Style = Style::new().bold();
 /// No style.
-pub const PLAIN: Style = Style::new();
+pub(crate) const PLAIN: Style = Style::new();
 
 /// Lines for a terminal. Text gets in only through [`Page::put`], which escapes control characters.
 #[derive(Debug, Default)]

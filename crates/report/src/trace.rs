@@ -130,7 +130,7 @@ fn write_edit(page: &mut Page, indent: usize, edit: &Edit, object: &Value) {
 }
 
 /// Adds a field's value before and after, as the lines of a diff.
-pub fn write_change(page: &mut Page, indent: usize, field: &str, values: [&Option<Value>; 2], shape: Shape) {
+pub(crate) fn write_change(page: &mut Page, indent: usize, field: &str, values: [&Option<Value>; 2], shape: Shape) {
     for (value, (style, sign)) in values.into_iter().zip([(BAD, '-'), (GOOD, '+')]) {
         value.iter().for_each(|value| write_value(page, indent, (style, sign), field, value, shape));
     }

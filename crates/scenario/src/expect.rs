@@ -44,7 +44,7 @@ impl Expect {
     }
 
     /// Whether judging needs the answer's trace.
-    pub fn needs_trace(&self) -> bool {
+    pub(crate) fn needs_trace(&self) -> bool {
         !self.keys.value["mutatedBy"].is_null()
     }
 

@@ -61,7 +61,7 @@ impl Node {
     }
 
     /// The items of this list; none if it is no list.
-    pub fn into_items(self) -> impl Iterator<Item = Self> {
+    pub(crate) fn into_items(self) -> impl Iterator<Item = Self> {
         let items = if let Value::Array(items) = self.value { items } else { Vec::new() };
         items.into_iter().enumerate().map(move |(index, value)| Self { value, place: self.place.index(index) })
     }
