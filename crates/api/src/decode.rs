@@ -71,6 +71,7 @@ impl Decoder {
                 }
             }
             (Shape::Map(item), Value::Object(entries)) => {
+                entries.sort_keys();
                 for (key, value) in entries {
                     self.inside(|| Step::Key(key.clone()), |this| this.value(value, *item, depth + 1));
                 }
@@ -85,6 +86,7 @@ impl Decoder {
 
     /// Both the object's keys and the schema's fields are sorted, so one walk along each pairs them.
     fn fields(&mut self, fields: &mut Map<String, Value>, schema: &'static Struct) {
+        fields.sort_keys();
         let mut known = schema.fields(self.release).peekable();
         let mut missing: Vec<&'static Field> = Vec::new();
         fields.retain(|key, value| {

@@ -51,6 +51,8 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
         tracing::debug_span!("request", verb = sent.verb.name(), to = ?sent.address, name = sent.name).entered();
     let journal = Journal::new(sent.traced, sent.past_refusals);
     let catalog = server.catalog();
+    // This does nothing unless a crate in the user's build has turned on `serde_json`'s `preserve_order`.
+    sent.body.sort_all_objects();
     let body = sent.body.take();
     let Some(parent) = catalog.find(&sent.api_version, &sent.address) else {
         return unserved(server, &catalog, &sent, journal);

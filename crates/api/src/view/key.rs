@@ -1,4 +1,7 @@
 //! A quicker way to look a field up.
+//!
+//! kadmit counts on a map's keys being sorted. They are not if any crate in a user's build turns on `serde_json`'s
+//! `preserve_order`, so edits here and decoding call `sort_keys`, which otherwise compiles to nothing.
 
 use ref_cast::RefCast;
 use serde_json::{Map, Value};
@@ -22,11 +25,12 @@ pub(crate) fn get_mut<'a>(fields: &'a mut Fields, key: &str) -> Option<&'a mut V
 #[inline(never)]
 pub(crate) fn insert(fields: &mut Fields, key: &str, value: Value) {
     fields.insert(key.to_owned(), value);
+    fields.sort_keys();
 }
 
 #[inline(never)]
 pub(crate) fn remove(fields: &mut Fields, key: &str) -> Option<Value> {
-    fields.remove(Key::of(key))
+    fields.remove(Key::of(key)).inspect(|_| fields.sort_keys())
 }
 
 /// A map's key, in the order of `str`. Most keys differ in their first byte, which is compared in place: calling
