@@ -1,5 +1,7 @@
-//! What admission costs against the floor, and how that grows: `cargo bench --bench ratios`.
+//! What admission costs against the floor, what policies add, and how that grows: `cargo bench --bench ratios`.
 //! Each ratio is of two times in this run. Each time is the least of several, taken in turns.
+
+mod policies;
 
 use kadmit::{ApiRequest, Builder, Server, WebhookReply};
 use kadmit_scenario::read::{Source, documents};
@@ -15,7 +17,7 @@ use std::{
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const WORK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/conformance/benchmark.yaml");
-const TURNS: usize = 7;
+const TURNS: usize = 21;
 
 struct Work {
     scenario: Value,
@@ -33,6 +35,7 @@ fn main() {
         let admit = || work.admit(&work.server(builder.clone()), &work.pod, 1000);
         report(&format!("1000 pods, {label}, against parsing and printing them"), admit, floor);
     }
+    policies::measure(&work);
     tenfold("namespaces", 1000, |count| {
         let server = work.server(plain());
         let namespace =
