@@ -221,8 +221,8 @@ fn same_within(a: &Value, b: &Value, quantities: bool) -> bool {
     match (a, b) {
         (Value::Object(a), Value::Object(b)) => {
             a.len() == b.len()
-                && a.iter().zip(b).all(|((key, a), (other_key, b))| {
-                    key == other_key && same_within(a, b, quantities || HOLD_QUANTITIES.contains(&key.as_str()))
+                && a.iter().all(|(key, a)| {
+                    b.get(key).is_some_and(|b| same_within(a, b, quantities || HOLD_QUANTITIES.contains(&key.as_str())))
                 })
         }
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),

@@ -112,7 +112,9 @@ impl<'a, T: Editor<'a>> Slot<'a, Vec<T>> {
 impl<'a> Slot<'a, Entries> {
     /// Sets one entry.
     pub fn insert(self, key: impl Into<String>, value: impl Into<Value>) {
-        object(self.or_null()).insert(key.into(), value.into());
+        let entries = object(self.or_null());
+        entries.insert(key.into(), value.into());
+        entries.sort_keys();
     }
 
     /// Removes one entry, and returns what it held.

@@ -156,7 +156,7 @@ impl<'a> Map<'a> {
 impl PartialEq for Map<'_> {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Json(..), Self::Json(..)) => self.len() == other.len() && self.iter().eq(other.iter()),
+            (Self::Json(own, _), Self::Json(others, _)) if own.keys().eq(others.keys()) => self.iter().eq(other.iter()),
             _ => self.len() == other.len() && self.iter().all(|(key, value)| other.get(&key) == Some(value)),
         }
     }
