@@ -24,7 +24,8 @@ pub struct Subject<'a> {
     pub object: Option<Object>,
     old: Option<Object>,
     described: OnceCell<Value>,
-    namespace: OnceCell<Option<Object>>,
+    namespace: OnceCell<Option<Value>>,
+    is_for_mutation: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -33,12 +34,37 @@ impl<'a> Subject<'a> {
         let is_own = matched.kind == request.resource.kind;
         let shown = |object: &Object| if is_own { object.clone() } else { cluster.convert(object, matched) };
         let (object, old) = (request.object.as_ref().map(shown), request.old.as_ref().map(shown));
-        Self { request, cluster, matched, object, old, described: OnceCell::new(), namespace: OnceCell::new() }
+        let (described, namespace) = (OnceCell::new(), OnceCell::new());
+        Self { request, cluster, matched, object, old, described, namespace, is_for_mutation: false }
+    }
+
+    /// A mutation sees the namespace's owners, and a validation does not (`untyped-request-and-namespace`).
+    pub fn for_mutation(self) -> Self {
+        Self { is_for_mutation: true, ..self }
+    }
+
+    /// An AdmissionRequest in which the uid and the objects are left blank.
+    fn described(&self) -> &Value {
+        self.described.get_or_init(|| {
+            let mut request = self.request.to_json(self.matched);
+            request["uid"] = "".into();
+            request["object"] = Value::Null;
+            request["oldObject"] = Value::Null;
+            request
+        })
     }
 
     fn namespace(&self) -> Option<&Value> {
         let name = Some(&self.request.namespace).filter(|_| self.request.resource() != Namespace::RESOURCE);
-        self.namespace.get_or_init(|| self.cluster.get(Namespace::RESOURCE, "", name?)).as_deref()
+        let shown = || {
+            let stored = self.cluster.get(Namespace::RESOURCE, "", name?)?;
+            let mut namespace = stored.as_object()?.clone();
+            namespace.retain(|key, _| key != "apiVersion" && key != "kind");
+            let metadata = namespace.get_mut("metadata")?.as_object_mut()?;
+            metadata.retain(|key, _| key != "managedFields" && (self.is_for_mutation || key != "ownerReferences"));
+            Some(Value::Object(namespace))
+        };
+        self.namespace.get_or_init(shown).as_ref()
     }
 
     fn access(&self) -> Access<'_> {
@@ -157,7 +183,7 @@ impl<'a> Activation<'a> for Scope<'a> {
             "object" => subject.object.as_deref(),
             "oldObject" => subject.old.as_deref(),
             "params" => self.params,
-            "request" => Some(subject.described.get_or_init(|| subject.request.to_json(subject.matched))),
+            "request" => Some(subject.described()),
             "namespaceObject" => subject.namespace().filter(|_| self.has_namespace),
             "variables" => return Some(Val::Deferred),
             _ if !self.has_authorizer => return None,

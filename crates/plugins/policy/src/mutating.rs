@@ -174,7 +174,8 @@ impl Turn<'_> {
         let mut refusals = Vec::new();
         for mutation in policy.rules.all.iter().take(if request.object.is_some() { usize::MAX } else { 0 }) {
             let verdict = request.changing(Stage::Rule, &mutation.name, |request| {
-                match mutation.make(policy, params, &Subject::new(request, matched, cluster), matched, cluster) {
+                let subject = Subject::new(request, matched, cluster).for_mutation();
+                match mutation.make(policy, params, &subject, matched, cluster) {
                     Ok(Some(object)) => {
                         request.object = Some(cluster.convert(&Arc::new(object), request.resource));
                         // The trip through JSON has cut the time in managedFields, so no webhook's patch will.
@@ -197,7 +198,7 @@ impl Turn<'_> {
 /// What the turns would make of the object in the opposite order.
 fn rehearse(turns: &[Turn], mut object: Option<Object>, request: &Request, cluster: &dyn Cluster) -> Option<Object> {
     for &Turn { policy, params, matched, .. } in turns.iter().rev() {
-        let mut subject = Subject::new(request, matched, cluster);
+        let mut subject = Subject::new(request, matched, cluster).for_mutation();
         subject.object = object.map(|object| cluster.convert(&object, matched));
         if policy.conditions.first_unmet(&subject, params) == Ok(None) {
             for mutation in &policy.rules.all {
