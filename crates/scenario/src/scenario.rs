@@ -170,9 +170,11 @@ impl Started {
             let target = Target::new("given", &value);
             let response = provide(&server, value, false);
             if !response.is_allowed() {
-                return Err(place
-                    .problem(format!("the {target} is {}", expect::verdict(&response)))
-                    .hints(response.notes));
+                let problem = place.problem(format!("the {target} is {}", expect::verdict(&response)));
+                let is_custom = response.notes.is_empty() && response.denied_by() == ["routing"];
+                let order =
+                    is_custom.then(|| "a custom kind needs its CustomResourceDefinition earlier in `given`".to_owned());
+                return Err(problem.hints(response.notes).hints(order));
             }
             notes.extend(response.notes);
         }

@@ -37,6 +37,7 @@ fn a_mistake_is_named_with_its_place_and_other_files_still_run() {
             &["bad.yaml:4:11", "write --admission-control=Priority"],
         ),
         ("given:\n  - {apiVersion: v1, kind: Deployment}\n", &["bad.yaml:4:5", "has Deployment in apps/v1"]),
+        ("given:\n  - {apiVersion: a.io/v1, kind: Note}\n", &["bad.yaml:4:5", "CustomResourceDefinition earlier"]),
         ("steps:\n\t- name: x\n", &["bad.yaml:4:", "tab"]),
         ("description: {{ .Values.text }}\n", &["bad.yaml:3:", "unrendered template"]),
         ("description:\u{a0}x\nsteps: []\n", &["bad.yaml:", "no-break space"]),
