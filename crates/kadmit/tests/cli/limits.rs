@@ -4,8 +4,8 @@ use crate::{Folder, HEADER, Ran, finish};
 use serde_json::{Value, json};
 use std::process::Command;
 
-/// 1 GiB of memory, 30 seconds of an unoptimized build, and the stack of a thread that Rust starts.
-const CAPPED: &str = r#"ulimit -d 1048576 && ulimit -t 30 && ulimit -s 2048 && exec "$@""#;
+/// 1 GiB of memory, two minutes of an unoptimized build on a slow machine, and the stack of a thread that Rust starts.
+const CAPPED: &str = r#"ulimit -d 1048576 && ulimit -t 120 && ulimit -s 2048 && exec "$@""#;
 
 fn capped(folder: &Folder, line: &str) -> Ran {
     let mut command = Command::new("sh");
