@@ -20,7 +20,7 @@ pub use chain::{Chain, Constraint, Link, Mutator};
 pub use cluster::{Cluster, Internals};
 pub use compiled::Compiled;
 pub use journal::{Journal, Record, Refusal, WebhookCall};
-pub use matching::{Labels, Match, Matcher};
+pub use matching::{LabelIndex, Labels, Match, Matcher};
 pub use plugin::{Phase, Plugin, Verdict};
 pub use registration::{About, InitError, Registration, Setup};
 pub use request::{Operation, Request};

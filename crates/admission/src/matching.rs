@@ -1,5 +1,9 @@
 //! Which requests a webhook, policy or binding is for: its rules and selectors.
 
+mod label_index;
+
+pub use label_index::LabelIndex;
+
 use crate::{Cluster, Operation, Request};
 use kadmit_api::{
     Resource, Status, View,

@@ -41,6 +41,11 @@ impl Selector {
         !self.matches_nothing && self.requirements.iter().all(|requirement| requirement.holds(labels))
     }
 
+    /// A label that must be there with one of these values, if it asks for any.
+    pub fn needs(&self) -> Option<(&str, &[String])> {
+        self.requirements.iter().filter(|it| !it.negated).find_map(|it| Some((it.key.as_str(), it.values.as_deref()?)))
+    }
+
     /// Whether it matches any labels at all, so that they need not be looked up.
     pub fn matches_everything(&self) -> bool {
         !self.matches_nothing && self.requirements.is_empty()

@@ -4,6 +4,7 @@ mod chain;
 mod concurrency;
 mod custom;
 mod nesting;
+mod policies;
 mod properties;
 
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use crate::params::{ParamKind, ParamRef};
 use kadmit_admission::{
-    Cluster, Compiled, Labels, Match, Matcher, Request,
+    Cluster, Compiled, LabelIndex, Labels, Match, Matcher, Request,
     expressions::{Compiler, Conditions, Variables},
 };
 use kadmit_api::{
@@ -77,12 +77,12 @@ pub(crate) struct Library<R> {
 
 /// A resource, a subresource and an operation.
 type Endpoint = (&'static str, &'static str, u8);
-type Candidates<R> = Arc<[Arc<Bound<R>>]>;
+type Candidates<R> = Arc<LabelIndex<Arc<Bound<R>>>>;
 
 struct Index<R> {
     policies: Arc<[Arc<Policy<R>>]>,
     bindings: Arc<[Arc<Binding>]>,
-    all: Candidates<R>,
+    all: Vec<Arc<Bound<R>>>,
     /// Filled as requests come.
     concerned: RwLock<HashMap<Endpoint, Candidates<R>>>,
 }
@@ -106,14 +106,15 @@ impl<R: Rules> Library<R> {
         }
         let index = self.index(policies, self.bindings.all(cluster, Binding::new));
         if request.journal.is_traced() {
-            return Some(index.all.to_vec());
+            return Some(index.all.clone());
         }
         let concerned = Some(index.concerned(request)).filter(|concerned| !concerned.is_empty())?;
         let namespace = cluster.get(Namespace::RESOURCE, "", &request.namespace);
         let labels = Labels::new(request, namespace.as_deref());
         Some(
             concerned
-                .iter()
+                .find(&labels)
+                .into_iter()
                 .filter(|bound| bound.could_select(&labels, |kind| kind.resource(cluster).is_ok()))
                 .cloned()
                 .collect(),
@@ -143,7 +144,8 @@ impl<R> Index<R> {
             return known.clone();
         }
         let concerned = self.all.iter().filter(|it| it.policy.matcher.could_match(request.resource, request.operation));
-        self.concerned.write().entry(key).or_insert(concerned.cloned().collect()).clone()
+        let concerned = LabelIndex::new(concerned.cloned().collect(), |bound| bound.deciding_matchers());
+        self.concerned.write().entry(key).or_insert(Arc::new(concerned)).clone()
     }
 }
 
@@ -176,6 +178,14 @@ pub(crate) struct Applies<'a> {
 }
 
 impl<R> Bound<R> {
+    /// It can apply only if one of these matches.
+    fn deciding_matchers(&self) -> Vec<&Matcher> {
+        match self.policy.param_kind {
+            Some(_) => vec![&self.policy.matcher],
+            None => self.bindings.iter().map(|binding| &binding.matcher).collect(),
+        }
+    }
+
     /// A `paramKind` that is not served refuses requests that no binding selects, so such a policy is looked at anyway.
     fn could_select(&self, labels: &Labels, is_served: impl FnOnce(&ParamKind) -> bool) -> bool {
         let is_bound = self.bindings.iter().any(|binding| binding.matcher.could_select(labels));
