@@ -1,6 +1,6 @@
 //! The server as plugins and kinds see it.
 
-use crate::{ApiRequest, Server};
+use crate::{ApiRequest, Server, controllers};
 use kadmit_admission::{Cluster, Internals, Verdict, WebhookTransport};
 use kadmit_api::{Access, Decision, Features, Object, Resource, Time, User};
 use kadmit_registry::Objects;
@@ -88,8 +88,7 @@ impl Internals for Server {
     }
 
     fn create(&self, object: Value) -> Verdict {
-        let request = ApiRequest::create(object).user(User::impersonated("system:apiserver", ["system:masters"]));
-        self.handle(request.user_agent("kube-apiserver")).into_result().map(drop)
+        self.handle(controllers::as_apiserver(ApiRequest::create(object))).into_result().map(drop)
     }
 
     fn webhooks(&self) -> &dyn WebhookTransport {

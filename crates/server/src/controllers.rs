@@ -46,17 +46,23 @@ pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object
 /// try, since the winner's write has its own reaction.
 fn send(server: &Server, request: ApiRequest) -> bool {
     let user = User::impersonated("system:kube-controller-manager", ["system:masters"]);
-    send_as(server, request.user_agent("kube-controller-manager"), user)
+    send_as_it_is(server, request.user(user).user_agent("kube-controller-manager"))
 }
 
-pub(crate) fn send_as(server: &Server, request: ApiRequest, user: User) -> bool {
+/// Makes a request the server's own.
+pub(crate) fn as_apiserver(request: ApiRequest) -> ApiRequest {
+    request.user(User::impersonated("system:apiserver", ["system:masters"])).user_agent("kube-apiserver")
+}
+
+/// As [`send`], for a request that says who it is from.
+pub(crate) fn send_as_it_is(server: &Server, request: ApiRequest) -> bool {
     let depth = WRITES_IN_A_ROW.get();
     if depth >= MOST_WRITES_IN_A_ROW {
         return false;
     }
     let mut notes = NOTES.take();
     WRITES_IN_A_ROW.set(depth + 1);
-    let response = server.handle(request.user(user));
+    let response = server.handle(request);
     WRITES_IN_A_ROW.set(depth);
     if !response.is_allowed() {
         notes.extend(response.notes.iter().map(|note| format!("a controller's write was refused: {note}")));

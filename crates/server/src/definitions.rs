@@ -4,7 +4,7 @@
 use crate::{ApiRequest, Served, Server, controllers, storage::Write};
 use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{
-    Object, Resource, User,
+    Object, Resource,
     view::{Stored, metadata, metadata_mut},
     views::apiextensions_v1::CustomResourceDefinition,
 };
@@ -65,8 +65,7 @@ fn settle(server: &Server, definition: &Object) {
 }
 
 fn write_status(server: &Server, definition: Value) {
-    let request = ApiRequest::update(definition).subresource("status").user_agent("kube-apiserver");
-    controllers::send_as(server, request, User::impersonated("system:apiserver", ["system:masters"]));
+    controllers::send_as_it_is(server, controllers::as_apiserver(ApiRequest::update(definition).subresource("status")));
 }
 
 fn clean_up(server: &Server, resource: &str) {
