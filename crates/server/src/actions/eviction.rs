@@ -7,7 +7,7 @@ use crate::{
 };
 use kadmit_admission::{Cluster, Internals, Request, Stage};
 use kadmit_api::{
-    Editor, Gate, Object, Status, Time, User, View,
+    Editor, Gate, Object, Status, Time, View,
     field::Errors,
     go, pod,
     selector::Selector,
@@ -88,7 +88,7 @@ fn pay(exchange: &Exchange, pod: Pod, dry_run: bool) -> Result<Result<(), Raced>
         return Ok(Ok(()));
     }
     let update = ApiRequest::update(spent(budget, pod.metadata().name(), exchange.server.now())).subresource("status");
-    let update = update.user(User::impersonated("system:apiserver", ["system:masters"])).user_agent("kube-apiserver");
+    let update = crate::controllers::as_apiserver(update);
     match exchange.server.handle(update).into_result() {
         Err(status) if status.reason == "Conflict" => Ok(Err(Raced)),
         answer => answer.map(|_| Ok(())),
