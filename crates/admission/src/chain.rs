@@ -5,9 +5,10 @@ mod order;
 pub use order::Constraint;
 
 use crate::{
-    Cluster, Phase, Plugin, Request, Stage, Verdict,
-    flags::{StartupError, Why, nearest},
+    Cluster, Phase, Plugin, Request, Skip, Stage, StartupCause, StartupError, Verdict,
+    flags::{Why, nearest},
 };
+use serde_json::Value;
 use std::sync::Arc;
 
 /// Every plugin of a release, on or off, in the order in which they run.
@@ -17,6 +18,13 @@ pub struct Chain {
     what_if: bool,
     /// Who takes a turn in the mutating phase, if not every link once.
     turns: Option<Arc<[Mutator]>>,
+    undo: Option<Arc<dyn Undo>>,
+}
+
+/// Takes back some of a mutator's changes, so that an analysis can see what the answer would be without them.
+pub trait Undo: Send + Sync {
+    /// Is called after each turn, with the object as the mutator found it and as it left it. Rounds count from 1.
+    fn after_turn(&self, mutator: &Mutator, round: u8, before: &Value, after: &mut Value);
 }
 
 /// One who can change an object: a plugin, or one webhook or policy of a dispatcher.
@@ -60,26 +68,26 @@ impl Link {
 impl Chain {
     /// The chain in its usual order.
     pub fn new(links: Vec<Link>) -> Self {
-        Self { links, what_if: false, turns: None }
+        Self { links, what_if: false, turns: None, undo: None }
     }
 
     /// The chain with a mutating phase of just these turns. One may be left out, or be there twice.
-    pub fn with_turns(self, turns: &[Mutator]) -> Self {
-        Self { what_if: true, turns: Some(turns.into()), ..self }
+    pub fn with_turns(self, turns: &[Mutator], undo: Option<Arc<dyn Undo>>) -> Self {
+        Self { what_if: true, turns: Some(turns.into()), undo, ..self }
     }
 
     /// Moves plugins to meet the constraints, adding to `notes` what can have no effect.
     pub fn reordered(self, constraints: &[Constraint], notes: &mut Vec<String>) -> Result<Self, StartupError> {
         let mut edges = Vec::new();
-        for constraint in constraints {
-            let own = self.position(&constraint.plugin)?;
+        for (index, constraint) in constraints.iter().enumerate() {
+            let own = self.position(&constraint.plugin, index)?;
             let others = constraint
                 .before
                 .iter()
                 .map(|name| (name, true))
                 .chain(constraint.after.iter().map(|name| (name, false)));
             for (name, before) in others {
-                let other = self.position(name)?;
+                let other = self.position(name, index)?;
                 let (one, two) = (&self.links[own], &self.links[other]);
                 let rule =
                     format!("the constraint that {} runs {} {name}", one.name, if before { "before" } else { "after" });
@@ -99,7 +107,9 @@ impl Chain {
         }
         let order = order::sort(self.links.len(), &edges).map_err(|cycle| {
             let names: Vec<&str> = cycle.iter().map(|index| self.links[*index].name.as_str()).collect();
-            format!("the chain's constraints form a cycle: {}", names.join(" -> "))
+            let first = constraints.iter().position(|constraint| names.contains(&constraint.plugin.as_str()));
+            let message = format!("the chain's constraints form a cycle: {}", names.join(" -> "));
+            StartupError::new(StartupCause::Constraint(first.unwrap_or_default()), message)
         })?;
         let built_in =
             order.iter().filter(|index| self.links[**index].why.is_on() && self.links[**index].why != Why::Added);
@@ -153,43 +163,56 @@ impl Chain {
                 let verdict = request.judging(Stage::Validating, &link.name, || plugin.validate(request, cluster));
                 request.journal.decide(None, verdict)?;
             } else {
-                request.journal.skipped(Stage::Validating, &link.name, link.why);
+                request.journal.skipped(Stage::Validating, &link.name, Skip::PluginOff(link.why));
             }
         }
         Ok(())
     }
 
     fn mutate_once(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        let take_turn = |(link, plugin): (&Link, &dyn Plugin), request: &mut Request| {
-            if !link.why.is_on() {
-                request.journal.skipped(Stage::Mutating, &link.name, link.why);
-                return Ok(());
-            }
-            let verdict = request.changing(Stage::Mutating, &link.name, |request| plugin.mutate(request, cluster));
-            request.journal.decide(None, verdict)
-        };
         let Some(turns) = &self.turns else {
-            return self.phase(Phase::Mutating).try_for_each(|link| take_turn(link, request));
+            for (link, plugin) in self.phase(Phase::Mutating) {
+                take_turn(link, plugin, request, cluster)?;
+            }
+            return Ok(());
         };
-        turns.iter().try_for_each(|turn| {
+        for turn in turns.iter() {
+            let Some((link, plugin)) = self.phase(Phase::Mutating).find(|(link, _)| link.name == turn.plugin) else {
+                continue;
+            };
             request.member.clone_from(&turn.member);
-            let link = self.phase(Phase::Mutating).find(|(link, _)| link.name == turn.plugin);
-            link.map_or(Ok(()), |link| take_turn(link, request))
-        })
+            let before = request.object.clone();
+            take_turn(link, plugin, request, cluster)?;
+            let round = if request.second_round { 2 } else { 1 };
+            if let Some(undo) = &self.undo
+                && let Some((before, after)) = before.zip(request.object_mut())
+            {
+                undo.after_turn(turn, round, &before, after);
+            }
+        }
+        Ok(())
     }
 
     fn phase(&self, phase: Phase) -> impl Iterator<Item = (&Link, &dyn Plugin)> {
         self.links.iter().filter_map(move |link| Some((link, link.in_phase(phase)?)))
     }
 
-    fn position(&self, name: &str) -> Result<usize, StartupError> {
+    /// The place of a plugin that the constraint at that index names.
+    fn position(&self, name: &str, constraint: usize) -> Result<usize, StartupError> {
         self.links.iter().position(|link| link.name == name).ok_or_else(|| {
             let near = nearest(name, self.links.iter().map(|link| link.name.as_str()));
-            let hints = near.map(|near| format!("did you mean {near:?}?")).into_iter().collect();
-            StartupError {
-                message: format!("the chain's constraints name the plugin {name:?}, which is unknown"),
-                hints,
-            }
+            let message = format!("the chain's constraints name the plugin {name:?}, which is unknown");
+            StartupError::new(StartupCause::Constraint(constraint), message)
+                .with_hints(near.map(|near| format!("did you mean {near:?}?")))
         })
     }
+}
+
+fn take_turn(link: &Link, plugin: &dyn Plugin, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+    if !link.why.is_on() {
+        request.journal.skipped(Stage::Mutating, &link.name, Skip::PluginOff(link.why));
+        return Ok(());
+    }
+    let verdict = request.changing(Stage::Mutating, &link.name, |request| plugin.mutate(request, cluster));
+    request.journal.decide(None, verdict)
 }

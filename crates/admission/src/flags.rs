@@ -6,6 +6,7 @@ mod values;
 pub use plugins::{Selection, Why};
 pub use values::parse_bool;
 
+use crate::StartupError;
 use kadmit_api::{Change, Features, GateError, Release, go};
 use std::{collections::BTreeMap, fmt};
 
@@ -35,16 +36,6 @@ const MODELLED: &[&str] = &[
 /// The flags whose value is a line of CSV. So quotes that no shell has removed make one name of `"A,B"`.
 const CSV: [&str; 3] = ["admission-control", "disable-admission-plugins", "enable-admission-plugins"];
 
-/// Why the server does not start.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct StartupError {
-    /// kube-apiserver's own words, wherever it has any.
-    pub message: String,
-    /// What kadmit can add to them.
-    pub hints: Vec<String>,
-}
-
 /// The flags of one server, in the order given, each by its name without dashes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags(Vec<(String, String)>);
@@ -59,7 +50,7 @@ impl Flags {
             else {
                 if let Some(letter) = argument.strip_prefix('-').and_then(|rest| rest.chars().next()) {
                     let message = format!("unknown shorthand flag: '{letter}' in {argument}");
-                    return Err(StartupError { message, hints: vec!["a flag begins with two dashes".to_owned()] });
+                    return Err(StartupError::in_flags(message).with_hints(["a flag begins with two dashes"]));
                 }
                 strays.push(argument);
                 continue;
@@ -70,7 +61,7 @@ impl Flags {
                 return Err(unknown(written, release));
             };
             let value = value.or_else(|| if takes_value { arguments.next() } else { Some("true") });
-            let value = value.ok_or_else(|| format!("flag needs an argument: --{written}"))?;
+            let value = value.ok_or_else(|| StartupError::in_flags(format!("flag needs an argument: --{written}")))?;
             if CSV.contains(&name.as_str()) {
                 values::csv(value).map_err(|why| invalid_argument(&name, value, why))?;
             }
@@ -141,14 +132,16 @@ impl Flags {
         let mut features = Features::new(release);
         let late = features.has(GATES_CHECKED_LATE);
         let written = self.last("feature-gates").unwrap_or_default();
-        let fault = |why: String| if late { why.into() } else { invalid_argument("feature-gates", written, why) };
+        let fault = |why: String| {
+            if late { StartupError::in_flags(why) } else { invalid_argument("feature-gates", written, why) }
+        };
         let mut settings = Vec::new();
         for setting in self.list("feature-gates").into_iter().filter(|setting| !setting.is_empty()) {
             let (name, value) =
                 setting.split_once('=').ok_or_else(|| fault(format!("missing bool value for {}", setting.trim())))?;
             let (name, value) = (name.trim().trim_start_matches("kube:"), value.trim());
             if let Some((component, _)) = name.split_once(':').filter(|_| late) {
-                return Err(format!("component not registered: {component}").into());
+                return Err(StartupError::in_flags(format!("component not registered: {component}")));
             }
             let on = parse_bool(value).map_err(|why| fault(format!("invalid value of {name}={value}, err: {why}")))?;
             settings.push((name, on));
@@ -184,7 +177,7 @@ fn unknown(name: &str, release: Release) -> StartupError {
     } else {
         nearest(name, known(Some(release)).map(|(name, _)| name)).map(|near| format!("did you mean --{near}?"))
     };
-    StartupError { message: format!("unknown flag: --{name}"), hints: hint.into_iter().collect() }
+    StartupError::in_flags(format!("unknown flag: --{name}")).with_hints(hint)
 }
 
 fn no_flags(arguments: &[&str]) -> StartupError {
@@ -194,10 +187,7 @@ fn no_flags(arguments: &[&str]) -> StartupError {
     } else {
         "a flag begins with `--`; between YAML's brackets, put quotes around one that has commas"
     };
-    StartupError {
-        message: format!("\"kube-apiserver\" does not take any arguments, got [{quoted}]"),
-        hints: vec![hint.to_owned()],
-    }
+    StartupError::in_flags(format!("\"kube-apiserver\" does not take any arguments, got [{quoted}]")).with_hints([hint])
 }
 
 /// The known name that a misspelt one most likely stands for.
@@ -210,19 +200,5 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 
 /// The error about a flag's value.
 fn invalid_argument(name: &str, value: &str, why: impl fmt::Display) -> StartupError {
-    format!("invalid argument {} for \"--{name}\" flag: {why}", go::quote(value)).into()
+    StartupError::in_flags(format!("invalid argument {} for \"--{name}\" flag: {why}", go::quote(value)))
 }
-
-impl From<String> for StartupError {
-    fn from(message: String) -> Self {
-        Self { message, hints: Vec::new() }
-    }
-}
-
-impl fmt::Display for StartupError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for StartupError {}

@@ -1,7 +1,7 @@
 //! Collects all that a request gives rise to besides its answer: warnings, annotations, notes, calls and the trace.
 
-use crate::{Phase, Stage, Trace, Verdict, trace::Recorder};
-use kadmit_api::{Object, Status};
+use crate::{Phase, Reason, Skip, Stage, Trace, Verdict, trace::Recorder};
+use kadmit_api::{Object, RefusalKind, Status};
 use serde::Serialize;
 use std::{
     cell::RefCell,
@@ -62,6 +62,13 @@ pub struct Refusal {
     pub status: Status,
 }
 
+impl Refusal {
+    /// Whether a policy refused because it could not be evaluated, and not because a validation is false.
+    pub fn is_evaluation_error(&self) -> bool {
+        self.status.grounds.kind == RefusalKind::EvaluationError
+    }
+}
+
 impl Journal {
     /// A journal that keeps a trace or not, and that ends the request at its first refusal or goes on past it.
     pub fn new(traced: bool, past_refusals: bool) -> Self {
@@ -104,18 +111,23 @@ impl Journal {
         push_new(&mut self.record.borrow_mut().not_evaluated, webhook.to_owned());
     }
 
-    /// Gives the current entry of the trace a reason.
-    pub fn because(&self, reason: impl fmt::Display) {
-        self.trace(|recorder| recorder.because(reason.to_string()));
+    /// Gives the current entry of the trace a reason, which is made only if a trace is wanted.
+    pub fn reason(&self, reason: impl FnOnce() -> Reason) {
+        self.trace(|recorder| recorder.add_reason(reason()));
+    }
+
+    /// Gives the current entry of the trace a reason that is only for people to read.
+    pub fn because(&self, remark: impl fmt::Display) {
+        self.reason(|| Reason::Remark(remark.to_string()));
     }
 
     /// Marks the current entry of the trace as skipped.
-    pub fn skip(&self, why: impl fmt::Display) {
-        self.trace(|recorder| recorder.skip(why.to_string()));
+    pub fn skip(&self, why: Skip) {
+        self.trace(|recorder| recorder.skip(why));
     }
 
     /// Adds an entry for something that did not run.
-    pub fn skipped(&self, stage: Stage, name: &str, why: impl fmt::Display) {
+    pub fn skipped(&self, stage: Stage, name: &str, why: Skip) {
         self.open(stage, name, None);
         self.skip(why);
         self.trace(|recorder| recorder.close(None, None));

@@ -4,7 +4,7 @@ mod label_index;
 
 pub use label_index::LabelIndex;
 
-use crate::{Cluster, Operation, Request};
+use crate::{Cluster, Operation, Request, Skip};
 use kadmit_api::{
     Resource, Status, View,
     selector::Selector,
@@ -16,9 +16,7 @@ use kadmit_api::{
     },
 };
 use serde_json::Value;
-
-const NOT_THIS_NAMESPACE: &str = "namespaceSelector does not match";
-const NOT_THIS_OBJECT: &str = "objectSelector does not match";
+use std::sync::Arc;
 
 /// Compiled rules and selectors.
 #[derive(Debug)]
@@ -29,6 +27,9 @@ pub struct Matcher {
     equivalent: bool,
     namespaces: Result<Selector, String>,
     objects: Result<Selector, String>,
+    /// The two selectors as text, for the reason of a skip.
+    namespaces_text: Arc<str>,
+    objects_text: Arc<str>,
 }
 
 /// The labels that selectors look at, found once for a request.
@@ -50,18 +51,15 @@ impl<'a> Labels<'a> {
 }
 
 /// Whether a request matches.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Match<'a> {
     /// It does, as this version of its resource.
     As(&'a Resource),
     /// It does not, for this reason.
-    No(&'static str),
+    No(Skip),
 }
 
 impl Matcher {
-    /// The reason for a request of a resource or operation that the rules do not name.
-    pub const NO_RULE: &'static str = "no rule matches";
-
     /// For a mutating or validating webhook.
     pub fn of_webhook(webhook: &Value) -> Self {
         let webhook = ValidatingWebhook::of(webhook);
@@ -71,6 +69,8 @@ impl Matcher {
             equivalent: webhook.match_policy() == Some("Equivalent"),
             namespaces: selector(webhook.namespace_selector()),
             objects: selector(webhook.object_selector()),
+            namespaces_text: selector_text(webhook.namespace_selector()),
+            objects_text: selector_text(webhook.object_selector()),
         }
     }
 
@@ -84,6 +84,8 @@ impl Matcher {
             equivalent: resources.match_policy() == Some("Equivalent"),
             namespaces: selector(resources.namespace_selector()),
             objects: selector(resources.object_selector()),
+            namespaces_text: selector_text(resources.namespace_selector()),
+            objects_text: selector_text(resources.object_selector()),
         }
     }
 
@@ -111,25 +113,15 @@ impl Matcher {
     pub fn matches<'a>(&self, request: &Request<'a>, cluster: &dyn Cluster) -> Result<Match<'a>, Status> {
         let Some(matched) = self.rules.as_ref().map_or(Some(request.resource), |rules| self.first(rules, request))
         else {
-            return Ok(Match::No(Self::NO_RULE));
+            return Ok(Match::No(Skip::NoRule));
         };
         if self.first(&self.excluded, request).is_some() {
-            return Ok(Match::No("excludeResourceRules matches"));
+            return Ok(Match::No(Skip::Excluded));
         }
         match (self.selects_namespace(request, cluster), self.selects_object(request)) {
-            (Ok(false), _) => Ok(Match::No(NOT_THIS_NAMESPACE)),
-            (_, Ok(false)) => Ok(Match::No(NOT_THIS_OBJECT)),
+            (Ok(false), _) => Ok(Match::No(Skip::NamespaceSelector(self.namespaces_text.clone()))),
+            (_, Ok(false)) => Ok(Match::No(Skip::ObjectSelector(self.objects_text.clone()))),
             (namespace, object) => namespace.and(object).map(|_| Match::As(matched)),
-        }
-    }
-
-    /// The reason of a [`Match::No`], with the selector that it speaks of.
-    pub fn in_full(&self, why: &str) -> String {
-        match (why, &self.namespaces, &self.objects) {
-            (NOT_THIS_NAMESPACE, Ok(selector), _) | (NOT_THIS_OBJECT, _, Ok(selector)) => {
-                format!("{why} (`{selector}`)")
-            }
-            _ => why.to_owned(),
         }
     }
 
@@ -166,6 +158,10 @@ impl Matcher {
 
 fn selector(written: LabelSelector) -> Result<Selector, String> {
     written.present().map_or(Ok(Selector::default()), Selector::compile)
+}
+
+fn selector_text(written: LabelSelector) -> Arc<str> {
+    selector(written).unwrap_or_default().to_string().into()
 }
 
 #[derive(Debug)]

@@ -1,8 +1,8 @@
 //! A write, as plugins see it.
 
-use crate::{Journal, Stage, Verdict};
+use crate::{Journal, Reason, Stage, Verdict};
 use kadmit_api::{
-    Editor, Object, Resource, Status, User, View,
+    Editor, Object, ObjectRef, Resource, Status, User, View,
     view::{Stored, metadata, metadata_mut},
 };
 use serde::Serialize;
@@ -140,6 +140,21 @@ impl<'a> Request<'a> {
             member: None,
             memory: Vec::new(),
         }
+    }
+
+    /// Tells the trace which stored object the plugin follows.
+    pub fn because_of(&self, source: &Value) {
+        self.journal.reason(|| Reason::Source(ObjectRef::of(source)));
+    }
+
+    /// Tells the trace what the plugin found out about a stored object, such as "is the global default".
+    pub fn because_object(&self, source: &Value, finding: impl fmt::Display) {
+        self.journal.reason(|| Reason::Finding(ObjectRef::of(source), finding.to_string()));
+    }
+
+    /// Tells the trace that an object which the plugin needs does not exist.
+    pub fn because_missing(&self, object: &ObjectRef) {
+        self.journal.reason(|| Reason::Missing(object.clone()));
     }
 
     /// Whether the request is for that resource itself, and not a subresource.

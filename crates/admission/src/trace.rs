@@ -6,7 +6,8 @@ mod recorder;
 pub use change::{Change, diff};
 pub(crate) use recorder::Recorder;
 
-use kadmit_api::{Object, Status};
+use crate::{Reason, Skip};
+use kadmit_api::{Object, RefusalKind, Status};
 use serde::Serialize;
 
 /// What happened to a request, in order.
@@ -38,7 +39,7 @@ pub struct Entry {
     pub outcome: Outcome,
     /// Why it acted as it did, or was skipped.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub reasons: Vec<String>,
+    pub reasons: Vec<Reason>,
     /// Its own changes, which come before those of its children.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
@@ -133,6 +134,20 @@ impl Entry {
     pub fn walk(&self) -> impl Iterator<Item = &Self> {
         let mut waiting = vec![self];
         std::iter::from_fn(move || waiting.pop().inspect(|entry| waiting.extend(entry.children.iter().rev())))
+    }
+
+    /// Why it was skipped, if it was.
+    pub fn skip(&self) -> Option<&Skip> {
+        self.reasons.iter().find_map(|reason| match reason {
+            Reason::Skipped(skip) => Some(skip),
+            _ => None,
+        })
+    }
+
+    /// Whether it is a policy, binding or rule that could not be evaluated, whatever `failurePolicy` made of that.
+    pub fn is_evaluation_error(&self) -> bool {
+        let is_refused = self.refusal.as_ref().is_some_and(|it| it.grounds.kind == RefusalKind::EvaluationError);
+        is_refused || matches!(self.skip(), Some(Skip::ErrorIgnored(_)))
     }
 
     /// Whether its work is done by webhooks or policies.

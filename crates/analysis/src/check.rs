@@ -86,7 +86,6 @@ pub struct Checked {
 pub fn start(overrides: &Overrides, stubs: &Stubs) -> Result<Server, Problem> {
     let spec = ServerSpec::default();
     let server = spec.config(overrides)?.and_then(|mut config| {
-        config.tracks_ownership = overrides.live.is_some() || stubs.names().next().is_some();
         config.webhooks =
             Arc::new(Webhooks { stubs: stubs.clone(), live: overrides.live.clone(), otherwise: Reply::NotEvaluated });
         Server::start(config)

@@ -31,7 +31,7 @@ impl Sides {
     pub fn scenario(&self, mut scenario: Scenario) -> Result<Comparison, Problem> {
         let mut comparison = Comparison { name: scenario.name.clone(), ..Comparison::default() };
         let given = scenario.take_given()?;
-        let [from, to] = [scenario.start(&self.overrides[0], true)?, scenario.start(&self.overrides[1], true)?];
+        let [from, to] = [scenario.start(&self.overrides[0])?, scenario.start(&self.overrides[1])?];
         let sides = match (from, to) {
             (Ok(from), Ok(to)) => [from, to],
             (from, to) => {

@@ -2,6 +2,8 @@
 
 mod causes;
 mod history;
+mod undo;
+mod words;
 
 pub use causes::causes;
 

@@ -1,8 +1,9 @@
 //! Sends one request again and again, each time to a fork whose mutators take other turns.
 
-use kadmit_admission::{Entry, Mutator, Outcome, Stage, Trace};
+use kadmit_admission::{Entry, Mutator, Outcome, Skip, Stage, Trace, Undo};
 use kadmit_scenario::Target;
 use kadmit_server::{ApiRequest, Response, Server};
+use std::sync::Arc;
 
 /// A request, and the server as it was before it.
 #[derive(Clone, Copy)]
@@ -19,7 +20,12 @@ impl Replay<'_> {
     }
 
     pub(crate) fn with(&self, turns: &[Mutator], adjust: impl FnOnce(ApiRequest) -> ApiRequest) -> Response {
-        self.server.fork_with_turns(turns).handle(adjust(self.request.clone().traced(false)))
+        self.server.fork_with_turns(turns, None).handle(adjust(self.request.clone().traced(false)))
+    }
+
+    /// Every refusal, when `undo` takes changes back.
+    pub(crate) fn without(&self, turns: &[Mutator], undo: Arc<dyn Undo>) -> Response {
+        self.server.fork_with_turns(turns, Some(undo)).handle(self.request.clone().traced(false).past_refusals(true))
     }
 }
 
@@ -44,9 +50,7 @@ pub(crate) fn turns(trace: &Trace) -> Vec<Mutator> {
 }
 
 fn could_run(member: &Entry) -> bool {
-    let mut reasons = member.walk().flat_map(|entry| &entry.reasons);
-    member.outcome != Outcome::Skipped
-        || reasons.any(|why| why.contains("objectSelector") || why.contains("matchCondition"))
+    member.outcome != Outcome::Skipped || member.walk().filter_map(Entry::skip).any(Skip::depends_on_object)
 }
 
 /// The turns, with the one at `from` moved forward to `to`.

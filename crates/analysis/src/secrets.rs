@@ -56,7 +56,14 @@ impl Concealer {
     }
 
     fn strike_entry(&self, entry: &mut Entry) {
-        entry.reasons.iter_mut().chain(&mut entry.warnings).for_each(|text| self.strike(text));
+        for reason in &mut entry.reasons {
+            let mut text = reason.to_string();
+            self.strike(&mut text);
+            if text != reason.to_string() {
+                *reason = kadmit_admission::Reason::Remark(text);
+            }
+        }
+        entry.warnings.iter_mut().for_each(|text| self.strike(text));
         entry.refusal.iter_mut().for_each(|status| self.strike_status(status));
         entry.children.iter_mut().for_each(|child| self.strike_entry(child));
     }

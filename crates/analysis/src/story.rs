@@ -7,7 +7,6 @@ pub use blame::{Author, Blame};
 use kadmit_admission::{Change, Entry, Stage, Trace};
 use kadmit_api::{decode::Step, view::metadata_mut};
 use serde_json::Value;
-use std::fmt::Write;
 
 /// What happened to one object. The record of field ownership is left out.
 pub struct Story<'a> {
@@ -37,6 +36,8 @@ pub struct Moment<'a> {
 pub struct Edit<'a> {
     /// Its place, with list items by name: `spec.containers[app].image`.
     pub field: String,
+    /// For each step of its path, the name of the list item there, if that has one.
+    pub item_names: Vec<Option<String>>,
     /// The change.
     pub change: &'a Change,
     /// The mutators whose values it replaces or removes.
@@ -81,12 +82,13 @@ impl<'a> Story<'a> {
         };
         let mut edits = Vec::new();
         for change in entry.changes.iter().filter(|change| !is_ownership(&change.path.0)) {
-            let field = field_name(&self.object, change);
+            let item_names = item_names(&self.object, change);
+            let field = join_path(&change.path.0, &item_names);
             // Decoding only respells what the sender wrote, as when `0.5` becomes `500m`.
             let is_respelt = entry.stage == Stage::Decoding && change.before.is_some() && change.after.is_some();
             let overwrites = if is_respelt { Vec::new() } else { self.blame.record(change, author) };
             change.apply(&mut self.object);
-            edits.push(Edit { field, change, overwrites });
+            edits.push(Edit { field, item_names, change, overwrites });
         }
         self.moments.push(Moment { entry, depth, author, edits });
         watcher(self);
@@ -96,21 +98,38 @@ impl<'a> Story<'a> {
 
 /// The place of a change that is about to be made to this object, with list items by name.
 pub(crate) fn field_name(object: &Value, change: &Change) -> String {
-    let (mut name, mut value) = (String::new(), object);
+    join_path(&change.path.0, &item_names(object, change))
+}
+
+fn item_names(object: &Value, change: &Change) -> Vec<Option<String>> {
+    let mut names = Vec::new();
+    let mut value = object;
     for (index, step) in change.path.0.iter().enumerate() {
         value = match step {
             _ if index + 1 == change.path.0.len() => change.after.as_ref().or(change.before.as_ref()).unwrap_or(value),
             Step::Key(key) => &value[key],
             Step::Index(index) => &value[index],
         };
-        let _ = match (step, value["name"].as_str()) {
-            (Step::Key(key), _) if key.contains(['.', '[', ' ']) || key.is_empty() => write!(name, "[{key:?}]"),
-            (Step::Key(key), _) => write!(name, "{}{key}", if index == 0 { "" } else { "." }),
-            (Step::Index(_), Some(own)) => write!(name, "[{own}]"),
-            (Step::Index(index), None) => write!(name, "[{index}]"),
+        names.push(match step {
+            Step::Key(_) => None,
+            Step::Index(_) => value.get("name").and_then(Value::as_str).map(String::from),
+        });
+    }
+    names
+}
+
+fn join_path(path: &[Step], item_names: &[Option<String>]) -> String {
+    let mut text = String::new();
+    for (step, item_name) in path.iter().zip(item_names) {
+        text += &match (step, item_name) {
+            (Step::Key(key), _) if key.contains(['.', '[', ' ']) || key.is_empty() => format!("[{key:?}]"),
+            (Step::Key(key), _) if text.is_empty() => key.clone(),
+            (Step::Key(key), _) => format!(".{key}"),
+            (Step::Index(_), Some(name)) => format!("[{name}]"),
+            (Step::Index(index), None) => format!("[{index}]"),
         };
     }
-    name
+    text
 }
 
 fn is_ownership(path: &[Step]) -> bool {

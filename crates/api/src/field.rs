@@ -77,6 +77,8 @@ impl fmt::Display for Path<'_> {
 pub enum Problem {
     Required,
     Forbidden,
+    /// Forbidden by one of the server's flags, and not by the API.
+    ForbiddenByFlag,
     Invalid(BadValue),
     TypeInvalid(BadValue),
     NotSupported(BadValue),
@@ -161,7 +163,7 @@ impl Error {
                 Some(format!("{found}: must have at most 1 item"))
             }
             Problem::TooMany(found, most) => Some(format!("{found}: must have at most {most} items")),
-            Problem::Required | Problem::Forbidden | Problem::Internal => None,
+            Problem::Required | Problem::Forbidden | Problem::ForbiddenByFlag | Problem::Internal => None,
         };
         let detail = wording::in_release(&self.detail, features);
         let detail = Some(detail.as_str()).filter(|detail| !detail.is_empty());
@@ -176,7 +178,7 @@ impl Error {
     fn words(&self) -> (&'static str, &'static str) {
         match self.problem {
             Problem::Required => ("FieldValueRequired", "Required value"),
-            Problem::Forbidden => ("FieldValueForbidden", "Forbidden"),
+            Problem::Forbidden | Problem::ForbiddenByFlag => ("FieldValueForbidden", "Forbidden"),
             Problem::Invalid(_) => ("FieldValueInvalid", "Invalid value"),
             Problem::TypeInvalid(_) => ("FieldValueTypeInvalid", "Invalid value"),
             Problem::NotSupported(_) => ("FieldValueNotSupported", "Unsupported value"),

@@ -13,6 +13,7 @@ pub mod selector;
 pub mod view;
 
 mod features;
+mod grounds;
 mod quantity;
 mod release;
 mod resource;
@@ -21,6 +22,7 @@ mod time;
 mod user;
 
 pub use features::{Change, Features, Gate, GateError};
+pub use grounds::{Grounds, ObjectRef, RefusalKind};
 pub use quantity::{Format, Quantity, QuantityError};
 pub use release::{Release, Releases};
 pub use resource::{BuiltIn, Kind, Resource, intern};

@@ -1,6 +1,6 @@
 //! The server's refusals.
 
-use crate::{Features, Kind, field::Errors, go::quote};
+use crate::{Features, Grounds, Kind, ObjectRef, RefusalKind, decode::Location, field::Errors, go::quote};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::fmt;
@@ -21,6 +21,9 @@ pub struct Status {
     /// The object and the causes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Details>>,
+    /// What the refusal rests on. It is never sent.
+    #[serde(skip)]
+    pub grounds: Box<Grounds>,
 }
 
 /// What a [`Status`] is about.
@@ -61,7 +64,7 @@ pub struct Cause {
 impl Status {
     /// A refusal without details.
     pub fn new(code: u16, reason: &str, message: impl Into<String>) -> Self {
-        Self { code, reason: reason.to_owned(), message: message.into(), details: None }
+        Self { code, reason: reason.to_owned(), message: message.into(), ..Self::default() }
     }
 
     /// The 500 without a reason, which a plain Go error becomes.
@@ -82,7 +85,9 @@ impl Status {
             (_, "") => format!("{resource} is forbidden: {why}"),
             _ => format!("{resource} {} is forbidden: {why}", quote(name)),
         };
-        Self::new(403, "Forbidden", message).about(resource, name)
+        let mut status = Self::new(403, "Forbidden", message).about(resource, name);
+        status.grounds.detail = why.to_string();
+        status
     }
 
     /// 404.
@@ -105,11 +110,11 @@ impl Status {
     #[doc(hidden)]
     pub fn invalid(kind: &Kind, name: &str, errors: &Errors, features: &Features) -> Self {
         let message = format!("{} {} is invalid: {}", kind.qualified(), quote(name), errors.message(features));
-        let status = Self::new(422, "Invalid", message).about(&kind.qualified(), name);
-        errors
-            .0
-            .iter()
-            .fold(status, |status, error| status.with_cause(error.reason(), error.body(features), &error.field))
+        let mut status = Self::new(422, "Invalid", message).about(&kind.qualified(), name);
+        for error in &errors.0 {
+            status = status.with_cause(error.reason(), error.body(features), &error.field).with_field(&error.field);
+        }
+        status.with_kind(RefusalKind::InvalidFields)
     }
 
     /// 500, with a reason.
@@ -130,6 +135,29 @@ impl Status {
         let cause = Cause { reason: reason.to_owned(), message: message.into(), field: field.to_owned() };
         self.details.get_or_insert_default().causes.push(cause);
         self
+    }
+
+    /// Says in its grounds what went wrong.
+    pub fn with_kind(mut self, kind: RefusalKind) -> Self {
+        self.grounds.kind = kind;
+        self
+    }
+
+    /// Adds to its grounds an object that it follows from.
+    pub fn with_source(mut self, source: ObjectRef) -> Self {
+        self.grounds.sources.push(source);
+        self
+    }
+
+    /// Adds to its grounds a field that it is about, such as `spec.containers[0].image`.
+    pub fn with_field(mut self, path: impl fmt::Display) -> Self {
+        self.grounds.fields.push(Location::parse(&path.to_string()));
+        self
+    }
+
+    /// The message without the opening words that name the object, which may have a generated name.
+    pub fn detail(&self) -> &str {
+        if self.grounds.detail.is_empty() { &self.message } else { &self.grounds.detail }
     }
 
     /// The body of the response.

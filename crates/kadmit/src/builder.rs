@@ -19,7 +19,6 @@ pub struct Builder {
     constraints: Vec<Constraint>,
     plugins: Vec<Arc<dyn Plugin>>,
     webhooks: Closures,
-    without_managed_fields: bool,
 }
 
 impl Builder {
@@ -68,15 +67,9 @@ impl Builder {
         self
     }
 
-    /// Whether `managedFields` are kept, as they are by default. Writes are quicker without them, but an apply then
-    /// finds no conflict with an earlier create, update or patch.
-    pub fn managed_fields(self, keep: bool) -> Self {
-        Self { without_managed_fields: !keep, ..self }
-    }
-
     /// Starts a fresh server, with a virtual clock and seeded names.
     pub fn start(self) -> Result<Server, Error> {
-        let refused = |error: kadmit_admission::flags::StartupError| Error::Startup(error.message);
+        let refused = |error: kadmit_admission::StartupError| Error::Startup(error.message);
         kadmit_server::Server::start(self.config()?).map(Server::new).map_err(refused)
     }
 
@@ -93,7 +86,6 @@ impl Builder {
         let mut config = config.map_err(|error| Error::Startup(error.message))?;
         config.admission_config = self.admission_config.or(config.admission_config);
         (config.plugins, config.webhooks) = (self.plugins, Arc::new(self.webhooks));
-        config.tracks_ownership = !self.without_managed_fields;
         Ok(config)
     }
 }

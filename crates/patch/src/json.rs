@@ -13,22 +13,53 @@ const WORK_LIMIT: usize = 20_000_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum JsonPatchError {
     /// It is not a list of objects.
-    Undecodable(String),
-    /// One of its operations does not apply.
+    Undecodable(NotAPatch),
+    /// A `test` operation found another value, which a mutating policy takes as "nothing to do".
+    TestFailed(String),
+    /// One of its other operations does not apply.
     Failed(String),
 }
 
+/// JSON of the wrong type, in the place of a patch or of one of its operations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotAPatch {
+    found: &'static str,
+    is_operation: bool,
+}
+
+impl NotAPatch {
+    /// Go's error, which names the Go type that a patch or an operation was to be decoded into.
+    pub fn message(self, patch_type: &str, operation_type: &str) -> String {
+        let wanted = if self.is_operation { operation_type } else { patch_type };
+        format!("json: cannot unmarshal {} into Go value of type {wanted}", self.found)
+    }
+}
+
+impl fmt::Display for NotAPatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message("jsonpatch.Patch", "jsonpatch.Operation"))
+    }
+}
+
 impl JsonPatchError {
-    /// Whether a `test` operation found another value, which a mutating policy takes as "nothing to do".
+    /// Whether a `test` operation found another value.
     pub fn is_failed_test(&self) -> bool {
-        matches!(self, Self::Failed(why) if why.ends_with(": test failed"))
+        matches!(self, Self::TestFailed(_))
+    }
+}
+
+impl From<String> for JsonPatchError {
+    fn from(why: String) -> Self {
+        Self::Failed(why)
     }
 }
 
 impl fmt::Display for JsonPatchError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Undecodable(why) | Self::Failed(why)) = self;
-        f.write_str(why)
+        match self {
+            Self::Undecodable(why) => why.fmt(f),
+            Self::TestFailed(why) | Self::Failed(why) => f.write_str(why),
+        }
     }
 }
 
@@ -39,24 +70,23 @@ pub fn json(target: &mut Value, operations: &Value) -> Result<(), JsonPatchError
     let operations = match operations {
         Value::Null => return Ok(()),
         Value::Array(operations) => operations,
-        other => return Err(undecodable(other, "Patch")),
+        other => return Err(JsonPatchError::Undecodable(NotAPatch { found: type_name(other), is_operation: false })),
     };
     if let Some(other) = operations.iter().find(|it| !it.is_object() && !it.is_null()) {
-        return Err(undecodable(other, "Operation"));
+        return Err(JsonPatchError::Undecodable(NotAPatch { found: type_name(other), is_operation: true }));
     }
     let mut patcher = Patcher { target, copied: 0, work: 0 };
-    operations.iter().try_for_each(|operation| patcher.run(operation)).map_err(JsonPatchError::Failed)
+    operations.iter().try_for_each(|operation| patcher.run(operation))
 }
 
-fn undecodable(found: &Value, wanted: &str) -> JsonPatchError {
-    let found = match found {
+fn type_name(value: &Value) -> &'static str {
+    match value {
         Value::Object(_) => "object",
         Value::Array(_) => "array",
         Value::String(_) => "string",
         Value::Bool(_) => "bool",
         _ => "number",
-    };
-    JsonPatchError::Undecodable(format!("json: cannot unmarshal {found} into Go value of type jsonpatch.{wanted}"))
+    }
 }
 
 struct Patcher<'a> {
@@ -66,9 +96,9 @@ struct Patcher<'a> {
 }
 
 impl Patcher<'_> {
-    fn run(&mut self, operation: &Value) -> Result<(), String> {
+    fn run(&mut self, operation: &Value) -> Result<(), JsonPatchError> {
         if self.work > WORK_LIMIT {
-            return Err(format!("the patch moves more than {WORK_LIMIT} values, which is kadmit's limit"));
+            return Err(format!("the patch moves more than {WORK_LIMIT} values, which is kadmit's limit").into());
         }
         let verb = operation["op"].as_str().unwrap_or("unknown");
         let pointer = |key: &str| {
@@ -82,15 +112,16 @@ impl Patcher<'_> {
             })
         };
         let value = &operation["value"];
-        match verb {
+        let applied = match verb {
             "add" => self.add(pointer("path")?, value),
             "remove" => self.remove(pointer("path")?),
             "replace" => self.replace(pointer("path")?, value),
             "move" => self.relocate(pointer("from")?, pointer("path")?),
             "copy" => self.copy(pointer("from")?, pointer("path")?),
-            "test" => self.test(pointer("path")?, value),
+            "test" => return self.test(pointer("path")?, value),
             _ => Err(format!("Unexpected kind: {verb}")),
-        }
+        };
+        applied.map_err(JsonPatchError::Failed)
     }
 
     fn add(&mut self, path: &str, value: &Value) -> Result<(), String> {
@@ -137,14 +168,18 @@ impl Patcher<'_> {
         place.insert(value).map_err(|why| format!("error while adding value during copy: {why}"))
     }
 
-    fn test(&mut self, path: &str, wanted: &Value) -> Result<(), String> {
+    fn test(&mut self, path: &str, wanted: &Value) -> Result<(), JsonPatchError> {
         let holds = if path.is_empty() {
             self.target == wanted
         } else {
             let place = self.place(path).ok_or_else(|| missing("test", "is missing path", path))?;
             place.get().map_err(|why| format!("error in test for path: '{path}': {why}"))? == wanted
         };
-        if holds { Ok(()) } else { Err(format!("testing value {path} failed: test failed")) }
+        if holds {
+            Ok(())
+        } else {
+            Err(JsonPatchError::TestFailed(format!("testing value {path} failed: test failed")))
+        }
     }
 
     /// Whatever comes before the first slash is ignored.

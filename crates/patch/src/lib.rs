@@ -6,6 +6,6 @@ mod json;
 mod merge;
 mod strategic;
 
-pub use json::{JsonPatchError, json};
+pub use json::{JsonPatchError, NotAPatch, json};
 pub use merge::merge;
-pub use strategic::strategic;
+pub use strategic::{StrategicPatchError, strategic};

@@ -1,11 +1,15 @@
 //! Strategic merge patch: a merge patch in which lists merge by key, and `$` directives say the rest.
 
+use StrategicPatchError::{Failed, MalformedDirective};
 use kadmit_api::{
     Release, go,
     schema::{Merging, Shape, Struct},
 };
 use serde_json::{Map, Value};
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+};
 
 const PATCH: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";
@@ -14,11 +18,34 @@ const DELETE_FROM: &str = "$deleteFromPrimitiveList/";
 
 type Fields = Map<String, Value>;
 
+/// Why a strategic patch was not applied, in the server's words.
+#[derive(Debug, PartialEq, Eq)]
+pub enum StrategicPatchError {
+    /// This directive, such as `retainKeys`, is of the wrong type.
+    MalformedDirective(&'static str),
+    /// The patch does not fit the object.
+    Failed(String),
+}
+
+impl fmt::Display for StrategicPatchError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MalformedDirective(directive) => write!(f, "invalid patch format of {directive}"),
+            Self::Failed(why) => f.write_str(why),
+        }
+    }
+}
+
 /// Applies a strategic patch to an object of that struct. After an error the target may be half patched.
-pub fn strategic(target: &mut Value, patch: &Value, schema: &'static Struct, release: Release) -> Result<(), String> {
+pub fn strategic(
+    target: &mut Value,
+    patch: &Value,
+    schema: &'static Struct,
+    release: Release,
+) -> Result<(), StrategicPatchError> {
     match (target, patch) {
         (Value::Object(target), Value::Object(patch)) => Rule::of(Shape::Struct(schema), release).map(target, patch),
-        _ => Err("invalid JSON document".to_owned()),
+        _ => Err(Failed("invalid JSON document".to_owned())),
     }
 }
 
@@ -53,19 +80,19 @@ impl Rule {
         self.merging.map_or("", |merging| merging.merge_key)
     }
 
-    fn map(self, target: &mut Fields, patch: &Fields) -> Result<(), String> {
+    fn map(self, target: &mut Fields, patch: &Fields) -> Result<(), StrategicPatchError> {
         if let Some(directive) = patch.get(PATCH) {
             *target = match directive.as_str() {
                 Some("replace") => patch.clone(),
                 Some("delete") => Fields::new(),
-                _ => return Err(unknown_directive(directive, &patch.clone().into())),
+                _ => return Err(Failed(unknown_directive(directive, &patch.clone().into()))),
             };
             target.remove(PATCH);
             return Ok(());
         }
         retain_keys(target, patch)?;
         for (name, order) in patch.iter().filter_map(|(key, it)| Some((key.strip_prefix(SET_ORDER)?, it))) {
-            let order = order.as_array().ok_or("invalid patch format of setElementOrder")?;
+            let order = order.as_array().ok_or(MalformedDirective("setElementOrder"))?;
             self.field(name).ordered_list(target, name, patch.get(name), order)?;
         }
         let is_done = |key: &str| {
@@ -85,7 +112,7 @@ impl Rule {
         Ok(())
     }
 
-    fn entry(self, parent: &mut Fields, key: &str, change: &Value) -> Result<(), String> {
+    fn entry(self, parent: &mut Fields, key: &str, change: &Value) -> Result<(), StrategicPatchError> {
         match (parent.get_mut(key), change) {
             (_, Value::Null) => drop(parent.remove(key)),
             (Some(Value::Object(fields)), Value::Object(changes)) if self.merging.is_some_and(|it| it.replace) => {
@@ -101,7 +128,7 @@ impl Rule {
         Ok(())
     }
 
-    fn list(self, items: &mut Vec<Value>, changes: &[Value]) -> Result<(), String> {
+    fn list(self, items: &mut Vec<Value>, changes: &[Value]) -> Result<(), StrategicPatchError> {
         if !self.merging.is_some_and(|merging| merging.merge) {
             *items = changes.to_vec();
             return Ok(());
@@ -109,7 +136,7 @@ impl Rule {
         let mut sorts = items.iter().chain(changes).map(std::mem::discriminant);
         if sorts.next().is_some_and(|first| sorts.any(|sort| sort != first)) {
             let lists = [items.clone(), changes.to_vec()].map(|list| go::plain(&list.into()));
-            return Err(format!("list element types are not identical: {}", go::list(lists)));
+            return Err(Failed(format!("list element types are not identical: {}", go::list(lists))));
         }
         let (directives, changes): (Vec<_>, Vec<_>) = changes.iter().partition(|it| it.get(PATCH).is_some());
         let mut replaces = false;
@@ -120,8 +147,8 @@ impl Rule {
                     items.retain(|item| self.identity(item) != Ok(unwanted));
                 }
                 Some("replace") => replaces = true,
-                Some("merge") => return Err("merging lists cannot yet be specified in the patch".to_owned()),
-                _ => return Err(unknown_directive(&directive[PATCH], directive)),
+                Some("merge") => return Err(Failed("merging lists cannot yet be specified in the patch".to_owned())),
+                _ => return Err(Failed(unknown_directive(&directive[PATCH], directive))),
             }
         }
         if replaces {
@@ -152,17 +179,17 @@ impl Rule {
         name: &str,
         change: Option<&Value>,
         order: &[Value],
-    ) -> Result<(), String> {
-        let changes = change.map(|it| it.as_array().ok_or("invalid patch format of setElementOrder")).transpose()?;
+    ) -> Result<(), StrategicPatchError> {
+        let changes = change.map(|it| it.as_array().ok_or(MalformedDirective("setElementOrder"))).transpose()?;
         if let Some(changes) = changes.filter(|_| !order.is_empty()) {
             let mut listed = order.iter().map(|item| self.identity(item));
             for change in changes.iter().filter(|change| change.get(PATCH).is_none()) {
                 let identity = self.identity(change)?;
                 if !listed.any(|it| it == Ok(identity)) {
                     let [changes, order] = [changes, order].map(|list| go::plain(&list.into()));
-                    return Err(format!(
+                    return Err(Failed(format!(
                         "The order in patch list:\n{changes}\n doesn't match $setElementOrder list:\n{order}\n"
-                    ));
+                    )));
                 }
             }
         }
@@ -183,7 +210,7 @@ impl Rule {
         items: &mut Vec<Value>,
         order: impl IntoIterator<Item = &'a Value>,
         before: &[Value],
-    ) -> Result<(), String> {
+    ) -> Result<(), StrategicPatchError> {
         let (wanted, old) = (self.places(order)?, self.places(before)?);
         let place = |places: &HashMap<&Value, usize>, item: &Value| places.get(self.identity(item).ok()?).copied();
         let (mut named, mut others): (Vec<_>, Vec<_>) = items.drain(..).partition(|it| place(&wanted, it).is_some());
@@ -200,7 +227,10 @@ impl Rule {
     }
 
     /// Where each identity first occurs.
-    fn places<'a>(self, items: impl IntoIterator<Item = &'a Value>) -> Result<HashMap<&'a Value, usize>, String> {
+    fn places<'a>(
+        self,
+        items: impl IntoIterator<Item = &'a Value>,
+    ) -> Result<HashMap<&'a Value, usize>, StrategicPatchError> {
         let mut places = HashMap::new();
         for (place, item) in items.into_iter().enumerate() {
             places.entry(self.identity(item)?).or_insert(place);
@@ -208,21 +238,21 @@ impl Rule {
         Ok(places)
     }
 
-    fn identity(self, item: &Value) -> Result<&Value, String> {
+    fn identity(self, item: &Value) -> Result<&Value, StrategicPatchError> {
         match self.key() {
             "" => Ok(item),
             key => item
                 .get(key)
-                .ok_or_else(|| format!("map: {} does not contain declared merge key: {key}", go::plain(item))),
+                .ok_or_else(|| Failed(format!("map: {} does not contain declared merge key: {key}", go::plain(item)))),
         }
     }
 }
 
-fn retain_keys(target: &mut Fields, patch: &Fields) -> Result<(), String> {
+fn retain_keys(target: &mut Fields, patch: &Fields) -> Result<(), StrategicPatchError> {
     let Some(kept) = patch.get(RETAIN_KEYS) else { return Ok(()) };
     let is_kept = |key: &str| kept.as_array().is_some_and(|kept| kept.iter().any(|it| it == key));
     if !kept.is_array() || patch.iter().any(|(key, it)| !it.is_null() && !key.starts_with('$') && !is_kept(key)) {
-        return Err("invalid patch format of retainKeys".to_owned());
+        return Err(MalformedDirective("retainKeys"));
     }
     target.retain(|key, _| is_kept(key));
     Ok(())

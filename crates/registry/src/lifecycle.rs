@@ -3,7 +3,7 @@
 use crate::{Context, Strategy};
 use kadmit_api::{
     Change, Kind, Release, Status,
-    field::{Error, Errors},
+    field::{Error, Errors, Problem},
     view::{metadata, metadata_mut},
 };
 use serde_json::Value;
@@ -60,7 +60,7 @@ fn excuse(errors: &mut Errors, stored: &Errors, context: &Context) {
         let is_old = |old: &Error| {
             (&old.problem, &old.detail) == (&error.problem, &error.detail) && unnumbered(old) == unnumbered(error)
         };
-        let is_excused = !error.detail.ends_with("by cluster policy") && stored.0.iter().any(is_old);
+        let is_excused = error.problem != Problem::ForbiddenByFlag && stored.0.iter().any(is_old);
         if is_excused {
             let (kind, field) = (context.resource.kind.name, &error.field);
             (context.note)(format!(

@@ -109,8 +109,8 @@ fn write_moment(page: &mut Page, indent: usize, moment: &Moment, object: &Value,
         _ => (FAINT, "·", String::new()),
     };
     page.gap(indent).put(style, format_args!("{mark} {}", entry.name));
-    let remarks: Vec<&str> =
-        std::iter::once(&word).chain(&entry.reasons).map(String::as_str).filter(|it| !it.is_empty()).collect();
+    let reasons = entry.reasons.iter().map(ToString::to_string);
+    let remarks: Vec<String> = std::iter::once(word.clone()).chain(reasons).filter(|it| !it.is_empty()).collect();
     if let Some((first, rest)) = remarks.split_first() {
         let separator = if word.is_empty() { "; " } else { ": " };
         let rest = if rest.is_empty() { String::new() } else { format!("{separator}{}", rest.join("; ")) };

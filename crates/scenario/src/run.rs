@@ -4,7 +4,7 @@ use crate::{
     Failure, Overrides, Scenario, Started, Step, Target,
     read::{Place, Problem},
 };
-use kadmit_admission::flags::StartupError;
+use kadmit_admission::StartupError;
 use kadmit_api::view::metadata;
 use kadmit_server::{Expansion, Response, Rollout, Server};
 use std::collections::HashSet;
@@ -16,8 +16,6 @@ pub struct RunOptions {
     pub overrides: Overrides,
     /// Whether every response has a trace.
     pub traced: bool,
-    /// Whether objects are shown whole, with their `managedFields`.
-    pub shows_ownership: bool,
     /// Whether a note fails the scenario.
     pub strict: bool,
 }
@@ -77,7 +75,7 @@ impl Scenario {
         report: &mut dyn FnMut(&mut StepResult, &Server),
         outcome: &mut Outcome,
     ) -> Result<(), Problem> {
-        let started = self.start(&options.overrides, options.shows_ownership)?;
+        let started = self.start(&options.overrides)?;
         outcome.startup_error = started.as_ref().err().cloned();
         if let Some(text) = self.startup_error.value.as_str() {
             let actual = outcome.startup_error.as_ref().map(|error| error.message.as_str());

@@ -5,14 +5,11 @@ use crate::{
     read::{self, Document, Item, Node, Place, Problem, Source},
     step::objects_of,
 };
-use kadmit_admission::{Reply, flags::StartupError};
+use kadmit_admission::{Reply, StartupError};
 use kadmit_api::view;
 use kadmit_server::{ApiRequest, PatchType, Response, Server};
 use serde_json::{Value, json};
 use std::{collections::BTreeSet, sync::Arc};
-
-/// A scenario that never uses one of these words has no way to see `managedFields`, and need not pay for them.
-const SEES_OWNERSHIP: [&str; 6] = ["apply", "managedFields", "Webhook", "AdmissionPolicy", "file", "state:"];
 
 /// One scenario of a file. Its steps are read as they are wanted.
 #[derive(Debug)]
@@ -129,13 +126,8 @@ impl Scenario {
         self.given().inspect(|_| self.given.value = Value::Null)
     }
 
-    /// Starts its server, or gives the server's refusal to start. `shows_ownership` says that the caller shows
-    /// `managedFields`, whether or not the scenario looks at them.
-    pub fn start(
-        &self,
-        overrides: &Overrides,
-        shows_ownership: bool,
-    ) -> Result<Result<Started, StartupError>, Problem> {
+    /// Starts its server, or gives the server's refusal to start.
+    pub fn start(&self, overrides: &Overrides) -> Result<Result<Started, StartupError>, Problem> {
         let given = self.given()?;
         let assumed = given.iter().filter(|_| !self.creations.is_empty()).map(|it| view::metadata(&it.value).name());
         let assumed: Vec<String> = assumed
@@ -144,8 +136,6 @@ impl Scenario {
         let webhooks =
             Webhooks { stubs: self.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable };
         let server = self.server.config(overrides)?.and_then(|mut config| {
-            let text = self.place.source().text();
-            config.tracks_ownership = shows_ownership || SEES_OWNERSHIP.iter().any(|word| has_word(text, word));
             config.webhooks = Arc::new(webhooks.clone());
             Server::start(config)
         });
@@ -216,10 +206,4 @@ fn is_unversioned(document: &Document) -> bool {
 fn looks_like_head(head: &Value) -> bool {
     let version = view::read::<&str>(head, "apiVersion");
     version.starts_with("kadmit") || (head["kind"] == "Scenario" && !version.contains('.'))
-}
-
-/// `file` is no word of `seccompProfile`.
-fn has_word(text: &str, word: &str) -> bool {
-    let is_capital = word.starts_with(char::is_uppercase);
-    memchr::memmem::find_iter(text.as_bytes(), word).any(|at| is_capital || !text[..at].ends_with(char::is_alphabetic))
 }

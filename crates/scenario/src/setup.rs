@@ -6,10 +6,7 @@ use crate::{
     format,
     read::{Node, Place, Problem, only_document},
 };
-use kadmit_admission::{
-    Constraint, WebhookTransport,
-    flags::{Flags, StartupError},
-};
+use kadmit_admission::{Constraint, StartupError, WebhookTransport, flags::Flags};
 use kadmit_api::Release;
 use kadmit_server::Config;
 use serde::Deserialize;

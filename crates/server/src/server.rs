@@ -1,7 +1,7 @@
 //! One simulated control plane.
 
 use crate::{ApiRequest, Catalog, Response, actions::Issuer, authorizer::Authorizer, pipeline};
-use kadmit_admission::{Chain, Mutator, WebhookTransport, flags::Flags};
+use kadmit_admission::{Chain, Mutator, Undo, WebhookTransport, flags::Flags};
 use kadmit_api::{Features, Time};
 use kadmit_registry::Settings;
 use kadmit_store::Store;
@@ -35,7 +35,6 @@ pub(crate) struct Fixed {
     pub(crate) settings: Settings,
     pub(crate) authorizer: Authorizer,
     pub(crate) issuer: Issuer,
-    pub(crate) tracks_ownership: bool,
     pub(crate) notes: Vec<String>,
 }
 
@@ -59,10 +58,10 @@ impl Server {
         }
     }
 
-    /// A fork whose mutating phase has just these turns.
-    pub fn fork_with_turns(&self, turns: &[Mutator]) -> Self {
+    /// A fork whose mutating phase has just these turns, after each of which `undo` may take changes back.
+    pub fn fork_with_turns(&self, turns: &[Mutator], undo: Option<Arc<dyn Undo>>) -> Self {
         let fork = self.fork();
-        Self { chain: fork.chain.with_turns(turns), ..fork }
+        Self { chain: fork.chain.with_turns(turns, undo), ..fork }
     }
 
     /// Moves the virtual clock on.

@@ -8,10 +8,7 @@ mod gates;
 pub use chain::registrations;
 
 use crate::{Server, actions::Issuer, authorizer::Authorizer, server::Fixed};
-use kadmit_admission::{
-    Constraint, Plugin, Unreachable, WebhookTransport,
-    flags::{Flags, StartupError},
-};
+use kadmit_admission::{Constraint, Plugin, StartupError, Unreachable, WebhookTransport, flags::Flags};
 use kadmit_api::{Release, Time, go};
 use kadmit_registry::Settings;
 use kadmit_store::Store;
@@ -37,8 +34,6 @@ pub struct Config {
     pub plugins: Vec<Arc<dyn Plugin>>,
     /// The way to webhooks.
     pub webhooks: Arc<dyn WebhookTransport>,
-    /// Whether to keep `managedFields`. Without them apply finds no conflicts between earlier writes, and writes are quicker.
-    pub tracks_ownership: bool,
     /// Whether to use the machine's clock and random uids, and so give up repeatable output.
     pub real_time: bool,
 }
@@ -52,7 +47,6 @@ impl Default for Config {
             constraints: Vec::new(),
             plugins: Vec::new(),
             webhooks: Arc::new(Unreachable),
-            tracks_ownership: true,
             real_time: false,
         }
     }
@@ -78,15 +72,7 @@ impl Server {
         let chain = chain::start(&config, &features, &mut notes)?;
         let authorizer = Authorizer::new(&config.flags, &mut notes);
         let server = Self {
-            fixed: Arc::new(Fixed {
-                features,
-                flags: config.flags,
-                settings,
-                authorizer,
-                issuer,
-                tracks_ownership: config.tracks_ownership,
-                notes,
-            }),
+            fixed: Arc::new(Fixed { features, flags: config.flags, settings, authorizer, issuer, notes }),
             chain,
             catalog: RwLock::new(Arc::new(catalog)),
             store: Store::default(),
@@ -108,9 +94,7 @@ fn check_together(config: &Config) -> Result<(), StartupError> {
     if mistakes.is_empty() {
         return Ok(());
     }
-    let mut error = StartupError::from(go::aggregate(mistakes));
-    error.hints = hints;
-    Err(error)
+    Err(StartupError::in_flags(go::aggregate(mistakes)).with_hints(hints))
 }
 
 fn settings(flags: &Flags) -> Result<Settings, StartupError> {

@@ -45,7 +45,7 @@ fn outline(response: &Response) -> Vec<String> {
     let own = |entry: &&Entry| matches!(entry.stage, Stage::Policy | Stage::Binding | Stage::Rule);
     entries
         .filter(own)
-        .map(|it| format!("{} {:?} {}", it.name, it.outcome, it.reasons.join("; ")).trim().into())
+        .map(|it| format!("{} {:?} {}", it.name, it.outcome, kadmit_api::go::join(&it.reasons, "; ")).trim().into())
         .collect()
 }
 
@@ -58,7 +58,7 @@ fn each_policy_binding_and_validation_is_in_the_trace() {
     assert_eq!(response.denied_by(), ["ValidatingAdmissionPolicy", "c", "c-binding"]);
     let expected = [
         "a Skipped none of its bindings applies",
-        "a-binding Skipped objectSelector does not match",
+        "a-binding Skipped objectSelector does not match (`a=b`)",
         "b Passed",
         "b-binding Passed",
         "validations[0] Refused false",

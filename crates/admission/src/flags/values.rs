@@ -1,6 +1,7 @@
 //! The values of flags that are not text, read as Go reads them.
 
-use super::{Flags, StartupError, invalid_argument};
+use super::{Flags, invalid_argument};
+use crate::StartupError;
 use kadmit_api::go::quote;
 use std::ops::RangeInclusive;
 

@@ -1,6 +1,7 @@
 //! Builds a trace, finding each stage's changes by comparing the object before and after it.
 
 use super::{Entry, Outcome, Stage, Trace, diff};
+use crate::{Reason, Skip};
 use kadmit_api::{Object, Status};
 use serde_json::Value;
 use std::sync::{Arc, Weak};
@@ -51,14 +52,14 @@ impl Recorder {
         self.open.last_mut().map_or(&mut self.trace.entries, |(parent, _)| &mut parent.children).push(entry);
     }
 
-    pub(crate) fn because(&mut self, reason: String) {
+    pub(crate) fn add_reason(&mut self, reason: Reason) {
         if let Some((entry, _)) = self.open.last_mut().filter(|(entry, _)| !entry.reasons.contains(&reason)) {
             entry.reasons.push(reason);
         }
     }
 
-    pub(crate) fn skip(&mut self, why: String) {
-        self.because(why);
+    pub(crate) fn skip(&mut self, why: Skip) {
+        self.add_reason(Reason::Skipped(why));
         if let Some((entry, _)) = self.open.last_mut() {
             entry.outcome = Outcome::Skipped;
         }

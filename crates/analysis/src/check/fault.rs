@@ -2,7 +2,7 @@
 
 use crate::{explain::causes, secrets::Concealer, story::Story};
 use kadmit_admission::{Refusal, Trace};
-use kadmit_api::{Status, decode::Step};
+use kadmit_api::RefusalKind;
 use kadmit_scenario::{Target, read::Place, stable};
 use kadmit_server::{ApiRequest, Response, Rollout, Server};
 use serde::Serialize;
@@ -60,12 +60,11 @@ impl Inquiry<'_> {
     pub(super) fn of_object(&self, request: &ApiRequest, response: &Response) -> Fault {
         let (mut fault, object) = self.examine(request, self.target, response, self.place);
         fault.unmet.extend((response.code != 409).then_some((object, 1)));
-        if fault.message.contains("{{") {
+        if has_template_action(request.body()) && is_malformed(response) {
             fault.hints.push("this looks like an unrendered template: run `helm template` first".to_owned());
-        } else if fault.message.starts_with("namespaces \"") && response.code == 404 {
-            fault
-                .hints
-                .push("the state has no such namespace; --create-namespace creates that of --namespace".to_owned());
+        } else if lacks_namespace(response) {
+            let hint = "the state has no such namespace; --create-namespace creates that of --namespace";
+            fault.hints.push(hint.to_owned());
         }
         fault
     }
@@ -92,12 +91,12 @@ impl Inquiry<'_> {
 
     fn examine(&self, request: &ApiRequest, target: &Target, response: &Response, place: &Place) -> (Fault, Value) {
         let survey = self.survey(request);
-        let place = response.status().and_then(field).map_or_else(|| self.place.clone(), |steps| place.join(&steps));
+        let field = response.status().and_then(|status| status.grounds.fields.first());
+        let place = field.map_or_else(|| self.place.clone(), |field| place.join(&field.0));
         // A plugin that is in both phases refuses twice, the second time by the generated name.
-        let reason = |refusal: &Refusal| refusal.status.message.split_once(" is forbidden: ").map(|it| it.1.to_owned());
-        let is_echo = |later: &&Refusal| {
-            reason(later).is_some()
-                && survey.refusals.first().is_some_and(|it| it.by == later.by && reason(it) == reason(later))
+        let is_echo = |later: &Refusal| {
+            let first = &survey.refusals[0];
+            first.by == later.by && first.status.detail() == later.status.detail()
         };
         let fault = Fault {
             line: place.line(),
@@ -144,11 +143,19 @@ fn further(refusal: &Refusal, target: &Target) -> Further {
     Further { denied_by: refusal.by.clone(), message: stable::text(&refusal.status.message, target) }
 }
 
-/// The first field that a refusal names, such as `spec.containers[0].image`.
-fn field(status: &Status) -> Option<Vec<Step>> {
-    let unknown = status.message.split_once("unknown field \"").and_then(|(_, rest)| rest.split('"').next());
-    let cause = status.details.as_ref().and_then(|details| details.causes.first()).map(|cause| cause.field.as_str());
-    let path = unknown.or(cause).filter(|path| !path.is_empty())?;
-    let step = |part: &str| part.parse().map_or_else(|_| Step::Key(part.to_owned()), Step::Index);
-    Some(path.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(step).collect())
+fn lacks_namespace(response: &Response) -> bool {
+    let kind = response.status().map(|status| &status.grounds.kind);
+    matches!(kind, Some(RefusalKind::MissingObject(object)) if object.kind == "Namespace")
+}
+
+fn is_malformed(response: &Response) -> bool {
+    let kind = response.status().map(|status| &status.grounds.kind);
+    matches!(kind, Some(RefusalKind::Undecodable | RefusalKind::InvalidFields | RefusalKind::MissingObject(_)))
+}
+
+/// Whether the object's name, namespace or labels still have a `{{ ... }}`. Its data may have one on purpose.
+fn has_template_action(object: &Value) -> bool {
+    let own = kadmit_api::view::metadata(object);
+    let labels = own.labels().iter().map(|(_, value)| value);
+    [own.name(), own.namespace()].into_iter().chain(labels).any(|text| text.contains("{{"))
 }

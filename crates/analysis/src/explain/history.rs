@@ -1,6 +1,6 @@
 //! What mutators did to an object in earlier steps, which can decide a later one.
 
-use super::causes::sentence;
+use super::words::sentence;
 use crate::story::Story;
 use kadmit_admission::Change;
 use kadmit_api::{

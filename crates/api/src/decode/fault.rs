@@ -18,6 +18,28 @@ pub enum Step {
     Index(usize),
 }
 
+impl Location {
+    /// Reads a path as field errors write it: `spec.containers[0].resources.limits[example.com/gpu]`.
+    pub fn parse(path: &str) -> Self {
+        let mut steps = Vec::new();
+        let mut rest = path;
+        while !rest.is_empty() {
+            if let Some((subscript, after)) = rest.strip_prefix('[').and_then(|inside| inside.split_once(']')) {
+                steps.push(subscript.parse().map_or_else(|_| Step::Key(subscript.to_owned()), Step::Index));
+                rest = after;
+                continue;
+            }
+            let name = rest.strip_prefix(['.', '[']).unwrap_or(rest);
+            let (name, after) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
+            if !name.is_empty() {
+                steps.push(Step::Key(name.to_owned()));
+            }
+            rest = after;
+        }
+        Self(steps)
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().enumerate().try_for_each(|(place, step)| match step {

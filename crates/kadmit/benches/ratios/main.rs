@@ -27,17 +27,13 @@ struct Work {
 fn main() {
     let scenario = documents(&Source::open(Path::new(WORK)).unwrap(), "").unwrap().remove(0).head.value;
     let work = Work { pod: scenario["steps"][0]["create"].clone(), scenario };
-    let plain = || Server::builder().managed_fields(false);
-    for (label, builder) in [("without managedFields", plain()), ("with managedFields", Server::builder())] {
-        let admitted = work.server(builder.clone()).create(&work.pod).unwrap().to_string();
-        let floor =
-            || timed(|| (0..1000).for_each(|_| drop(black_box(admitted.parse::<Value>().unwrap().to_string()))));
-        let admit = || work.admit(&work.server(builder.clone()), &work.pod, 1000);
-        report(&format!("1000 pods, {label}, against parsing and printing them"), admit, floor);
-    }
+    let admitted = work.server(Server::builder()).create(&work.pod).unwrap().to_string();
+    let floor = || timed(|| (0..1000).for_each(|_| drop(black_box(admitted.parse::<Value>().unwrap().to_string()))));
+    let admit = || work.admit(&work.server(Server::builder()), &work.pod, 1000);
+    report("1000 pods, against parsing and printing them", admit, floor);
     policies::measure(&work);
     tenfold("namespaces", 1000, |count| {
-        let server = work.server(plain());
+        let server = work.server(Server::builder());
         let namespace =
             |index| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": format!("n{index}")}});
         timed(|| (0..count).for_each(|index| drop(server.create(&namespace(index)).unwrap())))
@@ -45,8 +41,8 @@ fn main() {
     });
     tenfold("webhooks", 20, |count| {
         let names = || (0..count).map(|index| format!("w{index}.example.com"));
-        let server =
-            work.server(names().fold(plain(), |builder, name| builder.webhook(name, |_| WebhookReply::allow())));
+        let server = work
+            .server(names().fold(Server::builder(), |builder, name| builder.webhook(name, |_| WebhookReply::allow())));
         names().for_each(|name| drop(server.create(&webhook(&name)).unwrap()));
         work.admit(&server, &work.pod, 20)
     });
@@ -59,7 +55,7 @@ fn main() {
             container
         };
         pod["spec"]["containers"] = (0..count).map(container).collect();
-        work.admit(&work.server(plain()), &pod, 20)
+        work.admit(&work.server(Server::builder()), &pod, 20)
     });
 
     let folder = tempfile::tempdir().unwrap();

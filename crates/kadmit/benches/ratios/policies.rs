@@ -15,7 +15,7 @@ pub(crate) fn measure(work: &Work) {
         ("bound to other namespaces", "pods", json!({"namespaceSelector": other})),
         ("that match", "pods", json!({})),
     ] {
-        let [with, without] = [(); 2].map(|()| work.server(Server::builder().managed_fields(false)));
+        let [with, without] = [(); 2].map(|()| work.server(Server::builder()));
         (0..POLICIES)
             .flat_map(|index| policy(index, resource, &selection))
             .for_each(|it| drop(with.create(&it).unwrap()));

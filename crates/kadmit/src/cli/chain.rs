@@ -60,7 +60,7 @@ fn start(args: &Args, overrides: &Overrides) -> Result<(Server, Vec<String>), Pr
     let source = Source::open(file)?;
     let scenarios = Scenario::read_all(&source)?;
     let first = scenarios.first().ok_or_else(|| Problem::in_file(source.name(), "no scenario is in this file"))?;
-    let mut started = first.start(overrides, false)?.map_err(|error| first.server.problem(&error, overrides))?;
+    let mut started = first.start(overrides)?.map_err(|error| first.server.problem(&error, overrides))?;
     if scenarios.len() > 1 {
         started.notes.push(format!("this is the chain of {:?}, the first of the file's scenarios", first.name));
     }

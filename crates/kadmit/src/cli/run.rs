@@ -63,8 +63,8 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
 
 fn run(args: &Args, report: &impl Report) -> Result<Ending, Problem> {
     let (parts, summary) = args.server.with_overrides(|overrides| {
-        let (traced, shows_ownership) = (args.trace || args.coverage, args.output == Output::Json);
-        let options = RunOptions { overrides: overrides.clone(), traced, shows_ownership, strict: args.strict };
+        let traced = args.trace || args.coverage;
+        let options = RunOptions { overrides: overrides.clone(), traced, strict: args.strict };
         Ok(Suite::new(args, options, report).run())
     })?;
     console::output(|out| report.write(out, parts, &summary))?;

@@ -38,8 +38,7 @@ impl Subject {
         for (scenario, names) in scenarios.iter().zip(&names) {
             let last = (0..names.len()).rfind(|index| is_shown(*index, &names[*index]));
             let Some(last) = last else { continue };
-            let started =
-                scenario.start(overrides, true)?.map_err(|error| scenario.server.problem(&error, overrides))?;
+            let started = scenario.start(overrides)?.map_err(|error| scenario.server.problem(&error, overrides))?;
             examiner.scenario(scenario, &started);
             for (index, step) in scenario.steps().enumerate().take(last + 1) {
                 examiner.step(&started.server, step?, is_shown(index, &names[index]));

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 type Rule = (Regex, &'static str);
 
 const SUFFIX: &str = "[bcdfghjklmnpqrstvwxz2456789]{5}";
-const DROPPED_KEYS: [&str; 2] = ["managedFields", "resourceVersion"];
+const MANAGER_IDENTITY: [&str; 4] = ["manager", "operation", "apiVersion", "subresource"];
 const ALLOCATED_KEYS: [&str; 4] = ["clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"];
 const DROPPED_ANNOTATIONS: [&str; 5] = [
     "authorization.k8s.io/",
@@ -73,14 +73,20 @@ fn scrub(value: Value, rules: &[Rule]) -> Value {
         Value::String(own) => text(&own, rules).into(),
         Value::Array(items) => items.into_iter().map(|item| scrub(item, rules)).collect(),
         Value::Object(entries) => {
-            let kept = entries.into_iter().filter(|(key, _)| !DROPPED_KEYS.contains(&key.as_str()));
-            let entry = |(key, value): (String, Value)| {
-                let is_allocated =
-                    ALLOCATED_KEYS.contains(&key.as_str()) && value != "None" && value != json!(["None"]);
-                (key, if is_allocated { "<allocated>".into() } else { scrub(value, rules) })
-            };
-            kept.map(entry).collect::<Map<_, _>>().into()
+            let kept = entries.into_iter().filter(|(key, _)| key != "resourceVersion");
+            kept.map(|(key, value)| (text(&key, rules), scrub_entry(&key, value, rules))).collect::<Map<_, _>>().into()
         }
         other => other,
     }
+}
+
+fn scrub_entry(key: &str, mut value: Value, rules: &[Rule]) -> Value {
+    if ALLOCATED_KEYS.contains(&key) && value != "None" && value != json!(["None"]) {
+        return "<allocated>".into();
+    }
+    if let ("managedFields", Value::Array(entries)) = (key, &mut value) {
+        // The server sorts them by their times.
+        entries.sort_by_key(|entry| MANAGER_IDENTITY.map(|name| entry[name].as_str().unwrap_or_default().to_owned()));
+    }
+    scrub(value, rules)
 }

@@ -87,16 +87,16 @@ fn choose(phase: Phase, request: &Request, cluster: &dyn Cluster) -> Result<(Str
         defaults::fill_in(policy, PodMut::of(&mut pod));
         let found = violations::find(policy, Pod::of(&pod));
         if !found.is_empty() {
-            request.because(format_args!("PodSecurityPolicy `{name}` refuses the pod"));
+            request.because_object(policy.json(), "refuses the pod");
             errors.0.extend(found.0);
             refusers += 1;
         } else if pod == *sent {
-            request.because(format_args!("PodSecurityPolicy `{name}` admits the pod as it is"));
+            request.because_object(policy.json(), "admits the pod as it is");
             return Ok((name.to_owned(), pod));
         } else if phase == Phase::Mutating {
             first_to_change.get_or_insert((name.to_owned(), pod));
         } else {
-            request.because(format_args!("PodSecurityPolicy `{name}` would have to change the pod"));
+            request.because_object(policy.json(), "would have to change the pod");
         }
     }
     if let Some((name, pod)) = first_to_change {

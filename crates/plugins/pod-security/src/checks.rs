@@ -1,4 +1,6 @@
-//! The table of checks, and the words that their messages share.
+//! The checks of the Pod Security Standards, and which of them a level and a policy version have.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/policy`.
 
 mod allow_privilege_escalation;
 mod app_armor;
@@ -19,13 +21,12 @@ mod seccomp_restricted;
 mod sysctls;
 mod volume_types;
 
-use crate::policy::{Level, Standard, Version};
-use kadmit_api::{
-    Features, Gate, go, pod,
-    view::Map,
-    views::core_v1::{Container, PodSecurityContext, PodSpec, PodTemplateSpec, SecurityContext},
+use crate::{
+    policy::{Level, Standard, Version},
+    subject::Subject,
+    violation::Violation,
 };
-use std::{collections::BTreeSet, fmt::Display};
+use kadmit_api::{Features, views::core_v1::PodTemplateSpec};
 
 /// One rule of a standard.
 struct Check {
@@ -67,110 +68,24 @@ const CHECKS: &[Check] = &[
     restricted(19, seccomp_restricted::check),
 ];
 
-/// How a pod breaks the standard. A version that is newer than the server gets the server's own rules.
-pub fn violations(standard: Standard, pod: PodTemplateSpec, features: &Features) -> Vec<Violation> {
+impl Check {
+    fn is_part_of(&self, level: Level, version: i64) -> bool {
+        let is_overridden = level > self.level && self.overridden_since.is_some_and(|since| since <= version);
+        self.level <= level && self.since <= version && !is_overridden
+    }
+}
+
+/// How a pod breaks the standard. A policy version that is newer than the server gets the server's own rules.
+pub(crate) fn violations(standard: Standard, pod: PodTemplateSpec, features: &Features) -> Vec<Violation> {
     if standard.is_privileged() {
         return Vec::new();
     }
     let newest = i64::from(features.release().minor());
-    let version = if let Version::Minor(minor) = standard.version { minor.min(newest) } else { newest };
-    let spec = pod.spec();
-    let subject = Subject {
-        annotations: pod.metadata().annotations(),
-        spec,
-        context: spec.security_context(),
-        containers: pod::containers(spec).map(|container| (container, container.security_context())).collect(),
-        version,
-        features,
+    let version = match standard.version {
+        Version::Minor(minor) => minor.min(newest),
+        Version::Latest => newest,
     };
-    let overridden =
-        |it: &Check| standard.level > it.level && it.overridden_since.is_some_and(|since| since <= version);
-    let checks = CHECKS.iter().filter(|it| it.level <= standard.level && it.since <= version && !overridden(it));
+    let subject = Subject::new(pod, version, features);
+    let checks = CHECKS.iter().filter(|check| check.is_part_of(standard.level, version));
     checks.filter_map(|check| (check.run)(&subject)).collect()
-}
-
-/// A broken rule.
-pub struct Violation {
-    pub reason: &'static str,
-    detail: String,
-}
-
-impl Violation {
-    fn of(reason: &'static str, detail: String) -> Option<Self> {
-        Some(Self { reason, detail })
-    }
-
-    pub fn in_full(&self) -> String {
-        format!("{} ({})", self.reason, self.detail)
-    }
-}
-
-/// A pod or a template, and the policy version that it is held to.
-struct Subject<'a> {
-    annotations: Map<'a, &'a str>,
-    spec: PodSpec<'a>,
-    context: PodSecurityContext<'a>,
-    containers: Vec<(Container<'a>, SecurityContext<'a>)>,
-    version: i64,
-    features: &'a Features,
-}
-
-impl<'a> Subject<'a> {
-    /// `containers "a", "b"`, for those that offend; none if none does.
-    fn containers_where(&self, mut offends: impl FnMut(Container<'a>, SecurityContext<'a>) -> bool) -> Option<String> {
-        let offenders = self.containers.iter().filter(|(container, context)| offends(*container, *context));
-        named("container", &offenders.map(|(container, _)| container.name()).collect::<Vec<_>>())
-    }
-
-    /// `pod and container "a"`, for a field that both may set; none if neither offends.
-    fn setters(&self, by_pod: bool, mut offends: impl FnMut(SecurityContext<'a>) -> bool) -> Option<String> {
-        match self.containers_where(|_, context| offends(context)) {
-            Some(containers) if by_pod => Some(format!("pod and {containers}")),
-            containers => containers.or_else(|| by_pod.then(|| "pod".to_owned())),
-        }
-    }
-
-    /// Since v1.25, Windows pods need not set what only Linux has.
-    fn is_excused_as_windows(&self) -> bool {
-        self.version >= 25 && self.spec.os().name() == "windows"
-    }
-
-    /// Root in a user namespace is not root on the host.
-    fn is_excused_by_user_namespace(&self) -> bool {
-        self.features.on(Gate::UserNamespacesPodSecurityStandards) && self.spec.host_users() == Some(false)
-    }
-}
-
-/// The offending values, sorted and without repeats.
-#[derive(Default)]
-struct Values<'a>(BTreeSet<&'a str>);
-
-impl<'a> Values<'a> {
-    /// Keeps the values, and tells whether there were any.
-    fn add(&mut self, values: impl IntoIterator<Item = &'a str>) -> bool {
-        values.into_iter().map(|value| self.0.insert(value)).count() > 0
-    }
-
-    fn quoted(&self) -> String {
-        quoted(&self.0)
-    }
-}
-
-/// `volume "a"` or `volumes "a", "b"`; none without names.
-fn named(noun: &str, names: &[&str]) -> Option<String> {
-    (!names.is_empty()).then(|| format!("{noun}{} {}", plural(names.len()), quoted(names)))
-}
-
-/// Unlike `%q`, this escapes nothing.
-fn quoted(items: impl IntoIterator<Item = impl Display>) -> String {
-    format!("\"{}\"", go::join(items, "\", \""))
-}
-
-fn plural(count: usize) -> &'static str {
-    if count == 1 { "" } else { "s" }
-}
-
-/// The verb that goes with the result of [`named`].
-fn uses(offenders: &str) -> &'static str {
-    if offenders.contains("s \"") { "use" } else { "uses" }
 }

@@ -6,6 +6,8 @@ mod configuration;
 mod namespace;
 mod pod;
 mod policy;
+mod subject;
+mod violation;
 
 use configuration::Configuration;
 use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};

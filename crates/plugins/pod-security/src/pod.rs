@@ -1,13 +1,14 @@
 //! Judges a pod, or warns about the template of a workload.
 
 use crate::{
-    checks::{Violation, violations},
+    checks::violations,
     configuration::Configuration,
     policy::{ENFORCE, Policy, Standard},
+    violation::Violation,
 };
 use kadmit_admission::{Cluster, Operation, Request, Verdict};
 use kadmit_api::{
-    Status, View,
+    ObjectRef, Status, View,
     go::{self, quote},
     view::Stored,
     views::{
@@ -58,32 +59,43 @@ pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn 
         request.because("a workload is only warned about; its pods are judged when they are created");
     } else {
         request.annotate(ENFORCED, policy.enforce.to_string());
-        match ENFORCE.is_labelled(labels) {
-            true => request.because(format_args!("Namespace `{}` enforces {}", request.namespace, policy.enforce)),
-            false => request.because(format_args!("the default is to enforce {}", policy.enforce)),
+        if ENFORCE.is_labelled(labels) {
+            request.because_object(&namespace, format_args!("enforces {}", policy.enforce));
+        } else {
+            request.because(format_args!("the default is to enforce {}", policy.enforce));
         }
     }
-    judge(policy, pod, request, cluster)
+    evaluate(policy, pod, request, cluster).map_err(|refusal| refusal.with_source(ObjectRef::of(&namespace)))
 }
 
-fn judge(policy: Policy, pod: PodTemplateSpec, request: &Request, cluster: &dyn Cluster) -> Verdict {
-    let complaint = |standard: Standard| {
-        let found = violations(standard, pod, cluster.features());
-        let details = || go::join(found.iter().map(Violation::in_full), ", ");
-        (!found.is_empty()).then(|| format!("PodSecurity \"{standard}\": {}", details()))
+/// Holds the pod to the standard of each mode: `audit` annotates, `enforce` refuses, and `warn` warns.
+fn evaluate(policy: Policy, pod: PodTemplateSpec, request: &Request, cluster: &dyn Cluster) -> Verdict {
+    let enforced = violations(policy.enforce, pod, cluster.features());
+    let complaint_under = |standard: Standard| {
+        if standard == policy.enforce {
+            return complaint(standard, &enforced);
+        }
+        complaint(standard, &violations(standard, pod, cluster.features()))
     };
-    let refusal = complaint(policy.enforce);
-    let complaint = |standard| if standard == policy.enforce { refusal.clone() } else { complaint(standard) };
-    if let Some(complaint) = complaint(policy.audit) {
+    if let Some(complaint) = complaint_under(policy.audit) {
         request.annotate("pod-security.kubernetes.io/audit-violations", format!("would violate {complaint}"));
     }
-    if let Some(refusal) = &refusal {
-        return Err(Status::forbidden(Pod::RESOURCE, &request.name, format_args!("violates {refusal}")));
+    if let Some(complaint) = complaint_under(policy.enforce) {
+        let refusal = Status::forbidden(Pod::RESOURCE, &request.name, format_args!("violates {complaint}"));
+        let fields = enforced.iter().flat_map(|violation| &violation.fields);
+        return Err(fields.fold(refusal, Status::with_field));
     }
-    if let Some(complaint) = complaint(policy.warn) {
+    if let Some(complaint) = complaint_under(policy.warn) {
         request.warn(format!("would violate {complaint}"));
     }
     Ok(())
+}
+
+fn complaint(standard: Standard, violations: &[Violation]) -> Option<String> {
+    if violations.is_empty() {
+        return None;
+    }
+    Some(format!("PodSecurity \"{standard}\": {}", go::join(violations, ", ")))
 }
 
 /// The pod, or the template of the pods, that the request is about.

@@ -2,11 +2,11 @@
 
 use crate::params::{ParamKind, ParamRef};
 use kadmit_admission::{
-    Cluster, Compiled, LabelIndex, Labels, Match, Matcher, Request,
+    Cluster, Compiled, LabelIndex, Labels, Match, Matcher, Request, Skip,
     expressions::{Compiler, Conditions, Variables},
 };
 use kadmit_api::{
-    Gate, Object, Resource, View,
+    Gate, Object, ObjectRef, Resource, View,
     view::{Stored, metadata},
     views::admissionregistration_v1::{ValidatingAdmissionPolicyBindingSpec, ValidatingAdmissionPolicySpec},
     views::core_v1::Namespace,
@@ -39,6 +39,7 @@ pub(crate) trait Rules {
 
 pub(crate) struct Policy<R> {
     pub(crate) name: String,
+    pub(crate) source: ObjectRef,
     pub(crate) fails_open: bool,
     pub(crate) conditions: Conditions,
     pub(crate) variables: Variables,
@@ -49,6 +50,7 @@ pub(crate) struct Policy<R> {
 
 pub(crate) struct Binding {
     pub(crate) name: String,
+    pub(crate) source: ObjectRef,
     pub(crate) actions: Vec<String>,
     policy: String,
     matcher: Matcher,
@@ -64,7 +66,7 @@ pub(crate) struct Bound<R> {
 /// Whether a policy or binding is for a request.
 pub(crate) enum Selected<T> {
     Yes(T),
-    No(&'static str),
+    No(Skip),
     /// It cannot be told, which is for `failurePolicy` to decide.
     Misconfigured(String),
 }
@@ -98,7 +100,7 @@ impl<R: Rules> Library<R> {
         if policies.is_empty() {
             return None;
         } else if !cluster.features().on(R::GATE) {
-            request.journal.skip(format_args!("the feature gate {:?} is off", R::GATE));
+            request.journal.skip(Skip::GateOff(R::GATE));
             return None;
         } else if EXEMPT.contains(&request.resource()) {
             request.because("policies are never evaluated for this resource");
@@ -159,6 +161,7 @@ impl<R: Rules> Policy<R> {
         }
         Self {
             name: metadata(object).name().to_owned(),
+            source: ObjectRef::of(object),
             fails_open: spec.failure_policy() == Some("Ignore"),
             conditions: Conditions::new(spec.match_conditions(), &compiler),
             rules: R::compile(spec.json(), &compiler),
@@ -197,7 +200,7 @@ impl<R> Bound<R> {
         let params = || self.policy.param_kind.as_ref().map(|kind| kind.resource(cluster)).transpose();
         let applies = match self.policy.matcher.matches(request, cluster) {
             Ok(Match::No(why)) => return Selected::No(why),
-            _ if self.bindings.is_empty() => return Selected::No("no binding names it"),
+            _ if self.bindings.is_empty() => return Selected::No(Skip::NoBinding),
             Ok(Match::As(matched)) => params().map(|params| Applies { matched, params }),
             Err(status) => Err(status.message),
         };
@@ -210,6 +213,7 @@ impl Binding {
         let spec = ValidatingAdmissionPolicyBindingSpec::of(&object["spec"]);
         Self {
             name: metadata(object).name().to_owned(),
+            source: ObjectRef::of(object),
             actions: spec.validation_actions().iter().map(String::from).collect(),
             policy: spec.policy_name().to_owned(),
             matcher: Matcher::of_policy(spec.match_resources().json()),
@@ -231,7 +235,7 @@ impl Binding {
             (Err(status), _) => Err(status.message),
         };
         match params {
-            Ok(found) if found.is_empty() => Selected::No("it finds no params, and parameterNotFoundAction is Allow"),
+            Ok(found) if found.is_empty() => Selected::No(Skip::NoParams),
             Ok(found) => Selected::Yes(found.into_iter().map(Some).collect()),
             Err(why) => Selected::Misconfigured(format!("failed to configure binding: {why}")),
         }

@@ -6,7 +6,9 @@ use crate::{
     params,
     refusals::{Refusals, merge_causes, unless_ignored},
 };
-use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Stage, Verdict, expressions::Subject};
+use kadmit_admission::{
+    About, Cluster, Phase, Plugin, Registration, Request, Skip, Stage, Verdict, expressions::Subject,
+};
 use kadmit_api::{
     Object, Resource, Status, go,
     view::{Stored, metadata},
@@ -101,14 +103,14 @@ fn visit<'a>(
         Selected::Yes(plan) => plan,
         Selected::Misconfigured(why) => return fail(request, policy, None, why, "Forbidden"),
         Selected::No(why) => {
-            journal.skip(why);
+            journal.skip(why.clone());
             return Ok(());
         }
     };
     let (mut refusals, mut has_run) = (Refusals::new(journal, None), false);
     for (binding, selection) in bound.bindings.iter().zip(selections) {
         match selection {
-            Selected::No(why) => journal.skipped(Stage::Binding, &binding.name, why),
+            Selected::No(why) => journal.skipped(Stage::Binding, &binding.name, why.clone()),
             Selected::Misconfigured(why) => refusals.run(|| {
                 request
                     .judging(Stage::Binding, &binding.name, || fail(request, policy, Some(binding), why, "Forbidden"))
@@ -129,8 +131,8 @@ fn visit<'a>(
     refusals.merged()?;
     match (has_run, request.is_reinvocation() && !policy.rules.reinvokes) {
         (true, _) => {}
-        (false, true) => journal.skip("reinvocationPolicy is Never"),
-        (false, false) => journal.skip("none of its bindings applies"),
+        (false, true) => journal.skip(Skip::NeverReinvoked),
+        (false, false) => journal.skip(Skip::NoBindingApplies),
     }
     Ok(())
 }
@@ -151,7 +153,7 @@ impl Turn<'_> {
     fn is_due(&self, request: &mut Request) -> bool {
         let is_due = !request.is_reinvocation() || request.memory::<Again>().0.contains(&self.key());
         if !is_due && self.policy.rules.reinvokes {
-            request.journal.skipped(Stage::Binding, &self.binding.name, "it did not run in the first round");
+            request.journal.skipped(Stage::Binding, &self.binding.name, Skip::NotInFirstRound);
         }
         is_due
     }
@@ -163,7 +165,7 @@ impl Turn<'_> {
         match policy.conditions.first_unmet(&Subject::new(request, matched, cluster), params) {
             Ok(None) => {}
             Ok(Some(name)) => {
-                request.journal.skip(format_args!("matchCondition `{name}` is false"));
+                request.journal.skip(Skip::MatchCondition(name.to_owned()));
                 return Ok(false);
             }
             Err(why) => return fail(request, policy, Some(binding), &why, "Invalid").map(|()| false),
@@ -218,7 +220,8 @@ fn fail(request: &Request, policy: &Policy<Mutations>, binding: Option<&Binding>
             Some(binding) => format!("policy '{}' with binding '{}' denied request: {why}", policy.name, binding.name),
             None => format!("policy {} denied request: {why}", go::quote(&policy.name)),
         };
-        let mut status = request.forbidden("").with_cause("", &message, "");
+        let mut status = request.forbidden("").with_cause("", &message, "").with_source(policy.source.clone());
+        status.grounds.sources.extend(binding.map(|binding| binding.source.clone()));
         (status.reason, status.message) = (reason.to_owned(), message);
         Err(status)
     })

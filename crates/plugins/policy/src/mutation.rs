@@ -11,10 +11,7 @@ use kadmit_api::{
     views::apiextensions_v1::CustomResourceDefinition,
 };
 use kadmit_cel::Val;
-use kadmit_patch::{
-    JsonPatchError,
-    apply::{self, Schema},
-};
+use kadmit_patch::apply::{self, Schema};
 use serde_json::{Value, json};
 
 /// A real server answers nothing at all, so this cannot be recorded.
@@ -84,7 +81,7 @@ impl Mutation {
             match kadmit_patch::json(&mut object, &value.items().iter().map(operation).collect::<Result<_, _>>()?) {
                 Ok(()) => {}
                 Err(error) if error.is_failed_test() => return Ok(None),
-                Err(JsonPatchError::Undecodable(why) | JsonPatchError::Failed(why)) => {
+                Err(why) => {
                     return Err(format!("JSON Patch: {why}").into());
                 }
             }

@@ -1,8 +1,8 @@
 //! Finds the objects that a binding gives its policy as `params`.
 
-use kadmit_admission::{Cluster, Request};
+use kadmit_admission::{Cluster, Reason, Request};
 use kadmit_api::{
-    Kind, Object, Resource,
+    Kind, Object, ObjectRef, Resource,
     selector::Selector,
     view::{metadata, read},
     views::admissionregistration_v1 as written,
@@ -75,7 +75,7 @@ impl ParamRef {
 
 /// Tells the trace which object `params` is.
 pub(crate) fn credit(params: Option<&Value>, request: &Request) {
-    if let Some(params) = params.filter(|_| request.journal.is_traced()) {
-        request.because(format_args!("params is {} `{}`", read::<&str>(params, "kind"), metadata(params).name()));
+    if let Some(params) = params {
+        request.journal.reason(|| Reason::Params(ObjectRef::of(params)));
     }
 }

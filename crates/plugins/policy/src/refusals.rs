@@ -1,7 +1,7 @@
 //! Every policy and binding is evaluated even after one has refused, for its warnings and annotations.
 
-use kadmit_admission::{Journal, Verdict};
-use kadmit_api::Status;
+use kadmit_admission::{Journal, Skip, Verdict};
+use kadmit_api::{RefusalKind, Status};
 
 /// The refusals so far. Only the author of the first is blamed.
 pub(crate) struct Refusals<'a> {
@@ -63,8 +63,8 @@ pub(crate) fn unless_ignored(
     refuse: impl FnOnce() -> Verdict,
 ) -> Verdict {
     if !fails_open {
-        return refuse();
+        return refuse().map_err(|status| status.with_kind(RefusalKind::EvaluationError));
     }
-    journal.skip(format_args!("it failed, and failurePolicy is Ignore: {why}"));
+    journal.skip(Skip::ErrorIgnored(why.to_owned()));
     Ok(())
 }

@@ -7,11 +7,11 @@ use crate::{
     validation::{self, Finding, Validations},
 };
 use kadmit_admission::{
-    About, Cluster, Phase, Plugin, Registration, Request, Stage, Verdict,
+    About, Cluster, Phase, Plugin, Reason, Registration, Request, Skip, Stage, Verdict,
     expressions::{Scope, Subject},
 };
 use kadmit_api::{
-    Status, go,
+    ObjectRef, RefusalKind, Status, go,
     view::Stored,
     views::admissionregistration_v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding},
 };
@@ -96,7 +96,7 @@ fn visit(bound: &Bound<Validations>, subject: &Subject, request: &Request, clust
         }
     }
     if !is_evaluated {
-        journal.skip("none of its bindings applies");
+        journal.skip(Skip::NoBindingApplies);
     }
     for (key, values) in annotations {
         request.annotate(format!("{}/{key}", policy.name), values.join(", "));
@@ -118,7 +118,7 @@ impl<'p> Turn<'_, 'p> {
         params::credit(self.params, self.request);
         let unmet = self.policy.conditions.first_unmet(self.subject, self.params);
         if let Ok(Some(name)) = unmet {
-            self.request.journal.skip(format_args!("matchCondition `{name}` is false"));
+            self.request.journal.skip(Skip::MatchCondition(name.to_owned()));
             return Ok(());
         }
         *is_evaluated = true;
@@ -131,15 +131,17 @@ impl<'p> Turn<'_, 'p> {
         for (index, (validation, finding)) in self.policy.rules.all.iter().zip(&findings).enumerate() {
             // The trace shows a validation as failed whatever the binding makes of that.
             let _ = self.request.judging(Stage::Rule, &validation.name, || {
-                self.request.because(validation.expression.source.trim());
-                let (acted, message) = match finding {
+                self.request.journal.reason(|| Reason::Expression(validation.expression.source.trim().to_owned()));
+                let (acted, message, kind) = match finding {
                     Finding::Holds => return Ok(()),
                     Finding::Error(why) if self.policy.fails_open => return self.fail(index, why),
-                    Finding::Error(why) => (self.fail(index, why), why),
-                    Finding::Broken(message) => (self.act(index, message, &validation.reason), message),
+                    Finding::Error(why) => (self.fail(index, why), why, RefusalKind::EvaluationError),
+                    Finding::Broken(message) => {
+                        (self.act(index, message, &validation.reason), message, RefusalKind::ExpressionFalse)
+                    }
                 };
                 verdict = verdict.clone().and(acted);
-                Err(Status::new(422, "Invalid", message))
+                Err(Status::new(422, "Invalid", message).with_kind(kind))
             });
         }
         verdict.and(self.annotate(annotations))
@@ -165,7 +167,12 @@ impl<'p> Turn<'_, 'p> {
             );
             self.request.annotate("validation.policy.admission.k8s.io/validation_failure", failure);
         }
-        if says("Deny") { Err(denial(self.request, self.policy, Some(self.binding), message, reason)) } else { Ok(()) }
+        if !says("Deny") {
+            return Ok(());
+        }
+        let mut status = denial(self.request, self.policy, Some(self.binding), message, reason);
+        status.grounds.sources.extend(self.params.map(ObjectRef::of));
+        Err(status.with_kind(RefusalKind::ExpressionFalse))
     }
 
     /// An annotation that fails denies, whatever the binding's actions.
@@ -183,13 +190,8 @@ impl<'p> Turn<'_, 'p> {
                     self.request.because(format_args!("annotation `{key}` is left out: {why}"))
                 }
                 Err(why) => {
-                    verdict = verdict.and(Err(denial(
-                        self.request,
-                        self.policy,
-                        Some(self.binding),
-                        &why.to_string(),
-                        "Invalid",
-                    )));
+                    let status = denial(self.request, self.policy, Some(self.binding), &why.to_string(), "Invalid");
+                    verdict = verdict.and(Err(status.with_kind(RefusalKind::EvaluationError)));
                 }
             }
         }
@@ -204,9 +206,10 @@ fn denial(
     why: &str,
     reason: &str,
 ) -> Status {
-    let binding = binding.map(|binding| format!(" with binding '{}'", binding.name)).unwrap_or_default();
-    let message = format!("ValidatingAdmissionPolicy '{}'{binding} denied request: {why}", policy.name);
-    let mut status = request.forbidden(&message).with_cause("", message, "");
+    let with_binding = binding.map(|binding| format!(" with binding '{}'", binding.name)).unwrap_or_default();
+    let message = format!("ValidatingAdmissionPolicy '{}'{with_binding} denied request: {why}", policy.name);
+    let mut status = request.forbidden(&message).with_cause("", message, "").with_source(policy.source.clone());
+    status.grounds.sources.extend(binding.map(|binding| binding.source.clone()));
     reason.clone_into(&mut status.reason);
     status.code = match reason {
         "Unauthorized" => 401,

@@ -2,7 +2,7 @@
 
 use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
-    Object, Status, View,
+    Object, ObjectRef, RefusalKind, Status, View,
     view::Stored,
     views::{
         core_v1::{Pod, PodMut},
@@ -55,9 +55,9 @@ impl Plugin for Priority {
         if request.operation == Operation::Update && name == class.metadata().name() {
             return Ok(());
         }
-        request.because(format_args!("PriorityClass `{name}` is the global default"));
-        Err(request
-            .forbidden(format_args!("PriorityClass {name} is already marked as default. Only one default can exist")))
+        request.because_object(&default, "is the global default");
+        let why = format!("PriorityClass {name} is already marked as default. Only one default can exist");
+        Err(request.forbidden(why).with_source(ObjectRef::of(&default)).with_field("globalDefault"))
     }
 }
 
@@ -69,10 +69,11 @@ fn resolve(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
 
     let spec = request.view::<Pod>().spec();
     if let Some(stated) = spec.priority().filter(|stated| *stated != priority) {
-        return Err(contradiction(request, "integer value of priority", stated, priority));
+        return Err(contradiction(request, "integer value of priority", stated, priority).with_field("spec.priority"));
     }
     if let Some((stated, policy)) = spec.preemption_policy().zip(policy).filter(|(stated, policy)| stated != policy) {
-        return Err(contradiction(request, "string value of PreemptionPolicy", stated, policy));
+        let refusal = contradiction(request, "string value of PreemptionPolicy", stated, policy);
+        return Err(refusal.with_field("spec.preemptionPolicy"));
     }
 
     let Some(mut pod) = request.edit::<PodMut>() else { return Ok(()) };
@@ -87,17 +88,19 @@ fn class_of(request: &Request, cluster: &dyn Cluster) -> Result<Option<Object>, 
     let name = request.view::<Pod>().spec().priority_class_name();
     if name.is_empty() {
         let default = global_default(cluster);
-        match default.as_deref().map(|class| PriorityClass::of(class).metadata().name()) {
-            Some(name) => request.because(format_args!("PriorityClass `{name}` is the global default")),
+        match &default {
+            Some(class) => request.because_object(class, "is the global default"),
             None => request.because("the pod names no PriorityClass, and there is no global default"),
         }
         return Ok(default);
     }
     let Some(class) = cluster.get(PriorityClass::RESOURCE, "", name) else {
-        request.because(format_args!("PriorityClass `{name}` does not exist"));
-        return Err(request.forbidden(format_args!("no PriorityClass with name {name} was found")));
+        let missing = ObjectRef::new("PriorityClass", "", name);
+        request.because_missing(&missing);
+        let refusal = request.forbidden(format_args!("no PriorityClass with name {name} was found"));
+        return Err(refusal.with_kind(RefusalKind::MissingObject(missing)).with_field("spec.priorityClassName"));
     };
-    request.because(format_args!("PriorityClass `{name}`"));
+    request.because_of(&class);
     Ok(Some(class))
 }
 

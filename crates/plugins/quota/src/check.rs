@@ -7,7 +7,7 @@ use crate::{
 };
 use kadmit_admission::{Cluster, Operation, Request, Verdict};
 use kadmit_api::{
-    Change, Features, Quantity, Release, View, go,
+    Change, Features, ObjectRef, Quantity, RefusalKind, Release, Status, View, go,
     pod::{self, Side},
     view::Stored,
     views::core_v1::{Pod, PodSpec, ResourceQuota},
@@ -20,9 +20,14 @@ const SCOPE_CHANGES_CHARGED: Change = Change::since(Release::V1_33);
 pub fn recheck(request: &Request, cluster: &dyn Cluster) -> Verdict {
     let Some((new, old)) = usages(request, cluster.features()) else { return Ok(()) };
     let quotas = cluster.list(ResourceQuota::RESOURCE, &request.namespace);
-    let quotas = quotas.iter().map(|quota| ResourceQuota::of(quota));
-    let excess = quotas.filter(|quota| scope::covers(*quota, &new)).find_map(|quota| excess(quota, &new, old.as_ref()));
-    excess.map_or(Ok(()), |why| Err(request.forbidden(why)))
+    for quota in quotas.iter().map(|quota| ResourceQuota::of(quota)) {
+        if scope::covers(quota, &new)
+            && let Some(refusal) = excess(request, quota, &new, old.as_ref())
+        {
+            return Err(refusal.with_source(ObjectRef::of(quota.json())));
+        }
+    }
+    Ok(())
 }
 
 pub fn check(request: &Request, cluster: &dyn Cluster, limited: &Limited) -> Verdict {
@@ -32,13 +37,16 @@ pub fn check(request: &Request, cluster: &dyn Cluster, limited: &Limited) -> Ver
     let tracks = |quota: ResourceQuota| quota.status().hard().keys().any(|name| new.is_tracked_by(name));
     let quotas: Vec<ResourceQuota> = all().filter(|quota| tracks(*quota) && scope::covers(*quota, &new)).collect();
 
-    refuse_first(request, &quotas, |quota| unstated(quota, &new).or_else(|| unknown(quota, &new)))?;
+    refuse_first(request, &quotas, |quota| {
+        let why = unstated(quota, &new).or_else(|| unknown(quota, &new))?;
+        Some(request.forbidden(why))
+    })?;
     if !limited.is_empty() && old.as_ref().is_none_or(|old| new.names().iter().any(|it| new.of(it) > old.of(it))) {
         limited.check(request, &new, &all().collect::<Vec<_>>())?;
     }
-    refuse_first(request, &quotas, |quota| excess(quota, &new, old.as_ref()))?;
+    refuse_first(request, &quotas, |quota| excess(request, quota, &new, old.as_ref()))?;
     for quota in quotas {
-        request.because(format_args!("within ResourceQuota `{}`", quota.metadata().name()));
+        request.because_object(quota.json(), "has room");
     }
     Ok(())
 }
@@ -62,17 +70,18 @@ fn usages<'a>(request: &'a Request, features: &'a Features) -> Option<(Usage<'a>
 fn refuse_first(
     request: &Request,
     quotas: &[ResourceQuota],
-    fault: impl Fn(ResourceQuota) -> Option<String>,
+    refusal_of: impl Fn(ResourceQuota) -> Option<Status>,
 ) -> Verdict {
-    let mut faults = quotas.iter().filter_map(|quota| Some((quota.metadata().name(), fault(*quota)?)));
-    let Some((name, why)) = faults.next() else { return Ok(()) };
-    request.because(format_args!("ResourceQuota `{name}`"));
-    if let Some((other, _)) = faults.next() {
+    let mut refusals = quotas.iter().filter_map(|quota| Some((*quota, refusal_of(*quota)?)));
+    let Some((quota, refusal)) = refusals.next() else { return Ok(()) };
+    request.because_of(quota.json());
+    if let Some((other, _)) = refusals.next() {
+        let other = other.metadata().name();
         request.journal.note(format!(
             "ResourceQuota `{other}` refuses this too. kube-apiserver names any one of them; kadmit names the first"
         ));
     }
-    Err(request.forbidden(why))
+    Err(refusal.with_source(ObjectRef::of(quota.json())))
 }
 
 /// A quota on CPU or memory makes every container state its own, since it could otherwise use any amount.
@@ -104,7 +113,7 @@ fn unknown(quota: ResourceQuota, usage: &Usage) -> Option<String> {
     Some(format!("status unknown for quota: {}, resources: {}", quota.metadata().name(), go::join(tracked(), ",")))
 }
 
-fn excess(quota: ResourceQuota, new: &Usage, old: Option<&Usage>) -> Option<String> {
+fn excess(request: &Request, quota: ResourceQuota, new: &Usage, old: Option<&Usage>) -> Option<Status> {
     let old = old.filter(|old| scope::covers(quota, old) || !new.features.has(SCOPE_CHANGES_CHARGED));
     let exceeded: Vec<(&str, [Quantity; 3])> = (quota.status().hard().iter())
         .filter_map(|(name, hard)| {
@@ -117,5 +126,7 @@ fn excess(quota: ResourceQuota, new: &Usage, old: Option<&Usage>) -> Option<Stri
     let [requested, used, limited] =
         [0, 1, 2].map(|column| go::join(exceeded.iter().map(|(name, row)| format!("{name}={}", row[column])), ","));
     let name = quota.metadata().name();
-    Some(format!("exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}"))
+    let why = format!("exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}");
+    let resources = exceeded.iter().map(|(resource, _)| (*resource).to_owned()).collect();
+    Some(request.forbidden(why).with_kind(RefusalKind::QuotaExceeded(resources)))
 }

@@ -2,7 +2,7 @@
 
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
-    Object, Quantity, Status, View,
+    Object, ObjectRef, Quantity, RefusalKind, Status, View,
     go::quote,
     names,
     pod::tolerations,
@@ -45,8 +45,8 @@ impl Plugin for RuntimeClassPlugin {
         let Some(spec) = request.creating::<Pod>().map(Pod::spec) else { return Ok(()) };
         let Some(class) = class_of(spec, request, cluster)? else { return Ok(()) };
         let class = RuntimeClass::of(&class);
-        request.because(format_args!("RuntimeClass `{}`", class.metadata().name()));
-        check_conflicts(spec, class).map_err(|why| request.forbidden(why))?;
+        request.because_of(class.json());
+        check_conflicts(spec, class).map_err(|why| request.forbidden(why).with_source(ObjectRef::of(class.json())))?;
         if let Some(mut pod) = request.edit::<PodMut>() {
             fill_in(&mut pod.spec(), class);
         }
@@ -59,12 +59,15 @@ impl Plugin for RuntimeClassPlugin {
         let class = class_of(spec, request, cluster)?;
         match class.as_deref().map(RuntimeClass::of).filter(|class| class.overhead().present().is_some()) {
             Some(class) if !spec.overhead().iter().eq(overhead_of(class)) => {
-                request.because(format_args!("RuntimeClass `{}`", class.metadata().name()));
-                Err(request.forbidden(OVERHEAD_DIFFERS))
+                request.because_of(class.json());
+                Err(request
+                    .forbidden(OVERHEAD_DIFFERS)
+                    .with_source(ObjectRef::of(class.json()))
+                    .with_field("spec.overhead"))
             }
             None if !spec.overhead().is_empty() || request.has_empty_overhead => {
                 request.because("only a RuntimeClass may give a pod an overhead");
-                Err(request.forbidden(OVERHEAD_UNCALLED_FOR))
+                Err(request.forbidden(OVERHEAD_UNCALLED_FOR).with_field("spec.overhead"))
             }
             _ => Ok(()),
         }
@@ -81,8 +84,10 @@ fn class_of(spec: PodSpec, request: &Request, cluster: &dyn Cluster) -> Result<O
         request.because("`runtimeClassName` cannot be the name of a RuntimeClass");
         return Err(Status::bare(complaint));
     }
-    request.because(format_args!("RuntimeClass `{name}` does not exist"));
-    Err(request.forbidden(format_args!("pod rejected: RuntimeClass {} not found", quote(name))))
+    let missing = ObjectRef::new("RuntimeClass", "", name);
+    request.because_missing(&missing);
+    let refusal = request.forbidden(format_args!("pod rejected: RuntimeClass {} not found", quote(name)));
+    Err(refusal.with_kind(RefusalKind::MissingObject(missing)).with_field("spec.runtimeClassName"))
 }
 
 fn check_conflicts(spec: PodSpec, class: RuntimeClass) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
 use kadmit_api::{
-    Change, Release, Status,
+    Change, RefusalKind, Release, Status,
     field::Errors,
     go, pod,
     views::core_v1::{Pod, PodMut},
@@ -61,7 +61,9 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
         return Ok(());
     }
     request.because("the policy was changed after this plugin last set it");
-    Err(Status::bare(go::aggregate(errors.0.iter().map(|error| request.forbidden(error.message(cluster.features()))))))
+    let messages = errors.0.iter().map(|error| request.forbidden(error.message(cluster.features())));
+    let refusal = Status::bare(go::aggregate(messages)).with_kind(RefusalKind::InvalidFields);
+    Err(errors.0.iter().fold(refusal, |refusal, error| refusal.with_field(&error.field)))
 }
 
 fn brings_images(request: &Request) -> bool {

@@ -3,7 +3,7 @@
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Registration, Request, Verdict};
 use kadmit_api::{
-    Quantity, View,
+    ObjectRef, Quantity, View,
     view::Stored,
     views::{core_v1::PersistentVolumeClaim, storage_v1::StorageClass},
 };
@@ -33,14 +33,14 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
     let name = storage_class(new).filter(|name| Some(*name) == storage_class(old)).unwrap_or_default();
     match cluster.get(StorageClass::RESOURCE, "", name) {
         Some(class) if StorageClass::of(&class).allow_volume_expansion() == Some(true) => {
-            request.because(format_args!("StorageClass `{name}` allows expansion"));
+            request.because_object(&class, "allows expansion");
             return Ok(());
         }
-        Some(_) => request.because(format_args!("StorageClass `{name}` does not allow expansion")),
+        Some(class) => request.because_object(&class, "does not allow expansion"),
         None if name.is_empty() => request.because("the claim has no StorageClass"),
-        None => request.because(format_args!("StorageClass `{name}` does not exist")),
+        None => request.because_missing(&ObjectRef::new("StorageClass", "", name)),
     }
-    Err(request.forbidden(NOT_EXPANDABLE))
+    Err(request.forbidden(NOT_EXPANDABLE).with_field("spec.resources.requests.storage"))
 }
 
 fn size(claim: PersistentVolumeClaim) -> Quantity {

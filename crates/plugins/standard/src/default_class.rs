@@ -92,12 +92,15 @@ impl Classes {
         if count > 1 && !cluster.features().has(NEWEST_DEFAULT_WINS) {
             return Err(request.forbidden(Status::internal(format_args!("{count} {}", self.too_many))));
         }
-        let newest = defaults.iter().rev().map(|class| metadata(class)).max_by_key(|class| class.creation_timestamp());
-        match newest.map(|class| class.name()) {
-            None => request.because(format_args!("no {kind} is marked as the default")),
-            Some(name) if count == 1 => request.because(format_args!("{kind} `{name}` is the default")),
-            Some(name) => request.because(format_args!("{kind} `{name}` is the newest of {count} defaults")),
+        let Some(newest) = defaults.iter().rev().max_by_key(|class| metadata(class).creation_timestamp()) else {
+            request.because(format_args!("no {kind} is marked as the default"));
+            return Ok(None);
+        };
+        if count == 1 {
+            request.because_object(newest, "is the default");
+        } else {
+            request.because_object(newest, format_args!("is the newest of {count} defaults"));
         }
-        Ok(newest.map(|class| class.name().to_owned()))
+        Ok(Some(metadata(newest).name().to_owned()))
     }
 }

@@ -5,7 +5,7 @@ mod bounds;
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
 use kadmit_api::{
-    Object, View, go,
+    Object, ObjectRef, View, go,
     pod::Side,
     view::{Map, Stored, metadata},
     views::core_v1::{ContainerMut, LimitRange, PersistentVolumeClaim, Pod, PodMut},
@@ -41,7 +41,7 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     }
     for range in ranges.iter().map(|range| LimitRange::of(range)) {
         if request.edit().is_some_and(|pod| fill_in(pod, &Defaults::of(range))) {
-            request.because(format_args!("LimitRange `{}`", range.metadata().name()));
+            request.because_of(range.json());
         }
     }
     Ok(())
@@ -54,8 +54,8 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
             _ => bounds::of_claim(range, request.view()),
         };
         if !breaches.is_empty() {
-            request.because(format_args!("LimitRange `{}`", range.metadata().name()));
-            return Err(request.forbidden(go::aggregate(breaches)));
+            request.because_of(range.json());
+            return Err(request.forbidden(go::aggregate(breaches)).with_source(ObjectRef::of(range.json())));
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
-use kadmit_api::{Object, Status, view::Stored, views::core_v1::Namespace};
+use kadmit_api::{Object, ObjectRef, RefusalKind, Status, view::Stored, views::core_v1::Namespace};
 use serde_json::json;
 
 /// The NamespaceAutoProvision plugin.
@@ -45,9 +45,15 @@ fn provision(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
 
 fn demand(request: &Request, cluster: &dyn Cluster) -> Verdict {
     if request.operation != Operation::Connect && is_missing(request, cluster) {
-        return Err(Status::not_found(Namespace::RESOURCE, &request.namespace));
+        return Err(not_found(&request.namespace));
     }
     Ok(())
+}
+
+/// The refusal of a request in a namespace that does not exist.
+pub(crate) fn not_found(name: &str) -> Status {
+    let missing = ObjectRef::new("Namespace", "", name);
+    Status::not_found(Namespace::RESOURCE, name).with_kind(RefusalKind::MissingObject(missing))
 }
 
 /// A namespace for a plugin that relies on an earlier one to have refused a missing one.
@@ -60,7 +66,7 @@ pub(crate) fn needed(name: &str, cluster: &dyn Cluster) -> Result<Object, Status
 fn is_missing(request: &Request, cluster: &dyn Cluster) -> bool {
     let is_missing = request.resource.namespaced && cluster.get(Namespace::RESOURCE, "", &request.namespace).is_none();
     if is_missing {
-        request.because(format_args!("Namespace `{}` does not exist", request.namespace));
+        request.because_missing(&ObjectRef::new("Namespace", "", &request.namespace));
     }
     is_missing
 }

@@ -1,8 +1,8 @@
 //! Keeps objects out of namespaces that are missing or on their way out.
 
-use crate::stateless;
+use crate::{namespace_existence, stateless};
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
-use kadmit_api::{Status, View, view::Stored, views::core_v1::Namespace};
+use kadmit_api::{ObjectRef, View, view::Stored, views::core_v1::Namespace};
 
 /// The NamespaceLifecycle plugin.
 pub const NAMESPACE_LIFECYCLE: Registration = Registration {
@@ -31,14 +31,15 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
         return Ok(());
     }
     let Some(namespace) = cluster.get(Namespace::RESOURCE, "", name) else {
-        request.because(format_args!("Namespace `{name}` does not exist"));
-        return Err(Status::not_found(Namespace::RESOURCE, name));
+        request.because_missing(&ObjectRef::new("Namespace", "", name));
+        return Err(namespace_existence::not_found(name));
     };
     if request.operation == Operation::Create && Namespace::of(&namespace).status().phase() == "Terminating" {
-        request.because(format_args!("Namespace `{name}` is being deleted"));
+        request.because_object(&namespace, "is being deleted");
         let why = format!("unable to create new content in namespace {name} because it is being terminated");
         let cause = format!("namespace {name} is being terminated");
-        return Err(request.forbidden(why).with_cause("NamespaceTerminating", cause, "metadata.namespace"));
+        let refusal = request.forbidden(why).with_cause("NamespaceTerminating", cause, "metadata.namespace");
+        return Err(refusal.with_source(ObjectRef::of(&namespace)));
     }
     Ok(())
 }

@@ -73,7 +73,7 @@ impl PodNodeSelector {
         let annotated = Namespace::of(&namespace).metadata().annotations().get(ANNOTATION);
         let text = annotated.unwrap_or(self.configured(DEFAULT));
         match annotated {
-            Some(_) => request.because(format_args!("Namespace `{name}` selects `{text}`")),
+            Some(_) => request.because_object(&namespace, format_args!("selects `{text}`")),
             None if text.is_empty() => {}
             None => request.because(format_args!("`{DEFAULT}` is `{text}`")),
         }

@@ -86,11 +86,14 @@ impl Plugin for Restriction {
             (List::<Toleration>::of(annotated.as_ref().unwrap_or(&self.whitelist)), scope(annotated.as_ref()));
         let is_listed =
             |toleration| whitelist.is_empty() || whitelist.iter().any(|it| tolerations::covers(it, toleration));
-        let Some(unlisted) = own.iter().find(|toleration| !is_listed(*toleration)) else { return Ok(()) };
+        let Some((index, unlisted)) = own.iter().enumerate().find(|(_, toleration)| !is_listed(*toleration)) else {
+            return Ok(());
+        };
         request.because(format_args!("the {scope}'s whitelist does not cover {}", unlisted.json()));
-        Err(Status::bare(format!(
+        let refusal = Status::bare(format!(
             "pod tolerations (possibly merged with namespace default tolerations) conflict with its {scope} whitelist"
-        )))
+        ));
+        Err(refusal.with_field(format_args!("spec.tolerations[{index}]")))
     }
 }
 

@@ -5,7 +5,7 @@ mod secrets;
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
 use kadmit_api::{
-    Change, Editor, Object, Release, Status, View,
+    Change, Editor, Object, ObjectRef, RefusalKind, Release, Status, View,
     go::quote,
     names, pod,
     view::Stored,
@@ -42,7 +42,7 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     }
     let account = account_of(request, cluster)?;
     let account = ServiceAccount::of(&account);
-    request.because(format_args!("ServiceAccount `{}`", account.metadata().name()));
+    request.because_of(account.json());
     if let Some(mut pod) = request.edit::<PodMut>() {
         let mut spec = pod.spec();
         if spec.view().automount_service_account_token().or(account.automount_service_account_token()) != Some(false) {
@@ -80,16 +80,18 @@ fn account_of(request: &Request, cluster: &dyn Cluster) -> Result<Object, Status
         return Err(request.forbidden(format_args!("no service account specified for pod {namespace}/{pod}")));
     }
     cluster.get(ServiceAccount::RESOURCE, namespace, name).ok_or_else(|| {
-        request.because(format_args!("ServiceAccount `{name}` does not exist"));
+        let missing = ObjectRef::new("ServiceAccount", namespace, name);
+        request.because_missing(&missing);
         let cause = names::unsendable(name).unwrap_or_else(|| format!("serviceaccount {} not found", quote(name)));
-        request.forbidden(format_args!("error looking up service account {namespace}/{name}: {cause}"))
+        let refusal = request.forbidden(format_args!("error looking up service account {namespace}/{name}: {cause}"));
+        refusal.with_kind(RefusalKind::MissingObject(missing)).with_field("spec.serviceAccountName")
     })
 }
 
 fn check_secrets(request: &Request, account: ServiceAccount, cluster: &dyn Cluster) -> Verdict {
     let Some(why) = secrets::unlisted(request.view::<Pod>().spec(), account, cluster.features()) else { return Ok(()) };
-    request.because(format_args!("ServiceAccount `{}` enforces mountable secrets", account.metadata().name()));
-    Err(request.forbidden(why))
+    request.because_object(account.json(), "enforces mountable secrets");
+    Err(request.forbidden(why).with_source(ObjectRef::of(account.json())))
 }
 
 /// A kubelet can write any mirror pod, and must not reach secrets by doing so.

@@ -36,7 +36,7 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
         _ => return Ok(()),
     };
     let Some(node) = cluster.get(Node::RESOURCE, "", name) else { return Ok(()) };
-    request.because(format_args!("Node `{name}`"));
+    request.because_of(&node);
     let copied = if cluster.features().has(USUAL_LABELS_COPIED) { LABELS } else { FIRST_LABELS };
     for (key, value) in metadata(&node).labels().iter().filter(|(key, _)| copied.contains(key)) {
         if let Some(object) = request.object_mut() {

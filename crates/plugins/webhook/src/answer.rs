@@ -2,9 +2,10 @@
 
 use crate::{decoding, webhook::Webhook};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kadmit_admission::{Cluster, Phase, Reply, Request, Verdict};
+use kadmit_admission::{Cluster, Phase, Reason, Reply, Request, Verdict};
 use kadmit_api::{
-    Kind, Object, Status, View,
+    Kind, Object, RefusalKind, Status, View,
+    decode::Location,
     go::quote,
     names,
     views::{
@@ -106,21 +107,24 @@ impl Webhook {
         let ending = explanation.map_or(" without explanation".to_owned(), |text| format!(": {text}"));
         status.message = format!("admission webhook {} denied the request{ending}", quote(&self.name));
         status.code = status.code.max(400);
-        Err(status)
+        let causes = status.details.iter().flat_map(|details| &details.causes);
+        status.grounds.fields = causes.map(|cause| Location::parse(&cause.field)).collect();
+        Err(self.refusal(status, RefusalKind::WebhookDenied))
     }
 
     /// Lets `failurePolicy` decide about a failed call. `annotation` is the key that marks an ignored one.
     pub(crate) fn fail(&self, why: &str, annotation: String, request: &Request) -> Verdict {
         if !self.fails_open {
-            request.because("the call failed, and failurePolicy is Fail");
+            request.journal.reason(|| Reason::CallFailed);
             if request.creating::<Pod>().is_some() && self.client_config["service"]["namespace"] == *request.namespace {
                 request.because(
                     "its Service is in this pod's namespace, so it keeps out the pods that would bring it back",
                 );
             }
-            return Err(Status::internal(format_args!("failed calling webhook {}: {why}", quote(&self.name))));
+            let status = Status::internal(format_args!("failed calling webhook {}: {why}", quote(&self.name)));
+            return Err(self.refusal(status, RefusalKind::CallFailed));
         }
-        request.because(format_args!("the call failed, and failurePolicy is Ignore: {why}"));
+        request.journal.reason(|| Reason::CallFailureIgnored(why.to_owned()));
         request.annotate(annotation, &self.name);
         Ok(())
     }

@@ -5,9 +5,9 @@ use crate::{
     configuration, conversion, decoding,
     webhook::{Selected, Webhook, Webhooks, in_version},
 };
-use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Reply, Request, Stage, Verdict};
+use kadmit_admission::{About, Cluster, Phase, Plugin, Reason, Registration, Reply, Request, Skip, Stage, Verdict};
 use kadmit_api::{
-    Object, Resource, Status, go, go_json,
+    Object, RefusalKind, Resource, Status, go, go_json,
     view::{Stored, read},
     views::admissionregistration_v1::MutatingWebhookConfiguration,
 };
@@ -103,13 +103,13 @@ fn visit(
     };
     if request.is_reinvocation() && !rounds.outdated.contains(&index) {
         request.journal.skip(match (webhook.reinvokes, rounds.up_to_date.contains(&index)) {
-            (false, _) => "reinvocationPolicy is Never",
-            (true, true) => "no one else has changed the object since it was called",
-            (true, false) => "it was not called in the first round",
+            (false, _) => Skip::NeverReinvoked,
+            (true, true) => Skip::Unchanged,
+            (true, false) => Skip::NotInFirstRound,
         });
         return Ok(());
     }
-    request.because(format_args!("MutatingWebhookConfiguration `{}`", webhook.configuration));
+    request.journal.reason(|| Reason::Source(webhook.configuration.clone()));
     let turn = Turn { webhook, matched, place: format!("round_{}_index_{index}", u8::from(request.is_reinvocation())) };
     let called = turn.call(request, cluster);
     let changed = matches!(called, Ok(Called::Changed));
@@ -149,7 +149,7 @@ impl Turn<'_> {
             Outcome::Answered(answer) => answer,
             Outcome::Failed(why) => return self.fail(&why, request),
             Outcome::NotEvaluated => {
-                request.journal.skip("not evaluated: it has no stub and no live server");
+                request.journal.skip(Skip::NotEvaluated);
                 return Ok(Called::Not);
             }
         };
@@ -177,9 +177,9 @@ impl Turn<'_> {
             Err(JsonPatchError::Undecodable(why)) => {
                 return self.fail(&format!("received undecodable patch in webhook response: {why}"), request);
             }
-            Err(JsonPatchError::Failed(why)) => {
+            Err(JsonPatchError::Failed(why) | JsonPatchError::TestFailed(why)) => {
                 request.because("its patch does not apply, which failurePolicy does not cover");
-                return Err(Status::internal(why));
+                return Err(self.webhook.refusal(Status::internal(why), RefusalKind::PatchFailed));
             }
         }
         let is_converted = self.matched.kind != request.resource.kind;
@@ -235,7 +235,7 @@ impl Turn<'_> {
     }
 
     fn annotate<const N: usize>(&self, request: &Request, sort: &str, facts: [(&str, Value); N]) {
-        let mut value = json!({"configuration": self.webhook.configuration, "webhook": self.webhook.name});
+        let mut value = json!({"configuration": self.webhook.configuration.name, "webhook": self.webhook.name});
         facts.into_iter().for_each(|(key, fact)| value[key] = fact);
         request.annotate(format!("{sort}.webhook.admission.k8s.io/{}", self.place), value.to_string());
     }

@@ -5,7 +5,7 @@ use crate::{
     configuration,
     webhook::{Selected, Webhook, Webhooks},
 };
-use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Stage, Verdict};
+use kadmit_admission::{About, Cluster, Phase, Plugin, Reason, Registration, Request, Skip, Stage, Verdict};
 use kadmit_api::{Object, go, view::Stored, views::admissionregistration_v1::ValidatingWebhookConfiguration};
 use std::sync::Arc;
 
@@ -82,7 +82,7 @@ impl Plugin for Dispatcher {
 /// `index` counts the webhooks that were called, unlike a mutating webhook's, which counts them all.
 fn conclude(webhook: &Webhook, index: usize, outcome: &Outcome, request: &Request) -> Verdict {
     if !matches!(outcome, Outcome::NotEvaluated) {
-        request.because(format_args!("ValidatingWebhookConfiguration `{}`", webhook.configuration));
+        request.journal.reason(|| Reason::Source(webhook.configuration.clone()));
     }
     match outcome {
         Outcome::Answered(answer) => webhook.heed(answer, request),
@@ -90,7 +90,7 @@ fn conclude(webhook: &Webhook, index: usize, outcome: &Outcome, request: &Reques
             webhook.fail(why, format!("failed-open.validating.webhook.admission.k8s.io/round_0_index_{index}"), request)
         }
         Outcome::NotEvaluated => {
-            request.journal.skip("not evaluated: it has no stub and no live server");
+            request.journal.skip(Skip::NotEvaluated);
             Ok(())
         }
     }

@@ -1,12 +1,12 @@
 //! One webhook of a configuration: whether a request is for it, and the review that it is sent.
 
 use kadmit_admission::{
-    Call, Cluster, Compiled, Match, Matcher, Request,
+    Call, Cluster, Compiled, Match, Matcher, Request, Skip,
     expressions::{Compiler, Conditions, Subject},
 };
 use kadmit_api::{
-    Object, Resource, Status, View,
-    view::{self, List, metadata},
+    Object, ObjectRef, RefusalKind, Resource, Status, View,
+    view::{self, List},
     views::admissionregistration_v1::MutatingWebhook,
 };
 use serde_json::{Value, json};
@@ -39,14 +39,14 @@ impl Webhooks {
         }
         self.0.all(cluster, |configuration| {
             let written = view::read::<List<&Value>>(configuration, "webhooks");
-            written.iter().map(|webhook| Webhook::new(metadata(configuration).name(), webhook, cluster)).collect()
+            written.iter().map(|webhook| Webhook::new(configuration, webhook, cluster)).collect()
         })
     }
 }
 
 pub(crate) struct Webhook {
     pub(crate) name: String,
-    pub(crate) configuration: String,
+    pub(crate) configuration: ObjectRef,
     pub(crate) fails_open: bool,
     pub(crate) reinvokes: bool,
     pub(crate) timeout: Duration,
@@ -62,16 +62,16 @@ pub(crate) enum Selected<'a> {
     /// Yes, with the object as this version of its resource.
     As(&'a Resource),
     /// No, and why.
-    No(std::borrow::Cow<'static, str>),
+    No(Skip),
 }
 
 impl Webhook {
-    fn new(configuration: &str, written: &Value, cluster: &dyn Cluster) -> Self {
+    fn new(configuration: &Value, written: &Value, cluster: &dyn Cluster) -> Self {
         let webhook = MutatingWebhook::of(written);
         let version = webhook.admission_review_versions().iter().find(|version| matches!(*version, "v1" | "v1beta1"));
         Self {
             name: webhook.name().to_owned(),
-            configuration: configuration.to_owned(),
+            configuration: ObjectRef::of(configuration),
             fails_open: webhook.failure_policy() == Some("Ignore"),
             reinvokes: webhook.reinvocation_policy() == Some("IfNeeded"),
             timeout: Duration::from_secs(webhook.timeout_seconds().unwrap_or(10).unsigned_abs()),
@@ -86,17 +86,22 @@ impl Webhook {
         let matched = match self.matcher.matches(request, cluster)? {
             Match::As(matched) if self.conditions.is_empty() => return Ok(Selected::As(matched)),
             Match::As(matched) => matched,
-            Match::No(why) if request.journal.is_traced() => return Ok(Selected::No(self.matcher.in_full(why).into())),
-            Match::No(why) => return Ok(Selected::No(why.into())),
+            Match::No(why) => return Ok(Selected::No(why)),
         };
         match self.conditions.first_unmet(&Subject::new(request, matched, cluster), None) {
             Ok(None) => Ok(Selected::As(matched)),
-            Ok(Some(name)) => Ok(Selected::No(format!("matchCondition `{name}` is false").into())),
-            Err(why) if self.fails_open => {
-                Ok(Selected::No(format!("a matchCondition failed, and failurePolicy is Ignore: {why}").into()))
+            Ok(Some(name)) => Ok(Selected::No(Skip::MatchCondition(name.to_owned()))),
+            Err(why) if self.fails_open => Ok(Selected::No(Skip::MatchConditionError(why))),
+            Err(why) => {
+                let status = Status::forbidden(request.resource(), &request.name, why);
+                Err(self.refusal(status, RefusalKind::EvaluationError))
             }
-            Err(why) => Err(Status::forbidden(request.resource(), &request.name, why)),
         }
+    }
+
+    /// Gives a refusal of this webhook's its grounds.
+    pub(crate) fn refusal(&self, status: Status, kind: RefusalKind) -> Status {
+        status.with_kind(kind).with_source(self.configuration.clone())
     }
 
     /// The AdmissionReview of the request as it now stands.

@@ -81,7 +81,11 @@ pub(super) fn host_processes(spec: PodSpec, at: Path, check: &mut Check) {
         );
     }
     if any && !check.context.settings.allow_privileged {
-        check.forbidden(at, "hostProcess containers are disallowed by cluster policy");
+        check.add(
+            at,
+            kadmit_api::field::Problem::ForbiddenByFlag,
+            "hostProcess containers are disallowed by cluster policy",
+        );
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, ch
         return;
     }
     if context.privileged() == Some(true) && !check.context.settings.allow_privileged {
-        check.forbidden(at.child("privileged"), "disallowed by cluster policy");
+        check.add(at.child("privileged"), kadmit_api::field::Problem::ForbiddenByFlag, "disallowed by cluster policy");
     }
     id(context.run_as_user(), at.child("runAsUser"), check);
     id(context.run_as_group(), at.child("runAsGroup"), check);

@@ -5,10 +5,7 @@ use crate::{
     Server,
     pipeline::{Answer, Exchange},
 };
-use kadmit_admission::{
-    Cluster, Internals, Request, Stage, Verdict,
-    flags::{Flags, StartupError},
-};
+use kadmit_admission::{Cluster, Internals, Request, Stage, StartupError, Verdict, flags::Flags};
 use kadmit_api::{
     Change, Editor, Gate, Kind, Object, Release, Status, User, View,
     field::Errors,
@@ -43,9 +40,9 @@ impl Issuer {
     pub(crate) fn new(flags: &Flags) -> Result<Self, StartupError> {
         let most_seconds = flags.seconds("service-account-max-token-expiration")?.filter(|seconds| *seconds != 0);
         if most_seconds.is_some_and(|seconds| !(3600..=LONGEST).contains(&seconds)) {
-            return Err("the service-account-max-token-expiration must be between 1 hour and 2^32 seconds"
-                .to_owned()
-                .into());
+            return Err(StartupError::in_flags(
+                "the service-account-max-token-expiration must be between 1 hour and 2^32 seconds",
+            ));
         }
         let given = |flag| Some(flags.list(flag)).filter(|values| !values.is_empty());
         let issuers = given("service-account-issuer").unwrap_or(vec!["https://kubernetes.default.svc.cluster.local"]);

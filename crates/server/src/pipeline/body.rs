@@ -4,7 +4,7 @@ use super::Exchange;
 use crate::FieldValidation;
 use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
-    Gate, Kind, Status,
+    Gate, Kind, RefusalKind, Status,
     decode::{Fault, Location},
     go,
     go_json::NESTING_LIMIT,
@@ -61,14 +61,16 @@ impl Exchange<'_> {
             if let Some(fault) =
                 findings.faults.into_iter().min_by_key(|fault| (!fault.is_fatal(), position(&fault.at)))
             {
-                return Err(refusal(Undecodable::Fault(fault)));
+                let field = fault.at.clone();
+                return Err(undecodable(refusal(Undecodable::Fault(fault)), vec![field]));
             }
             findings.unknown.sort_by_cached_key(position);
             let unknown = findings.unknown.iter().map(|at| format!("unknown field {}", go::quote(&at.to_string())));
             match self.sent.field_validation.unwrap_or_default() {
                 _ if !features.on(Gate::ServerSideFieldValidation) => {}
                 FieldValidation::Strict if !findings.unknown.is_empty() => {
-                    return Err(refusal(Undecodable::Strict(go::join(unknown, ", "))));
+                    let status = refusal(Undecodable::Strict(go::join(unknown, ", ")));
+                    return Err(undecodable(status, findings.unknown));
                 }
                 FieldValidation::Warn => unknown.for_each(|warning| self.journal.warn(warning)),
                 _ => {}
@@ -138,6 +140,11 @@ impl Exchange<'_> {
             "the name of the object ({own}) does not match the name on the URL ({wanted})"
         )))
     }
+}
+
+fn undecodable(mut status: Status, fields: Vec<Location>) -> Status {
+    status.grounds.fields = fields;
+    status.with_kind(RefusalKind::Undecodable)
 }
 
 pub(super) fn check_size(body: &Value) -> Verdict {

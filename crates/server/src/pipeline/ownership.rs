@@ -107,7 +107,7 @@ impl Exchange<'_> {
 
     /// Gives the sender the fields that it changes. Those that admission changes later have no owner.
     pub(super) fn record_update(&self, request: &mut Request, old: Option<&Object>) -> Verdict {
-        if !self.server.fixed.tracks_ownership || self.is_scale() {
+        if self.is_scale() {
             return Ok(());
         }
         request.changing(Stage::Ownership, "ownership", |request| {
@@ -125,7 +125,7 @@ impl Exchange<'_> {
             if let Ok(applied) = self.apply_replicas(stored, replicas, true) {
                 view::metadata_mut(object).managed_fields().set(metadata(&applied).managed_fields().json().clone());
             }
-        } else if self.server.fixed.tracks_ownership {
+        } else {
             self.writer(self.parent).update(stored, object);
         }
     }

@@ -13,7 +13,7 @@ use kadmit_api::{
     go,
     schema::Shape,
 };
-use kadmit_patch::JsonPatchError;
+use kadmit_patch::{JsonPatchError, StrategicPatchError};
 use serde_json::Value;
 
 const OPERATIONS_LIMIT: usize = 10_000;
@@ -50,12 +50,10 @@ impl Exchange<'_> {
             ))),
             (PatchType::Json, _) => kadmit_patch::json(object, patch).map_err(|error| match error {
                 JsonPatchError::Undecodable(why) => {
-                    let own = why
-                        .replace("jsonpatch.Patch", "[]handlers.jsonPatchOp")
-                        .replace("jsonpatch.Operation", "handlers.jsonPatchOp");
+                    let own = why.message("[]handlers.jsonPatchOp", "handlers.jsonPatchOp");
                     Status::bad_request(format!("error decoding patch: {own}"))
                 }
-                JsonPatchError::Failed(why) => {
+                JsonPatchError::TestFailed(why) | JsonPatchError::Failed(why) => {
                     self.journal.because(why);
                     Status::new(422, "Invalid", "the server rejected our request due to an error in our request")
                         .about("", "")
@@ -63,8 +61,11 @@ impl Exchange<'_> {
             }),
             _ if !patch.is_object() => Err(Status::bad_request("error decoding patch: it is not a JSON object")),
             (PatchType::Strategic, Some(schema)) => {
-                kadmit_patch::strategic(object, patch, schema, self.server.features().release()).map_err(|why| {
-                    if why.starts_with("invalid patch format") { Status::bad_request(why) } else { Status::bare(why) }
+                kadmit_patch::strategic(object, patch, schema, self.server.features().release()).map_err(|error| {
+                    match error {
+                        StrategicPatchError::MalformedDirective(_) => Status::bad_request(error.to_string()),
+                        StrategicPatchError::Failed(why) => Status::bare(why),
+                    }
                 })
             }
             _ => {

@@ -1,7 +1,10 @@
 //! Which built-in resources are served, after `--runtime-config` and the gates.
 
 use crate::{Catalog, Served};
-use kadmit_admission::flags::{Flags, StartupError, parse_bool};
+use kadmit_admission::{
+    StartupError,
+    flags::{Flags, parse_bool},
+};
 use kadmit_api::{BuiltIn, Features, Gate, Kind, Release, go};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +17,7 @@ const GATED: &[(&str, &str, Gate)] = &[
 ];
 
 pub(super) fn served(flags: &Flags, features: &Features) -> Result<Catalog, StartupError> {
-    let overrides = overrides(flags)?;
+    let overrides = overrides(flags).map_err(StartupError::in_flags)?;
     let mut catalog = Catalog::default();
     for row in BuiltIn::of(features.release()) {
         let resource = &row.resource;

@@ -2,8 +2,8 @@
 
 use crate::{Config, plugins::PLUGINS, retired};
 use kadmit_admission::{
-    Chain, InitError, Link, Registration, Setup,
-    flags::{Selection, StartupError, Why},
+    Chain, InitError, Link, Registration, Setup, StartupCause, StartupError,
+    flags::{Selection, Why},
 };
 use kadmit_api::{Change, Features, Kind, Release, go, go_json, view};
 use serde_json::Value;
@@ -30,12 +30,12 @@ pub(super) fn mistakes(config: &Config) -> (Vec<String>, Vec<String>) {
 
 pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String>) -> Result<Chain, StartupError> {
     let selection = Selection::new(&config.flags);
-    let failure = |why: String| {
+    let failure = |cause: StartupCause, why: String| {
         let verb = if features.has(APPLIES_ADMISSION) { "apply" } else { "initialize" };
-        StartupError::from(format!("failed to {verb} admission: {why}"))
+        StartupError::new(cause, format!("failed to {verb} admission: {why}"))
     };
     let configured = entries(config.admission_config.as_ref(), features)
-        .map_err(|why| failure(format!("failed to read plugin config: {why}")))?;
+        .map_err(|why| failure(StartupCause::AdmissionConfiguration, format!("failed to read plugin config: {why}")))?;
     let flags = config.flags.to_map();
 
     let mut links = Vec::new();
@@ -45,9 +45,12 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
         let configuration = entry.map(|entry| &entry["configuration"]).filter(|it| why.is_on() && !it.is_null());
         let plugin = (why.is_on() || on_by_default)
             .then(|| (registration.start)(&Setup { features, configuration, flags: &flags }));
-        let plugin = plugin.transpose().map_err(|error| match error {
-            InitError::Construct(why) => failure(format!("couldn't init admission plugin \"{name}\": {why}")),
-            InitError::Validate(why) => failure(format!("failed to initialize admission plugin \"{name}\": {why}")),
+        let plugin = plugin.transpose().map_err(|error| {
+            let why = match error {
+                InitError::Construct(why) => format!("couldn't init admission plugin \"{name}\": {why}"),
+                InitError::Validate(why) => format!("failed to initialize admission plugin \"{name}\": {why}"),
+            };
+            failure(StartupCause::Plugin(name.to_owned()), why)
         })?;
         links.push(Link { name: name.to_owned(), why, plugin });
     }
@@ -58,7 +61,8 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
     }
     for plugin in &config.plugins {
         if links.iter().any(|link| link.name == plugin.name()) {
-            return Err(format!("the admission plugin {} was registered twice", go::quote(plugin.name())).into());
+            let message = format!("the admission plugin {} was registered twice", go::quote(plugin.name()));
+            return Err(StartupError::new(StartupCause::Plugin(plugin.name().to_owned()), message));
         }
         let place =
             links.iter().position(|link| FIRST_DISPATCHERS.contains(&link.name.as_str())).unwrap_or(links.len());

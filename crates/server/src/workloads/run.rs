@@ -4,7 +4,7 @@ use super::{Attempt, Expansion, Rollout, template};
 use crate::{ApiRequest, Response, Server, storage::Write};
 use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{
-    Object, User, View, pod,
+    Object, RefusalKind, User, View, pod,
     view::{Stored as _, metadata},
     views::core_v1::{PersistentVolumeClaim, Pod},
 };
@@ -23,6 +23,7 @@ pub(super) struct Run<'a> {
     pub(super) rollout: Rollout,
     /// The names of the pods that it has created.
     pub(super) born: Vec<String>,
+    has_stalled: bool,
 }
 
 /// How far a rolling update may go above and below the wanted number of pods.
@@ -41,7 +42,7 @@ pub(super) fn request(controller: &str, object: Value) -> ApiRequest {
 impl<'a> Run<'a> {
     pub(super) fn new(server: &'a Server, workload: &'a Value, expansion: &'a Expansion) -> Self {
         let namespace = metadata(workload).namespace();
-        Self { server, expansion, namespace, rollout: Rollout::default(), born: Vec::new() }
+        Self { server, expansion, namespace, rollout: Rollout::default(), born: Vec::new(), has_stalled: false }
     }
 
     /// The namespace's objects that may belong to the owner of that name, or that have no controller. Those that plainly
@@ -106,15 +107,16 @@ impl<'a> Run<'a> {
     }
 
     fn warn_of_surge(&mut self, response: &Response, stalls: bool) {
-        let why = response.message().split_once("is forbidden: ").unwrap_or_default().1;
+        let why = response.status().map_or("", |status| status.detail());
         let consequence = match stalls {
             true => "it stalls until `maxUnavailable` lets an old pod go first",
             false => "it goes only as fast as old pods are removed",
         };
-        if self.rollout.warnings.is_empty() || stalls && !self.rollout.warnings[0].contains(consequence) {
+        if self.rollout.warnings.is_empty() || stalls && !self.has_stalled {
             self.rollout.warnings =
                 vec![format!("quota leaves no room for the rolling update's surge, so {consequence}: {why}")];
         }
+        self.has_stalled |= stalls;
     }
 
     /// The error is the refusal; none at kadmit's own limit.
@@ -235,5 +237,5 @@ pub(super) fn is_active(pod: &Value) -> bool {
 }
 
 fn lacks_room(response: &Response) -> bool {
-    response.denied_by() == ["ResourceQuota"] && response.message().contains("exceeded quota")
+    response.status().is_some_and(|status| matches!(status.grounds.kind, RefusalKind::QuotaExceeded(_)))
 }

@@ -1,14 +1,21 @@
-//! Every container must set `securityContext.allowPrivilegeEscalation` to false.
+//! A setuid program lets a process gain more rights than its container was started with. The restricted level has
+//! the kernel prevent that.
+//!
+//! - Restricted fields: `securityContext.allowPrivilegeEscalation` of every container.
+//! - Allowed: `false`, which must be written out. Windows pods are exempt.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_allowPrivilegeEscalation.go`.
 
-use super::{Subject, Violation};
+use crate::{subject::Subject, violation::Violation};
 
 pub(super) fn check(pod: &Subject) -> Option<Violation> {
-    if pod.is_excused_as_windows() {
+    if pod.is_exempt_as_windows() {
         return None;
     }
-    let containers = pod.containers_where(|_, context| context.allow_privilege_escalation() != Some(false))?;
-    Violation::of(
-        "allowPrivilegeEscalation != false",
-        format!("{containers} must set securityContext.allowPrivilegeEscalation=false"),
-    )
+    let offenders = pod.containers_where(|container| container.context.allow_privilege_escalation() != Some(false))?;
+    Some(Violation {
+        reason: "allowPrivilegeEscalation != false",
+        detail: format!("{offenders} must set securityContext.allowPrivilegeEscalation=false"),
+        fields: offenders.fields("securityContext.allowPrivilegeEscalation"),
+    })
 }

@@ -1,39 +1,63 @@
-//! `securityContext.appArmorProfile.type`, and the annotations that came before it, may not turn AppArmor off.
+//! Where a node has AppArmor, every container gets a profile that limits what it can reach. A pod may choose
+//! another profile, but may not go without.
+//!
+//! - Restricted fields: `securityContext.appArmorProfile.type` of the pod and of every container, and the
+//!   annotations `container.apparmor.security.beta.kubernetes.io/*` that came before them.
+//! - Allowed: none, `RuntimeDefault` or `Localhost`; in an annotation, `runtime/default` or `localhost/*`.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_appArmorProfile.go`.
 
-use super::{Subject, Values, Violation, plural, quoted};
-use kadmit_api::{Change, Release, go, views::core_v1::AppArmorProfile};
+use crate::{
+    subject::Subject,
+    violation::{Violation, plural, quoted},
+};
+use kadmit_api::{Change, Release, go, views::core_v1::SecurityContext};
+use std::collections::BTreeSet;
 
+/// The message speaks of fields as well as annotations.
 const PROFILE_FIELDS: Change = Change::since(Release::V1_30);
 const ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
 
 pub(super) fn check(pod: &Subject) -> Option<Violation> {
-    let mut types = Values::default();
-    let by_pod = types.add(forbidden_type(pod.context.app_armor_profile()));
-    let setters = pod.setters(by_pod, |context| types.add(forbidden_type(context.app_armor_profile())));
-    let mut annotations: Vec<String> = (pod.annotations.iter())
-        .filter(|(key, profile)| key.starts_with(ANNOTATION) && !is_allowed(profile))
-        .map(|(key, profile)| format!("{key}={}", go::quote(profile)))
-        .collect();
-    annotations.sort();
+    let mut setters = Vec::new();
+    let mut types = BTreeSet::new();
+    let mut fields = Vec::new();
+    if let Some(offenders) = pod.contexts_where(|context| forbidden_type(context).is_some()) {
+        setters.push(offenders.to_string());
+        types.extend(offenders.contexts().filter_map(forbidden_type));
+        fields = offenders.fields("securityContext.appArmorProfile.type");
+    }
+    let mut annotations = BTreeSet::new();
+    for (key, profile) in pod.annotations.iter() {
+        if key.starts_with(ANNOTATION) && !is_allowed_in_annotation(profile) {
+            annotations.insert(format!("{key}={}", go::quote(profile)));
+            fields.push(format!("metadata.annotations[{key}]"));
+        }
+    }
 
-    let reason = match types.0.len() + annotations.len() {
+    let reason = match types.len() + annotations.len() {
         0 => return None,
         1 => "forbidden AppArmor profile",
         _ => "forbidden AppArmor profiles",
     };
     if !pod.features.has(PROFILE_FIELDS) {
-        return Violation::of(reason, annotations.join(", "));
+        return Some(Violation { reason, detail: go::join(annotations, ", "), fields });
     }
-    let annotated = (!annotations.is_empty()).then(|| format!("annotation{}", plural(annotations.len())));
-    let setters = go::join(setters.into_iter().chain(annotated), " and ");
-    let values = quoted(types.0.into_iter().chain(annotations.iter().map(String::as_str)));
-    Violation::of(reason, format!("{setters} must not set AppArmor profile type to {values}"))
+    if !annotations.is_empty() {
+        setters.push(format!("annotation{}", plural(annotations.len())));
+    }
+    let values = quoted(types.into_iter().chain(annotations.iter().map(String::as_str)));
+    let detail = format!("{} must not set AppArmor profile type to {values}", setters.join(" and "));
+    Some(Violation { reason, detail, fields })
 }
 
-fn forbidden_type(profile: AppArmorProfile<'_>) -> Option<&str> {
-    profile.present().map(AppArmorProfile::type_).filter(|it| !matches!(*it, "RuntimeDefault" | "Localhost"))
+fn forbidden_type(context: SecurityContext<'_>) -> Option<&str> {
+    match context.app_armor_profile().present()?.type_() {
+        "RuntimeDefault" | "Localhost" => None,
+        other => Some(other),
+    }
 }
 
-fn is_allowed(annotation: &str) -> bool {
-    matches!(annotation, "" | "runtime/default") || annotation.starts_with("localhost/")
+fn is_allowed_in_annotation(profile: &str) -> bool {
+    matches!(profile, "" | "runtime/default") || profile.starts_with("localhost/")
 }

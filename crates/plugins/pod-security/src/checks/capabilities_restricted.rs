@@ -1,14 +1,31 @@
-//! `securityContext.capabilities` must drop `ALL`, and may add back only `NET_BIND_SERVICE`.
+//! An ordinary application needs no Linux capability, unless it listens on a port below 1024. The restricted level
+//! takes all the others away.
+//!
+//! - Restricted fields: `securityContext.capabilities` of every container.
+//! - Allowed: `drop` must hold `ALL`, and `add` may hold only `NET_BIND_SERVICE`. Windows pods are exempt.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_capabilities_restricted.go`.
 
-use super::{Subject, Violation, capabilities_baseline::added_beyond};
+use super::capabilities_baseline::check_additions;
+use crate::{subject::Subject, violation::Violation};
 
 pub(super) fn check(pod: &Subject) -> Option<Violation> {
-    if pod.is_excused_as_windows() {
+    if pod.is_exempt_as_windows() {
         return None;
     }
-    let kept = pod
-        .containers_where(|_, context| !context.capabilities().drop().contains("ALL"))
-        .map(|containers| format!(r#"{containers} must set securityContext.capabilities.drop=["ALL"]"#));
-    let faults = kept.into_iter().chain(added_beyond(&["NET_BIND_SERVICE"], pod));
-    Violation::of("unrestricted capabilities", faults.reduce(|first, second| format!("{first}; {second}"))?)
+    let mut details = Vec::new();
+    let mut fields = Vec::new();
+    if let Some(offenders) = pod.containers_where(|container| !container.context.capabilities().drop().contains("ALL"))
+    {
+        details.push(format!(r#"{offenders} must set securityContext.capabilities.drop=["ALL"]"#));
+        fields.extend(offenders.fields("securityContext.capabilities.drop"));
+    }
+    if let Some(added) = check_additions(pod, &["NET_BIND_SERVICE"]) {
+        details.push(added.detail);
+        fields.extend(added.fields);
+    }
+    if details.is_empty() {
+        return None;
+    }
+    Some(Violation { reason: "unrestricted capabilities", detail: details.join("; "), fields })
 }

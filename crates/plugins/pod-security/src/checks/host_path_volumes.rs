@@ -1,8 +1,26 @@
-//! No volume may be a `hostPath`, mounted or not.
+//! A `hostPath` volume opens the node's own files to the pod, the kubelet's credentials among them.
+//!
+//! - Restricted fields: `spec.volumes[*].hostPath`, whether or not a container mounts the volume.
+//! - Allowed: none.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_hostPathVolumes.go`.
 
-use super::{Subject, Violation, named};
+use crate::{
+    subject::Subject,
+    violation::{Violation, list_of},
+};
 
 pub(super) fn check(pod: &Subject) -> Option<Violation> {
-    let volumes = pod.spec.volumes().iter().filter(|volume| volume.host_path().present().is_some());
-    Violation::of("hostPath volumes", named("volume", &volumes.map(|volume| volume.name()).collect::<Vec<_>>())?)
+    let mut names = Vec::new();
+    let mut fields = Vec::new();
+    for (index, volume) in pod.spec.volumes().iter().enumerate() {
+        if volume.host_path().present().is_some() {
+            names.push(volume.name());
+            fields.push(format!("spec.volumes[{index}].hostPath"));
+        }
+    }
+    if names.is_empty() {
+        return None;
+    }
+    Some(Violation { reason: "hostPath volumes", detail: list_of("volume", &names), fields })
 }

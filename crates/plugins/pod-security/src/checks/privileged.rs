@@ -1,8 +1,17 @@
-//! `securityContext.privileged` may not be true.
+//! A privileged container has every capability and every device of the node, so nothing else confines it.
+//!
+//! - Restricted fields: `securityContext.privileged` of every container.
+//! - Allowed: none, or `false`.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_privileged.go`.
 
-use super::{Subject, Violation};
+use crate::{subject::Subject, violation::Violation};
 
 pub(super) fn check(pod: &Subject) -> Option<Violation> {
-    let containers = pod.containers_where(|_, context| context.privileged() == Some(true))?;
-    Violation::of("privileged", format!("{containers} must not set securityContext.privileged=true"))
+    let offenders = pod.containers_where(|container| container.context.privileged() == Some(true))?;
+    Some(Violation {
+        reason: "privileged",
+        detail: format!("{offenders} must not set securityContext.privileged=true"),
+        fields: offenders.fields("securityContext.privileged"),
+    })
 }

@@ -1,7 +1,18 @@
-//! `securityContext.seccompProfile.type` may not be `Unconfined`. Before v1.19, annotations said the same.
+//! A seccomp profile keeps a container from the system calls that it has no use for. The baseline level lets a pod
+//! say nothing, but not turn seccomp off.
+//!
+//! - Restricted fields: `securityContext.seccompProfile.type` of the pod and of every container. Before policy
+//!   v1.19, the `seccomp.security.alpha.kubernetes.io` annotations.
+//! - Allowed: none, `RuntimeDefault` or `Localhost`; in an annotation, `runtime/default`, `docker/default` or
+//!   `localhost/*`.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_seccompProfile_baseline.go`.
 
-use super::{Subject, Values, Violation, plural};
-use kadmit_api::{go, views::core_v1::SeccompProfile};
+use crate::{
+    subject::Subject,
+    violation::{Violation, plural, quoted},
+};
+use kadmit_api::{go, views::core_v1::SecurityContext};
 use std::collections::BTreeSet;
 
 pub(super) fn check(pod: &Subject) -> Option<Violation> {
@@ -9,28 +20,44 @@ pub(super) fn check(pod: &Subject) -> Option<Violation> {
 }
 
 pub(super) fn check_fields(pod: &Subject) -> Option<Violation> {
-    let mut types = Values::default();
-    let by_pod = types.add(forbidden_type(pod.context.seccomp_profile()));
-    let setters = pod.setters(by_pod, |context| types.add(forbidden_type(context.seccomp_profile())))?;
-    let detail = format!("{setters} must not set securityContext.seccompProfile.type to {}", types.quoted());
-    Violation::of("seccompProfile", detail)
+    let offenders = pod.contexts_where(|context| forbidden_type(context).is_some())?;
+    let types: BTreeSet<&str> = offenders.contexts().filter_map(forbidden_type).collect();
+    Some(Violation {
+        reason: "seccompProfile",
+        detail: format!("{offenders} must not set securityContext.seccompProfile.type to {}", quoted(types)),
+        fields: offenders.fields("securityContext.seccompProfile.type"),
+    })
 }
 
-fn forbidden_type(profile: SeccompProfile<'_>) -> Option<&str> {
-    profile.present().map(SeccompProfile::type_).filter(|it| !matches!(*it, "RuntimeDefault" | "Localhost"))
+fn forbidden_type(context: SecurityContext<'_>) -> Option<&str> {
+    match context.seccomp_profile().present()?.type_() {
+        "RuntimeDefault" | "Localhost" => None,
+        other => Some(other),
+    }
 }
 
 fn check_annotations(pod: &Subject) -> Option<Violation> {
-    let is_allowed = |it: &str| matches!(it, "runtime/default" | "docker/default") || it.starts_with("localhost/");
-    let forbidden: BTreeSet<String> = (pod.containers.iter())
-        .map(|(container, _)| format!("container.seccomp.security.alpha.kubernetes.io/{}", container.name()))
-        .chain(["seccomp.security.alpha.kubernetes.io/pod".to_owned()])
-        .filter_map(|key| {
-            let profile = pod.annotations.get(&key).filter(|profile| !is_allowed(profile))?;
-            Some(format!("{key}={}", go::quote(profile)))
-        })
-        .collect();
-    forbidden.first()?;
-    let ending = plural(forbidden.len());
-    Violation::of("seccompProfile", format!("forbidden annotation{ending} {}", go::join(forbidden, ", ")))
+    let mut keys = vec!["seccomp.security.alpha.kubernetes.io/pod".to_owned()];
+    for container in &pod.containers {
+        keys.push(format!("container.seccomp.security.alpha.kubernetes.io/{}", container.container.name()));
+    }
+    let mut forbidden = BTreeSet::new();
+    let mut fields = Vec::new();
+    for key in keys {
+        if let Some(profile) = pod.annotations.get(&key)
+            && !is_allowed_in_annotation(profile)
+        {
+            forbidden.insert(format!("{key}={}", go::quote(profile)));
+            fields.push(format!("metadata.annotations[{key}]"));
+        }
+    }
+    if forbidden.is_empty() {
+        return None;
+    }
+    let detail = format!("forbidden annotation{} {}", plural(forbidden.len()), go::join(&forbidden, ", "));
+    Some(Violation { reason: "seccompProfile", detail, fields })
+}
+
+fn is_allowed_in_annotation(profile: &str) -> bool {
+    matches!(profile, "runtime/default" | "docker/default") || profile.starts_with("localhost/")
 }

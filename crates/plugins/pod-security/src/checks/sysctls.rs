@@ -1,6 +1,12 @@
-//! `securityContext.sysctls` may hold only those that cannot affect other pods.
+//! Most kernel parameters are shared by the whole node, or let one pod starve the others. A pod may set only those
+//! that are its own.
+//!
+//! - Restricted fields: `spec.securityContext.sysctls[*].name`.
+//! - Allowed: the names in [`SAFE`].
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_sysctls.go`.
 
-use super::{Subject, Violation};
+use crate::{subject::Subject, violation::Violation};
 
 /// Each sysctl, with the first policy version that allows it.
 const SAFE: [(&str, i64); 12] = [
@@ -20,7 +26,14 @@ const SAFE: [(&str, i64); 12] = [
 
 pub(super) fn check(pod: &Subject) -> Option<Violation> {
     let is_safe = |name: &str| SAFE.iter().any(|(safe, since)| *safe == name && *since <= pod.version);
-    let names: Vec<&str> = pod.context.sysctls().iter().map(|it| it.name()).filter(|name| !is_safe(name)).collect();
-    names.first()?;
-    Violation::of("forbidden sysctls", names.join(", "))
+    let sysctls = pod.spec.security_context().sysctls();
+    let forbidden: Vec<&str> = sysctls.iter().map(|sysctl| sysctl.name()).filter(|name| !is_safe(name)).collect();
+    if forbidden.is_empty() {
+        return None;
+    }
+    Some(Violation {
+        reason: "forbidden sysctls",
+        detail: forbidden.join(", "),
+        fields: vec!["spec.securityContext.sysctls".to_owned()],
+    })
 }

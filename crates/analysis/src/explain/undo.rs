@@ -1,0 +1,108 @@
+//! Takes single changes back during a replay, right after the mutator has made them.
+
+use crate::story::Edit;
+use kadmit_admission::{Mutator, Undo};
+use kadmit_api::{decode::Step, view::read};
+use serde_json::Value;
+
+/// The changes that a replay goes without.
+pub(super) struct Without(pub(super) Vec<Reversal>);
+
+/// Where one mutator's change is. List items are known by what they are, since their indexes differ between replays.
+#[derive(Clone)]
+pub(super) struct Reversal {
+    mutator: String,
+    /// A change of the first round is also taken back in the second, where the mutator may make it again.
+    first_round: u8,
+    path: Vec<Address>,
+}
+
+#[derive(Clone)]
+enum Address {
+    Key(String),
+    Named(String),
+    /// An item without a name that was added or removed.
+    Equal(Value),
+    Index(usize),
+}
+
+impl Reversal {
+    pub(super) fn new(mutator: &str, round: u8, edit: &Edit) -> Self {
+        let mut path = Vec::new();
+        for (step, item_name) in edit.change.path.0.iter().zip(&edit.item_names) {
+            path.push(match (step, item_name) {
+                (Step::Key(key), _) => Address::Key(key.clone()),
+                (Step::Index(_), Some(name)) => Address::Named(name.clone()),
+                (Step::Index(index), None) => Address::Index(*index),
+            });
+        }
+        if let Some(last @ Address::Index(_)) = path.last_mut()
+            && let (Some(item), None) | (None, Some(item)) = (&edit.change.before, &edit.change.after)
+        {
+            *last = Address::Equal(item.clone());
+        }
+        Self { mutator: mutator.to_owned(), first_round: round, path }
+    }
+}
+
+impl Undo for Without {
+    fn after_turn(&self, mutator: &Mutator, round: u8, before: &Value, after: &mut Value) {
+        for reversal in self.0.iter().rev() {
+            if reversal.mutator == mutator.name() && reversal.first_round <= round {
+                restore(&reversal.path, before, after);
+            }
+        }
+    }
+}
+
+/// Makes `after` hold at that path what `before` holds there.
+fn restore(path: &[Address], before: &Value, after: &mut Value) {
+    match (path, after) {
+        ([], after) => after.clone_from(before),
+        ([Address::Key(key)], Value::Object(entries)) => {
+            match before.get(key) {
+                Some(value) => entries.insert(key.clone(), value.clone()),
+                None => entries.remove(key),
+            };
+        }
+        ([Address::Key(key), rest @ ..], Value::Object(entries)) => {
+            if let Some(inner) = entries.get_mut(key) {
+                restore(rest, &before[key], inner);
+            }
+        }
+        ([Address::Index(index), rest @ ..], Value::Array(items)) => {
+            if let Some(item) = items.get_mut(*index) {
+                restore(rest, &before[index], item);
+            }
+        }
+        ([address, rest @ ..], Value::Array(items)) => restore_item(address, rest, before, items),
+        _ => {}
+    }
+}
+
+fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut Vec<Value>) {
+    let old_items = before.as_array().map_or(&[][..], Vec::as_slice);
+    let old = positions(address, old_items);
+    let new = positions(address, items);
+    match (old.last(), new.last()) {
+        (old, Some(new)) if !rest.is_empty() => {
+            restore(rest, old.map_or(&Value::Null, |old| &old_items[*old]), &mut items[*new]);
+        }
+        (_, Some(added)) if new.len() > old.len() => {
+            items.remove(*added);
+        }
+        (Some(removed), _) if new.len() < old.len() => {
+            items.insert(items.len().min(*removed), old_items[*removed].clone());
+        }
+        _ => {}
+    }
+}
+
+fn positions(address: &Address, items: &[Value]) -> Vec<usize> {
+    let is_meant = |item: &Value| match address {
+        Address::Named(name) => read::<&str>(item, "name") == name,
+        Address::Equal(value) => item == value,
+        Address::Key(_) | Address::Index(_) => false,
+    };
+    (0..items.len()).filter(|index| is_meant(&items[*index])).collect()
+}
