@@ -1,7 +1,10 @@
 //! What a plugin sees of the server around it.
 
 use crate::{Verdict, WebhookTransport};
-use kadmit_api::{Access, Decision, Features, Object, Resource, Time, User};
+use kadmit_api::{
+    Access, Decision, Features, Object, Resource, Time, User,
+    decode::{Empties, Findings},
+};
 use serde_json::Value;
 
 /// The server, as a plugin sees it. Only kadmit implements this trait, and it may gain methods.
@@ -46,14 +49,13 @@ pub trait Internals: Sync {
     #[doc(hidden)]
     fn resource(&self, api_version: &str, kind: &str) -> Option<Resource>;
 
-    /// Brings patched JSON into the server's form, or says why Go would not decode it. It returns the paths of the
-    /// unknown fields that it dropped.
+    /// Brings patched JSON into the server's form, or says why Go would not decode it.
     #[doc(hidden)]
-    fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Vec<String>, String>;
+    fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Findings, String>;
 
     /// Fills in the defaults of a decoded object.
     #[doc(hidden)]
-    fn fill_defaults(&self, resource: &Resource, object: &mut Value);
+    fn fill_defaults(&self, resource: &Resource, object: &mut Value, empties: &mut Empties);
 
     /// The object in another version of its resource.
     #[doc(hidden)]

@@ -3,6 +3,7 @@
 use crate::{Journal, Reason, Stage, Verdict};
 use kadmit_api::{
     Editor, Object, ObjectRef, Resource, Status, User, View,
+    decode::Empties,
     view::{Stored, metadata, metadata_mut},
 };
 use serde::Serialize;
@@ -49,9 +50,9 @@ pub struct Request<'a> {
     /// Whether the sender owns any field, so that `managedFields` has an entry with a time in it.
     #[doc(hidden)]
     pub owns_fields: bool,
-    /// Whether `spec.overhead` was written as `{}`, which Go tells from none, though it prints neither.
+    /// The lists and maps that the object, as last decoded, had empty.
     #[doc(hidden)]
-    pub has_empty_overhead: bool,
+    pub empties: Empties,
     #[doc(hidden)]
     pub journal: &'a Journal,
     pub(crate) second_round: bool,
@@ -133,7 +134,7 @@ impl<'a> Request<'a> {
             object: None,
             old: None,
             owns_fields: false,
-            has_empty_overhead: false,
+            empties: Empties::default(),
             journal,
             second_round: false,
             wants_second_round: false,
@@ -231,6 +232,11 @@ impl<'a> Request<'a> {
             self.memory.len() - 1
         });
         self.memory[index].downcast_mut().expect("it was found by its type")
+    }
+
+    /// The object to edit, with the record of its empty lists and maps.
+    pub fn object_and_empties(&mut self) -> Option<(&mut Value, &mut Empties)> {
+        Some((Arc::make_mut(self.object.as_mut()?), &mut self.empties))
     }
 
     /// Runs a stage that may change the object, as an entry of the trace. Entries nest.

@@ -1,9 +1,11 @@
 //! The one pass that turns JSON into what the server would print after decoding it into a Go struct: it finds unknown
 //! fields and wrong types, drops zero values, adds the fields that are always printed, and makes quantities canonical.
 
+mod empties;
 mod fault;
 mod leaf;
 
+pub use empties::Empties;
 pub use fault::{Fault, FaultKind, Location, Step};
 
 use crate::{
@@ -20,6 +22,8 @@ pub struct Findings {
     pub unknown: Vec<Location>,
     /// The values that Go would not decode. The object is of no use if there are any.
     pub faults: Vec<Fault>,
+    /// The lists and maps that were dropped as empty.
+    pub empties: Empties,
 }
 
 /// Brings `object` into the server's form.
@@ -27,11 +31,17 @@ pub fn decode(object: &mut Value, schema: &'static Struct, release: Release) -> 
     Decoder { release, stored: false, trail: Vec::new(), findings: Findings::default() }.run(object, schema)
 }
 
-/// What a trip through etcd does to a decoded object: protobuf cannot tell an empty list from a missing one.
+/// What a trip through etcd does to a decoded object: protobuf cannot tell an empty list from a missing one, nor
+/// the null bytes of a Secret's key from empty ones.
 pub fn as_stored(object: &mut Value, schema: &'static Struct, release: Release) {
-    if has_empty_list(object) {
+    if may_change_in_storage(object) {
         Decoder { release, stored: true, trail: Vec::new(), findings: Findings::default() }.run(object, schema);
     }
+}
+
+fn may_change_in_storage(object: &Value) -> bool {
+    let has_null = |field: &str| object[field].as_object().is_some_and(|entries| entries.values().any(Value::is_null));
+    has_null("data") || has_null("binaryData") || has_empty_list(object)
 }
 
 fn has_empty_list(value: &Value) -> bool {
@@ -73,6 +83,9 @@ impl Decoder {
             (Shape::Map(item), Value::Object(entries)) => {
                 entries.sort_keys();
                 for (key, value) in entries {
+                    if self.stored && value.is_null() && matches!(item, Shape::Bytes) {
+                        *value = "".into();
+                    }
                     self.inside(|| Step::Key(key.clone()), |this| this.value(value, *item, depth + 1));
                 }
             }
@@ -113,13 +126,29 @@ impl Decoder {
             self.inside(|| Step::Key(field.name.to_owned()), |this| this.value(value, field.shape, 0));
             self.trail.pop();
         }
-        is_always_printed(field) || !(value.is_null() || !field.pointer && go::is_empty(value))
+        if is_always_printed(field) {
+            return true;
+        }
+        let is_dropped = value.is_null() || !field.pointer && go::is_empty(value);
+        if is_dropped && matches!(field.shape, Shape::List(_) | Shape::Map(_)) {
+            self.findings.empties.add_field(field.name, value);
+        }
+        !is_dropped
     }
 
     /// Findings learn where they are on the way out, so a clean object costs no paths.
     fn inside(&mut self, step: impl Fn() -> Step, visit: impl FnOnce(&mut Self)) {
         let (unknown, faults) = (self.findings.unknown.len(), self.findings.faults.len());
+        let outer = std::mem::take(&mut self.findings.empties);
         visit(self);
+        let inner = std::mem::replace(&mut self.findings.empties, outer);
+        if !inner.is_empty() {
+            let name = match step() {
+                Step::Key(key) => key,
+                Step::Index(index) => index.to_string(),
+            };
+            self.findings.empties.add_inner(name, inner);
+        }
         if (unknown, faults) != (self.findings.unknown.len(), self.findings.faults.len()) {
             self.locate(unknown, faults, &step);
         }

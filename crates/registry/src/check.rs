@@ -3,6 +3,7 @@
 use crate::{Context, formats};
 use kadmit_api::{
     Change, Gate, Quantity, Release,
+    decode::Empties,
     field::{BadValue, Errors, Path, Problem},
     go, names,
     view::{IntOrString, Map, read},
@@ -48,6 +49,16 @@ impl<'a> Check<'a> {
         if self.has(change) { after } else { before }
     }
 
+    /// Whether the list or map at that place was sent as `[]` or `{}`.
+    pub fn was_sent_empty(&self, at: Path) -> bool {
+        self.context.empties.has(at)
+    }
+
+    /// The value at that place with its empty lists and maps, as an error quotes it.
+    pub fn as_sent(&self, at: Path, value: &Value) -> Value {
+        self.context.empties.restored(at, value)
+    }
+
     /// Whether a check finds nothing, without reporting what it finds.
     pub fn passes(&self, run: impl FnOnce(&mut Check)) -> bool {
         let mut errors = Errors::default();
@@ -57,7 +68,12 @@ impl<'a> Check<'a> {
 
     /// Runs a check, but excuses it wholly if the stored object fails it too: rules that were added later do that.
     pub fn unless_already_broken<T>(&mut self, new: T, old: Option<T>, run: impl Fn(T, &mut Check)) {
-        if old.is_none_or(|old| self.passes(|check| run(old, check))) {
+        let as_stored = Context { empties: Empties::NONE, ..*self.context };
+        let mut stored_errors = Errors::default();
+        if let Some(old) = old {
+            run(old, &mut Check::new(&as_stored, &mut stored_errors));
+        }
+        if stored_errors.is_empty() {
             run(new, self);
         }
     }
@@ -176,7 +192,9 @@ impl<'a> Check<'a> {
 
     pub fn immutable(&mut self, at: Path, new: &Value, old: &Value) {
         if !same(new, old) {
-            self.invalid(at, quoted(new), IMMUTABLE);
+            // A struct is quoted as it is printed, without its empty fields.
+            let sent = if new.is_null() { self.as_sent(at, new) } else { new.clone() };
+            self.invalid(at, quoted(&sent), IMMUTABLE);
         }
     }
 

@@ -44,7 +44,8 @@ pub fn validate(
     let mut errors = errors_of(strategy, object, old, context);
     let may_be_old = || context.objects.were_loaded() && context.resource.schema.is_some() && is_stored(context);
     if let Some(old) = old.filter(|_| !errors.is_empty() && may_be_old()) {
-        excuse(&mut errors, &errors_of(strategy, old, Some(old), context), context);
+        let as_stored = Context { empties: kadmit_api::decode::Empties::NONE, ..*context };
+        excuse(&mut errors, &errors_of(strategy, old, Some(old), &as_stored), context);
     }
     if !errors.is_empty() {
         return Err(Status::invalid(&kind_in_errors(context), metadata(object).name(), &errors, context.features));

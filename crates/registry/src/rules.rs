@@ -5,7 +5,8 @@ use crate::{
     check::{Check, same, same_except},
 };
 use kadmit_api::{
-    Features, Object, Resource, Status, decode,
+    Features, Object, Resource, Status,
+    decode::{self, Empties},
     field::Errors,
     schema::Shape,
     view::{metadata, metadata_mut},
@@ -22,8 +23,8 @@ pub(crate) struct Rules {
     pub created_with_status: bool,
     /// The subresources that write the status.
     pub writes_status: &'static [&'static str],
-    /// The lists, as JSON pointers, that the kind treats otherwise when they are empty than when they are missing.
-    pub keeps_empty: &'static [&'static str],
+    /// The defaults that tell a nil list or map from an empty one. They come before the others.
+    pub default_nil: fn(&mut Value, &mut Empties),
     pub default: fn(&mut Value, &Features),
     /// For every write but that of `status`. The stored status is in place already.
     pub prepare: Prepare,
@@ -54,6 +55,8 @@ pub(crate) enum Generation {
     Uncounted,
     /// Changes outside metadata and status.
     Spec,
+    /// Those, compared so exactly that a list or map which is sent empty is a change.
+    ExactSpec,
     /// Those, and changes of annotations.
     SpecAndAnnotations,
     /// Those, and changes of labels.
@@ -71,7 +74,7 @@ impl Rules {
         generation: Generation::Uncounted,
         created_with_status: false,
         writes_status: &["status"],
-        keeps_empty: &[],
+        default_nil: |_, _| {},
         default: |_, _| {},
         prepare: |_, _, _| Ok(()),
         prepare_status: |_, _, _| {},
@@ -93,15 +96,18 @@ impl Rules {
         self.writes_status.contains(&context.resource.subresource)
     }
 
-    fn count_generation(&self, object: &mut Value, old: Option<&Value>) {
+    fn count_generation(&self, object: &mut Value, old: Option<&Value>, empties: &Empties) {
         let also = match self.generation {
             Generation::Uncounted => return,
-            Generation::Spec => None,
+            Generation::Spec | Generation::ExactSpec => None,
             Generation::SpecAndAnnotations => Some("annotations"),
             Generation::SpecAndLabels => Some("labels"),
         };
+        let is_exact = matches!(self.generation, Generation::ExactSpec);
+        let has_empties = is_exact && (empties.has_within("spec") || empties.has_within("webhooks"));
         let generation = old.map_or(1, |old| {
-            let unchanged = same_except(object, old, &["apiVersion", "kind", "metadata", "status"])
+            let unchanged = !has_empties
+                && same_except(object, old, &["apiVersion", "kind", "metadata", "status"])
                 && also.is_none_or(|field| same(&object["metadata"][field], &old["metadata"][field]));
             metadata(old).generation().saturating_add((!unchanged).into())
         });
@@ -114,17 +120,8 @@ impl Strategy for Rules {
         self.habits
     }
 
-    fn decode(&self, object: &mut Value, resource: &Resource, features: &Features) -> decode::Findings {
-        let is_empty = |list: &&&str| object.pointer(list).and_then(Value::as_array).is_some_and(Vec::is_empty);
-        let empty: Vec<_> = self.keeps_empty.iter().filter(is_empty).filter_map(|list| list.rsplit_once('/')).collect();
-        let findings = resource.schema.map(|schema| decode::decode(object, schema, features.release()));
-        for (parent, list) in empty {
-            object.pointer_mut(parent).into_iter().for_each(|parent| parent[list] = json!([]));
-        }
-        findings.unwrap_or_default()
-    }
-
-    fn default(&self, object: &mut Value, _: &Resource, features: &Features) {
+    fn default(&self, object: &mut Value, empties: &mut Empties, _: &Resource, features: &Features) {
+        (self.default_nil)(object, empties);
         (self.default)(object, features);
     }
 
@@ -140,7 +137,7 @@ impl Strategy for Rules {
             None => clear_status(object, context),
         }
         (self.prepare)(object, old, context)?;
-        self.count_generation(object, old);
+        self.count_generation(object, old, context.empties);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use kadmit_api::{
     Access, Features, Object, Resource, Status, Time, User,
-    decode::{self, Findings},
+    decode::{self, Empties, Findings},
     field::Errors,
 };
 use serde_json::Value;
@@ -23,7 +23,7 @@ pub trait Strategy: Send + Sync {
     }
 
     /// Fills in defaults, and whatever a trip through the server's internal type changes. It must be idempotent.
-    fn default(&self, _object: &mut Value, _resource: &Resource, _features: &Features) {}
+    fn default(&self, _object: &mut Value, _empties: &mut Empties, _resource: &Resource, _features: &Features) {}
 
     /// Sets and drops what clients have no say in: status, generation, gated fields, allocated addresses.
     fn prepare(&self, _object: &mut Value, _old: Option<&Value>, _context: &Context) -> Result<(), Status> {
@@ -120,10 +120,8 @@ pub struct Context<'a> {
     pub note: &'a dyn Fn(String),
     /// Sends a warning even if the request is then refused.
     pub warn: &'a dyn Fn(String),
-    /// Whether the body had no labels, so that any it has now are defaults.
-    pub sent_without_labels: bool,
-    /// Whether a workload's template came with `labels: {}`, which errors quote otherwise than none.
-    pub has_empty_template_labels: bool,
+    /// The lists and maps that the object was sent with empty, for the rules that tell those from none.
+    pub empties: &'a Empties,
 }
 
 /// The kube-apiserver flags that kinds depend on.

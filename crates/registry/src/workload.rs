@@ -46,10 +46,7 @@ pub(crate) fn selects(selector: &Selector, template: PodTemplateSpec, at: Path, 
 }
 
 pub(crate) fn mismatch(template: PodTemplateSpec, at: Path, check: &mut Check) {
-    let labels = match template.metadata().labels().json() {
-        Value::Null if check.context.has_empty_template_labels => serde_json::json!({}),
-        labels => labels.clone(),
-    };
+    let labels = check.as_sent(at.child("metadata.labels"), template.metadata().labels().json());
     let labels = BadValue::Typed("map[string]string", labels);
     check.invalid(at.child("metadata.labels"), labels, "`selector` does not match template `labels`");
 }

@@ -2,6 +2,7 @@
 
 use kadmit_api::{
     BuiltIn, Features, Object, Release, Resource, Time, User,
+    decode::Empties,
     schema::{Shape, Struct},
 };
 use kadmit_registry::{Context, Objects, Settings, prepare, strategy_of, validate};
@@ -85,7 +86,7 @@ impl Dice<'_> {
         (object["apiVersion"], object["kind"]) = (resource.kind.api_version().into(), resource.kind.name.into());
         let strategy = strategy_of(resource);
         strategy.decode(&mut object, resource, features).faults.is_empty().then(|| {
-            strategy.default(&mut object, resource, features);
+            strategy.default(&mut object, &mut Empties::default(), resource, features);
             object
         })
     }
@@ -136,7 +137,7 @@ proptest! {
             let Some(once) = dice.request(resource, &features) else { continue };
             let mut twice = once.clone();
             strategy_of(resource).decode(&mut twice, resource, &features);
-            strategy_of(resource).default(&mut twice, resource, &features);
+            strategy_of(resource).default(&mut twice, &mut Empties::default(), resource, &features);
             prop_assert!(once == twice, "once: {once}\ntwice: {twice}");
         }
     }
@@ -153,7 +154,7 @@ proptest! {
         for resource in resources(release) {
             let (user, now, strategy) = (&User::admin(), Time::from_unix(0), strategy_of(resource));
             let context =
-                Context { features: &features, resource, user, now, dry_run: false, settings: &settings, objects: &Nothing, note: &drop, warn: &drop, sent_without_labels: true, has_empty_template_labels: false };
+                Context { features: &features, resource, user, now, dry_run: false, settings: &settings, objects: &Nothing, note: &drop, warn: &drop, empties: Empties::NONE };
             let Some(mut object) = dice.request(resource, &features) else { continue };
             let old = dice.request(resource, &features);
             for old in [None, old.as_ref()] {

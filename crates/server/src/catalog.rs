@@ -1,7 +1,7 @@
 //! The resources that a server serves.
 
 use crate::api_request::Address;
-use kadmit_api::{Features, Kind, Object, Resource};
+use kadmit_api::{Features, Kind, Object, Resource, decode::Empties};
 use kadmit_registry::{Strategy, custom, strategy_of};
 use serde_json::Value;
 use std::sync::{Arc, OnceLock};
@@ -71,7 +71,7 @@ impl Served {
         converted["apiVersion"] = kind.api_version().into();
         if self.resource.schema.is_some() {
             self.strategy().decode(&mut converted, &self.resource, features);
-            self.strategy().default(&mut converted, &self.resource, features);
+            self.strategy().default(&mut converted, &mut Empties::default(), &self.resource, features);
         }
         Arc::new(converted)
     }

@@ -2,7 +2,10 @@
 
 use crate::{ApiRequest, Server, controllers};
 use kadmit_admission::{Cluster, Internals, Verdict, WebhookTransport};
-use kadmit_api::{Access, Decision, Features, Object, Resource, Time, User};
+use kadmit_api::{
+    Access, Decision, Features, Object, Resource, Time, User,
+    decode::{Empties, Findings},
+};
 use kadmit_registry::Objects;
 use kadmit_store::Stored;
 use serde_json::Value;
@@ -54,7 +57,7 @@ impl Internals for Server {
         self.catalog.read().kind(api_version, kind).map(|served| served.resource)
     }
 
-    fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Vec<String>, String> {
+    fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Findings, String> {
         crate::pipeline::check_patched_size(object)?;
         let catalog = self.catalog();
         let served = catalog.beside(resource, resource.subresource).ok_or("the resource is no longer served")?;
@@ -67,12 +70,12 @@ impl Internals for Server {
         if let Some(fault) = findings.faults.iter().min_by_key(|fault| !fault.is_fatal()) {
             return Err(fault.to_string());
         }
-        Ok(findings.unknown.iter().map(ToString::to_string).collect())
+        Ok(findings)
     }
 
-    fn fill_defaults(&self, resource: &Resource, object: &mut Value) {
+    fn fill_defaults(&self, resource: &Resource, object: &mut Value, empties: &mut Empties) {
         if let Some(served) = self.catalog().beside(resource, resource.subresource) {
-            served.strategy().default(object, resource, self.features());
+            served.strategy().default(object, empties, resource, self.features());
         }
     }
 

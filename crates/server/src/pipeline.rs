@@ -18,7 +18,9 @@ use crate::{
 };
 use kadmit_admission::{Cluster, Internals, Journal, Operation, Request, Stage, Verdict};
 use kadmit_api::{
-    Access, Kind, Object, Status, go,
+    Access, Kind, Object, Status,
+    decode::Empties,
+    go,
     view::{Stored, metadata},
     views::core_v1::Namespace,
 };
@@ -42,8 +44,6 @@ pub(crate) struct Exchange<'a> {
     pub(crate) journal: &'a Journal,
     /// The fields of its `CreateOptions` or `UpdateOptions`.
     options: Value,
-    sent_without_labels: bool,
-    has_empty_template_labels: std::cell::Cell<bool>,
 }
 
 pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
@@ -72,8 +72,6 @@ pub(crate) fn handle(server: &Server, mut sent: ApiRequest) -> Response {
         sent: &sent,
         journal: &journal,
         options: options(&sent),
-        sent_without_labels: metadata(&body).labels().is_empty(),
-        has_empty_template_labels: false.into(),
     };
     let (verb, name) =
         if sent.in_collection { ("deletecollection", "") } else { (sent.verb.name(), exchange.name_in_url()) };
@@ -237,7 +235,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// Lends a kind what it may know of this request.
-    pub(crate) fn with_context<T>(&self, served: &Served, run: impl FnOnce(&Context) -> T) -> T {
+    pub(crate) fn with_context<T>(&self, served: &Served, empties: &Empties, run: impl FnOnce(&Context) -> T) -> T {
         run(&Context {
             features: self.server.features(),
             resource: &served.resource,
@@ -248,16 +246,16 @@ impl<'a> Exchange<'a> {
             objects: &ForRegistry(self.server),
             note: &|note| self.journal.note(note),
             warn: &|warning| self.journal.warn(warning),
-            sent_without_labels: self.sent_without_labels,
-            has_empty_template_labels: self.has_empty_template_labels.get(),
+            empties,
         })
     }
 
     /// The kind's own validation, with its warnings.
-    pub(crate) fn validate(&self, served: &Served, object: &Value, old: Option<&Value>) -> Verdict {
+    pub(crate) fn validate(&self, served: &Served, object: &Value, empties: &Empties, old: Option<&Value>) -> Verdict {
         let verdict = self.journal.stage(Stage::Validation, "validation", || {
-            let warnings = self
-                .with_context(served, |context| kadmit_registry::validate(served.strategy(), object, old, context))?;
+            let warnings = self.with_context(served, empties, |context| {
+                kadmit_registry::validate(served.strategy(), object, old, context)
+            })?;
             warnings.into_iter().for_each(|warning| self.journal.warn(warning));
             Ok(())
         });

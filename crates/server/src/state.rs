@@ -6,7 +6,7 @@ use crate::{Served, Server, controllers, storage};
 use kadmit_admission::Cluster;
 use kadmit_api::{
     Object, View,
-    decode::Step,
+    decode::{Empties, Step},
     go,
     view::{self, Stored as _, metadata, metadata_mut},
     views::core_v1::{Namespace, ServiceAccount},
@@ -90,7 +90,7 @@ impl Loading<'_> {
                 });
                 place.map(Value::take);
             }
-            strategy.default(&mut object, resource, &fixed.features);
+            strategy.default(&mut object, &mut Empties::default(), resource, &fixed.features);
             strategy.as_stored(&mut object, resource, &fixed.features);
             metadata_mut(&mut object).namespace().set(key.0.as_str());
             metadata_mut(&mut object).resource_version().set(revision.to_string());

@@ -4,6 +4,7 @@ use crate::{Served, Server, controllers, definitions};
 use kadmit_admission::{Internals, Request, Verdict};
 use kadmit_api::{
     Object, Resource,
+    decode::Empties,
     view::{metadata, metadata_mut},
 };
 use kadmit_store::{Commit, Stored};
@@ -96,7 +97,7 @@ impl Server {
     /// is given a uid and a creation time if it has none. No controller hears of it.
     pub(crate) fn restore(&self, served: &Served, mut object: Value) -> Result<Object, String> {
         self.decode(&served.resource, &mut object)?;
-        self.fill_defaults(&served.resource, &mut object);
+        self.fill_defaults(&served.resource, &mut object, &mut Empties::default());
         served.strategy().as_stored(&mut object, &served.resource, self.features());
         let mut identity = metadata_mut(&mut object);
         identity.uid().or(self.new_uid());

@@ -178,11 +178,11 @@ impl Turn<'_> {
             let verdict = request.changing(Stage::Rule, &mutation.name, |request| {
                 let subject = Subject::new(request, matched, cluster).for_mutation();
                 match mutation.make(policy, params, &subject, matched, cluster) {
-                    Ok(Some(object)) => {
+                    Ok(Some((object, empties))) => {
                         request.object = Some(cluster.convert(&Arc::new(object), request.resource));
                         // The trip through JSON has cut the time in managedFields, so no webhook's patch will.
                         request.owns_fields = false;
-                        request.has_empty_overhead = false;
+                        request.empties = empties;
                     }
                     Ok(None) => {}
                     Err(Fault::Failed(why)) => return fail(request, policy, Some(binding), &why, "Invalid"),
@@ -204,7 +204,7 @@ fn rehearse(turns: &[Turn], mut object: Option<Object>, request: &Request, clust
         subject.object = object.map(|object| cluster.convert(&object, matched));
         if policy.conditions.first_unmet(&subject, params) == Ok(None) {
             for mutation in &policy.rules.all {
-                if let Ok(Some(made)) = mutation.make(policy, params, &subject, matched, cluster) {
+                if let Ok(Some((made, _))) = mutation.make(policy, params, &subject, matched, cluster) {
                     subject.object = Some(Arc::new(made));
                 }
             }

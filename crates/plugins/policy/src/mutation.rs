@@ -6,7 +6,9 @@ use kadmit_admission::{
     expressions::{Compiler, Expression, Role, Scope, Subject},
 };
 use kadmit_api::{
-    Gate, Resource, Status, go,
+    Gate, Resource, Status,
+    decode::Empties,
+    go,
     view::{List, Stored, read},
     views::apiextensions_v1::CustomResourceDefinition,
 };
@@ -68,7 +70,7 @@ impl Mutation {
         subject: &Subject,
         matched: &Resource,
         cluster: &dyn Cluster,
-    ) -> Result<Option<Value>, Fault> {
+    ) -> Result<Option<(Value, Empties)>, Fault> {
         let value =
             Scope::new(subject, params, &policy.variables).run(&self.expression).map_err(|why| why.to_string())?;
         let mut object = subject.object.as_deref().cloned().unwrap_or_default();
@@ -92,12 +94,12 @@ impl Mutation {
             fields.insert("kind".to_owned(), matched.kind.name.into());
         }
         let why = match cluster.decode(matched, &mut object) {
-            Ok(unknown) if unknown.is_empty() || matched.schema.is_none() => {
-                cluster.fill_defaults(matched, &mut object);
-                return Ok(Some(object));
+            Ok(mut found) if found.unknown.is_empty() || matched.schema.is_none() => {
+                cluster.fill_defaults(matched, &mut object, &mut found.empties);
+                return Ok(Some((object, found.empties)));
             }
-            Ok(unknown) => {
-                let fields = unknown.iter().map(|field| format!("unknown field {}", go::quote(field)));
+            Ok(found) => {
+                let fields = found.unknown.iter().map(|at| format!("unknown field {}", go::quote(&at.to_string())));
                 format!("strict decoding error: {}", go::join(fields, ", "))
             }
             Err(why) => why,

@@ -65,7 +65,7 @@ impl Plugin for RuntimeClassPlugin {
                     .with_source(ObjectRef::of(class.json()))
                     .with_field("spec.overhead"))
             }
-            None if !spec.overhead().is_empty() || request.has_empty_overhead => {
+            None if !spec.overhead().is_empty() || request.empties.has("spec.overhead") => {
                 request.because("only a RuntimeClass may give a pod an overhead");
                 Err(request.forbidden(OVERHEAD_UNCALLED_FOR).with_field("spec.overhead"))
             }

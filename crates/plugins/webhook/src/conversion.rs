@@ -2,7 +2,7 @@
 //! after the last webhook and not between two, so the next webhook sees them as they were written.
 
 use kadmit_admission::{Cluster, Request, Stage, Verdict};
-use kadmit_api::Resource;
+use kadmit_api::{Resource, decode::Empties};
 use serde_json::Value;
 
 /// Fields of one struct that the conversion settles together.
@@ -42,9 +42,9 @@ const LATE: [Late; 4] = [
 ];
 
 /// Fills in the defaults of a patched object, and leaves the late fields as they are.
-pub(crate) fn default_only(object: &mut Value, resource: &Resource, cluster: &dyn Cluster) {
+pub(crate) fn default_only(object: &mut Value, empties: &mut Empties, resource: &Resource, cluster: &dyn Cluster) {
     let written: Vec<_> = unsettled(object, resource).map(|(late, at, found)| (late, at, found.clone())).collect();
-    cluster.fill_defaults(resource, object);
+    cluster.fill_defaults(resource, object, empties);
     for (late, at, written) in written {
         let Some(Value::Object(fields)) = object.pointer_mut(at) else { continue };
         fields.retain(|field, _| !late.fields.contains(&field.as_str()));
@@ -58,7 +58,9 @@ pub(crate) fn settle(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
         return Ok(());
     }
     request.changing(Stage::Defaulting, "defaulting", |request| {
-        request.object_mut().into_iter().for_each(|object| cluster.fill_defaults(resource, object));
+        if let Some((object, empties)) = request.object_and_empties() {
+            cluster.fill_defaults(resource, object, empties);
+        }
         Ok(())
     })
 }

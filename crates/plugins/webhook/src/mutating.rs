@@ -12,7 +12,7 @@ use kadmit_api::{
     views::admissionregistration_v1::MutatingWebhookConfiguration,
 };
 use kadmit_patch::JsonPatchError;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use std::{collections::BTreeSet, sync::Arc};
 
 /// The MutatingAdmissionWebhook plugin.
@@ -185,12 +185,14 @@ impl Turn<'_> {
         let is_converted = self.matched.kind != request.resource.kind;
         let as_written = (request.journal.is_traced() && !is_converted).then(|| Arc::new(patched.clone()));
         self.keep_kind(&mut patched, request, cluster)?;
-        request.has_empty_overhead = patched["spec"]["overhead"].as_object().is_some_and(Map::is_empty);
-        let dropped = cluster.decode(self.matched, &mut patched).map_err(Status::internal)?;
+        let findings = cluster.decode(self.matched, &mut patched).map_err(Status::internal)?;
+        let dropped = findings.unknown;
+        // The patch was made on the object as it is printed, so only the empty lists that it wrote itself are left.
+        request.empties = findings.empties;
         self.annotate(request, "patch", [("patch", operations), ("patchType", "JSONPatch".into())]);
         // The patch's trip through JSON cuts the time in managedFields to seconds, which the server takes for a change.
         let (differs, cuts_time) = (patched != *before, std::mem::take(&mut request.owns_fields));
-        conversion::default_only(&mut patched, self.matched, cluster);
+        conversion::default_only(&mut patched, &mut request.empties, self.matched, cluster);
         if cuts_time && !differs {
             request.because("the first patch counts as a change even though it changes nothing");
         }

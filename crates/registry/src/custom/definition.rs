@@ -15,7 +15,7 @@ use crate::{
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Resource, Status, View,
-    decode::{self, Findings},
+    decode::{self, Empties, Findings},
     field::{Errors, Path},
     go, names,
     schema::Struct,
@@ -43,7 +43,7 @@ impl Strategy for Definitions {
         findings
     }
 
-    fn default(&self, object: &mut Value, _: &Resource, _: &Features) {
+    fn default(&self, object: &mut Value, _: &mut Empties, _: &Resource, _: &Features) {
         let read = CustomResourceDefinition::of(object).spec();
         let (kind, storage) = (read.names().kind().to_owned(), storage_version(read));
         let mut definition = CustomResourceDefinitionMut::of(object);

@@ -9,7 +9,7 @@ use crate::{
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Object, Release, Resource, Status, View,
-    decode::Findings,
+    decode::{Empties, Findings},
     field::{Errors, Path, Problem},
     go, names,
     view::{metadata, metadata_mut},
@@ -109,7 +109,7 @@ impl Strategy for Instance {
         pruning::prune(object, self.schema(), features.release())
     }
 
-    fn default(&self, object: &mut Value, _: &Resource, _: &Features) {
+    fn default(&self, object: &mut Value, _: &mut Empties, _: &Resource, _: &Features) {
         pruning::default(object, self.schema());
     }
 

@@ -9,7 +9,8 @@ use crate::{
     workload,
 };
 use kadmit_api::{
-    Change, Editor, Features, Gate, Release, View, field::Path, names, view::read, views::autoscaling_v2::*,
+    Change, Editor, Features, Gate, Release, View, decode::Empties, field::Path, names, view::read,
+    views::autoscaling_v2::*,
 };
 use serde_json::{Value, json};
 
@@ -28,7 +29,7 @@ const SOURCES: [(&str, &str); 5] = [
 ];
 
 pub(super) static RULES: Rules = Rules {
-    keeps_empty: &["/spec/behavior/scaleUp/policies", "/spec/behavior/scaleDown/policies"],
+    default_nil: |object, empties| default_behavior(object, empties),
     default,
     prepare,
     validate,
@@ -47,32 +48,35 @@ fn default(object: &mut Value, features: &Features) {
     if spec.view().metrics().is_empty() {
         spec.metrics().push(versions::cpu_metric(80));
     }
-    if let Some(mut behavior) = spec.behavior().present() {
-        let policy = |sort: &str, value: i64| json!({"type": sort, "value": value, "periodSeconds": 15});
-        let mut up = behavior.scale_up().edit();
-        up.stabilization_window_seconds().or(0);
-        up.select_policy().or("Max");
-        default_policies(up, json!([policy("Pods", 4), policy("Percent", 100)]));
-        let mut down = behavior.scale_down().edit();
-        down.select_policy().or("Max");
-        default_policies(down, json!([policy("Percent", 100)]));
-    }
     versions::convert(object, version, features.release());
 }
 
-/// An empty list stays empty, and is refused.
-fn default_policies(mut rules: HPAScalingRulesMut, policies: Value) {
-    if rules.view().policies().json().is_null() {
-        rules.policies().set(policies);
+/// An empty list of policies stays empty, and is refused. A behavior in an annotation gets no defaults.
+fn default_behavior(object: &mut Value, empties: &Empties) {
+    let mut autoscaler = HorizontalPodAutoscalerMut::of(object);
+    let mut spec = autoscaler.spec();
+    let Some(mut behavior) = spec.behavior().present() else { return };
+    let mut up = behavior.scale_up().edit();
+    up.stabilization_window_seconds().or(0);
+    up.select_policy().or("Max");
+    behavior.scale_down().edit().select_policy().or("Max");
+    let policy = |sort: &str, value: i64| json!({"type": sort, "value": value, "periodSeconds": 15});
+    if !empties.has("spec.behavior.scaleUp.policies") {
+        behavior.scale_up().edit().policies().or(json!([policy("Pods", 4), policy("Percent", 100)]));
+    }
+    if !empties.has("spec.behavior.scaleDown.policies") {
+        behavior.scale_down().edit().policies().or(json!([policy("Percent", 100)]));
     }
 }
 
 fn read_back(object: &mut Value, features: &Features) {
-    if !features.has(STORED_AS_V2) {
-        for version in ["v1", versions::of(object)] {
-            versions::convert(object, version, features.release());
-        }
+    let version = versions::of(object);
+    let stored_version = if features.has(STORED_AS_V2) { "v2" } else { "v1" };
+    versions::convert(object, stored_version, features.release());
+    if stored_version == "v2" {
+        default_behavior(object, Empties::NONE);
     }
+    versions::convert(object, version, features.release());
 }
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &crate::Context) -> Result<(), kadmit_api::Status> {

@@ -176,7 +176,12 @@ fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, che
     }
     let [size, old_size] = [spec, old_spec].map(|spec| spec.resources().requests().get("storage").unwrap_or_default());
     if claim.status().phase() == "Bound" {
-        PersistentVolumeClaimSpecMut::of(&mut allowed).resources().requests().insert("storage", size);
+        let mut edited = PersistentVolumeClaimSpecMut::of(&mut allowed);
+        if spec.resources().requests().contains_key("storage") {
+            edited.resources().requests().insert("storage", size);
+        } else if !spec.resources().requests().is_empty() || check.was_sent_empty(SPEC.child("resources.requests")) {
+            edited.resources().requests().remove("storage");
+        }
         copy_field(&mut allowed, spec.json(), "volumeAttributesClassName");
     }
     if !same(spec.json(), &allowed) {

@@ -2,7 +2,7 @@
 
 use crate::{
     Context,
-    check::{Check, METADATA, same},
+    check::{Check, METADATA},
     formats,
     rules::{RETURNS_DELETED, Rules},
 };
@@ -34,7 +34,7 @@ pub(super) static SERVICE_ACCOUNT: Rules = Rules {
 fn validate_config_map(object: &Value, old: Option<&Value>, check: &mut Check) {
     if let Some(old) = old {
         check.metadata_update(object, old);
-        sealed(object, old, &["data", "binaryData"], check);
+        sealed(object, old, "binaryData", check);
     }
     check.metadata(object, names::dns_subdomain);
     let map = ConfigMap::of(object);
@@ -55,9 +55,13 @@ fn validate_config_map(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn sealed(object: &Value, old: &Value, contents: &[&str], check: &mut Check) {
-    if old["immutable"] == true {
-        for field in ["immutable"].iter().chain(contents).filter(|field| !same(&object[field], &old[field])) {
+/// An empty map of `bytes` is a change. A ConfigMap's `data` is never nil, so an empty one is none.
+fn sealed(object: &Value, old: &Value, bytes: &str, check: &mut Check) {
+    if old["immutable"] != true {
+        return;
+    }
+    for field in ["immutable", "data", "binaryData"] {
+        if object[field] != old[field] || field == bytes && check.was_sent_empty(Path::new(field)) {
             check.forbidden(field, "field is immutable when `immutable` is set");
         }
     }
@@ -81,7 +85,7 @@ fn validate_secret(object: &Value, old: Option<&Value>, check: &mut Check) {
     if let Some(old) = old {
         check.metadata_update(object, old);
         check.immutable(Path::new("type"), &object["type"], &old["type"]);
-        sealed(object, old, &["data"], check);
+        sealed(object, old, "data", check);
     }
     check.metadata(object, names::dns_subdomain);
     let secret = Secret::of(object);

@@ -46,7 +46,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if let Some(default) = spec.default_backend().present() {
         backend(default, SPEC.child("defaultBackend"), check);
     } else if spec.rules().is_empty() {
-        let rules = BadValue::Typed("[]networking.IngressRule", Value::Null);
+        let rules = BadValue::Typed("[]networking.IngressRule", check.as_sent(SPEC.child("rules"), &Value::Null));
         check.invalid(SPEC, rules, "either `defaultBackend` or `rules` must be specified");
     }
     for (index, it) in spec.rules().iter().enumerate() {

@@ -12,6 +12,7 @@ use crate::{
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Status, View,
+    decode::Empties,
     field::{Path, Problem},
     names,
     selector::Selector,
@@ -29,6 +30,7 @@ const MOST_PARALLELISM: i64 = 100_000;
 
 pub(super) static RULES: Rules = Rules {
     generation: Generation::Spec,
+    default_nil: remember_missing_labels,
     default,
     prepare,
     validate,
@@ -59,6 +61,13 @@ fn default(object: &mut Value, features: &Features) {
         spec.manual_selector().or(false);
     }
     default_parts(spec, true, features);
+}
+
+/// The default is about to fill in the labels, and `generate_selector` must still know that there were none.
+fn remember_missing_labels(object: &mut Value, empties: &mut Empties) {
+    if Job::of(object).metadata().labels().is_empty() {
+        empties.add_map("metadata.labels");
+    }
 }
 
 fn default_labels(job: &mut JobMut) {
@@ -116,9 +125,9 @@ fn generate_selector(mut job: JobMut, context: &Context) {
     let generated = generated_labels(job.view(), context.features);
     // Upstream's default shares one map between the Job and its template, so a Job without labels gets these too.
     let own = job.view().metadata().labels();
-    let is_shared = context.sent_without_labels
-        && !own.is_empty()
-        && own.json() == job.view().spec().template().metadata().labels().json();
+    let is_shared = context.empties.has("metadata.labels")
+        && own.json() == job.view().spec().template().metadata().labels().json()
+        && (!own.is_empty() || context.empties.has("spec.template.metadata.labels"));
     let mut spec = job.spec();
     for (key, value) in &generated {
         if !spec.view().template().metadata().labels().contains_key(key) {

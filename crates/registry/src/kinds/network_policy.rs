@@ -19,7 +19,7 @@ use serde_json::Value;
 const DIRECTIONS: [(&str, &str); 2] = [("ingress", "from"), ("egress", "to")];
 
 pub(super) static RULES: Rules =
-    Rules { generation: Generation::Spec, default, validates_twice: true, validate, warnings, ..Rules::NONE };
+    Rules { generation: Generation::ExactSpec, default, validates_twice: true, validate, warnings, ..Rules::NONE };
 
 fn default(object: &mut Value, _: &Features) {
     let mut policy = NetworkPolicyMut::of(object);

@@ -13,7 +13,13 @@ use serde_json::{Value, json};
 
 pub(super) static RULES: Rules = Rules {
     created_with_status: true,
+    default_nil: |object, empties| {
+        if !empties.has("status.allocatable") {
+            allocate_the_capacity(object);
+        }
+    },
     default,
+    read_back: |object, _| allocate_the_capacity(object),
     prepare,
     prepare_status: |object, old, _| {
         crate::rules::drop_unless_used(&mut object["status"], Some(&old["status"]), "config")
@@ -24,13 +30,16 @@ pub(super) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 
+fn allocate_the_capacity(object: &mut Value) {
+    let capacity = Node::of(object).status().capacity().json().clone();
+    NodeMut::of(object).status().allocatable().or(capacity);
+}
+
 fn default(object: &mut Value, _: &Features) {
     let mut node = NodeMut::of(object);
     let mut status = node.status();
     resources::round(status.capacity());
     resources::round(status.allocatable());
-    let capacity = status.view().capacity().json().clone();
-    status.allocatable().or(capacity);
     // The singular field wins where the two disagree, for the sake of older kubelets.
     let mut spec = node.spec();
     let (only, first) = (spec.view().pod_cidr().to_owned(), spec.view().pod_cidrs().get(0).map(String::from));

@@ -134,9 +134,10 @@ fn validate_whole(object: &Value, check: &mut Check) {
     claim::access_modes(spec.access_modes(), SPEC.child("accessModes"), check);
     check.all_given(SPEC, spec.json(), &["capacity"]);
     if !spec.capacity().keys().eq(["storage"]) {
-        let shown = match spec.capacity().is_empty() && !check.has(TERSE_MESSAGES) {
+        let sent = check.as_sent(SPEC.child("capacity"), spec.capacity().json());
+        let shown = match sent.is_null() && !check.has(TERSE_MESSAGES) {
             true => BadValue::Raw("core.ResourceList(nil)".to_owned()),
-            false => BadValue::Typed("core.ResourceList", spec.capacity().json().clone()),
+            false => BadValue::Typed("core.ResourceList", sent),
         };
         check.not_supported(SPEC.child("capacity"), shown, &["storage"]);
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     Context,
-    check::{Check, Seen, quoted, same},
+    check::{Check, Seen, quoted},
     rules::{RETURNS_DELETED, Rules},
 };
 use kadmit_api::{
@@ -54,9 +54,12 @@ fn validate_attributes(object: &Value, old: Option<&Value>, check: &mut Check) {
     parameters(class.parameters(), check);
 }
 
+/// The comparison is exact, so even an empty map is a change.
 fn fixed(object: &Value, old: &Value, fields: &[&str], check: &mut Check) {
-    for field in fields.iter().filter(|field| !same(&object[field], &old[field])) {
-        check.forbidden(field, format!("updates to {field} are forbidden."));
+    for field in fields {
+        if check.as_sent(Path::new(field), &object[field]) != old[field] {
+            check.forbidden(field, format!("updates to {field} are forbidden."));
+        }
     }
 }
 

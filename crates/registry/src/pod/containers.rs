@@ -105,7 +105,8 @@ fn init<'a>(
 fn ephemeral(container: EphemeralContainer, at: Path, check: &mut Check) {
     const WHY: &str = "cannot be set for an Ephemeral Container";
     for field in NOT_FOR_EPHEMERAL {
-        if container.json().get(field).is_some_and(|value| *field != "resources" || !go::is_empty(value)) {
+        let has_value = container.json().get(field).is_some_and(|value| *field != "resources" || !go::is_empty(value));
+        if has_value || is_sent_empty(field, at, check) {
             check.forbidden(at.child(field), WHY);
         }
     }
@@ -113,6 +114,21 @@ fn ephemeral(container: EphemeralContainer, at: Path, check: &mut Check) {
         for field in ["subPath", "subPathExpr"].into_iter().filter(|field| mount.json().get(field).is_some()) {
             check.forbidden(at.item("volumeMounts", index).child(field), WHY);
         }
+    }
+}
+
+/// An empty list counts as set, unless its gate has dropped it.
+fn is_sent_empty(field: &str, container_at: Path, check: &Check) -> bool {
+    let is_empty = |place| check.was_sent_empty(container_at.child(place));
+    match field {
+        "resources" => {
+            is_empty("resources.limits")
+                || is_empty("resources.requests")
+                || is_empty("resources.claims") && check.on(Gate::DynamicResourceAllocation)
+        }
+        "resizePolicy" => is_empty(field) && check.on(Gate::InPlacePodVerticalScaling),
+        "restartPolicyRules" => is_empty(field) && check.on(Gate::ContainerRestartRules),
+        _ => is_empty(field),
     }
 }
 

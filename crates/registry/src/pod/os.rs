@@ -44,8 +44,12 @@ pub(super) fn validate(spec: PodSpec, at: Path, check: &mut Check) {
         "windows" => (LINUX_POD_FIELDS, LINUX_CONTAINER_FIELDS, "cannot be set for a windows pod"),
         other => return check.not_supported(at.child("os"), other, &["linux", "windows"]),
     };
-    for field in of_pod.iter().filter(|field| !field.split('.').fold(spec.json(), |it, key| &it[key]).is_null()) {
-        check.forbidden(at.child(field), why);
+    for field in of_pod {
+        let has_value = !field.split('.').fold(spec.json(), |it, key| &it[key]).is_null();
+        let is_empty_groups = *field == "securityContext.supplementalGroups" && check.was_sent_empty(at.child(field));
+        if has_value || is_empty_groups {
+            check.forbidden(at.child(field), why);
+        }
     }
     for (list, index, container) in containers(spec) {
         for field in of_container.iter().filter(|field| !container.security_context().json()[field].is_null()) {

@@ -8,7 +8,7 @@ pub(super) fn validate(spec: PodSpec, spec_at: Path, check: &mut Check) {
     if spec.os().name() == "windows" {
         return check.forbidden(at, "may not be set for a windows pod");
     }
-    if !own.claims().is_empty() {
+    if !own.claims().is_empty() || check.was_sent_empty(at.child("claims")) {
         check.forbidden(at.child("claims"), "claims may not be set for Resources at pod-level");
     }
     check.requirements(at, own.limits(), own.requests(), name);

@@ -74,9 +74,14 @@ pub(super) fn validate<'a>(
             valid.repeats(*name);
         }
     }
-    for (index, volume) in spec.volumes().iter().filter(|it| !claims.contains(&it.name())).enumerate() {
+    let replaced: Seen<&str> = claims.iter().copied().collect();
+    let ephemeral: Seen<&str> =
+        spec.volumes().iter().filter(|it| it.ephemeral().present().is_some()).map(Volume::name).collect();
+    let own = spec.volumes().iter().enumerate().filter(|(_, volume)| !replaced.contains(volume.name()));
+    for (index, (index_as_sent, volume)) in own.enumerate() {
+        let sent_at = at.index(index_as_sent);
         let (at, name, before) = (at.index(claims.len() + index), volume.name(), check.0.len());
-        sources(volume, pod, at, check);
+        sources(volume, pod, at, sent_at, check);
         check.required_format(at.child("name"), name, names::dns_label);
         if valid.contains(name) {
             check.duplicate(at.child("name"), name);
@@ -86,9 +91,7 @@ pub(super) fn validate<'a>(
         }
         let claim = volume.persistent_volume_claim().claim_name();
         let made_for = claim.strip_prefix(pod).and_then(|rest| rest.strip_prefix('-')).filter(|_| !pod.is_empty());
-        if made_for
-            .is_some_and(|name| spec.volumes().iter().any(|it| it.name() == name && it.ephemeral().present().is_some()))
-        {
+        if made_for.is_some_and(|name| ephemeral.contains(name)) {
             let why = "must not reference a PVC that gets created for an ephemeral volume";
             check.invalid(at.child("persistentVolumeClaim.claimName"), claim, why);
         }
@@ -96,13 +99,17 @@ pub(super) fn validate<'a>(
     valid
 }
 
-fn sources(volume: Volume, pod: &str, at: Path, check: &mut Check) {
+/// `at` is where errors say that the volume is. In a StatefulSet that is not `sent_at`.
+fn sources(volume: Volume, pod: &str, at: Path, sent_at: Path, check: &mut Check) {
     let fields = volume.json().as_object().into_iter().flatten();
     let placed = || fields.clone().filter_map(|(key, source)| Some((SOURCES.iter().position(|it| it == key)?, source)));
     let Some((first, source)) = placed().min_by_key(|(place, _)| *place) else {
         return check.required(at, "must specify a volume type");
     };
-    self::source(SOURCES[first], source, volume, pod, at, check);
+    match SOURCES[first] {
+        "ephemeral" => ephemeral(volume, pod, at, sent_at, check),
+        kind => self::source(kind, source, volume, pod, at, check),
+    }
     if placed().count() > 1 {
         for kind in SOURCES[first + 1..].iter().filter(|kind| volume.json().get(kind).is_some()) {
             // The slip is upstream's.
@@ -135,13 +142,6 @@ fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path
             volume.downward_api().items().iter().for_each(|file| downward_file(file, at, check));
         }
         "projected" => projected(volume.projected(), at, check),
-        "ephemeral" => {
-            ephemeral(volume.ephemeral().volume_claim_template(), at.child("volumeClaimTemplate"), check);
-            let claim = format!("{pod}-{}", volume.name());
-            for why in names::dns_subdomain(&claim).iter().filter(|_| !pod.is_empty() && !volume.name().is_empty()) {
-                check.invalid(volume_at.child("name"), volume.name(), format!("PVC name {}: {why}", go::quote(&claim)));
-            }
-        }
         "image" => {
             if !pod.is_empty() {
                 check.all_given(at, source, &["reference"]);
@@ -156,7 +156,19 @@ fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path
     }
 }
 
-fn ephemeral(template: PersistentVolumeClaimTemplate, at: Path, check: &mut Check) {
+fn ephemeral(volume: Volume, pod: &str, at: Path, sent_at: Path, check: &mut Check) {
+    let place = "ephemeral.volumeClaimTemplate";
+    claim_template(volume.ephemeral().volume_claim_template(), at.child(place), sent_at.child(place), check);
+    if pod.is_empty() || volume.name().is_empty() {
+        return;
+    }
+    let claim = format!("{pod}-{}", volume.name());
+    for why in names::dns_subdomain(&claim) {
+        check.invalid(at.child("name"), volume.name(), format!("PVC name {}: {why}", go::quote(&claim)));
+    }
+}
+
+fn claim_template(template: PersistentVolumeClaimTemplate, at: Path, sent_at: Path, check: &mut Check) {
     if template.present().is_none() {
         return check.required(at, "");
     }
@@ -167,6 +179,7 @@ fn ephemeral(template: PersistentVolumeClaimTemplate, at: Path, check: &mut Chec
         "name",
         "generateName",
         "namespace",
+        "selfLink",
         "uid",
         "resourceVersion",
         "generation",
@@ -175,8 +188,9 @@ fn ephemeral(template: PersistentVolumeClaimTemplate, at: Path, check: &mut Chec
         "deletionGracePeriodSeconds",
         "ownerReferences",
         "finalizers",
+        "managedFields",
     ] {
-        if !meta.json()[field].is_null() {
+        if !meta.json()[field].is_null() || check.was_sent_empty(sent_at.child("metadata").child(field)) {
             check.forbidden(meta_at.child(if field == "uid" { "uID" } else { field }), "cannot be set");
         }
     }

@@ -44,16 +44,11 @@ impl Exchange<'_> {
 
     pub(super) fn decode(&self, request: &mut Request, refusal: impl FnOnce(Undecodable) -> Status) -> Verdict {
         let (resource, strategy, features) = (&self.served.resource, self.served.strategy(), self.server.features());
-        request.has_empty_overhead =
-            request.view::<&Value>()["spec"]["overhead"].as_object().is_some_and(serde_json::Map::is_empty);
-        if resource.group == "apps" {
-            let labels = &request.view::<&Value>()["spec"]["template"]["metadata"]["labels"];
-            self.has_empty_template_labels.set(labels.as_object().is_some_and(serde_json::Map::is_empty));
-        }
         request.changing(Stage::Decoding, "decoding", |request| {
-            let Some(object) = request.object_mut() else { return Ok(()) };
+            let Some((object, empties)) = request.object_and_empties() else { return Ok(()) };
             self.check_kind(object)?;
             let mut findings = strategy.decode(object, resource, features);
+            *empties = findings.empties;
             // A custom resource is pruned after it is read, in sorted order.
             let position = |at: &Location| {
                 self.sent.order.as_ref().filter(|_| resource.schema.is_some()).map_or(0, |order| order(at))
@@ -78,7 +73,9 @@ impl Exchange<'_> {
             self.settle_namespace(object)
         })?;
         request.changing(Stage::Defaulting, "defaulting", |request| {
-            request.object_mut().into_iter().for_each(|object| strategy.default(object, resource, features));
+            if let Some((object, empties)) = request.object_and_empties() {
+                strategy.default(object, empties, resource, features);
+            }
             Ok(())
         })
     }

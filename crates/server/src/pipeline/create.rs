@@ -34,7 +34,7 @@ impl Exchange<'_> {
         self.server.chain.mutate(&mut request, self.server)?;
         self.journal.decide(None, authorizer::prevent_escalation(self, &request))?;
         request.changing(Stage::Preparation, "preparation", |request| self.prepare_new(request))?;
-        self.validate(self.parent, request.view(), None)?;
+        self.validate(self.parent, request.view(), &request.empties, None)?;
         if request.name.is_empty() {
             request.name = metadata(request.view()).name().to_owned();
             if request.resource() == "namespaces" {
@@ -53,7 +53,7 @@ impl Exchange<'_> {
     }
 
     fn prepare_new(&self, request: &mut Request) -> Verdict {
-        let Some(object) = request.object_mut() else { return Ok(()) };
+        let Some((object, empties)) = request.object_and_empties() else { return Ok(()) };
         self.settle_namespace(object)?;
         let mut identity = metadata_mut(object);
         identity.uid().set(self.server.new_uid());
@@ -67,7 +67,7 @@ impl Exchange<'_> {
             let name = names.enumerate().find(|(attempt, name)| attempt + 1 == NAME_ATTEMPTS || is_free(name));
             identity.name().set(name.map(|(_, name)| name));
         }
-        self.with_context(self.parent, |context| {
+        self.with_context(self.parent, empties, |context| {
             kadmit_registry::prepare(self.parent.strategy(), object, None, context)
         })
     }

@@ -132,7 +132,10 @@ impl Exchange<'_> {
         if served.resource.qualified == "namespaces" {
             DeleteOptionsMut::of(options).preconditions().edit().uid().or(metadata(stored).uid());
         }
-        if is_first && self.with_context(served, |context| strategy.begin_deletion(&mut object, context))? {
+        if is_first
+            && self
+                .with_context(served, decode::Empties::NONE, |context| strategy.begin_deletion(&mut object, context))?
+        {
             metadata_mut(&mut object).deletion_timestamp().set(now);
             set_collector_finalizers(served, &mut object, DeleteOptions::of(options));
             return Ok(Deletion::Mark(Arc::new(object)));

@@ -73,11 +73,11 @@ impl Exchange<'_> {
     /// An applied custom resource is not decoded again, so its nulls stay to be refused.
     fn default_custom(&self, request: &mut Request) -> Verdict {
         request.changing(Stage::Defaulting, "defaulting", |request| {
-            let Some(object) = request.object_mut() else { return Ok(()) };
+            let Some((object, empties)) = request.object_and_empties() else { return Ok(()) };
             if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
                 metadata.retain(|_, value| !value.is_null());
             }
-            self.served.strategy().default(object, &self.served.resource, self.server.features());
+            self.served.strategy().default(object, empties, &self.served.resource, self.server.features());
             self.settle_namespace(object)
         })
     }

@@ -8,6 +8,7 @@ use crate::{
 use kadmit_admission::{Internals, Operation, Request, Stage, Verdict};
 use kadmit_api::{
     Change, Kind, Object, Release, Status,
+    decode::Empties,
     field::{BadValue, Errors},
     view::{metadata, metadata_mut},
 };
@@ -35,6 +36,7 @@ impl Exchange<'_> {
             self.parent.strategy().habits().creates_on_update && self.served.resource.subresource.is_empty();
         self.until_stored(may_create, |request, old| {
             request.object.clone_from(&decoded.object);
+            request.empties.clone_from(&decoded.empties);
             self.check_uid(metadata(request.view()).uid(), old)?;
             self.record_update(request, old)
         })
@@ -80,9 +82,10 @@ impl Exchange<'_> {
             return self.admit_scale(request, stored);
         }
         request.changing(Stage::Preparation, "preparation", |request| {
-            request.object_mut().map_or(Ok(()), |object| self.prepare_change(self.served, object, stored))
+            let Some((object, empties)) = request.object_and_empties() else { return Ok(()) };
+            self.prepare_change(self.served, object, empties, stored)
         })?;
-        self.validate(self.served, request.view(), Some(stored))?;
+        self.validate(self.served, request.view(), &request.empties, Some(stored))?;
         request.old = Some(self.parent.strategy().as_shown(stored.clone()));
         let stamp = self.judge(&request)?;
         let written = request.changing(Stage::Storage, "storage", |request| {
@@ -103,7 +106,7 @@ impl Exchange<'_> {
         if let Some(path) = self.parent.strategy().missing_replicas(request.view()) {
             return Err(Status::bad_request(format!("the spec replicas field \"{path}\" cannot be empty")));
         } else if self.parent.definition().is_none() {
-            self.validate(self.served, request.view(), None)?;
+            self.validate(self.served, request.view(), &request.empties, None)?;
         }
         request.changing(Stage::Preparation, "preparation", |request| {
             let (scale, object): (&Value, _) = (request.view(), Arc::make_mut(&mut scaled));
@@ -112,11 +115,11 @@ impl Exchange<'_> {
                 metadata_mut(object).resource_version().set(metadata(scale).resource_version());
             }
             self.record_scaling(object, stored);
-            self.prepare_change(self.parent, object, stored)?;
+            self.prepare_change(self.parent, object, Empties::NONE, stored)?;
             request.object = Some(self.as_served(&scaled)?);
             Ok(())
         })?;
-        self.validate(self.parent, &scaled, Some(stored))?;
+        self.validate(self.parent, &scaled, Empties::NONE, Some(stored))?;
         self.judge(&request)?;
         let written = request.changing(Stage::Storage, "storage", |request| {
             let needed = !self.sent.dry_run && scaled != *stored;
@@ -128,7 +131,7 @@ impl Exchange<'_> {
         Ok(written.map(|()| (200, request.object.unwrap_or_default())))
     }
 
-    fn prepare_change(&self, served: &crate::Served, object: &mut Value, stored: &Value) -> Verdict {
+    fn prepare_change(&self, served: &crate::Served, object: &mut Value, empties: &Empties, stored: &Value) -> Verdict {
         let resource = &self.parent.resource;
         match (metadata(object).resource_version(), metadata(stored).resource_version()) {
             ("" | "0", _) if self.parent.strategy().habits().needs_resource_version => {
@@ -142,7 +145,9 @@ impl Exchange<'_> {
             _ => return Err(Status::conflict(resource.qualified, &self.sent.name, MODIFIED)),
         }
         self.settle_namespace(object)?;
-        self.with_context(served, |context| kadmit_registry::prepare(served.strategy(), object, Some(stored), context))
+        self.with_context(served, empties, |context| {
+            kadmit_registry::prepare(served.strategy(), object, Some(stored), context)
+        })
     }
 
     fn version_is_missing(&self) -> Status {

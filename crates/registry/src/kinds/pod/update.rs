@@ -7,7 +7,7 @@ use crate::{
     pod::{self, CONTAINER_LISTS, annotations::MIRROR, gates::REQUIRED, profiles::CONTAINER_APP_ARMOR},
     rules::copy_field,
 };
-use kadmit_api::{Change, Editor, Gate, Release, go, views::core_v1::*};
+use kadmit_api::{Change, Editor, Gate, Release, field::BadValue, go, views::core_v1::*};
 use serde_json::Value;
 
 /// Between these two, any update is checked for a change of QoS class.
@@ -116,7 +116,8 @@ fn deadline(new: Option<i64>, old: Option<i64>, check: &mut Check) -> bool {
 fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
     if old.node_selector().iter().any(|(key, value)| spec.node_selector().get(key) != Some(value)) {
         let why = "only additions to spec.nodeSelector are allowed (no mutations or deletions)";
-        check.invalid(SPEC.child("nodeSelector"), quoted(spec.node_selector().json()), why);
+        let sent = check.as_sent(SPEC.child("nodeSelector"), spec.node_selector().json());
+        check.invalid(SPEC.child("nodeSelector"), BadValue::Typed("map[string]string", sent), why);
     }
     let [terms, old_terms] = [spec, old].map(|it| {
         it.affinity().node_affinity().required_during_scheduling_ignored_during_execution().node_selector_terms()
@@ -125,7 +126,7 @@ fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
     if !old_terms.is_empty() && terms.len() != old_terms.len() {
         return check.invalid(
             at,
-            kadmit_api::field::BadValue::Typed("[]core.NodeSelectorTerm", terms.json().clone()),
+            BadValue::Typed("[]core.NodeSelectorTerm", terms.json().clone()),
             "no additions/deletions to non-empty NodeSelectorTerms list are allowed",
         );
     }

@@ -13,6 +13,19 @@ use serde_json::Value;
 pub(crate) const WARNS_OF_NAMES: Change = Change::since(Release::V1_29);
 
 pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+    // A subresource takes only its own part of the pod that was sent.
+    let taken = match check.context.resource.subresource {
+        "ephemeralcontainers" => "spec.ephemeralContainers",
+        "resize" => "spec.containers",
+        _ => return validate_taken(object, old, check),
+    };
+    let mut empties = check.context.empties.clone();
+    empties.keep_only(taken);
+    let context = Context { empties: &empties, ..*check.context };
+    validate_taken(object, old, &mut Check::new(&context, check));
+}
+
+fn validate_taken(object: &Value, old: Option<&Value>, check: &mut Check) {
     let pod = Pod::of(object);
     if let Some(old) = old {
         check.metadata_update(object, old);
