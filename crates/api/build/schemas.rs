@@ -9,7 +9,8 @@ pub fn generate(structs: &Structs) -> String {
         let mut fields: Vec<(usize, &Field)> = owner.fields.iter().enumerate().collect();
         fields.sort_by_key(|(_, field)| &field.name);
         let fields: String = fields.into_iter().map(|(order, it)| field(order, it)).collect();
-        let (id, atomic) = (static_name(name), owner.atomic);
+        let id = static_name(name);
+        let atomic = releases(std::slice::from_ref(&owner.atomic));
         code += &format!(
             "pub(crate) static {id}: Struct = Struct {{ name: {name:?}, atomic: {atomic}, fields: &[\n{fields}] }};\n"
         );
@@ -38,6 +39,11 @@ fn merging(field: &Field) -> String {
     let list = match field.option("list") {
         "set" => "ListType::Set".to_owned(),
         "map" => format!("ListType::Map({})", words(field.option("keys"))),
+        // A list that declares no type takes it from its patch strategy.
+        "" if field.option("patch").contains("merge") => match field.option("mergeKey") {
+            "" => "ListType::Set".to_owned(),
+            key => format!("ListType::Map({})", words(key)),
+        },
         _ => "ListType::Atomic".to_owned(),
     };
     let atomic = match field.option("map") {

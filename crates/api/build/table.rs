@@ -7,7 +7,8 @@ pub type Structs = BTreeMap<String, Struct>;
 
 #[derive(Default)]
 pub struct Struct {
-    pub atomic: bool,
+    /// The releases in which apply replaces it whole, as a cell of the table; empty for none.
+    pub atomic: String,
     pub fields: Vec<Field>,
 }
 
@@ -49,14 +50,17 @@ pub fn structs() -> Structs {
         let [owner, name, shape, go_type, number, options, releases] = row.try_into().expect("seven columns");
         let owner = written.entry(owner).or_default();
         if name.is_empty() {
-            owner.atomic |= options == "atomic";
+            if options == "atomic" {
+                owner.atomic = releases;
+            }
             continue;
         }
         let (releases, numbers) = (vec![releases], vec![number]);
         owner.fields.push(Field { name, shape, go_type, options, releases, numbers });
     }
-    let flat =
-        |(name, it): (&String, &Struct)| (name.clone(), Struct { atomic: it.atomic, fields: flatten(it, &written) });
+    let flat = |(name, it): (&String, &Struct)| {
+        (name.clone(), Struct { atomic: it.atomic.clone(), fields: flatten(it, &written) })
+    };
     written.iter().map(flat).collect()
 }
 
@@ -79,7 +83,8 @@ fn flatten(owner: &Struct, all: &Structs) -> Vec<Field> {
 /// The expression for the releases that are in every one of `lists`.
 pub fn releases(lists: &[String]) -> String {
     let only = |list: &String| {
-        let names: Vec<String> = list.split(',').map(|name| format!("Release::V{}", name.replace('.', "_"))).collect();
+        let names: Vec<String> =
+            list.split_terminator(',').map(|name| format!("Release::V{}", name.replace('.', "_"))).collect();
         format!(".only(&[{}])", names.join(", "))
     };
     format!("Releases::ALL{}", lists.iter().filter(|list| *list != "all").map(only).collect::<String>())

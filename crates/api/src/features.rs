@@ -27,6 +27,11 @@ impl Change {
     pub const fn since(release: Release) -> Self {
         Self(release)
     }
+
+    /// Whether that release has it.
+    pub fn is_in(self, release: Release) -> bool {
+        release >= self.0
+    }
 }
 
 /// Why a gate cannot be set.
@@ -58,7 +63,7 @@ impl Features {
 
     /// Whether the release has that change.
     pub fn has(&self, change: Change) -> bool {
-        self.release >= change.0
+        change.is_in(self.release)
     }
 
     /// The release, for looking rows up in tables. Behaviour asks [`Self::on`] or [`Self::has`].

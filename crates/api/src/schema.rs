@@ -15,8 +15,8 @@ pub(crate) mod table {
 pub struct Struct {
     /// Such as `core/v1.PodSpec`.
     pub name: &'static str,
-    /// Whether server-side apply replaces it whole.
-    pub atomic: bool,
+    /// The releases in which server-side apply replaces it whole.
+    pub atomic: Releases,
     /// Sorted by name. A field that changed between releases has a row for each form.
     fields: &'static [Field],
 }

@@ -5,14 +5,17 @@ mod fields;
 mod last_applied;
 mod managers;
 mod merge;
+mod scale;
 mod schema;
 
+pub use managers::check_managed_fields;
 pub use merge::merge;
+pub use scale::{lend_to_scale, take_from_scale};
 pub use schema::Schema;
 
 use compare::Comparison;
 use fields::Fields;
-use kadmit_api::{Time, view::metadata};
+use kadmit_api::{Time, go, view::metadata};
 use managers::{Entry, Managers};
 use serde_json::Value;
 
@@ -55,15 +58,11 @@ pub enum ApplyError {
 impl Writer<'_> {
     /// Records in `object` that the manager owns what it changes of `live`, and says whether that is anything.
     pub fn update(&self, live: &Value, object: &mut Value) -> bool {
-        let is_subresource = !self.manager.subresource.is_empty();
-        let sent = metadata(object).managed_fields().json();
-        let resets =
-            !is_subresource && sent.as_array().is_some_and(|it| it.iter().all(|entry| *entry == serde_json::json!({})));
-        let recorded = if resets || !is_subresource && !sent.is_null() { Managers::of(object) } else { None };
-        let mut managers = recorded.or_else(|| Managers::of(live).filter(|_| !resets)).unwrap_or_default();
-        // An object that has no record gets none from an update.
-        if managers.0.is_empty() && !metadata(live).uid().is_empty() {
-            managers.write(object);
+        let mut managers = self.starting_managers(live, object);
+        // An object that has no record gets none from an update, and one that does not fit its schema loses it.
+        let is_untracked = managers.0.is_empty() && !metadata(live).uid().is_empty();
+        if is_untracked || !self.schema.fits(object) || !self.schema.fits(live) {
+            Managers::default().write(object);
             return false;
         }
         let changes = self.compare(live, object);
@@ -123,6 +122,22 @@ impl Writer<'_> {
             last_applied::renew(&mut object, configuration);
         }
         Ok(object)
+    }
+
+    /// A client may edit `managedFields`, or reset them with an empty entry, but not through a subresource.
+    fn starting_managers(&self, live: &Value, object: &Value) -> Managers {
+        let sent = metadata(object).managed_fields();
+        if self.manager.subresource.is_empty() {
+            if sent.json().is_array() && sent.items().iter().all(go::is_empty) {
+                return Managers::default();
+            }
+            if let Ok(managers) = Managers::of(object)
+                && !managers.0.is_empty()
+            {
+                return managers;
+            }
+        }
+        Managers::of(live).unwrap_or_default()
     }
 
     fn compare(&self, before: &Value, after: &Value) -> Comparison {

@@ -159,3 +159,14 @@ fn owners(meta: ObjectMeta, check: &mut Check) {
         }
     }
 }
+
+/// Puts back the metadata that the stricter status endpoints may not change.
+pub(crate) fn reset_for_status(object: &mut Value, old: &Value) {
+    for field in ["annotations", "deletionTimestamp", "finalizers", "labels", "ownerReferences"] {
+        crate::rules::copy_field(
+            kadmit_api::view::metadata_mut(object).json(),
+            kadmit_api::view::metadata(old).json(),
+            field,
+        );
+    }
+}

@@ -68,7 +68,19 @@ pub trait Strategy: Send + Sync {
 
     /// Writes a Scale's replicas into the object.
     fn set_replicas(&self, object: &mut Value, replicas: i64) {
-        object["spec"]["replicas"] = replicas.into();
+        let mut place = object;
+        for key in self.replicas_path() {
+            if !place.is_object() {
+                *place = Value::Object(serde_json::Map::new());
+            }
+            place = &mut place[key];
+        }
+        *place = replicas.into();
+    }
+
+    /// The keys that lead to the number of replicas.
+    fn replicas_path(&self) -> Vec<&str> {
+        vec!["spec", "replicas"]
     }
 
     /// The seconds that a delete waits, given those that it asks for; none for a kind that is removed at once.

@@ -35,7 +35,8 @@ pub(crate) fn perform(exchange: &Exchange, request: &mut Request) -> Answer {
             Ok(())
         })?;
     }
-    exchange.server.chain.mutate(request, exchange.server)?;
+    exchange.record_update(request, None)?;
+    exchange.mutate(request)?;
     let is_misnamed = !request.subresource().is_empty() && metadata(request.view()).name() != request.name;
     match kind {
         "Binding" | "Eviction" if is_misnamed => {

@@ -7,7 +7,10 @@ mod service_account;
 
 pub(crate) use quota::{QUOTAS, charge, complete_status, recheck};
 
-use crate::{ApiRequest, Server};
+use crate::{
+    ApiRequest, Server,
+    ownership::{APISERVER, CONTROLLER_MANAGER},
+};
 use kadmit_api::{Object, Resource, User};
 use std::cell::Cell;
 
@@ -46,12 +49,12 @@ pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object
 /// try, since the winner's write has its own reaction.
 fn send(server: &Server, request: ApiRequest) -> bool {
     let user = User::impersonated("system:kube-controller-manager", ["system:masters"]);
-    send_as_it_is(server, request.user(user).user_agent("kube-controller-manager"))
+    send_as_it_is(server, request.user(user).user_agent(CONTROLLER_MANAGER))
 }
 
 /// Makes a request the server's own.
 pub(crate) fn as_apiserver(request: ApiRequest) -> ApiRequest {
-    request.user(User::impersonated("system:apiserver", ["system:masters"])).user_agent("kube-apiserver")
+    request.user(User::impersonated("system:apiserver", ["system:masters"])).user_agent(APISERVER)
 }
 
 /// As [`send`], for a request that says who it is from.

@@ -11,6 +11,7 @@ mod catalog;
 mod cluster;
 mod controllers;
 mod definitions;
+mod ownership;
 mod pipeline;
 mod plugins;
 mod response;

@@ -1,5 +1,6 @@
 //! The way of a request through the server: routing and authorization here, and then a module for each verb.
 
+mod apply;
 mod body;
 mod create;
 mod delete;
@@ -267,6 +268,12 @@ impl<'a> Exchange<'a> {
         let stamp = self.server.stamp(controllers::QUOTAS);
         self.server.chain.validate(request, self.server)?;
         self.journal.verdict().map(|()| stamp)
+    }
+
+    /// As [`Self::judge`], for an object that is to be stored. One that has to shrink is validated again.
+    fn validate_for_storage(&self, request: &mut Request) -> Result<u64, Status> {
+        let stamp = self.judge(request)?;
+        if self.drop_managed_fields_to_fit(request) { self.judge(request) } else { Ok(stamp) }
     }
 
     /// Stores the request's object, unless this is a dry run or nothing has changed.

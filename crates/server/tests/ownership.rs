@@ -1,4 +1,4 @@
-//! `managedFields`, which the recorded cases leave out. Each line of the probe is a request to one real 1.34 server, with
+//! `managedFields`. Each line of the probe is a request to one real 1.34 server, with
 //! its refusal, or with the owners (less their times) and the result that followed.
 
 use kadmit_server::{ApiRequest, Config, PatchType, Server};
@@ -49,4 +49,14 @@ fn owners_are_those_that_the_real_server_records() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn an_object_that_fits_only_without_its_owners_loses_them_unless_it_is_applied() {
+    let server = Server::start(Config::default()).unwrap();
+    let data: Value = (0..60_000).map(|number| (format!("key-{number:012}"), "v")).collect();
+    let map = |name: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data});
+    let created = server.handle(ApiRequest::create(map("created"))).into_result().unwrap();
+    assert!(created["metadata"]["managedFields"].is_null());
+    assert_eq!(server.handle(ApiRequest::apply(map("applied"))).message(), "etcdserver: request is too large");
 }

@@ -58,10 +58,6 @@ fn compare(case: &Path, recording: &Path) -> Result<(), Failed> {
     let written = read::documents(&Source::open(case)?, "")?.remove(0).head.value;
     let steps = actual["steps"].as_array().into_iter().flatten().enumerate();
     let steps: Value = steps.map(|(index, step)| normalize::step(step, &written["steps"][index])).collect();
-    let mut steps = steps;
-    if !wanted.to_string().contains("fieldsV1") {
-        without_managed_fields(&mut steps);
-    }
     let mut found = Vec::new();
     for (key, actual) in [("chain", &actual["chain"]), ("steps", &steps)] {
         for change in kadmit_admission::diff(&wanted[key], actual) {
@@ -74,17 +70,5 @@ fn compare(case: &Path, recording: &Path) -> Result<(), Failed> {
         Ok(())
     } else {
         Err(format!("{}\n{}", found.join("\n"), String::from_utf8_lossy(&output.stderr)).into())
-    }
-}
-
-/// For recordings that were made without them.
-fn without_managed_fields(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(without_managed_fields),
-        Value::Object(entries) => {
-            entries.remove("managedFields");
-            entries.values_mut().for_each(without_managed_fields);
-        }
-        _ => {}
     }
 }

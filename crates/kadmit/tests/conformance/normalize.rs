@@ -84,6 +84,10 @@ fn scrub_entry(key: &str, mut value: Value, rules: &[Rule]) -> Value {
     if ALLOCATED_KEYS.contains(&key) && value != "None" && value != json!(["None"]) {
         return "<allocated>".into();
     }
+    if key == "f:clientConfig" {
+        // The recorder points each webhook at its own stubs, which changes the fields that the sender owns there.
+        return "<routed>".into();
+    }
     if let ("managedFields", Value::Array(entries)) = (key, &mut value) {
         // The server sorts them by their times.
         entries.sort_by_key(|entry| MANAGER_IDENTITY.map(|name| entry[name].as_str().unwrap_or_default().to_owned()));

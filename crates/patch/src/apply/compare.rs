@@ -4,8 +4,9 @@ use super::{
     fields::{Fields, named},
     schema::{Form, Schema},
 };
+use kadmit_api::go;
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub(super) struct Comparison {
@@ -15,33 +16,58 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    pub(super) fn of<'v>(before: Option<&'v Value>, after: Option<&'v Value>, schema: Schema) -> Self {
+    pub(super) fn of(before: Option<&Value>, after: Option<&Value>, schema: Schema) -> Self {
         let mut comparison = Self::default();
-        match (before, after) {
-            (None, Some(new)) => return Self { written: Fields::all_of(new, schema), ..comparison },
-            _ if before == after => return comparison,
-            _ => {}
+        if let (None, Some(added)) = (before, after) {
+            comparison.written = Fields::all_of(added, schema);
+            return comparison;
         }
-        comparison.removed.member = after.is_none();
+        if before == after {
+            return comparison;
+        }
         let forms = [before, after].map(|value| value.filter(|it| !it.is_null()).map(|it| schema.form(it)));
-        let is_empty = |value: Option<&Value>| value.is_none_or(kadmit_api::go::is_empty);
+        let are_both_empty = before.is_none_or(go::is_empty) && after.is_none_or(go::is_empty);
         // A value that turns from a scalar into a map, or back, changes both whole and by its parts.
-        let is_whole = forms.contains(&Some(Form::Whole)) || is_empty(before) && is_empty(after);
+        let is_whole = forms.contains(&Some(Form::Whole)) || are_both_empty;
         comparison.written.member = is_whole && after.is_some();
+        comparison.removed.member = after.is_none();
+        let before = before.unwrap_or(&Value::Null);
+        let after = after.unwrap_or(&Value::Null);
         if forms.contains(&Some(Form::Map)) {
-            let entries = |value: Option<&'v Value>| value.and_then(Value::as_object).into_iter().flatten();
-            for (key, [old, new]) in pairs(entries(before), entries(after)) {
-                comparison.insert(named(key), Self::of(old, new, schema.at(key)));
-            }
+            comparison.compare_entries(before, after, schema);
         } else if forms.contains(&Some(Form::List)) {
-            let items = |value: Option<&'v Value>| {
-                value.and_then(Value::as_array).into_iter().flatten().map(|it| (schema.element(it), it))
-            };
-            for (element, [old, new]) in pairs(items(before), items(after)) {
-                comparison.insert(element, Self::of(old, new, schema.item()));
-            }
+            comparison.compare_items(before, after, schema);
         }
         comparison
+    }
+
+    fn compare_entries(&mut self, before: &Value, after: &Value, schema: Schema) {
+        let maps = [before, after].into_iter().filter_map(Value::as_object);
+        let keys: BTreeSet<&String> = maps.flat_map(|entries| entries.keys()).collect();
+        for key in keys {
+            if before.get(key) != after.get(key) {
+                self.insert(named(key), Self::of(before.get(key), after.get(key), schema.at(key)));
+            }
+        }
+    }
+
+    fn compare_items(&mut self, before: &Value, after: &Value, schema: Schema) {
+        let mut by_element: BTreeMap<String, [Vec<&Value>; 2]> = BTreeMap::new();
+        for (side, list) in [before, after].into_iter().enumerate() {
+            for item in list.as_array().into_iter().flatten() {
+                by_element.entry(schema.element(item)).or_default()[side].push(item);
+            }
+        }
+        for (element, [old, new]) in by_element {
+            if old == new {
+                continue;
+            }
+            // Items that share a key are owned together, as one value without parts.
+            let mut child = Self::of(single(&old), single(&new), schema.item());
+            child.written.member |= new.len() > 1;
+            child.removed.member |= old.len() > 1 && new.len() <= 1;
+            self.insert(element, child);
+        }
     }
 
     fn insert(&mut self, element: String, child: Self) {
@@ -52,10 +78,9 @@ impl Comparison {
     }
 }
 
-fn pairs<'v, K: Ord, I: Iterator<Item = (K, &'v Value)>>(before: I, after: I) -> BTreeMap<K, [Option<&'v Value>; 2]> {
-    let mut pairs: BTreeMap<K, [Option<&Value>; 2]> = BTreeMap::new();
-    for (side, entries) in [before, after].into_iter().enumerate() {
-        entries.for_each(|(key, value)| pairs.entry(key).or_default()[side] = Some(value));
+fn single<'v>(items: &[&'v Value]) -> Option<&'v Value> {
+    match items {
+        [only] => Some(only),
+        _ => None,
     }
-    pairs
 }

@@ -63,11 +63,34 @@ impl Fields {
                 entries.iter().map(|(key, inner)| (named(key), child(key, inner))).collect()
             }
             (Value::Array(items), Form::List) => {
-                items.iter().map(|item| (schema.element(item), Self::all_of(item, schema.item()))).collect()
+                let mut children: BTreeMap<String, Self> = BTreeMap::new();
+                for item in items {
+                    children
+                        .entry(schema.element(item))
+                        // Items that share a key are owned together, as one value without parts.
+                        .and_modify(|twin| twin.children.clear())
+                        .or_insert_with(|| Self::all_of(item, schema.item()));
+                }
+                children
             }
             _ => BTreeMap::new(),
         };
         Self { member: true, children }
+    }
+
+    /// The set of the one field at that path.
+    pub(super) fn only(path: &[&str]) -> Self {
+        match path.split_first() {
+            Some((key, rest)) => Self { member: false, children: [(named(key), Self::only(rest))].into() },
+            None => Self { member: true, children: BTreeMap::new() },
+        }
+    }
+
+    pub(super) fn contains(&self, path: &[&str]) -> bool {
+        match path.split_first() {
+            Some((key, rest)) => self.children.get(&named(key)).is_some_and(|child| child.contains(rest)),
+            None => self.member,
+        }
     }
 
     pub(super) fn read(json: &Value) -> Self {

@@ -4,6 +4,7 @@ use super::fields::Fields;
 use kadmit_api::{
     go,
     view::{metadata, metadata_mut},
+    views::meta_v1::ManagedFieldsEntry,
 };
 use serde_json::{Value, json};
 
@@ -13,6 +14,7 @@ const ANCIENT: &str = "ancient-changes";
 #[derive(Default)]
 pub(super) struct Managers(pub(super) Vec<Entry>);
 
+#[derive(Clone)]
 pub(super) struct Entry {
     pub(super) manager: String,
     pub(super) operation: String,
@@ -22,23 +24,46 @@ pub(super) struct Entry {
     pub(super) fields: Fields,
 }
 
+/// Finds a malformed entry in an object's `managedFields`, and describes it in the server's words.
+pub fn check_managed_fields(object: &Value) -> Result<(), String> {
+    for (index, entry) in metadata(object).managed_fields().iter().enumerate() {
+        check_entry(index, entry)?;
+    }
+    Ok(())
+}
+
+fn check_entry(index: usize, entry: ManagedFieldsEntry) -> Result<(), String> {
+    if !matches!(entry.operation(), "Apply" | "Update") {
+        return Err("operation must be `Apply` or `Update`".to_owned());
+    }
+    if entry.api_version().is_empty() {
+        return Err("apiVersion must not be empty".to_owned());
+    }
+    match entry.fields_type() {
+        "FieldsV1" => Ok(()),
+        "" => Err(format!("missing fieldsType in managed fields entry {index}")),
+        other => Err(format!("invalid fieldsType {} in managed fields entry {index}", go::quote(other))),
+    }
+}
+
 impl Managers {
-    /// None if an entry is malformed.
-    pub(super) fn of(object: &Value) -> Option<Self> {
-        let entries = metadata(object).managed_fields().iter().map(|entry| {
-            let is_valid = matches!(entry.operation(), "Apply" | "Update")
-                && entry.fields_type() == "FieldsV1"
-                && !entry.api_version().is_empty();
-            is_valid.then(|| Entry {
+    /// The error is the server's own words for the first malformed entry. Of two entries of one manager, the last counts.
+    pub(super) fn of(object: &Value) -> Result<Self, String> {
+        let mut managers = Self::default();
+        for (index, entry) in metadata(object).managed_fields().iter().enumerate() {
+            check_entry(index, entry)?;
+            let entry = Entry {
                 manager: entry.manager().to_owned(),
                 operation: entry.operation().to_owned(),
                 api_version: entry.api_version().to_owned(),
                 subresource: entry.subresource().to_owned(),
                 time: entry.time().unwrap_or_default().to_owned(),
                 fields: Fields { member: false, ..Fields::read(entry.fields_v1()) },
-            })
-        });
-        entries.collect::<Option<_>>().map(Self)
+            };
+            managers.0.retain(|earlier| !earlier.is(&entry));
+            managers.0.push(entry);
+        }
+        Ok(managers)
     }
 
     /// The entry of the same manager as `blank`, which is added if there is none.

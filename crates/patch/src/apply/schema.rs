@@ -2,14 +2,16 @@
 
 use super::fields::{self, describe};
 use kadmit_api::{
-    Release, go,
+    Change, Release, go,
     schema::{ListType, Merging, Shape, Struct},
 };
 use serde_json::{Map, Value};
 use std::collections::BTreeSet;
 
-/// An item of a map list may omit some of its keys.
-const NEEDS_ONE_KEY: Release = Release::V1_34;
+/// An item of a map list may omit some of its keys. Case: `custom/resource-corners`.
+const NEEDS_ONE_KEY: Change = Change::since(Release::V1_34);
+/// An object with two list items of one key still has owners. Case: `versions/v1-24-ownership`.
+const ITEMS_MAY_SHARE_A_KEY: Change = Change::since(Release::V1_29);
 
 /// The type of one value.
 #[derive(Clone, Copy)]
@@ -115,6 +117,32 @@ impl<'a> Schema<'a> {
         }
     }
 
+    /// Whether owners can be found for the fields of an object that was not applied. Unlike a configuration, it may have
+    /// items that share a key.
+    pub(super) fn fits(self, value: &Value) -> bool {
+        if self.mismatch(value).is_some() {
+            return false;
+        }
+        match value {
+            Value::Object(entries) => {
+                entries.iter().all(|(key, inner)| self.child(key).is_some_and(|(schema, _)| schema.fits(inner)))
+            }
+            Value::Array(items) => {
+                let is_identified = self.form(value) != Form::List || self.identifies(items);
+                is_identified && items.iter().all(|item| self.item().fits(item))
+            }
+            _ => true,
+        }
+    }
+
+    fn identifies(self, items: &[Value]) -> bool {
+        if items.iter().any(|item| self.unidentifiable(item).is_some()) {
+            return false;
+        }
+        let mut seen = BTreeSet::new();
+        ITEMS_MAY_SHARE_A_KEY.is_in(self.release) || items.iter().all(|item| seen.insert(self.element(item)))
+    }
+
     /// As [`Self::child`], taking an unknown key to hold anything.
     pub(super) fn at(self, key: &str) -> Self {
         self.child(key).map_or(Self { source: Source::Deduced, ..self }, |(schema, _)| schema)
@@ -123,11 +151,9 @@ impl<'a> Schema<'a> {
     pub(super) fn form(self, value: &Value) -> Form {
         let (granular_map, associative_list) = match self.source {
             Source::BuiltIn(Shape::Struct(own), merging) => {
-                (!merging.and_then(|it| it.atomic).unwrap_or(own.atomic), false)
+                (!merging.and_then(|it| it.atomic).unwrap_or(own.atomic.contains(self.release)), false)
             }
-            Source::BuiltIn(Shape::List(_), merging) => {
-                (false, merging.is_some_and(|it| it.list != ListType::Atomic || it.merge))
-            }
+            Source::BuiltIn(Shape::List(_), merging) => (false, merging.is_some_and(|it| it.list != ListType::Atomic)),
             Source::BuiltIn(Shape::Map(_), merging) => (merging.and_then(|it| it.atomic) != Some(true), false),
             Source::BuiltIn(..) => (false, false),
             Source::Custom(schema, _) => (
@@ -178,7 +204,7 @@ impl<'a> Schema<'a> {
         let keys = self.keys();
         let is_omitted = |key: &&str| item.get(key).is_none() && self.item().default(key).is_none();
         let first = go::quote(keys.iter().copied().find(is_omitted)?);
-        if self.release < NEEDS_ONE_KEY {
+        if !NEEDS_ONE_KEY.is_in(self.release) {
             return Some(format!("key field {first} (and doesn't have default value)"));
         }
         let all = go::list(keys.iter().map(|key| go::quote(key)));
@@ -189,7 +215,6 @@ impl<'a> Schema<'a> {
     fn keys(self) -> Vec<&'a str> {
         match self.source {
             Source::BuiltIn(_, Some(Merging { list: ListType::Map(keys), .. })) => keys.to_vec(),
-            Source::BuiltIn(_, Some(merging)) if !merging.merge_key.is_empty() => vec![merging.merge_key],
             Source::Custom(schema, _) => schema["x-kubernetes-list-map-keys"]
                 .as_array()
                 .into_iter()

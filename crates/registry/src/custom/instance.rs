@@ -229,13 +229,7 @@ impl Strategy for Instance {
         (scale["spec"]["replicas"] == NO_REPLICAS).then(|| self.own().subresources().scale().spec_replicas_path())
     }
 
-    fn set_replicas(&self, object: &mut Value, replicas: i64) {
-        let steps = self.own().subresources().scale().spec_replicas_path().split('.').skip(1);
-        *steps.fold(object, |parent, key| {
-            if !parent.is_object() {
-                *parent = json!({});
-            }
-            &mut parent[key]
-        }) = replicas.into();
+    fn replicas_path(&self) -> Vec<&str> {
+        self.own().subresources().scale().spec_replicas_path().split('.').skip(1).collect()
     }
 }

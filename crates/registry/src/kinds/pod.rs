@@ -1,5 +1,6 @@
 //! Pods: what they have beyond the spec that they share with templates.
 
+mod resize;
 mod status;
 mod update;
 mod validation;
@@ -21,6 +22,8 @@ use kadmit_api::{
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
+/// `ephemeralcontainers` and `resize` give their sender the fields that it changes. Case: `versions/v1-32-pod-resize`.
+const SUBRESOURCES_RECORD_OWNERS: Change = Change::since(Release::V1_33);
 /// Pods count their generation, and containers no longer get a default `resizePolicy`.
 pub(super) const RESIZE_BETA: Change = Change::since(Release::V1_33);
 /// A negative grace period becomes one second.
@@ -140,9 +143,12 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
     let features = context.features;
     match (old, context.resource.subresource) {
         (Some(old), "ephemeralcontainers") => {
-            take_only(object, old, |spec, new| copy_field(spec, new, "ephemeralContainers"))
+            take_only(object, old, features, |spec, new| copy_field(spec, new, "ephemeralContainers"))
         }
-        (Some(old), "resize") => take_only(object, old, take_resources),
+        (Some(old), "resize") => {
+            take_only(object, old, features, |spec, sent| resize::take_resources(spec, sent, features));
+            resize::mark_as_proposed(object, old, features);
+        }
         _ => {}
     }
     gates::drop_disabled(PodMut::of(object).spec().json(), old.map(|old| &old["spec"]), features);
@@ -210,27 +216,12 @@ fn merge_label_keys(pod: &mut PodMut, features: &Features) {
 }
 
 /// A subresource starts from the stored pod, and takes just its own part of the spec that was sent.
-fn take_only(object: &mut Value, old: &Value, take: fn(&mut Value, &Value)) {
+fn take_only(object: &mut Value, old: &Value, features: &Features, take: impl Fn(&mut Value, &Value)) {
     let sent = std::mem::replace(object, old.clone());
     take(&mut object["spec"], &sent["spec"]);
-    for field in ["resourceVersion", "managedFields"] {
-        copy_field(&mut object["metadata"], &sent["metadata"], field);
-    }
-}
-
-fn take_resources(spec: &mut Value, sent: &Value) {
-    for list in &CONTAINER_LISTS[..2] {
-        let names = |spec: &Value| -> Vec<Value> {
-            spec[list].as_array().into_iter().flatten().map(|container| container["name"].clone()).collect()
-        };
-        if names(spec) != names(sent) {
-            // Validation refuses the difference.
-            copy_field(spec, sent, list);
-        }
-        for (index, container) in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
-            copy_field(container, &sent[list][index], "resources");
-            copy_field(container, &sent[list][index], "resizePolicy");
-        }
+    copy_field(&mut object["metadata"], &sent["metadata"], "resourceVersion");
+    if features.has(SUBRESOURCES_RECORD_OWNERS) {
+        copy_field(&mut object["metadata"], &sent["metadata"], "managedFields");
     }
 }
 

@@ -6,6 +6,7 @@ mod access;
 mod matching;
 
 use crate::{
+    Context,
     check::{Check, SPEC, STATUS, Seen, TERSE_MESSAGES},
     metadata,
     rules::{Generation, NEEDS_VERSION, Rules},
@@ -21,7 +22,7 @@ use kadmit_api::{
 use serde_json::Value;
 
 const RULES: Rules = Rules { habits: NEEDS_VERSION, generation: Generation::Spec, default, ..Rules::NONE };
-pub(super) static VALIDATING: Rules = Rules { validate: validate_validating, validate_status, ..RULES };
+pub(super) static VALIDATING: Rules = Rules { validate: validate_validating, prepare_status, validate_status, ..RULES };
 pub(super) static MUTATING: Rules = Rules { validate: validate_mutating, ..RULES };
 
 const MOST_ANNOTATIONS: usize = 20;
@@ -57,6 +58,10 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
     }
     access::policy(object, old, check);
+}
+
+fn prepare_status(object: &mut Value, old: &Value, _: &Context) {
+    metadata::reset_for_status(object, old);
 }
 
 fn validate_status(object: &Value, _: &Value, check: &mut Check) {

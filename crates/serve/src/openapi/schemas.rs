@@ -65,7 +65,7 @@ impl Schemas {
                 "type": "object",
                 "properties": properties,
                 "required": required,
-                "x-kubernetes-map-type": schema.atomic.then_some("atomic"),
+                "x-kubernetes-map-type": schema.atomic.contains(self.release).then_some("atomic"),
             }));
         }
         name

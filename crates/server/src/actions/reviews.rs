@@ -38,8 +38,15 @@ pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
     if let Some(review) = request.object_mut() {
         review["status"] = status;
         match kind {
-            "SelfSubjectReview" => metadata_mut(review).creation_timestamp().set(server.now()),
-            "SelfSubjectRulesReview" => review["spec"] = json!({}),
+            // These two are answered with a new object.
+            "SelfSubjectReview" => {
+                metadata_mut(review).managed_fields().clear();
+                metadata_mut(review).creation_timestamp().set(server.now());
+            }
+            "SelfSubjectRulesReview" => {
+                metadata_mut(review).managed_fields().clear();
+                review["spec"] = json!({});
+            }
             _ => {}
         }
     }

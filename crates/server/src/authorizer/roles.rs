@@ -1,9 +1,16 @@
 //! The roles and bindings that each release's server makes for itself, from a generated table.
 
-use crate::Server;
+use crate::{
+    Served, Server,
+    ownership::{AGGREGATION_MANAGER, APISERVER},
+};
 use kadmit_admission::Internals;
-use kadmit_api::{Release, view::metadata_mut};
-use serde_json::Value;
+use kadmit_api::{
+    Editor, Release, View,
+    view::metadata_mut,
+    views::rbac_v1::{ClusterRole, ClusterRoleMut},
+};
+use serde_json::{Value, json};
 use std::sync::Arc;
 
 /// They are in the server's form already, so they are stored without being decoded.
@@ -11,12 +18,24 @@ pub(super) fn store_all(server: &Server) {
     let (catalog, now, mut commit) = (server.catalog(), server.now().to_string(), server.store.commit());
     for (resource, _, text) in rows(server.features().release()) {
         if let Some(served) = catalog.resource("rbac.authorization.k8s.io/v1", resource, "") {
-            let mut object = parse(text);
+            let mut object = with_owners(server, served, parse(text));
             metadata_mut(&mut object).uid().set(server.new_uid());
             metadata_mut(&mut object).creation_timestamp().set(now.as_str());
             server.put(&mut commit, served, &mut Arc::new(object));
         }
     }
+}
+
+/// The server owns its roles, apart from the rules that the aggregation controller gathers.
+fn with_owners(server: &Server, served: &Served, mut object: Value) -> Value {
+    if ClusterRole::of(&object).aggregation_rule().present().is_none() {
+        server.record_creation(served, APISERVER, &mut object);
+        return object;
+    }
+    let gathered = json!({"rules": ClusterRoleMut::of(&mut object).rules().clear()});
+    server.record_creation(served, APISERVER, &mut object);
+    let filled = server.field_writer(served, "", AGGREGATION_MANAGER).apply(&object, &gathered, true);
+    filled.expect("the table holds well-formed rules")
 }
 
 /// A ClusterRole as the release has it, whatever has become of the stored one.

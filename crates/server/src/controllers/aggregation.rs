@@ -1,12 +1,12 @@
 //! Fills a ClusterRole that has an `aggregationRule` with the rules of the roles that it selects.
 
-use crate::{ApiRequest, Server};
+use crate::{ApiRequest, Server, ownership::AGGREGATION_MANAGER};
 use kadmit_admission::Cluster;
 use kadmit_api::{
-    View,
+    Editor, View,
     selector::Selector,
     view::{Stored, metadata},
-    views::rbac_v1::ClusterRole,
+    views::rbac_v1::{ClusterRole, ClusterRoleMut},
 };
 use serde_json::{Value, json};
 
@@ -36,9 +36,12 @@ fn fill(server: &Server, name: &str, had_gathered: bool) {
         }
     }
     if ClusterRole::of(&role).rules().items() != rules && (had_gathered || !rules.is_empty()) {
-        let filled =
-            json!({"apiVersion": role["apiVersion"], "kind": role["kind"], "metadata": {"name": name}, "rules": rules});
-        super::send(server, ApiRequest::apply(filled).field_manager("clusterrole-aggregation-controller").force(true));
+        let mut filled =
+            json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": name}});
+        if !rules.is_empty() {
+            ClusterRoleMut::of(&mut filled).rules().set(rules);
+        }
+        super::send(server, ApiRequest::apply(filled).field_manager(AGGREGATION_MANAGER).force(true));
     }
 }
 

@@ -1,6 +1,9 @@
 //! Keeps each ResourceQuota's status: counted in full when its limits change, and from then on by each write's difference.
 
-use crate::{ApiRequest, Server};
+use crate::{
+    ApiRequest, Server,
+    ownership::{APISERVER, CONTROLLER_MANAGER},
+};
 use kadmit_admission::{Cluster, Internals, Phase, Request, Verdict};
 use kadmit_api::{
     Editor, Object, Quantity, Resource, View,
@@ -16,9 +19,11 @@ pub(crate) const QUOTAS: &str = ResourceQuota::RESOURCE;
 
 /// Under the commit lock, when a quota has changed since the request was admitted: refuses it if it no longer fits.
 pub(crate) fn recheck(server: &Server, request: &Request) -> Verdict {
-    let is_on =
-        server.chain.links().iter().rev().any(|it| it.name == RESOURCE_QUOTA.name && it.runs_in(Phase::Validating));
-    if is_on { kadmit_quota::recheck(request, server) } else { Ok(()) }
+    if is_enforced(server) { kadmit_quota::recheck(request, server) } else { Ok(()) }
+}
+
+fn is_enforced(server: &Server) -> bool {
+    server.chain.links().iter().rev().any(|link| link.name == RESOURCE_QUOTA.name && link.runs_in(Phase::Validating))
 }
 
 /// Under the commit lock, after a write: brings the use of quotas up to date.
@@ -33,10 +38,28 @@ pub(crate) fn charge(
     let Some(subject) = before.or(after).filter(|_| resource.namespaced) else { return };
     let charge = Charge::new(resource.qualified, before, after, server.features());
     for quota in server.list(QUOTAS, metadata(subject).namespace()) {
-        if let Some(charged) = charge.applied_to(&quota) {
+        if let Some(mut charged) = charge.applied_to(&quota) {
+            record_charge(server, &quota, &mut charged);
             put(server, commit, charged);
         }
     }
+}
+
+/// On a real server the plugin writes the amounts that rise, and the controller those that fall.
+fn record_charge(server: &Server, quota: &Value, charged: &mut Value) {
+    let catalog = server.catalog();
+    let Some(served) = catalog.resource("v1", QUOTAS, "") else { return };
+    let used_before = ResourceQuota::of(quota).status().used();
+    let mut risen = quota.clone();
+    if is_enforced(server) {
+        for (name, amount) in ResourceQuota::of(charged).status().used().iter() {
+            if used_before.get(name).is_none_or(|before| amount.nanos() > before.nanos()) {
+                ResourceQuotaMut::of(&mut risen).status().used().insert(name, amount);
+            }
+        }
+        server.field_writer(served, "status", APISERVER).update(quota, &mut risen);
+    }
+    server.field_writer(served, "status", CONTROLLER_MANAGER).update(&risen, charged);
 }
 
 /// As upstream, the controller does not look at a change of anything but `spec.hard`.

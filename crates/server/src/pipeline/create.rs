@@ -24,6 +24,7 @@ impl Exchange<'_> {
         if request.name.is_empty() {
             request.name = metadata(request.view()).name().to_owned();
         }
+        wipe_system_fields(&mut request)?;
         self.record_update(&mut request, None)?;
         self.admit_new(request)
     }
@@ -31,7 +32,7 @@ impl Exchange<'_> {
     /// Takes a decoded object from the mutating chain to the store.
     pub(super) fn admit_new(&self, mut request: Request) -> Answer {
         wipe_system_fields(&mut request)?;
-        self.server.chain.mutate(&mut request, self.server)?;
+        self.mutate(&mut request)?;
         self.journal.decide(None, authorizer::prevent_escalation(self, &request))?;
         request.changing(Stage::Preparation, "preparation", |request| self.prepare_new(request))?;
         self.validate(self.parent, request.view(), &request.empties, None)?;
@@ -41,7 +42,7 @@ impl Exchange<'_> {
                 request.namespace.clone_from(&request.name);
             }
         }
-        let stamp = self.judge(&request)?;
+        let stamp = self.validate_for_storage(&mut request)?;
         request.changing(Stage::Storage, "storage", |request| {
             if !self.sent.dry_run && !metadata(request.view()).resource_version().is_empty() {
                 return Err(Status::bare("resourceVersion should not be set on objects to be created"));

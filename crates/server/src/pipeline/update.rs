@@ -1,6 +1,6 @@
 //! PUT, and what patches share with it once they have their new object.
 
-use super::{Answer, Exchange};
+use super::{Answer, Exchange, ownership};
 use crate::{
     authorizer,
     storage::{Raced, Write},
@@ -63,7 +63,10 @@ impl Exchange<'_> {
                 };
             };
             let mut request = self.admission(Operation::Update);
-            let old = self.as_served(&stored)?;
+            let mut old = self.as_served(&stored)?;
+            if self.is_scale() {
+                self.lend_owners(&stored, Arc::make_mut(&mut old));
+            }
             request.old = Some(old.clone());
             revise(&mut request, Some(&old))?;
             self.admit_change(request, &stored)
@@ -76,7 +79,8 @@ impl Exchange<'_> {
     }
 
     fn admit_change(&self, mut request: Request, stored: &Object) -> Result<Result<(u16, Object), Raced>, Status> {
-        self.server.chain.mutate(&mut request, self.server)?;
+        self.mutate(&mut request)?;
+        ownership::keep_times_if_unchanged(&mut request)?;
         self.journal.decide(None, authorizer::prevent_escalation(self, &request))?;
         if self.is_scale() {
             return self.admit_scale(request, stored);
@@ -87,7 +91,7 @@ impl Exchange<'_> {
         })?;
         self.validate(self.served, request.view(), &request.empties, Some(stored))?;
         request.old = Some(self.parent.strategy().as_shown(stored.clone()));
-        let stamp = self.judge(&request)?;
+        let stamp = self.validate_for_storage(&mut request)?;
         let written = request.changing(Stage::Storage, "storage", |request| {
             let outcome = if self.completes_deletion(request.view(), stored) && !self.sent.dry_run {
                 request.because("the last finalizer is gone, so the object is removed");
@@ -114,12 +118,13 @@ impl Exchange<'_> {
             if !metadata(scale).resource_version().is_empty() {
                 metadata_mut(object).resource_version().set(metadata(scale).resource_version());
             }
-            self.record_scaling(object, stored);
+            self.take_owners(scale, object);
             self.prepare_change(self.parent, object, Empties::NONE, stored)?;
             request.object = Some(self.as_served(&scaled)?);
             Ok(())
         })?;
         self.validate(self.parent, &scaled, Empties::NONE, Some(stored))?;
+        request.old = Some(self.as_served(stored)?);
         self.judge(&request)?;
         let written = request.changing(Stage::Storage, "storage", |request| {
             let needed = !self.sent.dry_run && scaled != *stored;

@@ -1,6 +1,8 @@
 //! The objects that a fresh control plane has.
 
-use crate::Server;
+use crate::{Server, ownership::APISERVER};
+use kadmit_admission::Internals;
+use kadmit_api::{decode::Empties, view::read};
 use serde_json::{Value, json};
 use std::net::Ipv4Addr;
 
@@ -20,40 +22,54 @@ const PRIORITY_CLASSES: [(&str, i64, &str); 2] = [
 ];
 
 pub(super) fn populate(server: &Server) {
-    let namespaces = NAMESPACES.iter().flat_map(|name| {
-        [
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}, "spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"}}),
-            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}}),
-        ]
-    });
-    let classes = PRIORITY_CLASSES.iter().map(|(name, value, description)| {
-        json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name, "generation": 1}, "value": value, "description": description})
-    });
-    let catalog = server.catalog();
-    for object in namespaces.chain(classes).chain([own_service(server)]) {
-        let [version, kind] = ["apiVersion", "kind"].map(|key| object[key].as_str().unwrap_or_default());
-        if let Some(served) = catalog.kind(version, kind) {
-            server.restore(served, object).expect("the built-in objects are well formed");
-        }
+    for name in NAMESPACES {
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+        store(server, namespace, &json!({"spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"}}));
+        let identity = json!({"name": "default", "namespace": name});
+        store(server, json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": identity}), &json!({}));
     }
+    for (name, value, description) in PRIORITY_CLASSES {
+        let class = json!({
+            "apiVersion": "scheduling.k8s.io/v1",
+            "kind": "PriorityClass",
+            "metadata": {"name": name},
+            "value": value,
+            "description": description,
+        });
+        store(server, class, &json!({"metadata": {"generation": 1}}));
+    }
+    store_own_service(server);
     server.fixed.authorizer.bootstrap(server);
 }
 
 /// The Service by which pods reach the server, which has the first address of the range.
-fn own_service(server: &Server) -> Value {
+fn store_own_service(server: &Server) {
     let range = server.fixed.settings.service_cluster_ip_ranges.first();
     let base = range.and_then(|range| range.split('/').next()?.parse().ok()).unwrap_or(Ipv4Addr::new(10, 96, 0, 0));
     let address = Ipv4Addr::from_bits(base.to_bits() | 1).to_string();
-    json!({
+    let labels = json!({"component": "apiserver", "provider": "kubernetes"});
+    let service = json!({
         "apiVersion": "v1",
         "kind": "Service",
-        "metadata": {"name": "kubernetes", "namespace": "default", "labels": {"component": "apiserver", "provider": "kubernetes"}},
+        "metadata": {"name": "kubernetes", "namespace": "default", "labels": labels},
         "spec": {
             "clusterIP": address,
-            "clusterIPs": [address],
-            "ipFamilies": ["IPv4"],
             "ipFamilyPolicy": "SingleStack",
             "ports": [{"name": "https", "port": 443, "targetPort": 6443}],
         },
-    })
+    });
+    store(server, service, &json!({"spec": {"clusterIPs": [address], "ipFamilies": ["IPv4"]}}));
+}
+
+/// Stores what the server would send itself, and owns, with what the kind's preparation would add, which no one owns.
+/// That takes a fraction of a request's time.
+fn store(server: &Server, mut sent: Value, prepared: &Value) {
+    const WELL_FORMED: &str = "the built-in objects are well formed";
+    let catalog = server.catalog();
+    let Some(served) = catalog.kind(read(&sent, "apiVersion"), read(&sent, "kind")) else { return };
+    server.decode(&served.resource, &mut sent).expect(WELL_FORMED);
+    server.fill_defaults(&served.resource, &mut sent, &mut Empties::default());
+    server.record_creation(served, APISERVER, &mut sent);
+    kadmit_patch::merge(&mut sent, prepared);
+    server.restore(served, sent).expect(WELL_FORMED);
 }

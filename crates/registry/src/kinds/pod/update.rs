@@ -2,12 +2,12 @@
 
 use super::RESIZE_BETA;
 use crate::{
-    check::{Check, METADATA, SPEC, TERSE_MESSAGES, quoted, same, same_except},
+    check::{Check, METADATA, SPEC, quoted, same, same_except},
     diff,
     pod::{self, CONTAINER_LISTS, annotations::MIRROR, gates::REQUIRED, profiles::CONTAINER_APP_ARMOR},
     rules::copy_field,
 };
-use kadmit_api::{Change, Editor, Gate, Release, field::BadValue, go, views::core_v1::*};
+use kadmit_api::{Change, Gate, Release, field::BadValue, go, views::core_v1::*};
 use serde_json::Value;
 
 /// Between these two, any update is checked for a change of QoS class.
@@ -173,99 +173,5 @@ pub(super) fn ephemeral_containers(pod: Pod, old: Pod, check: &mut Check) {
                 check.forbidden(at, format!("existing ephemeral containers {name} may not be changed\n{difference}"));
             }
         }
-    }
-}
-
-pub(super) fn resize(pod: Pod, old: Pod, check: &mut Check) {
-    let (spec, old_spec) = (pod.spec(), old.spec());
-    let has_own = [spec, old_spec].iter().any(|it| !go::is_empty(it.resources().json()));
-    let obstacles = [
-        (has_own, "pods with pod-level resources cannot be resized"),
-        (old.metadata().annotations().contains_key(MIRROR), "static pods cannot be resized"),
-        (old_spec.os().name() == "windows", "windows pods cannot be resized"),
-    ];
-    if let Some((_, why)) = obstacles.into_iter().find(|(applies, _)| *applies) {
-        check.0.clear();
-        return check.forbidden("[]", why);
-    }
-    if old.status().qos_class() != pod::qos_class(spec) {
-        check.invalid(SPEC, pod.status().qos_class(), "Pod QOS Class may not change as a result of resizing");
-    }
-    let running = old.status().container_statuses().iter().find(|it| it.state().running().present().is_some());
-    if running.is_some_and(|it| it.resources().present().is_none()) {
-        check.forbidden(SPEC, "Pod running on node without support for resize");
-    }
-    let mut undone = spec.json().clone();
-    for list in &CONTAINER_LISTS[..2] {
-        let [names, before] = [spec, old_spec]
-            .map(|it| pod::containers(it).filter(|it| it.0 == *list).map(|it| it.2.name()).collect::<Vec<_>>());
-        if names.len() != before.len() {
-            return check.forbidden(SPEC.child(list), format!("{list} may not be added or removed on resize"));
-        }
-        if let Some(index) = names.iter().zip(before).position(|(name, before)| *name != before) {
-            return check.forbidden(
-                SPEC.item(list, index).child("name"),
-                format!("{list} may not be renamed or reordered on resize"),
-            );
-        }
-        for (index, container) in undone.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
-            resize_container(
-                ContainerMut::of(container),
-                kadmit_api::View::of(&old_spec.json()[list][index]),
-                list,
-                index,
-                check,
-            );
-        }
-    }
-    if !same(&undone, old_spec.json()) {
-        check.forbidden(SPEC, "only cpu and memory resources are mutable");
-    }
-}
-
-/// Checks one container's new size, and undoes what may change.
-fn resize_container(mut container: ContainerMut, old: Container, list: &str, index: usize, check: &mut Check) {
-    let at = SPEC.item(list, index);
-    if list == "initContainers" && old.restart_policy() != Some("Always") {
-        if !same(container.view().resources().json(), old.resources().json()) {
-            check.forbidden(SPEC, "resources for non-sidecar init containers are immutable");
-        }
-        return copy_field(container.json(), old.json(), "resources");
-    }
-    let (now, before) = (container.view().resources(), old.resources());
-    for (field, now, before) in
-        [("requests", now.requests(), before.requests()), ("limits", now.limits(), before.limits())]
-    {
-        if ["cpu", "memory"].iter().any(|name| before.contains_key(name) && !now.contains_key(name)) {
-            check.forbidden(at.child("resources").child(field), format!("resource {field} cannot be removed"));
-        }
-    }
-    let restarts = container
-        .view()
-        .resize_policy()
-        .iter()
-        .any(|it| it.resource_name() == "memory" && it.restart_policy() == "RestartContainer");
-    if !restarts && !check.has(TERSE_MESSAGES) {
-        let verb = match (now.limits().get("memory"), before.limits().get("memory")) {
-            (Some(now), Some(before)) if now < before => Some("decreased"),
-            (Some(_), None) => Some("added"),
-            _ => None,
-        };
-        if let Some(verb) = verb {
-            let why = format!("memory limits cannot be {verb} unless resizePolicy is RestartContainer");
-            check.forbidden(at.entry("resources.limits", "memory"), why);
-        }
-    }
-    copy_field(container.json(), old.json(), "resizePolicy");
-    let mut resources = container.resources();
-    for name in ["cpu", "memory"] {
-        resources.requests().remove(name);
-        resources.limits().remove(name);
-        before.requests().get(name).into_iter().for_each(|amount| resources.requests().insert(name, amount));
-        before.limits().get(name).into_iter().for_each(|amount| resources.limits().insert(name, amount));
-    }
-    // The server does not look at what is added where there was nothing.
-    for field in ["requests", "limits"].into_iter().filter(|field| before.json().get(field).is_none()) {
-        copy_field(resources.json(), before.json(), field);
     }
 }

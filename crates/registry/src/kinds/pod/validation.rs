@@ -34,7 +34,7 @@ fn validate_taken(object: &Value, old: Option<&Value>, check: &mut Check) {
     let Some(old) = old.map(Pod::of) else { return new(pod, check) };
     match check.context.resource.subresource {
         "ephemeralcontainers" => update::ephemeral_containers(pod, old, check),
-        "resize" => update::resize(pod, old, check),
+        "resize" => super::resize::validate(pod, old, check),
         _ => update::validate(pod, old, check),
     }
 }

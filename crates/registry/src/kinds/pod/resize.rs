@@ -1,0 +1,168 @@
+//! The `resize` subresource, which changes the cpu and memory of a running pod.
+//!
+//! Upstream: `ValidatePodResize` in `pkg/apis/core/validation`, and `pkg/registry/core/pod`.
+
+use super::RESIZE_BETA;
+use crate::{
+    check::{Check, SPEC, TERSE_MESSAGES, same},
+    pod::{self, annotations::MIRROR},
+    rules::copy_field,
+};
+use kadmit_api::{
+    Change, Editor, Features, Release, View,
+    field::Path,
+    go,
+    view::List,
+    views::core_v1::{Container, ContainerMut, Pod, PodMut, PodSpec},
+};
+use serde_json::Value;
+
+/// Only between these two can a container with `resources.claims` be resized. Cases: `versions/v1-33-pod-resize` and
+/// `objects/pod-resize`.
+const CLAIMS_ARE_KEPT: Change = Change::since(Release::V1_33);
+const CLAIMS_ARE_LOST_AGAIN: Change = Change::since(Release::V1_34);
+
+const RESIZABLE: [&str; 2] = ["cpu", "memory"];
+
+/// Copies what a resize may be about from the spec that was sent to the stored one.
+pub(super) fn take_resources(spec: &mut Value, sent: &Value, features: &Features) {
+    let lists: &[&str] = if features.has(RESIZE_BETA) { &["initContainers", "containers"] } else { &["containers"] };
+    for list in lists {
+        if names(View::of(&spec[list])) != names(View::of(&sent[list])) {
+            // Validation refuses the difference.
+            copy_field(spec, sent, list);
+        }
+        for (index, container) in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
+            copy_field(container, &sent[list][index], "resources");
+            copy_field(container, &sent[list][index], "resizePolicy");
+        }
+    }
+}
+
+/// While the feature was alpha, the server told the kubelet of a resize in the pod's status.
+pub(super) fn mark_as_proposed(object: &mut Value, old: &Value, features: &Features) {
+    let mut pairs = Pod::of(object).spec().containers().iter().zip(Pod::of(old).spec().containers());
+    let is_resized =
+        pairs.any(|(new, old)| !new.resources().requests().is_empty() && new.resources() != old.resources());
+    if is_resized && !features.has(RESIZE_BETA) {
+        PodMut::of(object).status().resize().set("Proposed");
+    }
+}
+
+pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
+    if let Some(why) = obstacle(pod.spec(), old) {
+        check.0.clear();
+        return check.forbidden("[]", why);
+    }
+    if old.status().qos_class() != pod::qos_class(pod.spec()) {
+        check.invalid(SPEC, pod.status().qos_class(), "Pod QOS Class may not change as a result of resizing");
+    }
+    let running = old.status().container_statuses().iter().find(|it| it.state().running().present().is_some());
+    if running.is_some_and(|it| it.resources().present().is_none()) {
+        check.forbidden(SPEC, "Pod running on node without support for resize");
+    }
+    let lists = [
+        ("containers", pod.spec().containers(), old.spec().containers()),
+        ("initContainers", pod.spec().init_containers(), old.spec().init_containers()),
+    ];
+    for (list, containers, old_containers) in lists {
+        if containers.len() != old_containers.len() {
+            return check.forbidden(SPEC.child(list), format!("{list} may not be added or removed on resize"));
+        }
+        if let Some(index) = containers.iter().zip(old_containers).position(|(new, old)| new.name() != old.name()) {
+            let why = format!("{list} may not be renamed or reordered on resize");
+            return check.forbidden(SPEC.item(list, index).child("name"), why);
+        }
+        for (index, (container, old)) in containers.iter().zip(old_containers).enumerate() {
+            let at = SPEC.item(list, index);
+            if list == "containers" {
+                validate_container(container, old, at, "only cpu and memory resources are mutable", check);
+            } else if old.restart_policy() == Some("Always") {
+                let why = "only cpu and memory resources for sidecar containers are mutable";
+                validate_container(container, old, at, why, check);
+            } else if !same(container.json(), old.json()) {
+                check.forbidden(SPEC, "resources for non-sidecar init containers are immutable");
+            }
+        }
+    }
+}
+
+fn names<'a>(containers: List<'a, Container<'a>>) -> Vec<&'a str> {
+    containers.iter().map(|container| container.name()).collect()
+}
+
+fn obstacle(spec: PodSpec, old: Pod) -> Option<&'static str> {
+    if !go::is_empty(spec.resources().json()) || !go::is_empty(old.spec().resources().json()) {
+        Some("pods with pod-level resources cannot be resized")
+    } else if old.metadata().annotations().contains_key(MIRROR) {
+        Some("static pods cannot be resized")
+    } else if old.spec().os().name() == "windows" {
+        Some("windows pods cannot be resized")
+    } else {
+        None
+    }
+}
+
+/// `only_cpu_and_memory` is the complaint about any other change.
+fn validate_container(container: Container, old: Container, at: Path, only_cpu_and_memory: &str, check: &mut Check) {
+    let new_resources = container.resources();
+    let old_resources = old.resources();
+    for (field, new, old) in [
+        ("requests", new_resources.requests(), old_resources.requests()),
+        ("limits", new_resources.limits(), old_resources.limits()),
+    ] {
+        if RESIZABLE.iter().any(|name| old.contains_key(name) && !new.contains_key(name)) {
+            check.forbidden(at.child("resources").child(field), format!("resource {field} cannot be removed"));
+        }
+    }
+    if !check.has(TERSE_MESSAGES) {
+        validate_memory_limit(container, old, at, check);
+    }
+    if !same(&with_resize_undone(container, old, check), old.json()) {
+        check.forbidden(SPEC, only_cpu_and_memory);
+    }
+}
+
+fn validate_memory_limit(container: Container, old: Container, at: Path, check: &mut Check) {
+    let mut policies = container.resize_policy().iter();
+    if policies.any(|policy| policy.resource_name() == "memory" && policy.restart_policy() == "RestartContainer") {
+        return;
+    }
+    let verb = match (container.resources().limits().get("memory"), old.resources().limits().get("memory")) {
+        (Some(new), Some(old)) if new < old => "decreased",
+        (Some(_), None) => "added",
+        _ => return,
+    };
+    let why = format!("memory limits cannot be {verb} unless resizePolicy is RestartContainer");
+    check.forbidden(at.entry("resources.limits", "memory"), why);
+}
+
+/// The container with its old cpu and memory.
+fn with_resize_undone(container: Container, old: Container, check: &Check) -> Value {
+    let mut undone = container.json().clone();
+    if !check.has(RESIZE_BETA) {
+        copy_field(&mut undone, old.json(), "resizePolicy");
+    }
+    let mut editor = ContainerMut::of(&mut undone);
+    let mut resources = editor.resources();
+    if !check.has(CLAIMS_ARE_KEPT) || check.has(CLAIMS_ARE_LOST_AGAIN) {
+        resources.claims().clear();
+    }
+    for name in RESIZABLE {
+        resources.requests().remove(name);
+        resources.limits().remove(name);
+        if let Some(amount) = old.resources().requests().get(name) {
+            resources.requests().insert(name, amount);
+        }
+        if let Some(amount) = old.resources().limits().get(name) {
+            resources.limits().insert(name, amount);
+        }
+    }
+    // The server does not look at what is added where there was nothing.
+    for field in ["requests", "limits"] {
+        if old.resources().json().get(field).is_none() {
+            copy_field(resources.json(), old.resources().json(), field);
+        }
+    }
+    undone
+}
