@@ -35,8 +35,6 @@ pub struct Options {
     pub traced: bool,
     /// The objects whose traces are to be shown, as `KIND/NAME`.
     pub explained: Vec<String>,
-    /// Whether a Secret's values stay in the results.
-    pub shows_secrets: bool,
     /// Whether a note, or a webhook that was not evaluated, fails the check.
     pub strict: bool,
 }
@@ -95,6 +93,10 @@ pub fn start(overrides: &Overrides, stubs: &Stubs) -> Result<Server, Problem> {
 
 /// Installs the objects on that server, or upgrades those that it has, and goes on after each refusal.
 pub fn run(server: &Server, objects: &[Node], options: &Options) -> Check {
+    // A hook that is never sent may hold a value that another object repeats.
+    for object in objects {
+        server.secrets().learn_object(&object.value);
+    }
     install::run(server, objects, options)
 }
 

@@ -1,7 +1,10 @@
 //! Which webhooks, policies and single validations a suite never matched, never passed or never failed.
 
-use kadmit_admission::{Entry, Outcome, Stage, Trace};
-use kadmit_api::view::{self, List, metadata};
+use kadmit_admission::{Entry, Outcome, Reason, Skip, Stage, Trace};
+use kadmit_api::{
+    RefusalKind,
+    view::{self, List, metadata},
+};
 use kadmit_server::Server;
 use serde::Serialize;
 use serde_json::Value;
@@ -38,6 +41,8 @@ pub struct Counts {
     pub passed: usize,
     /// It refused, or one of its validations was false.
     pub failed: usize,
+    /// It could not be evaluated or called, which shows nothing of its rule.
+    pub errors: usize,
     /// It changed the object.
     pub changed: usize,
     /// A validation's expression.
@@ -72,9 +77,8 @@ impl Coverage {
     pub fn count(&mut self, trace: &Trace) {
         for plugin in &trace.entries {
             let Some((sort, ..)) = SORTS.into_iter().find(|(.., name)| *name == plugin.name) else { continue };
-            for member in plugin.children.iter().filter(|member| member.outcome != Outcome::Skipped) {
-                let rules =
-                    member.walk().filter(|entry| entry.stage == Stage::Rule && entry.outcome != Outcome::Skipped);
+            for member in plugin.children.iter().filter(|member| has_run(member)) {
+                let rules = member.walk().filter(|entry| entry.stage == Stage::Rule && has_run(entry));
                 for (index, rule) in rules.filter_map(|rule| Some((validation_index(rule)?, rule))) {
                     self.counts(sort, &member.name, Some(index)).add(rule);
                 }
@@ -87,8 +91,10 @@ impl Coverage {
     pub fn merge(&mut self, other: Self) {
         for (subject, more) in other.0 {
             let own = self.0.entry(subject).or_default();
-            (own.passed, own.failed, own.changed) =
-                (own.passed + more.passed, own.failed + more.failed, own.changed + more.changed);
+            own.passed += more.passed;
+            own.failed += more.failed;
+            own.errors += more.errors;
+            own.changed += more.changed;
             if own.expression.is_empty() {
                 own.expression = more.expression;
             }
@@ -99,6 +105,7 @@ impl Coverage {
     pub fn subjects(&self) -> impl Iterator<Item = (&Subject, &Counts, Option<&'static str>)> {
         self.0.iter().map(|(subject, counts)| {
             let gap = match (counts.passed, counts.failed, counts.changed) {
+                (0, 0, _) if counts.errors > 0 => Some("only ended in errors"),
                 (0, 0, _) => Some("never matched"),
                 (0, ..) => Some("never passed"),
                 (_, _, 0) if subject.sort.starts_with("mutating") => Some("never changed an object"),
@@ -117,10 +124,30 @@ impl Coverage {
 impl Counts {
     /// A validation that only warns or audits has failed all the same.
     fn add(&mut self, entry: &Entry) {
-        let failed = entry.walk().any(|entry| entry.outcome == Outcome::Refused);
-        *if failed { &mut self.failed } else { &mut self.passed } += 1;
+        if entry.walk().any(|entry| entry.outcome == Outcome::Refused && !is_error(entry)) {
+            self.failed += 1;
+        } else if entry.walk().any(is_error) {
+            self.errors += 1;
+        } else {
+            self.passed += 1;
+        }
         self.changed += usize::from(entry.outcome == Outcome::Changed);
     }
+}
+
+fn has_run(entry: &Entry) -> bool {
+    entry.outcome != Outcome::Skipped || is_error(entry)
+}
+
+/// Whether it broke down, whatever `failurePolicy` made of that.
+fn is_error(entry: &Entry) -> bool {
+    let kind = entry.refusal.as_ref().map(|status| &status.grounds.kind);
+    let is_ignored = |reason: &Reason| {
+        matches!(reason, Reason::CallFailureIgnored(_) | Reason::Skipped(Skip::MatchConditionError(_)))
+    };
+    entry.is_evaluation_error()
+        || matches!(kind, Some(RefusalKind::CallFailed | RefusalKind::PatchFailed))
+        || entry.reasons.iter().any(is_ignored)
 }
 
 fn validation_index(rule: &Entry) -> Option<usize> {

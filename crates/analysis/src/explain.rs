@@ -7,7 +7,6 @@ mod words;
 
 pub use causes::causes;
 
-use crate::secrets;
 use history::History;
 use kadmit_scenario::{Step, StepResult};
 use kadmit_server::Server;
@@ -15,8 +14,6 @@ use kadmit_server::Server;
 /// Explains the steps of one scenario, in their order.
 #[derive(Default)]
 pub struct Explainer {
-    /// Whether a Secret's values are shown.
-    shows_secrets: bool,
     history: History,
 }
 
@@ -29,17 +26,11 @@ pub struct Explanation {
 }
 
 impl Explainer {
-    /// One that has seen no step yet.
-    pub fn new(shows_secrets: bool) -> Self {
-        Self { shows_secrets, ..Self::default() }
-    }
-
     /// Runs a step. To find the cause of a refusal it sends the request again, to forks of the server.
     pub fn explain(&mut self, server: &Server, step: Step) -> Explanation {
         let (before, request) = (server.fork(), step.request.clone());
         before.advance(step.advance);
-        let mut step = step.run(server, true);
-        step.response.trace.iter_mut().filter(|_| !self.shows_secrets).for_each(secrets::conceal_trace);
+        let step = step.run(server, true);
         let mut causes = causes(&before, &request, &step.target, &step.response);
         causes.extend(self.history.recall(server, &step));
         self.history.remember(&step);

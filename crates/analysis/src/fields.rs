@@ -1,6 +1,6 @@
 //! The fields in which two results differ.
 
-use crate::{secrets, story::field_name};
+use crate::story::field_name;
 use kadmit_admission::{Change, diff};
 use kadmit_api::decode::Location;
 use serde::Serialize;
@@ -29,13 +29,12 @@ impl Field {
     }
 }
 
-/// The fields in which two objects differ, and the lists that hold the same items in another order. A Secret's values
-/// are hidden.
+/// The fields in which two objects differ, and the lists that hold the same items in another order.
 pub(crate) fn differences(before: &Value, after: &Value) -> (Vec<Field>, Vec<String>) {
     let (mut aligned, mut reordered) = (after.clone(), Vec::new());
     align(before, &mut aligned, "", &mut reordered);
-    let (mut object, mut changes) = (before.clone(), diff(before, &aligned));
-    secrets::conceal_changes(before, &mut changes);
+    let mut object = before.clone();
+    let changes = diff(before, &aligned);
     let name = |change: &Change| {
         let field = Field::new(field_name(&object, change), change);
         change.apply(&mut object);

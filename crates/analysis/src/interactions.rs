@@ -7,7 +7,6 @@
 use crate::{
     fields::{self, Field},
     replay::{self, Replay},
-    secrets,
     story::Story,
 };
 use kadmit_admission::{Mutator, Outcome, Trace};
@@ -121,7 +120,7 @@ impl Interactions {
         for &at in mattering.iter().filter(|at| turns[**at].member.is_some() && acts(&turns[**at])) {
             found.repeat(&replay, &turns, at);
         }
-        let response = concealed(server.handle(step.request.traced(true)));
+        let response = server.handle(step.request.traced(true));
         found.overwrites = response.trace.as_ref().map(overwrites).unwrap_or_default();
         found.notes = response.notes;
         found
@@ -158,7 +157,7 @@ impl Interactions {
     fn repeat(&mut self, replay: &Replay, turns: &[Mutator], at: usize) {
         self.replays += 1;
         let twice = [&turns[..=at], &turns[at..=at]].concat();
-        let trace = concealed(replay.with(&twice, |request| request.traced(true))).trace.unwrap_or_default();
+        let trace = replay.with(&twice, |request| request.traced(true)).trace.unwrap_or_default();
         let (name, story) = (turns[at].name(), Story::of(&trace));
         let Some(again) = trace.mutators().filter(|entry| entry.name == name && entry.round == 1).nth(1) else {
             return;
@@ -222,9 +221,4 @@ fn overwrites(trace: &Trace) -> Vec<Overwrite> {
         field: Field::new(edit.field.clone(), edit.change),
     })
     .collect()
-}
-
-fn concealed(mut response: Response) -> Response {
-    response.trace.iter_mut().for_each(secrets::conceal_trace);
-    response
 }

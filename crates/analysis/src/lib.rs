@@ -8,7 +8,6 @@ pub mod diff;
 pub mod explain;
 pub mod fields;
 pub mod interactions;
-pub mod secrets;
 pub mod story;
 
 mod replay;

@@ -1,10 +1,12 @@
 //! The one pass that turns JSON into what the server would print after decoding it into a Go struct: it finds unknown
 //! fields and wrong types, drops zero values, adds the fields that are always printed, and makes quantities canonical.
 
+mod clean;
 mod empties;
 mod fault;
 mod leaf;
 
+pub use clean::is_clean;
 pub use empties::Empties;
 pub use fault::{Fault, FaultKind, Location, Step};
 

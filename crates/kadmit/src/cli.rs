@@ -17,6 +17,7 @@ mod state;
 mod subject;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use kadmit_report::Output;
 use kadmit_scenario::read::Problem;
 use std::process::ExitCode;
 
@@ -32,6 +33,9 @@ struct Cli {
     /// Log what is read and sent, to standard error; twice for more. RUST_LOG does the same
     #[arg(short, long, global = true, action = ArgAction::Count)]
     verbose: u8,
+    /// Show the values of Secrets, which are otherwise hidden
+    #[arg(long, global = true)]
+    show_secrets: bool,
 }
 
 #[derive(Subcommand)]
@@ -80,6 +84,9 @@ impl Ending {
 
 pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse_from(server_args::wrap_apiserver_flags(std::env::args_os(), &Cli::command()));
+    if cli.show_secrets {
+        console::show_secrets();
+    }
     console::start_logging(cli.verbose);
     let ending: Result<Ending, Problem> = match cli.command {
         Command::Run(args) => run::main(&args),
@@ -105,5 +112,5 @@ pub(crate) fn main() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> Result<Ending, Problem> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "kadmit", &mut script);
-    console::output(|out| out.write_all(&script)).map(|()| Ending::Well)
+    console::print(Output::text(String::from_utf8_lossy(&script))).map(|()| Ending::Well)
 }

@@ -1,5 +1,7 @@
 //! The `kadmit` command.
 
+#![deny(clippy::print_stdout, clippy::print_stderr, clippy::dbg_macro)]
+
 mod cli;
 
 #[global_allocator]

@@ -9,46 +9,48 @@ pub use sarif::sarif;
 pub use text::text;
 
 use crate::{
-    junit::{self, Ending},
+    Output,
+    junit::{Case, Ending, Suite},
     terminal::{Page, count},
 };
 use kadmit_analysis::check::{Check, Checked};
 use kadmit_api::view::metadata_mut;
-use kadmit_scenario::{Target, print};
+use kadmit_scenario::Target;
 use serde_json::Value;
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-};
+use std::collections::BTreeMap;
 
 /// The admitted objects as they would be stored, a YAML document each.
-pub fn yaml(check: &Check) -> String {
+pub fn yaml(check: &Check) -> Output {
     let admitted = check.objects.iter().filter(|object| object.response.is_allowed());
     let document = |object: &Checked| {
         let mut stored = Value::clone(&object.response.body);
         metadata_mut(&mut stored).managed_fields().clear();
-        format!("---\n{}", print::yaml(&stored))
+        stored
     };
-    admitted.map(document).collect()
+    Output::yaml(admitted.map(document).collect())
 }
 
 /// JUnit XML: a suite for each file, and a case for each object.
-pub fn junit(out: &mut dyn Write, check: &Check) -> io::Result<()> {
-    let mut files = BTreeMap::<&str, Vec<_>>::new();
+pub fn junit(check: &Check) -> Output {
+    let mut files = BTreeMap::<&str, Vec<Case>>::new();
     for object in &check.objects {
         let details = text::problem(&mut Page::default(), object).plain();
-        let ending = object.fault.as_ref().map_or(Ending::Passed, |fault| Ending::Failed(&fault.message, &details));
-        files.entry(object.place.source().name()).or_default().push(junit::case(&name(&object.target), ending));
+        let ending = match &object.fault {
+            Some(fault) => Ending::Failed { summary: fault.message.clone(), details },
+            None => Ending::Passed,
+        };
+        files.entry(object.place.source().name()).or_default().push(Case { name: name(&object.target), ending });
     }
     let mut notes = remarks(check);
     if check.fails_for_notes() {
-        let case = junit::case("--strict", Ending::Failed("not everything was modelled", &notes.join("\n")));
-        files.entry("kadmit").or_default().push(case);
+        let ending = Ending::Failed { summary: "not everything was modelled".to_owned(), details: notes.join("\n") };
+        files.entry("kadmit").or_default().push(Case { name: "--strict".to_owned(), ending });
     }
-    junit::write(
-        out,
-        files.into_iter().map(|(file, cases)| junit::suite(file, file, cases, &std::mem::take(&mut notes))),
-    )
+    let mut suites = Vec::new();
+    for (file, cases) in files {
+        suites.push(Suite { name: file.to_owned(), file: file.to_owned(), cases, notes: std::mem::take(&mut notes) });
+    }
+    Output::junit(suites)
 }
 
 /// Such as `Deployment shop/web`.

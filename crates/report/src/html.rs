@@ -6,6 +6,7 @@ use kadmit_admission::{Outcome, Stage, Trace};
 use kadmit_analysis::{explain::Explanation, story::Story};
 use kadmit_api::schema::Shape;
 use kadmit_scenario::print;
+use kadmit_secrets::Secrets;
 use kadmit_server::Response;
 use serde_json::{Value, json};
 use similar::{Algorithm, ChangeTag};
@@ -57,12 +58,12 @@ impl Html {
         }));
     }
 
-    /// The page.
-    pub fn finish(self) -> String {
+    pub(crate) fn document(self, secrets: &Secrets) -> String {
         let escape = |it: char| {
             if it == '<' || it == '&' || it.is_control() { format!("\\u{:04x}", u32::from(it)) } else { it.into() }
         };
-        let data: String = Value::from(self.requests).to_string().chars().map(escape).collect();
+        let requests = secrets.hide_json(Value::from(self.requests).to_string(), &|_| false);
+        let data: String = requests.chars().map(escape).collect();
         format!(
             include_str!("html/page.html"),
             style = include_str!("html/page.css"),

@@ -1,52 +1,72 @@
 //! JUnit XML, as CI systems read it.
 
 use crate::terminal::harmless;
+use kadmit_secrets::Secrets;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use std::io::{self, Write};
-
-/// How a test case ended. One that did not pass has a summary and details.
-pub enum Ending<'a> {
-    /// It passed.
-    Passed,
-    /// A check failed.
-    Failed(&'a str, &'a str),
-    /// It could not be run.
-    Error(&'a str, &'a str),
-}
-
-/// A test case.
-pub fn case(name: &str, ending: Ending) -> TestCase {
-    let (kind, summary, details) = match ending {
-        Ending::Passed => return TestCase::new(text(name), TestCaseStatus::success()),
-        Ending::Failed(summary, details) => (NonSuccessKind::Failure, summary, details),
-        Ending::Error(summary, details) => (NonSuccessKind::Error, summary, details),
-    };
-    let mut status = TestCaseStatus::non_success(kind);
-    status.set_message(text(summary)).set_description(details.lines().map(text).collect::<Vec<_>>().join("\n"));
-    TestCase::new(text(name), status)
-}
 
 /// The test cases of one file or scenario.
-pub fn suite(name: &str, file: &str, cases: impl IntoIterator<Item = TestCase>, notes: &[String]) -> TestSuite {
-    let mut suite = TestSuite::new(text(name));
-    for mut case in cases {
-        case.set_classname(text(file));
-        suite.add_test_case(case);
-    }
-    if !notes.is_empty() {
-        suite.set_system_out(notes.iter().map(|note| format!("note: {}\n", text(note))).collect::<String>());
-    }
-    suite
+pub(crate) struct Suite {
+    pub(crate) name: String,
+    pub(crate) file: String,
+    pub(crate) cases: Vec<Case>,
+    pub(crate) notes: Vec<String>,
 }
 
-/// Writes the document.
-pub fn write(out: &mut dyn Write, suites: impl IntoIterator<Item = TestSuite>) -> io::Result<()> {
-    let mut document = Vec::new();
-    Report::new("kadmit").add_test_suites(suites).serialize(&mut document).map_err(io::Error::other)?;
-    out.write_all(&document)
+pub(crate) struct Case {
+    pub(crate) name: String,
+    pub(crate) ending: Ending,
+}
+
+/// How a test case ended.
+pub(crate) enum Ending {
+    Passed,
+    /// A check failed.
+    Failed {
+        summary: String,
+        details: String,
+    },
+    /// It could not be run.
+    Error {
+        summary: String,
+        details: String,
+    },
+}
+
+pub(crate) fn document(suites: &[Suite], secrets: &Secrets) -> String {
+    let mut report = Report::new("kadmit");
+    for suite in suites {
+        let mut written = TestSuite::new(line(&suite.name, secrets));
+        for case in &suite.cases {
+            let mut test = TestCase::new(line(&case.name, secrets), status(&case.ending, secrets));
+            test.set_classname(line(&suite.file, secrets));
+            written.add_test_case(test);
+        }
+        if !suite.notes.is_empty() {
+            let notes = suite.notes.iter().map(|note| format!("note: {}\n", line(note, secrets)));
+            written.set_system_out(notes.collect::<String>());
+        }
+        report.add_test_suite(written);
+    }
+    report.to_string().expect("XML can be written to memory")
+}
+
+fn status(ending: &Ending, secrets: &Secrets) -> TestCaseStatus {
+    let (kind, summary, details) = match ending {
+        Ending::Passed => return TestCaseStatus::success(),
+        Ending::Failed { summary, details } => (NonSuccessKind::Failure, summary, details),
+        Ending::Error { summary, details } => (NonSuccessKind::Error, summary, details),
+    };
+    let lines: Vec<String> = secrets.hide_text(details).lines().map(writable).collect();
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_message(line(summary, secrets)).set_description(lines.join("\n"));
+    status
+}
+
+fn line(text: &str, secrets: &Secrets) -> String {
+    writable(&secrets.hide_text(text))
 }
 
 /// XML has no way to write control characters or these two.
-fn text(text: &str) -> String {
+fn writable(text: &str) -> String {
     harmless(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

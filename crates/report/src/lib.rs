@@ -1,5 +1,6 @@
 //! Renders results for people and for programs. It does not know how they were made. Whatever came from a user's file
-//! goes through the escaping of its format, so that it stays text.
+//! goes through the escaping of its format, so that it stays text. A finished report is an [`Output`], which becomes
+//! text only by way of [`Output::render`], where the values of Secrets are hidden.
 
 pub mod chain;
 pub mod check;
@@ -7,11 +8,15 @@ pub mod diff;
 pub mod explain;
 pub mod html;
 pub mod interactions;
-pub mod junit;
 pub mod run;
 pub mod serve;
 pub mod terminal;
 pub mod trace;
+
+mod junit;
+mod output;
+
+pub use output::Output;
 
 /// The mark of a reordered chain, in every format for people.
 const WHAT_IF: &str = "what-if: no real server runs its plugins in this order";

@@ -8,10 +8,10 @@ pub use json::Json;
 pub use junit::Junit;
 pub use text::{Text, verdict};
 
+use crate::Output;
 use kadmit_analysis::coverage::Coverage;
 use kadmit_scenario::{Outcome, Scenario, StepResult, read::Problem};
 use serde::Serialize;
-use std::io::{self, Write};
 
 /// A format of output.
 pub trait Report: Sync {
@@ -24,8 +24,8 @@ pub trait Report: Sync {
     /// Ends a scenario's part.
     fn scenario(&self, part: &mut Self::Part, scenario: &Scenario, outcome: &Outcome);
 
-    /// Writes the whole run.
-    fn write(&self, out: &mut dyn Write, parts: Vec<Self::Part>, summary: &Summary) -> io::Result<()>;
+    /// The report of the whole run.
+    fn finish(&self, parts: Vec<Self::Part>, summary: &Summary) -> Output;
 }
 
 /// What is known of a run as a whole.

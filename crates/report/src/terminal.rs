@@ -61,8 +61,7 @@ impl Page {
     pub fn problem(&mut self, indent: usize, style: Style, label: &str, problem: &Problem) -> &mut Self {
         let position = if problem.file.is_empty() { String::new() } else { format!("{}: ", problem.position()) };
         self.labelled(indent, style.bold(), label, &(position + &problem.message));
-        let (before, after) = &problem.excerpt;
-        if let Some(line) = problem.line.filter(|_| !(before.is_empty() && after.is_empty())) {
+        if let Some((line, (before, after))) = problem.line.zip(problem.excerpt()) {
             let margin = format!("{line} | ");
             let width = Self::default().put(PLAIN, before).0.chars().count();
             self.gap(indent + 2).put(FAINT, &margin).put(PLAIN, before).put(PLAIN, after).end();
@@ -78,13 +77,13 @@ impl Page {
     }
 
     /// The text, without its colours.
-    pub fn plain(&self) -> String {
+    pub(crate) fn plain(&self) -> String {
         anstream::adapter::strip_str(&self.0).to_string()
     }
 
     /// The text, with the escape sequences of its colours.
-    pub fn as_str(&self) -> &str {
-        &self.0
+    pub(crate) fn into_text(self) -> String {
+        self.0
     }
 }
 

@@ -3,8 +3,10 @@
 use crate::{
     partial,
     read::{Node, Place, Problem},
+    unknown_fields,
 };
-use kadmit_api::decode::Location;
+use kadmit_admission::{Entry, Refusal, Trace};
+use kadmit_api::{RefusalKind, decode::Location};
 use kadmit_cel::Assertion;
 use kadmit_server::{Response, Rollout};
 use serde::Serialize;
@@ -34,6 +36,7 @@ pub struct Failure {
 impl Expect {
     /// Reads a node whose shape has been checked.
     pub(crate) fn new(mut keys: Node) -> Result<Self, Problem> {
+        check_not_empty(&keys)?;
         let written = keys.take("assert");
         let expressions = if written.value.is_string() { vec![written] } else { written.into_items().collect() };
         let compile = |node: Node| match Assertion::compile(node.value.as_str().unwrap_or_default()) {
@@ -45,7 +48,7 @@ impl Expect {
 
     /// Whether judging needs the answer's trace.
     pub(crate) fn needs_trace(&self) -> bool {
-        !self.keys.value["mutatedBy"].is_null()
+        !self.keys.value["mutatedBy"].is_null() || !self.keys.value["evaluationError"].is_null()
     }
 
     /// What does not hold. A wrong verdict stands alone, since all else follows from it.
@@ -55,6 +58,7 @@ impl Expect {
             Failure::new(&self.keys.place.key(key), &format!("`{key}`"), wanted, actual)
         };
         let describes_refusal = ["reason", "message", "deniedBy"].iter().any(|key| !keys[key].is_null())
+            || keys["evaluationError"] == true
             || keys["code"].as_u64().is_some_and(|code| code >= 300);
         let allowed = keys["allowed"].as_bool().unwrap_or(!describes_refusal);
         if allowed != response.is_allowed() {
@@ -77,8 +81,10 @@ impl Expect {
         if let Some(name) = keys["deniedBy"].as_str().filter(|name| !response.denied_by().iter().any(|by| by == name)) {
             failures.push(failure("deniedBy", format!("refused by {name}"), verdict(response)));
         }
+        failures.extend(self.judge_errors(response));
         self.judge_warnings(&response.warnings, &mut failures);
         self.judge_partly("object", &response.body, &mut failures);
+        self.judge_absences(&response.body, &mut failures);
         if !keys["auditAnnotations"].is_null() {
             self.judge_partly("auditAnnotations", &json!(response.audit_annotations), &mut failures);
         }
@@ -86,16 +92,74 @@ impl Expect {
         failures
     }
 
+    /// A policy or a webhook that breaks down refuses too, but that does not show that its rule works. Such a refusal
+    /// passes only if the step says more of it than who refused.
+    fn judge_errors(&self, response: &Response) -> Option<Failure> {
+        let keys = &self.keys.value;
+        if let Some(is_wanted) = keys["evaluationError"].as_bool() {
+            let has_error = match response.refusals.first() {
+                Some(refusal) => refusal.is_evaluation_error(),
+                None => response.trace.iter().flat_map(Trace::walk).any(Entry::is_evaluation_error),
+            };
+            if has_error == is_wanted {
+                return None;
+            }
+            let wanted = if is_wanted { "an evaluation error" } else { "no evaluation error" };
+            let place = self.keys.place.key("evaluationError");
+            return Some(Failure::new(&place, "`evaluationError`", wanted.to_owned(), verdict(response)));
+        }
+        let refusal = response.refusals.first()?;
+        if !keys["message"].is_null() {
+            return None;
+        }
+        let is_code_stated = !keys["code"].is_null() || !keys["reason"].is_null();
+        let (message, hint) = match refusal.status.grounds.kind {
+            RefusalKind::EvaluationError => (
+                "the request is refused by an evaluation error, and not by a rule",
+                "if that is meant, expect `evaluationError: true` or the error's `message`",
+            ),
+            RefusalKind::CallFailed | RefusalKind::PatchFailed if !is_code_stated => (
+                "the request is refused by a webhook's failure, and not by its answer",
+                "give the webhook a stub that works; or if that is meant, expect the `code` or the `message`",
+            ),
+            _ => return None,
+        };
+        Some(Failure {
+            problem: self.keys.place.key("deniedBy").problem(message).hint(hint),
+            wanted: "a refusal by a rule".to_owned(),
+            actual: verdict(response),
+            is_long: false,
+        })
+    }
+
+    /// A misspelt field is always absent, so expecting that tests nothing.
+    fn judge_absences(&self, body: &Value, failures: &mut Vec<Failure>) {
+        for at in partial::absent_keys(self.object()) {
+            let place = self.keys.place.key("object").join(&at.0);
+            if let Some(problem) = unknown_fields::misspelling(body, &at, &place) {
+                failures.push(Failure::of(problem));
+            }
+        }
+    }
+
+    /// The values that it expects an object to have.
+    pub(crate) fn object(&self) -> &Value {
+        &self.keys.value["object"]
+    }
+
     /// What does not hold of a workload's pods. It must have them all, unless a key says otherwise.
     pub(crate) fn judge_pods(&self, rollout: &Rollout) -> Option<Failure> {
         let (pods, text) = (self.keys.value["pods"].as_u64(), self.keys.value["podRefusal"].as_str());
         let refusal = rollout.refusal.as_deref();
+        let first_refusal = rollout.refused().and_then(|attempt| attempt.response.refusals.first());
+        let is_error = first_refusal.is_some_and(Refusal::is_evaluation_error);
         let (key, wanted) = match (pods, text) {
             (Some(pods), _) if pods != rollout.created as u64 => ("pods", pods.to_string()),
             (_, Some(text)) if !refusal.is_some_and(|own| own.contains(text)) => {
                 ("podRefusal", format!("a refusal that contains: {text}"))
             }
             (None, None) if refusal.is_some() => ("pods", rollout.wanted.to_string()),
+            (_, None) if is_error => ("pods", "a refusal by a rule, or a `podRefusal` that names the error".to_owned()),
             _ => return None,
         };
         let actual = format!("{} of {} pods. {}", rollout.created, rollout.wanted, refusal.unwrap_or_default());
@@ -156,6 +220,42 @@ impl Failure {
     pub(crate) fn new(place: &Place, what: &str, wanted: String, actual: String) -> Self {
         Self { problem: place.problem(format!("{what} is not as expected")), wanted, actual, is_long: false }
     }
+
+    /// A mistake in the test itself, which has no wanted and actual value.
+    pub(crate) fn of(problem: Problem) -> Self {
+        Self { problem, wanted: String::new(), actual: String::new(), is_long: false }
+    }
+}
+
+/// Refuses a key that would hold whatever the answer is. An `expect` without any still asks for a success.
+fn check_not_empty(expect: &Node) -> Result<(), Problem> {
+    let keys = match &expect.value {
+        Value::Object(keys) if !keys.is_empty() => keys,
+        _ => {
+            let message = "this `expect` is empty, so it tests nothing but that the request is allowed";
+            expect.place.source().warn(|| expect.place.problem(message).hint("write `allowed: true` if that is meant"));
+            return Ok(());
+        }
+    };
+    for (key, value) in keys {
+        let is_empty = match value {
+            Value::Null => true,
+            // A success has an empty reason.
+            Value::String(text) => text.is_empty() && key != "reason",
+            Value::Object(pattern) => pattern.is_empty(),
+            // No warning and no mutator are things to expect.
+            Value::Array(items) => (items.is_empty() && key == "assert") || items.iter().any(|item| item == ""),
+            _ => false,
+        };
+        if is_empty {
+            return Err(tests_nothing(&expect.place.key(key), key));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn tests_nothing(place: &Place, key: &str) -> Problem {
+    place.problem(format!("an empty `{key}` tests nothing")).hint("fill it in, or leave it out")
 }
 
 /// An answer in one line, with the author of a refusal.

@@ -118,6 +118,7 @@ const EXPECT: Shape = Record(&[
     key("reason", Text, "The refusal's reason, such as Forbidden."),
     key("message", Text, "Text that the refusal contains."),
     key("deniedBy", Text, "The plugin, webhook or policy that refuses."),
+    key("evaluationError", Switch, "Whether a CEL expression or a policy's parameters could not be evaluated."),
     key("mutatedBy", TEXTS, "Exactly the plugins, webhooks and policies that change the object, in order."),
     key("object", OBJECT, "A partial match of the answer's body."),
     key("auditAnnotations", OBJECT, "A partial match of the audit annotations."),

@@ -17,14 +17,15 @@ mod state;
 mod static_pod;
 mod step;
 mod stubs;
+mod unknown_fields;
 
 pub use expect::{Expect, Failure};
 pub use run::{Outcome, RunOptions, StepResult};
-pub use save::{save, save_new};
+pub use save::{Readers, save, save_new};
 pub use scenario::{Scenario, Started, provide};
 pub use setup::{Overrides, ServerSpec, read_constraints};
 pub use snapshot::{Recording, Snapshots};
 pub use state::State;
 pub use static_pod::StaticPod;
 pub use step::{Step, Target};
-pub use stubs::{Stubs, Webhooks};
+pub use stubs::{Stubs, Webhooks, webhook_names};

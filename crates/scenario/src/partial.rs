@@ -48,6 +48,26 @@ pub(crate) fn mismatches<'a>(pattern: &'a Value, value: &'a Value) -> Vec<Mismat
     if inner.is_empty() { vec![Mismatch { at: Location::default(), wanted: pattern, actual: value }] } else { inner }
 }
 
+/// The keys that a pattern expects not to find, as in `{spec: {hostNetwork: null}}`.
+pub(crate) fn absent_keys(pattern: &Value) -> Vec<Location> {
+    let children: Vec<(Step, &Value)> = match pattern {
+        Value::Object(entries) => entries.iter().map(|(key, inner)| (Step::Key(key.clone()), inner)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (Step::Index(index), item)).collect(),
+        _ => Vec::new(),
+    };
+    let mut keys = Vec::new();
+    for (step, inner) in children {
+        if matches(inner, &Value::Null) {
+            keys.push(Location(vec![step.clone()]));
+        }
+        for mut key in absent_keys(inner) {
+            key.0.insert(0, step.clone());
+            keys.push(key);
+        }
+    }
+    keys
+}
+
 fn first_unmatched(wanted: &[Value], items: &[Value]) -> Option<usize> {
     let mut rest = items.iter();
     wanted.iter().position(|wanted| !rest.any(|item| matches(wanted, item)))

@@ -40,7 +40,7 @@ pub struct Line {
 /// A value as one YAML document.
 pub fn yaml(value: &Value) -> String {
     let mut text = String::new();
-    print(value, Shape::Any, 0, &mut |_, line| _ = writeln!(text, "{line}"));
+    print(value, Shape::Any, 0, true, &mut |_, line| _ = writeln!(text, "{line}"));
     text
 }
 
@@ -52,7 +52,9 @@ pub fn lines(value: &Value, shape: Shape) -> Vec<Line> {
 /// Those lines, with each list or map that fits into `width` on one line.
 pub fn compact(value: &Value, shape: Shape, width: usize) -> Vec<Line> {
     let mut lines = Vec::new();
-    print(value, shape, width, &mut |path, text| {
+    // Reports put signs and authors before each line, and a Secret's value is recognized only in one piece.
+    let has_blocks = value["kind"].as_str().is_some_and(|kind| !kind.eq_ignore_ascii_case("Secret"));
+    print(value, shape, width, has_blocks, &mut |path, text| {
         lines.push(Line { path: Location(path.to_vec()), text: text.to_owned() })
     });
     lines
@@ -85,8 +87,8 @@ pub fn shape_at(object: &Value, path: &[Step]) -> Shape {
     })
 }
 
-fn print(value: &Value, shape: Shape, width: usize, emit: &mut dyn FnMut(&[Step], &str)) {
-    Printer { path: Vec::new(), line: String::new(), width, emit }.value(value, shape, 0);
+fn print(value: &Value, shape: Shape, width: usize, has_blocks: bool, emit: &mut dyn FnMut(&[Step], &str)) {
+    Printer { path: Vec::new(), line: String::new(), width, has_blocks, emit }.value(value, shape, 0);
 }
 
 struct Printer<'a> {
@@ -94,6 +96,8 @@ struct Printer<'a> {
     /// The line so far, which may hold the dashes of the lists that begin on it.
     line: String,
     width: usize,
+    /// Whether text of several lines is written as a block, and not in quotes.
+    has_blocks: bool,
     emit: &'a mut dyn FnMut(&[Step], &str),
 }
 
@@ -122,7 +126,7 @@ impl Printer<'_> {
                     self.path.pop();
                 }
             }
-            Value::String(text) if is_block(text) => {
+            Value::String(text) if self.has_blocks && is_block(text) => {
                 self.put(0, if text.ends_with('\n') { "|" } else { "|-" }).end();
                 text.lines().for_each(|line| _ = self.put(if line.is_empty() { 0 } else { indent.max(2) }, line).end());
             }

@@ -13,7 +13,7 @@ pub use document::{Document, Item, Node, documents, only_document};
 pub(crate) use manifests::check_object;
 pub use manifests::{Manifests, objects};
 pub(crate) use paths::not_standard_input;
-pub use paths::{files_in, matching};
+pub use paths::{files_in, matching, snapshots_in};
 pub use place::Place;
 pub use problem::Problem;
 pub use source::Source;

@@ -3,11 +3,13 @@
 use crate::{
     Failure, Overrides, Scenario, Started, Step, Target,
     read::{Place, Problem},
+    stubs::{configured_webhooks, webhook_names},
+    unknown_fields::{self, UnknownField},
 };
 use kadmit_admission::StartupError;
 use kadmit_api::view::metadata;
 use kadmit_server::{Expansion, Response, Rollout, Server};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// How scenarios are run.
 #[derive(Clone, Default)]
@@ -18,6 +20,8 @@ pub struct RunOptions {
     pub traced: bool,
     /// Whether a note fails the scenario.
     pub strict: bool,
+    /// Whether the answers are compared with a snapshot, or are about to become one.
+    pub has_snapshot: bool,
 }
 
 /// One step's answer, and how it was judged.
@@ -55,12 +59,15 @@ pub struct Outcome {
     pub problem: Option<Problem>,
     /// What was not modelled, without repeats.
     pub notes: Vec<String>,
+    /// As [`Scenario::is_self_contained`].
+    pub is_self_contained: bool,
 }
 
 impl Scenario {
     /// Runs it on a fresh server. `report` is given each step's result, which is then dropped, and may add failures to it.
     pub fn run(&self, options: &RunOptions, report: &mut dyn FnMut(&mut StepResult, &Server)) -> Outcome {
-        let mut outcome = Outcome::default();
+        let mut outcome =
+            Outcome { is_self_contained: self.is_self_contained(&options.overrides), ..Outcome::default() };
         outcome.problem = self.replay(options, report, &mut outcome).err();
         if options.strict && !outcome.notes.is_empty() {
             let (wanted, actual) = ("no note".to_owned(), outcome.notes.join("\n"));
@@ -90,32 +97,81 @@ impl Scenario {
                 ));
             }
             if started.is_err() {
-                return self.steps().try_for_each(|step| step.map(drop));
+                return self.check_unsent_steps(outcome);
             }
         }
-        let Started { server, notes, .. } = started.map_err(|error| self.server.problem(&error, &options.overrides))?;
+        let Started { server, notes, misspellings, .. } =
+            started.map_err(|error| self.server.problem(&error, &options.overrides))?;
+        outcome.notes = notes;
+        outcome.failures.extend(misspellings.into_iter().map(Failure::of));
+        let ran = self.send_steps(&server, options, report, outcome);
         let mut seen = HashSet::new();
-        let mut note = |notes: &[String], outcome: &mut Outcome| {
-            outcome.notes.extend(notes.iter().filter(|note| seen.insert(note.to_string())).cloned());
-        };
-        note(&notes, outcome);
-        let ran = self.steps().try_for_each(|step| {
-            let mut result = step?.run(&server, options.traced);
-            report(&mut result, &server);
-            note(&result.response.notes, outcome);
-            outcome.steps += 1;
-            outcome.failed_steps += usize::from(!result.failures.is_empty());
-            Ok(())
-        });
+        outcome.notes.retain(|note| seen.insert(note.clone()));
         outcome.server = Some(server);
         ran
+    }
+
+    fn send_steps(
+        &self,
+        server: &Server,
+        options: &RunOptions,
+        report: &mut dyn FnMut(&mut StepResult, &Server),
+        outcome: &mut Outcome,
+    ) -> Result<(), Problem> {
+        let mut webhooks = webhook_names(server);
+        let mut notes = HashSet::new();
+        let mut is_judged = options.has_snapshot;
+        for step in self.steps() {
+            let step = step?;
+            webhooks.extend(configured_webhooks(step.request.body()));
+            let mut result = step.run(server, options.traced);
+            report(&mut result, server);
+            outcome.notes.extend(result.response.notes.into_iter().filter(|note| notes.insert(note.clone())));
+            outcome.steps += 1;
+            outcome.failed_steps += usize::from(!result.failures.is_empty());
+            is_judged |= result.judged;
+        }
+        if outcome.steps == 0 && self.startup_error.value.is_null() {
+            let problem = self.place.problem("this scenario has no steps, so it tests nothing");
+            outcome.failures.push(Failure::of(problem));
+        } else if outcome.steps > 0 && !is_judged {
+            outcome.notes.push("no step has an `expect` and there is no snapshot, so nothing is tested".to_owned());
+        }
+        webhooks.extend(webhook_names(server));
+        self.check_stubs(&webhooks, options, outcome);
+        Ok(())
+    }
+
+    /// A stub for no webhook may be left over. If a webhook has nothing to answer for it, it was surely meant for that.
+    fn check_stubs(&self, webhooks: &BTreeSet<String>, options: &RunOptions, outcome: &mut Outcome) {
+        let has_stub = |webhook: &String| self.stubs.names().any(|name| name == webhook);
+        let lacks_stub = options.overrides.live.is_none() && !webhooks.iter().all(has_stub);
+        for stray in self.stubs.strays(webhooks) {
+            if lacks_stub {
+                outcome.failures.push(Failure::of(stray));
+            } else {
+                outcome.notes.push(stray.to_string());
+            }
+        }
+    }
+
+    /// No step is sent to a server that refuses to start, so none may expect anything.
+    fn check_unsent_steps(&self, outcome: &mut Outcome) -> Result<(), Problem> {
+        for step in self.steps() {
+            let step = step?;
+            if step.expect.is_some() {
+                let problem = step.place.problem("this step tests nothing, since the server refuses to start");
+                outcome.failures.push(Failure::of(problem.hint("move it to a scenario of its own")));
+            }
+        }
+        Ok(())
     }
 }
 
 impl Step {
     /// Moves the clock, sends the request and judges the answer.
     pub fn run(self, server: &Server, traced: bool) -> StepResult {
-        let Self { name, place, target, advance, request, simulates_workloads, expect } = self;
+        let Self { name, place, target, advance, request, simulates_workloads, expect, unchecked_object } = self;
         server.advance(advance);
         let stored = |name: &str| {
             let resource = server.catalog().kind(&target.api_version, &target.kind)?.resource;
@@ -123,11 +179,23 @@ impl Step {
             server.store().get(resource.qualified, namespace, name)
         };
         let before = simulates_workloads.then(|| stored(&target.name)).flatten();
+        let mut unknown = Vec::new();
+        if let Some(expect) = &expect {
+            if target.kind == "Secret" {
+                server.secrets().learn(expect.object());
+            }
+            if let Some(place) = unchecked_object {
+                unknown = unknown_fields::find(server, request.body(), &place);
+            }
+        }
         let mut response = server.handle(request.traced(traced || expect.as_ref().is_some_and(|it| it.needs_trace())));
         let workload =
             (simulates_workloads && response.is_allowed()).then(|| stored(metadata(&response.body).name())).flatten();
         let rollout = workload.and_then(|it| server.expand(&it, &Expansion { before, traced, ..Expansion::default() }));
         response.notes.extend(rollout.iter().flat_map(|rollout| rollout.notes.iter().cloned()));
+        for UnknownField::Misspelt(problem) | UnknownField::Dropped(problem) in unknown {
+            response.notes.push(problem.to_string());
+        }
         let mut failures = expect.as_ref().map(|expect| expect.judge(&response)).unwrap_or_default();
         if let Some(expect) = expect.as_ref().filter(|_| simulates_workloads) {
             failures.extend(expect.judge_pods(rollout.as_ref().unwrap_or(&Rollout::default())));

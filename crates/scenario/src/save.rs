@@ -7,21 +7,35 @@ use std::{
 };
 use tempfile::NamedTempFile;
 
+/// Who may read a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readers {
+    /// Those who may read any new file of the user's.
+    Usual,
+    /// Only its owner.
+    Owner,
+}
+
 /// Puts the text in a file's place.
-pub fn save(path: &Path, text: &str) -> Result<(), Problem> {
-    beside(path, text).and_then(|file| Ok(file.persist(path)?)).map(drop).map_err(|error| unwritable(path, &error))
+pub fn save(path: &Path, text: &str, readers: Readers) -> Result<(), Problem> {
+    beside(path, text, readers)
+        .and_then(|file| Ok(file.persist(path)?))
+        .map(drop)
+        .map_err(|error| unwritable(path, &error))
 }
 
 /// Makes a file, unless there is one already.
-pub fn save_new(path: &Path, text: &str) -> Result<(), Problem> {
-    let saved = beside(path, text).and_then(|file| Ok(file.persist_noclobber(path)?));
+pub fn save_new(path: &Path, text: &str, readers: Readers) -> Result<(), Problem> {
+    let saved = beside(path, text, readers).and_then(|file| Ok(file.persist_noclobber(path)?));
     saved.map(drop).map_err(|error| unwritable(path, &error))
 }
 
-fn beside(path: &Path, text: &str) -> io::Result<NamedTempFile> {
+fn beside(path: &Path, text: &str, readers: Readers) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
-    // Made by `File`, it has the usual permissions, and not those of a private file.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    let mut file = match readers {
+        Readers::Usual => tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?,
+        Readers::Owner => NamedTempFile::new_in(folder)?,
+    };
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     Ok(file)

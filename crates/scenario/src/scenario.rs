@@ -3,13 +3,14 @@
 use crate::{
     Overrides, ServerSpec, State, Step, Stubs, Target, Webhooks, expect, format,
     read::{self, Document, Item, Node, Place, Problem, Source},
-    step::objects_of,
+    step::{names_file, objects_of},
+    unknown_fields::{self, UnknownField},
 };
 use kadmit_admission::{Reply, StartupError};
 use kadmit_api::view;
 use kadmit_server::{ApiRequest, PatchType, Response, Server};
 use serde_json::{Value, json};
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 /// One scenario of a file. Its steps are read as they are wanted.
 #[derive(Debug)]
@@ -40,6 +41,8 @@ pub struct Started {
     pub webhooks: Webhooks,
     /// What was not modelled so far.
     pub notes: Vec<String>,
+    /// The keys of given objects that no release has, and that the server has dropped.
+    pub misspellings: Vec<Problem>,
 }
 
 impl Scenario {
@@ -50,6 +53,12 @@ impl Scenario {
             return Ok(Vec::new());
         }
         documents.into_iter().map(Self::new).collect()
+    }
+
+    /// Whether a file holds a scenario, or has a mistake that keeps anyone from knowing.
+    pub fn may_be_in(file: &Path) -> bool {
+        let scenarios = Source::open(file).and_then(|source| Self::read_all(&source));
+        !scenarios.is_ok_and(|scenarios| scenarios.is_empty())
     }
 
     /// The scenarios of a source or, for a plain manifest, one that creates its objects in order.
@@ -79,13 +88,16 @@ impl Scenario {
                 .hint("put objects under `given`"));
         }
         format::SCENARIO.check(&head)?;
+        if head.value["expect"]["startupError"] == "" {
+            return Err(expect::tests_nothing(&head.place.key("expect").key("startupError"), "startupError"));
+        }
         let stem = head.place.source().path().and_then(|path| path.file_stem()).map(|stem| stem.to_string_lossy());
         let name = head.value["metadata"]["name"].as_str().or(stem.as_deref()).unwrap_or("scenario").to_owned();
         Ok(Self {
             name,
             description: view::read::<&str>(&head.value, "description").to_owned(),
             server: ServerSpec::new(head.take("server"))?,
-            stubs: Stubs::new(head.take("stubs")),
+            stubs: Stubs::new(head.take("stubs"))?,
             startup_error: head.take("expect").take("startupError"),
             state: head.take("state"),
             given: head.take("given"),
@@ -101,6 +113,24 @@ impl Scenario {
             .iter()
             .map(|item| Step::read(item.node()?))
             .chain(self.creations.iter().cloned().map(Step::create).map(Ok))
+    }
+
+    /// Whether all that its server can come to hold is written in its own file.
+    pub fn is_self_contained(&self, overrides: &Overrides) -> bool {
+        if overrides.live.is_some() || !self.state.value.is_null() {
+            return false;
+        }
+        if self.given.value.as_array().is_some_and(|entries| entries.iter().any(names_file)) {
+            return false;
+        }
+        // Few steps need to be parsed to know.
+        for item in self.steps.iter().filter(|item| item.json().contains("file") || item.json().contains("\\u")) {
+            let Ok(step) = item.node() else { return false };
+            if format::VERBS.iter().any(|verb| names_file(&step.value[verb])) {
+                return false;
+            }
+        }
+        true
     }
 
     /// The objects that it starts with.
@@ -156,7 +186,15 @@ impl Started {
     /// Creates the objects on that server, in order and through its chain.
     pub fn new(server: Server, webhooks: Webhooks, given: Vec<Node>) -> Result<Self, Problem> {
         let mut notes = server.notes().to_vec();
-        for Node { value, place } in given {
+        let mut misspellings = Vec::new();
+        for object in given {
+            for field in unknown_fields::find(&server, &object.value, &object.place) {
+                match field {
+                    UnknownField::Misspelt(problem) => misspellings.push(problem),
+                    UnknownField::Dropped(problem) => notes.push(problem.to_string()),
+                }
+            }
+            let Node { value, place } = object;
             let target = Target::new("given", &value);
             let response = provide(&server, value, false);
             if !response.is_allowed() {
@@ -168,7 +206,7 @@ impl Started {
             }
             notes.extend(response.notes);
         }
-        Ok(Self { server, webhooks, notes })
+        Ok(Self { server, webhooks, notes, misspellings })
     }
 }
 

@@ -8,6 +8,7 @@ use crate::{
 };
 use kadmit_admission::{Constraint, StartupError, WebhookTransport, flags::Flags};
 use kadmit_api::Release;
+use kadmit_secrets::Secrets;
 use kadmit_server::Config;
 use serde::Deserialize;
 use serde_json::Value;
@@ -41,6 +42,8 @@ pub struct Overrides {
     pub constraints_place: Option<Place>,
     /// The way to live webhooks.
     pub live: Option<Arc<dyn WebhookTransport>>,
+    /// Who is told of the values of Secrets.
+    pub secrets: Secrets,
 }
 
 impl Overrides {
@@ -53,6 +56,7 @@ impl Overrides {
             constraints: later.constraints.clone().or_else(|| self.constraints.clone()),
             constraints_place: later.constraints_place.clone().or_else(|| self.constraints_place.clone()),
             live: later.live.clone().or_else(|| self.live.clone()),
+            secrets: self.secrets.clone(),
         }
     }
 }
@@ -87,7 +91,9 @@ impl ServerSpec {
         let written = self.admission_config(&own, &later)?;
         let admission_config = written.map(|(config, folder)| inline_paths(config, &folder)).transpose()?;
         let constraints = overrides.constraints.as_ref().unwrap_or(&self.constraints).clone();
-        Ok(Ok(Config { release, flags: own.overridden_by(later), admission_config, constraints, ..Config::default() }))
+        let flags = own.overridden_by(later);
+        let secrets = overrides.secrets.clone();
+        Ok(Ok(Config { release, flags, admission_config, constraints, secrets, ..Config::default() }))
     }
 
     /// The `AdmissionConfiguration`, and the folder to which its paths are relative.

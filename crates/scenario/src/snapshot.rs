@@ -1,15 +1,18 @@
 //! The answers that a file's scenarios gave when `--update` last ran, kept beside it as `FILE.snap`.
 
+mod comparison;
+
 use crate::{
-    Failure, Outcome, Scenario, StepResult,
+    Failure, Outcome, Overrides, Readers, Scenario, StepResult,
     format::{self, API_VERSION},
     print,
     read::{self, Node, Problem, Source},
     save, stable,
 };
+use kadmit_secrets::Secrets;
 use serde_json::{Value, json};
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     path::{Path, PathBuf},
 };
 
@@ -21,6 +24,8 @@ const HINT: &str = "if the change is meant, run again with --update";
 pub struct Snapshots {
     path: PathBuf,
     kept: Vec<Option<Value>>,
+    /// Those whose scenario is gone.
+    orphans: Vec<Node>,
 }
 
 /// The answers of one scenario as it runs, and those that they should equal.
@@ -28,68 +33,134 @@ pub struct Recording {
     /// By step name; none while updating.
     wanted: Option<HashMap<String, VecDeque<Value>>>,
     steps: Vec<Value>,
+    /// Of this scenario alone, so that its snapshot does not depend on which others run.
+    secrets: Secrets,
+    is_self_contained: bool,
 }
 
 impl Snapshots {
     /// The snapshots beside a file: none if there is no such file and none is to be written.
     pub fn beside(file: &Path, scenarios: &[Scenario], updates: bool) -> Result<Option<Self>, Problem> {
         let path = file.with_added_extension("snap");
-        let mut named: HashMap<String, VecDeque<Value>> = HashMap::new();
+        let mut named: BTreeMap<String, VecDeque<Node>> = BTreeMap::new();
         if path.exists() {
             let unreadable = |problem: Problem| problem.hint("mend the file, or delete it and run with --update");
             for document in Source::open(&path).and_then(|it| read::documents(&it, "")).map_err(unreadable)? {
                 format::SNAPSHOT.check(&document.head).map_err(unreadable)?;
-                let Node { value, .. } = document.head;
-                named
-                    .entry(value["metadata"]["name"].as_str().unwrap_or_default().to_owned())
-                    .or_default()
-                    .push_back(value);
+                named.entry(name_of(&document.head.value).to_owned()).or_default().push_back(document.head);
             }
         } else if !updates {
             return Ok(None);
         }
-        let kept = scenarios.iter().map(|scenario| named.get_mut(&scenario.name)?.pop_front()).collect();
-        Ok(Some(Self { path, kept }))
+        let kept = scenarios.iter().map(|scenario| Some(named.get_mut(&scenario.name)?.pop_front()?.value)).collect();
+        Ok(Some(Self { path, kept, orphans: named.into_values().flatten().collect() }))
     }
 
-    /// Begins the recording of the file's scenario at that index.
-    pub fn record(&self, index: usize, updates: bool) -> Recording {
+    /// The problem with a `FILE.snap` that no scenario goes with, unless it is absent or another tool's.
+    pub fn check_lone_file(path: &Path) -> Result<(), Problem> {
+        let file = path.with_extension("");
+        if !Source::open(path).is_ok_and(|source| source.text().contains(API_VERSION)) {
+            return Ok(());
+        }
+        let message = format!("this snapshot tests nothing, since no scenario is at {}", file.display());
+        Err(Problem::in_file(&path.display().to_string(), message).hint("rename it as its scenario was, or delete it"))
+    }
+
+    /// The problem, if a snapshot's scenario is no longer in the file.
+    pub fn check_no_orphan(&self) -> Result<(), Problem> {
+        let Some(Node { value, place }) = self.orphans.first() else { return Ok(()) };
+        let message = format!("this snapshot tests nothing, since no scenario is called {:?}", name_of(value));
+        Err(place.problem(message).hint(HINT))
+    }
+
+    /// Begins the recording of the file's scenario at that index. The scenario must run with [`Recording::secrets`].
+    pub fn record(&self, index: usize, scenario: &Scenario, overrides: &Overrides, updates: bool) -> Recording {
         let mut wanted: HashMap<String, VecDeque<Value>> = HashMap::new();
-        for step in self.kept[index].iter().filter_map(|kept| kept["steps"].as_array()).flatten() {
+        for step in self.kept[index].iter().flat_map(steps_of) {
+            // An older snapshot has its Secrets in the clear, and a failure would show them.
+            overrides.secrets.learn_object(&step["object"]);
             wanted.entry(step["name"].as_str().unwrap_or_default().to_owned()).or_default().push_back(step.clone());
         }
-        Recording { wanted: (!updates).then_some(wanted), steps: Vec::new() }
+        Recording {
+            wanted: if updates { None } else { Some(wanted) },
+            steps: Vec::new(),
+            secrets: overrides.secrets.scope(),
+            is_self_contained: scenario.is_self_contained(overrides),
+        }
     }
 
     /// Writes the file, with these new snapshots in place of the old ones at their indexes. Says whether it changed.
     pub fn update(self, new: impl IntoIterator<Item = (usize, Value)>) -> Result<bool, Problem> {
         let mut all = self.kept;
-        new.into_iter().for_each(|(index, snapshot)| all[index] = Some(snapshot));
+        for snapshot in all.iter_mut().flatten() {
+            hide_kept(snapshot);
+        }
+        for (index, snapshot) in new {
+            all[index] = Some(snapshot);
+        }
         let documents: Vec<String> = all.iter().flatten().map(print::yaml).collect();
         let text = HEADER.to_owned() + &documents.join("---\n");
         if documents.is_empty() || std::fs::read(&self.path).is_ok_and(|old| old == text.as_bytes()) {
             return Ok(false);
         }
-        save(&self.path, &text).map(|()| true)
+        save(&self.path, &text, Readers::Usual).map(|()| true)
     }
 }
 
+fn name_of(snapshot: &Value) -> &str {
+    snapshot["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+fn steps_of(snapshot: &Value) -> &[Value] {
+    snapshot["steps"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Hides the Secrets in a snapshot that is not taken anew, as under `--filter`.
+fn hide_kept(snapshot: &mut Value) {
+    let secrets = Secrets::default();
+    for step in steps_of(snapshot) {
+        secrets.learn_object(&step["object"]);
+    }
+    snapshot["steps"] = steps_of(snapshot).iter().map(|step| secrets.hide_value(step)).collect();
+}
+
 impl Recording {
+    /// What the scenario's server must tell of its Secrets.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
     /// Adds a step, whose response has a trace, and fails it if it differs from its snapshot.
     pub fn step(&mut self, step: &mut StepResult) {
         let actual = answer(step);
         let Some(wanted) = &mut self.wanted else { return self.steps.push(actual) };
-        let wanted = wanted.get_mut(&step.name).and_then(VecDeque::pop_front);
-        if wanted.as_ref() != Some(&actual) {
-            let message =
-                if wanted.is_some() { "the answer differs from its snapshot" } else { "this step has no snapshot" };
-            step.failures.push(Failure {
-                problem: step.place.problem(message).hint(HINT),
-                wanted: wanted.as_ref().map(print::yaml).unwrap_or_default(),
-                actual: print::yaml(&actual),
-                is_long: true,
-            });
+        let Some(mut wanted) = wanted.get_mut(&step.name).and_then(VecDeque::pop_front) else {
+            return step.failures.push(self.failure(step, "this step has no snapshot", None, &actual));
+        };
+        let digest = wanted.as_object_mut().and_then(|keys| keys.remove("digest"));
+        let is_alike = comparison::matches(&wanted, &actual) || wanted == self.secrets.hide_value(&actual);
+        if !is_alike || digest.is_some_and(|digest| digest != comparison::digest(&actual)) {
+            step.failures.push(self.failure(step, "the answer differs from its snapshot", Some(&wanted), &actual));
         }
+    }
+
+    fn failure(&self, step: &StepResult, message: &str, wanted: Option<&Value>, actual: &Value) -> Failure {
+        let wanted = wanted.map(|wanted| print::yaml(&self.secrets.hide_value(wanted))).unwrap_or_default();
+        let actual = print::yaml(&self.secrets.hide_value(actual));
+        if wanted == actual {
+            return Failure::of(step.place.problem(format!("{message} in the value of a Secret")).hint(HINT));
+        }
+        Failure { problem: step.place.problem(message).hint(HINT), wanted, actual, is_long: true }
+    }
+
+    /// A step as it is written. A digest pins what is hidden, but only where it gives away nothing that the scenario's
+    /// own file does not: a weak password can be guessed from its digest.
+    fn hidden(&self, answer: &Value) -> Value {
+        let mut hidden = self.secrets.hide_value(answer);
+        if self.is_self_contained && hidden != *answer {
+            hidden["digest"] = comparison::digest(answer).into();
+        }
+        hidden
     }
 
     /// Fails a scenario that has lost a step. While updating, gives the new snapshot of one that ran to its end.
@@ -98,10 +169,9 @@ impl Recording {
             return None;
         }
         let Some(wanted) = self.wanted else {
+            let steps: Vec<Value> = self.steps.iter().map(|answer| self.hidden(answer)).collect();
             let metadata = json!({"name": scenario.name});
-            return Some(
-                json!({"apiVersion": API_VERSION, "kind": "Snapshot", "metadata": metadata, "steps": self.steps}),
-            );
+            return Some(json!({"apiVersion": API_VERSION, "kind": "Snapshot", "metadata": metadata, "steps": steps}));
         };
         let mut lost: Vec<String> =
             wanted.into_iter().filter(|(_, left)| !left.is_empty()).map(|(name, _)| name).collect();

@@ -8,9 +8,6 @@ use std::{
     sync::Arc,
 };
 
-/// In a shorter list every object is decoded at once, so that a mistake in it is reported.
-const LONG_LIST: usize = 1_000;
-
 /// The files of a state, read once to be loaded into any number of servers. The default is empty.
 #[derive(Debug, Default)]
 pub struct State {
@@ -30,7 +27,7 @@ impl State {
         for path in paths {
             let known = state.documents.len();
             for file in read::files_in(path) {
-                state.open(&file?, opened).map_err(Problem::without_excerpt)?;
+                state.open(&file?, opened).map_err(confidential)?;
             }
             if state.documents.len() == known {
                 let problem = Problem::in_file(&path.display().to_string(), "this state is empty");
@@ -76,9 +73,10 @@ impl State {
                 continue;
             };
             let kind = view::read::<&str>(&head.value, "kind").strip_suffix("List").unwrap_or_default();
-            let listed = (view::read(&head.value, "apiVersion"), kind);
+            // The items of a plain `List` must say what they are.
+            let listed = if kind.is_empty() { ("", "") } else { (view::read(&head.value, "apiVersion"), kind) };
             for item in items {
-                if items.len() < LONG_LIST || !loading.defer(item.clone(), listed) {
+                if !loading.defer(item.clone(), listed) {
                     add(&mut loading, Document { head: head.clone(), items: Some(vec![item.clone()]) })?;
                 }
                 tick();
@@ -89,16 +87,20 @@ impl State {
 
     /// What reading and loading it have lost so far, such as the first of two equal keys.
     pub fn take_warnings(&self) -> Vec<Problem> {
-        self.sources.iter().flat_map(|source| source.take_warnings()).map(Problem::without_excerpt).collect()
+        self.sources.iter().flat_map(|source| source.take_warnings()).map(confidential).collect()
     }
 }
 
-/// A dump may hold Secrets, so no problem quotes a line of it.
+/// A dump holds credentials in ConfigMaps and pods too, so no problem quotes a line of it.
+fn confidential(problem: Problem) -> Problem {
+    problem.with_secret_excerpt(true)
+}
+
 fn add(loading: &mut Loading, document: Document) -> Result<(), Problem> {
     let added = Manifests::of(vec![document]).try_for_each(|node| {
         let Node { value, place } = node?;
         let kind = view::read::<&str>(&value, "kind").to_owned();
         loading.add(value).map_err(|why| place.problem(format!("this {kind} cannot be loaded: {why}")))
     });
-    added.map_err(Problem::without_excerpt)
+    added.map_err(confidential)
 }

@@ -35,6 +35,8 @@ pub struct Step {
     pub simulates_workloads: bool,
     /// What must hold of the answer.
     pub expect: Option<Expect>,
+    /// Where its object was written, if the step does not say what it makes of unknown fields in that.
+    pub(crate) unchecked_object: Option<Place>,
 }
 
 /// A request in a few words, such as `create Pod shop/web`.
@@ -71,6 +73,7 @@ impl Step {
             request,
             simulates_workloads: false,
             expect: None,
+            unchecked_object: None,
         }
     }
 
@@ -81,6 +84,9 @@ impl Step {
         let mut target = Target::new(verb, &subject.value);
         let mut request = request(verb, subject.value, &mut step)?.input_order(subject.place.input_order());
         let simulates_workloads = simulates_workloads(&step, &target)?;
+        let knows_of_unknown_fields =
+            !step.value["fieldValidation"].is_null() || !step.value["expect"]["warnings"].is_null();
+        let unchecked_object = if knows_of_unknown_fields { None } else { Some(subject.place) };
         let expect = step.value.get("expect").is_some().then(|| Expect::new(step.take("expect"))).transpose()?;
         let keys = &step.value;
         if let Some(subresource) = keys["subresource"].as_str() {
@@ -106,6 +112,7 @@ impl Step {
             target,
             simulates_workloads,
             expect,
+            unchecked_object,
         })
     }
 }
@@ -176,12 +183,18 @@ fn subject(written: Node) -> Result<Node, Problem> {
     }
 }
 
+/// Whether an entry is `file: PATH`, and not an object.
+pub(crate) fn names_file(entry: &Value) -> bool {
+    entry.get("file").is_some() && entry.get("kind").is_none()
+}
+
 /// An object, or all that an entry `file: PATH` stands for. There is at least one.
 pub(crate) fn objects_of(entry: Node) -> Result<Vec<Node>, Problem> {
-    let Some(pattern) = entry.value.get("file").filter(|_| entry.value.get("kind").is_none()) else {
+    if !names_file(&entry.value) {
         return read::check_object(&entry).map(|()| vec![entry]);
-    };
+    }
     format::FILE.check(&entry)?;
+    let pattern = &entry.value["file"];
     let (place, own) = (entry.place.key("file"), entry.place.source());
     let files = read::matching(own.folder(), pattern.as_str().unwrap_or_default()).map_err(|why| place.problem(why))?;
     let mut objects = Vec::new();

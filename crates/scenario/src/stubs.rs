@@ -6,9 +6,11 @@ use crate::{
     read::{Node, Place, Problem, only_document},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kadmit_admission::{Call, Reply, WebhookTransport, flags::nearest};
+use kadmit_admission::{Call, Phase, Reply, WebhookTransport, flags::nearest};
+use kadmit_api::view::{List, read};
+use kadmit_server::Server;
 use serde_json::{Value, json};
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, path::Path, sync::Arc, time::Duration};
 
 /// The fields of an AdmissionReview's `request`, and then those of an ImageReview's `spec`.
 const ASKED: &[&str] = &[
@@ -31,10 +33,15 @@ const ASKED: &[&str] = &[
     "annotations",
 ];
 const STATUS: &[&str] = &["apiVersion", "kind", "metadata", "status", "message", "reason", "details", "code"];
+/// The plugin whose backend is stubbed under the plugin's own name.
+const IMAGE_POLICY_WEBHOOK: &str = "ImagePolicyWebhook";
 
 /// The replies of each stubbed webhook.
 #[derive(Clone, Debug, Default)]
-pub struct Stubs(Arc<Value>);
+pub struct Stubs {
+    replies: Arc<Value>,
+    place: Option<Place>,
+}
 
 /// The way to webhooks: a live server if the command line names one, or else a stub.
 #[derive(Clone)]
@@ -49,13 +56,17 @@ pub struct Webhooks {
 
 impl Stubs {
     /// Reads a node whose shape has been checked.
-    pub(crate) fn new(Node { value, place }: Node) -> Self {
+    pub(crate) fn new(Node { value, place }: Node) -> Result<Self, Problem> {
         for (webhook, replies) in value.as_object().into_iter().flatten() {
+            if webhook.contains(['*', '?']) {
+                let problem = place.key(webhook).problem(format!("the stub {webhook:?} answers for no webhook"));
+                return Err(problem.hint("a stub has the whole name of one webhook, and is no pattern"));
+            }
             for (index, reply) in replies.as_array().into_iter().flatten().enumerate() {
                 warn_of_unknown_fields(reply, &place.key(webhook).index(index));
             }
         }
-        Self(Arc::new(value))
+        Ok(Self { replies: Arc::new(value), place: Some(place) })
     }
 
     /// Reads a file that holds a map of stubs, by itself or under the key `stubs`.
@@ -64,21 +75,39 @@ impl Stubs {
         if node.value["stubs"].is_object() {
             node = node.take("stubs");
         }
-        format::STUBS.check(&node).map(|()| Self::new(node))
+        format::STUBS.check(&node)?;
+        Self::new(node)
+    }
+
+    /// What reading their file has found, such as a misspelt field.
+    pub fn take_warnings(&self) -> Vec<Problem> {
+        self.place.as_ref().map(|place| place.source().take_warnings()).unwrap_or_default()
+    }
+
+    /// A problem for each stub that has the name of none of these webhooks.
+    pub fn strays(&self, webhooks: &BTreeSet<String>) -> Vec<Problem> {
+        let Some(place) = &self.place else { return Vec::new() };
+        let mut strays = Vec::new();
+        for name in self.names().filter(|name| !webhooks.contains(*name)) {
+            let hint = nearest(name, webhooks.iter().map(String::as_str)).map(|near| format!("did you mean {near:?}?"));
+            let message = format!("the stub {name:?} answers nothing, since no webhook has that name");
+            strays.push(place.key(name).problem(message).hints(hint));
+        }
+        strays
     }
 
     /// The webhooks that have a stub.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.as_object().into_iter().flat_map(|stubs| stubs.keys().map(String::as_str))
+        self.replies.as_object().into_iter().flat_map(|stubs| stubs.keys().map(String::as_str))
     }
 
     /// The stubs as they were written.
     pub fn json(&self) -> &Value {
-        &self.0
+        &self.replies
     }
 
     fn answer(&self, call: &Call) -> Option<Reply> {
-        let replies = self.0.get(call.webhook)?.as_array().map_or(&[][..], Vec::as_slice);
+        let replies = self.replies.get(call.webhook)?.as_array().map_or(&[][..], Vec::as_slice);
         let request = Self::request(call);
         let holds = |reply: &Value, key: &str| reply.get(key).filter(|it| !it.is_null()).map(|it| matches(it, request));
         let applies = |reply: &&Value| holds(reply, "when") != Some(false) && holds(reply, "unless") != Some(true);
@@ -100,6 +129,26 @@ impl Stubs {
             after: Duration::from_secs_f64(reply["delaySeconds"].as_f64().unwrap_or_default()),
         }
     }
+}
+
+/// The names of the webhooks that a server could call now.
+pub fn webhook_names(server: &Server) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for sort in ["mutating", "validating"] {
+        for stored in server.store().list(&format!("{sort}webhookconfigurations.admissionregistration.k8s.io"), "") {
+            names.extend(configured_webhooks(&stored.object()));
+        }
+    }
+    if server.chain().names(Phase::Validating).contains(&IMAGE_POLICY_WEBHOOK) {
+        names.insert(IMAGE_POLICY_WEBHOOK.to_owned());
+    }
+    names
+}
+
+/// The names of an object's webhooks, if it is a webhook configuration.
+pub(crate) fn configured_webhooks(object: &Value) -> Vec<String> {
+    let webhooks: List<&Value> = read(object, "webhooks");
+    webhooks.iter().map(|webhook| read::<&str>(webhook, "name").to_owned()).collect()
 }
 
 /// A misspelt field would make a reply never apply, or a refusal lose its message, without a word.

@@ -13,7 +13,6 @@ use crate::{
     viewer::{self, Viewer},
     watch,
 };
-use kadmit_analysis::{secrets::Concealer, story::Story};
 use kadmit_api::{Access, Status, intern};
 use kadmit_scenario::Target;
 use kadmit_server::{Response, Served, Server};
@@ -90,7 +89,7 @@ impl Api {
             ["openid", "v1", "jwks"] => {
                 Some(reply::whole(200, "application/jwk-set+json", server.token_keys().to_string()))
             }
-            _ if call.head.uri.path() == viewer::PATH => Some(self.viewer.page(server)),
+            _ if call.head.uri.path() == viewer::PATH => Some(self.viewer.page(server, self.options.shows_secrets)),
             _ => None,
         }
         .unwrap_or_else(no_page)
@@ -122,23 +121,9 @@ impl Api {
         response.webhook_calls.clear();
         let (trace, mut shown) = (response.trace.take(), response.clone());
         shown.trace = trace;
-        if (&*target.api_version, &*target.kind) == ("v1", "Secret") && !self.options.shows_secrets {
-            conceal(&mut shown);
-        }
         observer(&target, &shown);
         self.viewer.keep(target, shown);
     }
-}
-
-/// Hides a Secret as it was sent and as the chain left it. The URL says what it is, so the body need not have.
-fn conceal(response: &mut Response) {
-    let Some(trace) = &mut response.trace else { return };
-    let mut last = Story::of(trace).object;
-    for object in trace.input.iter_mut().map(Arc::make_mut).chain([&mut last]).filter(|it| it.is_object()) {
-        (object["apiVersion"], object["kind"]) = ("v1".into(), "Secret".into());
-    }
-    let concealer = Concealer::of(trace.input.as_deref().into_iter().chain([&last]));
-    concealer.conceal(response);
 }
 
 fn no_page() -> Reply {

@@ -25,7 +25,7 @@ pub struct Options {
     pub address: SocketAddr,
     /// Without one no trace is made, and the viewer stays empty.
     pub observer: Option<Observer>,
-    /// Whether traces show a Secret's values.
+    /// Whether the viewer shows a Secret's values.
     pub shows_secrets: bool,
     /// Whether workloads get their pods, and deletes their consequences.
     pub simulates_workloads: bool,

@@ -6,10 +6,10 @@ use crate::{
 };
 use kadmit_api::{User, view::metadata};
 use kadmit_scenario::{Target, format, print, stable};
+use kadmit_secrets::{HIDDEN, Secrets, StandIns};
 use kadmit_server::{PatchType, Response, is_workload};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 const MADE_UP: [&str; 4] = ["creationTimestamp", "managedFields", "resourceVersion", "uid"];
 /// What an update can change in `metadata`.
@@ -19,7 +19,8 @@ const EDITABLE: [&str; 4] = ["annotations", "finalizers", "labels", "ownerRefere
 pub struct Recording {
     head: String,
     steps: Mutex<Vec<String>>,
-    holds_secrets: AtomicBool,
+    secrets: Secrets,
+    stand_ins: Mutex<StandIns>,
 }
 
 /// A step that waits for its answer.
@@ -32,12 +33,23 @@ pub(crate) struct Draft {
 }
 
 impl Recording {
-    /// Begins a scenario with these keys, such as `server` and `given`. Empty ones are left out.
-    pub fn new(keys: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
-        let header = [("apiVersion", json!(format::API_VERSION)), ("kind", json!("Scenario"))];
-        let keys = header.into_iter().chain(keys).map(|(key, value)| (key, without_empty(value)));
-        let head = keys.filter(|(_, value)| !kadmit_api::go::is_empty(value)).map(|(key, value)| entry(key, value));
-        Self { head: head.collect(), steps: Mutex::default(), holds_secrets: AtomicBool::new(false) }
+    /// Begins a scenario with these keys, such as `server` and `given`. Empty ones are left out. Unless `secrets` are
+    /// shown, each value of a Secret gets a stand-in, and no step expects a message to quote one.
+    pub fn new(keys: impl IntoIterator<Item = (&'static str, Value)>, secrets: Secrets) -> Self {
+        let mut stand_ins = StandIns::default();
+        let mut head = entry("apiVersion", json!(format::API_VERSION)) + &entry("kind", json!("Scenario"));
+        for (key, value) in keys {
+            let mut value = without_empty(value);
+            if !secrets.are_shown() {
+                for object in value.as_array_mut().into_iter().flatten() {
+                    stand_ins.replace_in_object(object);
+                }
+            }
+            if !kadmit_api::go::is_empty(&value) {
+                head += &entry(key, value);
+            }
+        }
+        Self { head, steps: Mutex::default(), secrets, stand_ins: Mutex::new(stand_ins) }
     }
 
     /// The scenario so far, in YAML.
@@ -50,14 +62,10 @@ impl Recording {
     pub fn expect_pod_refusal(&self, index: usize, refusal: &str) {
         // What comes before the reason has the pod's name in it.
         let reason = refusal.split_once("forbidden: ").map_or(refusal, |(_, reason)| reason);
+        let reason = lasting(reason, &Target::default(), &self.secrets);
         if let Some(step) = self.steps.lock().get_mut(index) {
             step.extend(entry("podRefusal", json!(reason)).lines().map(|line| format!("      {line}\n")));
         }
-    }
-
-    /// Whether a step has the values of a Secret, which a replay needs.
-    pub fn holds_secrets(&self) -> bool {
-        self.holds_secrets.load(Ordering::Relaxed)
     }
 
     /// None for a read or a review, which change nothing.
@@ -107,7 +115,7 @@ impl Recording {
 
     pub(crate) fn keep(
         &self,
-        Draft { mut target, mut subject, modifiers, is_conditional }: Draft,
+        Draft { mut target, mut subject, mut modifiers, is_conditional }: Draft,
         response: &Response,
     ) {
         // A write that lost a race would win in a replay.
@@ -119,12 +127,21 @@ impl Recording {
             metadata(&response.body).name().clone_into(&mut target.name);
             (subject["metadata"]["name"], target.is_generated) = (json!(target.name), false);
         }
-        if target.kind == "Secret" && target.verb != "delete" {
-            self.holds_secrets.store(true, Ordering::Relaxed);
+        let mut expect = expectation(&target, response, &self.secrets);
+        if target.kind == "Secret" && !self.secrets.are_shown() {
+            let mut stand_ins = self.stand_ins.lock();
+            stand_ins.replace(&mut subject);
+            if let Some(operations) = modifiers.get_mut("jsonPatch") {
+                stand_ins.replace(operations);
+            }
+            // The server warns of a stand-in where it expects a certificate.
+            if let Some(keys) = expect.as_object_mut() {
+                keys.remove("warnings");
+            }
         }
         let mut step = entry("name", json!(target.to_string())) + &entry(target.verb, subject);
         modifiers.as_object().into_iter().flatten().for_each(|(key, value)| step += &entry(key, value.clone()));
-        step += &entry("expect", expectation(&target, response));
+        step += &entry("expect", expect);
         let lines =
             step.lines().enumerate().map(|(index, line)| format!("  {} {line}\n", if index == 0 { '-' } else { ' ' }));
         let step: String = lines.collect();
@@ -170,21 +187,32 @@ fn as_patch(object: &Value) -> Value {
     own.chain(of_metadata).map(|(path, value)| json!({"op": "add", "path": path, "value": value})).collect()
 }
 
-fn expectation(target: &Target, response: &Response) -> Value {
-    let warnings: Value = response.warnings.iter().map(|warning| lasting(warning, target)).collect();
-    if response.is_allowed() {
-        let mutated_by = response.trace.as_ref().map(|trace| trace.mutated_by());
-        return json!({"allowed": true, "code": response.code, "mutatedBy": mutated_by, "warnings": warnings});
+fn expectation(target: &Target, response: &Response, secrets: &Secrets) -> Value {
+    let mut warnings: Vec<String> = response.warnings.iter().map(|text| lasting(text, target, secrets)).collect();
+    warnings.retain(|text| !text.is_empty());
+    let mut expect = json!({"allowed": response.is_allowed(), "code": response.code});
+    if !warnings.is_empty() || response.warnings.is_empty() {
+        expect["warnings"] = json!(warnings);
     }
-    let refusal = json!({"deniedBy": response.denied_by().last(), "message": lasting(response.message(), target)});
-    let mut expect = without_empty(refusal);
-    (expect["allowed"], expect["code"], expect["warnings"]) = (json!(false), json!(response.code), warnings);
+    let Some(refusal) = response.refusals.first() else {
+        if let Some(trace) = &response.trace {
+            expect["mutatedBy"] = json!(trace.mutated_by());
+        }
+        return expect;
+    };
+    if let Some(author) = refusal.by.last() {
+        expect["deniedBy"] = json!(author);
+    }
+    let message = lasting(response.message(), target, secrets);
+    if !message.is_empty() {
+        expect["message"] = json!(message);
+    }
     expect
 }
 
-/// The longest part of a message that has nothing made up in it.
-fn lasting(message: &str, target: &Target) -> String {
-    let masked = stable::text(message, target);
-    let parts = masked.split("<generated>").flat_map(|part| part.split("*****"));
+/// The longest part of a message that has nothing made up or secret in it.
+fn lasting(message: &str, target: &Target, secrets: &Secrets) -> String {
+    let masked = stable::text(&secrets.hide_text(message), target);
+    let parts = masked.split("<generated>").flat_map(|part| part.split("*****")).flat_map(|part| part.split(HIDDEN));
     parts.max_by_key(|part| part.len()).unwrap_or_default().to_owned()
 }

@@ -2,8 +2,12 @@
 
 use crate::reply::{self, Reply};
 use hyper::header::{CACHE_CONTROL, HeaderValue, REFERRER_POLICY, X_FRAME_OPTIONS};
-use kadmit_report::html::{Caption, Html};
+use kadmit_report::{
+    Output,
+    html::{Caption, Html},
+};
 use kadmit_scenario::Target;
+use kadmit_secrets::Secrets;
 use kadmit_server::{Response, Server};
 use parking_lot::Mutex;
 use std::{collections::VecDeque, sync::Arc};
@@ -27,7 +31,7 @@ impl Viewer {
         };
     }
 
-    pub(crate) fn page(&self, server: &Server) -> Reply {
+    pub(crate) fn page(&self, server: &Server, shows_secrets: bool) -> Reply {
         let (recent, mut html) = (self.0.lock().clone(), Html::default());
         if recent.is_empty() {
             return reply::whole(
@@ -42,7 +46,8 @@ impl Viewer {
                 Caption { group: "newest first", name: &target, target: &target, causes: &[], notes, is_what_if };
             html.add(caption, response);
         }
-        let mut page = reply::whole(200, "text/html; charset=utf-8", html.finish());
+        let secrets = if shows_secrets { &Secrets::shown() } else { server.secrets() };
+        let mut page = reply::whole(200, "text/html; charset=utf-8", Output::from(html).render(secrets));
         for (name, value) in [(CACHE_CONTROL, "no-store"), (REFERRER_POLICY, "no-referrer"), (X_FRAME_OPTIONS, "DENY")]
         {
             page.headers_mut().insert(name, HeaderValue::from_static(value));

@@ -15,6 +15,7 @@ mod ownership;
 mod pipeline;
 mod plugins;
 mod response;
+mod secrets;
 mod server;
 mod stack;
 mod startup;

@@ -1,9 +1,10 @@
 //! One simulated control plane.
 
-use crate::{ApiRequest, Catalog, Response, actions::Issuer, authorizer::Authorizer, pipeline};
+use crate::{ApiRequest, Catalog, Response, actions::Issuer, authorizer::Authorizer, secrets};
 use kadmit_admission::{Chain, Mutator, Undo, WebhookTransport, flags::Flags};
 use kadmit_api::{Features, Time};
 use kadmit_registry::Settings;
+use kadmit_secrets::Secrets;
 use kadmit_store::Store;
 use parking_lot::{Mutex, RwLock};
 use std::{
@@ -36,12 +37,13 @@ pub(crate) struct Fixed {
     pub(crate) authorizer: Authorizer,
     pub(crate) issuer: Issuer,
     pub(crate) notes: Vec<String>,
+    pub(crate) secrets: Secrets,
 }
 
 impl Server {
     /// Answers a request, and lets the controllers come to rest.
     pub fn handle(&self, request: ApiRequest) -> Response {
-        crate::with_stack(|| pipeline::handle(self, request))
+        crate::with_stack(|| secrets::handle(self, request))
     }
 
     /// An independent copy, with the same clock and seed. Objects are shared until one side changes them.
@@ -89,6 +91,11 @@ impl Server {
     /// What kadmit does not model of its flags and configuration.
     pub fn notes(&self) -> &[String] {
         &self.fixed.notes
+    }
+
+    /// The values that it has seen in Secrets, for whoever shows its answers.
+    pub fn secrets(&self) -> &Secrets {
+        &self.fixed.secrets
     }
 
     /// What it serves just now.

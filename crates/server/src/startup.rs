@@ -11,6 +11,7 @@ use crate::{Server, actions::Issuer, authorizer::Authorizer, server::Fixed};
 use kadmit_admission::{Constraint, Plugin, StartupError, Unreachable, WebhookTransport, flags::Flags};
 use kadmit_api::{Release, Time, go};
 use kadmit_registry::Settings;
+use kadmit_secrets::Secrets;
 use kadmit_store::Store;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
@@ -36,6 +37,8 @@ pub struct Config {
     pub webhooks: Arc<dyn WebhookTransport>,
     /// Whether to use the machine's clock and random uids, and so give up repeatable output.
     pub real_time: bool,
+    /// Who is told of the values of Secrets.
+    pub secrets: Secrets,
 }
 
 impl Default for Config {
@@ -48,6 +51,7 @@ impl Default for Config {
             plugins: Vec::new(),
             webhooks: Arc::new(Unreachable),
             real_time: false,
+            secrets: Secrets::default(),
         }
     }
 }
@@ -72,7 +76,15 @@ impl Server {
         let chain = chain::start(&config, &features, &mut notes)?;
         let authorizer = Authorizer::new(&config.flags, &mut notes);
         let server = Self {
-            fixed: Arc::new(Fixed { features, flags: config.flags, settings, authorizer, issuer, notes }),
+            fixed: Arc::new(Fixed {
+                features,
+                flags: config.flags,
+                settings,
+                authorizer,
+                issuer,
+                notes,
+                secrets: config.secrets,
+            }),
             chain,
             catalog: RwLock::new(Arc::new(catalog)),
             store: Store::default(),

@@ -3,10 +3,10 @@
 mod skim;
 
 use crate::{Served, Server, controllers, storage};
-use kadmit_admission::Cluster;
+use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{
     Object, View,
-    decode::{Empties, Step},
+    decode::{self, Empties},
     go,
     view::{self, Stored as _, metadata, metadata_mut},
     views::core_v1::{Namespace, ServiceAccount},
@@ -44,6 +44,7 @@ impl Server {
 impl Loading<'_> {
     /// Stores an object with its defaults, in place of any of its name, or says why it is no object of its kind.
     pub fn add(&mut self, mut object: Value) -> Result<(), String> {
+        self.server.secrets().learn_object(&object);
         let Some(served) = self.served(&object) else {
             self.waiting.push(Stored::serialized(&object));
             return Ok(());
@@ -62,16 +63,26 @@ impl Loading<'_> {
     }
 
     /// Keeps an object's JSON as it is, to be decoded whenever it is read, which for most of a large dump is never. It
-    /// says whether it did: it takes only bulk objects that a server has stored, and any other is for [`Self::add`].
+    /// says whether it did: it takes only bulk objects that a server has stored and that decode without a finding, so
+    /// that the outcome is always that of [`Self::add`], which is for any other.
     /// `listed` is the `apiVersion` and `kind` of an object that does not give its own.
     pub fn defer(&mut self, json: impl AsRef<str> + Send + Sync + 'static, listed: (&str, &str)) -> bool {
         let Some(skim) = Skim::of(json.as_ref()) else { return false };
         let (version, kind) = (skim.api_version.unwrap_or(listed.0), skim.kind.unwrap_or(listed.1));
         let Some(served) = self.server.catalog.read().kind(version, kind).cloned() else { return false };
         let resource = served.resource;
-        if resource.schema.is_none() || storage::stays_parsed(&resource) || !skim.has_all_indexed(&resource) {
+        let Some(schema) = resource.schema else { return false };
+        // The values of a Secret must be known before anything is shown.
+        let is_read_now = storage::stays_parsed(&resource) || resource.qualified == "secrets";
+        if is_read_now || !resource.verbs.contains(&"list") || !skim.has_all_indexed(&resource) {
             return false;
         }
+        if !decode::is_clean(json.as_ref(), schema, self.server.release()) {
+            return false;
+        }
+        // `add` draws a uid for every object, and later names and addresses must not depend on which way it took.
+        self.server.new_uid();
+        let now = self.server.now();
         let (namespace, name) = (self.namespace(&served, skim.metadata.namespace), skim.metadata.name.to_owned());
         let terms = served.strategy().index(&skim.indexed());
         let mut commit = self.server.store.commit();
@@ -82,17 +93,11 @@ impl Loading<'_> {
                 serde_json::from_str(json.as_ref()).unwrap_or_else(|_| json!({"metadata": {"name": key.1}}));
             let (strategy, resource) = (served.strategy(), &served.resource);
             (object["apiVersion"], object["kind"]) = (resource.kind.api_version().into(), resource.kind.name.into());
-            // Only an edit by hand leaves a fault in a stored object. Its value is then read as absent.
-            for fault in strategy.decode(&mut object, resource, &fixed.features).faults {
-                let place = fault.at.0.iter().try_fold(&mut object, |value, step| match step {
-                    Step::Key(key) => value.get_mut(key),
-                    Step::Index(index) => value.get_mut(index),
-                });
-                place.map(Value::take);
-            }
+            strategy.decode(&mut object, resource, &fixed.features);
             strategy.default(&mut object, &mut Empties::default(), resource, &fixed.features);
             strategy.as_stored(&mut object, resource, &fixed.features);
             metadata_mut(&mut object).namespace().set(key.0.as_str());
+            metadata_mut(&mut object).creation_timestamp().or(now);
             metadata_mut(&mut object).resource_version().set(revision.to_string());
             object
         });

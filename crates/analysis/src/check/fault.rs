@@ -1,6 +1,6 @@
 //! What lies behind a refusal: the field, whose change led to it, and what would be refused next.
 
-use crate::{explain::causes, secrets::Concealer, story::Story};
+use crate::{explain::causes, story::Story};
 use kadmit_admission::{Refusal, Trace};
 use kadmit_api::RefusalKind;
 use kadmit_scenario::{Target, read::Place, stable};
@@ -45,7 +45,6 @@ pub struct Further {
 /// A refusal changes nothing, so the server is still as the request found it.
 pub(super) struct Inquiry<'a> {
     pub(super) server: &'a Server,
-    pub(super) concealer: &'a Concealer,
     pub(super) target: &'a Target,
     pub(super) place: &'a Place,
 }
@@ -117,9 +116,7 @@ impl Inquiry<'_> {
     }
 
     fn survey(&self, request: &ApiRequest) -> Response {
-        let mut survey = self.server.fork().handle(request.clone().traced(true).past_refusals(true));
-        self.concealer.conceal(&mut survey);
-        survey
+        self.server.fork().handle(request.clone().traced(true).past_refusals(true))
     }
 
     /// Where the workload describes what its controller makes of that kind.

@@ -16,12 +16,12 @@ pub struct Input {
 }
 
 impl Input {
-    /// Reads files, folders and `-`. No problem quotes a file that mentions Secrets, unless `shows_secrets`.
-    pub fn read(paths: &[PathBuf], shows_secrets: bool) -> Result<Self, Problem> {
+    /// Reads files, folders and `-`.
+    pub fn read(paths: &[PathBuf]) -> Result<Self, Problem> {
         let mut input = Self::default();
         for path in paths {
             for file in read::files_in(path) {
-                input.add(&file?, shows_secrets).map_err(|problem| problem.hints(unrendered(path)))?;
+                input.add(&file?).map_err(|problem| problem.hints(unrendered(path)))?;
             }
         }
         if input.objects.is_empty() {
@@ -31,14 +31,12 @@ impl Input {
         Ok(input)
     }
 
-    fn add(&mut self, file: &Path, shows_secrets: bool) -> Result<(), Problem> {
-        let source = Source::open(file).map_err(Problem::without_excerpt)?;
-        let discreet = |problem: Problem| {
-            if !shows_secrets && source.text().contains("Secret") { problem.without_excerpt() } else { problem }
-        };
-        let objects: Result<Vec<Node>, Problem> = read::objects(&source).and_then(Iterator::collect);
-        self.objects.extend(objects.map_err(discreet)?);
-        self.warnings.extend(source.take_warnings().into_iter().map(discreet));
+    fn add(&mut self, file: &Path) -> Result<(), Problem> {
+        let source = Source::open(file)?;
+        for object in read::objects(&source)? {
+            self.objects.push(object?);
+        }
+        self.warnings.extend(source.take_warnings());
         Ok(())
     }
 }

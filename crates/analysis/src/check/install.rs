@@ -7,7 +7,6 @@ use super::{
     quota::Ledger,
     upgrade,
 };
-use crate::secrets::Concealer;
 use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{Object, Resource, view::metadata};
 use kadmit_scenario::{Target, read::Node};
@@ -93,11 +92,8 @@ impl Install<'_> {
         let traced = self.options.traced || is_explained;
         let request =
             request.named(&target.namespace, metadata(value).name()).field_validation(FieldValidation::Strict);
-        let mut response = server.handle(request.clone().traced(traced));
-        let secrets = [value].into_iter().chain(before.as_deref()).filter(|_| !self.options.shows_secrets);
-        let concealer = Concealer::of(secrets);
-        concealer.conceal(&mut response);
-        let inquiry = Inquiry { server, concealer: &concealer, target: &target, place };
+        let response = server.handle(request.clone().traced(traced));
+        let inquiry = Inquiry { server, target: &target, place };
         let (mut rollout, index) = (None, self.check.objects.len());
         let mut fault = if resource.is_none() {
             Some(inquiry.of_unserved(&response))
@@ -176,8 +172,7 @@ impl Install<'_> {
                 later.attempts.splice(..0, admitted);
                 later.warnings.append(&mut earlier.warnings);
                 later.warnings.truncate(1);
-                *fault =
-                    Inquiry { server: self.server, concealer: &Concealer::default(), target, place }.of_rollout(&later);
+                *fault = Inquiry { server: self.server, target, place }.of_rollout(&later);
                 *earlier = later;
             }
             is_short(earlier)

@@ -41,10 +41,10 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let overview = Overview::of(&server, notes);
     match (&args.describe, args.output) {
         (Some(name), output) => describe(name, server.release(), &overview, output),
-        (None, Output::Text) => console::print(chain::text(&overview).as_str()),
+        (None, Output::Text) => console::print(chain::text(&overview)),
         (None, Output::Json) => console::print_json(&overview),
-        (None, Output::Dot) => console::print(&chain::dot(&overview)),
-        (None, Output::Mermaid) => console::print(&chain::mermaid(&overview)),
+        (None, Output::Dot) => console::print(kadmit_report::Output::text(chain::dot(&overview))),
+        (None, Output::Mermaid) => console::print(kadmit_report::Output::text(chain::mermaid(&overview))),
     }?;
     Ok(Ending::Well)
 }
@@ -76,7 +76,7 @@ fn describe(name: &str, release: Release, overview: &Overview, output: Output) -
         return Err(problem.hints(retired::plugin(name, release).or_else(misspelt)));
     };
     match output {
-        Output::Text => console::print(chain::describe(plugin, overview).as_str()),
+        Output::Text => console::print(chain::describe(plugin, overview)),
         Output::Json => console::print_json(&json!({"name": plugin.name, "about": plugin.about})),
         Output::Dot | Output::Mermaid => Err(Problem::new("--describe needs --output text or json")),
     }

@@ -17,9 +17,6 @@ pub(super) struct Args {
     /// Show the trace of that object, and of its first pod
     #[arg(long, value_name = "KIND/NAME")]
     explain: Vec<String>,
-    /// Show a Secret's values
-    #[arg(long)]
-    show_secrets: bool,
     /// Fail if a webhook was not evaluated, or anything else was assumed or not modelled
     #[arg(long)]
     strict: bool,
@@ -37,13 +34,8 @@ enum Output {
 }
 
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
-    let release = args.release.read(args.show_secrets)?;
-    let options = Options {
-        explained: args.explain.clone(),
-        shows_secrets: args.show_secrets,
-        strict: args.strict,
-        ..release.options()
-    };
+    let release = args.release.read()?;
+    let options = Options { explained: args.explain.clone(), strict: args.strict, ..release.options() };
     let check = args.server.with_overrides(|overrides| release.check(overrides, &options))?;
     let warnings = release.into_warnings();
     warnings.iter().for_each(console::warning);
@@ -60,13 +52,13 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
 
 fn print(output: Output, check: &Check, warnings: &[Problem]) -> Result<(), Problem> {
     match output {
-        Output::Text => console::print(report::text(check).as_str()),
+        Output::Text => console::print(report::text(check)),
         Output::Json => console::print_json(&report::json(check, warnings)),
-        Output::Junit => console::output(|out| report::junit(out, check)),
+        Output::Junit => console::print(report::junit(check)),
         Output::Sarif => console::print_json(&report::sarif(check, warnings)),
         Output::Yaml => {
-            report::text(check).plain().lines().for_each(console::remark);
-            console::print(&report::yaml(check))
+            console::print_aside(report::text(check));
+            console::print(report::yaml(check))
         }
     }
 }

@@ -1,22 +1,45 @@
-//! Standard output, for results, and standard error, for everything else.
+//! Standard output, for results, and standard error, for everything else. No other module may open either, and all
+//! that is written here is an [`Output`], so no command can show a Secret's value by mistake.
+
+#![allow(clippy::disallowed_methods)]
 
 use anstyle::Style;
 use indicatif::{ProgressBar, ProgressStyle};
-use kadmit_report::terminal::{BAD, NOTABLE, Page, harmless};
+use kadmit_report::{
+    Output,
+    terminal::{BAD, NOTABLE, Page, harmless},
+};
 use kadmit_scenario::read::Problem;
+use kadmit_secrets::Secrets;
 use serde::Serialize;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::{
+    io::{self, BufWriter, IsTerminal, Write},
+    sync::OnceLock,
+};
 use tracing_subscriber::{
     filter::{LevelFilter, Targets},
     prelude::*,
 };
 
+static SECRETS: OnceLock<Secrets> = OnceLock::new();
+
+/// What every server of this process tells of its Secrets, and every output passes through.
+pub(super) fn secrets() -> &'static Secrets {
+    SECRETS.get_or_init(Secrets::default)
+}
+
+/// Follows `--show-secrets`. It must come before any server starts.
+pub(super) fn show_secrets() {
+    SECRETS.get_or_init(Secrets::shown);
+}
+
 /// Writes a result, in colour if that is wanted. A reader that has gone away is no error.
-pub(super) fn output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Problem> {
+pub(super) fn print(output: impl Into<Output>) -> Result<(), Problem> {
+    let text = output.into().render(secrets());
     let choice = anstream::AutoStream::choice(&io::stdout());
-    let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(1 << 16, io::stdout()));
+    let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(1 << 16, io::stdout().lock()));
     let mut out = anstream::AutoStream::new(buffered, choice);
-    match write(&mut out).and_then(|()| out.flush()) {
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Problem::new(format!("cannot write the output: {error}")))
         }
@@ -24,12 +47,14 @@ pub(super) fn output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Re
     }
 }
 
-pub(super) fn print(text: &str) -> Result<(), Problem> {
-    output(|out| out.write_all(text.as_bytes()))
+pub(super) fn print_json(value: &impl Serialize) -> Result<(), Problem> {
+    print(Output::json(value))
 }
 
-pub(super) fn print_json(value: &impl Serialize) -> Result<(), Problem> {
-    output(|out| serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
+/// Writes to standard error, whether or not anyone reads it.
+pub(super) fn print_aside(output: impl Into<Output>) {
+    let text = output.into().render(secrets());
+    let _ = anstream::stderr().lock().write_all(text.as_bytes());
 }
 
 /// A bar that is drawn only on a terminal.
@@ -42,7 +67,7 @@ pub(super) fn progress(length: usize, unit: &'static str) -> ProgressBar {
 }
 
 pub(super) fn remark(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", harmless(text));
+    print_aside(Output::text(harmless(text) + "\n"));
 }
 
 pub(super) fn error(problem: &Problem) {
@@ -54,7 +79,13 @@ pub(super) fn warning(problem: &Problem) {
 }
 
 fn aside(style: Style, label: &str, problem: &Problem) {
-    let _ = anstream::stderr().write_all(Page::default().problem(0, style, label, problem).as_str().as_bytes());
+    let mut problem = problem.clone();
+    if secrets().are_shown() {
+        problem = problem.with_secret_excerpt(false);
+    }
+    let mut page = Page::default();
+    page.problem(0, style, label, &problem);
+    print_aside(page);
 }
 
 pub(super) fn start_logging(verbose: u8) {
@@ -65,6 +96,20 @@ pub(super) fn start_logging(verbose: u8) {
         (0, Ok(Ok(targets))) => targets,
         (0, _) => return,
     };
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let layer = tracing_subscriber::fmt::layer().with_writer(|| Log).log_internal_errors(false);
     tracing_subscriber::registry().with(layer).with(targets).init();
+}
+
+/// The log, which is given one whole event at a time.
+struct Log;
+
+impl Write for Log {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        print_aside(Output::text(String::from_utf8_lossy(event)));
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

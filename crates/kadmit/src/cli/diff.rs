@@ -75,7 +75,7 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     })?;
     problems.iter().for_each(console::error);
     match args.output {
-        Output::Text => console::print(kadmit_report::diff::text(&comparisons).as_str()),
+        Output::Text => console::print(kadmit_report::diff::text(&comparisons)),
         Output::Json => console::print_json(&json!({"comparisons": comparisons, "errors": problems})),
     }?;
     let is_same = comparisons.iter().all(|comparison| comparison.differences.is_empty());
@@ -83,7 +83,7 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
 }
 
 fn manifests(args: &Args, sides: &Sides) -> Result<Comparison, Problem> {
-    let release = args.release.read(false)?;
+    let release = args.release.read()?;
     let options = Options { traced: true, ..release.options() };
     let [from, to] = sides.overrides.each_ref().map(|overrides| release.check(overrides, &options));
     release.into_warnings().iter().for_each(console::warning);
@@ -101,15 +101,19 @@ fn scenarios(args: &Args, sides: &Sides) -> (Vec<Comparison>, Vec<Problem>) {
                     Problem::in_file(source.name(), "no scenario is in this file").hint("give manifests with -f")
                 );
             }
-            scenarios
-                .into_iter()
-                .try_for_each(|it| sides.scenario(it).map(|comparison| comparisons.push(comparison)))?;
+            for scenario in scenarios {
+                comparisons.push(sides.scenario(scenario)?);
+            }
             source.take_warnings().iter().for_each(console::warning);
             Ok(())
         });
         problems.extend(compared.err());
     }
-    problems.extend((comparisons.is_empty() && problems.is_empty()).then(|| Problem::new("no scenario was found")));
+    if problems.is_empty() && comparisons.is_empty() {
+        problems.push(Problem::new("no scenario was found"));
+    } else if problems.is_empty() && comparisons.iter().all(|comparison| comparison.requests == 0) {
+        problems.push(Problem::new("the scenarios have no request to compare"));
+    }
     (comparisons, problems)
 }
 

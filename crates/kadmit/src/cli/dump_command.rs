@@ -3,6 +3,7 @@
 use super::{Ending, console, server_args::ServerArgs};
 use kadmit_analysis::check;
 use kadmit_api::names;
+use kadmit_report::Output;
 use kadmit_scenario::{Stubs, read::Problem};
 
 /// What admission reads, and what charts hold, so that an upgrade finds its objects. Never Secrets.
@@ -41,7 +42,8 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
         all.filter_map(|name| Some(catalog.preferred(name.trim_end_matches('.'))?.resource.qualified)).collect();
     let scope =
         args.namespace.as_ref().map_or_else(|| "--all-namespaces".to_owned(), |name| format!("--namespace {name}"));
-    console::print(&format!("kubectl get {} {scope} --output json\n", served.join(","))).map(|()| Ending::Well)
+    let command = format!("kubectl get {} {scope} --output json\n", served.join(","));
+    console::print(Output::text(command)).map(|()| Ending::Well)
 }
 
 fn namespace(name: &str) -> Result<String, String> {

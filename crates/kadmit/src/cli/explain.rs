@@ -29,9 +29,6 @@ pub(super) struct Args {
     /// Show the changes of decoding, defaulting and preparation too
     #[arg(long, conflicts_with = "blame")]
     all: bool,
-    /// Show a Secret's values
-    #[arg(long)]
-    show_secrets: bool,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -57,15 +54,15 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let mut it = Explaining { args, explainer, scenario, page, html, all_held: true };
     args.server.with_overrides(|overrides| args.subject.examine(overrides, &mut it))?;
     match args.output {
-        Output::Text => console::print(it.page.as_str())?,
-        Output::Html => console::print(&it.html.finish())?,
+        Output::Text => console::print(it.page)?,
+        Output::Html => console::print(it.html)?,
     }
     Ok(Ending::passed(it.all_held))
 }
 
 impl Examiner for Explaining<'_> {
     fn scenario(&mut self, scenario: &Scenario, started: &Started) {
-        self.explainer = Explainer::new(self.args.show_secrets);
+        self.explainer = Explainer::default();
         self.scenario = (scenario.name.clone(), started.notes.clone());
         explain::scenario(&mut self.page, &scenario.name, started.server.chain().is_what_if(), &started.notes);
     }

@@ -54,7 +54,7 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
                 explain::scenario(&mut page, &scenario.name, scenario.what_if, &scenario.notes);
                 scenario.steps.iter().for_each(|step| interactions::step(&mut page, step));
             }
-            console::print(page.as_str())?;
+            console::print(page)?;
         }
     }
     Ok(Ending::passed(

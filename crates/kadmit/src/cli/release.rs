@@ -2,7 +2,7 @@
 
 use super::state;
 use kadmit_analysis::check::{self, Check, Input, Options};
-use kadmit_scenario::{Overrides, State, Stubs, read::Problem};
+use kadmit_scenario::{Overrides, State, Stubs, read::Problem, webhook_names};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -33,11 +33,11 @@ pub(super) struct Release<'a> {
 }
 
 impl ReleaseArgs {
-    pub(super) fn read(&self, shows_secrets: bool) -> Result<Release<'_>, Problem> {
+    pub(super) fn read(&self) -> Result<Release<'_>, Problem> {
         if self.files.iter().chain(&self.state).chain(&self.stubs).filter(|path| *path == Path::new("-")).count() > 1 {
             return Err(Problem::new("standard input can be read only once"));
         }
-        let input = Input::read(&self.files, shows_secrets)?;
+        let input = Input::read(&self.files)?;
         let stubs = self.stubs.as_deref().map(Stubs::read).transpose()?.unwrap_or_default();
         Ok(Release { args: self, input, stubs, state: state::read(&self.state)? })
     }
@@ -59,6 +59,7 @@ impl Release<'_> {
         let notes = state::load(&self.state, &server)?;
         let mut check = check::run(&server, &self.input.objects, options);
         check.notes.splice(..0, notes);
+        check.notes.extend(self.stubs.strays(&webhook_names(&server)).iter().map(Problem::to_string));
         // Freeing a large cluster takes a while, and the process is about to end.
         std::mem::forget(server);
         Ok(check)
@@ -66,7 +67,7 @@ impl Release<'_> {
 
     /// What reading lost.
     pub(super) fn into_warnings(self) -> Vec<Problem> {
-        let warnings = [self.input.warnings, self.state.take_warnings()].concat();
+        let warnings = [self.input.warnings, self.stubs.take_warnings(), self.state.take_warnings()].concat();
         std::mem::forget(self.state);
         warnings
     }

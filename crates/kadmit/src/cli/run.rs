@@ -20,9 +20,6 @@ pub(super) struct Args {
     /// Show every step, with what each plugin changed or why it refused
     #[arg(long)]
     trace: bool,
-    /// Show a Secret's values in traces
-    #[arg(long)]
-    show_secrets: bool,
     /// Fail a scenario that meets anything which kadmit does not model
     #[arg(long)]
     strict: bool,
@@ -64,10 +61,10 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
 fn run(args: &Args, report: &impl Report) -> Result<Ending, Problem> {
     let (parts, summary) = args.server.with_overrides(|overrides| {
         let traced = args.trace || args.coverage;
-        let options = RunOptions { overrides: overrides.clone(), traced, strict: args.strict };
+        let options = RunOptions { overrides: overrides.clone(), traced, strict: args.strict, has_snapshot: false };
         Ok(Suite::new(args, options, report).run())
     })?;
-    console::output(|out| report.write(out, parts, &summary))?;
+    console::print(report.finish(parts, &summary))?;
     Ok(match summary.totals {
         totals if totals.errors > 0 => Ending::WrongInput,
         totals => Ending::passed(totals.failed == 0),

@@ -20,7 +20,7 @@ use record::Record;
 use std::{
     collections::HashSet,
     ffi::OsString,
-    io::{ErrorKind, Write},
+    io::ErrorKind,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
     process::ExitCode,
@@ -46,11 +46,8 @@ pub(super) struct Args {
     #[arg(long)]
     trace: bool,
     /// Trace no request, which is quicker and leaves the viewer empty
-    #[arg(short, long, conflicts_with_all = ["trace", "show_secrets"])]
+    #[arg(short, long, conflicts_with = "trace")]
     quiet: bool,
-    /// Show a Secret's values in traces
-    #[arg(long)]
-    show_secrets: bool,
     /// Save the writes as a new scenario, with their answers as its expectations
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -88,7 +85,7 @@ fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
     let options = Options {
         address,
         observer: (!args.quiet).then(|| observer(args)),
-        shows_secrets: args.show_secrets,
+        shows_secrets: console::secrets().are_shown(),
         simulates_workloads: args.simulate_workloads,
         recording: record.as_ref().map(|record| record.recording.clone()),
         calls_out: overrides.live.is_some(),
@@ -109,7 +106,7 @@ fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
         invite(&mut page, &listening, &kubeconfig, args.quiet);
     }
     if args.command.is_empty() || is_what_if || !notes.is_empty() {
-        show(&page, true);
+        show(page, true);
     }
     let status = lifetime.wait(&args.command, &kubeconfig, folder.path());
     listening.stop();
@@ -139,6 +136,7 @@ fn start(scenario: &Scenario, config: Config, states: &[State], overrides: &Over
         state.take_warnings().iter().for_each(console::warning);
     }
     let started = Started::new(server, webhooks, scenario.given()?)?;
+    started.misspellings.iter().for_each(console::warning);
     scenario.place.source().take_warnings().iter().for_each(console::warning);
     Ok(Started { notes: [notes, started.notes].concat(), ..started })
 }
@@ -161,15 +159,17 @@ fn observer(args: &Args) -> Observer {
         write(&mut page, target, response);
         let is_new = |note: &&String| noted.lock().is_ok_and(|mut noted| noted.insert(note.to_string()));
         response.notes.iter().filter(is_new).for_each(|note| _ = page.labelled(2, ASIDE, "note", note));
-        show(&page, is_aside);
+        show(page, is_aside);
     })
 }
 
 /// Standard output is a command's own, if there is one. A client is answered whether or not anyone reads this.
-fn show(page: &Page, is_aside: bool) {
-    let bytes = page.as_str().as_bytes();
-    let _ =
-        if is_aside { anstream::stderr().lock().write_all(bytes) } else { anstream::stdout().lock().write_all(bytes) };
+fn show(page: Page, is_aside: bool) {
+    if is_aside {
+        console::print_aside(page);
+    } else {
+        let _ = console::print(page);
+    }
 }
 
 fn unwritable(path: &Path, error: &std::io::Error) -> Problem {

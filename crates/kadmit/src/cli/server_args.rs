@@ -86,6 +86,7 @@ impl ServerArgs {
             constraints,
             constraints_place,
             live: (!self.webhook.is_empty()).then(|| live.clone() as Arc<dyn WebhookTransport>),
+            secrets: console::secrets().clone(),
         })?;
         for name in live.uncalled() {
             let hint = "the name is that of an entry under `webhooks`, and a request must match its rules";

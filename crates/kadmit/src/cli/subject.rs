@@ -39,6 +39,7 @@ impl Subject {
             let last = (0..names.len()).rfind(|index| is_shown(*index, &names[*index]));
             let Some(last) = last else { continue };
             let started = scenario.start(overrides)?.map_err(|error| scenario.server.problem(&error, overrides))?;
+            started.misspellings.iter().for_each(console::warning);
             examiner.scenario(scenario, &started);
             for (index, step) in scenario.steps().enumerate().take(last + 1) {
                 examiner.step(&started.server, step?, is_shown(index, &names[index]));

@@ -2,6 +2,8 @@
 
 use crate::{Folder, HEADER, POD};
 
+const STEPS: &str = "steps: [get: {apiVersion: v1, kind: Namespace, metadata: {name: default}}]\n";
+
 #[test]
 fn a_mistake_is_named_with_its_place_and_other_files_still_run() {
     for (text, said) in [
@@ -44,7 +46,8 @@ fn a_mistake_is_named_with_its_place_and_other_files_still_run() {
         ("description: \0\n", &["bad.yaml:3:", "NUL"]),
         (&format!("description: {}\n", "[".repeat(100_000)), &["bad.yaml:3:", "512 levels"]),
     ] {
-        let folder = Folder::with(&[("bad.yaml", &format!("{HEADER}{text}")), ("good.yaml", HEADER)]);
+        let folder =
+            Folder::with(&[("bad.yaml", &format!("{HEADER}{text}")), ("good.yaml", &format!("{HEADER}{STEPS}"))]);
         folder.run("run bad.yaml good.yaml").ends(2, said).ends(2, &["1 scenario passed"]);
     }
 }
@@ -64,8 +67,10 @@ fn a_refusal_to_start_points_at_the_file_that_caused_it() {
 
 #[test]
 fn a_stub_that_can_never_apply_gets_a_warning() {
-    let folder =
-        Folder::with(&[("a.yaml", &format!("{HEADER}stubs:\n  a.example.com:\n  - when: {{subresource: scale}}\n"))]);
+    let folder = Folder::with(&[(
+        "a.yaml",
+        &format!("{HEADER}stubs:\n  a.example.com:\n  - when: {{subresource: scale}}\n{STEPS}"),
+    )]);
     folder.run("run a.yaml").ends(0, &["warning: a.yaml:5:12", "did you mean `subResource`?"]);
 }
 
@@ -103,10 +108,10 @@ fn a_file_saved_in_other_ways_gives_the_same_result() {
 
 #[test]
 fn what_kubectl_loses_silently_gets_a_warning() {
-    let folder = Folder::with(&[("a.yaml", &format!("{HEADER}description: a\ndescription: b\n...\n{HEADER}"))]);
+    let folder = Folder::with(&[("a.yaml", &format!("{HEADER}description: a\ndescription: b\n{STEPS}...\n{HEADER}"))]);
     folder
         .run("run a.yaml")
-        .ends(0, &["a.yaml:4:1", "written twice", "a.yaml:6:1", "follows `...`", "1 scenario passed"]);
+        .ends(0, &["a.yaml:4:1", "written twice", "a.yaml:7:1", "follows `...`", "1 scenario passed"]);
 }
 
 #[test]

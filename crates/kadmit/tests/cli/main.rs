@@ -13,6 +13,10 @@ mod limits;
 mod live;
 mod references;
 mod run;
+mod secrets;
+mod state;
+mod stored;
+mod untested;
 
 use serde_json::Value;
 use std::{path::Path, process::Command};
@@ -56,6 +60,17 @@ fn webhook(name: &str, more: &str) -> String {
     )
 }
 
+/// A policy with one validation and a binding that denies, as entries of `given`.
+fn policy(name: &str, resource: &str, validation: &str) -> String {
+    format!(
+        "  - {{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {{name: {name}}}, \
+         spec: {{matchConstraints: {{resourceRules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], \
+         resources: [{resource}]}}]}}, validations: [{validation}]}}}}\n  \
+         - {{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, \
+         metadata: {{name: {name}}}, spec: {{policyName: {name}, validationActions: [Deny]}}}}\n"
+    )
+}
+
 impl Folder {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(TempDir::new().unwrap());
@@ -91,6 +106,15 @@ impl Ran {
                 self.out,
                 self.err
             );
+        }
+        self
+    }
+
+    /// Asserts that no text is in either output.
+    #[track_caller]
+    fn lacks(self, texts: &[&str]) -> Self {
+        for text in texts {
+            assert!(!self.out.contains(text) && !self.err.contains(text), "{text:?} is in:\n{}{}", self.out, self.err);
         }
         self
     }

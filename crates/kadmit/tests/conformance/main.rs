@@ -13,23 +13,60 @@ use std::{
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
+/// The scenarios that no real server can answer. Any other fails without its recording.
+const UNRECORDABLE: [&str; 3] = [
+    // It reorders the chain.
+    "scenarios/lessons/13-what-if.yaml",
+    // It takes its objects from files, which the recorder does not read.
+    "scenarios/plugins/pod-security.yaml",
+    // It needs the workload controllers.
+    "scenarios/workloads.yaml",
+];
+
 fn main() {
     std::env::set_current_dir(ROOT).unwrap();
     let mut trials = Vec::new();
     for case in yaml_in("fixtures/conformance/cases") {
         trials.push(Trial::test(case.display().to_string(), move || compare(&case, &case.with_extension("json"))));
     }
-    for scenario in [yaml_in("scenarios"), yaml_in("fixtures/scenarios")].concat() {
+    for scenario in yaml_in("scenarios") {
         let recording = Path::new("fixtures/conformance").join(&scenario).with_extension("json");
         trials.push(Trial::test(scenario.display().to_string(), move || {
-            let output = run(&scenario, "text");
-            if !output.status.success() {
-                return Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into());
+            passes(&scenario)?;
+            match (UNRECORDABLE.iter().any(|name| scenario == Path::new(name)), recording.exists()) {
+                (false, _) => compare(&scenario, &recording),
+                (true, false) => Ok(()),
+                (true, true) => Err("it has a recording now, and must leave UNRECORDABLE".into()),
             }
-            if recording.exists() { compare(&scenario, &recording) } else { Ok(()) }
         }));
     }
+    for scenario in yaml_in("fixtures/scenarios") {
+        trials.push(Trial::test(scenario.display().to_string(), move || passes(&scenario)));
+    }
+    trials.push(Trial::test("every recording has its scenario", no_recording_is_alone));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn passes(scenario: &Path) -> Result<(), Failed> {
+    let output = run(scenario, "text");
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
+}
+
+fn no_recording_is_alone() -> Result<(), Failed> {
+    for (recordings, scenarios) in
+        [("fixtures/conformance/cases", "fixtures/conformance/cases"), ("fixtures/conformance/scenarios", "scenarios")]
+    {
+        for file in read::files_in(Path::new(recordings)) {
+            let scenario = Path::new(scenarios).join(file?.strip_prefix(recordings)?).with_extension("yaml");
+            if !scenario.exists() {
+                return Err(format!("{} is gone, but its recording is not", scenario.display()).into());
+            }
+        }
+    }
+    Ok(())
 }
 
 fn yaml_in(folder: &str) -> Vec<PathBuf> {
@@ -43,7 +80,8 @@ fn run(file: &Path, format: &str) -> Output {
 }
 
 fn compare(case: &Path, recording: &Path) -> Result<(), Failed> {
-    let wanted: Value = serde_json::from_slice(&std::fs::read(recording)?)?;
+    let recorded = std::fs::read(recording).map_err(|error| format!("{}: {error}", recording.display()))?;
+    let wanted: Value = serde_json::from_slice(&recorded)?;
     let output = run(case, "json");
     let report: Value = serde_json::from_slice(&output.stdout)?;
     let actual = &report["scenarios"][0];

@@ -185,3 +185,31 @@ fn a_recording_expects_the_refusal_of_a_workloads_pods() {
     assert_eq!(recorded["steps"][0]["expect"]["podRefusal"], "no PriorityClass with name gone was found");
     assert_eq!(ran(&mut kadmit(folder.path(), "run test.yaml")).0, 0);
 }
+
+#[test]
+fn neither_the_log_nor_a_recording_has_a_secrets_value() {
+    let secrets = "/api/v1/namespaces/default/secrets";
+    let values = json!({".dockerconfigjson": r#"{"auths": {"a": {"password": "swordfish4tango"}}}"#, "key": "sesame"});
+    let secret = json!({"metadata": {"name": "db"}, "type": "kubernetes.io/dockerconfigjson", "stringData": values});
+    for (option, is_shown) in [("", false), ("--show-secrets", true)] {
+        let folder = TempDir::new().unwrap();
+        let running = Running::start(folder.path(), &format!("--trace --record a.yaml {option}"));
+        running.client.create(secrets, &secret);
+        let change = |patch: Value| running.client.send("PATCH", &format!("{secrets}/db"), &patch);
+        change(json!({"immutable": true})).json(200);
+        change(json!({"stringData": {"key": "sesame"}})).json(200);
+        change(json!({"stringData": {"key": "another"}})).refuses(422, "immutable");
+        change(json!({"data": {"key": ["sesame"]}})).refuses(422, "sesame");
+        let printed = running.end("TERM");
+        assert!(printed.contains("recorded 5 steps") && !printed.contains("replays with"), "{printed}");
+        let path = folder.path().join("a.yaml");
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+        for text in [printed, fs::read_to_string(&path).unwrap()] {
+            assert_eq!(
+                ["sesame", "swordfish", "c2VzYW1l"].iter().any(|value| text.contains(value)),
+                is_shown,
+                "{text}"
+            );
+        }
+    }
+}

@@ -1,15 +1,13 @@
 //! `--output json`. Programs depend on its keys: add to them, and change none.
 
 use super::{Report, Summary, Totals};
+use crate::Output;
 use kadmit_admission::{Phase, Trace, WebhookCall};
 use kadmit_analysis::coverage::{Counts, Subject};
 use kadmit_scenario::{Failure, Outcome, Scenario, StepResult, Target, read::Problem};
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-};
+use std::collections::BTreeMap;
 
 /// One JSON document.
 pub struct Json {
@@ -19,7 +17,10 @@ pub struct Json {
 
 /// A scenario's steps, and then the scenario in their place.
 #[derive(Default)]
-pub struct Part(Vec<Box<RawValue>>);
+pub struct Part {
+    written: Vec<Box<RawValue>>,
+    is_self_contained: bool,
+}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -118,7 +119,8 @@ impl Report for Json {
     }
 
     fn scenario(&self, part: &mut Part, scenario: &Scenario, outcome: &Outcome) {
-        let steps = std::mem::take(&mut part.0);
+        let steps = std::mem::take(&mut part.written);
+        part.is_self_contained = outcome.is_self_contained;
         let chain = outcome.server.as_ref().map(|server| server.chain());
         part.push(&ScenarioJson {
             file: scenario.place.source().name(),
@@ -135,20 +137,27 @@ impl Report for Json {
         });
     }
 
-    fn write(&self, out: &mut dyn Write, parts: Vec<Part>, summary: &Summary) -> io::Result<()> {
-        let scenarios = parts.into_iter().flat_map(|part| part.0).collect();
+    fn finish(&self, parts: Vec<Part>, summary: &Summary) -> Output {
+        let self_contained: Vec<bool> = parts.iter().map(|part| part.is_self_contained).collect();
+        let scenarios = parts.into_iter().flat_map(|part| part.written).collect();
         let row = |(subject, counts, gap)| CoverageJson { subject, counts, gap };
         let coverage = summary.coverage.as_ref().map(|coverage| coverage.subjects().map(row).collect());
-        serde_json::to_writer(
-            &mut *out,
-            &RunJson { scenarios, errors: &summary.problems, totals: &summary.totals, coverage },
-        )?;
-        writeln!(out)
+        let run = RunJson { scenarios, errors: &summary.problems, totals: &summary.totals, coverage };
+        let text = serde_json::to_string(&run).expect("all keys are strings");
+        Output::json_with_exemption(text, Box::new(move |path| is_own_answer(path, &self_contained)))
     }
+}
+
+/// Programs compare answers and reviews with a real server's. Those of a self-contained scenario are exact, since they
+/// hold no value that is not in the scenario's own file.
+fn is_own_answer(path: &[String], self_contained: &[bool]) -> bool {
+    let [scenarios, index, steps, _, key] = path else { return false };
+    let is_answer = scenarios == "scenarios" && steps == "steps" && (key == "response" || key == "webhookCalls");
+    is_answer && index.parse().is_ok_and(|index: usize| self_contained[index])
 }
 
 impl Part {
     fn push(&mut self, value: &impl Serialize) {
-        self.0.push(serde_json::value::to_raw_value(value).expect("all keys are strings"));
+        self.written.push(serde_json::value::to_raw_value(value).expect("all keys are strings"));
     }
 }

@@ -2,20 +2,19 @@
 
 use super::{Report, Summary, text};
 use crate::{
-    junit::{self, Ending},
+    Output,
+    junit::{Case, Ending, Suite},
     terminal::Page,
 };
 use kadmit_scenario::{Failure, Outcome, Scenario, StepResult, read::Problem};
-use quick_junit::{TestCase, TestSuite};
-use std::io::{self, Write};
 
 /// JUnit XML.
 pub struct Junit;
 
 #[derive(Default)]
 pub struct Part {
-    cases: Vec<TestCase>,
-    suite: Option<TestSuite>,
+    cases: Vec<Case>,
+    suite: Option<Suite>,
 }
 
 impl Report for Junit {
@@ -34,22 +33,29 @@ impl Report for Junit {
         }
         let what_if = outcome.is_what_if().then(|| crate::WHAT_IF.to_owned());
         let notes: Vec<String> = what_if.into_iter().chain(outcome.notes.iter().cloned()).collect();
-        part.suite = Some(junit::suite(&scenario.name, scenario.place.source().name(), cases, &notes));
+        let file = scenario.place.source().name().to_owned();
+        part.suite = Some(Suite { name: scenario.name.clone(), file, cases, notes });
     }
 
-    fn write(&self, out: &mut dyn Write, parts: Vec<Part>, summary: &Summary) -> io::Result<()> {
-        let unread = summary.problems.iter().map(|it| junit::suite(&it.file, &it.file, [broken("reading", it)], &[]));
-        junit::write(out, parts.into_iter().filter_map(|part| part.suite).chain(unread))
+    fn finish(&self, parts: Vec<Part>, summary: &Summary) -> Output {
+        let mut suites: Vec<Suite> = parts.into_iter().filter_map(|part| part.suite).collect();
+        for problem in &summary.problems {
+            let cases = vec![broken("reading", problem)];
+            suites.push(Suite { name: problem.file.clone(), file: problem.file.clone(), cases, notes: Vec::new() });
+        }
+        Output::junit(suites)
     }
 }
 
-fn judged(name: &str, failures: &[Failure]) -> TestCase {
-    let Some(first) = failures.first() else { return junit::case(name, Ending::Passed) };
+fn judged(name: &str, failures: &[Failure]) -> Case {
+    let name = name.to_owned();
+    let Some(first) = failures.first() else { return Case { name, ending: Ending::Passed } };
     let mut page = Page::default();
     text::failures(&mut page, 0, failures);
-    junit::case(name, Ending::Failed(&first.problem.message, &page.plain()))
+    Case { name, ending: Ending::Failed { summary: first.problem.message.clone(), details: page.plain() } }
 }
 
-fn broken(name: &str, problem: &Problem) -> TestCase {
-    junit::case(name, Ending::Error(&problem.message, &problem.to_string()))
+fn broken(name: &str, problem: &Problem) -> Case {
+    let ending = Ending::Error { summary: problem.message.clone(), details: problem.to_string() };
+    Case { name: name.to_owned(), ending }
 }

@@ -1,13 +1,13 @@
 //! The default output: a line for a scenario that passes, and the details of one that does not.
 
 use super::{Report, Summary};
+use crate::Output;
 use crate::terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count};
 use crate::trace::{self, Detail};
 use kadmit_analysis::coverage::Coverage;
 use kadmit_scenario::{Failure, Outcome, Scenario, StepResult};
 use kadmit_server::Response;
 use similar::{ChangeTag, TextDiff};
-use std::io::{self, Write};
 
 /// Text for people.
 pub struct Text {
@@ -56,9 +56,12 @@ impl Report for Text {
         outcome.notes.iter().for_each(|note| _ = page.labelled(2, ASIDE, "note", note));
     }
 
-    fn write(&self, out: &mut dyn Write, parts: Vec<Page>, summary: &Summary) -> io::Result<()> {
-        parts.iter().try_for_each(|part| out.write_all(part.as_str().as_bytes()))?;
-        let (mut page, totals) = (Page::default(), &summary.totals);
+    fn finish(&self, parts: Vec<Page>, summary: &Summary) -> Output {
+        let mut page = Page::default();
+        for part in parts {
+            page.append(&part);
+        }
+        let totals = &summary.totals;
         summary.coverage.iter().for_each(|it| coverage(&mut page, it));
         let all_well = totals.failed + totals.errors == 0;
         page.put(
@@ -71,7 +74,7 @@ impl Report for Text {
             }
         }
         page.put(FAINT, format_args!(" ({})", count(totals.steps, "step"))).end();
-        out.write_all(page.as_str().as_bytes())
+        page.into()
     }
 }
 
@@ -105,7 +108,7 @@ pub(crate) fn failures(page: &mut Page, indent: usize, failures: &[Failure]) {
         page.problem(indent, BAD, "failed", &failure.problem);
         if failure.is_long {
             difference(page, indent + 2, failure);
-        } else {
+        } else if !failure.wanted.is_empty() || !failure.actual.is_empty() {
             page.labelled(indent + 2, GOOD, "wanted", &failure.wanted).labelled(
                 indent + 2,
                 BAD,

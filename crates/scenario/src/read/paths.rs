@@ -11,10 +11,21 @@ pub fn files_in(path: &Path) -> Vec<Result<PathBuf, Problem>> {
     if !path.is_dir() {
         return vec![Ok(path.to_owned())];
     }
+    files_under(path, has_extension)
+}
+
+/// Every file under a folder that is named as the snapshot of a YAML or JSON file is.
+pub fn snapshots_in(folder: &Path) -> Vec<Result<PathBuf, Problem>> {
+    files_under(folder, |file| {
+        file.extension().is_some_and(|own| own == "snap") && has_extension(&file.with_extension(""))
+    })
+}
+
+fn files_under(path: &Path, is_wanted: fn(&Path) -> bool) -> Vec<Result<PathBuf, Problem>> {
     let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown);
     let files = entries.filter_map(|entry| match entry {
-        Ok(entry) => (entry.file_type().is_file() && has_extension(entry.path())).then(|| Ok(entry.into_path())),
+        Ok(entry) => (entry.file_type().is_file() && is_wanted(entry.path())).then(|| Ok(entry.into_path())),
         Err(error) if error.loop_ancestor().is_some() => None,
         Err(error) => Some(Err(Problem::in_file(&path.display().to_string(), format!("cannot be read: {error}")))),
     });

@@ -30,7 +30,10 @@ pub struct Details {
     pub hints: Vec<String>,
     /// The line's text before the place, and from it on.
     #[serde(skip)]
-    pub excerpt: (String, String),
+    excerpt: (String, String),
+    /// Whether that line may hold a Secret's value.
+    #[serde(skip)]
+    is_excerpt_secret: bool,
 }
 
 impl Problem {
@@ -57,11 +60,20 @@ impl Problem {
         self
     }
 
-    /// Leaves out the line's text, which may be secret.
+    /// Says whether the line's text may hold a Secret's value, and so is left out.
     #[must_use]
-    pub fn without_excerpt(mut self) -> Self {
-        self.0.excerpt = Default::default();
+    pub fn with_secret_excerpt(mut self, is_secret: bool) -> Self {
+        self.0.is_excerpt_secret = is_secret;
         self
+    }
+
+    /// The line's text before the place, and from it on, if it may be shown.
+    pub fn excerpt(&self) -> Option<(&str, &str)> {
+        let (before, after) = &self.0.excerpt;
+        if self.0.is_excerpt_secret || (before.is_empty() && after.is_empty()) {
+            return None;
+        }
+        Some((before, after))
     }
 
     /// `file:line:column`, as far as those are known.

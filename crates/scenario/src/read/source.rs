@@ -1,19 +1,27 @@
 //! The text of one input.
 
 use super::{Problem, WARNING_LIMIT};
+use regex::Regex;
 use std::{
     borrow::Cow,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
     sync::{
-        Arc, Mutex, OnceLock, PoisonError,
+        Arc, LazyLock, Mutex, OnceLock, PoisonError,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
 /// A JSON dump of Kubernetes' largest supported cluster is about half of this.
 const SIZE_LIMIT: u64 = 4 << 30;
+
+static SECRET_SIGN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\bSecret(List)?\b|(?i:stringData|kind[\x22':\s]+secret\b)|/data\b|\x00")
+        .expect("it is a valid pattern")
+});
+static DATA_KEY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?-u)\bdata["']?\s*:"#).expect("it is a valid pattern"));
 
 /// A file or standard input, as text.
 #[derive(Debug)]
@@ -22,6 +30,7 @@ pub struct Source {
     path: Option<PathBuf>,
     text: String,
     line_starts: OnceLock<Vec<usize>>,
+    may_hold_secret: OnceLock<bool>,
     warnings: Mutex<Vec<Problem>>,
     parsed: AtomicUsize,
 }
@@ -108,7 +117,8 @@ impl Source {
     pub(super) fn problem(&self, offset: usize, message: impl Into<String>) -> Problem {
         let offset = self.text.floor_char_boundary(offset);
         let (line, start) = self.line_at(offset);
-        Problem::in_line(&self.name, line, &self.text[start..], offset - start, message.into())
+        let problem = Problem::in_line(&self.name, line, &self.text[start..], offset - start, message.into());
+        problem.with_secret_excerpt(*self.may_hold_secret.get_or_init(|| may_hold_secret(&self.text)))
     }
 
     /// The number of the line that holds an offset, and the offset of that line.
@@ -127,10 +137,17 @@ impl Source {
             path,
             text,
             line_starts: OnceLock::new(),
+            may_hold_secret: OnceLock::new(),
             warnings: Mutex::default(),
             parsed: AtomicUsize::new(0),
         })
     }
+}
+
+/// No value is known of text that does not parse, so this goes by its words. kubectl prints `data` before `kind`, so a
+/// file that was cut short may hold a Secret without saying so.
+fn may_hold_secret(text: &str) -> bool {
+    SECRET_SIGN.is_match(text) || DATA_KEY.find_iter(text).count() > text.matches("ConfigMap").count()
 }
 
 fn read_bounded(input: impl Read, expected: u64) -> io::Result<Vec<u8>> {

@@ -2,7 +2,7 @@
 
 use super::Args;
 use crate::cli::console;
-use kadmit_analysis::{coverage::Coverage, secrets};
+use kadmit_analysis::coverage::Coverage;
 use kadmit_report::run::{Report, Summary, Totals};
 use kadmit_scenario::{
     Recording, RunOptions, Scenario, Snapshots,
@@ -63,16 +63,51 @@ impl<'a, R: Report> Suite<'a, R> {
         progress.finish_and_clear();
         let last = self.first_failed.load(Relaxed);
         let (parts, mut summary) = self.gather(runs.into_iter().take(last.saturating_add(1)).flatten());
-        // One share may well be empty, as long as the suite is not.
-        if parts.is_empty() && summary.problems.is_empty() && (all == 1 || files.is_empty()) {
-            let filtered =
-                self.args.filter.as_ref().map(|text| format!("--filter keeps only those that contain {text:?}"));
-            let problem = Problem::new("no scenario was found").hints(filtered);
+        let is_all_well = summary.problems.is_empty();
+        for problem in self.untested(&files, parts.is_empty() && is_all_well) {
             console::error(&problem);
             summary.totals.errors += 1;
             summary.problems.push(problem);
         }
         (parts, summary)
+    }
+
+    /// What was asked for and tests nothing: a filter that keeps no scenario, a folder without one, a lone snapshot.
+    fn untested(&self, files: &[Result<PathBuf, Problem>], nothing_ran: bool) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        // One share may well be empty, as long as the suite is not.
+        let is_empty =
+            nothing_ran && !(self.args.shard.is_some() && files.iter().flatten().any(|file| self.has_wanted(file)));
+        if is_empty {
+            let filtered =
+                self.args.filter.as_ref().map(|text| format!("--filter keeps only those that contain {text:?}"));
+            problems.push(Problem::new("no scenario was found").hints(filtered));
+        }
+        for folder in self.args.paths.iter().filter(|path| path.is_dir()) {
+            let is_one_of_several = self.args.paths.len() > 1 && !is_empty;
+            let mut own = files.iter().flatten().filter(|file| file.starts_with(folder));
+            if is_one_of_several && !own.any(|file| Scenario::may_be_in(file)) {
+                problems.push(Problem::in_file(&folder.display().to_string(), "no scenario is in this folder"));
+            }
+            // A file that is there reports its own snapshot.
+            for snapshot in read::snapshots_in(folder).iter().flatten() {
+                if !snapshot.with_extension("").exists() {
+                    problems.extend(Snapshots::check_lone_file(snapshot).err());
+                }
+            }
+        }
+        problems
+    }
+
+    fn has_wanted(&self, file: &Path) -> bool {
+        let scenarios = Source::open(file).and_then(|source| Scenario::read_all(&source));
+        // The share that has a file with a mistake reports it.
+        scenarios.map_or(true, |scenarios| scenarios.iter().any(|scenario| self.is_wanted(scenario)))
+    }
+
+    fn is_wanted(&self, scenario: &Scenario) -> bool {
+        let file = scenario.place.source().name();
+        self.args.filter.as_ref().is_none_or(|text| scenario.name.contains(text) || file.contains(text))
     }
 
     fn gather(&self, runs: impl Iterator<Item = FileRun<R::Part>>) -> (Vec<R::Part>, Summary) {
@@ -111,8 +146,8 @@ impl<'a, R: Report> Suite<'a, R> {
         let source = Source::open(file)?;
         let scenarios = Scenario::read_all(&source)?;
         if scenarios.is_empty() && !self.args.paths.iter().any(|named| named == file) {
-            tracing::debug!(file = source.name(), "passed over: it holds no scenario");
-            return Ok(());
+            tracing::debug!(file = source.name(), "skipped: it holds no scenario");
+            return Snapshots::check_lone_file(&file.with_added_extension("snap"));
         } else if scenarios.is_empty() {
             let hint = "a scenario begins with `apiVersion: kadmit/v1` and `kind: Scenario`; `kadmit init` writes one";
             return Err(Problem::in_file(source.name(), "no scenario is in this file").hint(hint));
@@ -124,11 +159,13 @@ impl<'a, R: Report> Suite<'a, R> {
             }
             None => None,
         };
-        let is_wanted =
-            |it: &Scenario| self.args.filter.iter().all(|text| it.name.contains(text) || source.name().contains(text));
         let runs = each(&scenarios, |index, scenario| {
-            let recording = snapshots.as_ref().map(|snapshots| snapshots.record(index, self.args.update));
-            is_wanted(scenario).then(|| self.run_scenario(index, scenario, recording))
+            if !self.is_wanted(scenario) {
+                return None;
+            }
+            let overrides = &self.options.overrides;
+            let recording = snapshots.as_ref().map(|all| all.record(index, scenario, overrides, self.args.update));
+            Some(self.run_scenario(index, scenario, recording))
         });
         run.scenarios = runs.into_iter().flatten().collect();
         if let Some(failed) = run.scenarios.iter().position(|it| self.args.fail_fast && !it.passed) {
@@ -137,9 +174,16 @@ impl<'a, R: Report> Suite<'a, R> {
         run.warnings = source.take_warnings();
         run.warnings.sort_by_key(|warning| (warning.file.clone(), warning.line));
         run.warnings.dedup();
-        if let Some(snapshots) = snapshots.filter(|_| self.args.update) {
-            run.updated =
-                snapshots.update(run.scenarios.iter_mut().filter_map(|it| Some((it.index, it.snapshot.take()?))))?;
+        match snapshots {
+            Some(snapshots) if self.args.update => {
+                let taken = run.scenarios.iter_mut().filter_map(|it| Some((it.index, it.snapshot.take()?)));
+                run.updated = snapshots.update(taken)?;
+            }
+            Some(snapshots) => snapshots.check_no_orphan()?,
+            None => {}
+        }
+        if self.args.strict && !run.warnings.is_empty() && !run.scenarios.is_empty() {
+            return Err(Problem::in_file(source.name(), "--strict allows no warning about a file"));
         }
         Ok(())
     }
@@ -151,11 +195,15 @@ impl<'a, R: Report> Suite<'a, R> {
         mut recording: Option<Recording>,
     ) -> ScenarioRun<R::Part> {
         let (mut part, mut coverage) = (R::Part::default(), Coverage::default());
-        let options = RunOptions { traced: self.options.traced || recording.is_some(), ..self.options.clone() };
+        let mut options = self.options.clone();
+        if let Some(recording) = &recording {
+            options.traced = true;
+            options.has_snapshot = true;
+            options.overrides.secrets = recording.secrets().clone();
+        }
         let mut outcome = scenario.run(&options, &mut |step, _| {
             recording.iter_mut().for_each(|recording| recording.step(step));
             step.response.trace.iter().filter(|_| self.args.coverage).for_each(|trace| coverage.count(trace));
-            step.response.trace.iter_mut().filter(|_| !self.args.show_secrets).for_each(secrets::conceal_trace);
             self.report.step(&mut part, step);
         });
         outcome.server.iter().filter(|_| self.args.coverage).for_each(|server| coverage.declare(server));

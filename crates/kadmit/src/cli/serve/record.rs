@@ -3,7 +3,7 @@
 use super::console;
 use kadmit_report::terminal::count;
 use kadmit_scenario::{
-    Overrides, RunOptions, Scenario, State,
+    Overrides, Readers, RunOptions, Scenario, State,
     read::{Problem, Source},
     save, save_new,
 };
@@ -36,22 +36,19 @@ impl Record {
         let state = files.map(|file| file.strip_prefix(&folder).unwrap_or(&file).to_string_lossy().into_owned());
         let given: Value = scenario.given()?.into_iter().map(|node| node.value).collect();
         let stubs = scenario.stubs.json().clone();
-        let recording =
-            Recording::new([("server", server), ("stubs", stubs), ("state", state.collect()), ("given", given)]);
+        let keys = [("server", server), ("stubs", stubs), ("state", state.collect()), ("given", given)];
+        let recording = Recording::new(keys, console::secrets().clone());
         Ok(Self { path: path.to_owned(), recording: Arc::new(recording) })
     }
 
     /// Makes the file now, so that no one finds out at the end that it cannot be written.
     pub(super) fn reserve(&self) -> Result<(), Problem> {
-        save_new(&self.path, &self.recording.text())
+        save_new(&self.path, &self.recording.text(), Readers::Owner)
     }
 
     pub(super) fn save(&self, overrides: &Overrides) -> Result<(), Problem> {
-        save(&self.path, &self.recording.text())?;
+        save(&self.path, &self.recording.text(), Readers::Owner)?;
         let name = self.path.display().to_string();
-        if self.recording.holds_secrets() {
-            console::warning(&Problem::in_file(&name, "the recording holds the values of the Secrets that were sent"));
-        }
         if overrides.live.is_some() {
             console::remark(&format!("recorded in {name}; run it with the same --webhook, or give it stubs"));
             return Ok(());
@@ -59,14 +56,14 @@ impl Record {
         let mut replay = self.replay()?;
         if !replay.pod_refusals.is_empty() {
             replay.pod_refusals.iter().for_each(|(index, refusal)| self.recording.expect_pod_refusal(*index, refusal));
-            save(&self.path, &self.recording.text())?;
+            save(&self.path, &self.recording.text(), Readers::Owner)?;
             replay = self.replay()?;
         }
         let Replay { steps, failures, .. } = replay;
         console::remark(&format!("recorded {} in {name}", count(steps, "step")));
         if let Some(first) = failures.first() {
-            let hint =
-                "a replay has other uids and pod names, and removes no dependants: edit the steps that rely on those";
+            let hint = "a replay has other uids, pod names and values of Secrets, and removes no dependants: \
+                edit the steps that rely on those";
             console::warning(
                 &first
                     .clone()
@@ -79,12 +76,15 @@ impl Record {
 
     fn replay(&self) -> Result<Replay, Problem> {
         let mut replay = Replay::default();
+        let overrides = Overrides { secrets: console::secrets().clone(), ..Overrides::default() };
+        let options = RunOptions { overrides, ..RunOptions::default() };
         for scenario in Scenario::read_all(&Source::open(&self.path)?)? {
-            let outcome = scenario.run(&RunOptions::default(), &mut |step, _| {
+            let outcome = scenario.run(&options, &mut |step, _| {
                 replay.failures.extend(step.failures.first().map(|failure| failure.problem.clone()));
                 replay.pod_refusals.extend(step.rollout.take().and_then(|it| Some((replay.steps, it.refusal?))));
                 replay.steps += 1;
             });
+            replay.failures.extend(outcome.failures.into_iter().map(|failure| failure.problem));
             replay.failures.extend(outcome.problem);
         }
         Ok(replay)

@@ -1,0 +1,146 @@
+//! A test that tests nothing does not pass.
+
+use crate::{Folder, HEADER, POD, policy, webhook};
+
+fn scenario(head: &str, expect: &str) -> String {
+    format!("{HEADER}{head}steps:\n  - create: {POD}\n    expect: {expect}\n")
+}
+
+fn folder(head: &str, expect: &str) -> Folder {
+    Folder::with(&[("a.yaml", &scenario(head, expect))])
+}
+
+#[test]
+fn a_scenario_needs_a_step() {
+    for rest in ["", "steps: []\n", "steps:\n", &format!("given: [{POD}]\n")] {
+        let folder = Folder::with(&[("a.yaml", &format!("{HEADER}{rest}"))]);
+        folder.run("run a.yaml").ends(1, &["a.yaml:1:", "tests nothing"]);
+        folder.run("run a.yaml --update").ends(1, &[]);
+        folder.run("chain a.yaml").ends(0, &[]);
+    }
+    Folder::with(&[("a.yaml", HEADER)]).run("diff a.yaml --to 1.33").ends(2, &["no request to compare"]);
+}
+
+#[test]
+fn steps_that_are_only_replayed_are_noted() {
+    let folder = Folder::with(&[("a.yaml", &format!("{HEADER}steps: [create: {POD}]\n"))]);
+    folder.run("run a.yaml").ends(0, &["nothing is tested"]);
+    folder.run("run a.yaml --strict").ends(1, &[]);
+    folder.run("run a.yaml --update").ends(0, &[]);
+    folder.run("run a.yaml --strict").ends(0, &[]);
+}
+
+#[test]
+fn an_expectation_that_always_holds_is_refused() {
+    for expect in
+        ["{deniedBy: }", "{message: ''}", "{object: {}}", "{assert: []}", "{warnings: ['']}", "{auditAnnotations: {}}"]
+    {
+        folder("", expect).run("run a.yaml").ends(2, &["a.yaml:5:", "tests nothing"]);
+    }
+    for expect in ["", "{}"] {
+        folder("", expect).run("run a.yaml").ends(0, &["warning: a.yaml:5:", "this `expect` is empty"]);
+        folder("", expect).run("run a.yaml --strict").ends(2, &[]);
+    }
+    folder("", "{warnings: [], object: {spec: {hostNetwork: null}}}").run("run a.yaml --strict").ends(0, &[]);
+    let misspelt = folder("", "{object: {spec: {containers: [{comand: null}]}}}");
+    misspelt.run("run a.yaml").ends(1, &["did you mean `command`?"]);
+    folder("expect: {startupError: ''}\n", "{allowed: true}")
+        .run("run a.yaml")
+        .ends(2, &["a.yaml:3:", "tests nothing"]);
+    let refused = "server: {flags: [--enable-admission-plugins=None]}\nexpect: {startupError: None}\n";
+    folder(refused, "{allowed: true}").run("run a.yaml").ends(1, &["a.yaml:6:", "this step tests nothing"]);
+}
+
+#[test]
+fn a_snapshot_needs_its_scenario() {
+    let named = |name: &str| scenario(&format!("metadata: {{name: {name}}}\n"), "{allowed: true}");
+    let folder =
+        Folder::with(&[("a.yaml", &format!("{}---\n{}", named("one"), named("two"))), ("b.yaml", &named("b"))]);
+    folder.write("other.yaml.snap", "---\nsource: tests/other.rs\n");
+    folder.run("run . --update").ends(0, &[]);
+    folder.run("run . --filter one").ends(0, &[]);
+
+    folder.write("a.yaml", named("one"));
+    folder.run("run .").ends(2, &["a.yaml.snap:", r#"no scenario is called "two""#]);
+    folder.run("run . --update").ends(0, &[]);
+    folder.run("run .").ends(0, &[]);
+
+    folder.write("a.yaml", "# It was commented out.\n");
+    folder.run("run .").ends(2, &["a.yaml.snap: this snapshot tests nothing"]);
+    std::fs::remove_file(folder.0.path().join("a.yaml")).unwrap();
+    folder.run("run . --update").ends(2, &["a.yaml.snap: this snapshot tests nothing"]);
+    assert!(folder.read("a.yaml.snap").contains("name: one"));
+}
+
+#[test]
+fn each_folder_and_filter_must_find_a_scenario() {
+    let good = scenario("", "{allowed: true}");
+    let folder = Folder::with(&[("full/a.yaml", &good), ("empty/pod.yaml", POD)]);
+    folder.run("run empty").ends(2, &["no scenario was found"]);
+    folder.run("run full empty").ends(2, &["empty: no scenario is in this folder"]);
+    folder.run("run full --shard 2/2").ends(0, &[]);
+    folder.run("run full --shard 2/2 --filter nothing").ends(2, &["no scenario was found"]);
+    folder.run("run empty --shard 1/2").ends(2, &["no scenario was found"]);
+}
+
+#[test]
+fn a_stub_needs_its_webhook() {
+    let given = format!("given:\n{}", webhook("guard.example.com", "failurePolicy: Ignore"));
+    let run = |stubs: &str, options: &str| {
+        folder(&format!("stubs: {stubs}\n{given}"), "{allowed: true}").run(&format!("run a.yaml{options}"))
+    };
+    run("{guard.example.com: []}", " --strict").ends(0, &[]);
+    run("{'*': [allowed: false]}", "").ends(2, &["a.yaml:3:", "is no pattern"]);
+    run("{gaurd.example.com: [allowed: false]}", "").ends(1, &[r#"did you mean "guard.example.com"?"#]);
+    run("{guard.example.com: [], old.example.com: []}", "").ends(0, &["note: a.yaml:3:", "answers nothing"]);
+    run("{guard.example.com: [{when: {objet: {}}, allowed: false}]}", " --strict").ends(2, &["`objet`"]);
+
+    let folder = Folder::with(&[("pod.yaml", POD), ("stubs.yaml", "old.example.com: [when: {objet: {}}]")]);
+    folder.run("check -f pod.yaml --stubs stubs.yaml --strict").ends(1, &["answers nothing", "`objet`"]);
+}
+
+#[test]
+fn a_field_that_the_server_drops_is_reported() {
+    let given = "given: [{apiVersion: v1, kind: LimitRange, metadata: {name: caps}, spec: {limts: []}}]\n";
+    folder(given, "{allowed: true}").run("run a.yaml").ends(1, &["a.yaml:3:", "did you mean `limits`?"]);
+
+    let newer = format!("given: [{}]\n", POD.replace("web}, spec: {", "other}, spec: {hostUsers: true, "));
+    let folder = folder(&newer, "{allowed: true}");
+    folder.run("run a.yaml --kubernetes-version 1.24").ends(0, &["the server drops `spec.hostUsers`"]);
+
+    folder.write(
+        "a.yaml",
+        scenario("", "{allowed: true}").replace("image:", "securityContext: {privilged: true}, image:"),
+    );
+    folder.run("run a.yaml --strict").ends(1, &["did you mean `privileged`?"]);
+}
+
+#[test]
+fn an_evaluation_error_is_no_denial_unless_it_is_expected() {
+    let broken = format!("given:\n{}", policy("owner", "pods", "expression: \"object.metadata.labels.owner != ''\""));
+    for expect in ["{deniedBy: owner}", "{allowed: false}", "{code: 422}"] {
+        folder(&broken, expect).run("run a.yaml").ends(1, &["refused by an evaluation error", "no such key"]);
+    }
+    for expect in ["{evaluationError: true}", "{deniedBy: owner, message: no such key}"] {
+        folder(&broken, expect).run("run a.yaml --strict").ends(0, &[]);
+    }
+    let sound = format!("given:\n{}", policy("never", "pods", "expression: 'false'"));
+    folder(&sound, "{deniedBy: never}").run("run a.yaml --strict").ends(0, &[]);
+    folder(&sound, "{evaluationError: true}").run("run a.yaml").ends(1, &["wanted: an evaluation error"]);
+
+    let ignored = broken.replace("validations:", "failurePolicy: Ignore, validations:");
+    folder(&ignored, "{allowed: true, evaluationError: true}").run("run a.yaml").ends(0, &[]);
+    folder(&ignored, "{evaluationError: false}").run("run a.yaml").ends(1, &["wanted: no evaluation error"]);
+    for given in [broken, ignored] {
+        let report = folder(&given, "{evaluationError: true}").run("run a.yaml --coverage -o json").json();
+        let gaps: Vec<_> = report["coverage"].as_array().unwrap().iter().map(|row| row["gap"].as_str()).collect();
+        assert_eq!(gaps, [Some("only ended in errors"); 2]);
+    }
+}
+
+#[test]
+fn a_webhook_that_was_not_reached_has_denied_nothing() {
+    let given = format!("given:\n{}", webhook("guard.example.com", ""));
+    folder(&given, "{deniedBy: guard.example.com}").run("run a.yaml").ends(1, &["a webhook's failure"]);
+    folder(&given, "{deniedBy: guard.example.com, code: 500}").run("run a.yaml").ends(0, &[]);
+}

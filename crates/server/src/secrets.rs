@@ -1,0 +1,52 @@
+//! Tells the server's [`Secrets`] of every value that a request brings into a Secret, so that no output shows it.
+
+use crate::{
+    ApiRequest, Response, Server,
+    api_request::{Address, Verb},
+    pipeline,
+};
+use kadmit_admission::{Change, Trace};
+use kadmit_api::decode::Step;
+use kadmit_secrets::Secrets;
+
+/// Answers a request, and learns from it.
+pub(crate) fn handle(server: &Server, request: ApiRequest) -> Response {
+    let secrets = server.secrets();
+    secrets.learn_name(&request.name);
+    secrets.learn_name(&request.namespace);
+    if !writes_secret(&request) {
+        return pipeline::handle(server, request);
+    }
+    secrets.learn(&request.body);
+    // Only the trace has a value that one webhook adds and the next one refuses.
+    let wants_trace = request.traced;
+    let mut response = pipeline::handle(server, request.traced(true));
+    for entry in response.trace.iter().flat_map(Trace::walk) {
+        for change in &entry.changes {
+            learn_change(secrets, change);
+        }
+    }
+    if !wants_trace {
+        response.trace = None;
+    }
+    response
+}
+
+fn writes_secret(request: &ApiRequest) -> bool {
+    let is_secret = match &request.address {
+        Address::Kind(kind) => kind.eq_ignore_ascii_case("Secret"),
+        Address::Resource(resource) => resource == "secrets",
+    };
+    is_secret && !matches!(request.verb, Verb::Get | Verb::Delete)
+}
+
+fn learn_change(secrets: &Secrets, change: &Change) {
+    let Some(after) = &change.after else { return };
+    let mut path = Vec::new();
+    for step in &change.path.0 {
+        if let Step::Key(key) = step {
+            path.push(key.as_str());
+        }
+    }
+    secrets.learn_at(&path, after);
+}
