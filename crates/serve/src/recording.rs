@@ -214,5 +214,7 @@ fn expectation(target: &Target, response: &Response, secrets: &Secrets) -> Value
 fn lasting(message: &str, target: &Target, secrets: &Secrets) -> String {
     let masked = stable::text(&secrets.hide_text(message), target);
     let parts = masked.split("<generated>").flat_map(|part| part.split("*****")).flat_map(|part| part.split(HIDDEN));
+    // An object that is quoted whole has times and versions in it.
+    let parts = parts.flat_map(|part| part.split("\\\""));
     parts.max_by_key(|part| part.len()).unwrap_or_default().to_owned()
 }
