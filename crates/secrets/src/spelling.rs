@@ -88,6 +88,10 @@ fn collect_text(field: Field, key: &str, written: &str, spellings: &mut Vec<Spel
 
 /// A value may be a file or a URL, of which a webhook quotes one line or just the password.
 fn collect_pieces(text: &str, spellings: &mut Vec<Spelling>) {
+    // Keys and certificates are most of a cluster's values, and no line of one is of use alone.
+    if text.starts_with("-----BEGIN ") {
+        return;
+    }
     let text = &text[..text.floor_char_boundary(LONGEST_KEPT)];
     // A line of YAML, such as `apiVersion: v1`, is in most objects too.
     let lines = text.lines().filter(|line| !line.contains(": ") && !line.ends_with(':'));
@@ -104,10 +108,11 @@ fn collect_pieces(text: &str, spellings: &mut Vec<Spelling>) {
 impl Spelling {
     fn of(written: &str) -> Option<Self> {
         let text = unescape::bytes(written);
-        if text.len() < SHORTEST_WORD || COMMON_WORDS.split(' ').any(|word| word.as_bytes() == text) {
+        let rarity = if is_distinctive(&text) { Rarity::Distinctive } else { Rarity::Word };
+        let is_common = rarity == Rarity::Word && COMMON_WORDS.split(' ').any(|word| word.as_bytes() == text);
+        if text.len() < SHORTEST_WORD || is_common {
             return None;
         }
-        let rarity = if is_distinctive(&text) { Rarity::Distinctive } else { Rarity::Word };
         Some(Self { text: text[..text.len().min(LONGEST_KEPT)].into(), length: text.len(), rarity })
     }
 

@@ -95,7 +95,11 @@ fn stand_ins_are_equal_where_the_values_are() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn any_value_is_hidden_and_json_keeps_its_structure(middle in r#"[a-z0-9"'\\&;#<>{}:, \n\x1bü😀]{0,12}"#) {

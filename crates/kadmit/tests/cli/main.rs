@@ -63,9 +63,9 @@ fn webhook(name: &str, more: &str) -> String {
 /// A policy with one validation and a binding that denies, as entries of `given`.
 fn policy(name: &str, resource: &str, validation: &str) -> String {
     format!(
-        "  - {{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {{name: {name}}}, \
-         spec: {{matchConstraints: {{resourceRules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], \
-         resources: [{resource}]}}]}}, validations: [{validation}]}}}}\n  \
+        "  - {{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, \
+         metadata: {{name: {name}}}, spec: {{matchConstraints: {{resourceRules: [{{apiGroups: [''], \
+         apiVersions: [v1], operations: [CREATE, UPDATE], resources: [{resource}]}}]}}, validations: [{validation}]}}}}\n  \
          - {{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, \
          metadata: {{name: {name}}}, spec: {{policyName: {name}, validationActions: [Deny]}}}}\n"
     )
