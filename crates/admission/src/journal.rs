@@ -17,7 +17,7 @@ pub struct Journal {
     past_refusals: bool,
     /// The stages that a refusal has left so far, innermost first.
     blamed: RefCell<Vec<String>>,
-    /// Containers that share a port get a warning for each pair, which can be very many.
+    /// The warnings so far, to find repeats.
     warned: RefCell<BTreeSet<String>>,
 }
 

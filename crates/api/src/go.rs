@@ -61,6 +61,18 @@ pub fn aggregate(messages: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
+/// `strconv.ParseInt` of a decimal number, with its complaint.
+pub fn parse_int(text: &str) -> Result<i64, String> {
+    use std::num::{IntErrorKind, ParseIntError};
+    text.parse().map_err(|error: ParseIntError| {
+        let why = match error.kind() {
+            IntErrorKind::PosOverflow | IntErrorKind::NegOverflow => "value out of range",
+            _ => "invalid syntax",
+        };
+        format!("strconv.ParseInt: parsing {}: {why}", quote(text))
+    })
+}
+
 /// `%v` of decoded JSON: `map[a:[1 2]]`.
 pub fn plain(value: &Value) -> String {
     match value {

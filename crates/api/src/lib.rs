@@ -4,6 +4,7 @@
 
 pub mod decode;
 pub mod field;
+pub mod field_selector;
 pub mod go;
 pub mod go_json;
 pub mod names;
@@ -25,7 +26,7 @@ pub use features::{Change, Features, Gate, GateError};
 pub use grounds::{Grounds, ObjectRef, RefusalKind};
 pub use quantity::{Format, Quantity, QuantityError};
 pub use release::{Release, Releases};
-pub use resource::{BuiltIn, Kind, Resource, intern};
+pub use resource::{BuiltIn, Kind, Resource, intern, storage_key};
 pub use status::{Cause, Details, Status};
 pub use time::Time;
 pub use user::{Access, Decision, User};

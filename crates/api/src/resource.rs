@@ -52,7 +52,7 @@ pub struct Resource {
     pub name: &'static str,
     /// Such as `status`; empty for the resource itself.
     pub subresource: &'static str,
-    /// The name with its group, such as `deployments.apps`: the key under which all versions are stored.
+    /// The name with its group, such as `deployments.apps`, which all versions share.
     pub qualified: &'static str,
     /// What requests and answers hold. A subresource can have a kind of another group.
     pub kind: Kind,
@@ -95,6 +95,11 @@ impl BuiltIn {
     pub fn of(release: Release) -> impl Iterator<Item = &'static Self> {
         BUILT_IN.iter().filter(move |row| row.releases.contains(release))
     }
+}
+
+/// The key under which a resource such as `deployments.apps` is stored. Events are one object in two groups.
+pub fn storage_key(qualified: &str) -> &str {
+    if qualified == "events.events.k8s.io" { "events" } else { qualified }
 }
 
 /// Keeps one copy of a name for ever, so that the kinds of custom resources are as cheap as built-in ones.

@@ -21,6 +21,10 @@ pub struct Status {
     /// The object and the causes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Details>>,
+    /// The metadata of a list, which only a webhook's denial can have.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Box<Value>>,
     /// What the refusal rests on. It is never sent.
     #[serde(skip)]
     pub grounds: Box<Grounds>,
@@ -163,8 +167,10 @@ impl Status {
     /// The body of the response.
     pub fn to_json(&self) -> Value {
         let mut body = json!(self);
-        for (key, value) in [("apiVersion", json!("v1")), ("kind", json!("Status")), ("metadata", json!({}))] {
-            body[key] = value;
+        body["apiVersion"] = json!("v1");
+        body["kind"] = json!("Status");
+        if self.metadata.is_none() {
+            body["metadata"] = json!({});
         }
         body["status"] = json!(if self.code < 300 { "Success" } else { "Failure" });
         body

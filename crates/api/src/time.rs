@@ -1,5 +1,7 @@
 //! Moments, as objects hold them.
 
+mod parse;
+
 use std::{fmt, ops::Add, str::FromStr, time::Duration};
 
 /// A moment, which prints to the second in UTC.
@@ -33,6 +35,16 @@ impl Time {
         self.0.duration_since(earlier.0).try_into().unwrap_or_default()
     }
 
+    /// Reads a `MicroTime`, or gives Go's complaint.
+    pub(crate) fn parse_with_microseconds(text: &str) -> Result<Self, String> {
+        parse::rfc3339(text, parse::Fraction::Microseconds).map(Self)
+    }
+
+    /// Whether this is Go's zero time, the start of the year 1, which the server prints as null.
+    pub(crate) fn is_zero(self) -> bool {
+        self == Self::from_unix(-62_135_596_800)
+    }
+
     /// The text of a `MicroTime`.
     pub fn with_microseconds(self) -> String {
         format!("{:.6}", self.0)
@@ -64,29 +76,6 @@ impl FromStr for Time {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const LAYOUT: [(&str, usize); 11] = [
-            ("2006", 4),
-            ("-", 0),
-            ("01", 2),
-            ("-", 0),
-            ("02", 2),
-            ("T", 0),
-            ("15", 2),
-            (":", 0),
-            ("04", 2),
-            (":", 0),
-            ("05", 2),
-        ];
-        let fault = |rest: &str, part: &str| {
-            let [text, rest] = [text, rest].map(crate::go::quote);
-            format!("parsing time {text} as \"2006-01-02T15:04:05Z07:00\": cannot parse {rest} as \"{part}\"")
-        };
-        let mut rest = text;
-        for (part, digits) in LAYOUT {
-            let number = rest.get(..digits).is_some_and(|head| head.bytes().all(|byte| byte.is_ascii_digit()));
-            let after = if digits == 0 { rest.strip_prefix(part) } else { number.then(|| &rest[digits..]) };
-            rest = after.ok_or_else(|| fault(rest, part))?;
-        }
-        text.parse().map(Self).map_err(|_| fault(rest, "Z07:00"))
+        parse::rfc3339(text, parse::Fraction::Any).map(Self)
     }
 }

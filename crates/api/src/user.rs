@@ -72,8 +72,8 @@ pub struct Access<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
     pub path: &'a str,
-    /// The value that the field selector of a list or a watch demands of `spec.nodeName`.
-    pub node: &'a str,
+    /// The field selector of a list or a watch.
+    pub field_selector: &'a str,
 }
 
 /// An authorizer's answer.

@@ -22,6 +22,9 @@ pub(crate) const IMMUTABLE: &str = "field is immutable";
 /// Many messages lost their redundant details, such as "name must be set" after `Required value`.
 pub(crate) const TERSE_MESSAGES: Change = Change::since(Release::V1_34);
 
+/// See [`Check::has_too_many_errors`].
+pub(crate) const MOST_ERRORS: usize = 50;
+
 /// A rule for text, which gives the server's complaints.
 pub(crate) type Format = fn(&str) -> Vec<String>;
 
@@ -57,6 +60,12 @@ impl<'a> Check<'a> {
     /// The value at that place with its empty lists and maps, as an error quotes it.
     pub fn as_sent(&self, at: Path, value: &Value) -> Value {
         self.context.empties.restored(at, value)
+    }
+
+    /// Whether to leave out one more of the errors that quote a whole list for each of its items, or that come for each
+    /// pair of them. Their text would grow as the square of the object, which is refused already.
+    pub fn has_too_many_errors(&self) -> bool {
+        self.errors.0.len() >= MOST_ERRORS
     }
 
     /// Whether a check finds nothing, without reporting what it finds.

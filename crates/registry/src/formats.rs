@@ -91,6 +91,15 @@ pub(crate) fn descending_path(path: &str) -> Vec<String> {
     complaints
 }
 
+/// The kubelet keeps names that start with two dots for itself.
+pub(crate) fn file_in_volume(path: &str) -> Vec<String> {
+    let mut complaints = descending_path(path);
+    if path.starts_with("..") && !path.starts_with("../") {
+        complaints.push("must not start with '..'".to_owned());
+    }
+    complaints
+}
+
 pub(crate) fn no_backsteps(path: &str) -> Vec<String> {
     unless(path.split('/').all(|part| part != ".."), || "must not contain '..'".into())
 }

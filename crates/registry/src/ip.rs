@@ -17,9 +17,26 @@ pub(crate) fn parse(text: &str) -> Option<IpAddr> {
     if let Ok(address) = text.parse::<IpAddr>() {
         return Some(address.to_canonical());
     }
+    if !text.contains(':') {
+        return parse_padded_ipv4(text).map(IpAddr::V4);
+    }
+    let groups: Vec<String> = text.split(':').map(without_padding).collect();
+    groups.join(":").parse::<IpAddr>().ok().map(|address| address.to_canonical())
+}
+
+fn parse_padded_ipv4(text: &str) -> Option<Ipv4Addr> {
     let octet = |part: &str| part.parse::<u8>().ok().filter(|_| !part.starts_with('+'));
     let octets: Vec<u8> = text.split('.').map(octet).collect::<Option<_>>()?;
-    Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets).ok()?).into())
+    Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets).ok()?))
+}
+
+/// A group of an IPv6 address, or the IPv4 address at its end, without leading zeros.
+fn without_padding(group: &str) -> String {
+    match (parse_padded_ipv4(group), group.trim_start_matches('0')) {
+        (Some(address), _) => address.to_string(),
+        (None, "") if !group.is_empty() => "0".to_owned(),
+        (None, digits) => digits.to_owned(),
+    }
 }
 
 pub(crate) fn family(address: IpAddr) -> &'static str {
@@ -71,10 +88,15 @@ fn bits(address: IpAddr) -> (u128, u32) {
 
 impl Check<'_> {
     pub fn ip(&mut self, at: Path, text: &str) -> Option<IpAddr> {
+        self.ip_with(at, text, self.on(Gate::StrictIPCIDRValidation))
+    }
+
+    /// A strict check refuses the forms that programs read in different ways.
+    pub fn ip_with(&mut self, at: Path, text: &str, is_strict: bool) -> Option<IpAddr> {
         let address = parse(text);
         match (address, text.parse::<IpAddr>()) {
             (None, _) => self.invalid(at, text, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"),
-            _ if !self.on(Gate::StrictIPCIDRValidation) => {}
+            _ if !is_strict => {}
             (_, Err(_)) => self.invalid(at, text, "must not have leading 0s"),
             (Some(read), Ok(written)) if read != written => {
                 self.invalid(at, text, "must not be an IPv4-mapped IPv6 address");
@@ -114,12 +136,26 @@ impl Check<'_> {
                 let why = self.since(ONE_CIDR_MESSAGE, why, formerly);
                 self.invalid(at, text, why);
             }
-            Some(network) if network.nth(0) != network.address && self.on(Gate::StrictIPCIDRValidation) => {
-                self.invalid(at, text, "must not have bits set beyond the prefix length");
+            Some(network) if self.on(Gate::StrictIPCIDRValidation) => {
+                if let Some(why) = ambiguity(text, network) {
+                    self.invalid(at, text, why);
+                }
             }
             Some(_) => {}
         }
         network
+    }
+}
+
+fn ambiguity(text: &str, network: Cidr) -> Option<&'static str> {
+    let (address, prefix) = text.split_once('/')?;
+    let is_padded = prefix.len() > 1 && prefix.starts_with('0');
+    match address.parse::<IpAddr>() {
+        Err(_) => Some("must not have leading 0s in IP or prefix length"),
+        Ok(_) if is_padded => Some("must not have leading 0s in IP or prefix length"),
+        Ok(written) if written != network.address => Some("must not have an IPv4-mapped IPv6 address"),
+        Ok(_) if network.nth(0) != network.address => Some("must not have bits set beyond the prefix length"),
+        Ok(_) => None,
     }
 }
 

@@ -8,6 +8,7 @@ mod check;
 mod conditions;
 mod cron;
 mod diff;
+mod embedded_json;
 mod formats;
 mod ip;
 mod kinds;

@@ -1,6 +1,6 @@
 //! What every kind does between the mutating and the validating chain.
 
-use crate::{Context, Strategy};
+use crate::{Context, Strategy, check::MOST_ERRORS};
 use kadmit_api::{
     Change, Kind, Release, Status,
     field::{Error, Errors, Problem},
@@ -43,7 +43,9 @@ pub fn validate(
 ) -> Result<Vec<String>, Status> {
     let mut errors = errors_of(strategy, object, old, context);
     let may_be_old = || context.objects.were_loaded() && context.resource.schema.is_some() && is_stored(context);
-    if let Some(old) = old.filter(|_| !errors.is_empty() && may_be_old()) {
+    // From a longer list some errors are left out, and one of those may be new.
+    let is_excusable = (1..MOST_ERRORS).contains(&errors.0.len()) && may_be_old();
+    if is_excusable && let Some(old) = old {
         let as_stored = Context { empties: kadmit_api::decode::Empties::NONE, ..*context };
         excuse(&mut errors, &errors_of(strategy, old, Some(old), &as_stored), context);
     }

@@ -41,7 +41,8 @@ pub(crate) fn validate_beside_name(meta: ObjectMeta, check: &mut Check) {
 pub(crate) fn validate_update(meta: ObjectMeta, old: ObjectMeta, context: &Context, errors: &mut Errors) {
     let check = &mut Check::new(context, errors);
     if old.deletion_timestamp().is_some() {
-        let added: BTreeSet<&str> = meta.finalizers().iter().filter(|it| !old.finalizers().contains(it)).collect();
+        let before: BTreeSet<&str> = old.finalizers().iter().collect();
+        let added: BTreeSet<&str> = meta.finalizers().iter().filter(|it| !before.contains(it)).collect();
         if !added.is_empty() {
             let why = "no new finalizers can be added if the object is being deleted, found new finalizers";
             check.forbidden(METADATA.child("finalizers"), format!("{why} []string{{{}}}", go::quote_all(added)));
@@ -148,7 +149,7 @@ fn owners(meta: ObjectMeta, check: &mut Check) {
         if (group, version, owner.kind()) == ("", "v1", "Event") {
             check.invalid(at, quoted(owner.json()), "/v1, Kind=Event is disallowed from being an owner");
         }
-        if owner.controller() == Some(true) {
+        if owner.controller() == Some(true) && !check.has_too_many_errors() {
             let this = format!("{}/{}", owner.kind(), owner.name());
             let Some(first) = &controller else {
                 controller = Some(this);

@@ -6,7 +6,7 @@ use crate::{
 };
 use kadmit_api::{
     Features, Object, Resource, Status,
-    decode::{self, Empties},
+    decode::{self, Empties, Fault, Findings},
     field::Errors,
     schema::Shape,
     view::{metadata, metadata_mut},
@@ -23,6 +23,8 @@ pub(crate) struct Rules {
     pub created_with_status: bool,
     /// The subresources that write the status.
     pub writes_status: &'static [&'static str],
+    /// Why a decoded object does not convert to the server's internal type.
+    pub unconvertible: fn(&Value) -> Option<String>,
     /// The defaults that tell a nil list or map from an empty one. They come before the others.
     pub default_nil: fn(&mut Value, &mut Empties),
     pub default: fn(&mut Value, &Features),
@@ -74,6 +76,7 @@ impl Rules {
         generation: Generation::Uncounted,
         created_with_status: false,
         writes_status: &["status"],
+        unconvertible: |_| None,
         default_nil: |_, _| {},
         default: |_, _| {},
         prepare: |_, _, _| Ok(()),
@@ -118,6 +121,15 @@ impl Rules {
 impl Strategy for Rules {
     fn habits(&self) -> Habits {
         self.habits
+    }
+
+    fn decode(&self, object: &mut Value, resource: &Resource, features: &Features) -> Findings {
+        let Some(schema) = resource.schema else { return Findings::default() };
+        let mut findings = decode::decode(object, schema, features.release());
+        if findings.faults.is_empty() {
+            findings.faults.extend((self.unconvertible)(object).map(Fault::in_annotations));
+        }
+        findings
     }
 
     fn default(&self, object: &mut Value, empties: &mut Empties, _: &Resource, features: &Features) {

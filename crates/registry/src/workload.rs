@@ -59,7 +59,24 @@ pub(crate) fn replicated(spec: &Value, check: &mut Check) {
     let template = read(spec, "template");
     selects(&selector, template, TEMPLATE, check);
     pod::spec::template(template, &[], TEMPLATE, check);
+    if read::<i64>(spec, "replicas") > 1 {
+        disks_are_read_only(template, check);
+    }
     runs_for_ever(template, "ReplicaSet", check);
+}
+
+/// Only one node can write to a disk of GCE. Scenario: `replicated-disk`.
+pub(crate) fn disks_are_read_only(template: PodTemplateSpec, check: &mut Check) {
+    if check.on(Gate::SkipReadOnlyValidationGCE) {
+        return;
+    }
+    for (index, volume) in template.spec().volumes().iter().enumerate() {
+        if volume.gce_persistent_disk().present().is_some_and(|disk| !disk.read_only()) {
+            let at = TEMPLATE.item("spec.volumes", index);
+            let why = "must be true for replicated pods > 1; GCE PD can only be mounted on multiple machines if it is read-only";
+            check.invalid(at.child("gcePersistentDisk.readOnly"), false, why);
+        }
+    }
 }
 
 pub(crate) fn runs_for_ever(template: PodTemplateSpec, kind: &str, check: &mut Check) {
@@ -124,7 +141,10 @@ pub(crate) fn drop_disabled_status(object: &mut Value, old: &Value, context: &Co
 
 /// The number in an amount, be it a percentage or not.
 pub(crate) fn number(amount: &Value) -> i64 {
-    amount.as_str().map_or(i64::of(amount), |text| text.strip_suffix('%').unwrap_or(text).parse().unwrap_or_default())
+    let Some(text) = amount.as_str() else { return i64::of(amount) };
+    let digits = text.strip_suffix('%').unwrap_or(text);
+    let is_number = formats::is_made_of(digits, |byte| byte.is_ascii_digit());
+    digits.parse().unwrap_or(if is_number { i64::MAX } else { 0 })
 }
 
 /// An update strategy of an unknown type, which upstream quotes whole, in its internal layout.

@@ -36,6 +36,8 @@ const STATUS: &[&str] = &["apiVersion", "kind", "metadata", "status", "message",
 /// The plugin whose backend is stubbed under the plugin's own name.
 const IMAGE_POLICY_WEBHOOK: &str = "ImagePolicyWebhook";
 
+const AFTER_A_NUMBER: [char; 8] = [' ', '\t', '\r', '\n', ',', ':', ']', '}'];
+
 /// The replies of each stubbed webhook.
 #[derive(Clone, Debug, Default)]
 pub struct Stubs {
@@ -56,14 +58,19 @@ pub struct Webhooks {
 
 impl Stubs {
     /// Reads a node whose shape has been checked.
-    pub(crate) fn new(Node { value, place }: Node) -> Result<Self, Problem> {
-        for (webhook, replies) in value.as_object().into_iter().flatten() {
+    pub(crate) fn new(Node { mut value, place }: Node) -> Result<Self, Problem> {
+        let has_points = !value.is_null() && place.source().text().split(AFTER_A_NUMBER).any(is_whole_with_a_point);
+        for (webhook, replies) in value.as_object_mut().into_iter().flatten() {
             if webhook.contains(['*', '?']) {
                 let problem = place.key(webhook).problem(format!("the stub {webhook:?} answers for no webhook"));
                 return Err(problem.hint("a stub has the whole name of one webhook, and is no pattern"));
             }
-            for (index, reply) in replies.as_array().into_iter().flatten().enumerate() {
-                warn_of_unknown_fields(reply, &place.key(webhook).index(index));
+            for (index, reply) in replies.as_array_mut().into_iter().flatten().enumerate() {
+                let place = place.key(webhook).index(index);
+                warn_of_unknown_fields(reply, &place);
+                if has_points && let Some(patch) = reply.get_mut("patch") {
+                    restore_points(patch, &place.key("patch"));
+                }
             }
         }
         Ok(Self { replies: Arc::new(value), place: Some(place) })
@@ -149,6 +156,31 @@ pub fn webhook_names(server: &Server) -> BTreeSet<String> {
 pub(crate) fn configured_webhooks(object: &Value) -> Vec<String> {
     let webhooks: List<&Value> = read(object, "webhooks");
     webhooks.iter().map(|webhook| read::<&str>(webhook, "name").to_owned()).collect()
+}
+
+/// Files are read as kubectl reads them, which makes `2` of `2.0`. No kubectl stands between a webhook and the server,
+/// which refuses `2.0` for a whole number. Case: `gaps/whole-number-with-a-point`.
+fn restore_points(value: &mut Value, place: &Place) {
+    match value {
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                restore_points(item, &place.index(index));
+            }
+        }
+        Value::Object(entries) => {
+            for (key, entry) in entries {
+                restore_points(entry, &place.key(key));
+            }
+        }
+        Value::Number(number) if place.text().split(AFTER_A_NUMBER).next().is_some_and(is_whole_with_a_point) => {
+            *value = number.as_f64().into();
+        }
+        _ => {}
+    }
+}
+
+fn is_whole_with_a_point(word: &str) -> bool {
+    word.contains('.') && word.parse::<f64>().is_ok_and(|number| number.fract() == 0.0)
 }
 
 /// A misspelt field would make a reply never apply, or a refusal lose its message, without a word.

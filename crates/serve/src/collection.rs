@@ -42,8 +42,9 @@ impl Collection {
         let fields = fields.map(|fields| fields.and_name(route.name));
         // A role that names objects allows a list or a watch of one of them.
         let name = fields.as_ref().ok().and_then(FieldSelector::name).filter(|_| verb != "deletecollection");
-        let node = fields.as_ref().ok().and_then(|fields| fields.demands("spec.nodeName")).unwrap_or_default();
-        api.server.permit(&call.user, &Access { name: name.unwrap_or_default(), node, ..route.access(verb) })?;
+        let field_selector = call.parameter("fieldSelector").unwrap_or_default();
+        api.server
+            .permit(&call.user, &Access { name: name.unwrap_or_default(), field_selector, ..route.access(verb) })?;
         if !served.resource.verbs.contains(&verb) {
             return Err(reply::no_such_method());
         }
@@ -103,7 +104,8 @@ impl Collection {
 
     /// Those of the namespace, before any selector.
     pub(crate) fn objects_at(&self, api: &Api, revision: u64) -> Result<BTreeMap<Key, Stored>, Status> {
-        api.history.objects_at(api.server.store(), self.served.resource.qualified, &self.namespace, revision)
+        let resource = kadmit_api::storage_key(self.served.resource.qualified);
+        api.history.objects_at(api.server.store(), resource, &self.namespace, revision)
     }
 
     /// The object in the version that was asked for, if it is selected.

@@ -87,10 +87,11 @@ impl Watch {
 
     async fn follow(&mut self, end: Instant) -> Result<(), Gone> {
         let resource = self.collection.served.resource;
-        let (mut bell, mut next_bookmark) =
-            (self.api.history.bell(resource.qualified), Instant::now() + BETWEEN_BOOKMARKS);
+        let stored_as = kadmit_api::storage_key(resource.qualified);
+        let mut bell = self.api.history.bell(stored_as);
+        let mut next_bookmark = Instant::now() + BETWEEN_BOOKMARKS;
         loop {
-            let (events, reached) = match self.api.history.since(resource.qualified, self.revision, EVENTS_AT_ONCE) {
+            let (events, reached) = match self.api.history.since(stored_as, self.revision, EVENTS_AT_ONCE) {
                 Ok(changes) => changes,
                 Err(status) => {
                     self.write("ERROR", &status.to_json());

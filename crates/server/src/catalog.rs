@@ -1,7 +1,7 @@
 //! The resources that a server serves.
 
 use crate::api_request::Address;
-use kadmit_api::{Features, Kind, Object, Resource, decode::Empties};
+use kadmit_api::{Features, Kind, Object, Resource, decode::Empties, storage_key};
 use kadmit_registry::{Strategy, custom, strategy_of};
 use serde_json::Value;
 use std::sync::{Arc, OnceLock};
@@ -112,13 +112,17 @@ impl Catalog {
         }
     }
 
-    /// The same resource or subresource in its other versions.
+    /// The same resource or subresource in its other versions, and in the other group that shares its storage.
     pub(crate) fn equivalents<'a>(&self, served: &'a Served) -> &'a [Resource] {
         served.equivalents.get_or_init(|| {
             let own = &served.resource;
-            let all = self.in_group(own.group).map(|it| it.resource);
-            all.filter(|it| it.name == own.name && it.subresource == own.subresource && it.version != own.version)
-                .collect()
+            let is_equivalent = |other: &Resource| {
+                storage_key(other.qualified) == storage_key(own.qualified)
+                    && other.subresource == own.subresource
+                    && (other.group, other.version) != (own.group, own.version)
+            };
+            let all = self.versions.iter().flat_map(|version| &version.served);
+            all.map(|it| &it.resource).filter(|other| is_equivalent(other)).copied().collect()
         })
     }
 

@@ -5,7 +5,7 @@ use crate::{
     shelf::{Item, Shelf},
 };
 use dashmap::DashMap;
-use kadmit_api::Object;
+use kadmit_api::{Object, storage_key};
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::{
     Arc,
@@ -93,7 +93,7 @@ impl Store {
     }
 
     fn read<T: Default>(&self, resource: &str, read: impl FnOnce(&Shelf) -> T) -> T {
-        self.shelves.get(resource).map(|shelf| read(&shelf)).unwrap_or_default()
+        self.shelves.get(storage_key(resource)).map(|shelf| read(&shelf)).unwrap_or_default()
     }
 
     fn collect<T>(&self, resource: &str, namespace: &str, pick: impl Fn(&Arc<str>, &Arc<str>, &Item) -> T) -> Vec<T> {
@@ -132,6 +132,7 @@ impl Commit<'_> {
     }
 
     fn write(&mut self, resource: &'static str, key: Key, item: Option<Item>) {
+        let resource = storage_key(resource);
         self.log.revision += 1;
         let after = item.as_ref().map(|item| item.stored.clone());
         let before = {

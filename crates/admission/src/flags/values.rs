@@ -16,7 +16,7 @@ impl Flags {
 
     /// The value of a whole number.
     pub fn integer(&self, name: &str) -> Result<Option<i64>, StartupError> {
-        self.read(name, |text| parse_integer("ParseInt", text))
+        self.read(name, parse_literal)
     }
 
     /// The whole seconds of a duration such as `1h30m`.
@@ -69,8 +69,28 @@ pub(super) fn csv(text: &str) -> Result<Vec<&str>, String> {
     Ok(fields)
 }
 
-fn parse_integer(function: &str, text: &str) -> Result<i64, String> {
-    text.parse().map_err(|_| format!("strconv.{function}: parsing {}: invalid syntax", quote(text)))
+/// A number as Go source writes it: `16`, `0x10`, `020`, `0o20`, `0b10000` or `1_6`. Case: `gaps/numbers-in-flags`.
+fn parse_literal(text: &str) -> Result<i64, String> {
+    let complaint = |why: &str| format!("strconv.ParseInt: parsing {}: {why}", quote(text));
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (radix, digits) = match unsigned.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
+        [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
+        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
+        [b'0', ..] => (8, unsigned),
+        _ => (10, unsigned),
+    };
+    let digits = digits.replace('_', "");
+    let has_stray_underscore = unsigned.split('_').any(str::is_empty);
+    if has_stray_underscore || digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
+        return Err(complaint("invalid syntax"));
+    }
+    let sign = if text.starts_with('-') { "-" } else { "" };
+    i64::from_str_radix(&format!("{sign}{digits}"), radix).map_err(|_| complaint("value out of range"))
+}
+
+fn parse_decimal(text: &str) -> Result<i64, String> {
+    text.parse().map_err(|_| format!("strconv.Atoi: parsing {}: invalid syntax", quote(text)))
 }
 
 fn parse_seconds(text: &str) -> Result<i64, String> {
@@ -95,7 +115,8 @@ fn parse_seconds(text: &str) -> Result<i64, String> {
 
 fn parse_ports(text: &str) -> Result<RangeInclusive<i64>, String> {
     let (first, second) = text.split_once(['-', '+']).unwrap_or((text, text));
-    let (low, second) = (parse_integer("Atoi", first)?, parse_integer("Atoi", second)?);
+    let low = parse_decimal(first)?;
+    let second = parse_decimal(second)?;
     match if text.contains('+') { low.saturating_add(second) } else { second } {
         high if high.max(low) > 65535 => Err(format!("the port range cannot be greater than 65535: {text}")),
         high if high < low => Err(format!("end port cannot be less than start port: {text}")),

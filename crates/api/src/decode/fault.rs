@@ -92,6 +92,12 @@ impl Fault {
         Self { at: Location::default(), kind, wanted, go_type, go_field }
     }
 
+    /// An annotation that stands for a field cannot be read, for that reason.
+    pub fn in_annotations(why: String) -> Self {
+        let fault = Self::new(FaultKind::Unreadable(why), Shape::String, &[], 0);
+        Self { at: Location::parse("metadata.annotations"), ..fault }
+    }
+
     /// Whether Go stops here. Otherwise it goes on, and reports this fault only if it is the first and none stops it.
     pub fn is_fatal(&self) -> bool {
         matches!(self.wanted, Shape::Quantity | Shape::IntOrString | Shape::Time | Shape::MicroTime)

@@ -44,9 +44,13 @@ pub(super) fn decode(value: &mut Value, shape: Shape) -> Result<(), FaultKind> {
             *value = other.as_str().map_or_else(|| other.to_string(), |text| text.trim().to_owned()).into();
             return decode(value, shape);
         }
-        (Shape::Time, Value::String(text)) => *value = text.parse::<Time>().map_err(unreadable)?.into(),
+        (Shape::Time, Value::String(text)) => {
+            let time = text.parse::<Time>().map_err(unreadable)?;
+            *value = if time.is_zero() { Value::Null } else { time.into() };
+        }
         (Shape::MicroTime, Value::String(text)) => {
-            *text = text.parse::<Time>().map_err(unreadable)?.with_microseconds()
+            let time = Time::parse_with_microseconds(text).map_err(unreadable)?;
+            *value = if time.is_zero() { Value::Null } else { time.with_microseconds().into() };
         }
         (Shape::Bytes, Value::String(text)) => *text = BASE64.encode(base64(text)?),
         (_, other) => return Err(FaultKind::WrongType(other.take())),

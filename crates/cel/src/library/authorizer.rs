@@ -38,8 +38,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     member("name", REFINEMENT, |it| step(it, RESOURCE, |own, name| own.name = name)),
     member("check", "PathCheck string Decision; ResourceCheck string Decision", |it| {
         step(it, DECISION, |own, verb| {
-            let Inquiry { group, resource, subresource, namespace, name, path, .. } = &*own;
-            let access = Access { verb: &verb, group, resource, subresource, namespace, name, path, node: "" };
+            let Inquiry { group, resource, subresource, namespace, name, path, field_selector, .. } = &*own;
+            let access = Access { verb: &verb, group, resource, subresource, namespace, name, path, field_selector };
             own.decision = own.authorizer.authorize(own.account.as_deref(), &access);
         })
     })
@@ -51,9 +51,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     member("error", "Decision string", |it| inquiry(it).map(|_| "".into())),
 ];
 
-/// RBAC pays no heed to selectors.
+/// Only the Node authorizer heeds a selector, and only one of fields.
 pub(super) const SELECTORS: &[Function] = &[
-    member("fieldSelector", REFINEMENT, |it| step(it, RESOURCE, |_, _| {})),
+    member("fieldSelector", REFINEMENT, |it| step(it, RESOURCE, |own, selector| own.field_selector = selector)),
     member("labelSelector", REFINEMENT, |it| step(it, RESOURCE, |_, _| {})),
 ];
 
@@ -75,6 +75,7 @@ pub struct Inquiry<'a> {
     namespace: String,
     name: String,
     path: String,
+    field_selector: String,
     decision: Decision,
 }
 
@@ -92,6 +93,7 @@ impl<'a> Inquiry<'a> {
             namespace: access.namespace.to_owned(),
             name: access.name.to_owned(),
             path: String::new(),
+            field_selector: String::new(),
             decision: Decision::default(),
         }))
     }

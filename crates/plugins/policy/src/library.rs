@@ -145,7 +145,10 @@ impl<R> Index<R> {
         if let Some(known) = self.concerned.read().get(&key) {
             return known.clone();
         }
-        let concerned = self.all.iter().filter(|it| it.policy.matcher.could_match(request.resource, request.operation));
+        let concerned = self.all.iter().filter(|bound| {
+            let mut resources = std::iter::once(request.resource).chain(request.equivalents);
+            resources.any(|resource| bound.policy.matcher.could_match(resource, request.operation))
+        });
         let concerned = LabelIndex::new(concerned.cloned().collect(), |bound| bound.deciding_matchers());
         self.concerned.write().entry(key).or_insert(Arc::new(concerned)).clone()
     }

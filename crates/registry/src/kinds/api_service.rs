@@ -2,7 +2,7 @@
 
 use crate::{
     Context,
-    check::{Check, METADATA, SPEC},
+    check::{Check, METADATA, SPEC, STATUS},
     formats,
     rules::Rules,
 };
@@ -16,6 +16,7 @@ pub(super) static RULES: Rules = Rules {
     prepare,
     validates_twice: true,
     validate,
+    validate_status,
     ..Rules::NONE
 };
 
@@ -50,6 +51,13 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
         }
     }
     backend(spec, check);
+}
+
+fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+    for (index, condition) in APIService::of(object).status().conditions().iter().enumerate() {
+        let at = STATUS.item("conditions", index);
+        check.one_of(at.child("status"), condition.status(), &["True", "False", "Unknown"]);
+    }
 }
 
 fn backend(spec: APIServiceSpec, check: &mut Check) {

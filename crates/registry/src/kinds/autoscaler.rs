@@ -140,11 +140,18 @@ fn reference(reference: CrossVersionObjectReference, at: Path, check: &mut Check
 
 fn target_version(target: CrossVersionObjectReference, at: Path, check: &mut Check) {
     let version = target.api_version();
-    if version.matches('/').count() > 1 {
-        check.invalid(at, version, format!("unexpected GroupVersion string: {version}"));
-    } else if kadmit_api::Kind::split(version).0.is_empty() && target.kind() != "ReplicationController" {
+    let has_group = !kadmit_api::Kind::split(version).0.is_empty();
+    if parses_as_version(version, at, check) && !has_group && target.kind() != "ReplicationController" {
         check.invalid(at, version, "apiVersion must specify API group");
     }
+}
+
+fn parses_as_version(version: &str, at: Path, check: &mut Check) -> bool {
+    let parses = version.matches('/').count() <= 1;
+    if !parses {
+        check.invalid(at, version, format!("unexpected GroupVersion string: {version}"));
+    }
+    parses
 }
 
 fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
@@ -179,7 +186,11 @@ fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
     let (value, average, utilization) =
         (target.value().is_some(), target.average_value().is_some(), target.average_utilization().is_some());
     if field == "object" {
-        reference(read(source, "describedObject"), at.child("describedObject"), check);
+        let described = read(source, "describedObject");
+        reference(described, at.child("describedObject"), check);
+        if check.has(TARGET_VERSION_CHECKED) {
+            parses_as_version(described.api_version(), at.child("describedObject.apiVersion"), check);
+        }
     }
     match (source.get("metric").map(|it| read::<&str>(it, "name")), read::<&str>(source, "name")) {
         (Some(""), _) => check.required(at.child("metric.name"), "must specify a metric name"),
@@ -259,5 +270,8 @@ fn scaling(rules: HPAScalingRules, at: Path, check: &mut Check) {
             seconds @ 1801.. => check.invalid(at.child("periodSeconds"), seconds, "must be less than or equal to 1800"),
             _ => {}
         }
+    }
+    if let Some(tolerance) = rules.tolerance() {
+        check.non_negative_quantity(at.child("tolerance"), tolerance);
     }
 }

@@ -61,6 +61,10 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     for mode in spec.volume_lifecycle_modes() {
         check.one_of(SPEC.child("volumeLifecycleModes"), mode, &["Persistent", "Ephemeral"]);
     }
+    if let Some(seconds @ ..10) = spec.node_allocatable_update_period_seconds() {
+        let why = "must be greater than or equal to 10 seconds";
+        check.invalid(SPEC.child("nodeAllocatableUpdatePeriodSeconds"), seconds, why);
+    }
     let Some(old) = old.map(|old| &old["spec"]) else { return };
     check.immutable(SPEC.child("attachedRequired"), &spec.json()["attachRequired"], &old["attachRequired"]);
     if !check.has(MORE_MAY_CHANGE) {

@@ -9,7 +9,7 @@ use crate::{
     workload::{self, TEMPLATE, VALIDATES_ONCE, number},
 };
 use kadmit_api::{
-    Editor, Features, Status, View, names,
+    Editor, Features, Status, View, go, names,
     selector::Selector,
     view::{metadata, metadata_mut},
     views::apps_v1::*,
@@ -20,6 +20,7 @@ const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub(super) static RULES: Rules = Rules {
     generation: Generation::Spec,
+    unconvertible: |object| go::parse_int(metadata(object).annotations().get(TEMPLATE_GENERATION)?).err(),
     default,
     prepare,
     prepare_status: |object, old, _| set_template_generation(object, template_generation(old)),
@@ -82,6 +83,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         check.invalid(at, quoted(selector.json()), "empty selector is invalid for daemonset");
     }
     pod::spec::template(spec.template(), &[], TEMPLATE, check);
+    workload::disks_are_read_only(spec.template(), check);
     workload::runs_for_ever(spec.template(), "DaemonSet", check);
     check.non_negative(SPEC.child("minReadySeconds"), spec.min_ready_seconds());
     strategy(spec.update_strategy(), check);

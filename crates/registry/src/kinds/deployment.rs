@@ -6,11 +6,15 @@ use crate::{
     rules::{Generation, Rules, copy_field},
     workload::{self, number},
 };
-use kadmit_api::{Editor, Features, View, names, views::apps_v1::*};
+use kadmit_api::{Editor, Features, View, go, names, view::metadata, views::apps_v1::*};
 use serde_json::Value;
+
+/// It stands for a field that only the beta API had.
+const ROLLBACK_TO: &str = "deprecated.deployment.rollback.to";
 
 pub(super) static RULES: Rules = Rules {
     generation: Generation::SpecAndAnnotations,
+    unconvertible,
     default,
     prepare: workload::drop_disabled,
     prepare_status: |object, old, context| {
@@ -22,6 +26,12 @@ pub(super) static RULES: Rules = Rules {
     warnings: workload::warnings,
     ..Rules::NONE
 };
+
+fn unconvertible(object: &Value) -> Option<String> {
+    let text = metadata(object).annotations().get(ROLLBACK_TO).filter(|text| !text.is_empty())?;
+    let why = go::parse_int(text).err()?;
+    Some(format!("failed to parse annotation[{ROLLBACK_TO}]={text} as int64: {why}"))
+}
 
 fn default(object: &mut Value, features: &Features) {
     let mut deployment = DeploymentMut::of(object);
@@ -45,7 +55,10 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     check.non_negative(SPEC.child("replicas"), spec.replicas());
     workload::replicated(spec.json(), check);
     strategy(spec.strategy(), check);
-    check.all_non_negative(SPEC, spec.json(), &["minReadySeconds", "revisionHistoryLimit", "progressDeadlineSeconds"]);
+    check.all_non_negative(SPEC, spec.json(), &["minReadySeconds", "revisionHistoryLimit"]);
+    let revision = metadata(object).annotations().get(ROLLBACK_TO).and_then(|text| go::parse_int(text).ok());
+    check.non_negative(SPEC.child("rollback.version"), revision);
+    check.non_negative(SPEC.child("progressDeadlineSeconds"), spec.progress_deadline_seconds());
     if let Some(deadline) = spec.progress_deadline_seconds().filter(|it| *it <= spec.min_ready_seconds()) {
         check.invalid(SPEC.child("progressDeadlineSeconds"), deadline, "must be greater than minReadySeconds");
     }
@@ -84,6 +97,7 @@ fn validate_status(object: &Value, old: &Value, check: &mut Check) {
         "readyReplicas",
         "availableReplicas",
         "unavailableReplicas",
+        "terminatingReplicas",
         "collisionCount",
     ];
     let bounds = [

@@ -150,19 +150,18 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
                 }
                 check.routable_ip(at, text);
             }
-            "IPv4" | "IPv6" => match check.ip(at, text) {
-                Some(address) if ip::family(address) == sort => check.routable_ip(at, text),
-                Some(_) => check.invalid(list_at, text, format!("must be an {sort} address")),
-                None => {}
-            },
-            "FQDN" => {
-                let name = text.strip_suffix('.').unwrap_or(text);
-                if !names::dns_subdomain(name).is_empty() {
-                    check.invalid(at, name, names::dns_subdomain(name).join(","));
-                } else if !name.contains('.') {
-                    check.invalid(at, name, "should be a domain with at least two segments separated by dots");
+            "IPv4" | "IPv6" => {
+                let is_strict = sort == "IPv6" || check.on(Gate::StrictIPCIDRValidation);
+                let before = check.0.len();
+                match check.ip_with(at, text, is_strict) {
+                    Some(address) if check.0.len() == before && ip::family(address) != sort => {
+                        check.invalid(list_at, text, format!("must be an {sort} address"));
+                    }
+                    Some(_) if check.0.len() == before => check.routable_ip(at, text),
+                    _ => {}
                 }
             }
+            "FQDN" => domain_name(text, at, check),
             _ => {}
         }
     }
@@ -180,6 +179,21 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
             }
             check.format(at.item(list, index).child("name"), name, format);
         }
+    }
+}
+
+fn domain_name(text: &str, at: Path, check: &mut Check) {
+    if !check.given(at, text) {
+        return;
+    }
+    let name = text.strip_suffix('.').unwrap_or(text);
+    let complaints = names::dns_subdomain(name);
+    if !complaints.is_empty() {
+        check.invalid(at, name, complaints.join(","));
+    } else if !name.contains('.') {
+        check.invalid(at, name, "should be a domain with at least two segments separated by dots");
+    } else if let Some(label) = name.split('.').find(|label| !names::dns_label(label).is_empty()) {
+        check.invalid(at, label, names::dns_label(label).join(","));
     }
 }
 

@@ -1,10 +1,13 @@
-//! Events, in the core group and in the stricter `events.k8s.io`.
+//! Events: one object, in the core group and in the stricter `events.k8s.io`.
+//!
+//! Upstream: `pkg/apis/core/validation/events.go`, `pkg/apis/events/v1/conversion.go`.
 
 use crate::{
     check::Check,
     rules::{CREATES_ON_UPDATE, Rules},
 };
 use kadmit_api::{
+    Resource,
     field::Path,
     names,
     view::{metadata, read},
@@ -13,7 +16,7 @@ use serde_json::Value;
 
 const ROOT: Path = Path::new("");
 
-/// What `events.k8s.io` calls a field, and what the core group and all errors do.
+/// What `events.k8s.io` calls each field that it may not change, and what errors call it.
 const RENAMED: &[(&str, &str)] = &[
     ("regarding", "involvedObject"),
     ("reason", "reason"),
@@ -30,13 +33,21 @@ const RENAMED: &[(&str, &str)] = &[
     ("reportingInstance", "reportingInstance"),
 ];
 
-pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, validate, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, validate, convert, ..Rules::NONE };
+
+fn convert(event: &mut Value, to: &Resource) {
+    let Some(fields) = event.as_object_mut() else { return };
+    for &(new_name, in_errors) in RENAMED {
+        let core_name = if in_errors == "reportingController" { "reportingComponent" } else { in_errors };
+        let (from, into) = if to.group.is_empty() { (new_name, core_name) } else { (core_name, new_name) };
+        if let Some(value) = fields.remove(from) {
+            fields.insert(into.to_owned(), value);
+        }
+    }
+}
 
 fn validate(event: &Value, old: Option<&Value>, check: &mut Check) {
     let resource = check.context.resource;
-    if !resource.group.is_empty() {
-        (check.context.note)("an Event of events.k8s.io is stored apart from those of the core group".into());
-    }
     let names = if resource.group.is_empty() {
         ["involvedObject", "reportingComponent", "message"]
     } else {
@@ -75,7 +86,8 @@ fn at_most(text: &Value, field: &str, most: usize, check: &mut Check) {
 
 fn strictly(event: &Value, old: Option<&Value>, check: &mut Check) {
     check.metadata_or_update(event, old, names::dns_subdomain);
-    if let Some(series) = event.get("series") {
+    let keeps_series = old.is_some_and(|old| old.get("series") == event.get("series"));
+    if !keeps_series && let Some(series) = event.get("series") {
         if read::<i64>(series, "count") < 2 {
             check.invalid("series.count", "", "should be at least 2");
         }

@@ -34,4 +34,16 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         check.invalid(SPEC.child("leaseDurationSeconds"), seconds, "must be greater than 0");
     }
     check.non_negative(SPEC.child("leaseTransitions"), spec.lease_transitions());
+    if let Some(strategy) = spec.strategy() {
+        // The server names the field twice.
+        let at = SPEC.child("strategy.strategy");
+        if strategy.contains('/') {
+            check.format(at, strategy, names::qualified_name);
+        } else {
+            check.one_of(at, strategy, &["OldestEmulationVersion"]);
+        }
+    }
+    if !spec.preferred_holder().unwrap_or_default().is_empty() && spec.strategy().unwrap_or_default().is_empty() {
+        check.forbidden(SPEC.child("preferredHolder"), "may only be specified if `strategy` is defined");
+    }
 }

@@ -1,14 +1,22 @@
 //! Nodes.
 
+mod annotations;
+
 use crate::{
     Context,
-    check::{Check, METADATA, SPEC, STATUS, Seen, quoted},
+    check::{Check, METADATA, NOT_POSITIVE, SPEC, STATUS, Seen, quoted},
     ip,
     pod::tolerations::EFFECTS,
     resources,
     rules::Rules,
 };
-use kadmit_api::{Editor, Features, Status, View, field::Problem, names, views::core_v1::*};
+use kadmit_api::{
+    Editor, Features, Status, View,
+    field::{Path, Problem},
+    names,
+    view::List,
+    views::core_v1::*,
+};
 use serde_json::{Value, json};
 
 pub(super) static RULES: Rules = Rules {
@@ -52,15 +60,22 @@ fn default(object: &mut Value, _: &Features) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, _: &Context) -> Result<(), Status> {
     crate::rules::drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), "configSource");
+    if old.is_none() {
+        NodeMut::of(object).status().config().clear();
+    }
     Ok(())
 }
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let node = Node::of(object);
     check.metadata(object, names::dns_subdomain);
-    taints(node.spec(), check);
+    annotations::validate(node.metadata().annotations(), check);
+    taints(node.spec().taints(), METADATA.child("taints"), check);
     for (field, amounts) in [("capacity", node.status().capacity()), ("allocatable", node.status().allocatable())] {
         amounts.iter().for_each(|(name, amount)| check.amount(STATUS.child(field).child(name), name, amount));
+    }
+    if let Some(capacity @ ..=0) = node.status().node_info().swap().capacity() {
+        check.invalid(METADATA.child("nodeSwapStatus.capacity"), capacity, NOT_POSITIVE);
     }
     let (ranges, mut families) = (node.spec().pod_cidrs(), Seen::new());
     let mut crowded = false;
@@ -85,15 +100,16 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
     if let Some(old) = old {
         check.metadata_update(object, old);
+        annotations::validate(node.metadata().annotations(), check);
         change(node, Node::of(old), check);
-        taints(node.spec(), check);
+        taints(node.spec().taints(), METADATA.child("taints"), check);
     }
 }
 
-fn taints(spec: NodeSpec, check: &mut Check) {
+fn taints(taints: List<Taint>, at: Path, check: &mut Check) {
     let mut seen = Seen::new();
-    for (index, taint) in spec.taints().iter().enumerate() {
-        let at = METADATA.item("taints", index);
+    for (index, taint) in taints.iter().enumerate() {
+        let at = at.index(index);
         check.format(at.child("key"), taint.key(), names::qualified_name);
         let complaints = names::label_value(taint.value());
         if !complaints.is_empty() {

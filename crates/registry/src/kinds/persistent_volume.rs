@@ -45,6 +45,23 @@ const SOURCES: &[&str] = &[
     "csi",
 ];
 
+/// The sources that may have the annotation of mount options.
+const TAKE_MOUNT_OPTIONS: &[&str] = &[
+    "awsElasticBlockStore",
+    "azureDisk",
+    "azureFile",
+    "cephfs",
+    "cinder",
+    "gcePersistentDisk",
+    "glusterfs",
+    "iscsi",
+    "nfs",
+    "photonPersistentDisk",
+    "quobyte",
+    "rbd",
+    "vsphereVolume",
+];
+
 pub(super) static RULES: Rules =
     Rules { habits: RETURNS_DELETED, default, prepare, prepare_status, validate, warnings, ..Rules::NONE };
 
@@ -88,6 +105,7 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     validate_whole(object, check);
+    mount_options(PersistentVolume::of(object), check);
     let Some(old) = old.map(|old| &old["spec"]) else { return };
     validate_whole(object, check);
     let spec = &object["spec"];
@@ -105,6 +123,31 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     check.immutable(Path::new("volumeMode"), &spec["volumeMode"], &old["volumeMode"]);
     if !old["nodeAffinity"].is_null() {
         affinity_change(&spec["nodeAffinity"], &old["nodeAffinity"], check);
+    }
+    attributes_class_change(View::of(spec), View::of(old), check);
+}
+
+fn mount_options(volume: PersistentVolume, check: &mut Check) {
+    const KEY: &str = "volume.beta.kubernetes.io/mount-options";
+    let takes_options = TAKE_MOUNT_OPTIONS.iter().any(|source| volume.spec().json().get(source).is_some());
+    if volume.metadata().annotations().contains_key(KEY) && !takes_options {
+        check.forbidden(
+            Path::new("metadata.annotations").child(KEY),
+            "may not specify mount options for this volume type",
+        );
+    }
+}
+
+fn attributes_class_change(spec: PersistentVolumeSpec, old: PersistentVolumeSpec, check: &mut Check) {
+    let at = SPEC.child("volumeAttributesClassName");
+    if spec.volume_attributes_class_name() == old.volume_attributes_class_name() {
+        return;
+    }
+    if !check.on(Gate::VolumeAttributesClass) {
+        check.forbidden(at, claim::ATTRIBUTES_CLASS_GATED);
+    }
+    if spec.volume_attributes_class_name().is_none() {
+        check.forbidden(at, "update from non-nil value to nil is forbidden");
     }
 }
 
@@ -175,7 +218,7 @@ fn validate_whole(object: &Value, check: &mut Check) {
         check.required(SPEC, "must specify a volume type");
     }
     let path = spec.host_path().path();
-    if policy == "Recycle" && path.starts_with('/') && path.split('/').all(|part| matches!(part, "" | ".")) {
+    if policy == "Recycle" && path.starts_with('/') && is_root(path) {
         check.forbidden(policy_at, "may not be 'recycle' for a hostPath mount of '/'");
     }
     check.optional_format(SPEC.child("storageClassName"), spec.storage_class_name(), names::dns_subdomain);
@@ -189,6 +232,18 @@ fn validate_whole(object: &Value, check: &mut Check) {
             check.required(SPEC.child("csi"), "has to be specified when using volumeAttributesClassName");
         }
     }
+}
+
+fn is_root(path: &str) -> bool {
+    let mut depth = 0_usize;
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => depth = depth.saturating_sub(1),
+            _ => depth += 1,
+        }
+    }
+    depth == 0
 }
 
 fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {

@@ -41,12 +41,14 @@ pub(super) static RULES: Rules = Rules {
     validate_status: status::validate,
     status_warnings: status::warnings,
     warnings: validation::warnings,
+    read_back,
     index,
     grace_period,
     ..Rules::NONE
 };
 
 fn default(object: &mut Value, features: &Features) {
+    defaults::drop_retired_annotations(object);
     let mut pod = PodMut::of(object);
     let mut spec = pod.spec();
     defaults::spec(&mut spec, features);
@@ -74,6 +76,13 @@ fn default(object: &mut Value, features: &Features) {
             pod.status().pod_ips().set(list);
         }
         _ => {}
+    }
+}
+
+/// What a plugin has given the containers now counts towards the pod's own resources. Case: `gaps/default-huge-pages`.
+fn read_back(object: &mut Value, features: &Features) {
+    if features.on(Gate::PodLevelResources) && Pod::of(object).spec().resources().present().is_some() {
+        default_own_resources(&mut PodMut::of(object).spec());
     }
 }
 

@@ -68,6 +68,9 @@ fn amounts(amounts: Amounts, at: Path, check: &mut Check) {
 }
 
 fn scope(name: &str, spec: ResourceQuotaSpec, at: Path, as_name: &BadValue, as_whole: &BadValue, check: &mut Check) {
+    if check.has_too_many_errors() {
+        return;
+    }
     let applies_to: Option<&[&str]> = match name {
         "Terminating" | "NotTerminating" | "NotBestEffort" | "PriorityClass" | "CrossNamespacePodAffinity" => {
             Some(&["pods", "cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory"])
@@ -80,6 +83,9 @@ fn scope(name: &str, spec: ResourceQuotaSpec, at: Path, as_name: &BadValue, as_w
     };
     let Some(applies_to) = applies_to else { return check.invalid(at, as_name.clone(), "unsupported scope") };
     for _ in spec.hard().keys().filter(|resource| resources::is_for_quota(resource) && !applies_to.contains(resource)) {
+        if check.has_too_many_errors() {
+            return;
+        }
         let at = at.to_string().replace(".scopeName", "");
         check.invalid(at, as_whole.clone(), "unsupported scope applied to resource");
     }
@@ -95,9 +101,10 @@ fn conflicts(has: impl Fn(&str) -> bool, at: Path, shown: &BadValue, check: &mut
 
 fn scope_selector(selector: ScopeSelector, spec: ResourceQuotaSpec, check: &mut Check) {
     let (at, expressions) = (SPEC.child("scopeSelector.matchExpressions"), selector.match_expressions());
+    let as_whole = quoted(selector.json());
     for expression in expressions {
         let (name, operator, values) = (expression.scope_name(), expression.operator(), expression.values());
-        scope(name, spec, at.child("scopeName"), &name.into(), &quoted(selector.json()), check);
+        scope(name, spec, at.child("scopeName"), &name.into(), &as_whole, check);
         let takes_no_values = matches!(
             name,
             "BestEffort" | "NotBestEffort" | "Terminating" | "NotTerminating" | "CrossNamespacePodAffinity"

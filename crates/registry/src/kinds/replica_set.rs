@@ -56,7 +56,14 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 fn validate_status(object: &Value, _: &Value, check: &mut Check) {
-    let fields = ["replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas", "observedGeneration"];
+    let fields = [
+        "replicas",
+        "fullyLabeledReplicas",
+        "readyReplicas",
+        "availableReplicas",
+        "observedGeneration",
+        "terminatingReplicas",
+    ];
     let bounds = [
         ("fullyLabeledReplicas", "replicas", "status.replicas"),
         ("readyReplicas", "replicas", "status.replicas"),
@@ -91,6 +98,9 @@ fn validate_controller(object: &Value, old: Option<&Value>, check: &mut Check) {
         workload::mismatch(template, TEMPLATE, check);
     }
     pod::spec::template(template, &[], TEMPLATE, check);
+    if spec.replicas() > Some(1) {
+        workload::disks_are_read_only(template, check);
+    }
     workload::runs_for_ever(template, "ReplicationController", check);
 }
 

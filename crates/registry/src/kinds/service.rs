@@ -79,7 +79,7 @@ fn default(object: &mut Value, features: &Features) {
     if is_external(spec.view(), features) {
         spec.external_traffic_policy().or("Cluster");
     }
-    if spec.view().type_() != "ExternalName" {
+    if matches!(spec.view().type_(), "ClusterIP" | "NodePort" | "LoadBalancer") {
         spec.internal_traffic_policy().or("Cluster");
     }
     if spec.view().type_() == "LoadBalancer" {

@@ -82,7 +82,8 @@ fn parameters(parameters: Map<&str>, check: &mut Check) {
 }
 
 fn topologies(class: StorageClass, check: &mut Check) {
-    let (root, mut terms) = (Path::new("allowedTopologies"), Vec::new());
+    let root = Path::new("allowedTopologies");
+    let mut earlier_terms = BTreeMap::new();
     for (index, term) in class.allowed_topologies().iter().enumerate() {
         let at = root.index(index);
         let (at, mut meaning) = (at.child("matchLabelExpressions"), BTreeMap::new());
@@ -99,9 +100,17 @@ fn topologies(class: StorageClass, check: &mut Check) {
                 check.duplicate(at.child("key"), quoted(&expression.key().into()));
             }
         }
-        let repeats = usize::from(meaning.is_empty()) + terms.iter().filter(|it| **it == meaning).count();
-        (0..repeats).for_each(|_| check.duplicate(at, ""));
-        terms.push(meaning);
+        if meaning.is_empty() {
+            check.duplicate(at, "");
+        }
+        let earlier = earlier_terms.entry(meaning).or_insert(0);
+        for _ in 0..*earlier {
+            if check.has_too_many_errors() {
+                break;
+            }
+            check.duplicate(at, "");
+        }
+        *earlier += 1;
     }
 }
 

@@ -191,6 +191,9 @@ fn service(service: ServiceReference, at: Path, check: &mut Check) {
     }
     let rest = path.get(1..).unwrap_or_default();
     for (index, segment) in rest.strip_suffix('/').unwrap_or(rest).split('/').enumerate() {
+        if check.has_too_many_errors() {
+            return;
+        }
         if segment.is_empty() {
             check.invalid(at.child("path"), path, format!("segment[{index}] may not be empty"));
             continue;

@@ -4,8 +4,10 @@ use super::{
     containers,
     profiles::{self, CONTAINER_APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP},
 };
-use crate::{check::Check, formats};
-use kadmit_api::go_json;
+use crate::{
+    check::{Check, Seen},
+    embedded_json, formats,
+};
 use kadmit_api::{Gate, field::Path, go, view::Map, views::core_v1::*};
 use serde_json::Value;
 
@@ -21,13 +23,9 @@ pub(crate) fn validate(annotations: Map<&str>, spec: PodSpec, at: Path, check: &
         check.invalid(at.key(MIRROR), value, "must set spec.nodeName if mirror pod annotation is set");
     }
     if let Some(text) = annotations.get(TOLERATIONS).filter(|text| !text.is_empty()) {
-        match serde_json::from_str::<Value>(text) {
-            Ok(list @ Value::Array(_)) => check.tolerations(at.child(TOLERATIONS), kadmit_api::View::of(&list)),
-            _ => check.invalid_each(
-                at,
-                TOLERATIONS,
-                go_json::object_fault(text.as_bytes(), "[]core.Toleration").into_iter().collect(),
-            ),
+        match embedded_json::list_of("Toleration", text, check.context.features.release()) {
+            Ok(list) => check.tolerations(at.child(TOLERATIONS), kadmit_api::View::of(&list)),
+            Err(why) => check.invalid(at, TOLERATIONS, why),
         }
     }
     let is_plain = |cost: &str| cost.parse::<i32>().is_ok() && (cost == "0" || !cost.starts_with(['+', '0']));
@@ -41,9 +39,10 @@ pub(crate) fn validate(annotations: Map<&str>, spec: PodSpec, at: Path, check: &
     {
         seccomp_profile(profile, at.child(key), check);
     }
+    let container_names: Seen<&str> = containers(spec).map(|(_, _, container)| container.name()).collect();
     for (key, profile) in annotations.iter() {
         let Some(name) = key.strip_prefix(CONTAINER_APP_ARMOR) else { continue };
-        if containers(spec).all(|(_, _, container)| container.name() != name) {
+        if !container_names.contains(name) {
             check.invalid(at.key(key), name, "container not found");
         }
         app_armor_profile(profile, at.key(key), check);

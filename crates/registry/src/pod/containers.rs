@@ -7,7 +7,13 @@ use crate::{
     check::{Check, Seen},
     formats,
 };
-use kadmit_api::{Gate, View, field::Path, go, names, view::List, views::core_v1::*};
+use kadmit_api::{
+    Gate, View,
+    field::{Path, Problem},
+    go, names,
+    view::List,
+    views::core_v1::*,
+};
 
 /// What an ephemeral container may not have, in the order of its struct.
 const NOT_FOR_EPHEMERAL: &[&str] = &[
@@ -81,7 +87,10 @@ fn init<'a>(
 ) {
     let at = list_at.index(index);
     any(container, pod, at, check);
-    if check.on(Gate::ContainerRestartRules) {
+    if container.restart_policy() == Some("Always") && !container.restart_policy_rules().is_empty() {
+        let why = "restartPolicyRules are not allowed for init containers with restart policy Always";
+        check.forbidden(at.child("restartPolicyRules"), why);
+    } else if check.on(Gate::ContainerRestartRules) {
         restart_rules(container, at, check);
     } else {
         check.one_of(at.child("restartPolicy"), container.restart_policy(), &["Always"]);
@@ -151,7 +160,7 @@ fn contents(container: Container, pod: &Surroundings, at: Path, check: &mut Chec
     );
     let resources = container.resources();
     check.requirements(at.child("resources"), resources.limits(), resources.requests(), Check::container_resource_name);
-    claims(resources.claims(), pod.spec, at.child("resources.claims"), check);
+    claims(resources.claims(), pod, at.child("resources.claims"), check);
     resize_policy(container.resize_policy(), pod.spec, at.child("resizePolicy"), check);
     security::of_container(container.security_context(), pod.spec, at.child("securityContext"), check);
 }
@@ -176,29 +185,34 @@ fn ports(ports: List<ContainerPort>, at: Path, check: &mut Check) {
     }
 }
 
-pub(super) fn claims(claims: List<ResourceClaim>, spec: PodSpec, at: Path, check: &mut Check) {
-    let mut seen = Vec::new();
+pub(super) fn claims(claims: List<ResourceClaim>, pod: &Surroundings, at: Path, check: &mut Check) {
+    let mut seen_names = Seen::new();
+    let mut seen = Seen::new();
     for (index, claim) in claims.iter().enumerate() {
-        let (at, name, request) = (at.index(index), claim.name(), claim.request());
+        let at = at.index(index);
+        let name = claim.name();
+        let request = claim.request();
         if !check.given(at, name) {
             continue;
         }
-        let overlaps = |(other, part): &(&str, &str)| *other == name && (request.is_empty() || part.is_empty());
-        if seen.iter().any(overlaps) {
+        let is_named_again = seen_names.repeats(name);
+        if is_named_again && (request.is_empty() || seen.contains((name, ""))) {
             check.duplicate(at, name);
         } else {
             check.optional_format(at.child("request"), request, names::dns_label);
-            if seen.contains(&(name, request)) {
+            if seen.contains((name, request)) {
                 check.duplicate(at, format!("{name}/{request}"));
             }
         }
-        seen.push((name, request));
-        let known = std::collections::BTreeSet::from_iter(spec.resource_claims().iter().map(PodResourceClaim::name));
-        if !known.contains(name) {
-            let list =
-                if known.is_empty() { " which is empty".to_owned() } else { format!(": {}", go::join(known, ", ")) };
-            let why = format!("must be one of the names in pod.spec.resourceClaims{list}");
-            check.add(at, kadmit_api::field::Problem::NotFound(name.into()), why);
+        seen.repeats((name, request));
+        if !pod.claims.contains(name) && !check.has_too_many_errors() {
+            let known = if pod.claims.is_empty() {
+                " which is empty".to_owned()
+            } else {
+                format!(": {}", go::join(&pod.claims, ", "))
+            };
+            let why = format!("must be one of the names in pod.spec.resourceClaims{known}");
+            check.add(at, Problem::NotFound(name.into()), why);
         }
     }
 }
@@ -223,19 +237,23 @@ fn resize_policy(policies: List<ContainerResizePolicy>, spec: PodSpec, at: Path,
 
 fn restart_rules(container: Container, at: Path, check: &mut Check) {
     let rules = container.restart_policy_rules();
-    if !rules.is_empty() {
-        (check.context.note)("a container's restartPolicyRules are checked only in part".into());
-    }
     if container.restart_policy().is_none() && !rules.is_empty() {
         check.required(at.child("restartPolicy"), "must specify restartPolicy when restart rules are used");
     }
     check.one_of(at.child("restartPolicy"), container.restart_policy(), &["Always", "Never", "OnFailure"]);
+    // The server counts these two limits in "bytes".
+    if rules.len() > 20 {
+        check.add(at.child("restartPolicyRules"), Problem::TooLong(20), "");
+    }
     for (index, rule) in rules.iter().enumerate() {
         let at = at.item("restartPolicyRules", index);
         check.one_of(at.child("action"), rule.action(), &["Restart"]);
         match rule.exit_codes().present() {
             Some(codes) => check.one_of(at.child("exitCodes.operator"), codes.operator(), &["In", "NotIn"]),
             None => check.required(at.child("exitCodes"), "must be specified"),
+        }
+        if rule.exit_codes().values().len() > 255 {
+            check.add(at.child("exitCodes.values"), Problem::TooLong(255), "");
         }
     }
 }

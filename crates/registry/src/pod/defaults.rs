@@ -8,14 +8,32 @@ use serde_json::{Value, json};
 /// Only pods get `hostPort` from `hostNetwork`, and no longer templates.
 const TEMPLATES_KEEP_PORTS: Change = Change::since(Release::V1_29);
 
+/// They held init containers before those had a field.
+const RETIRED_ANNOTATIONS: [&str; 4] = [
+    "pod.alpha.kubernetes.io/init-container-statuses",
+    "pod.alpha.kubernetes.io/init-containers",
+    "pod.beta.kubernetes.io/init-container-statuses",
+    "pod.beta.kubernetes.io/init-containers",
+];
+
 const FILE_MODE: i64 = 0o644;
 
 pub(crate) fn template(mut template: PodTemplateSpecMut, features: &Features) {
+    drop_retired_annotations(template.json());
     let mut spec = template.spec();
     self::spec(&mut spec, features);
     let gate = features.on(Gate::DefaultHostNetworkHostPortsInPodTemplates);
     if gate || !features.has(TEMPLATES_KEEP_PORTS) {
         host_ports(&mut spec);
+    }
+}
+
+/// Of a pod or a template. Case: `gaps/annotations-with-rules`.
+pub(crate) fn drop_retired_annotations(pod: &mut Value) {
+    for key in RETIRED_ANNOTATIONS {
+        if view::metadata(pod).annotations().contains_key(key) {
+            view::metadata_mut(pod).annotations().remove(key);
+        }
     }
 }
 

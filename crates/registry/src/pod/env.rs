@@ -5,6 +5,7 @@ use crate::{
     formats,
 };
 use kadmit_api::{Gate, Quantity, field::Path, go, names, views::core_v1::*};
+use std::collections::BTreeMap;
 
 const FOR_VARIABLES: &[&str] = &[
     "metadata.name",
@@ -61,6 +62,28 @@ pub(super) fn validate(container: Container, at: Path, check: &mut Check) {
     }
 }
 
+/// A `fileKeyRef` reads from an `emptyDir`. `claims` are the volumes that a StatefulSet adds.
+pub(super) fn file_volumes(spec: PodSpec, claims: &[&str], at: Path, check: &mut Check) {
+    if !check.on(Gate::EnvFiles) {
+        return;
+    }
+    let own = spec.volumes().iter().map(|volume| (volume.name(), volume.empty_dir().present().is_some()));
+    let is_empty_dir: BTreeMap<&str, bool> = own.chain(claims.iter().map(|name| (*name, false))).collect();
+    for (list, index, container) in super::containers(spec) {
+        let at = at.item(list, index);
+        for (index, variable) in container.env().iter().enumerate() {
+            let Some(reference) = variable.value_from().file_key_ref().present() else { continue };
+            let at = at.item("env", index);
+            let at = at.child("valueFrom.fileKeyRef.volumeName");
+            match is_empty_dir.get(reference.volume_name()) {
+                None => check.not_found(at, reference.volume_name()),
+                Some(false) => check.invalid(at, reference.volume_name(), "referenced volume must be of type emptyDir"),
+                Some(true) => {}
+            }
+        }
+    }
+}
+
 fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
     if let Some(reference) = source.field_ref().present() {
         field_reference(reference, FOR_VARIABLES, at.child("fieldRef"), check);
@@ -78,7 +101,6 @@ fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
         }
     }
     if let Some(reference) = source.file_key_ref().present() {
-        (check.context.note)("a fileKeyRef is checked only in part".into());
         let at = at.child("fileKeyRef");
         check.required_format(at.child("key"), reference.key(), formats::variable_name);
         check.required_format(at.child("volumeName"), reference.volume_name(), names::dns_label);

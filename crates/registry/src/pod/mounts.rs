@@ -9,6 +9,8 @@ use kadmit_api::{field::Path, views::core_v1::*};
 
 pub(super) fn validate(container: Container, pod: &Surroundings, container_at: Path, check: &mut Check) {
     let (list_at, devices) = (container_at.child("volumeMounts"), container.volume_devices());
+    let device_names: Seen<&str> = devices.iter().map(VolumeDevice::name).collect();
+    let device_paths: Seen<&str> = devices.iter().map(VolumeDevice::device_path).collect();
     let mut paths = Seen::new();
     for (index, mount) in container.volume_mounts().iter().enumerate() {
         let (at, name, path) = (list_at.index(index), mount.name(), mount.mount_path());
@@ -20,10 +22,10 @@ pub(super) fn validate(container: Container, pod: &Surroundings, container_at: P
         if paths.repeats(path) {
             check.invalid(at.child("mountPath"), path, "must be unique");
         }
-        if devices.iter().any(|device| device.name() == name) {
+        if device_names.contains(name) {
             check.invalid(at.child("name"), name, "must not already exist in volumeDevices");
         }
-        if devices.iter().any(|device| device.device_path() == path) {
+        if device_paths.contains(path) {
             check.invalid(at.child("mountPath"), path, "must not already exist as a path in volumeDevices");
         }
         // Upstream leaves the index out of most of the paths from here on.
@@ -60,7 +62,13 @@ fn propagation(mount: VolumeMount, container: Container, list_at: Path, check: &
 }
 
 fn block_devices(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
-    let (mut names, mut paths) = (Seen::new(), Seen::new());
+    if container.volume_devices().is_empty() {
+        return;
+    }
+    let mount_names: Seen<&str> = container.volume_mounts().iter().map(VolumeMount::name).collect();
+    let mount_paths: Seen<&str> = container.volume_mounts().iter().map(VolumeMount::mount_path).collect();
+    let mut names = Seen::new();
+    let mut paths = Seen::new();
     for (index, device) in container.volume_devices().iter().enumerate() {
         let (at, name, path) = (at.item("volumeDevices", index), device.name(), device.device_path());
         let (name_at, path_at) = (at.child("name"), at.child("devicePath"));
@@ -68,11 +76,9 @@ fn block_devices(container: Container, pod: &Surroundings, at: Path, check: &mut
         if !name.is_empty() && names.repeats(name) {
             check.invalid(name_at, name, "must be unique");
         }
-        let is_claim =
-            |it: Volume| it.persistent_volume_claim().present().is_some() || it.ephemeral().present().is_some();
         if !pod.volumes.contains(name) {
             check.not_found(name_at, name);
-        } else if pod.spec.volumes().iter().find(|it| it.name() == name).is_some_and(|it| !is_claim(it)) {
+        } else if pod.file_volumes.contains(name) {
             check.invalid(
                 name_at,
                 name,
@@ -85,10 +91,10 @@ fn block_devices(container: Container, pod: &Surroundings, at: Path, check: &mut
         } else if paths.repeats(path) {
             check.invalid(path_at, path, "must be unique");
         }
-        if container.volume_mounts().iter().any(|mount| mount.name() == name) {
+        if mount_names.contains(name) {
             check.invalid(name_at, name, "must not already exist in volumeMounts");
         }
-        if container.volume_mounts().iter().any(|mount| mount.mount_path() == path) {
+        if mount_paths.contains(path) {
             check.invalid(path_at, path, "must not already exist as a path in volumeMounts");
         }
     }

@@ -1,58 +1,78 @@
 //! The warnings about files of one volume that would overwrite each other.
 
+use super::warnings::MOST_WARNINGS;
 use kadmit_api::{
     go,
     view::{List, read},
 };
 use serde_json::Value;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Bound,
+};
 
-/// A file, with the projection that writes it if there is one.
-#[derive(Clone, Copy)]
+/// A file of the volume.
 struct File<'a> {
     path: &'a str,
-    projection: Option<(&'a str, &'a Value)>,
+    /// With the projection that writes it, if there is one.
+    shown: String,
 }
 
 pub(super) fn of(volume: &str, kind: &str, source: &Value, warnings: &mut Vec<String>) {
-    let mut warn = |what: &str| {
-        warnings.push(format!("volume {} ({}): {what}", go::quote(volume), describe(kind, source)));
-    };
-    let mut earlier: Vec<File> = Vec::new();
-    let mut add = |file, warn: &mut dyn FnMut(&str)| {
-        for other in earlier.iter().filter(|other| overlap(file, **other)) {
-            warn(&format!("overlapping paths: {} with {}", show(file), show(*other)));
-        }
-        earlier.push(file);
-    };
-    paths(source).for_each(|path| add(File { path, projection: None }, &mut warn));
+    let mut files: Vec<File> = paths(source).map(|path| File { path, shown: go::quote(path) }).collect();
     let mut is_hollow = false;
     for projection in read::<List<&Value>>(source, "sources") {
         let Some((kind, source)) = projection.as_object().and_then(|fields| fields.iter().next()) else {
             is_hollow = true;
             continue;
         };
-        paths(source).for_each(|path| add(File { path, projection: Some((kind, source)) }, &mut warn));
+        for path in paths(source) {
+            files.push(File { path, shown: format!("{} ({})", go::quote(path), describe(kind, source)) });
+        }
     }
-    warnings.extend(is_hollow.then(|| format!("volume {} (Projected) has no sources provided", go::quote(volume))));
+    for (file, earlier) in overlapping(&files) {
+        let about = format!("volume {} ({})", go::quote(volume), describe(kind, source));
+        warnings.push(format!("{about}: overlapping paths: {file} with {earlier}"));
+    }
+    if is_hollow {
+        warnings.push(format!("volume {} (Projected) has no sources provided", go::quote(volume)));
+    }
 }
 
 fn paths(source: &Value) -> impl Iterator<Item = &str> {
-    read::<List<&Value>>(source, "items")
-        .iter()
-        .chain([source])
-        .filter_map(|item| read::<&Value>(item, "path").as_str())
+    let items = read::<List<&Value>>(source, "items").iter().chain([source]);
+    items.filter_map(|item| read::<&Value>(item, "path").as_str()).map(|path| path.trim_end_matches('/'))
 }
 
-fn overlap(a: File, b: File) -> bool {
-    let [a, b] = [a, b].map(|file| file.path.trim_end_matches('/'));
-    let holds =
-        |outer, inner: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-    holds(a, b) || holds(b, a)
-}
-
-fn show(file: File) -> String {
-    let path = go::quote(file.path.trim_end_matches('/'));
-    file.projection.map_or(path.clone(), |(kind, source)| format!("{path} ({})", describe(kind, source)))
+/// Each file with each earlier one that is at, above or below its path, without repeats.
+fn overlapping<'a>(files: &'a [File]) -> Vec<(&'a str, &'a str)> {
+    let mut pairs = Vec::new();
+    let mut seen_pairs = BTreeSet::new();
+    let mut seen_files = BTreeSet::new();
+    let mut earlier = BTreeMap::<&str, Vec<usize>>::new();
+    for (index, file) in files.iter().enumerate() {
+        let above = file.path.match_indices('/').map(|(end, _)| &file.path[..end]);
+        let mut others: Vec<usize> =
+            above.chain([file.path]).filter_map(|it| earlier.get(it)).flatten().copied().collect();
+        let is_below = |path: &str| path.strip_prefix(file.path).is_some_and(|rest| rest.starts_with('/'));
+        let folder = format!("{}/", file.path);
+        let from_folder = earlier.range::<str, _>((Bound::Included(folder.as_str()), Bound::Unbounded));
+        others.extend(from_folder.take_while(|(path, _)| is_below(path)).flat_map(|(_, places)| places));
+        others.sort_unstable();
+        for other in others {
+            let pair = (file.shown.as_str(), files[other].shown.as_str());
+            if seen_pairs.insert(pair) {
+                pairs.push(pair);
+            }
+        }
+        if pairs.len() > MOST_WARNINGS {
+            break;
+        }
+        if seen_files.insert(&file.shown) {
+            earlier.entry(file.path).or_default().push(index);
+        }
+    }
+    pairs
 }
 
 fn describe(kind: &str, source: &Value) -> String {

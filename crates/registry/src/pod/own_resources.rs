@@ -1,9 +1,11 @@
 //! The resources of a pod as a whole, which must cover its containers'.
 
+use super::spec::Surroundings;
 use crate::{check::Check, kinds::pod::container_totals, resources::is_huge_pages};
 use kadmit_api::{field::Path, views::core_v1::*};
 
-pub(super) fn validate(spec: PodSpec, spec_at: Path, check: &mut Check) {
+pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
+    let spec = pod.spec;
     let (Some(own), at) = (spec.resources().present(), spec_at.child("resources")) else { return };
     if spec.os().name() == "windows" {
         return check.forbidden(at, "may not be set for a windows pod");
@@ -12,7 +14,7 @@ pub(super) fn validate(spec: PodSpec, spec_at: Path, check: &mut Check) {
         check.forbidden(at.child("claims"), "claims may not be set for Resources at pod-level");
     }
     check.requirements(at, own.limits(), own.requests(), name);
-    super::containers::claims(own.claims(), spec, at.child("claims"), check);
+    super::containers::claims(own.claims(), pod, at.child("claims"), check);
     for (name, total) in container_totals(spec, ResourceRequirements::requests) {
         if let Some(request) = own.requests().get(&name).filter(|request| *request < total) {
             let why = format!("must be greater than or equal to aggregate container requests of {total}");

@@ -7,6 +7,14 @@ use serde_json::Value;
 /// The refusal of a sleep names the gate that allows one of zero.
 const ZERO_SLEEP_HAS_A_GATE: Change = Change::since(Release::V1_32);
 
+const LINUX_SIGNALS: &str = "
+    SIGABRT SIGALRM SIGBUS SIGCHLD SIGCLD SIGCONT SIGFPE SIGHUP SIGILL SIGINT SIGIO SIGIOT SIGKILL SIGPIPE SIGPOLL
+    SIGPROF SIGPWR SIGQUIT SIGRTMAX SIGRTMAX-1 SIGRTMAX-10 SIGRTMAX-11 SIGRTMAX-12 SIGRTMAX-13 SIGRTMAX-14 SIGRTMAX-2
+    SIGRTMAX-3 SIGRTMAX-4 SIGRTMAX-5 SIGRTMAX-6 SIGRTMAX-7 SIGRTMAX-8 SIGRTMAX-9 SIGRTMIN SIGRTMIN+1 SIGRTMIN+10
+    SIGRTMIN+11 SIGRTMIN+12 SIGRTMIN+13 SIGRTMIN+14 SIGRTMIN+15 SIGRTMIN+2 SIGRTMIN+3 SIGRTMIN+4 SIGRTMIN+5 SIGRTMIN+6
+    SIGRTMIN+7 SIGRTMIN+8 SIGRTMIN+9 SIGSEGV SIGSTKFLT SIGSTOP SIGSYS SIGTERM SIGTRAP SIGTSTP SIGTTIN SIGTTOU SIGURG
+    SIGUSR1 SIGUSR2 SIGVTALRM SIGWINCH SIGXCPU SIGXFSZ";
+
 pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mut Check) {
     hooks(container, spec, at, check);
     for field in ["livenessProbe", "readinessProbe", "startupProbe"] {
@@ -25,11 +33,18 @@ pub(super) fn hooks(container: Container, spec: PodSpec, at: Path, check: &mut C
                 handler(hook.json(), spec, at.child(field), check);
             }
         }
-        if lifecycle.stop_signal().is_some() && spec.os().present().is_none() {
-            check.forbidden(at.child("stopSignal"), "may not be set for containers with empty `spec.os.name`");
-        } else if lifecycle.stop_signal().is_some() {
-            (check.context.note)("the name of a stopSignal is not checked".into());
+        if let Some(signal) = lifecycle.stop_signal() {
+            stop_signal(signal, spec.os(), at.child("stopSignal"), check);
         }
+    }
+}
+
+fn stop_signal(signal: &str, os: PodOS, at: Path, check: &mut Check) {
+    match os.present().map(PodOS::name) {
+        None => check.forbidden(at, "may not be set for containers with empty `spec.os.name`"),
+        Some("windows") => check.one_of(at, signal, &["SIGKILL", "SIGTERM"]),
+        Some("linux") => check.one_of(at, signal, &Vec::from_iter(LINUX_SIGNALS.split_whitespace())),
+        Some(_) => {}
     }
 }
 

@@ -8,6 +8,7 @@ use kadmit_api::{
     views::core_v1::{Pod, PodMut},
 };
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 /// AppArmor fields are no longer copied to annotations.
 const APP_ARMOR_ANNOTATIONS_RETIRED: Change = Change::since(Release::V1_34);
@@ -67,23 +68,25 @@ fn adopt(pod: &mut PodMut, prefix: &str, field: &str, inherited: &Value) -> Vec<
     let bare = containers(pod.view().spec()).filter(|(_, _, it)| it.security_context().json()[field].is_null());
     let profiles: Vec<(String, Option<Value>)> = bare
         .filter_map(|(_, _, it)| {
-            annotation_of(given, prefix, it.name()).map(|text| (it.name().to_owned(), field_for(text)))
+            let text = annotation_of(given, prefix, it.name())?;
+            let is_for_seccomp_only = text == "docker/default" && prefix == CONTAINER_APP_ARMOR;
+            Some((it.name().to_owned(), if is_for_seccomp_only { None } else { field_for(text) }))
         })
         .filter(|(_, profile)| profile.as_ref() != Some(inherited))
         .collect();
-    for (name, profile) in profiles.iter().filter_map(|(name, profile)| Some((name, profile.as_ref()?))) {
-        each_container(&mut pod.spec(), &CONTAINER_LISTS, |mut container| {
-            if container.view().name() == name {
-                container.security_context().edit().json()[field] = profile.clone();
-            }
-        });
-    }
+    let by_name: BTreeMap<&str, &Value> =
+        profiles.iter().filter_map(|(name, profile)| Some((name.as_str(), profile.as_ref()?))).collect();
+    each_container(&mut pod.spec(), &CONTAINER_LISTS, |mut container| {
+        if let Some(&profile) = by_name.get(container.view().name()) {
+            container.security_context().edit().json()[field] = profile.clone();
+        }
+    });
     profiles.into_iter().map(|(name, _)| name).collect()
 }
 
 /// The annotation with that prefix for one container.
 pub(crate) fn annotation_of<'a>(annotations: Map<'a, &'a str>, prefix: &str, container: &str) -> Option<&'a str> {
-    annotations.iter().find(|(key, _)| key.strip_prefix(prefix) == Some(container)).map(|(_, text)| text)
+    if annotations.is_empty() { None } else { annotations.get(&format!("{prefix}{container}")) }
 }
 
 pub(crate) fn annotation_for(profile: &Value) -> Option<String> {

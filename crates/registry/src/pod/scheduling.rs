@@ -9,6 +9,7 @@ use kadmit_api::{
     view::List,
     views::{core_v1::*, meta_v1::LabelSelector},
 };
+use std::collections::BTreeMap;
 
 const IN_BOTH: &str = "exists in both matchLabelKeys and labelSelector";
 const NEEDS_SELECTOR: &str = "must not be specified when labelSelector is not set";
@@ -54,8 +55,9 @@ fn term(term: PodAffinityTerm, at: Path, check: &mut Check) {
     label_keys(term.match_label_keys(), term.label_selector(), at.child("matchLabelKeys"), check);
     label_keys(term.mismatch_label_keys(), term.label_selector(), at.child("mismatchLabelKeys"), check);
     merged_keys(term.match_label_keys(), term.label_selector(), at, check);
+    let mismatched: Seen<&str> = term.mismatch_label_keys().iter().collect();
     for (index, key) in term.match_label_keys().iter().enumerate() {
-        if term.mismatch_label_keys().contains(key) {
+        if mismatched.contains(key) {
             check.invalid(at.item("matchLabelKeys", index), key, "exists in both matchLabelKeys and mismatchLabelKeys");
         }
     }
@@ -76,9 +78,12 @@ fn label_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut C
 
 /// A new pod's keys are in its selector once already, so only a second mention is the user's.
 fn merged_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut Check) {
+    let places: BTreeMap<&str, usize> = keys.iter().enumerate().map(|(index, key)| (key, index)).collect();
     let mut seen: Seen<&str> = selector.match_labels().keys().collect();
     for key in selector.match_expressions().iter().map(|expression| expression.key()) {
-        if let (true, Some(index)) = (seen.repeats(key), keys.iter().position(|it| it == key)) {
+        if seen.repeats(key)
+            && let Some(&index) = places.get(key)
+        {
             check.invalid(at.index(index), key, IN_BOTH);
         }
     }
@@ -96,6 +101,8 @@ pub(super) fn gates(spec: PodSpec, at: Path, check: &mut Check) {
 
 pub(super) fn spread(spec: PodSpec, at: Path, check: &mut Check) {
     let constraints = spec.topology_spread_constraints();
+    let pairs = constraints.iter().map(|it| (it.topology_key(), it.when_unsatisfiable()));
+    let last_places: BTreeMap<_, usize> = pairs.enumerate().map(|(index, pair)| (pair, index)).collect();
     for (index, constraint) in constraints.iter().enumerate() {
         let at = at.item("topologySpreadConstraints", index);
         let (key, action) = (constraint.topology_key(), constraint.when_unsatisfiable());
@@ -106,7 +113,7 @@ pub(super) fn spread(spec: PodSpec, at: Path, check: &mut Check) {
             check.required(at.child("topologyKey"), "can not be empty");
         }
         check.one_of(at.child("whenUnsatisfiable"), action, &["DoNotSchedule", "ScheduleAnyway"]);
-        if constraints.iter().skip(index + 1).any(|it| (it.topology_key(), it.when_unsatisfiable()) == (key, action)) {
+        if last_places[&(key, action)] > index {
             check.duplicate(at.child("{topologyKey, whenUnsatisfiable}"), format!("{{{key}, {action}}}"));
         }
         if let Some(domains) = constraint.min_domains() {
@@ -132,8 +139,9 @@ fn spread_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut 
     if check.on(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge) {
         return merged_keys(keys, selector, at, check);
     }
+    let in_expressions: Seen<&str> = selector.match_expressions().iter().map(|it| it.key()).collect();
     for (index, key) in keys.iter().enumerate() {
-        if selector.match_labels().contains_key(key) || selector.match_expressions().iter().any(|it| it.key() == key) {
+        if selector.match_labels().contains_key(key) || in_expressions.contains(key) {
             check.invalid(at.item("matchLabelKeys", index), key, IN_BOTH);
         }
     }

@@ -12,6 +12,20 @@ const UNMASKED_NEEDS_NAMESPACE: Change = Change::since(Release::V1_30);
 /// A sysctl of a namespace that the pod shares with the host is refused, and a name may have slashes.
 const HOST_SYSCTLS_REFUSED: Change = Change::since(Release::V1_29);
 
+/// Those of the IPC namespace, besides `fs.mqueue.*`.
+const IPC_SYSCTLS: &[&str] = &[
+    "kernel.msg",
+    "kernel.msgmax",
+    "kernel.msgmnb",
+    "kernel.msgmni",
+    "kernel.sem",
+    "kernel.shm",
+    "kernel.shm_rmid_forced",
+    "kernel.shmall",
+    "kernel.shmmax",
+    "kernel.shmmni",
+];
+
 const TYPES: &[&str] = &["Localhost", "RuntimeDefault", "Unconfined"];
 
 pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, check: &mut Check) {
@@ -37,6 +51,9 @@ pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, ch
             check.invalid(at, quoted(context.json()), format!("{WHY} `privileged` to true"));
         }
         for _ in context.capabilities().add().iter().filter(|name| *name == "CAP_SYS_ADMIN") {
+            if check.has_too_many_errors() {
+                break;
+            }
             check.invalid(at, quoted(context.json()), format!("{WHY} `capabilities.Add` CAP_SYS_ADMIN"));
         }
     }
@@ -107,8 +124,7 @@ fn sysctls(spec: PodSpec, at: Path, check: &mut Check) {
             check.duplicate(at, name);
         }
         let dotted = name.replace('/', ".");
-        let is_ipc = ["kernel.shm", "kernel.msg", "fs.mqueue."].iter().any(|it| dotted.starts_with(it))
-            || dotted == "kernel.sem";
+        let is_ipc = IPC_SYSCTLS.contains(&dotted.as_str()) || dotted.starts_with("fs.mqueue.");
         for (field, clash) in
             [("hostNetwork", spec.host_network() && dotted.starts_with("net.")), ("hostIPC", spec.host_ipc() && is_ipc)]
         {

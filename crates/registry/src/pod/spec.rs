@@ -1,14 +1,19 @@
 //! The validation of a pod spec, part by part in the server's order.
 
-use super::{annotations, containers, network, os, own_resources, scheduling, security, volumes};
+use super::{annotations, containers, env, network, os, own_resources, scheduling, security, volumes};
 use crate::check::{Check, Seen};
 use kadmit_api::{field::Path, names, views::core_v1::*, views::meta_v1::ObjectMeta};
+use std::collections::BTreeSet;
 
 /// What a container's rules need to know of its pod.
 pub(super) struct Surroundings<'a> {
     pub spec: PodSpec<'a>,
     /// The volumes that can be mounted, which are the valid ones.
     pub volumes: Seen<&'a str>,
+    /// The volumes that cannot be block devices, which is all but claims.
+    pub file_volumes: Seen<&'a str>,
+    /// The names of its resource claims.
+    pub claims: BTreeSet<&'a str>,
 }
 
 /// A template. `claims` are the volumes that a StatefulSet adds.
@@ -34,8 +39,12 @@ pub(crate) fn validate<'a>(
 ) {
     let volumes = volumes::validate(spec, pod.map_or("", ObjectMeta::name), claims, at.child("volumes"), check);
     resource_claims(spec, at, check);
-    containers::validate(&Surroundings { spec, volumes }, at, check);
-    own_resources::validate(spec, at, check);
+    let claim_names = spec.resource_claims().iter().map(PodResourceClaim::name).collect();
+    let is_claim = |it: Volume| it.persistent_volume_claim().present().is_some() || it.ephemeral().present().is_some();
+    let file_volumes = spec.volumes().iter().filter(|it| !is_claim(*it)).map(Volume::name).collect();
+    let surroundings = Surroundings { spec, volumes, file_volumes, claims: claim_names };
+    containers::validate(&surroundings, at, check);
+    own_resources::validate(&surroundings, at, check);
     network::host_ports(spec, pod.is_some(), at, check);
     check.required_one_of(at.child("restartPolicy"), spec.restart_policy(), &["Always", "OnFailure", "Never"]);
     let policies = ["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"];
@@ -73,6 +82,7 @@ pub(crate) fn validate<'a>(
     let no_requests = kadmit_api::View::of(&serde_json::Value::Null);
     check.requirements(at.child("overhead"), spec.overhead(), no_requests, Check::container_resource_name);
     os::validate(spec, at, check);
+    env::file_volumes(spec, claims, at, check);
 }
 
 fn resource_claims(spec: PodSpec, at: Path, check: &mut Check) {

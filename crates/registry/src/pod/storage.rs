@@ -1,6 +1,9 @@
 //! The volume sources that stand for outside storage, which a pod's volumes share with PersistentVolumes.
 
-use crate::{check::Check, formats};
+use crate::{
+    check::{Check, Format},
+    formats,
+};
 use kadmit_api::{
     Change, Features, Release,
     field::Path,
@@ -15,6 +18,9 @@ const GIT_REPO_DISABLED: Change = Change::since(Release::V1_33);
 pub(crate) const CEPH_REMOVED: Change = Change::since(Release::V1_31);
 /// More in-tree drivers had gone, and warnings say in which release.
 const DRIVERS_REMOVED: Change = Change::since(Release::V1_29);
+
+/// The Secret of a CSI volume may have any Secret's name. Case: `versions/corners-1-24`.
+const SECRET_NAMES_HAVE_DOTS: Change = Change::since(Release::V1_29);
 
 /// What holds the source.
 #[derive(Clone, Copy)]
@@ -117,7 +123,10 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
             } else if text("tenant").len() > 64 {
                 check.required(at.child("tenant"), "must be a UUID and may not exceed a length of 64 characters");
             } else {
-                for _ in text("registry").split(',').filter(|pair| !pair.contains(':')) {
+                for _ in text("registry").split(',').filter(|pair| !is_host_and_port(pair)) {
+                    if check.has_too_many_errors() {
+                        break;
+                    }
                     check.invalid(at.child("registry"), text("registry"), why);
                 }
             }
@@ -130,6 +139,11 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
         "csi" => csi(source, at, in_pod, check),
         _ => {}
     }
+}
+
+fn is_host_and_port(text: &str) -> bool {
+    let Some((host, _)) = text.rsplit_once(':') else { return false };
+    !host.contains([':', '[', ']']) || host.starts_with('[') && host.ends_with(']')
 }
 
 fn secret_reference(source: &Value, at: Path, in_pod: bool, check: &mut Check) {
@@ -154,7 +168,8 @@ fn iscsi(source: &Value, at: Path, owner: Owner, check: &mut Check) {
         let alphanumeric =
             |rest: &str, length| rest.len() == length && rest.bytes().skip(1).all(|it| it.is_ascii_alphanumeric());
         let well_formed = match name.split_at_checked(3) {
-            Some(("iqn", rest)) => is_iqn(rest),
+            // The pattern is not anchored at the start.
+            Some(("iqn", _)) => name.match_indices("iqn").any(|(start, _)| is_iqn(&name[start + 3..])),
             Some(("eui", rest)) => alphanumeric(rest, 17),
             Some(("naa", rest)) => alphanumeric(rest, 33),
             _ if matches!(owner, Owner::Volume(_)) => false,
@@ -198,9 +213,11 @@ fn is_iqn(rest: &str) -> bool {
         .bytes()
         .zip(*b".0000-00.")
         .all(|(byte, form)| if form == b'0' { byte.is_ascii_digit() } else { byte == form });
+    if !dated {
+        return false;
+    }
     let Some((authority, target)) = rest.split_once(':') else { return false };
-    dated
-        && formats::is_made_of(authority, |byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+    formats::is_made_of(authority, |byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
         && formats::is_made_of(target, |byte| !b",;*&$|".contains(&byte) && !byte.is_ascii_whitespace())
 }
 
@@ -243,17 +260,24 @@ fn azure_disk(source: &Value, at: Path, check: &mut Check) {
 
 fn csi(source: &Value, at: Path, in_pod: bool, check: &mut Check) {
     check.csi_driver_name(at.child("driver"), read(source, "driver"));
-    let secrets: &[&str] = if in_pod {
-        &["nodePublishSecretRef"]
-    } else {
-        check.all_given(at, source, &["volumeHandle"]);
-        &["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"]
-    };
-    for (field, secret) in secrets.iter().filter_map(|field| Some((field, source.get(field)?))) {
-        let at = at.child(field);
-        check.required_format(at.child("name"), read(secret, "name"), names::dns_subdomain);
-        if !in_pod {
-            check.required_format(at.child("namespace"), read(secret, "namespace"), names::dns_label);
+    if in_pod {
+        if let Some(secret) = source.get("nodePublishSecretRef") {
+            let name = read(secret, "name");
+            // The server blames a wrong name on a field that does not exist.
+            if check.given(at.child("nodePublishSecretRef.name"), name) {
+                check.format(at.child("name"), name, names::dns_subdomain);
+            }
         }
+        return;
+    }
+    check.all_given(at, source, &["volumeHandle"]);
+    let secret_name = check.since(SECRET_NAMES_HAVE_DOTS, names::dns_subdomain as Format, names::dns_label);
+    for field in
+        ["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"]
+    {
+        let Some(secret) = source.get(field) else { continue };
+        let at = at.child(field);
+        check.required_format(at.child("name"), read(secret, "name"), secret_name);
+        check.required_format(at.child("namespace"), read(secret, "namespace"), names::dns_label);
     }
 }

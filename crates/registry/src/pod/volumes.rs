@@ -1,27 +1,23 @@
 //! A pod's volumes, and the sources that only a pod can have.
 
+mod projections;
+
 use super::{
     env,
     storage::{self, Owner},
 };
 use crate::{
-    check::{Check, Seen, quoted},
+    check::{Check, Seen},
     formats,
     kinds::claim,
 };
 use kadmit_api::{
-    Change, Release, View,
     field::Path,
     go, names,
     view::{List, read},
     views::core_v1::*,
 };
 use serde_json::Value;
-
-/// A token's path must lie inside its volume.
-const TOKEN_PATH_CHECKED: Change = Change::since(Release::V1_30);
-/// The complaint about a projection of two sorts says that it is about one source.
-const PER_SOURCE: Change = Change::since(Release::V1_31);
 
 /// In the order that upstream looks for them: the first is checked, and the others are refused.
 pub(crate) const SOURCES: &[&str] = &[
@@ -141,7 +137,7 @@ fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path
             mode(source, "defaultMode", at, check);
             volume.downward_api().items().iter().for_each(|file| downward_file(file, at, check));
         }
-        "projected" => projected(volume.projected(), at, check),
+        "projected" => projections::validate(volume.projected(), at, check),
         "image" => {
             if !pod.is_empty() {
                 check.all_given(at, source, &["reference"]);
@@ -204,10 +200,7 @@ fn mode(parent: &Value, field: &str, at: Path, check: &mut Check) {
 }
 
 fn file_path(path: &str, at: Path, check: &mut Check) {
-    check.format(at.child("path"), path, formats::descending_path);
-    if path.starts_with("..") && !path.starts_with("../") {
-        check.invalid(at.child("path"), path, "must not start with '..'");
-    }
+    check.format(at.child("path"), path, formats::file_in_volume);
 }
 
 fn key_to_path(item: KeyToPath, at: Path, check: &mut Check) {
@@ -230,72 +223,6 @@ fn downward_file(file: DownwardAPIVolumeFile, at: Path, check: &mut Check) {
         (None, None) => check.required(at, "one of fieldRef and resourceFieldRef is required"),
     }
     mode(file.json(), "mode", at, check);
-}
-
-fn projected(volume: ProjectedVolumeSource, volume_at: Path, check: &mut Check) {
-    mode(volume.json(), "defaultMode", volume_at, check);
-    let mut paths = Seen::new();
-    for (index, projection) in volume.sources().iter().enumerate() {
-        let (source_at, mut count) = (volume_at.item("sources", index), 0);
-        for kind in
-            ["secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle", "podCertificate"]
-        {
-            let (Some(source), at) = (projection.json().get(kind), source_at.child(kind)) else { continue };
-            count += 1;
-            match kind {
-                "secret" | "configMap" => check.all_given(at, source, &["name"]),
-                "serviceAccountToken" => token(ServiceAccountTokenProjection::of(source), at, volume_at, check),
-                "clusterTrustBundle" => trust_bundle(ClusterTrustBundleProjection::of(source), at, check),
-                "podCertificate" => {
-                    (check.context.note)("the validation of a podCertificate projection is not modelled".into())
-                }
-                _ => {}
-            }
-            for (index, item) in read::<List<KeyToPath>>(source, "items").iter().enumerate() {
-                match kind {
-                    "downwardAPI" => downward_file(View::of(item.json()), at, check),
-                    _ => key_to_path(item, at.item("items", index), check),
-                }
-                if !item.path().is_empty() && paths.repeats(item.path()) {
-                    let culprit = if kind == "downwardAPI" { item.path() } else { read(source, "name") };
-                    check.invalid(volume_at, culprit, "conflicting duplicate paths");
-                }
-            }
-            if kind == "clusterTrustBundle" && paths.repeats(read(source, "path")) {
-                check.invalid(volume_at, quoted(&source["path"]), "conflicting duplicate paths");
-            }
-        }
-        if count > 1 {
-            let per = check.since(PER_SOURCE, " per source", "");
-            check.forbidden(source_at, format!("may not specify more than 1 volume type{per}"));
-        }
-    }
-}
-
-fn token(token: ServiceAccountTokenProjection, at: Path, volume_at: Path, check: &mut Check) {
-    check.token_lifetime(at.child("expirationSeconds"), token.expiration_seconds().unwrap_or_default());
-    if check.given(volume_at.child("path"), token.path()) && check.has(TOKEN_PATH_CHECKED) {
-        file_path(token.path(), volume_at, check);
-    }
-}
-
-fn trust_bundle(bundle: ClusterTrustBundleProjection, at: Path, check: &mut Check) {
-    match (bundle.name(), bundle.signer_name()) {
-        (Some(_), Some(_)) => check.invalid(at, quoted(bundle.json()), "only one of name and signerName may be used"),
-        (Some(""), None) => check.required(at.child("name"), "must be a valid object name"),
-        (Some(_), None) if bundle.label_selector().present().is_some() => {
-            let selector = quoted(bundle.label_selector().json());
-            check.invalid(at.child("labelSelector"), selector, "labelSelector must be unset if name is specified");
-        }
-        (Some(_), None) => {}
-        (None, Some(signer)) => {
-            check.signer_name(at.child("signerName"), signer);
-            check.selector(at.child("labelSelector"), bundle.label_selector());
-        }
-        (None, None) => check.required(at, "either name or signerName must be specified"),
-    }
-    check.given(at.child("path"), bundle.path());
-    file_path(bundle.path(), at, check);
 }
 
 impl Check<'_> {

@@ -36,6 +36,9 @@ const RETIRED_ANNOTATIONS: &[(&str, &str)] = &[
     ("security.alpha.kubernetes.io/sysctls", r#"non-functional in v1.11+; use the "sysctls" field instead"#),
     ("security.alpha.kubernetes.io/unsafe-sysctls", r#"non-functional in v1.11+; use the "sysctls" field instead"#),
 ];
+/// Some warnings come for each pair of ports or files, which can be millions. A response has room for 4,096
+/// characters of warnings, so none past this many is ever sent. Case: `gaps/many-warnings`.
+pub(super) const MOST_WARNINGS: usize = 200;
 const NULL_SELECTOR: &str = "a null labelSelector results in matching no pod";
 
 /// `root` is the template's path, and empty for a pod, which has a template's two fields.
@@ -215,9 +218,14 @@ fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String
     let all = containers(spec).flat_map(|(list, container, it)| {
         it.ports().iter().enumerate().map(move |(index, port)| ((list, container, index), port))
     });
-    let (mut by_number, mut by_name) = (BTreeMap::<_, Vec<(_, ContainerPort)>>::new(), BTreeMap::new());
+    let mut by_number = BTreeMap::<_, Vec<(_, i64, &str)>>::new();
+    let mut by_name = BTreeMap::new();
     let path = |(list, container, index): (&str, usize, usize)| format!("{at}.{list}[{container}].ports[{index}]");
+    let limit = warnings.len() + MOST_WARNINGS;
     for (place, port) in all {
+        if warnings.len() > limit {
+            return;
+        }
         if !port.host_ip().is_empty() && port.host_port() == 0 {
             let (name, inside, protocol) = (port.name(), port.container_port(), port.protocol());
             let dump = format!(
@@ -226,19 +234,21 @@ fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String
             );
             warnings.push(format!("{}: hostIP set without hostPort: {dump}", path(place)));
         }
+        let host_port = port.host_port();
+        let host_ip = port.host_ip();
         let earlier = by_number.entry((port.container_port(), port.protocol())).or_default();
-        for &(other_place, other) in earlier.iter() {
-            let what = match (port.host_port(), other.host_port()) {
-                (own, others) if own == others && port.host_ip() == other.host_ip() => "duplicate port definition",
+        for &(other_place, other_port, other_ip) in earlier.iter() {
+            let what = match (host_port, other_port) {
+                (own, others) if own == others && host_ip == other_ip => "duplicate port definition",
                 (0, _) | (_, 0) => "overlapping port definition",
-                (own, others) if own == others && port.host_ip().is_empty() != other.host_ip().is_empty() => {
+                (own, others) if own == others && host_ip.is_empty() != other_ip.is_empty() => {
                     "dangerously ambiguous port definition"
                 }
                 _ => continue,
             };
             warnings.push(format!("{}: {what} with {}", path(place), path(other_place)));
         }
-        earlier.push((place, port));
+        earlier.push((place, host_port, host_ip));
         let first = *by_name.entry(port.name()).or_insert(place);
         if first != place && !port.name().is_empty() && features.has(PORT_NAME_WARNINGS) {
             let (here, first, name) = (path(place), path(first), go::quote(port.name()));

@@ -1,7 +1,7 @@
 //! Field selectors: `status.phase!=Running,spec.nodeName=a`.
 
 use crate::json_path;
-use kadmit_api::go;
+use kadmit_api::{field_selector, go};
 use kadmit_server::Served;
 use serde_json::Value;
 
@@ -69,22 +69,9 @@ struct Term {
 impl FieldSelector {
     /// Reads a selector, or gives the server's complaint.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut is_escaped = false;
-        let terms = text.split(|character| {
-            let splits = character == ',' && !is_escaped;
-            is_escaped = character == '\\' && !is_escaped;
-            splits
-        });
-        let read = |term: &str| {
-            let unreadable = || format!("invalid selector: '{text}'; can't understand '{term}'");
-            let (left, right) = term.split_once('=').ok_or_else(unreadable)?;
-            let (path, value, is_equal) = match left.strip_suffix('!') {
-                Some(path) => (path, right, false),
-                None => (left, right.strip_prefix('=').unwrap_or(right), true),
-            };
-            Ok(Term { path: path.to_owned(), value: unescape(value)?, is_equal, when_absent: "" })
-        };
-        terms.filter(|term| !term.is_empty()).map(read).collect::<Result<_, _>>().map(Self)
+        let terms = field_selector::parse(text)?.into_iter();
+        let terms = terms.map(|it| Term { path: it.path, value: it.value, is_equal: it.is_equal, when_absent: "" });
+        Ok(Self(terms.collect()))
     }
 
     /// Whether the object meets it.
@@ -125,35 +112,10 @@ impl FieldSelector {
 
     /// The one name that it selects.
     pub(crate) fn name(&self) -> Option<&str> {
-        self.demands(NAME)
-    }
-
-    /// The one value that a field may have.
-    pub(crate) fn demands(&self, path: &str) -> Option<&str> {
-        self.0.iter().find(|term| term.is_equal && term.path == path).map(|term| term.value.as_str())
+        self.0.iter().find(|term| term.is_equal && term.path == NAME).map(|term| term.value.as_str())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
-}
-
-fn unescape(value: &str) -> Result<String, String> {
-    let (mut plain, mut characters) = (String::new(), value.chars());
-    while let Some(character) = characters.next() {
-        plain.push(match character {
-            '\\' => match characters.next() {
-                Some(escaped @ ('\\' | ',' | '=')) => escaped,
-                other => {
-                    return Err(format!(
-                        "invalid field selector: invalid escape sequence: \\{}",
-                        String::from_iter(other)
-                    ));
-                }
-            },
-            '=' => return Err("invalid field selector: unescaped character in value: 61".to_owned()),
-            other => other,
-        });
-    }
-    Ok(plain)
 }

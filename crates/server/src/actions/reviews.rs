@@ -65,7 +65,7 @@ fn review_access(server: &Server, request: &Request) -> Value {
         namespace: of.namespace(),
         name: of.name(),
         path: url.path(),
-        node: selected_node(of.field_selector()),
+        field_selector: &selector_text(of.field_selector()),
     };
     let decision = server.authorize(if is_about_sender(request) { request.user } else { &named }, &access);
     match decision.reason.as_str() {
@@ -74,12 +74,15 @@ fn review_access(server: &Server, request: &Request) -> Value {
     }
 }
 
-fn selected_node(selector: FieldSelectorAttributes<'_>) -> &str {
-    let terms = selector.raw_selector().split(',').filter_map(|term| term.strip_prefix("spec.nodeName="));
-    let mut requirements = selector.requirements().iter();
-    let required = requirements.find(|it| (it.key(), it.operator(), it.values().len()) == ("spec.nodeName", "In", 1));
-    let mut nodes = terms.map(|value| value.trim_start_matches('=')).chain(required.and_then(|it| it.values().get(0)));
-    nodes.next().unwrap_or_default()
+/// Of a list of requirements, only those that demand one value matter to an authorizer.
+fn selector_text(selector: FieldSelectorAttributes<'_>) -> String {
+    let mut terms = vec![selector.raw_selector().to_owned()];
+    for requirement in selector.requirements() {
+        if let ("In", [Value::String(value)]) = (requirement.operator(), requirement.values().items()) {
+            terms.push(format!("{}={}", requirement.key(), kadmit_api::field_selector::escape(value)));
+        }
+    }
+    terms.join(",")
 }
 
 fn is_about_sender(request: &Request) -> bool {

@@ -5,6 +5,7 @@ use crate::Server;
 use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{
     Access, Change, Decision, Gate, Object, Release, User, View,
+    field_selector::selects_node,
     go::quote,
     pod,
     view::{Stored, read},
@@ -54,7 +55,7 @@ pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision 
         ("storage.k8s.io", "csinodes") => if_own(node, access, "CSINode"),
         ("resource.k8s.io", "resourceslices") if verb == "create" => allowed(),
         ("resource.k8s.io", "resourceslices") if matches!(verb, "list" | "watch" | "deletecollection") => {
-            match access.node == node || !features.on(Gate::AuthorizeNodeWithSelectors) {
+            match selects_node(access.field_selector, node) || !features.on(Gate::AuthorizeNodeWithSelectors) {
                 true => allowed(),
                 false => refused("can only list/watch/deletecollection resourceslices with nodeName field selector"),
             }
@@ -65,7 +66,7 @@ pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision 
             "" => refused(format!("node '{node}' cannot read all nodes, only its own Node object")),
             _ => refused(format!("node '{node}' cannot read '{name}', only its own Node object")),
         },
-        ("", "pods") if by_selectors && verb != "get" && access.node == node => allowed(),
+        ("", "pods") if by_selectors && verb != "get" && selects_node(access.field_selector, node) => allowed(),
         ("", "pods") if by_selectors && name.is_empty() => {
             refused("can only list/watch pods with spec.nodeName field selector")
         }

@@ -1,5 +1,7 @@
 //! A pod's status: what is dropped from it, and its rules.
 
+mod devices;
+
 use super::{RESIZE_BETA, update};
 use crate::{
     Context,
@@ -15,6 +17,7 @@ use kadmit_api::{
     views::core_v1::*,
 };
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 /// The quality of service cannot be changed, or cleared.
 const QOS_IS_FIXED: Change = Change::since(Release::V1_32);
@@ -76,6 +79,14 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
     let parent = check.since(RESIZE_BETA, STATUS, METADATA);
     for (index, condition) in status.conditions().iter().enumerate() {
         check.format(parent.item("conditions", index).child("Type"), condition.type_(), names::qualified_name);
+        if condition.observed_generation() < 0 {
+            let at = parent.item("conditions", index);
+            check.invalid(
+                at.child("observedGeneration"),
+                condition.observed_generation(),
+                "must be a non-negative integer",
+            );
+        }
     }
     if status.nominated_node_name() != old.status().nominated_node_name() {
         check.optional_format(STATUS.child("nominatedNodeName"), status.nominated_node_name(), names::dns_subdomain);
@@ -91,20 +102,8 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
         check.immutable(STATUS.child("qosClass"), &status.json()["qosClass"], &old.status().json()["qosClass"]);
     }
     stay_terminated(pod, old, check);
-    let mut seen = Seen::new();
-    for (index, claim) in status.resource_claim_statuses().iter().enumerate() {
-        let at = STATUS.item("resourceClaimStatuses", index);
-        if pod.spec().resource_claims().iter().all(|it| it.name() != claim.name()) {
-            check.invalid(at.child("name"), claim.name(), "must match the name of an entry in `spec.resourceClaims`");
-        }
-        if seen.repeats(claim.name()) {
-            check.duplicate(at.child("name"), claim.name());
-        }
-        claim
-            .resource_claim_name()
-            .into_iter()
-            .for_each(|name| check.format(at.child("name"), name, names::dns_subdomain));
-    }
+    devices::claims(pod, check);
+    devices::extended_resource_claim(pod, check);
     addresses(status.pod_ips().iter().map(PodIP::ip).collect(), status.pod_ips().json(), STATUS.child("podIPs"), check);
     if status.host_ips().get(0).is_some_and(|first| first.ip() != status.host_ip()) {
         let first = status.host_ips().get(0).map(HostIP::ip);
@@ -118,39 +117,40 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
     );
     for list in CONTAINER_STATUSES {
         for (index, it) in read::<List<ContainerStatus>>(status.json(), list).iter().enumerate() {
-            container(it, STATUS.item(list, index), check);
+            user(it.user(), pod.spec(), STATUS.item(list, index), check);
         }
     }
+    devices::health(pod, check);
 }
 
-fn container(status: ContainerStatus, at: Path, check: &mut Check) {
-    let (user, at) = (status.user().linux(), at.child(check.since(RESIZE_BETA, "user.linux", "linux")));
+fn user(user: ContainerUser, spec: PodSpec, container_at: Path, check: &mut Check) {
+    let Some(user) = user.linux().present() else { return };
+    let at = container_at.child(check.since(RESIZE_BETA, "user.linux", "linux"));
+    if spec.os().name() == "windows" {
+        return check.forbidden(at, "cannot be set for a windows pod");
+    }
     check.between(at.child("uid"), user.uid(), 0, i32::MAX.into());
     check.between(at.child("gid"), user.gid(), 0, i32::MAX.into());
     for (index, group) in user.supplemental_groups().iter().enumerate() {
         check.between(at.item("supplementalGroups", index), group, 0, i32::MAX.into());
     }
-    if !status.allocated_resources_status().is_empty() {
-        (check.context.note)("a container's allocatedResourcesStatus is not checked".into());
-    }
 }
 
 /// A container that will not be restarted cannot come back to life.
 fn stay_terminated(pod: Pod, old: Pod, check: &mut Check) {
-    let spec = old.spec();
+    let containers = by_name(old.spec());
     for field in CONTAINER_STATUSES {
         let [statuses, before] = [pod, old].map(|it| read::<List<ContainerStatus>>(it.status().json(), field));
-        let policy = if field == "ephemeralContainerStatuses" { "Never" } else { spec.restart_policy() };
+        let alive: Seen<&str> = statuses
+            .iter()
+            .filter(|it| it.state().terminated().present().is_none())
+            .map(ContainerStatus::name)
+            .collect();
+        let pod_policy = if field == "ephemeralContainerStatuses" { "Never" } else { old.spec().restart_policy() };
         for (index, was) in before.iter().enumerate() {
             let Some(end) = was.state().terminated().present() else { continue };
-            let is_sidecar = spec
-                .init_containers()
-                .iter()
-                .any(|it| it.name() == was.name() && it.restart_policy() == Some("Always"));
-            let restarts = is_sidecar || policy == "Always" || policy == "OnFailure" && end.exit_code() != 0;
-            if !restarts
-                && statuses.iter().any(|now| now.name() == was.name() && now.state().terminated().present().is_none())
-            {
+            let container = containers.get(was.name()).copied().unwrap_or(Container::of(&Value::Null));
+            if alive.contains(was.name()) && !restarts(container, pod_policy, end.exit_code()) {
                 check.forbidden(
                     STATUS.item(field, index).child("state"),
                     "may not be transitioned to non-terminated state",
@@ -158,6 +158,24 @@ fn stay_terminated(pod: Pod, old: Pod, check: &mut Check) {
             }
         }
     }
+}
+
+fn restarts(container: Container, pod_policy: &str, exit_code: i64) -> bool {
+    for rule in container.restart_policy_rules() {
+        let is_listed = rule.exit_codes().values().iter().any(|code| code == exit_code);
+        if is_listed == (rule.exit_codes().operator() == "In") {
+            return true;
+        }
+    }
+    match container.restart_policy().unwrap_or(pod_policy) {
+        "Always" => true,
+        "OnFailure" => exit_code != 0,
+        _ => false,
+    }
+}
+
+fn by_name(spec: PodSpec<'_>) -> BTreeMap<&str, Container<'_>> {
+    crate::pod::containers(spec).map(|(_, _, container)| (container.name(), container)).collect()
 }
 
 fn addresses(addresses: Vec<&str>, list: &Value, at: Path, check: &mut Check) {

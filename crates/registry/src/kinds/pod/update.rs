@@ -2,7 +2,7 @@
 
 use super::RESIZE_BETA;
 use crate::{
-    check::{Check, METADATA, SPEC, quoted, same, same_except},
+    check::{Check, METADATA, SPEC, Seen, quoted, same, same_except},
     diff,
     pod::{self, CONTAINER_LISTS, annotations::MIRROR, gates::REQUIRED, profiles::CONTAINER_APP_ARMOR},
     rules::copy_field,
@@ -34,10 +34,8 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
     if !deadline(spec.active_deadline_seconds(), old_spec.active_deadline_seconds(), check) {
         return;
     }
-    let kept = |old: Toleration| {
-        spec.tolerations().iter().any(|new| same_except(new.json(), old.json(), &["tolerationSeconds"]))
-    };
-    if !old_spec.tolerations().iter().all(kept) {
+    let tolerations: Seen<_> = spec.tolerations().iter().map(fixed_part).collect();
+    if !old_spec.tolerations().iter().all(|old| tolerations.contains(fixed_part(old))) {
         check.forbidden(
             SPEC.child("tolerations"),
             "existing toleration can not be modified except its tolerationSeconds",
@@ -45,8 +43,9 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
     } else {
         check.tolerations(SPEC.child("tolerations"), spec.tolerations());
     }
+    let old_gates: Seen<&str> = old_spec.scheduling_gates().iter().map(PodSchedulingGate::name).collect();
     for (index, gate) in spec.scheduling_gates().iter().enumerate() {
-        if !old_spec.scheduling_gates().items().contains(gate.json()) {
+        if !old_gates.contains(gate.name()) {
             let why = format!("only deletion is allowed, but found new scheduling gate '{}'", gate.name());
             check.forbidden(SPEC.item("schedulingGates", index).child("name"), why);
         }
@@ -65,6 +64,11 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
     }
 }
 
+/// All but `tolerationSeconds`.
+fn fixed_part(toleration: Toleration<'_>) -> [&str; 4] {
+    [toleration.key(), toleration.operator(), toleration.value(), toleration.effect()]
+}
+
 /// Undoes the changes that are allowed, and refuses what remains.
 fn the_rest(spec: PodSpec, old: PodSpec, check: &mut Check) {
     let mut undone = spec.json().clone();
@@ -79,7 +83,7 @@ fn the_rest(spec: PodSpec, old: PodSpec, check: &mut Check) {
     if !old.scheduling_gates().is_empty() {
         narrowed(spec, old, check);
         copy_field(&mut undone, old.json(), "nodeSelector");
-        if same_except(spec.affinity().json(), old.affinity().json(), &["nodeAffinity"]) {
+        if only_node_affinity_differs(spec.affinity(), old.affinity()) {
             copy_field(&mut undone, old.json(), "affinity");
         }
     }
@@ -87,6 +91,12 @@ fn the_rest(spec: PodSpec, old: PodSpec, check: &mut Check) {
         let difference = diff::lines(old.json(), &undone);
         check.forbidden(SPEC, format!("pod updates may not change fields other than {MUTABLE}\n{difference}"));
     }
+}
+
+/// An affinity that is there but empty is not the same as none, unless an affinity to nodes comes or goes with it.
+fn only_node_affinity_differs(new: Affinity, old: Affinity) -> bool {
+    let has_nodes = new.node_affinity().present().is_some() || old.node_affinity().present().is_some();
+    has_nodes && same_except(new.json(), old.json(), &["nodeAffinity"])
 }
 
 fn undo_in_containers(spec: &mut Value, old: &Value, fields: &[&str]) {

@@ -29,7 +29,7 @@ pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, cont
     }
     let check = &mut Check::new(context, errors);
     families(spec, old, &ranges, check);
-    if !check.is_empty() || is_headless(spec.view()) {
+    if !check.is_empty() || is_headless(spec.view()) || old.is_some_and(is_headless) {
         return;
     }
     let mut addresses: Vec<String> = spec.view().cluster_ips().iter().map(String::from).collect();
@@ -74,6 +74,9 @@ fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr]
     if !check.is_empty() {
         return;
     }
+    if let Some(old) = old {
+        releases_openly(spec.view(), old, check);
+    }
     let view = spec.view();
     let (policy, policy_at) = (view.ip_family_policy().unwrap_or_default(), SPEC.child("ipFamilyPolicy"));
     for (count, what) in [(view.cluster_ips().len(), "cluster IPs"), (view.ip_families().len(), "IP families")] {
@@ -108,17 +111,34 @@ fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr]
     spec.ip_families().set(families);
 }
 
+/// An update that gives up the second address or family must say `SingleStack`.
+fn releases_openly(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
+    let policy = spec.ip_family_policy().unwrap_or_default();
+    let lists =
+        [("cluster IP", spec.cluster_ips(), old.cluster_ips()), ("IP family", spec.ip_families(), old.ip_families())];
+    for (what, now, before) in lists {
+        if policy != "SingleStack" && now.len() == 1 && before.len() > 1 {
+            let why = format!("must be 'SingleStack' to release the secondary {what}");
+            check.invalid(SPEC.child("ipFamilyPolicy"), policy, why);
+        }
+    }
+}
+
+/// A dry run asks an allocator of its own, in which nothing is taken. Case: `gaps/service-rules`.
 fn claim(address: IpAddr, range: Cidr, spec: ServiceSpec, check: &mut Check) {
-    let is_known = !check.context.settings.service_cluster_ip_ranges.is_empty();
-    let why = if is_taken(address, check.context) {
+    let context = check.context;
+    let is_known = !context.settings.service_cluster_ip_ranges.is_empty();
+    let is_broadcast = address.is_ipv4() && address == range.nth(range.span());
+    let is_usable = range.contains(address) && address != range.nth(0) && !is_broadcast;
+    let first_range = context.settings.service_cluster_ip_ranges.first().and_then(|text| Cidr::parse(text));
+    let is_the_servers = first_range.is_some_and(|first| address == first.nth(1));
+    let why = if !context.dry_run && (is_the_servers || is_taken(address, context)) {
         "provided IP is already allocated".to_owned()
     } else if !is_known {
-        return (check.context.note)(
-            "a Service's own clusterIP is checked only with --service-cluster-ip-range".into(),
-        );
-    } else if range.contains(address) {
+        return (context.note)("a Service's own clusterIP is checked only with --service-cluster-ip-range".into());
+    } else if is_usable {
         return;
-    } else if check.on(kadmit_api::Gate::MultiCIDRServiceAllocator) {
+    } else if check.on(kadmit_api::Gate::MultiCIDRServiceAllocator) && !context.dry_run {
         "the provided network does not match the current range".to_owned()
     } else {
         format!("the provided IP ({address}) is not in the valid range. The range of valid IPs is {range}")

@@ -3,6 +3,7 @@
 use super::{has_health_check, has_node_ports};
 use crate::{Context, check::SPEC};
 use kadmit_api::{Change, Release, Status, field::Errors, view::Stored, views::core_v1::*};
+use std::collections::BTreeSet;
 
 /// A load balancer that allocates no node ports loses those that an update leaves out.
 const KEEPS_ONLY_AUTOMATIC: Change = Change::since(Release::V1_30);
@@ -29,7 +30,7 @@ pub(super) fn allocate(
     }
     let mut pool = Pool { context, own: old.into_iter().flat_map(held).collect(), asked: held(spec.view()).collect() };
     let automatic = is_automatic(spec.view());
-    let mut exposed = std::collections::BTreeSet::new();
+    let mut exposed = BTreeSet::new();
     // Two protocols of one port share a node port.
     let mut shared: Vec<(i64, i64)> = Vec::new();
     let asked: Vec<(i64, i64)> =
@@ -57,7 +58,9 @@ pub(super) fn allocate(
         _ if !has_health_check(spec.view()) || old.is_some_and(has_health_check) => {}
         0 => spec.health_check_node_port().set(pool.free()?),
         wanted => {
-            if let Some(why) = pool.refusal(wanted) {
+            let is_own_node_port = shared.iter().any(|(_, node_port)| *node_port == wanted);
+            let refusal = if is_own_node_port { Some(TAKEN.to_owned()) } else { pool.refusal(wanted) };
+            if let Some(why) = refusal {
                 return Err(Status::internal(format_args!(
                     "failed to allocate requested HealthCheck NodePort {wanted}: {why}"
                 )));
@@ -89,17 +92,18 @@ const TAKEN: &str = "provided port is already allocated";
 struct Pool<'a> {
     context: &'a Context<'a>,
     /// What the stored Service holds.
-    own: Vec<i64>,
+    own: BTreeSet<i64>,
     /// What this request names or was given.
-    asked: Vec<i64>,
+    asked: BTreeSet<i64>,
 }
 
 impl Pool<'_> {
+    /// A dry run does not look at the range. Case: `gaps/service-rules`.
     fn refusal(&self, port: i64) -> Option<String> {
         let range = &self.context.settings.service_node_ports;
         if self.own.contains(&port) {
             None
-        } else if !range.contains(&port) {
+        } else if !range.contains(&port) && !self.context.dry_run {
             Some(format!(
                 "provided port is not in the valid range. The range of valid ports is {}-{}",
                 range.start(),

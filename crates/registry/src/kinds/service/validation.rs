@@ -9,13 +9,15 @@ use kadmit_api::{
     Change, Gate, Release, View,
     field::{BadValue, Path},
     names,
-    view::metadata,
+    view::{Map, metadata},
     views::core_v1::*,
 };
 use serde_json::Value;
 
 /// An error names the wrong source range, and not the whole list.
 const NAMES_THE_RANGE: Change = Change::since(Release::V1_30);
+/// The annotation for topology has a new name. Case: `versions/corners-1-24`.
+const HAS_TOPOLOGY_MODE: Change = Change::since(Release::V1_29);
 const RANGES_ANNOTATION: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const ONLY_FOR_LOAD_BALANCERS: &str = "may only be used when `type` is 'LoadBalancer'";
 
@@ -29,6 +31,7 @@ pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         object,
         if check.on(Gate::RelaxedServiceNameValidation) { names::dns_label } else { names::dns_1035_label },
     );
+    topology_annotations(metadata(object).annotations(), check);
     by_type(spec, check);
     ports(spec, check);
     check.labels(SPEC.child("selector"), spec.selector());
@@ -50,6 +53,18 @@ pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     source_ranges(object, check);
     load_balancer(spec, check);
     traffic(spec, check);
+}
+
+fn topology_annotations(annotations: Map<&str>, check: &mut Check) {
+    const MODE: &str = "service.kubernetes.io/topology-mode";
+    const HINTS: &str = "service.kubernetes.io/topology-aware-hints";
+    if let (Some(mode), Some(hints)) = (annotations.get(MODE), annotations.get(HINTS))
+        && mode != hints
+        && check.has(HAS_TOPOLOGY_MODE)
+    {
+        let why = format!("must match annotations[{HINTS}] when both are specified");
+        check.invalid(METADATA.entry("annotations", MODE), mode, why);
+    }
 }
 
 fn by_type(spec: ServiceSpec, check: &mut Check) {
