@@ -4,7 +4,7 @@ mod plugins;
 mod values;
 
 pub use plugins::{Selection, Why};
-pub use values::parse_bool;
+pub use values::{parse_bool, parse_integer};
 
 use crate::StartupError;
 use kadmit_api::{Change, Features, GateError, Release, go};

@@ -1,7 +1,11 @@
 //! Addresses and networks. The server reads them as Go once did, with leading zeros, and warns of what is ambiguous.
 
-use crate::check::Check;
-use kadmit_api::{Change, Features, Gate, Release, field::Path, go};
+use crate::check::{Check, Seen};
+use kadmit_api::{
+    Change, Features, Gate, Release,
+    field::{BadValue, Path},
+    go,
+};
 use std::{
     fmt,
     net::{IpAddr, Ipv4Addr},
@@ -9,6 +13,8 @@ use std::{
 
 /// Addresses in an unusual form get warnings.
 pub(crate) const WARNS_OF_FORM: Change = Change::since(Release::V1_33);
+/// An address or range that is listed twice is no error of its own. Case: `versions/corners-1-32`.
+const REPEATS_UNREMARKED: Change = Change::since(Release::V1_33);
 /// All fields share one message for a bad network.
 pub(crate) const ONE_CIDR_MESSAGE: Change = Change::since(Release::V1_30);
 
@@ -106,6 +112,19 @@ impl Check<'_> {
         address
     }
 
+    /// Of a list that may hold one item for each family. `shown` is how an error quotes an item.
+    pub fn repeated_addresses(&mut self, at: Path, texts: &[&str], shown: fn(&str) -> BadValue) {
+        if self.has(REPEATS_UNREMARKED) {
+            return;
+        }
+        let mut seen = Seen::new();
+        for (index, text) in texts.iter().enumerate() {
+            if seen.repeats(*text) {
+                self.duplicate(at.index(index), shown(text));
+            }
+        }
+    }
+
     /// An address that another machine could reach.
     pub fn routable_ip(&mut self, at: Path, text: &str) {
         let Some(address) = parse(text) else { return self.invalid(at, text, "must be a valid IP address") };
@@ -161,8 +180,9 @@ fn ambiguity(text: &str, network: Cidr) -> Option<&'static str> {
 
 pub(crate) fn warning(at: Path, text: &str, features: &Features) -> Option<String> {
     let address = parse(text).filter(|address| features.has(WARNS_OF_FORM) && address.to_string() != text)?;
+    let is_padded = text.parse::<IpAddr>().is_err();
     let text = go::quote(text);
-    Some(if address.is_ipv4() {
+    Some(if address.is_ipv4() || is_padded {
         let verdict = "will be considered invalid in a future Kubernetes release";
         format!("{at}: non-standard IP address {text} {verdict}: use \"{address}\"")
     } else {

@@ -19,8 +19,8 @@ type Prepare = fn(&mut Value, Option<&Value>, &Context) -> Result<(), Status>;
 pub(crate) struct Rules {
     pub habits: Habits,
     pub generation: Generation,
-    /// Whether a new object keeps the status that it comes with.
-    pub created_with_status: bool,
+    /// Whether an object keeps the status that it comes with, given the stored one.
+    pub keeps_sent_status: fn(Option<&Value>, &Features) -> bool,
     /// The subresources that write the status.
     pub writes_status: &'static [&'static str],
     /// Why a decoded object does not convert to the server's internal type.
@@ -74,7 +74,7 @@ impl Rules {
     pub const NONE: Self = Self {
         habits: USUAL,
         generation: Generation::Uncounted,
-        created_with_status: false,
+        keeps_sent_status: |_, _| false,
         writes_status: &["status"],
         unconvertible: |_| None,
         default_nil: |_, _| {},
@@ -144,8 +144,8 @@ impl Strategy for Rules {
                 (self.prepare_status)(object, old, context);
                 return Ok(());
             }
+            _ if (self.keeps_sent_status)(old, context.features) => {}
             Some(old) => copy_field(object, old, "status"),
-            None if self.created_with_status => {}
             None => clear_status(object, context),
         }
         (self.prepare)(object, old, context)?;

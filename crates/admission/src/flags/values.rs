@@ -16,7 +16,7 @@ impl Flags {
 
     /// The value of a whole number.
     pub fn integer(&self, name: &str) -> Result<Option<i64>, StartupError> {
-        self.read(name, parse_literal)
+        self.read(name, parse_integer)
     }
 
     /// The whole seconds of a duration such as `1h30m`.
@@ -70,7 +70,7 @@ pub(super) fn csv(text: &str) -> Result<Vec<&str>, String> {
 }
 
 /// A number as Go source writes it: `16`, `0x10`, `020`, `0o20`, `0b10000` or `1_6`. Case: `gaps/numbers-in-flags`.
-fn parse_literal(text: &str) -> Result<i64, String> {
+pub fn parse_integer(text: &str) -> Result<i64, String> {
     let complaint = |why: &str| format!("strconv.ParseInt: parsing {}: {why}", quote(text));
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.as_bytes() {

@@ -258,3 +258,41 @@ fn the_servers_own_limits_on_size_hold() {
         {"create": config_map(json!({"a": text(1_048_577)})), "expect": refusal(422, "may not be more than 1048576 bytes")},
     ]}));
 }
+
+fn pod(spec: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": spec})
+}
+
+#[test]
+fn warnings_for_each_pair_stop_where_the_response_is_full() {
+    let container = |number| json!({"name": format!("c{number}"), "image": "a", "ports": [{"containerPort": 80}]});
+    let one_port = pod(json!({"containers": Vec::from_iter((0..3000).map(container))}));
+    let projections = (0..3000)
+        .map(|number| json!({"secret": {"name": "a", "items": [{"key": "a", "path": format!("a/{number}")}]}}));
+    let tokens = std::iter::repeat_n(json!({"serviceAccountToken": {"path": "a"}}), 3000);
+    let volume = json!({"name": "v", "projected": {"sources": Vec::from_iter(projections.chain(tokens))}});
+    let one_path = pod(json!({"containers": [container(0)], "volumes": [volume]}));
+    passes(json!({"steps": [
+        {"create": one_port, "dryRun": true, "expect": {"warnings": ["duplicate port definition"]}},
+        {"create": one_path, "dryRun": true, "expect": {"warnings": ["overlapping paths"]}},
+    ]}));
+}
+
+#[test]
+fn errors_that_quote_a_list_for_each_item_are_cut_short() {
+    let owner = |number| json!({"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": format!("{number}"), "controller": true});
+    let mut owned = config_map(json!({}));
+    owned["metadata"]["ownerReferences"] = (0..2000).map(owner).collect();
+    let scopes = vec!["Unknown"; 10_000];
+    let quota =
+        json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "a"}, "spec": {"scopes": scopes}});
+    let class = json!({
+        "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "a"}, "provisioner": "a",
+        "allowedTopologies": vec![json!({}); 5000],
+    });
+    passes(json!({"steps": [
+        {"create": owned, "expect": {"message": "Only one reference can have Controller"}},
+        {"create": quota, "expect": {"message": "unsupported scope"}},
+        {"create": class, "expect": {"message": "Duplicate value"}},
+    ]}));
+}

@@ -75,7 +75,8 @@ fn visit(bound: &Bound<Validations>, subject: &Subject, request: &Request, clust
             return Ok(());
         }
     };
-    let is_converted = applies.matched.version != request.resource.version;
+    let is_converted =
+        (applies.matched.group, applies.matched.version) != (request.resource.group, request.resource.version);
     let converted = is_converted.then(|| Subject::new(request, applies.matched, cluster));
     let subject = converted.as_ref().unwrap_or(subject);
     let (mut refusals, mut annotations, mut is_evaluated) = (Refusals::new(journal, None), Annotations::new(), false);

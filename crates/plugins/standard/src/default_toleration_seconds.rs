@@ -1,6 +1,6 @@
 //! Lets a pod stay on a failing node for a while, where it would otherwise be evicted at once.
 
-use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Setup, Verdict};
+use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Setup, Verdict, flags::parse_integer};
 use kadmit_api::views::core_v1::{Pod, PodMut, Toleration};
 use serde_json::json;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ struct DefaultTolerationSeconds([(&'static str, i64); 2]);
 
 impl DefaultTolerationSeconds {
     fn new(setup: &Setup) -> Self {
-        let seconds = |flag: &str| setup.flags.get(flag).and_then(|text| text.parse().ok()).unwrap_or(300);
+        let seconds = |flag: &str| setup.flags.get(flag).and_then(|text| parse_integer(text).ok()).unwrap_or(300);
         Self([
             ("node.kubernetes.io/not-ready", seconds("default-not-ready-toleration-seconds")),
             ("node.kubernetes.io/unreachable", seconds("default-unreachable-toleration-seconds")),

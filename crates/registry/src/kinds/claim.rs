@@ -15,9 +15,6 @@ const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 /// A claim without a class can be given one later; claims get warnings; a source's group is checked.
 const RETROACTIVE_CLASS: Change = Change::since(Release::V1_29);
 
-pub(super) const ATTRIBUTES_CLASS_GATED: &str =
-    "update is forbidden when the VolumeAttributesClass feature gate is disabled";
-
 pub(super) static RULES: Rules = Rules {
     habits: RETURNS_DELETED,
     default: |object, _| default(PersistentVolumeClaimMut::of(object)),

@@ -1,32 +1,27 @@
 //! CSIDrivers.
 
 use crate::{
-    check::{Check, SPEC, Seen},
-    rules::Rules,
+    Context,
+    check::{Check, SPEC, Seen, same_except},
+    rules::{Rules, drop_unless_used},
 };
-use kadmit_api::{Change, Editor, Features, Gate, Release, View, names, views::storage_v1::*};
+use kadmit_api::{
+    Change, Editor, Features, Gate, Release, Status, View, names,
+    view::{metadata, metadata_mut},
+    views::storage_v1::*,
+};
 use serde_json::Value;
 
 /// `fsGroupPolicy` and `podInfoOnMount` may change.
 const MORE_MAY_CHANGE: Change = Change::since(Release::V1_30);
 
+/// A change of `storageCapacity` raises the generation. Case: `versions/corners-1-24`.
+const CAPACITY_COUNTS: Change = Change::since(Release::V1_29);
+
 pub(super) static RULES: Rules = Rules {
     habits: crate::Habits { needs_resource_version: true, ..crate::rules::RETURNS_DELETED },
     default,
-    prepare: |object, old, context| {
-        if !context.features.on(Gate::MutableCSINodeAllocatableCount) {
-            crate::rules::drop_unless_used(
-                &mut object["spec"],
-                old.map(|old| &old["spec"]),
-                "nodeAllocatableUpdatePeriodSeconds",
-            );
-        }
-        if let Some(old) = old.filter(|old| !crate::check::same(&old["spec"], &object["spec"])) {
-            let next = kadmit_api::view::metadata(old).generation().saturating_add(1);
-            kadmit_api::view::metadata_mut(object).generation().set(next);
-        }
-        Ok(())
-    },
+    prepare,
     validate,
     ..Rules::NONE
 };
@@ -43,6 +38,18 @@ fn default(object: &mut Value, features: &Features) {
     if features.on(Gate::SELinuxMountReadWriteOncePod) {
         spec.se_linux_mount().or(false);
     }
+}
+
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    if !context.features.on(Gate::MutableCSINodeAllocatableCount) {
+        drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), "nodeAllocatableUpdatePeriodSeconds");
+    }
+    let Some(old) = old else { return Ok(()) };
+    let uncounted: &[&str] = if context.features.has(CAPACITY_COUNTS) { &[] } else { &["storageCapacity"] };
+    if !same_except(&old["spec"], &object["spec"], uncounted) {
+        metadata_mut(object).generation().set(metadata(old).generation().saturating_add(1));
+    }
+    Ok(())
 }
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {

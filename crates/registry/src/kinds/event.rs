@@ -3,14 +3,15 @@
 //! Upstream: `pkg/apis/core/validation/events.go`, `pkg/apis/events/v1/conversion.go`.
 
 use crate::{
+    Context,
     check::Check,
     rules::{CREATES_ON_UPDATE, Rules},
 };
 use kadmit_api::{
-    Resource,
+    Kind, Resource, Status,
     field::Path,
     names,
-    view::{metadata, read},
+    view::{metadata, metadata_mut, read},
 };
 use serde_json::Value;
 
@@ -33,7 +34,16 @@ const RENAMED: &[(&str, &str)] = &[
     ("reportingInstance", "reportingInstance"),
 ];
 
-pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, validate, convert, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, prepare, validate, convert, ..Rules::NONE };
+
+/// The server cannot convert ownership from one group to the other, and forgets it. Case: `gaps/events-in-two-groups`.
+fn prepare(event: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    if old.is_some() {
+        let is_of_this_group = |entry: &Value| Kind::split(read(entry, "apiVersion")).0 == context.resource.group;
+        metadata_mut(event).managed_fields().retain(is_of_this_group);
+    }
+    Ok(())
+}
 
 fn convert(event: &mut Value, to: &Resource) {
     let Some(fields) = event.as_object_mut() else { return };

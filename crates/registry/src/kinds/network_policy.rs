@@ -4,12 +4,12 @@ use crate::{
     Context,
     check::{Check, SPEC, quoted},
     formats, ip,
-    rules::{Generation, Rules},
+    rules::{Generation, Rules, copy_field},
 };
 use kadmit_api::{
-    Editor, Features, View,
+    Editor, Features, Gate, View,
     field::Path,
-    names,
+    go, names,
     view::{IntOrString, List, read},
     views::networking_v1::*,
 };
@@ -18,8 +18,26 @@ use serde_json::Value;
 /// Each list of rules, with the field that holds a rule's peers.
 const DIRECTIONS: [(&str, &str); 2] = [("ingress", "from"), ("egress", "to")];
 
-pub(super) static RULES: Rules =
-    Rules { generation: Generation::ExactSpec, default, validates_twice: true, validate, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules {
+    generation: Generation::ExactSpec,
+    keeps_sent_status: status_is_gated,
+    default,
+    prepare_status: |object, old, context| {
+        if status_is_gated(Some(old), context.features) {
+            copy_field(object, old, "status");
+        }
+    },
+    validates_twice: true,
+    validate,
+    warnings,
+    ..Rules::NONE
+};
+
+/// Only 1.24 has a status. While its gate is off, the object itself can write it and the subresource cannot.
+/// Case: `versions/corners-1-24`.
+fn status_is_gated(old: Option<&Value>, features: &Features) -> bool {
+    !features.on(Gate::NetworkPolicyStatus) && old.is_none_or(|old| go::is_empty(&old["status"]))
+}
 
 fn default(object: &mut Value, _: &Features) {
     let mut policy = NetworkPolicyMut::of(object);

@@ -20,7 +20,7 @@ use kadmit_api::{
 use serde_json::{Value, json};
 
 pub(super) static RULES: Rules = Rules {
-    created_with_status: true,
+    keeps_sent_status: |old, _| old.is_none(),
     default_nil: |object, empties| {
         if !empties.has("status.allocatable") {
             allocate_the_capacity(object);
@@ -98,6 +98,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             "may specify no more than one CIDR for each IP family",
         );
     }
+    check.repeated_addresses(SPEC.child("podCIDRs"), &Vec::from_iter(ranges), |range| range.into());
     if let Some(old) = old {
         check.metadata_update(object, old);
         annotations::validate(node.metadata().annotations(), check);

@@ -17,6 +17,10 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
+/// A new volume loses the status that it comes with. Case: `versions/corners-1-24`.
+const STARTS_PENDING: Change = Change::since(Release::V1_29);
+/// An attributes class is dropped while its gate is off. Case: `versions/corners-1-30`.
+const GATED_CLASS_DROPPED: Change = Change::since(Release::V1_31);
 const RECYCLING_DEPRECATED: Change = Change::since(Release::V1_30);
 
 /// In the order that they are checked.
@@ -62,8 +66,16 @@ const TAKE_MOUNT_OPTIONS: &[&str] = &[
     "vsphereVolume",
 ];
 
-pub(super) static RULES: Rules =
-    Rules { habits: RETURNS_DELETED, default, prepare, prepare_status, validate, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules {
+    habits: RETURNS_DELETED,
+    keeps_sent_status: |old, features| old.is_none() && !features.has(STARTS_PENDING),
+    default,
+    prepare,
+    prepare_status,
+    validate,
+    warnings,
+    ..Rules::NONE
+};
 
 fn default(object: &mut Value, features: &Features) {
     let mut volume = PersistentVolumeMut::of(object);
@@ -77,10 +89,10 @@ fn default(object: &mut Value, features: &Features) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     let mut volume = PersistentVolumeMut::of(object);
-    if !context.features.on(Gate::VolumeAttributesClass) {
+    if !context.features.on(Gate::VolumeAttributesClass) && context.features.has(GATED_CLASS_DROPPED) {
         drop_unless_used(volume.spec().json(), old.map(|old| &old["spec"]), "volumeAttributesClassName");
     }
-    if old.is_none() {
+    if old.is_none() && context.features.has(STARTS_PENDING) {
         volume.status().phase().set("Pending");
         if context.features.on(Gate::PersistentVolumeLastPhaseTransitionTime) {
             volume.status().last_phase_transition_time().set(context.now);
@@ -104,10 +116,11 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
 }
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
-    validate_whole(object, check);
+    validate_whole(object, old, check);
     mount_options(PersistentVolume::of(object), check);
-    let Some(old) = old.map(|old| &old["spec"]) else { return };
-    validate_whole(object, check);
+    let Some(stored) = old else { return };
+    validate_whole(object, old, check);
+    let old = &stored["spec"];
     let spec = &object["spec"];
     let mut allowed = old.clone();
     if old["csi"].is_object() && old["csi"]["controllerExpandSecretRef"].is_null() {
@@ -144,7 +157,7 @@ fn attributes_class_change(spec: PersistentVolumeSpec, old: PersistentVolumeSpec
         return;
     }
     if !check.on(Gate::VolumeAttributesClass) {
-        check.forbidden(at, claim::ATTRIBUTES_CLASS_GATED);
+        check.forbidden(at, "update is forbidden when the VolumeAttributesClass feature gate is disabled");
     }
     if spec.volume_attributes_class_name().is_none() {
         check.forbidden(at, "update from non-nil value to nil is forbidden");
@@ -170,7 +183,8 @@ fn affinity_change(new: &Value, old: &Value, check: &mut Check) {
     }
 }
 
-fn validate_whole(object: &Value, check: &mut Check) {
+fn validate_whole(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let had_class = old.is_some_and(|old| PersistentVolume::of(old).spec().volume_attributes_class_name().is_some());
     check.metadata(object, names::dns_subdomain);
     let spec = PersistentVolume::of(object).spec();
     check.all_given(SPEC, spec.json(), &["accessModes"]);
@@ -223,7 +237,9 @@ fn validate_whole(object: &Value, check: &mut Check) {
     }
     check.optional_format(SPEC.child("storageClassName"), spec.storage_class_name(), names::dns_subdomain);
     check.one_of(SPEC.child("volumeMode"), spec.volume_mode(), &["Block", "Filesystem"]);
-    if let Some(class) = spec.volume_attributes_class_name() {
+    if (check.on(Gate::VolumeAttributesClass) || had_class)
+        && let Some(class) = spec.volume_attributes_class_name()
+    {
         match class {
             "" => check.required(SPEC.child("volumeAttributesClassName"), "an empty string is disallowed"),
             _ => check.format(SPEC.child("volumeAttributesClassName"), class, names::dns_subdomain),

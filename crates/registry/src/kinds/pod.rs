@@ -33,7 +33,7 @@ const QOS_IS_BELIEVED: Change = Change::since(Release::V1_29);
 
 pub(super) static RULES: Rules = Rules {
     habits: RETURNS_DELETED,
-    created_with_status: true,
+    keeps_sent_status: |old, _| old.is_none(),
     default,
     prepare,
     prepare_status: status::prepare,

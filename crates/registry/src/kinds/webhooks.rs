@@ -150,7 +150,11 @@ fn url(text: &str, at: Path, check: &mut Check) {
     let authority = rest.strip_prefix("//").and_then(|rest| rest.split('/').next()).unwrap_or_default();
     let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
     let port = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or("", |(_, port)| port);
-    let fault = if !port.bytes().all(|byte| byte.is_ascii_digit()) {
+    let fault = if text.split('#').next().is_some_and(|it| it.contains(|it: char| it.is_ascii_control())) {
+        Some("net/url: invalid control character in URL".to_owned())
+    } else if let Some(escape) = bad_escape(rest).or(bad_escape(fragment)) {
+        Some(format!("invalid URL escape {}", kadmit_api::go::quote(&escape)))
+    } else if !port.bytes().all(|byte| byte.is_ascii_digit()) {
         Some(format!("invalid port \":{port}\" after host"))
     } else {
         host.chars().find(|it| " \\^`{|}".contains(*it)).map(|it| format!("invalid character \"{it}\" in host name"))
@@ -172,6 +176,12 @@ fn url(text: &str, at: Path, check: &mut Check) {
     {
         check.invalid(at, part, format!("{what} are not permitted in the URL"));
     }
+}
+
+/// The first `%` that two hexadecimal digits do not follow, with what does.
+fn bad_escape(text: &str) -> Option<String> {
+    let mut escapes = text.match_indices('%').map(|(start, _)| text[start..].chars().take(3).collect::<String>());
+    escapes.find(|escape| escape.chars().filter(char::is_ascii_hexdigit).count() != 2)
 }
 
 fn service(service: ServiceReference, at: Path, check: &mut Check) {

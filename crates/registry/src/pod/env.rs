@@ -4,7 +4,7 @@ use crate::{
     check::{Check, Format},
     formats,
 };
-use kadmit_api::{Gate, Quantity, field::Path, go, names, views::core_v1::*};
+use kadmit_api::{Change, Gate, Quantity, Release, field::Path, go, names, views::core_v1::*};
 use std::collections::BTreeMap;
 
 const FOR_VARIABLES: &[&str] = &[
@@ -29,6 +29,8 @@ const RESOURCES: &[&str] = &[
     "requests.memory",
 ];
 const BYTE_DIVISORS: &[&str] = &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
+/// Case: `versions/corners-1-24`.
+const KNOWS_HOST_IPS: Change = Change::since(Release::V1_29);
 const HOST_IPS: &str = "status.hostIPs";
 const SEVERAL_SOURCES: &str = "may not have more than one field specified at a time";
 
@@ -141,7 +143,7 @@ pub(super) fn field_reference(reference: ObjectFieldSelector, supported: &[&str]
             let known = FOR_VARIABLES.contains(&field)
                 || FOR_FILES.contains(&field)
                 || matches!(field, "spec.restartPolicy" | "spec.schedulerName" | "status.phase");
-            if known {
+            if known && (field != HOST_IPS || check.has(KNOWS_HOST_IPS)) {
                 if supported.contains(&field) && (field != HOST_IPS || check.on(Gate::PodHostIPs)) {
                     return;
                 }

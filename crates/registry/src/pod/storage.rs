@@ -1,14 +1,12 @@
 //! The volume sources that stand for outside storage, which a pod's volumes share with PersistentVolumes.
 
-use crate::{
-    check::{Check, Format},
-    formats,
-};
+use crate::{check::Check, formats};
 use kadmit_api::{
-    Change, Features, Release,
+    Change, Features, Release, View,
     field::Path,
     names,
     view::{List, Map, metadata, read},
+    views::core_v1::SecretReference,
 };
 use serde_json::Value;
 
@@ -271,13 +269,20 @@ fn csi(source: &Value, at: Path, in_pod: bool, check: &mut Check) {
         return;
     }
     check.all_given(at, source, &["volumeHandle"]);
-    let secret_name = check.since(SECRET_NAMES_HAVE_DOTS, names::dns_subdomain as Format, names::dns_label);
-    for field in
-        ["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"]
-    {
-        let Some(secret) = source.get(field) else { continue };
-        let at = at.child(field);
-        check.required_format(at.child("name"), read(secret, "name"), secret_name);
-        check.required_format(at.child("namespace"), read(secret, "namespace"), names::dns_label);
+    let fields =
+        ["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"];
+    for field in fields {
+        let Some(secret) = source.get(field).map(SecretReference::of) else { continue };
+        let secret_at = at.child(field);
+        if check.has(SECRET_NAMES_HAVE_DOTS) {
+            check.required_format(secret_at.child("name"), secret.name(), names::dns_subdomain);
+            check.required_format(secret_at.child("namespace"), secret.namespace(), names::dns_label);
+            continue;
+        }
+        for (part, text) in [("name", secret.name()), ("namespace", secret.namespace())] {
+            if check.given(secret_at.child(part), text) {
+                check.format(at.child(part), text, names::dns_label);
+            }
+        }
     }
 }

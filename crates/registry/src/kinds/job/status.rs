@@ -5,8 +5,15 @@ use crate::{
     check::{Check, IMMUTABLE, STATUS, Seen, TERSE_MESSAGES, quoted, same},
     workload,
 };
-use kadmit_api::{Gate, View, field::BadValue, go, views::batch_v1::Job};
+use kadmit_api::{Change, Gate, Release, View, field::BadValue, go, views::batch_v1::Job};
 use serde_json::Value;
+
+/// The condition `SuccessCriteriaMet` has rules. Case: `versions/corners-1-29`.
+const HAS_SUCCESS_CRITERIA: Change = Change::since(Release::V1_30);
+/// A Job may have it without a success policy. Case: `versions/corners-1-30`.
+const ANY_JOB_MEETS_CRITERIA: Change = Change::since(Release::V1_31);
+/// A suspended Job of no completions finishes without ever starting. Case: `versions/corners-1-32`.
+const MAY_FINISH_UNSTARTED: Change = Change::since(Release::V1_33);
 
 pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
     workload::counts(object, &["active", "succeeded", "failed", "ready", "terminating"], &[], check);
@@ -16,6 +23,41 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
         conditions(job, check);
         counts(job, check);
         change(job, old, check);
+    }
+    if check.has(HAS_SUCCESS_CRITERIA) {
+        success_criteria(job, old, check);
+    }
+}
+
+fn success_criteria(job: Job, old: Job, check: &mut Check) {
+    let is_met = holds(job, "SuccessCriteriaMet");
+    let was_met = holds(old, "SuccessCriteriaMet");
+    let has_policy = job.spec().success_policy().present().is_some();
+    let is_for_any_job = was_met
+        || check.has(ANY_JOB_MEETS_CRITERIA)
+            && [Gate::JobManagedBy, Gate::JobSuccessPolicy, Gate::JobPodReplacementPolicy]
+                .iter()
+                .any(|it| check.on(*it));
+    let is_indexed = job.spec().completion_mode() == Some("Indexed");
+    let rules = [
+        (is_met && !is_for_any_job && !is_indexed, "cannot set SuccessCriteriaMet to NonIndexed Job"),
+        (is_met && holds(job, "Failed"), "cannot set SuccessCriteriaMet=True and Failed=true conditions"),
+        (is_met && holds(job, "FailureTarget"), "cannot set SuccessCriteriaMet=True and FailureTarget=true conditions"),
+        (is_met && !is_for_any_job && !has_policy, "cannot set SuccessCriteriaMet=True for Job without SuccessPolicy"),
+        (
+            !is_met && has_policy && holds(job, "Complete"),
+            "cannot set Complete=True for Job with SuccessPolicy unless SuccessCriteriaMet=True",
+        ),
+        (!is_met && was_met, "cannot disable the SuccessCriteriaMet=True condition"),
+        (
+            is_met && !was_met && holds(old, "Complete"),
+            "cannot set SuccessCriteriaMet=True for Job already has Complete=true conditions",
+        ),
+    ];
+    for (is_broken, why) in rules {
+        if is_broken {
+            check.invalid(STATUS.child("conditions"), BadValue::Omitted, why);
+        }
     }
 }
 
@@ -104,7 +146,9 @@ fn conditions(job: Job, check: &mut Check) {
     if (complete || failed) && status.active() > 0 {
         check.invalid(STATUS.child("active"), status.active(), "active>0 is invalid for finished job");
     }
-    if (complete || failed) && status.start_time().is_none() {
+    let never_starts =
+        job.spec().suspend() == Some(true) && job.spec().completions() == Some(0) && check.has(MAY_FINISH_UNSTARTED);
+    if (complete || failed) && status.start_time().is_none() && !never_starts {
         check.required(STATUS.child("startTime"), "startTime is required for finished job");
     }
     let uncounted = status.uncounted_terminated_pods().json();
@@ -142,10 +186,39 @@ fn counts(job: Job, check: &mut Check) {
     {
         check.invalid(STATUS.child(field), quoted(&status.json()[field]), format!("cannot set {what}"));
     }
+    let failed = status.failed_indexes().unwrap_or_default();
+    if let Some(index) = first_common_index(status.completed_indexes(), failed) {
+        let why = format!("failedIndexes and completedIndexes overlap at index: {index}");
+        check.invalid(STATUS.child("failedIndexes"), failed, why);
+    }
     if status.terminating() > Some(0) && (holds(job, "Complete") || holds(job, "Failed")) {
         check.invalid(STATUS.child("terminating"), status.terminating(), "terminating>0 is invalid for finished job");
     }
     if status.ready() > Some(status.active()) {
         check.invalid(STATUS.child("ready"), status.ready(), "cannot set more ready pods than active");
     }
+}
+
+/// Of two rising lists such as `1,3-5`.
+fn first_common_index(one: &str, other: &str) -> Option<i64> {
+    let mut ones = intervals(one).peekable();
+    let mut others = intervals(other).peekable();
+    loop {
+        let (first, last) = *ones.peek()?;
+        let (other_first, other_last) = *others.peek()?;
+        if last < other_first {
+            ones.next();
+        } else if other_last < first {
+            others.next();
+        } else {
+            return Some(first.max(other_first));
+        }
+    }
+}
+
+fn intervals(list: &str) -> impl Iterator<Item = (i64, i64)> {
+    list.split(',').map_while(|interval| {
+        let (first, last) = interval.split_once('-').unwrap_or((interval, interval));
+        Some((first.parse().ok()?, last.parse().ok()?))
+    })
 }

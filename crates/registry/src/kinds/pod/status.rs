@@ -11,7 +11,7 @@ use crate::{
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, View,
-    field::{Path, Problem},
+    field::{BadValue, Path, Problem},
     names,
     view::{List, metadata_mut, read},
     views::core_v1::*,
@@ -104,17 +104,18 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
     stay_terminated(pod, old, check);
     devices::claims(pod, check);
     devices::extended_resource_claim(pod, check);
-    addresses(status.pod_ips().iter().map(PodIP::ip).collect(), status.pod_ips().json(), STATUS.child("podIPs"), check);
+    let pod_ips: Vec<&str> = status.pod_ips().iter().map(PodIP::ip).collect();
+    addresses(&pod_ips, status.pod_ips().json(), STATUS.child("podIPs"), check);
+    check.repeated_addresses(STATUS.child("podIPs"), &pod_ips, |ip| BadValue::Raw(format!("core.PodIP{{IP:{ip:?}}}")));
     if status.host_ips().get(0).is_some_and(|first| first.ip() != status.host_ip()) {
         let first = status.host_ips().get(0).map(HostIP::ip);
         check.invalid("status.hostIPs[0].ip", first, "must be equal to `hostIP`");
     }
-    addresses(
-        status.host_ips().iter().map(HostIP::ip).collect(),
-        status.host_ips().json(),
-        STATUS.child("hostIPs"),
-        check,
-    );
+    let host_ips: Vec<&str> = status.host_ips().iter().map(HostIP::ip).collect();
+    check.repeated_addresses(STATUS.child("hostIPs"), &host_ips, |ip| {
+        BadValue::Raw(format!("core.HostIP{{IP:{ip:?}}}"))
+    });
+    addresses(&host_ips, status.host_ips().json(), STATUS.child("hostIPs"), check);
     for list in CONTAINER_STATUSES {
         for (index, it) in read::<List<ContainerStatus>>(status.json(), list).iter().enumerate() {
             user(it.user(), pod.spec(), STATUS.item(list, index), check);
@@ -178,7 +179,7 @@ fn by_name(spec: PodSpec<'_>) -> BTreeMap<&str, Container<'_>> {
     crate::pod::containers(spec).map(|(_, _, container)| (container.name(), container)).collect()
 }
 
-fn addresses(addresses: Vec<&str>, list: &Value, at: Path, check: &mut Check) {
+fn addresses(addresses: &[&str], list: &Value, at: Path, check: &mut Check) {
     for (index, address) in addresses.iter().enumerate() {
         check.ip(at.index(index), address);
     }
