@@ -45,8 +45,7 @@ impl Exchange<'_> {
                 if old.is_none() {
                     view::metadata_mut(&mut applied).resource_version().set("");
                 }
-                request.owns_fields =
-                    metadata(&applied).managed_fields() != metadata(&live).managed_fields() || applied != *live;
+                request.owns_fields = changes_more_than_owners(&applied, &live);
                 request.object = Some(Arc::new(applied));
                 Ok(())
             })?;
@@ -104,4 +103,11 @@ impl Exchange<'_> {
     fn describe(&self, sent: &Value) -> String {
         format!("{}/{}; {}", metadata(sent).namespace(), metadata(sent).name(), self.served.resource.kind)
     }
+}
+
+/// Only then does the manager's entry get a new time. Case: `gaps/apply-changes-only-owners`.
+fn changes_more_than_owners(applied: &Value, live: &Value) -> bool {
+    let mut applied = applied.clone();
+    view::metadata_mut(&mut applied).managed_fields().set(metadata(live).managed_fields().json().clone());
+    applied != *live
 }

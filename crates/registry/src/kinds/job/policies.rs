@@ -10,8 +10,9 @@ use kadmit_api::{
 pub(super) fn validate(spec: JobSpec, at: Path, check: &mut Check) {
     let (rules, rules_at) = (spec.pod_failure_policy().rules(), at.child("podFailurePolicy.rules"));
     check.at_most_items(rules_at, rules.len(), 20);
+    let containers: Seen<&str> = crate::pod::containers(spec.template().spec()).map(|(_, _, it)| it.name()).collect();
     for (index, rule) in rules.iter().enumerate() {
-        failure_rule(rule, spec, rules_at.index(index), check);
+        failure_rule(rule, spec, &containers, rules_at.index(index), check);
     }
     if let Some(policy) = spec.success_policy().present() {
         success(policy, spec, at.child("successPolicy"), check);
@@ -21,13 +22,13 @@ pub(super) fn validate(spec: JobSpec, at: Path, check: &mut Check) {
     check.one_of(at.child("podReplacementPolicy"), spec.pod_replacement_policy(), supported);
 }
 
-fn failure_rule(rule: PodFailurePolicyRule, spec: JobSpec, at: Path, check: &mut Check) {
+fn failure_rule(rule: PodFailurePolicyRule, spec: JobSpec, containers: &Seen<&str>, at: Path, check: &mut Check) {
     if rule.action() == "FailIndex" && spec.backoff_limit_per_index().is_none() {
         check.invalid(at.child("action"), "FailIndex", "requires the backoffLimitPerIndex to be set");
     }
     choice(rule.action(), &["Count", "FailIndex", "FailJob", "Ignore"], at.child("action"), check);
     if let Some(codes) = rule.on_exit_codes().present() {
-        exit_codes(codes, spec, at.child("onExitCodes"), check);
+        exit_codes(codes, containers, at.child("onExitCodes"), check);
     }
     check.at_most_items(at.child("onPodConditions"), rule.on_pod_conditions().len(), 20);
     for (index, pattern) in rule.on_pod_conditions().iter().enumerate() {
@@ -53,10 +54,9 @@ fn choice(text: &str, supported: &[&str], at: Path, check: &mut Check) {
     }
 }
 
-fn exit_codes(codes: PodFailurePolicyOnExitCodesRequirement, spec: JobSpec, at: Path, check: &mut Check) {
+fn exit_codes(codes: PodFailurePolicyOnExitCodesRequirement, containers: &Seen<&str>, at: Path, check: &mut Check) {
     choice(codes.operator(), &["In", "NotIn"], at.child("operator"), check);
-    let is_named = |name: &str| crate::pod::containers(spec.template().spec()).any(|(_, _, it)| it.name() == name);
-    if let Some(name) = codes.container_name().filter(|name| !is_named(name)) {
+    if let Some(name) = codes.container_name().filter(|name| !containers.contains(name)) {
         check.invalid(
             at.child("containerName"),
             name,
