@@ -73,7 +73,8 @@ pub(crate) fn disks_are_read_only(template: PodTemplateSpec, check: &mut Check) 
     for (index, volume) in template.spec().volumes().iter().enumerate() {
         if volume.gce_persistent_disk().present().is_some_and(|disk| !disk.read_only()) {
             let at = TEMPLATE.item("spec.volumes", index);
-            let why = "must be true for replicated pods > 1; GCE PD can only be mounted on multiple machines if it is read-only";
+            let why = "must be true for replicated pods > 1; \
+                       GCE PD can only be mounted on multiple machines if it is read-only";
             check.invalid(at.child("gcePersistentDisk.readOnly"), false, why);
         }
     }

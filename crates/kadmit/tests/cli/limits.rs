@@ -278,11 +278,16 @@ fn warnings_for_each_pair_stop_where_the_response_is_full() {
     ]}));
 }
 
+fn with_uid(mut owner: Value, number: u32) -> Value {
+    owner["uid"] = number.to_string().into();
+    owner
+}
+
 #[test]
 fn errors_that_quote_a_list_for_each_item_are_cut_short() {
-    let owner = |number| json!({"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": format!("{number}"), "controller": true});
+    let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": "a", "controller": true});
     let mut owned = config_map(json!({}));
-    owned["metadata"]["ownerReferences"] = (0..2000).map(owner).collect();
+    owned["metadata"]["ownerReferences"] = (0..2000).map(|number| with_uid(owner.clone(), number)).collect();
     let scopes = vec!["Unknown"; 10_000];
     let quota =
         json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "a"}, "spec": {"scopes": scopes}});

@@ -44,7 +44,8 @@ pub(super) fn extended_resource_claim(pod: Pod, check: &mut Check) {
                 check.invalid(at.child("containerName"), mapping.container_name(), why);
             }
             Some(container) if !container.resources().requests().contains_key(mapping.resource_name()) => {
-                let why = "must match the extended resource name of an entry in spec.initContainers.resources.requests or spec.containers.resources.requests";
+                let why = "must match the extended resource name of an entry in \
+                           spec.initContainers.resources.requests or spec.containers.resources.requests";
                 check.invalid(at.child("resourceName"), mapping.resource_name(), why);
             }
             Some(_) => {}
