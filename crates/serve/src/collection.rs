@@ -84,7 +84,7 @@ impl Collection {
     /// Each object goes through the chain by itself, and the first refusal ends it.
     pub(crate) fn delete(&self, api: &Api, call: &Call, route: &Route) -> Result<Reply, Status> {
         let pattern = object::translate(api, call, route, &self.served, Verb::DeleteAmong)?;
-        let (revision, mut deleted) = (api.server.store().commit().revision(), self.presentation.list(&self.served));
+        let (revision, mut deleted) = (api.server.store().revision(), self.presentation.list(&self.served));
         let mut warnings = Vec::new();
         for object in self.objects_at(api, revision)?.iter().filter_map(|(key, stored)| self.select(api, key, stored)) {
             let response = api.send(Sent { name: metadata(&object).name().to_owned(), ..pattern.clone() });
@@ -161,7 +161,7 @@ pub(crate) fn revision(call: &Call) -> Result<Option<u64>, Status> {
 
 /// The store's revision, unless it is older than the client will take.
 pub(crate) fn current_revision(api: &Api, at_least: Option<u64>) -> Result<u64, Status> {
-    let current = api.server.store().commit().revision();
+    let current = api.server.store().revision();
     let Some(asked) = at_least.filter(|asked| *asked > current) else { return Ok(current) };
     let message = format!("Timeout: Too large resource version: {asked}, current: {current}");
     Err(Status::new(504, "Timeout", message).with_cause("ResourceVersionTooLarge", "Too large resource version", ""))

@@ -37,12 +37,13 @@ struct Track {
 }
 
 impl History {
+    /// No one may write to the store meanwhile.
     pub(crate) fn follow(store: &Store, most_events: usize) -> Arc<Self> {
-        let mut commit = store.commit();
-        let log = Mutex::new(Log { revision: commit.revision(), tracks: HashMap::new() });
-        let history = Arc::new(Self { first: commit.revision(), most_events, log });
+        let revision = store.revision();
+        let log = Mutex::new(Log { revision, tracks: HashMap::new() });
+        let history = Arc::new(Self { first: revision, most_events, log });
         let weak = Arc::downgrade(&history);
-        commit.watch(Box::new(move |event| weak.upgrade().map(|history| history.add(event)).is_some()));
+        store.watch(Box::new(move |event| weak.upgrade().map(|history| history.add(event)).is_some()));
         history
     }
 
@@ -89,7 +90,7 @@ impl History {
     ) -> Result<BTreeMap<Key, Stored>, Status> {
         let mut objects: BTreeMap<Key, Stored> = store.entries(resource, namespace).into_iter().collect();
         // A write that was just seen in the store is in the history once its commit has ended.
-        drop(store.commit());
+        store.revision();
         let (events, _) = self.since(resource, revision, usize::MAX)?;
         for Event { key, before, .. } in
             events.into_iter().rev().filter(|it| namespace.is_empty() || *it.key.0 == *namespace)

@@ -48,7 +48,7 @@ struct Simulation {
 pub(crate) fn start(api: Arc<Api>) -> io::Result<Running> {
     let (sender, events) = mpsc::channel();
     let (feed, store) = (sender.clone(), api.server.store());
-    store.commit().watch(Box::new(move |event| feed.send(Some(event.clone())).is_ok()));
+    store.watch(Box::new(move |event| feed.send(Some(event.clone())).is_ok()));
     let (dependants, due, bereaved, refused) = Default::default();
     let simulation = Simulation { api, dependants, due, bereaved, refused };
     thread::Builder::new().stack_size(STACK_SIZE).spawn(move || simulation.run(&events))?;

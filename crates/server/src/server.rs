@@ -5,7 +5,7 @@ use kadmit_admission::{Chain, Mutator, Undo, WebhookTransport, flags::Flags};
 use kadmit_api::{Features, Time};
 use kadmit_registry::Settings;
 use kadmit_secrets::Secrets;
-use kadmit_store::Store;
+use kadmit_store::{Store, WritableStore};
 use parking_lot::{Mutex, RwLock};
 use std::{
     sync::{
@@ -20,7 +20,7 @@ pub struct Server {
     pub(crate) fixed: Arc<Fixed>,
     pub(crate) chain: Chain,
     pub(crate) catalog: RwLock<Arc<Catalog>>,
-    pub(crate) store: Store,
+    pub(crate) store: WritableStore,
     pub(crate) webhooks: Arc<dyn WebhookTransport>,
     /// None for the machine's own clock.
     pub(crate) clock: Option<Mutex<Time>>,

@@ -12,7 +12,7 @@ use kadmit_admission::{Constraint, Plugin, StartupError, Unreachable, WebhookTra
 use kadmit_api::{Release, Time, go};
 use kadmit_registry::Settings;
 use kadmit_secrets::Secrets;
-use kadmit_store::Store;
+use kadmit_store::WritableStore;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 use std::sync::Arc;
@@ -87,7 +87,7 @@ impl Server {
             }),
             chain,
             catalog: RwLock::new(Arc::new(catalog)),
-            store: Store::default(),
+            store: WritableStore::default(),
             webhooks: config.webhooks,
             clock: (!config.real_time).then(|| Mutex::new(Time::from_unix(START))),
             random: Mutex::new(if config.real_time { fastrand::Rng::new() } else { fastrand::Rng::with_seed(0) }),

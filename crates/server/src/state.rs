@@ -39,6 +39,15 @@ impl Server {
         self.has_state.store(true, Ordering::Relaxed);
         Loading { server: self, waiting: Vec::new(), uncontrolled: Vec::new(), namespaces: HashSet::new() }
     }
+
+    /// Adds one object that a loaded state left out. Like the rest of the state, it is neither admitted nor charged to
+    /// quota.
+    pub fn assume(&self, object: Value) {
+        if let Some(served) = self.catalog().kind(view::read(&object, "apiVersion"), view::read(&object, "kind")) {
+            // It is made from an object that was decoded already.
+            let _ = self.restore(served, object);
+        }
+    }
 }
 
 impl Loading<'_> {
@@ -84,7 +93,7 @@ impl Loading<'_> {
         self.server.new_uid();
         let now = self.server.now();
         let (namespace, name) = (self.namespace(&served, skim.metadata.namespace), skim.metadata.name.to_owned());
-        let terms = served.strategy().index(&skim.indexed());
+        let index = storage::index(&served, &skim.indexed());
         let mut commit = self.server.store.commit();
         let (fixed, revision, key) =
             (self.server.fixed.clone(), commit.revision() + 1, (namespace.clone(), name.clone()));
@@ -101,7 +110,7 @@ impl Loading<'_> {
             metadata_mut(&mut object).resource_version().set(revision.to_string());
             object
         });
-        commit.put(resource.qualified, &namespace, &name, stored, terms);
+        commit.put(resource.qualified, &namespace, &name, stored, index);
         true
     }
 

@@ -7,7 +7,7 @@ use kadmit_api::{
     decode::Empties,
     view::{metadata, metadata_mut},
 };
-use kadmit_store::{Commit, Stored};
+use kadmit_store::{Commit, Index, Stored};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -31,6 +31,20 @@ const PARSED_GROUPS: &[&str] = &[
 
 pub(crate) fn stays_parsed(resource: &Resource) -> bool {
     PARSED_GROUPS.contains(&resource.group) || PARSED.contains(&resource.name)
+}
+
+/// The resources whose objects a workload adopts if they have no controller.
+const ADOPTED: [&str; 3] = ["pods", "replicasets.apps", "controllerrevisions.apps"];
+
+/// What the store is to find an object by.
+pub(crate) fn index(served: &Served, object: &Value) -> Index {
+    let references = metadata(object).owner_references();
+    let mut owners: Vec<Arc<str>> = references.iter().map(|reference| reference.name().into()).collect();
+    let has_controller = references.iter().any(|reference| reference.controller() == Some(true));
+    if !has_controller && ADOPTED.contains(&served.resource.qualified) {
+        owners.push(Arc::default());
+    }
+    Index { terms: served.strategy().index(object).into_iter().map(Arc::from).collect(), owners: owners.into() }
 }
 
 /// Someone else wrote the object after it was read.
@@ -89,7 +103,7 @@ impl Server {
             metadata(object).namespace(),
             metadata(object).name(),
             stored,
-            served.strategy().index(object),
+            index(served, object),
         );
     }
 

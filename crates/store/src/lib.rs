@@ -6,5 +6,5 @@ mod shelf;
 mod store;
 
 pub use feed::{Event, Watcher};
-pub use shelf::{Key, Reader, Stored};
-pub use store::{Commit, Store};
+pub use shelf::{Index, Key, Reader, Stored};
+pub use store::{Commit, Store, WritableStore};

@@ -67,47 +67,78 @@ impl Stored {
     }
 }
 
+/// What an object can be found by, besides its key.
+#[derive(Clone, Default, PartialEq)]
+pub struct Index {
+    /// Terms that its kind defines, which are looked up across namespaces.
+    pub terms: Box<[Arc<str>]>,
+    /// The names of its owners, and an empty name if it is to be found as having no controller.
+    pub owners: Box<[Arc<str>]>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Item {
     pub(crate) stored: Stored,
     pub(crate) revision: u64,
-    pub(crate) terms: Box<[Arc<str>]>,
+    pub(crate) index: Index,
+}
+
+/// The objects of one resource in one namespace.
+#[derive(Clone, Default)]
+pub(crate) struct Drawer {
+    pub(crate) items: BTreeMap<Arc<str>, Item>,
+    /// Pairs of an owner's name and a dependent's, so that an owner's dependents are one range.
+    by_owner: BTreeSet<(Arc<str>, Arc<str>)>,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Shelf {
-    pub(crate) namespaces: BTreeMap<Arc<str>, Arc<BTreeMap<Arc<str>, Item>>>,
+    pub(crate) namespaces: BTreeMap<Arc<str>, Arc<Drawer>>,
     /// Sorted by term, so that a term's keys are one range.
-    index: Arc<BTreeSet<(Arc<str>, Key)>>,
+    by_term: Arc<BTreeSet<(Arc<str>, Key)>>,
     pub(crate) stamp: u64,
 }
 
 impl Shelf {
     pub(crate) fn get(&self, namespace: &str, name: &str) -> Option<&Item> {
-        self.namespaces.get(namespace)?.get(name)
+        self.namespaces.get(namespace)?.items.get(name)
     }
 
     /// Puts an item in that place, or none, and returns what was there.
     pub(crate) fn replace(&mut self, key: &Key, item: Option<Item>) -> Option<Item> {
-        let terms = item.as_ref().map(|item| item.terms.clone()).unwrap_or_default();
-        let names = Arc::make_mut(self.namespaces.entry(key.0.clone()).or_default());
+        let (namespace, name) = key;
+        let new_index = item.as_ref().map(|item| item.index.clone()).unwrap_or_default();
+        let drawer = Arc::make_mut(self.namespaces.entry(namespace.clone()).or_default());
         let old = match item {
-            Some(item) => names.insert(key.1.clone(), item),
-            None => names.remove(&key.1),
+            Some(item) => drawer.items.insert(name.clone(), item),
+            None => drawer.items.remove(name),
         };
-        let old_terms = old.as_ref().map_or(&[][..], |old| &old.terms);
-        if *old_terms != *terms {
-            let index = Arc::make_mut(&mut self.index);
-            for term in old_terms {
-                index.remove(&(term.clone(), key.clone()));
+        let nothing = Index::default();
+        let old_index = old.as_ref().map_or(&nothing, |old| &old.index);
+        if old_index.owners != new_index.owners {
+            for owner in &old_index.owners {
+                drawer.by_owner.remove(&(owner.clone(), name.clone()));
             }
-            index.extend(terms.into_iter().map(|term| (term, key.clone())));
+            drawer.by_owner.extend(new_index.owners.into_iter().map(|owner| (owner, name.clone())));
+        }
+        if old_index.terms != new_index.terms {
+            let by_term = Arc::make_mut(&mut self.by_term);
+            for term in &old_index.terms {
+                by_term.remove(&(term.clone(), key.clone()));
+            }
+            by_term.extend(new_index.terms.into_iter().map(|term| (term, key.clone())));
         }
         old
     }
 
     pub(crate) fn find(&self, term: &str) -> Vec<Key> {
-        let from = self.index.range((Arc::from(term), Key::default())..);
+        let from = self.by_term.range((Arc::from(term), Key::default())..);
         from.take_while(|(found, _)| **found == *term).map(|(_, key)| key.clone()).collect()
+    }
+
+    pub(crate) fn dependents(&self, namespace: &str, owner: &str) -> Vec<Arc<str>> {
+        let Some(drawer) = self.namespaces.get(namespace) else { return Vec::new() };
+        let from = drawer.by_owner.range((Arc::from(owner), Arc::default())..);
+        from.take_while(|(found, _)| **found == *owner).map(|(_, name)| name.clone()).collect()
     }
 }

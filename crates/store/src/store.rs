@@ -1,7 +1,7 @@
 //! Reads without a lock of their own, and writes under the one commit lock.
 
 use crate::{
-    Event, Key, Stored, Watcher,
+    Event, Index, Key, Stored, Watcher,
     shelf::{Item, Shelf},
 };
 use dashmap::DashMap;
@@ -15,7 +15,7 @@ use std::sync::{
 /// Shared by all stores, so that a stamp never means two things.
 static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
 
-/// All the objects of one server. A `resource` is a plural with its group, such as `deployments.apps`.
+/// All the objects of one server, to read and to watch. A `resource` is a plural with its group, such as `deployments.apps`.
 pub struct Store {
     shelves: DashMap<&'static str, Arc<Shelf>>,
     log: Mutex<Log>,
@@ -33,10 +33,35 @@ pub struct Commit<'a> {
     log: MutexGuard<'a, Log>,
 }
 
-impl Default for Store {
+/// The store as its server has it, which alone may write.
+pub struct WritableStore(Store);
+
+impl Default for WritableStore {
     fn default() -> Self {
         // The default asks the system how many cores it has, which costs more than the rest of start-up.
-        Self { shelves: DashMap::with_shard_amount(16), log: Mutex::default() }
+        Self(Store { shelves: DashMap::with_shard_amount(16), log: Mutex::default() })
+    }
+}
+
+impl std::ops::Deref for WritableStore {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        &self.0
+    }
+}
+
+impl WritableStore {
+    /// Takes the commit lock.
+    pub fn commit(&self) -> Commit<'_> {
+        Commit { store: self, log: self.log.lock() }
+    }
+
+    /// An independent copy, without the watchers.
+    pub fn fork(&self) -> Self {
+        let log = self.log.lock();
+        let copy = Log { revision: log.revision, watchers: Vec::new() };
+        Self(Store { shelves: self.shelves.clone(), log: Mutex::new(copy) })
     }
 }
 
@@ -69,6 +94,21 @@ impl Store {
         self.read(resource, |shelf| shelf.find(term))
     }
 
+    /// The names of a namespace's objects that have an owner of that name, of whatever kind.
+    pub fn dependents(&self, resource: &str, namespace: &str, owner: &str) -> Vec<Arc<str>> {
+        self.read(resource, |shelf| shelf.dependents(namespace, owner))
+    }
+
+    /// The names of a namespace's objects that a workload could adopt, because they have no controller.
+    pub fn uncontrolled(&self, resource: &str, namespace: &str) -> Vec<Arc<str>> {
+        self.dependents(resource, namespace, "")
+    }
+
+    /// The first name in a namespace.
+    pub fn first_name(&self, resource: &str, namespace: &str) -> Option<Arc<str>> {
+        self.read(resource, |shelf| shelf.namespaces.get(namespace)?.items.keys().next().cloned())
+    }
+
     /// The resources that have held an object, sorted.
     pub fn resources(&self) -> Vec<&'static str> {
         let mut names: Vec<&'static str> = self.shelves.iter().map(|shelf| *shelf.key()).collect();
@@ -81,15 +121,14 @@ impl Store {
         self.read(resource, |shelf| shelf.stamp)
     }
 
-    /// Takes the commit lock.
-    pub fn commit(&self) -> Commit<'_> {
-        Commit { store: self, log: self.log.lock() }
+    /// The revision of the last write. It waits for a write that is under way, and for that write's watchers.
+    pub fn revision(&self) -> u64 {
+        self.log.lock().revision
     }
 
-    /// An independent copy, without the watchers.
-    pub fn fork(&self) -> Self {
-        let log = self.log.lock();
-        Self { shelves: self.shelves.clone(), log: Mutex::new(Log { revision: log.revision, watchers: Vec::new() }) }
+    /// Adds a watcher, which sees every later change.
+    pub fn watch(&self, watcher: Watcher) {
+        self.log.lock().watchers.push(watcher);
     }
 
     fn read<T: Default>(&self, resource: &str, read: impl FnOnce(&Shelf) -> T) -> T {
@@ -98,13 +137,15 @@ impl Store {
 
     fn collect<T>(&self, resource: &str, namespace: &str, pick: impl Fn(&Arc<str>, &Arc<str>, &Item) -> T) -> Vec<T> {
         self.read(resource, |shelf| {
-            let one = shelf.namespaces.get_key_value(namespace).filter(|_| !namespace.is_empty());
-            let all = namespace.is_empty().then(|| shelf.namespaces.iter()).into_iter().flatten();
-            let items = one
-                .into_iter()
-                .chain(all)
-                .flat_map(|(namespace, names)| names.iter().map(move |item| (namespace, item)));
-            items.map(|(namespace, (name, item))| pick(namespace, name, item)).collect()
+            let drawers: Vec<_> = match namespace {
+                "" => shelf.namespaces.iter().collect(),
+                _ => shelf.namespaces.get_key_value(namespace).into_iter().collect(),
+            };
+            let mut picked = Vec::new();
+            for (namespace, drawer) in drawers {
+                picked.extend(drawer.items.iter().map(|(name, item)| pick(namespace, name, item)));
+            }
+            picked
         })
     }
 }
@@ -115,20 +156,15 @@ impl Commit<'_> {
         self.log.revision
     }
 
-    /// Stores an object, to be found by its key and by each of `terms`.
-    pub fn put(&mut self, resource: &'static str, namespace: &str, name: &str, stored: Stored, terms: Vec<String>) {
-        let item = Item { stored, revision: self.revision() + 1, terms: terms.into_iter().map(Arc::from).collect() };
+    /// Stores an object, to be found by its key and by its index.
+    pub fn put(&mut self, resource: &'static str, namespace: &str, name: &str, stored: Stored, index: Index) {
+        let item = Item { stored, revision: self.revision() + 1, index };
         self.write(resource, (namespace.into(), name.into()), Some(item));
     }
 
     /// Removes an object.
     pub fn remove(&mut self, resource: &'static str, namespace: &str, name: &str) {
         self.write(resource, (namespace.into(), name.into()), None);
-    }
-
-    /// Adds a watcher, which sees every later change.
-    pub fn watch(&mut self, watcher: Watcher) {
-        self.log.watchers.push(watcher);
     }
 
     fn write(&mut self, resource: &'static str, key: Key, item: Option<Item>) {

@@ -1,7 +1,7 @@
 //! The little that the store must know of an object in order to keep it unread.
 
 use kadmit_api::Resource;
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 #[derive(Deserialize)]
@@ -22,6 +22,14 @@ pub(super) struct Metadata<'a> {
     uid: &'a str,
     #[serde(rename = "resourceVersion")]
     resource_version: &'a str,
+    #[serde(default, borrow, rename = "ownerReferences")]
+    owners: Vec<Owner<'a>>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Owner<'a> {
+    name: &'a str,
+    controller: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,8 +66,9 @@ impl<'a> Skim<'a> {
         let claims =
             self.spec.volumes.iter().filter(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some());
         let volume = |it: &Volume| json!({"name": it.name, "persistentVolumeClaim": it.persistent_volume_claim, "ephemeral": {}});
+        let Metadata { name, namespace, owners, .. } = &self.metadata;
         json!({
-            "metadata": {"name": self.metadata.name, "namespace": self.metadata.namespace},
+            "metadata": {"name": name, "namespace": namespace, "ownerReferences": owners},
             "spec": {"nodeName": self.spec.node_name, "volumes": claims.map(volume).collect::<Value>()},
         })
     }

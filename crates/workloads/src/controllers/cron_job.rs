@@ -1,0 +1,46 @@
+//! One run of a CronJob. Its schedule is not followed.
+//!
+//! Upstream: `pkg/controller/cronjob`.
+
+use super::job;
+use crate::{
+    client::{Client, Sender},
+    journal::{Progress, Synced},
+    key::JOBS,
+    template,
+};
+use kadmit_admission::Internals;
+use kadmit_api::{
+    Gate, View,
+    view::{metadata, metadata_mut},
+    views::batch_v1::{CronJob, Job},
+};
+use kadmit_server::Server;
+use serde_json::{Value, json};
+
+pub(super) fn run_once(client: &mut Client, object: &Value) -> Synced {
+    let sender = Sender::controller("cronjob-controller");
+    let spec = CronJob::of(object).spec();
+    if spec.suspend() == Some(true) {
+        client.note_idle(object, "is suspended");
+        client.report_progress(Progress::default());
+        return Ok(());
+    }
+    let name = job_name(object, client.server);
+    if let Some(earlier) = client.key.sibling(JOBS, &name).get(client.server) {
+        client.delete(&sender, &earlier, json!({"propagationPolicy": "Background"}))?;
+    }
+    let mut run = template::controlled_by(object, spec.job_template().json(), "batch/v1", "Job");
+    metadata_mut(&mut run).name().set(name);
+    if client.is_on(Gate::CronJobsScheduledAnnotation) {
+        let now = client.now().to_string();
+        metadata_mut(&mut run).annotations().insert("batch.kubernetes.io/cronjob-scheduled-timestamp", now);
+    }
+    client.report_progress(Progress { wanted: job::pods_at_once(Job::of(&run)), ..Progress::default() });
+    client.create(&sender, run, "Error creating job").map(drop)
+}
+
+/// A run is named after its minute.
+pub(crate) fn job_name(cron_job: &Value, server: &Server) -> String {
+    format!("{}-{}", metadata(cron_job).name(), server.now().unix() / 60)
+}
