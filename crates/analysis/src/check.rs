@@ -19,7 +19,8 @@ use kadmit_scenario::{
     Overrides, ServerSpec, Stubs, Target, Webhooks,
     read::{Node, Place, Problem},
 };
-use kadmit_server::{Response, Rollout, Server};
+use kadmit_server::{Response, Server};
+use kadmit_workloads::Rollout;
 use std::sync::Arc;
 
 /// How a release is checked.

@@ -14,7 +14,8 @@ use kadmit_scenario::{
     Overrides, Scenario, Target, provide,
     read::{Place, Problem},
 };
-use kadmit_server::{Response, Rollout};
+use kadmit_server::Response;
+use kadmit_workloads::Rollout;
 use serde_json::Value;
 use std::{collections::HashMap, sync::Arc};
 

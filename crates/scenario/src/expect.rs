@@ -6,9 +6,10 @@ use crate::{
     unknown_fields,
 };
 use kadmit_admission::{Entry, Refusal, Trace};
-use kadmit_api::{RefusalKind, decode::Location};
+use kadmit_api::decode::Location;
 use kadmit_cel::Assertion;
-use kadmit_server::{Response, Rollout};
+use kadmit_server::Response;
+use kadmit_workloads::Rollout;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -109,21 +110,11 @@ impl Expect {
             return Some(Failure::new(&place, "`evaluationError`", wanted.to_owned(), verdict(response)));
         }
         let refusal = response.refusals.first()?;
-        if !keys["message"].is_null() {
+        if !keys["message"].is_null() || !refusal.is_evaluation_error() {
             return None;
         }
-        let is_code_stated = !keys["code"].is_null() || !keys["reason"].is_null();
-        let (message, hint) = match refusal.status.grounds.kind {
-            RefusalKind::EvaluationError => (
-                "the request is refused by an evaluation error, and not by a rule",
-                "if that is meant, expect `evaluationError: true` or the error's `message`",
-            ),
-            RefusalKind::CallFailed | RefusalKind::PatchFailed if !is_code_stated => (
-                "the request is refused by a webhook's failure, and not by its answer",
-                "give the webhook a stub that works; or if that is meant, expect the `code` or the `message`",
-            ),
-            _ => return None,
-        };
+        let message = "the request is refused by an evaluation error, and not by a rule";
+        let hint = "if that is meant, expect `evaluationError: true` or the error's `message`";
         Some(Failure {
             problem: self.keys.place.key("deniedBy").problem(message).hint(hint),
             wanted: "a refusal by a rule".to_owned(),

@@ -8,7 +8,9 @@ use crate::{
 };
 use kadmit_admission::StartupError;
 use kadmit_api::view::metadata;
-use kadmit_server::{Expansion, Response, Rollout, Server};
+use kadmit_server::{Response, Server};
+use kadmit_workloads::{Controllers, Rollout};
+use serde_json::Value;
 use std::collections::{BTreeSet, HashSet};
 
 /// How scenarios are run.
@@ -189,9 +191,13 @@ impl Step {
             }
         }
         let mut response = server.handle(request.traced(traced || expect.as_ref().is_some_and(|it| it.needs_trace())));
-        let workload =
-            (simulates_workloads && response.is_allowed()).then(|| stored(metadata(&response.body).name())).flatten();
-        let rollout = workload.and_then(|it| server.expand(&it, &Expansion { before, traced, ..Expansion::default() }));
+        let mut rollout = None;
+        if simulates_workloads
+            && response.is_allowed()
+            && let Some(workload) = stored(metadata(&response.body).name())
+        {
+            rollout = roll_out(server, &workload, before.as_deref(), traced);
+        }
         response.notes.extend(rollout.iter().flat_map(|rollout| rollout.notes.iter().cloned()));
         for UnknownField::Misspelt(problem) | UnknownField::Dropped(problem) in unknown {
             response.notes.push(problem.to_string());
@@ -202,6 +208,19 @@ impl Step {
         }
         StepResult { name, place, target, response, rollout, judged: expect.is_some(), failures }
     }
+}
+
+/// An update that stalls is taken on, so that the later steps can test its new pods. The note fails `--strict`.
+fn roll_out(server: &Server, workload: &Value, before: Option<&Value>, traced: bool) -> Option<Rollout> {
+    let mut controllers = Controllers::new(server, kadmit_workloads::Options { traced, ..Default::default() });
+    let rollout = controllers.roll_out(workload, before)?;
+    if !rollout.has_stalled() || workload["kind"] == "StatefulSet" {
+        return Some(rollout);
+    }
+    let mut forced = controllers.force_update(workload)?;
+    let name = metadata(workload).name();
+    forced.notes.push(format!("the update of `{name}` stalls on a real cluster; here its old pods were removed first"));
+    Some(forced)
 }
 
 impl Outcome {

@@ -9,7 +9,9 @@ use crate::{
     read::{self, Node, Problem, Source},
     save, stable,
 };
+use kadmit_api::view::metadata_mut;
 use kadmit_secrets::Secrets;
+use kadmit_workloads::is_workload;
 use serde_json::{Value, json};
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
@@ -36,6 +38,8 @@ pub struct Recording {
     /// Of this scenario alone, so that its snapshot does not depend on which others run.
     secrets: Secrets,
     is_self_contained: bool,
+    /// Whether a step so far had `simulateWorkloads`.
+    has_simulated: bool,
 }
 
 impl Snapshots {
@@ -86,6 +90,7 @@ impl Snapshots {
             steps: Vec::new(),
             secrets: overrides.secrets.scope(),
             is_self_contained: scenario.is_self_contained(overrides),
+            has_simulated: false,
         }
     }
 
@@ -132,11 +137,19 @@ impl Recording {
 
     /// Adds a step, whose response has a trace, and fails it if it differs from its snapshot.
     pub fn step(&mut self, step: &mut StepResult) {
-        let actual = answer(step);
+        let mut actual = answer(step);
+        self.has_simulated |= step.rollout.is_some();
+        let is_simulated = self.has_simulated && is_workload(&step.target.api_version, &step.target.kind);
+        if is_simulated {
+            remove_controllers_writes(&mut actual);
+        }
         let Some(wanted) = &mut self.wanted else { return self.steps.push(actual) };
         let Some(mut wanted) = wanted.get_mut(&step.name).and_then(VecDeque::pop_front) else {
             return step.failures.push(self.failure(step, "this step has no snapshot", None, &actual));
         };
+        if is_simulated {
+            remove_controllers_writes(&mut wanted);
+        }
         let digest = wanted.as_object_mut().and_then(|keys| keys.remove("digest"));
         let is_alike = comparison::matches(&wanted, &actual) || wanted == self.secrets.hide_value(&actual);
         if !is_alike || digest.is_some_and(|digest| digest != comparison::digest(&actual)) {
@@ -186,6 +199,15 @@ impl Recording {
             });
         }
         None
+    }
+}
+
+/// What a simulated controller has written to its workload is the simulation's, and not what a snapshot is to pin.
+fn remove_controllers_writes(answer: &mut Value) {
+    let Some(object) = answer.get_mut("object").filter(|object| object.is_object()) else { return };
+    metadata_mut(object).annotations().remove("deployment.kubernetes.io/revision");
+    if let Some(fields) = object.as_object_mut() {
+        fields.remove("status");
     }
 }
 

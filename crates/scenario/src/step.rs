@@ -5,7 +5,8 @@ use crate::{
     read::{self, Node, Place, Problem, Source},
 };
 use kadmit_api::{User, view};
-use kadmit_server::{ApiRequest, FieldValidation, PatchType, is_workload};
+use kadmit_server::{ApiRequest, FieldValidation, PatchType};
+use kadmit_workloads::is_workload;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::{fmt, time::Duration};

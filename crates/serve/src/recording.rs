@@ -7,7 +7,8 @@ use crate::{
 use kadmit_api::{User, view::metadata};
 use kadmit_scenario::{Target, format, print, stable};
 use kadmit_secrets::{HIDDEN, Secrets, StandIns};
-use kadmit_server::{PatchType, Response, is_workload};
+use kadmit_server::{PatchType, Response};
+use kadmit_workloads::is_workload;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -59,9 +60,7 @@ impl Recording {
     }
 
     /// Makes a step expect that its workload's pods are refused, which was not known when it was answered.
-    pub fn expect_pod_refusal(&self, index: usize, refusal: &str) {
-        // What comes before the reason has the pod's name in it.
-        let reason = refusal.split_once("forbidden: ").map_or(refusal, |(_, reason)| reason);
+    pub fn expect_pod_refusal(&self, index: usize, reason: &str) {
         let reason = lasting(reason, &Target::default(), &self.secrets);
         if let Some(step) = self.steps.lock().get_mut(index) {
             step.extend(entry("podRefusal", json!(reason)).lines().map(|line| format!("      {line}\n")));

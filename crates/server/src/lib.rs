@@ -21,7 +21,6 @@ mod stack;
 mod startup;
 mod state;
 mod storage;
-mod workloads;
 
 pub use api_request::{ApiRequest, FieldValidation, InputOrder, PatchType};
 pub use catalog::{Catalog, GroupVersion, Served};
@@ -30,4 +29,3 @@ pub use server::Server;
 pub use stack::with_stack;
 pub use startup::{Config, registrations};
 pub use state::Loading;
-pub use workloads::{Attempt, Expansion, Rollout, is_workload};

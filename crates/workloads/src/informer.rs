@@ -73,6 +73,11 @@ impl PodCache {
         Some(summary)
     }
 
+    /// Summarizes a pod that has just been parsed for another reason.
+    pub(crate) fn keep(&mut self, key: &Key, revision: u64, pod: &Value) {
+        self.0.insert(key.clone(), (revision, Arc::new(PodSummary::new(key.clone(), pod))));
+    }
+
     pub(crate) fn forget(&mut self, key: &Key) {
         self.0.remove(key);
     }

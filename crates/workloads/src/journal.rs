@@ -81,6 +81,8 @@ pub(crate) struct Activity {
     pub(crate) pods_created: usize,
     pub(crate) has_started_a_pod: bool,
     pub(crate) has_deleted_a_pod: bool,
+    /// Whether its old pods may all go before any new one is ready.
+    pub(crate) ignores_availability: bool,
     /// The objects that have met an obstacle, which may be gone by now.
     pub(crate) obstructed: BTreeSet<Key>,
     /// Quota's words, if it refused a pod at any time.

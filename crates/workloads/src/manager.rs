@@ -8,7 +8,7 @@ use crate::{
     controllers::{self, garbage_collector::Bereaved},
     informer::PodCache,
     journal::{Attempt, Journal, Obstacle},
-    key::{CLAIMS, CRON_JOBS, DAEMON_SETS, JOBS, Key, NAMESPACES, NODES, PODS, REPLICA_SETS},
+    key::{CLAIMS, CRON_JOBS, DAEMON_SETS, JOBS, Key, NAMESPACES, NODES, PODS, REPLICA_SETS, controller_of},
     options::{Options, PodLifecycle},
     rollout::Rollout,
 };
@@ -40,6 +40,8 @@ pub struct Controllers<'a> {
     finishing: HashSet<Key>,
     /// The namespaces that have yet to get their `kube-root-ca.crt`.
     new_namespaces: HashSet<Key>,
+    /// A controller and its top owner, since the pods of one workload come in a row.
+    last_top_owner: Option<(Key, Key)>,
 }
 
 impl<'a> Controllers<'a> {
@@ -63,6 +65,7 @@ impl<'a> Controllers<'a> {
             deleted: HashSet::new(),
             finishing: HashSet::new(),
             new_namespaces: HashSet::new(),
+            last_top_owner: None,
         }
     }
 
@@ -122,6 +125,15 @@ impl<'a> Controllers<'a> {
         self.rollout(workload)
     }
 
+    /// Takes a rolling update on that has stalled for want of quota, as someone would who removes the old pods by hand.
+    pub fn force_update(&mut self, workload: &Value) -> Option<Rollout> {
+        let key = Key::of(self.server, workload)?;
+        self.journal.activities.entry(key.clone()).or_default().ignores_availability = true;
+        self.queue.wake(key);
+        self.retry();
+        self.rollout(workload)
+    }
+
     /// How far a workload has come by now.
     pub fn rollout(&self, workload: &Value) -> Option<Rollout> {
         let key = Key::of(self.server, workload).filter(Key::is_workload)?;
@@ -146,7 +158,7 @@ impl<'a> Controllers<'a> {
 
     fn sync(&mut self, key: &Key) {
         let Some(object) = key.get(self.server) else { return };
-        let top = key.top_owner(self.server, &object);
+        let top = self.top_owner(key, &object);
         let mut client = Client {
             server: self.server,
             options: &self.options,
@@ -171,15 +183,36 @@ impl<'a> Controllers<'a> {
         self.journal.record(key, &top, metadata(&object).generation(), outcome);
     }
 
+    fn top_owner(&mut self, key: &Key, object: &Value) -> Key {
+        let Some(controller) = controller_of(object).and_then(|owner| key.owner(self.server, owner)) else {
+            return key.clone();
+        };
+        if let Some((last_controller, top)) = &self.last_top_owner
+            && *last_controller == controller
+        {
+            return top.clone();
+        }
+        let top = key.top_owner(self.server, object);
+        if top != *key {
+            self.last_top_owner = Some((controller, top.clone()));
+        }
+        top
+    }
+
     fn follow_changes(&mut self) {
         let events = std::mem::take(&mut *self.feed.lock());
-        for Event { resource, key: (namespace, name), before, after, .. } in events {
+        for Event { resource, key: (namespace, name), before, after, revision } in events {
             let key = Key { resource, namespace, name };
             let before = before.as_ref().map(Stored::object);
             if let Some(before) = &before {
                 self.wake_owners(&key, before);
             }
-            match (before, after.as_ref().map(Stored::object)) {
+            let after = after.as_ref().map(Stored::object);
+            match &after {
+                Some(pod) if resource == PODS => self.pods.keep(&key, revision, pod),
+                _ => self.last_top_owner = None,
+            }
+            match (before, after) {
                 (Some(before), None) => self.removed(&key, &before),
                 (None, Some(after)) => self.created(&key, &after),
                 (_, Some(after)) => {

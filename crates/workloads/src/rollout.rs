@@ -5,7 +5,7 @@ use crate::{
     journal::{Activity, Attempt, Journal, Obstacle},
     key::{CRON_JOBS, DEPLOYMENTS, JOBS, Key, REPLICA_SETS},
 };
-use kadmit_api::{Object, view::read};
+use kadmit_api::{Object, RefusalKind, Status, view::read};
 use kadmit_server::{ApiRequest, Server};
 use serde_json::Value;
 
@@ -55,13 +55,18 @@ impl Rollout {
         for standing in obstructed.into_iter().filter_map(|key| journal.standing.get(key)) {
             rollout.add_obstacle(&standing.obstacle);
         }
+        let has_surged = key.resource == DEPLOYMENTS && activity.has_deleted_a_pod && rollout.refusal.is_none();
         if let Some(why) = &activity.lacked_room
-            && key.resource == DEPLOYMENTS
-            && activity.has_deleted_a_pod
-            && rollout.refusal.is_none()
+            && (has_surged || activity.ignores_availability)
         {
-            let consequence = "so it goes only as fast as old pods are removed";
-            rollout.warnings.push(format!("quota leaves no room for the rolling update's surge, {consequence}: {why}"));
+            let consequence = if activity.ignores_availability {
+                "it stalls until `maxUnavailable` lets an old pod go first"
+            } else {
+                "it goes only as fast as old pods are removed"
+            };
+            rollout
+                .warnings
+                .push(format!("quota leaves no room for the rolling update's surge, so {consequence}: {why}"));
         }
         rollout
     }
@@ -74,6 +79,20 @@ impl Rollout {
     /// The request that was refused.
     pub fn refused(&self) -> Option<&Attempt> {
         self.attempts.iter().find(|attempt| !attempt.response.is_allowed())
+    }
+
+    /// Whether quota refuses a new pod while old ones, which may not go yet, hold it.
+    pub fn has_stalled(&self) -> bool {
+        let status =
+            self.refused().filter(|attempt| attempt.creates("Pod")).and_then(|attempt| attempt.response.status());
+        !self.outdated.is_empty()
+            && status.is_some_and(|status| matches!(status.grounds.kind, RefusalKind::QuotaExceeded(_)))
+    }
+
+    /// The refusal without the name of the refused pod, which differs from run to run.
+    pub fn reason(&self) -> Option<&str> {
+        let status = self.refused().and_then(|attempt| attempt.response.status());
+        status.map(Status::detail).or(self.refusal.as_deref())
     }
 
     /// The first obstacle is the one to report. Each adds to what is lacking.

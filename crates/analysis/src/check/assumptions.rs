@@ -11,7 +11,8 @@ use kadmit_api::{
     views::core_v1::{Namespace, Pod, ResourceQuota, Secret},
 };
 use kadmit_scenario::read::Node;
-use kadmit_server::{ApiRequest, Server, is_workload};
+use kadmit_server::{ApiRequest, Server};
+use kadmit_workloads::is_workload;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 

@@ -4,7 +4,8 @@ use crate::{explain::causes, story::Story};
 use kadmit_admission::{Refusal, Trace};
 use kadmit_api::RefusalKind;
 use kadmit_scenario::{Target, read::Place, stable};
-use kadmit_server::{ApiRequest, Response, Rollout, Server};
+use kadmit_server::{ApiRequest, Response, Server};
+use kadmit_workloads::Rollout;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -73,7 +74,7 @@ impl Inquiry<'_> {
         let Some(refused) = rollout.refused() else {
             return Some(Fault { line: self.place.line(), message, ..Fault::default() });
         };
-        let target = Target::new("create", refused.request.body());
+        let target = Target::new(refused.verb, &refused.subject);
         let (mut fault, _) = self.examine(&refused.request, &target, &refused.response, &self.template(&target.kind));
         for (request, count) in rollout.lacking.iter().filter(|(_, count)| *count > 0) {
             let survey = self.survey(request);

@@ -10,7 +10,8 @@ use super::{
 use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{Object, Resource, view::metadata};
 use kadmit_scenario::{Target, read::Node};
-use kadmit_server::{ApiRequest, Expansion, FieldValidation, PatchType, Rollout, Server, is_workload};
+use kadmit_server::{ApiRequest, FieldValidation, Server};
+use kadmit_workloads::{Controllers, is_workload};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
@@ -22,7 +23,8 @@ struct Install<'a> {
     /// The index of each object that was admitted, by resource, namespace and name.
     admitted: HashMap<(&'static str, String, String), usize>,
     /// The workloads that are short of pods, and may get them once more objects exist.
-    waiting: Vec<(usize, Expansion)>,
+    waiting: Vec<usize>,
+    controllers: Controllers<'a>,
     /// The stored objects whose update was refused.
     unchanged: Vec<Object>,
 }
@@ -33,7 +35,9 @@ pub(super) fn run(server: &Server, objects: &[Node], options: &Options) -> Check
     let (is_what_if, release) = (server.chain().is_what_if(), server.release());
     let check = Check { notes, is_upgrade, is_what_if, strict: options.strict, release, ..Check::default() };
     let (ledger, admitted, waiting, unchanged) = Default::default();
-    let mut install = Install { server, options, check, ledger, admitted, waiting, unchanged };
+    let pods = kadmit_workloads::PodLifecycle::FirstStarts;
+    let controllers = Controllers::new(server, kadmit_workloads::Options { pods, ..Default::default() });
+    let mut install = Install { server, options, check, ledger, admitted, waiting, controllers, unchanged };
     for part in plan::ordered(objects, is_upgrade).chunk_by(|one, other| one.0 == other.0) {
         part.iter().for_each(|(part, node)| install.send(*part, node));
         install.try_again();
@@ -100,10 +104,16 @@ impl Install<'_> {
         } else if response.is_allowed() {
             self.admitted.insert(key, index);
             self.open_ledger(&target);
-            let expansion = Expansion { before, finishes: part.is_hook(), traced, ..Expansion::default() };
-            rollout = self.expand(&response.body, &expansion);
-            self.waiting
-                .extend(rollout.as_ref().filter(|it| !part.is_hook() && is_short(it)).map(|_| (index, expansion)));
+            self.check.notes.extend(before.as_ref().and_then(|before| assumptions::lost_pods(server, before)));
+            self.controllers.set_traced(traced);
+            if part.is_hook() {
+                self.controllers.let_finish(&response.body);
+            }
+            rollout = self.controllers.roll_out(&response.body, before.as_deref());
+            self.controllers.settle();
+            if !part.is_hook() && rollout.as_ref().is_some_and(|rollout| rollout.refusal.is_some()) {
+                self.waiting.push(index);
+            }
             rollout.as_ref().and_then(|rollout| inquiry.of_rollout(rollout))
         } else {
             self.unchanged.extend(before.filter(|_| response.code != 409));
@@ -138,45 +148,22 @@ impl Install<'_> {
     }
 
     /// Helm deletes a hook before it creates it again. It says whether the hook is gone.
-    fn delete_hook(&self, hook: &Value) -> bool {
+    fn delete_hook(&mut self, hook: &Value) -> bool {
         let options = json!({"propagationPolicy": "Background", "gracePeriodSeconds": 0});
         if hook["kind"] != "CustomResourceDefinition" && hook["kind"] != "Namespace" {
             self.server.handle(ApiRequest::delete(hook).delete_options(options));
+            self.controllers.settle();
         }
         stored(self.server, &Target::new("delete", hook)).is_none()
     }
 
-    fn expand(&mut self, object: &Value, expansion: &Expansion) -> Option<Rollout> {
-        if expansion.finishes && object["kind"] == "Pod" {
-            let finished = json!({"status": {"phase": "Succeeded"}});
-            self.server.handle(ApiRequest::patch(object, PatchType::Merge, finished).subresource("status"));
-        }
-        self.check
-            .notes
-            .extend(expansion.before.as_ref().and_then(|before| assumptions::lost_pods(self.server, before)));
-        self.server.expand(object, expansion)
-    }
-
-    /// A refusal that stays the same keeps its first words, which are those of the controller's first event.
     fn try_again(&mut self) {
-        self.waiting.retain(|(index, expansion)| {
-            let Checked { target, place, response, rollout: Some(earlier), fault, .. } =
-                &mut self.check.objects[*index]
-            else {
-                return false;
-            };
-            let Some(mut later) = self.server.expand(&response.body, expansion) else { return false };
-            let author = |rollout: &Rollout| rollout.refused().map(|it| it.response.denied_by().to_vec());
-            if later.created != earlier.created || author(&later) != author(earlier) {
-                let admitted = earlier.attempts.drain(..).filter(|it| it.response.is_allowed());
-                later.attempts.splice(..0, admitted);
-                later.warnings.append(&mut earlier.warnings);
-                later.warnings.truncate(1);
-                *fault = Inquiry { server: self.server, target, place }.of_rollout(&later);
-                *earlier = later;
-            }
-            is_short(earlier)
-        });
+        self.controllers.retry();
+        for index in &self.waiting {
+            let Checked { target, place, response, rollout, fault, .. } = &mut self.check.objects[*index];
+            *rollout = self.controllers.rollout(&response.body);
+            *fault = rollout.as_ref().and_then(|it| Inquiry { server: self.server, target, place }.of_rollout(it));
+        }
     }
 
     fn finish(self) -> Check {
@@ -197,10 +184,6 @@ impl Install<'_> {
         }
         Check { quotas, ..check }
     }
-}
-
-fn is_short(rollout: &Rollout) -> bool {
-    rollout.created < rollout.wanted && rollout.refused().is_some()
 }
 
 /// `wanted` gives the kind in any of the ways that kubectl takes.

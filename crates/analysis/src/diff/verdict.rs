@@ -1,7 +1,8 @@
 //! How a request ended, in a form that two servers can agree on.
 
 use kadmit_scenario::{Target, stable};
-use kadmit_server::{Response, Rollout};
+use kadmit_server::Response;
+use kadmit_workloads::Rollout;
 use serde::Serialize;
 
 /// A verdict on each side.
@@ -27,7 +28,7 @@ impl Verdict {
     pub(super) fn of_pods(rollout: &Rollout) -> Self {
         let count = format!("{} of {} pods", rollout.created, rollout.wanted);
         let Some(response) = rollout.refused().map(|attempt| &attempt.response) else {
-            return Self { allowed: rollout.created >= rollout.wanted, message: count, ..Self::default() };
+            return Self { allowed: rollout.refusal.is_none(), message: count, ..Self::default() };
         };
         let name = response.status().and_then(|status| status.details.as_ref()).map_or("", |details| &details.name);
         let message = format!("{count}: {}", response.message().replacen(&format!(" {name:?}"), "", 1));

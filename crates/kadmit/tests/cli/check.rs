@@ -122,12 +122,12 @@ fn a_daemon_set_counts_the_nodes_that_it_fits() {
 }
 
 #[test]
-fn an_upgrade_replaces_its_pods_and_warns_of_a_surge_without_room() {
+fn an_upgrade_replaces_its_pods_and_stalls_without_room_for_a_surge() {
     let old = workload("Deployment", "web", "replicas: 2", "");
     let pods = ["web-1", "web-2"].map(|name| old_pod(name, "ReplicaSet", "web-abc"));
     let new = workload("Deployment", "web", "", "hostname: changed");
     let run = |hard: &str| folder(&[&new], &[&old, &pods[0], &pods[1], &quota(hard, "")]).run(CHECK);
-    run("pods: 2").ends(0, &["2 of 2 pods", "(upgrade", "no room for the rolling update's surge, so it stalls"]);
+    run("pods: 2").ends(1, &["0 of 2 pods", "upgrade", "exceeded quota"]);
     assert!(!run("pods: 3").ends(0, &["2 of 2 pods"]).out.contains("surge"));
 
     let (old, pod) = (workload("StatefulSet", "db", "", ""), old_pod("db-0", "StatefulSet", "db"));

@@ -139,8 +139,9 @@ fn an_evaluation_error_is_no_denial_unless_it_is_expected() {
 }
 
 #[test]
-fn a_webhook_that_was_not_reached_has_denied_nothing() {
+fn a_webhook_that_was_not_reached_is_reported() {
     let given = format!("given:\n{}", webhook("guard.example.com", ""));
-    folder(&given, "{deniedBy: guard.example.com}").run("run a.yaml").ends(1, &["a webhook's failure"]);
-    folder(&given, "{deniedBy: guard.example.com, code: 500}").run("run a.yaml").ends(0, &[]);
+    let folder = folder(&given, "{deniedBy: guard.example.com}");
+    folder.run("run a.yaml").ends(0, &["has no stub"]);
+    folder.run("run a.yaml --strict").ends(1, &[]);
 }

@@ -1,12 +1,13 @@
 //! The stored policies with their bindings, compiled once and indexed by resource and operation.
 
 use crate::params::{ParamKind, ParamRef};
+use kadmit_admission::Verdict;
 use kadmit_admission::{
     Cluster, Compiled, LabelIndex, Labels, Match, Matcher, Request, Skip,
     expressions::{Compiler, Conditions, Variables},
 };
 use kadmit_api::{
-    Gate, Object, ObjectRef, Resource, View,
+    Gate, Object, ObjectRef, RefusalKind, Resource, View,
     view::{Stored, metadata},
     views::admissionregistration_v1::{ValidatingAdmissionPolicyBindingSpec, ValidatingAdmissionPolicySpec},
     views::core_v1::Namespace,
@@ -68,7 +69,28 @@ pub(crate) enum Selected<T> {
     Yes(T),
     No(Skip),
     /// It cannot be told, which is for `failurePolicy` to decide.
-    Misconfigured(String),
+    Misconfigured(SetupError),
+}
+
+/// Why a policy or a binding cannot be evaluated at all.
+pub(crate) struct SetupError {
+    pub(crate) message: String,
+    pub(crate) kind: RefusalKind,
+}
+
+impl SetupError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), kind: RefusalKind::EvaluationError }
+    }
+
+    /// Makes a refusal say that this is behind it.
+    pub(crate) fn behind(&self, verdict: Verdict) -> Verdict {
+        verdict.map_err(|status| status.with_kind(self.kind.clone()))
+    }
+
+    fn of(self, what: &str) -> Self {
+        Self { message: format!("failed to configure {what}: {}", self.message), ..self }
+    }
 }
 
 pub(crate) struct Library<R> {
@@ -207,7 +229,7 @@ impl<R> Bound<R> {
             Ok(Match::As(matched)) => params().map(|params| Applies { matched, params }),
             Err(status) => Err(status.message),
         };
-        applies.map_or_else(|why| Selected::Misconfigured(format!("failed to configure policy: {why}")), Selected::Yes)
+        applies.map_or_else(|why| Selected::Misconfigured(SetupError::new(why).of("policy")), Selected::Yes)
     }
 }
 
@@ -235,12 +257,12 @@ impl Binding {
             (Ok(Match::No(why)), _) => return Selected::No(why),
             (Ok(_), None) => return Selected::Yes(vec![None]),
             (Ok(_), Some((reference, resource))) => reference.find(&resource, &request.namespace, cluster),
-            (Err(status), _) => Err(status.message),
+            (Err(status), _) => Err(SetupError::new(status.message)),
         };
         match params {
             Ok(found) if found.is_empty() => Selected::No(Skip::NoParams),
             Ok(found) => Selected::Yes(found.into_iter().map(Some).collect()),
-            Err(why) => Selected::Misconfigured(format!("failed to configure binding: {why}")),
+            Err(why) => Selected::Misconfigured(why.of("binding")),
         }
     }
 }

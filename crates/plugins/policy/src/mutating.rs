@@ -101,7 +101,7 @@ fn visit<'a>(
     let (policy, journal) = (&*bound.policy, request.journal);
     let (applies, selections) = match plan {
         Selected::Yes(plan) => plan,
-        Selected::Misconfigured(why) => return fail(request, policy, None, why, "Forbidden"),
+        Selected::Misconfigured(why) => return why.behind(fail(request, policy, None, &why.message, "Forbidden")),
         Selected::No(why) => {
             journal.skip(why.clone());
             return Ok(());
@@ -112,8 +112,9 @@ fn visit<'a>(
         match selection {
             Selected::No(why) => journal.skipped(Stage::Binding, &binding.name, why.clone()),
             Selected::Misconfigured(why) => refusals.run(|| {
-                request
-                    .judging(Stage::Binding, &binding.name, || fail(request, policy, Some(binding), why, "Forbidden"))
+                request.judging(Stage::Binding, &binding.name, || {
+                    why.behind(fail(request, policy, Some(binding), &why.message, "Forbidden"))
+                })
             }),
             Selected::Yes(found) => {
                 for params in found {

@@ -1,8 +1,9 @@
 //! Finds the objects that a binding gives its policy as `params`.
 
+use crate::library::SetupError;
 use kadmit_admission::{Cluster, Reason, Request};
 use kadmit_api::{
-    Kind, Object, ObjectRef, Resource,
+    Kind, Object, ObjectRef, RefusalKind, Resource,
     selector::Selector,
     view::{metadata, read},
     views::admissionregistration_v1 as written,
@@ -46,28 +47,38 @@ impl ParamRef {
     }
 
     /// Without a namespace of its own, it looks in that of the request.
-    pub(crate) fn find(&self, resource: &Resource, near: &str, cluster: &dyn Cluster) -> Result<Vec<Object>, String> {
+    pub(crate) fn find(
+        &self,
+        resource: &Resource,
+        near: &str,
+        cluster: &dyn Cluster,
+    ) -> Result<Vec<Object>, SetupError> {
         let namespace = match (resource.namespaced, self.namespace.as_str(), near) {
             (true, "", "") => {
-                return Err(
-                    "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources".into()
-                );
+                return Err(SetupError::new(
+                    "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources",
+                ));
             }
             (true, "", namespace) | (true, namespace, _) | (false, namespace @ "", _) => namespace,
             (false, ..) => {
-                return Err("paramRef.namespace must not be provided for a cluster-scoped `paramKind`".into());
+                return Err(SetupError::new(
+                    "paramRef.namespace must not be provided for a cluster-scoped `paramKind`",
+                ));
             }
         };
         let mut found = Vec::new();
         if self.name.is_empty() {
-            let selector = self.selector.as_ref()?;
+            let selector = self.selector.as_ref().map_err(SetupError::new)?;
             found = cluster.list(resource.qualified, namespace);
             found.retain(|object| selector.matches(metadata(object).labels()));
         } else {
             found.extend(cluster.get(resource.qualified, namespace, &self.name));
         }
         if found.is_empty() && self.must_exist {
-            return Err("no params found for policy binding with `Deny` parameterNotFoundAction".into());
+            return Err(SetupError {
+                message: "no params found for policy binding with `Deny` parameterNotFoundAction".to_owned(),
+                kind: RefusalKind::MissingObject(ObjectRef::new(resource.kind.name, namespace, &self.name)),
+            });
         }
         Ok(found.iter().map(|object| cluster.as_read(object, resource)).collect())
     }

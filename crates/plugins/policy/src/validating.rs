@@ -1,7 +1,7 @@
 //! Evaluates each validating policy for each of its bindings and parameters, and denies, warns or audits.
 
 use crate::{
-    library::{Binding, Bound, Library, Policy, Selected},
+    library::{Binding, Bound, Library, Policy, Selected, SetupError},
     params,
     refusals::{Refusals, unless_ignored},
     validation::{self, Finding, Validations},
@@ -64,8 +64,9 @@ impl Plugin for Dispatcher {
 
 fn visit(bound: &Bound<Validations>, subject: &Subject, request: &Request, cluster: &dyn Cluster) -> Verdict {
     let (policy, journal) = (&*bound.policy, request.journal);
-    let misconfigured = |binding, why: String| {
-        unless_ignored(policy.fails_open, &why, journal, || Err(denial(request, policy, binding, &why, "Invalid")))
+    let misconfigured = |binding, error: SetupError| {
+        let refuse = || Err(denial(request, policy, binding, &error.message, "Invalid"));
+        error.behind(unless_ignored(policy.fails_open, &error.message, journal, refuse))
     };
     let applies = match bound.select(request, cluster) {
         Selected::Yes(applies) => applies,

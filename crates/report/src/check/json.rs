@@ -2,7 +2,7 @@
 
 use kadmit_analysis::check::{Check, Checked};
 use kadmit_scenario::read::Problem;
-use kadmit_server::Rollout;
+use kadmit_workloads::Rollout;
 use serde_json::{Value, json};
 
 /// The whole result, with the warnings about its input.

@@ -114,7 +114,7 @@ fn explain(page: &mut Page, object: &Checked) {
     for attempt in object.rollout.iter().flat_map(|rollout| &rollout.attempts) {
         let survey =
             object.fault.as_ref().and_then(|fault| fault.trace.as_ref()).filter(|_| !attempt.response.is_allowed());
-        exchange(page, &Target::new("create", attempt.request.body()), &attempt.response, survey);
+        exchange(page, &Target::new(attempt.verb, &attempt.subject), &attempt.response, survey);
     }
 }
 

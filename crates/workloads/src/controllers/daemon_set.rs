@@ -93,7 +93,7 @@ impl Reconciler<'_> {
     fn update_node(&self, client: &mut Client, node: &str, pods: &[Arc<PodSummary>]) -> Synced<bool> {
         let kept = pods.iter().find(|pod| !self.is_outdated(pod));
         let max_surge = self.set.spec().update_strategy().rolling_update().max_surge();
-        let surges = template::hundredths(max_surge, self.nodes.len()) > 0;
+        let surges = template::hundredths(max_surge, self.nodes.len()) > 0 && !client.activity().ignores_availability;
         let is_covered = match kept {
             Some(kept) => pods.len() == 1 || client.is_ready(kept),
             None if surges => self.create(client, node, 0)?,

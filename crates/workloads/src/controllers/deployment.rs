@@ -103,7 +103,7 @@ fn roll(client: &mut Client, deployment: Deployment, sets: &ReplicaSets) -> Sync
         return current.scale(client, deployment, replicas);
     }
 
-    let must_stay = wanted - limits.max_unavailable;
+    let must_stay = if client.activity().ignores_availability { 0 } else { wanted - limits.max_unavailable };
     let old_replicas: usize = sets.old.iter().map(|old| old.replicas).sum();
     let mut may_go = (old_replicas + current.ready.min(current.replicas)).saturating_sub(must_stay);
     let mut ready_may_go = sets.all().map(|set| set.ready).sum::<usize>().saturating_sub(must_stay);

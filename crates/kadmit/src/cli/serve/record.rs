@@ -81,7 +81,9 @@ impl Record {
         for scenario in Scenario::read_all(&Source::open(&self.path)?)? {
             let outcome = scenario.run(&options, &mut |step, _| {
                 replay.failures.extend(step.failures.first().map(|failure| failure.problem.clone()));
-                replay.pod_refusals.extend(step.rollout.take().and_then(|it| Some((replay.steps, it.refusal?))));
+                replay
+                    .pod_refusals
+                    .extend(step.rollout.take().and_then(|it| Some((replay.steps, it.reason()?.to_owned()))));
                 replay.steps += 1;
             });
             replay.failures.extend(outcome.failures.into_iter().map(|failure| failure.problem));
