@@ -11,6 +11,9 @@ const VALUES_AS_JSON: Change = Change::since(Release::V1_34);
 /// "may not be more than", no longer "must have at most".
 const TOO_LONG_REWORDED: Change = Change::since(Release::V1_32);
 
+const MOST_BYTES: usize = 4 << 20;
+const FULL: &str = "too many errors: past kadmit's limit, the rest are not listed";
+
 /// Where a field is. Paths live on the stack and cost nothing until an error prints one.
 #[derive(Clone, Copy, Debug)]
 pub struct Path<'a> {
@@ -198,7 +201,20 @@ pub struct Errors(pub Vec<Error>);
 impl Errors {
     /// Adds an error of any sort.
     pub fn add(&mut self, at: impl fmt::Display, problem: Problem, detail: impl Into<String>) {
+        if self.is_full() {
+            return;
+        }
         self.0.push(Error { field: at.to_string(), problem, detail: detail.into() });
+        if self.is_full() {
+            self.0.push(Error { field: "<nil>".to_owned(), problem: Problem::Internal, detail: FULL.to_owned() });
+        }
+    }
+
+    /// Whether no more are taken. Each item of a list can repeat a long key, `enum` or message, so errors can be
+    /// thousands of times the size of their object. The last stands for the size of all.
+    pub fn is_full(&self) -> bool {
+        let Some(last) = self.0.last() else { return false };
+        last.detail == FULL || self.0.len() * (size_of::<Error>() + last.field.len() + last.detail.len()) > MOST_BYTES
     }
 
     /// `Required value`.

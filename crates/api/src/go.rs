@@ -103,3 +103,30 @@ pub fn syntax(value: &Value) -> String {
 pub fn json(value: &Value) -> String {
     value.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")
 }
+
+/// A Go value that JSON has no type for, such as a `time.Duration`. It stands in a configuration as a marked object,
+/// which fits no schema.
+pub struct Foreign {
+    /// `%T`.
+    pub type_name: String,
+    /// `%v`.
+    pub plain: String,
+    /// `%#v`.
+    pub syntax: String,
+}
+
+impl Foreign {
+    const MARK: &str = "\0foreign";
+
+    /// The value that this JSON stands for, if it is marked.
+    pub fn of(value: &Value) -> Option<Self> {
+        let [type_name, plain, syntax] = serde_json::from_value(value.get(Self::MARK)?.clone()).ok()?;
+        Some(Self { type_name, plain, syntax })
+    }
+}
+
+impl From<Foreign> for Value {
+    fn from(Foreign { type_name, plain, syntax }: Foreign) -> Self {
+        serde_json::json!({Foreign::MARK: [type_name, plain, syntax]})
+    }
+}

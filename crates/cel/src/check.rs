@@ -9,6 +9,7 @@ mod macros;
 use crate::{
     CompileError, Environment, Program, Type,
     estimate::Estimator,
+    library::protobuf,
     syntax::{self, Issue},
     tree::{Access, Node},
     types,
@@ -18,6 +19,10 @@ use cel::{
     common::ast::{Expr, LiteralValue, SourceInfo},
 };
 use inference::Inference;
+use kadmit_api::{Change, Release};
+
+/// Errors say `optional_type`, no longer `optional`. Case: `versions/rare-kinds-1-30`.
+const OPTIONAL_RENAMED: Change = Change::since(Release::V1_31);
 
 /// The names that stand for types, each with its type as a signature writes it.
 const TYPE_NAMES: [(&str, &str); 15] = [
@@ -39,7 +44,7 @@ const TYPE_NAMES: [(&str, &str); 15] = [
 ];
 
 pub(crate) fn check(source: &str, environment: &Environment) -> Result<Program, CompileError> {
-    let (expression, info) = syntax::parse(source).map_err(CompileError::Invalid)?;
+    let (expression, info) = syntax::parse(source).map_err(CompileError::Syntax)?;
     let mut checker = Checker {
         environment,
         info: &info,
@@ -159,7 +164,14 @@ impl<'a> Checker<'a> {
             }
             return Some((Node::Variable(name.to_owned()), of.clone()));
         }
-        let (name, of) = TYPE_NAMES.iter().find(|known| known.0 == name)?;
+        if name == "google.protobuf.NullValue.NULL_VALUE" {
+            return Some((Node::Json(0.into()), Type::Int));
+        }
+        let Some((name, of)) = TYPE_NAMES.iter().find(|known| known.0 == name) else {
+            let message = protobuf::find(name)?;
+            self.bad_constant.get_or_insert(format!("reference to undefined type: {name}"));
+            return Some((Node::INVALID, Type::Generic(types::TYPE, [message.result()].into())));
+        };
         let is_offered = !name.starts_with("net.") || !self.functions("ip").is_empty();
         is_offered.then(|| (Node::Type(name), Type::read(of, 0)))
     }
@@ -181,7 +193,7 @@ impl<'a> Checker<'a> {
             Type::Object(object) => {
                 object.field(field).unwrap_or_else(|| self.fail(id, format!("undefined field '{field}'")).1)
             }
-            Type::Dyn | Type::Error => Type::Dyn,
+            Type::Dyn | Type::Error | Type::Opaque(types::ANY) => Type::Dyn,
             unknown @ Type::Unknown(_) => {
                 self.inference.unify(&[Type::Dyn], std::slice::from_ref(unknown));
                 Type::Dyn
@@ -220,7 +232,10 @@ impl<'a> Checker<'a> {
         (Node::INVALID, Type::Error)
     }
 
-    fn report(&mut self, pass: Pass, id: u64, message: String) {
+    fn report(&mut self, pass: Pass, id: u64, mut message: String) {
+        if !self.environment.features.has(OPTIONAL_RENAMED) {
+            message = message.replace("optional_type(", "optional(");
+        }
         self.issues[pass as usize].push(Issue { at: syntax::position(self.info, id), message });
     }
 }

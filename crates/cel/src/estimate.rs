@@ -20,6 +20,7 @@ type Count = Saturating<u64>;
 const UNBOUNDED: Count = Saturating(u64::MAX);
 const LIST_COST: Count = Saturating(10);
 const MAP_COST: Count = Saturating(30);
+const OBJECT_COST: Count = Saturating(40);
 /// The result of `map` or `filter` is known to be no longer than its range.
 const SIZES_RESULTS: Release = Release::V1_30;
 /// Sizes pass through `dyn()` and out of literal lists.
@@ -34,6 +35,8 @@ pub struct Extent {
     pub inner: Option<Box<Extent>>,
     /// Those of an object's properties, under their names in JSON.
     pub properties: BTreeMap<String, Extent>,
+    /// Whether `map.key` is bounded as `map['key']` is. In a custom resource it is not.
+    pub bounds_selection: bool,
 }
 
 /// What is known of a part of the expression.
@@ -51,8 +54,8 @@ pub(crate) struct Estimator<'a> {
     /// By the id of the node.
     types: &'a HashMap<u64, Type>,
     release: Release,
-    /// Each with its origin, or with that of its range and the step from there that each use takes anew.
-    locals: Vec<(&'a Expr, Origin, Option<Step<'a>>)>,
+    /// Each with what is known of it, or with the origin of its range and the step from there that each use takes anew.
+    locals: Vec<(&'a Expr, Bound, Option<Step<'a>>)>,
 }
 
 impl<'a> Estimator<'a> {
@@ -65,12 +68,12 @@ impl<'a> Estimator<'a> {
             Expr::Literal(LiteralValue::String(text)) => Bound::sized(0, text.inner().chars().count()),
             Expr::Literal(LiteralValue::Bytes(bytes)) => Bound::sized(0, bytes.inner().len()),
             Expr::Ident(name) => {
-                let origin = match self.locals.iter().rfind(|local| *local.0 == node.expr) {
-                    Some(&(_, origin, None)) => origin,
-                    Some(&(_, range, Some(step))) => self.origins.step(range, step),
-                    None => self.origins.step(Origin::default(), Step::Field(name)),
+                let known = match self.locals.iter().rfind(|local| *local.0 == node.expr) {
+                    Some(&(_, known, None)) => known,
+                    Some(&(_, range, Some(step))) => self.origins.step(range.origin, step).into(),
+                    None => self.origins.step(Origin::default(), Step::Field(name)).into(),
                 };
-                Bound { cost: Saturating(1), ..origin.into() }
+                Bound { cost: Saturating(1), ..known }
             }
             // The checker has found it to be one dotted name.
             Expr::Select(select) if !self.types.contains_key(&select.operand.id) => Bound::sized(1, 1),
@@ -90,6 +93,13 @@ impl<'a> Estimator<'a> {
                 });
                 let keys = self.literal(MAP_COST, entries.clone().map(|entry| &entry.key));
                 self.literal(keys.cost, entries.map(|entry| &entry.value))
+            }
+            Expr::Struct(object) => {
+                let values = object.entries.iter().filter_map(|entry| match &entry.expr {
+                    EntryExpr::StructField(field) => Some(&field.value),
+                    EntryExpr::MapEntry(_) => None,
+                });
+                Bound::costing(self.literal(OBJECT_COST, values).cost)
             }
             _ => Bound::sized(0, 1),
         };
@@ -111,6 +121,13 @@ impl<'a> Estimator<'a> {
         let name = call.func_name.as_str();
         if let ("has", [IdedExpr { expr: Expr::Select(select), .. }]) = (name, &call.args[..]) {
             return Some(Bound::costing(self.visit(&select.operand).cost));
+        }
+        if let ("bind", [variable, value, body]) = (name, &call.args[..]) {
+            let value = self.visit(value);
+            self.locals.push((&variable.expr, value, None));
+            let body = self.visit(body);
+            self.locals.pop();
+            return Some(Bound { cost: LIST_COST + value.cost + body.cost, ..body });
         }
         let (start, round, end) = match name {
             "all" => (Saturating(0), 3, 1),
@@ -134,9 +151,9 @@ impl<'a> Estimator<'a> {
         };
         for (variable, step) in variables.iter().zip([first, Step::Inner]) {
             self.locals.push(if self.release >= TRACKS_ITEMS {
-                (&variable.expr, self.origins.step(range.origin, step), None)
+                (&variable.expr, self.origins.step(range.origin, step).into(), None)
             } else {
-                (&variable.expr, range.origin, Some(step))
+                (&variable.expr, range, Some(step))
             });
         }
         let parts: Vec<Bound> = parts.iter().map(|part| self.visit(part)).collect();
@@ -158,7 +175,7 @@ impl<'a> Estimator<'a> {
     /// The expansion has the target twice: to ask whether it has a value, and to bind that.
     fn optional_map(&mut self, target: &'a IdedExpr, call: &'a CallExpr) -> Bound {
         let asking = self.visit(target).cost + Saturating(1);
-        self.locals.push((&call.args[0].expr, Origin::default(), (self.release < TRACKS_ITEMS).then_some(Step::Inner)));
+        self.locals.push((&call.args[0].expr, Bound::default(), (self.release < TRACKS_ITEMS).then_some(Step::Inner)));
         let body = self.visit(&call.args[1]);
         self.locals.pop();
         Bound::costing(asking + asking + LIST_COST + body.cost + Saturating((call.func_name == "optMap").into()))
@@ -202,6 +219,7 @@ impl<'a> Estimator<'a> {
     fn is_scalar(&self, of: &Type) -> bool {
         match of {
             Type::Generic(types::OPTIONAL, held) => self.release >= TRACKS_ITEMS && self.is_scalar(&held[0]),
+            Type::Generic(types::WRAPPER, scalar) => self.is_scalar(&scalar[0]),
             Type::Opaque(name) => matches!(*name, types::DURATION | types::TIMESTAMP),
             _ => matches!(of, Type::Bool | Type::Int | Type::Uint | Type::Double),
         }

@@ -4,7 +4,7 @@ mod comprehension;
 
 use crate::{
     Activation, Error, Outcome, Shape, Val,
-    library::{Arguments, Cost},
+    library::{Arguments, Cost, Timestamp, protobuf},
     tree::{Access, Call, Item, Node},
     value::{List, Map},
 };
@@ -34,7 +34,7 @@ impl<'m, 'a> Machine<'m, 'a> {
     }
 
     pub(crate) fn eval(&mut self, node: &'a Node) -> Outcome<'a> {
-        match node {
+        let outcome = match node {
             Node::Json(value) => Ok(Val::shaped(value, &Shape::Literal)),
             Node::Uint(number) => Ok(Val::Uint(*number)),
             Node::Bytes(bytes) => Ok(Val::Bytes(bytes[..].into())),
@@ -52,6 +52,10 @@ impl<'m, 'a> Machine<'m, 'a> {
             Node::List(items) => self.list(items),
             Node::Map(name, entries) => self.map(name.as_deref(), entries),
             Node::Comprehension(comprehension) => self.comprehension(comprehension),
+        };
+        match outcome {
+            Ok(Val::BadTime(text)) => Err(Timestamp::complaint(text).into()),
+            other => other,
         }
     }
 
@@ -202,6 +206,10 @@ impl<'m, 'a> Machine<'m, 'a> {
             let key = self.eval(key)?;
             entries.retain(|entry| entry.0 != key);
             entries.extend(self.item(value)?.map(|value| (key, value)));
+        }
+        if let Some(message) = name.and_then(protobuf::find) {
+            let made = message.build(&Map::new(None, entries))?;
+            return self.work(made.weight()).and_then(|()| bounded(made));
         }
         bounded(Val::Map(Map::new(name, entries)))
     }

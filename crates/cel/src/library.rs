@@ -2,6 +2,7 @@
 
 pub mod formats;
 pub(crate) mod printf;
+pub(crate) mod protobuf;
 
 mod authorizer;
 mod conversions;

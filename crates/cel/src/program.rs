@@ -13,6 +13,7 @@ pub struct Environment<'a> {
     pub(crate) features: &'a Features,
     pub(crate) variables: Vec<(&'a str, Type)>,
     pub(crate) has_patch_types: bool,
+    pub(crate) has_bindings: bool,
     pub(crate) charges_libraries: bool,
     pub(crate) extent: Option<&'a Extent>,
 }
@@ -20,7 +21,9 @@ pub struct Environment<'a> {
 /// Why an expression cannot run. Each holds the server's words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CompileError {
-    /// It does not parse or check. The words are to follow "compilation failed: ".
+    /// It does not parse. The words are to follow "compilation failed: ".
+    Syntax(String),
+    /// It does not check, or is past a limit. The words are to follow the same.
     Invalid(String),
     /// It has another type than was asked for.
     WrongType(String),
@@ -31,7 +34,7 @@ pub enum CompileError {
 impl std::fmt::Display for CompileError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Invalid(why) => write!(f, "compilation failed: {why}"),
+            Self::Syntax(why) | Self::Invalid(why) => write!(f, "compilation failed: {why}"),
             Self::WrongType(why) => f.write_str(why),
             Self::Constant(why) => write!(f, "program instantiation failed: {why}"),
         }
@@ -41,7 +44,14 @@ impl std::fmt::Display for CompileError {
 impl<'a> Environment<'a> {
     /// The libraries that the release lets a new expression use, and no variables.
     pub fn new(features: &'a Features) -> Self {
-        Self { features, variables: Vec::new(), has_patch_types: false, charges_libraries: true, extent: None }
+        Self {
+            features,
+            variables: Vec::new(),
+            has_patch_types: false,
+            has_bindings: false,
+            charges_libraries: true,
+            extent: None,
+        }
     }
 
     /// Declares a variable, whose name may have dots in it.
@@ -53,6 +63,11 @@ impl<'a> Environment<'a> {
     /// Adds `Object{}`, `JSONPatch{}` and `jsonpatch.escapeKey`, which mutations use.
     pub fn with_patch_types(self) -> Self {
         Self { has_patch_types: true, ..self }
+    }
+
+    /// Adds `cel.bind`, which the selectors of devices have.
+    pub fn with_bindings(self) -> Self {
+        Self { has_bindings: true, ..self }
     }
 
     /// Whether Kubernetes' functions cost by the size of their arguments, or one unit as they did before strict costs.

@@ -25,6 +25,7 @@ pub(crate) fn parse(source: &str) -> Result<(IdedExpr, SourceInfo), String> {
         }
         let issues = errors.errors.into_iter().filter(|error| !error.msg.starts_with("Incomplete `")).map(|error| {
             let column = error.pos.1.unsigned_abs() + usize::from(error.msg == "unsupported syntax: '`'");
+            let column = if source.is_empty() { 0 } else { column };
             Issue { at: (error.pos.0.unsigned_abs(), column), message: reworded(error.msg) }
         });
         report(source, issues.collect())

@@ -51,11 +51,15 @@ pub(crate) const LIST: &str = "list";
 pub(crate) const MAP: &str = "map";
 pub(crate) const OPTIONAL: &str = "optional_type";
 pub(crate) const TYPE: &str = "type";
+/// A scalar that may be null.
+pub(crate) const WRAPPER: &str = "wrapper";
+pub(crate) const ANY: &str = "google.protobuf.Any";
+pub(crate) const EMPTY: &str = "google.protobuf.Empty";
 pub(crate) const DURATION: &str = "google.protobuf.Duration";
 pub(crate) const TIMESTAMP: &str = "google.protobuf.Timestamp";
 
 /// The libraries' types, which signatures call by the last word of their names.
-const OPAQUE: [&str; 13] = [
+const OPAQUE: [&str; 15] = [
     DURATION,
     TIMESTAMP,
     "kubernetes.URL",
@@ -69,11 +73,17 @@ const OPAQUE: [&str; 13] = [
     "kubernetes.authorization.GroupCheck",
     "kubernetes.authorization.ResourceCheck",
     "kubernetes.authorization.Decision",
+    ANY,
+    EMPTY,
 ];
 
 impl Type {
     /// A point in time.
     pub const TIMESTAMP: Self = Self::Opaque(TIMESTAMP);
+    /// Of a device's attribute. It suits every use, as `dyn` does, but cannot be the range of a comprehension.
+    pub const ANY: Self = Self::Opaque(ANY);
+    /// An amount of a resource.
+    pub const QUANTITY: Self = Self::Opaque(OPAQUE[3]);
     /// Of `authorizer`.
     pub const AUTHORIZER: Self = Self::Opaque(OPAQUE[8]);
     /// Of `authorizer.requestResource`.
@@ -146,6 +156,7 @@ impl Type {
     pub(crate) fn brief(&self) -> String {
         match self {
             Self::Null => "null".to_owned(),
+            Self::Opaque(ANY) => "any".to_owned(),
             Self::Opaque(DURATION) => "duration".to_owned(),
             Self::Opaque(TIMESTAMP) => "timestamp".to_owned(),
             Self::Generic(name, parts) => format!("{name}({})", go::join(parts.iter().map(Self::brief), ", ")),

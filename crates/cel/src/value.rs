@@ -64,6 +64,8 @@ pub enum Val<'a> {
     /// In nanoseconds.
     Duration(i64),
     Timestamp(Timestamp),
+    /// Text that a schema calls a time, and that is none. Reading it is an error.
+    BadTime(&'a str),
     List(List<'a>),
     Map(Map<'a>),
     Optional(Option<Rc<Val<'a>>>),
@@ -112,7 +114,7 @@ impl<'a> Val<'a> {
             Value::String(text) => match shape {
                 Shape::Bytes => formats::base64(text).map(|bytes| Self::Bytes(bytes.into())),
                 Shape::Duration => formats::duration(text).map(Self::Duration),
-                Shape::Timestamp => Timestamp::of_date_or_time(text).map(Self::Timestamp),
+                Shape::Timestamp => Some(Timestamp::of_date_or_time(text).map_or(Self::BadTime(text), Self::Timestamp)),
                 _ => None,
             }
             .unwrap_or(Self::Str(Text::Borrowed(text))),
@@ -158,7 +160,7 @@ impl<'a> Val<'a> {
             Self::Str(_) | Self::Pattern(_) => "string",
             Self::Bytes(_) => "bytes",
             Self::Duration(_) => types::DURATION,
-            Self::Timestamp(_) => types::TIMESTAMP,
+            Self::Timestamp(_) | Self::BadTime(_) => types::TIMESTAMP,
             Self::List(_) => types::LIST,
             Self::Map(map) => map.object_name().unwrap_or(types::MAP),
             Self::Optional(_) => types::OPTIONAL,

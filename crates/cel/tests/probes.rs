@@ -8,7 +8,9 @@ fn answer(source: &str, release: Release) -> String {
     let (features, object) = (Features::new(release), json!({"data": {"k": "v"}}));
     let environment = Environment::new(&features).with("object", Type::Dyn).with("oldObject", Type::Dyn);
     match environment.with_extent(Some(&Extent::default())).compile(source, &[Type::Bool]) {
-        Err(CompileError::Invalid(why) | CompileError::WrongType(why)) => format!("COMPILE {why}"),
+        Err(CompileError::Syntax(why) | CompileError::Invalid(why) | CompileError::WrongType(why)) => {
+            format!("COMPILE {why}")
+        }
         Err(constant) => format!("COMPILE Internal error: {constant}"),
         Ok(program) => match program.run(&[("object", Val::json(&object)), ("oldObject", Val::Null)]).outcome {
             Ok(value) => value.to_string(),

@@ -3,6 +3,7 @@
 pub(crate) mod definition;
 
 mod cost;
+mod defaults;
 mod instance;
 mod keywords;
 mod pruning;

@@ -178,6 +178,40 @@ fn ambiguity(text: &str, network: Cidr) -> Option<&'static str> {
     }
 }
 
+/// The rule of newer fields, which take an address only in its one right form.
+pub(crate) fn canonical_address(text: &str) -> Vec<String> {
+    let complaint = match (parse(text), text.parse::<IpAddr>()) {
+        (None, _) => "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)",
+        (_, Err(_)) => "must not have leading 0s",
+        (Some(read), Ok(written)) if read != written => "must not be an IPv4-mapped IPv6 address",
+        (Some(address), _) => return canonical_form(text, address.to_string()),
+    };
+    vec![complaint.to_owned()]
+}
+
+/// The same for a network.
+pub(crate) fn canonical_network(text: &str) -> Vec<String> {
+    let Some(network) = Cidr::parse(text) else {
+        return vec!["must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)".to_owned()];
+    };
+    match ambiguity(text, network) {
+        Some(complaint) => vec![complaint.to_owned()],
+        None => canonical_form(text, network.to_string()),
+    }
+}
+
+/// The same for an address with the length of its network's prefix.
+pub(crate) fn canonical_interface_address(text: &str) -> Vec<String> {
+    match Cidr::parse(text) {
+        Some(Cidr { address, prefix }) => canonical_form(text, format!("{address}/{prefix}")),
+        None => vec!["must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)".to_owned()],
+    }
+}
+
+fn canonical_form(text: &str, canonical: String) -> Vec<String> {
+    if text == canonical { Vec::new() } else { vec![format!("must be in canonical form (\"{canonical}\")")] }
+}
+
 pub(crate) fn warning(at: Path, text: &str, features: &Features) -> Option<String> {
     let address = parse(text).filter(|address| features.has(WARNS_OF_FORM) && address.to_string() != text)?;
     let is_padded = text.parse::<IpAddr>().is_err();

@@ -5,16 +5,21 @@ pub(crate) mod pod;
 pub(crate) mod scale;
 pub(crate) mod webhooks;
 
+mod addresses;
 mod api_service;
 mod autoscaler;
 mod budget;
 mod config;
+mod controller_revision;
 mod cron_job;
 mod csi_driver;
+mod csi_node;
 mod daemon_set;
 mod deployment;
+mod devices;
 mod endpoints;
 mod event;
+mod flow_schema;
 mod ingress;
 mod job;
 mod lease;
@@ -26,6 +31,7 @@ mod orders;
 mod persistent_volume;
 mod policies;
 mod priority_class;
+mod priority_level;
 mod quota;
 mod rbac;
 mod replica_set;
@@ -34,8 +40,10 @@ mod security_policy;
 mod service;
 mod signing_request;
 mod stateful_set;
+mod storage_capacity;
 mod storage_class;
 mod trust_bundle;
+mod volume_attachment;
 
 use crate::{
     Context, Strategy,
@@ -47,23 +55,37 @@ use serde_json::Value;
 
 /// The strategy of a built-in resource or subresource.
 pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
-    match resource.kind.name {
+    rules_of(resource).unwrap_or(&UNMODELLED)
+}
+
+fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
+    // The betas of dynamic resource allocation are laid out otherwise.
+    if resource.group == "resource.k8s.io" && resource.version != "v1" {
+        return None;
+    }
+    Some(match resource.kind.name {
         "APIService" => &api_service::RULES,
         "Binding" => &orders::BINDING,
         "CSIDriver" => &csi_driver::RULES,
+        "CSINode" => &csi_node::RULES,
+        "CSIStorageCapacity" => &storage_capacity::RULES,
         "CertificateSigningRequest" => &signing_request::RULES,
         "ClusterRole" | "Role" => &rbac::ROLE,
         "ClusterRoleBinding" | "RoleBinding" => &rbac::BINDING,
         "ClusterTrustBundle" => &trust_bundle::RULES,
         "ConfigMap" => &config::CONFIG_MAP,
+        "ControllerRevision" => &controller_revision::RULES,
         "CronJob" => &cron_job::RULES,
         "DaemonSet" => &daemon_set::RULES,
         "Deployment" => &deployment::RULES,
+        "DeviceClass" => &devices::CLASS,
         "EndpointSlice" => &endpoints::SLICE,
         "Endpoints" => &endpoints::RULES,
         "Event" => &event::RULES,
         "Eviction" => &orders::EVICTION,
+        "FlowSchema" => &flow_schema::RULES,
         "HorizontalPodAutoscaler" => &autoscaler::RULES,
+        "IPAddress" => &addresses::IP_ADDRESS,
         "Ingress" => &ingress::RULES,
         "IngressClass" => &ingress::CLASS,
         "Job" => &job::RULES,
@@ -83,32 +105,39 @@ pub fn strategy_of(resource: &Resource) -> &'static dyn Strategy {
         "PodSecurityPolicy" => &security_policy::RULES,
         "PodTemplate" => &replica_set::POD_TEMPLATE,
         "PriorityClass" => &priority_class::RULES,
+        "PriorityLevelConfiguration" => &priority_level::RULES,
         "ReplicaSet" => &replica_set::RULES,
         "ReplicationController" => &replica_set::CONTROLLER,
+        "ResourceClaim" => &devices::claim::RULES,
+        "ResourceClaimTemplate" => &devices::claim::TEMPLATE,
         "ResourceQuota" => &quota::RULES,
+        "ResourceSlice" => &devices::slice::RULES,
         "RuntimeClass" => &runtime_class::RULES,
         "Scale" => &scale::RULES,
         "Secret" => &config::SECRET,
         "Service" => &service::RULES,
         "ServiceAccount" => &config::SERVICE_ACCOUNT,
+        "ServiceCIDR" => &addresses::SERVICE_CIDR,
         "StatefulSet" => &stateful_set::RULES,
         "StorageClass" => &storage_class::RULES,
         "ValidatingAdmissionPolicy" => &policies::VALIDATING,
         "ValidatingAdmissionPolicyBinding" => &policies::bindings::VALIDATING,
         "TokenRequest" => &orders::TOKEN_REQUEST,
         "ValidatingWebhookConfiguration" => &webhooks::VALIDATING,
+        "VolumeAttachment" => &volume_attachment::RULES,
         "VolumeAttributesClass" => &storage_class::ATTRIBUTES,
-        "CSINode" | "CSIStorageCapacity" | "ControllerRevision" | "VolumeAttachment" => &UNMODELLED_UNCOUNTED,
-        _ => &UNMODELLED,
-    }
+        // The server validates and answers reviews itself, and stores none.
+        name if name.ends_with("Review") => &Rules::NONE,
+        _ => return None,
+    })
 }
 
-/// A served kind whose own rules kadmit does not have.
+/// A kind that is not served by default, and whose own rules kadmit does not have.
 static UNMODELLED: Rules = Rules {
     generation: Generation::Spec,
     validate: |object, old, check| {
         let resource = check.context.resource;
-        let has_own_names = matches!(resource.kind.name, "IPAddress" | "LeaseCandidate" | "StorageVersion");
+        let has_own_names = matches!(resource.kind.name, "LeaseCandidate" | "StorageVersion");
         if resource.verbs.contains(&"update") && !has_own_names {
             check.metadata_or_update(object, old, names::dns_subdomain);
         }
@@ -117,8 +146,6 @@ static UNMODELLED: Rules = Rules {
     validate_status: |_, _, check| note_unmodelled(check.context),
     ..Rules::NONE
 };
-
-static UNMODELLED_UNCOUNTED: Rules = Rules { generation: Generation::Uncounted, ..UNMODELLED };
 
 fn note_unmodelled(context: &Context) {
     (context.note)(format!("the defaults and validation of {} are not modelled", context.resource.kind.qualified()));
@@ -138,4 +165,23 @@ fn start_generation(object: &mut Value, old: Option<&Value>, _: &Context) -> Res
         metadata_mut(object).generation().set(1);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use kadmit_api::{BuiltIn, Release};
+
+    #[test]
+    fn every_kind_that_can_be_written_by_default_has_rules() {
+        for release in Release::all() {
+            for BuiltIn { resource, by_default, .. } in BuiltIn::of(release) {
+                let is_written = resource.verbs.contains(&"create") || resource.verbs.contains(&"update");
+                // `exec`, `proxy` and the like have options, and no object.
+                let is_connection = resource.kind.name.ends_with("Options");
+                if *by_default && is_written && !is_connection {
+                    assert!(super::rules_of(resource).is_some(), "{release} has no rules for {}", resource.kind);
+                }
+            }
+        }
+    }
 }

@@ -50,7 +50,12 @@ pub fn validate(
         excuse(&mut errors, &errors_of(strategy, old, Some(old), &as_stored), context);
     }
     if !errors.is_empty() {
-        return Err(Status::invalid(&kind_in_errors(context), metadata(object).name(), &errors, context.features));
+        return Err(Status::invalid(
+            &kind_in_errors(object, context),
+            metadata(object).name(),
+            &errors,
+            context.features,
+        ));
     }
     Ok(strategy.warnings(object, old, context))
 }
@@ -93,8 +98,13 @@ fn is_stored(context: &Context) -> bool {
 }
 
 /// Errors name the first group that the kind's internal type was registered in.
-fn kind_in_errors(context: &Context) -> Kind {
+fn kind_in_errors(object: &Value, context: &Context) -> Kind {
     let kind = context.resource.kind;
+    if let Some(own) = object["kind"].as_str()
+        && context.resource.schema.is_none()
+    {
+        return Kind { name: kadmit_api::intern(own), ..kind };
+    }
     match (kind.group, kind.name) {
         ("events.k8s.io", "Event") => Kind { group: "", ..kind },
         ("policy", "PodSecurityPolicy") => Kind { group: "extensions", ..kind },

@@ -27,10 +27,24 @@ impl Check<'_> {
     }
 
     pub fn compiles(&mut self, at: Path, expression: &Expression) {
-        match &expression.program {
-            Ok(_) => {}
-            Err(error @ CompileError::Constant(_)) => self.add(at, Problem::Internal, error.to_string()),
-            Err(error) => self.invalid(at, expression.source.as_str(), error.to_string()),
+        if let Err(error) = &expression.program {
+            self.compile_error(at, &expression.source, error);
+        }
+    }
+
+    pub fn compile_error(&mut self, at: Path, source: &str, error: &CompileError) {
+        self.note_syntax_error(error);
+        match error {
+            CompileError::Constant(_) => self.add(at, Problem::Internal, error.to_string()),
+            _ => self.invalid(at, source, error.to_string()),
+        }
+    }
+
+    pub fn note_syntax_error(&self, error: &CompileError) {
+        if let CompileError::Syntax(_) = error {
+            (self.context.note)(
+                "a real server refuses this expression too, but may list other syntax errors".to_owned(),
+            );
         }
     }
 }

@@ -94,6 +94,32 @@ impl Check<'_> {
         }
     }
 
+    /// The metadata of a template for claims, which may have only labels and annotations. Errors are reported `at` a
+    /// path that need not be the one that it was `sent_at`.
+    pub fn template_metadata(&mut self, at: Path, sent_at: Path, meta: ObjectMeta) {
+        self.annotations(at.child("annotations"), meta.annotations());
+        self.labels(at.child("labels"), meta.labels());
+        for field in [
+            "name",
+            "generateName",
+            "namespace",
+            "selfLink",
+            "uid",
+            "resourceVersion",
+            "generation",
+            "creationTimestamp",
+            "deletionTimestamp",
+            "deletionGracePeriodSeconds",
+            "ownerReferences",
+            "finalizers",
+            "managedFields",
+        ] {
+            if !meta.json()[field].is_null() || self.was_sent_empty(sent_at.child(field)) {
+                self.forbidden(at.child(if field == "uid" { "uID" } else { field }), "cannot be set");
+            }
+        }
+    }
+
     pub fn standard_finalizer(&mut self, at: Path, name: &str) {
         if !name.contains('/') && !matches!(name, "kubernetes" | "orphan" | "foregroundDeletion") {
             self.invalid(at, name, "name is neither a standard finalizer name nor is it fully qualified");

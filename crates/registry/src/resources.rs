@@ -68,7 +68,7 @@ pub(crate) fn is_for_quota(name: &str) -> bool {
     FOR_QUOTA.contains(&name) || COUNTED.contains(&name) || is_huge_pages(name.trim_start_matches("requests."))
 }
 
-fn is_extended(name: &str) -> bool {
+pub(crate) fn is_extended(name: &str) -> bool {
     !is_native(name) && !name.starts_with("requests.") && names::qualified_name(&format!("requests.{name}")).is_empty()
 }
 

@@ -234,6 +234,48 @@ pub(crate) fn drop_unless_used(parent: &mut Value, old: Option<&Value>, field: &
     }
 }
 
+/// As [`drop_unless_used`], for all the fields of one gate: any that the stored object uses keeps them all. A `*` in a
+/// path stands for each item of a list or a map.
+pub(crate) fn drop_gated(object: &mut Value, old: Option<&Value>, paths: &[&str]) {
+    if !is_used(old, paths) {
+        for path in paths {
+            remove_at(object, path);
+        }
+    }
+}
+
+pub(crate) fn is_used(object: Option<&Value>, paths: &[&str]) -> bool {
+    object.is_some_and(|object| paths.iter().any(|path| has_at(object, path)))
+}
+
+fn has_at(value: &Value, path: &str) -> bool {
+    match (path.split_once('.'), value) {
+        (Some(("*", rest)), Value::Array(items)) => items.iter().any(|item| has_at(item, rest)),
+        (Some(("*", rest)), Value::Object(entries)) => entries.values().any(|entry| has_at(entry, rest)),
+        (Some((field, rest)), _) => has_at(&value[field], rest),
+        (None, _) => !value[path].is_null(),
+    }
+}
+
+fn remove_at(value: &mut Value, path: &str) {
+    let (rest, inner): (&str, Vec<&mut Value>) = match (path.split_once('.'), value) {
+        (Some(("*", rest)), Value::Array(items)) => (rest, items.iter_mut().collect()),
+        (Some(("*", rest)), Value::Object(entries)) => (rest, entries.values_mut().collect()),
+        (Some((field, rest)), value) => (rest, Vec::from_iter(value.get_mut(field))),
+        (None, value) => return copy_field(value, &Value::Null, path),
+    };
+    for value in inner {
+        remove_at(value, rest);
+    }
+}
+
+/// Puts back the metadata that the status endpoints of some kinds do not let a client change.
+pub(crate) fn keep_metadata(object: &mut Value, old: &Value) {
+    for field in ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "selfLink"] {
+        copy_field(metadata_mut(object).json(), metadata(old).json(), field);
+    }
+}
+
 fn clear_status(object: &mut Value, context: &Context) {
     let release = context.features.release();
     let field = context.resource.schema.and_then(|schema| schema.field("status", release));

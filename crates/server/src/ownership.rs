@@ -65,6 +65,7 @@ impl Server {
             ("flowschemas" | "prioritylevelconfigurations" | "validatingadmissionpolicies", "status") => {
                 SPEC_AND_METADATA
             }
+            ("servicecidrs", _) => &[],
             (_, "status") => SPEC,
             (_, "scale") | ("pods", "ephemeralcontainers" | "resize") => &[],
             _ if self.catalog().beside(resource, "status").is_some() => STATUS,

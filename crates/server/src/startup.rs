@@ -3,6 +3,7 @@
 mod apis;
 mod bootstrap;
 mod chain;
+mod flow_control;
 mod gates;
 
 pub use chain::registrations;

@@ -162,6 +162,13 @@ impl Commit<'_> {
         self.write(resource, (namespace.into(), name.into()), Some(item));
     }
 
+    /// Stores a cluster-scoped object at start-up, as part of the last write. The revisions of later writes, which
+    /// users' snapshots may quote, stay as they would be without it.
+    pub fn seed(&mut self, resource: &'static str, name: &str, stored: Stored) {
+        let item = Item { stored, revision: self.revision(), index: Default::default() };
+        self.replace(resource, &("".into(), name.into()), Some(item));
+    }
+
     /// Removes an object.
     pub fn remove(&mut self, resource: &'static str, namespace: &str, name: &str) {
         self.write(resource, (namespace.into(), name.into()), None);
@@ -171,13 +178,15 @@ impl Commit<'_> {
         let resource = storage_key(resource);
         self.log.revision += 1;
         let after = item.as_ref().map(|item| item.stored.clone());
-        let before = {
-            let mut shelf = self.store.shelves.entry(resource).or_default();
-            let shelf = Arc::make_mut(&mut shelf);
-            shelf.stamp = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
-            shelf.replace(&key, item).map(|old| old.stored)
-        };
+        let before = self.replace(resource, &key, item);
         let event = Event { revision: self.log.revision, resource, key, before, after };
         self.log.watchers.retain_mut(|watcher| watcher(&event));
+    }
+
+    fn replace(&mut self, resource: &'static str, key: &Key, item: Option<Item>) -> Option<Stored> {
+        let mut shelf = self.store.shelves.entry(resource).or_default();
+        let shelf = Arc::make_mut(&mut shelf);
+        shelf.stamp = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
+        shelf.replace(key, item).map(|old| old.stored)
     }
 }

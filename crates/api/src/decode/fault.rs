@@ -98,6 +98,29 @@ impl Fault {
         Self { at: Location::parse("metadata.annotations"), ..fault }
     }
 
+    /// A value of a custom resource that the server cannot read, with the whole of its complaint.
+    pub fn unreadable(at: Location, why: String) -> Self {
+        Self { at, ..Self::new(FaultKind::Unreadable(why), Shape::Any, &[], 0) }
+    }
+
+    /// The same fault, as Go words it when the value is decoded by itself.
+    pub fn out_of_context(self) -> Self {
+        Self { go_field: String::new(), ..self }
+    }
+
+    /// Go's converter, unlike its JSON decoder, cuts a whole number down to 32 bits. If this fault is about one, that
+    /// mends it in the object.
+    pub fn wrap_around(&self, object: &mut Value) -> bool {
+        let (FaultKind::WrongNumber(number), Shape::Int32) = (&self.kind, self.wanted) else { return false };
+        let place = self.at.0.iter().try_fold(object, |value, step| match step {
+            Step::Key(key) => value.get_mut(key),
+            Step::Index(index) => value.get_mut(index),
+        });
+        let (Some(place), Some(number)) = (place, number.as_i64()) else { return false };
+        *place = (number as i32).into();
+        true
+    }
+
     /// Whether Go stops here. Otherwise it goes on, and reports this fault only if it is the first and none stops it.
     pub fn is_fatal(&self) -> bool {
         matches!(self.wanted, Shape::Quantity | Shape::IntOrString | Shape::Time | Shape::MicroTime)

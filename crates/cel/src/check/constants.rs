@@ -34,7 +34,7 @@ impl Checker<'_> {
         };
         let Expr::Literal(LiteralValue::String(text)) = &first.expr else { return };
         let is_valid = match name {
-            "matches" => Pattern::new(text.inner()).is_ok(),
+            "matches" => Pattern::check(text.inner(), self.environment.features.release()).is_ok(),
             "duration" => formats::go_duration(text.inner()).is_some(),
             "timestamp" => Timestamp::parse(text.inner()).is_some(),
             _ => true,
@@ -61,7 +61,7 @@ impl Checker<'_> {
         match (call.candidates[0].name, &mut call.arguments[..]) {
             ("matches" | "find" | "findAll", [_, written, ..]) => {
                 if let Node::Json(Value::String(text)) = written {
-                    match Pattern::new(text) {
+                    match Pattern::check(text, self.environment.features.release()).and_then(|()| Pattern::new(text)) {
                         Ok(pattern) => *written = Node::Pattern(pattern.into()),
                         Err(why) => drop(self.bad_constant.get_or_insert(why)),
                     }
@@ -85,7 +85,8 @@ impl Checker<'_> {
     fn convert(&mut self, conversion: Node) -> Node {
         let outcome = Machine::new(&[], self.environment.features.release(), false).eval(&conversion);
         let json = match outcome {
-            Ok(plain @ (Val::Null | Val::Bool(_) | Val::Int(_) | Val::Str(_))) => plain.to_json().ok(),
+            Ok(Val::Int(number)) => Some(number.into()),
+            Ok(plain @ (Val::Null | Val::Bool(_) | Val::Str(_))) => plain.to_json().ok(),
             Ok(_) => None,
             Err(error) => {
                 self.bad_constant.get_or_insert(error.to_string());

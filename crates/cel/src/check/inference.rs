@@ -72,7 +72,11 @@ impl Inference {
         match (a, b) {
             _ if a == b => true,
             (other, Type::Unknown(unknown)) | (Type::Unknown(unknown), other) => self.learn(*unknown, other),
-            (Type::Dyn | Type::Error, _) | (_, Type::Dyn | Type::Error) => true,
+            (Type::Dyn | Type::Error | Type::Opaque(types::ANY), _)
+            | (_, Type::Dyn | Type::Error | Type::Opaque(types::ANY)) => true,
+            (Type::Generic(types::WRAPPER, scalar), other) | (other, Type::Generic(types::WRAPPER, scalar)) => {
+                *other == Type::Null || self.suits(&scalar[0], other)
+            }
             (Type::Null, other) | (other, Type::Null) => {
                 matches!(other, Type::Opaque(_) | Type::Object(_) | Type::Generic(types::OPTIONAL, _))
             }
@@ -114,7 +118,7 @@ fn wider<'a>(a: &'a Type, b: &'a Type) -> &'a Type {
 
 fn covers(a: &Type, b: &Type) -> bool {
     match (a, b) {
-        (Type::Dyn | Type::Unknown(_), _) => true,
+        (Type::Dyn | Type::Unknown(_) | Type::Opaque(types::ANY), _) => true,
         (Type::Generic(a, these), Type::Generic(b, those)) => {
             a == b && these.iter().zip(those.iter()).all(|(a, b)| covers(a, b))
         }

@@ -3,6 +3,7 @@
 use super::{Checker, Pass};
 use crate::{
     Type,
+    library::protobuf,
     tree::{Item, Node},
     types,
 };
@@ -51,25 +52,34 @@ impl<'a> Checker<'a> {
 
     pub(super) fn object(&mut self, id: u64, object: &'a StructExpr) -> (Node, Type) {
         let name = object.type_name.trim_start_matches('.');
-        let of = match name.split('.').next() {
-            Some("Object") if self.environment.has_patch_types => Type::open_object(name),
+        let message = protobuf::find(name);
+        let of = match (message, name.split('.').next()) {
+            (Some(message), _) => message.result(),
+            (_, Some("Object")) if self.environment.has_patch_types => Type::open_object(name),
             _ if self.environment.has_patch_types && name == "JSONPatch" => Type::json_patch(),
             _ => return self.undeclared(id, name),
         };
-        let (mut types, mut entries) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
         for entry in &object.entries {
-            let (EntryExpr::StructField(field), Type::Object(fields)) = (&entry.expr, &of) else { continue };
-            entries
-                .push((Node::Json(field.field.as_str().into()), self.item(&field.value, field.optional, &mut types)));
-            let (name, given) = (&field.field, types.pop().map_or(Type::Dyn, |(_, given)| given));
-            let complaint = match fields.field(name) {
-                None => format!("expected type of field '{name}' is '' but provided type is '{}'", given.brief()),
+            let EntryExpr::StructField(field) = &entry.expr else { continue };
+            let name = field.field.as_str();
+            let mut types = Vec::new();
+            entries.push((Node::Json(name.into()), self.item(&field.value, field.optional, &mut types)));
+            let given = types.pop().map_or(Type::Dyn, |(_, given)| given);
+            let wanted = match (&of, message) {
+                (Type::Object(fields), _) => fields.field(name),
+                (_, message) => message.and_then(|message| message.field(name)),
+            };
+            let mismatch = |wanted| {
+                format!("expected type of field '{name}' is '{wanted}' but provided type is '{}'", given.brief())
+            };
+            let complaint = match wanted {
+                None if message.is_some() => format!("undefined field '{name}'"),
+                None => mismatch(String::new()),
                 Some(wanted) if self.inference.unify(std::slice::from_ref(&wanted), std::slice::from_ref(&given)) => {
                     continue;
                 }
-                Some(wanted) => {
-                    format!("expected type of field '{name}' is '{wanted}' but provided type is '{}'", given.brief())
-                }
+                Some(wanted) => mismatch(wanted.to_string()),
             };
             self.fail(entry.id, complaint);
         }

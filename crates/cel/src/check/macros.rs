@@ -3,7 +3,7 @@
 use super::{Checked, Checker, Pass};
 use crate::{
     Type,
-    tree::{Access, Comprehension, Fold, Node},
+    tree::{Access, Comprehension, Fold, Item, Node},
     types,
 };
 use cel::{
@@ -27,6 +27,9 @@ impl<'a> Checker<'a> {
         let (fold, variables) = match (&*call.func_name, &call.args[..]) {
             (name @ ("optMap" | "optFlatMap"), [variable, body]) => {
                 return Some(self.optional_map(id, name, target, variable, body));
+            }
+            ("bind", [variable, value, body]) if self.environment.has_bindings && is_cel(target) => {
+                return Some(self.binding(variable, value, body));
             }
             ("all", [_, _]) => (Fold::All, 1),
             ("exists", [_, _]) => (Fold::Exists, 1),
@@ -66,6 +69,17 @@ impl<'a> Checker<'a> {
         };
         let operand = self.check(&select.operand);
         self.select(id, operand, &select.field, Access::Test)
+    }
+
+    /// `cel.bind` runs as `[value].map(variable, body)[0]`.
+    fn binding(&mut self, variable: &'a IdedExpr, value: &'a IdedExpr, body: &'a IdedExpr) -> (Node, Type) {
+        let value = self.check(value);
+        self.declare(variable, value.of, "cel.bind() variable names must be simple identifiers");
+        let body = self.check(body);
+        self.locals.pop();
+        let range = Node::List(vec![Item { value: value.node, is_optional: false }]);
+        let mapped = Comprehension { range, binds_pairs: false, filter: None, body: body.node, fold: Fold::List };
+        (Node::Access(Box::new([Node::Comprehension(mapped.into()), Node::Json(0.into())]), Access::Required), body.of)
     }
 
     fn bind(&mut self, variables: &'a [IdedExpr], range: &Checked, fold: Fold) {
@@ -142,6 +156,7 @@ impl<'a> Checker<'a> {
         body: &'a IdedExpr,
     ) -> (Node, Type) {
         let target = self.check(target);
+        self.resolve(id, "hasValue", true, std::slice::from_ref(&target.of));
         let held = self.resolve(id, "value", true, &[target.of]).map_or(Type::Error, |(.., of)| of);
         self.declare(variable, held, &format!("{name}() variable name must be a simple identifier"));
         let body = self.check(body);
@@ -154,4 +169,8 @@ impl<'a> Checker<'a> {
         let of = if wraps { Type::optional(body.of) } else { body.of };
         (Node::OptionalMap { parts: Box::new([target.node, body.node]), wraps }, of)
     }
+}
+
+fn is_cel(target: &IdedExpr) -> bool {
+    matches!(&target.expr, Expr::Ident(name) if name == "cel")
 }

@@ -20,7 +20,7 @@ impl Estimator<'_> {
     pub(super) fn function(&self, call: &CallExpr, nodes: &[&IdedExpr], given: &[Bound]) -> Bound {
         let size = |at: usize| given.get(at).map_or(Saturating(0), Bound::most);
         let of = |at: usize| self.type_of(nodes[at]);
-        let may_be = |at: usize, name: &str| *of(at) == Type::Dyn || of(at).name() == name;
+        let may_be = |at: usize, name: &str| [Type::Dyn, Type::ANY].contains(of(at)) || of(at).name() == name;
         let all_may_be = |name: &str| (0..nodes.len()).all(|at| may_be(at, name));
         let are_texts = || all_may_be("string") || all_may_be("bytes");
         let search = || scan(size(0) + ONE) * times(size(1), 0.25);

@@ -55,8 +55,10 @@ impl<'a> Origins<'a> {
 
     fn extent(&self, Origin { trail, length }: Origin) -> Option<&'a Extent> {
         /// The server gives the keys of every map no size at all.
-        static KEY: Extent = Extent { size: 0, inner: None, properties: std::collections::BTreeMap::new() };
+        static KEY: Extent =
+            Extent { size: 0, inner: None, properties: std::collections::BTreeMap::new(), bounds_selection: false };
         self.trails[trail].get(1..length)?.iter().try_fold(self.root, |extent, step| match step {
+            Step::Field(_) if extent.bounds_selection => extent.inner.as_deref(),
             Step::Field(name) => extent.properties.get(&*unescape(name)),
             Step::Inner => extent.inner.as_deref(),
             Step::Key => extent.inner.as_ref().map(|_| &KEY),

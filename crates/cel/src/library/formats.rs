@@ -61,7 +61,14 @@ pub fn holds(format: &str, text: &str) -> Option<bool> {
     Some(match &*format.replace('-', "") {
         "byte" => !text.is_empty() && base64(text).is_some(),
         "date" => Timestamp::parse(&format!("{text}T00:00:00Z")).is_some(),
-        "datetime" => Timestamp::parse(&text.to_ascii_uppercase()).is_some(),
+        "datetime" => {
+            let mut parts = text.split(['T', 't']);
+            let is_time = |time| {
+                let pattern = r"^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?([zZ]|[+-]\d\d:\d\d)$";
+                Pattern::recent(pattern).is_ok_and(|it| it.is_match(time))
+            };
+            holds("date", parts.next()?)? && parts.next().is_some_and(is_time)
+        }
         "duration" => duration(text).is_some(),
         "uri" => Url::parse(text).is_ok(),
         "ipv4" => text.contains('.') && address_bits(text).is_some(),

@@ -3,6 +3,7 @@
 use super::{Arguments, Function, member};
 use crate::{Error, Outcome, Val};
 use jiff::{SignedDuration, civil::DateTime, tz::TimeZone};
+use kadmit_api::go::quote;
 use std::{fmt, ops::RangeInclusive};
 
 const SECOND: i128 = 1_000_000_000;
@@ -40,17 +41,43 @@ impl Timestamp {
             Some(local) => (local, 0),
             None => {
                 let (local, zone) = text.split_at_checked(text.len().checked_sub(6)?)?;
-                (local, offset(zone).filter(|_| zone.starts_with(['+', '-']))?)
+                if !zone.starts_with(['+', '-']) || zone.get(1..3)? > "24" || zone.get(4..)? > "60" {
+                    return None;
+                }
+                (local, offset(zone)?)
             }
         };
         let layout = local.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
         let is_laid_out = layout.clone().take(19).eq(*b"0000-00-00T00:00:00") && layout.skip(20).all(|it| it == b'0');
-        let local: DateTime = local.parse().ok().filter(|_| is_laid_out)?;
+        if !is_laid_out || local.get(17..19)? == "60" {
+            return None;
+        }
+        // Digits past the nanoseconds are dropped.
+        let local: DateTime = local.get(..local.len().min(29))?.parse().ok()?;
         Some(Self { nanos: local.duration_since(EPOCH).as_nanos() - i128::from(offset) * 60 * SECOND, offset })
     }
 
     pub(crate) fn of_date_or_time(text: &str) -> Option<Self> {
-        Self::parse(&text.to_ascii_uppercase()).or_else(|| Self::parse(&format!("{text}T00:00:00Z")))
+        Self::parse(text).or_else(|| Self::parse(&format!("{text}T00:00:00Z")))
+    }
+
+    /// Why a rule cannot read a `date-time` that the schema's looser check let in.
+    pub(crate) fn complaint(text: &str) -> String {
+        let why = match (text.get(10..), text.get(19..)) {
+            (Some(time), _) if !time.starts_with('T') => {
+                format!(r#" as "2006-01-02T15:04:05": cannot parse {} as "T""#, quote(time))
+            }
+            (_, rest) => {
+                let rest = rest.unwrap_or_default();
+                let past_fraction = rest.strip_prefix(['.', ',']).map(|it| it.trim_start_matches(char::is_numeric));
+                format!(": extra text: {}", quote(past_fraction.unwrap_or(rest)))
+            }
+        };
+        format!("Invalid date-time formatted string {text}: parsing time {}{why}", quote(text))
+    }
+
+    pub(super) fn from_nanos(nanos: i128) -> Self {
+        Self { nanos, offset: 0 }
     }
 
     pub(crate) fn nanos(self) -> i128 {

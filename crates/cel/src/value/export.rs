@@ -3,52 +3,103 @@
 use super::{List, Map};
 use crate::{Shape, Val, library::formats};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use kadmit_api::go;
+use kadmit_api::go::{self, Foreign};
 use serde_json::Value;
 use std::fmt;
 
+/// Protobuf's JSON writes a larger whole number as a string.
+const MOST_EXACT: u64 = (1 << 53) - 1;
+
 impl Val<'_> {
-    /// The value as JSON, or why it has no such form.
+    /// The value as JSON, by protobuf's rules, or why it has no such form.
     pub fn to_json(&self) -> Result<Value, String> {
         Ok(match self {
             Self::Null => Value::Null,
             Self::Bool(on) => (*on).into(),
-            Self::Int(number) => (*number).into(),
-            Self::Uint(number) => (*number).into(),
-            Self::Double(number) if number.fract() == 0.0 && number.abs() < 1e15 => (*number as i64).into(),
+            Self::Int(number) if number.unsigned_abs() <= MOST_EXACT => (*number).into(),
+            Self::Uint(number) if *number <= MOST_EXACT => (*number).into(),
+            Self::Double(number) if !number.is_finite() => {
+                let cause = "json: error calling MarshalJSON for type *structpb.Value: proto";
+                return Err(format!("{cause}: google.protobuf.Value.number_value: invalid {self} value"));
+            }
+            Self::Double(number) if number.fract() == 0.0 && number.abs() < i64::MAX as f64 => (*number as i64).into(),
             Self::Double(number) => (*number).into(),
-            Self::Str(_) | Self::Duration(_) | Self::Timestamp(_) => self.to_string().into(),
+            Self::Int(_) | Self::Uint(_) | Self::Str(_) | Self::Duration(_) | Self::Timestamp(_) => {
+                self.to_string().into()
+            }
             Self::Bytes(bytes) => STANDARD.encode(bytes).into(),
-            Self::List(List::Json(items, _)) => (*items).into(),
-            Self::Map(Map::Json(entries, _)) => (*entries).clone().into(),
             Self::List(list) => list.iter().map(|item| item.to_json()).collect::<Result<_, _>>()?,
             Self::Map(map) => {
-                let entry = |(key, value): (Val, Val)| match key.as_str() {
+                let entry = |(key, value): (Self, Self)| match key.as_str() {
                     Some(key) => Ok((key.to_owned(), value.to_json()?)),
-                    None => Err(format!("map key {key} is of type {}, not string", key.type_name())),
+                    None => Err(format!("unsupported type conversion from '{}' to string", key.type_name())),
                 };
                 Value::Object(map.iter().map(entry).collect::<Result<_, _>>()?)
             }
             Self::Optional(Some(value)) => value.to_json()?,
             Self::Optional(None) => return Err("optional.none() dereference".to_owned()),
-            _ => return Err(format!("type conversion error from '{}' to JSON", self.type_name())),
+            Self::Type(_) => return Err("type conversion not supported for 'type'".to_owned()),
+            _ => {
+                let name = self.type_name().rsplit('.').next().unwrap_or_default().trim_start_matches("Named");
+                return Err(format!("type conversion error from '{name}' to '*structpb.Value'"));
+            }
         })
     }
 
-    /// The value as an ApplyConfiguration. Below each initializer the server converts only one level of lists and maps,
-    /// and takes null for zero. What it leaves unconverted fits no schema, and is given as the text that its error quotes.
+    /// The value as an ApplyConfiguration. Below each initializer the server converts only one level of lists and maps.
+    /// What it leaves unconverted, and what JSON has no type for, is [`Foreign`].
     pub fn to_configuration(&self) -> Result<Value, String> {
-        let is_object = self.is_object();
-        let inner = |value: Self| {
-            if value.is_literal() && !is_object { Ok(value.sketch().into()) } else { value.to_configuration() }
+        let foreign = |type_name: &str, plain: String, syntax: String| {
+            Value::from(Foreign { type_name: type_name.to_owned(), plain, syntax })
         };
-        match self {
-            Self::Null => Ok(0.into()),
-            Self::List(list) if self.is_literal() => list.iter().map(inner).collect(),
-            Self::Map(map) if self.is_literal() || is_object => {
-                map.iter().map(|(key, value)| Ok((key.to_string(), inner(value)?))).collect()
+        let inner = |value: Self| {
+            if value.is_literal() && !self.is_object() {
+                let type_name = if let Self::List(_) = value { "[]ref.Val" } else { "map[ref.Val]ref.Val" };
+                return Ok(foreign(type_name, value.sketch(), format!("{type_name}{}", value.sketch())));
             }
-            _ => self.to_json(),
+            value.to_configuration()
+        };
+        Ok(match self {
+            Self::List(List::Json(items, _)) if !self.is_literal() => (*items).into(),
+            Self::Map(Map::Json(entries, _)) if !self.is_literal() => (*entries).clone().into(),
+            Self::List(list) => list.iter().map(inner).collect::<Result<_, _>>()?,
+            Self::Map(map) => {
+                let entry = |(key, value): (Self, Self)| match key.as_str() {
+                    Some(key) => Ok((key.to_owned(), inner(value)?)),
+                    None => Err(format!("map key {key} is of type {}, not string", key.type_name())),
+                };
+                Value::Object(map.iter().map(entry).collect::<Result<_, String>>()?)
+            }
+            Self::Int(number) => (*number).into(),
+            Self::Type(name) => (*name).into(),
+            Self::Optional(None) => Value::Null,
+            Self::Optional(Some(value)) => value.to_configuration()?,
+            Self::Bool(_) | Self::Double(_) | Self::Str(_) => self.to_json()?,
+            Self::Null => foreign("structpb.NullValue", "NULL_VALUE".to_owned(), "0".to_owned()),
+            Self::Uint(number) => foreign("uint64", number.to_string(), format!("{number:#x}")),
+            Self::Bytes(bytes) => {
+                let hexadecimal = go::join(bytes.iter().map(|byte| format!("{byte:#x}")), ", ");
+                foreign("[]uint8", go::list(bytes.iter()), format!("[]uint8{{{hexadecimal}}}"))
+            }
+            Self::Duration(nanos) => foreign("time.Duration", self.to_string(), nanos.to_string()),
+            _ => foreign(self.type_name(), self.to_string(), self.to_string()),
+        })
+    }
+
+    /// Whether its JSON would take more than about that many bytes. A small value can refer to the object many times.
+    pub fn is_larger_than(&self, bytes: usize) -> bool {
+        self.room_left(bytes).is_none()
+    }
+
+    fn room_left(&self, room: usize) -> Option<usize> {
+        let room = room.checked_sub(4)?;
+        match self {
+            Self::Str(text) => room.checked_sub(text.len()),
+            Self::Bytes(bytes) => room.checked_sub(bytes.len()),
+            Self::List(list) => list.iter().try_fold(room, |room, item| item.room_left(room)),
+            Self::Map(map) => map.iter().try_fold(room, |room, (key, value)| value.room_left(key.room_left(room)?)),
+            Self::Optional(Some(value)) => value.room_left(room),
+            _ => Some(room),
         }
     }
 

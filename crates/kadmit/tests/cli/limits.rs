@@ -301,3 +301,57 @@ fn errors_that_quote_a_list_for_each_item_are_cut_short() {
         {"create": class, "expect": {"message": "Duplicate value"}},
     ]}));
 }
+
+fn definition_of(spec: Value) -> Value {
+    let mut definition = definition();
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = json!({"spec": spec});
+    definition
+}
+
+#[test]
+fn defaults_may_not_multiply() {
+    let mut schema = json!({"type": "object"});
+    for _ in 0..9 {
+        let parts = json!({"type": "array", "default": vec![json!({}); 10], "items": schema});
+        schema = json!({"type": "object", "properties": {"parts": parts}});
+    }
+    let step = json!({"create": note(json!({})), "expect": {"code": 500, "message": "defaults would add more than"}});
+    passes(json!({"given": [definition_of(schema)], "steps": [step]}));
+}
+
+#[test]
+fn errors_may_not_outgrow_their_object() {
+    let long = "a".repeat(50_000);
+    let list_of = |items: Value| json!({"type": "array", "maxItems": 30_000, "items": items});
+    let under_any_key = |schema: Value| json!({"type": "object", "additionalProperties": schema});
+    let rule = json!({"rule": "false", "message": long});
+    let items = vec![json!({}); 30_000];
+    for (schema, spec) in [
+        (list_of(json!({"type": "object", "required": [long]})), json!(items)),
+        (list_of(json!({"type": "object", "x-kubernetes-validations": [rule]})), json!(items)),
+        (under_any_key(list_of(json!({"type": "string"}))), json!({&long: vec![json!({"unknown": 1}); 30_000]})),
+    ] {
+        let step = json!({"create": note(spec), "expect": {"code": 422, "message": "too many errors"}});
+        passes(json!({"given": [definition_of(schema)], "steps": [step]}));
+    }
+}
+
+#[test]
+fn a_mutation_may_not_repeat_the_object_without_end() {
+    let rounds = json!(vec![0; 150]);
+    let expression = format!("[JSONPatch{{op: 'add', path: '/a', value: {rounds}.map(i, {rounds}.map(j, object))}}]");
+    let version = "admissionregistration.k8s.io/v1beta1";
+    let object = |kind, spec| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}, "spec": spec});
+    let spec = json!({
+        "matchConstraints": {"resourceRules": rules()},
+        "reinvocationPolicy": "Never",
+        "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": expression}}],
+    });
+    let flags =
+        ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
+    let binding = object("MutatingAdmissionPolicyBinding", json!({"policyName": "a"}));
+    let given = [object("MutatingAdmissionPolicy", spec), binding];
+    let large = config_map(json!({"a": "a".repeat(100_000)}));
+    let step = json!({"create": large, "expect": {"code": 500, "message": "8 MiB"}});
+    passes(json!({"server": {"flags": flags}, "given": given, "steps": [step]}));
+}

@@ -2,7 +2,8 @@
 
 use super::fields::{self, describe};
 use kadmit_api::{
-    Change, Release, go,
+    Change, Release,
+    go::{self, Foreign},
     schema::{ListType, Merging, Shape, Struct},
 };
 use serde_json::{Map, Value};
@@ -12,6 +13,8 @@ use std::collections::BTreeSet;
 const NEEDS_ONE_KEY: Change = Change::since(Release::V1_34);
 /// An object with two list items of one key still has owners. Case: `versions/v1-24-ownership`.
 const ITEMS_MAY_SHARE_A_KEY: Change = Change::since(Release::V1_29);
+/// Each error repeats the keys above it, which may be long.
+const MOST_ERROR_BYTES: usize = 4 << 20;
 
 /// The type of one value.
 #[derive(Clone, Copy)]
@@ -191,7 +194,7 @@ impl<'a> Schema<'a> {
             (true, Value::Object(_)) => "without keys has an element that's a map type",
             (true, _) => return None,
             (false, Value::Null) => "with keys may not have a null element",
-            (false, Value::Object(_)) => {
+            (false, Value::Object(_)) if Foreign::of(item).is_none() => {
                 return Some(format!("with keys has an element that omits {}", self.omitted_keys(item)?));
             }
             (false, _) => "with keys may not have non-map elements",
@@ -239,6 +242,9 @@ impl<'a> Schema<'a> {
     }
 
     fn check_at(self, value: &Value, path: &str, errors: &mut Vec<String>) {
+        if errors.last().is_some_and(|last| errors.len() * last.len() > MOST_ERROR_BYTES) {
+            return;
+        }
         if let Some(complaint) = self.mismatch(value) {
             return errors.push(format!("{path}: {complaint}"));
         }
@@ -270,27 +276,28 @@ impl<'a> Schema<'a> {
             Source::BuiltIn(Shape::Int32 | Shape::Int64 | Shape::Float, _) => "number",
             Source::BuiltIn(Shape::List(_), _) => "array",
             Source::BuiltIn(Shape::Map(_) | Shape::Struct(_), _) => "object",
-            Source::Custom(schema, _) => schema["type"].as_str()?,
-            _ => return None,
+            Source::BuiltIn(Shape::Quantity | Shape::Time | Shape::MicroTime, _) => "scalar",
+            Source::Custom(schema, _) => schema["type"].as_str().unwrap_or("any"),
+            _ => "any",
         };
-        let wrapped = || format!("&{{{}}}", go::plain(value));
-        Some(match (wanted, value) {
-            (_, Value::Null)
-            | ("string", Value::String(_))
-            | ("boolean", Value::Bool(_))
-            | ("number" | "integer", Value::Number(_))
-            | ("array", Value::Array(_))
-            | ("object", Value::Object(_)) => return None,
-            ("string", _) => {
-                format!("expected string, got &value.valueUnstructured{{Value:{}}}", untyped_syntax(value))
-            }
-            ("boolean", _) => format!("expected boolean, got {}", wrapped()),
-            ("array", _) => format!("expected list, got {}", wrapped()),
-            ("object", _) => format!("expected map, got {}", wrapped()),
-            (_, Value::String(_)) => "expected numeric (int or float), got string".to_owned(),
-            (_, Value::Bool(_)) => "expected numeric (int or float), got bool".to_owned(),
-            (_, Value::Array(_)) => "expected numeric (int or float), got []interface {}".to_owned(),
-            _ => "expected numeric (int or float), got map[string]interface {}".to_owned(),
+        let found = match (Foreign::of(value), wanted, value) {
+            (Some(foreign), ..) => foreign,
+            (_, _, Value::Null)
+            | (_, "any", _)
+            | (_, "string" | "scalar", Value::String(_))
+            | (_, "boolean" | "scalar", Value::Bool(_))
+            | (_, "number" | "integer" | "scalar", Value::Number(_))
+            | (_, "array", Value::Array(_))
+            | (_, "object", Value::Object(_)) => return None,
+            _ => as_go_value(value),
+        };
+        Some(match wanted {
+            "string" => format!("expected string, got &value.valueUnstructured{{Value:{}}}", found.syntax),
+            "number" | "integer" => format!("expected numeric (int or float), got {}", found.type_name),
+            "boolean" => format!("expected boolean, got &{{{}}}", found.plain),
+            "scalar" => format!("expected any scalar, got &{{{}}}", found.plain),
+            "array" => format!("expected list, got &{{{}}}", found.plain),
+            _ => format!("expected map, got &{{{}}}", found.plain),
         })
     }
 }
@@ -299,6 +306,14 @@ fn custom(schema: &Value) -> Source<'_> {
     Source::Custom(schema, schema["x-kubernetes-embedded-resource"] == true)
 }
 
-fn untyped_syntax(value: &Value) -> String {
-    go::syntax(value).replace("[]string{", "[]interface {}{").replace("map[string]string{", "map[string]interface {}{")
+fn as_go_value(value: &Value) -> Foreign {
+    let type_name = match value {
+        Value::String(_) => "string",
+        Value::Bool(_) => "bool",
+        Value::Array(_) => "[]interface {}",
+        _ => "map[string]interface {}",
+    };
+    let syntax = go::syntax(value).replace("[]string{", "[]interface {}{");
+    let syntax = syntax.replace("map[string]string{", "map[string]interface {}{");
+    Foreign { type_name: type_name.to_owned(), plain: go::plain(value), syntax }
 }

@@ -8,6 +8,7 @@ use kadmit_admission::{
 use kadmit_api::{
     Gate, Resource, Status,
     decode::Empties,
+    decode::Location,
     go,
     view::{List, Stored, read},
     views::apiextensions_v1::CustomResourceDefinition,
@@ -18,6 +19,10 @@ use serde_json::{Value, json};
 
 /// A real server answers nothing at all, so this cannot be recorded.
 const CRASH: &str = "kube-apiserver panics on a JSONPatch value that is a list or map of Object initializers, and drops the connection: write them as plain maps";
+const CRASH_IN_TEST: &str =
+    "kube-apiserver panics on a JSONPatch test without a value at a path that is not there, and drops the connection";
+/// Far more than can be stored.
+const MOST_VALUE_BYTES: usize = 8 << 20;
 
 pub(crate) struct Mutations {
     pub(crate) all: Vec<Mutation>,
@@ -73,35 +78,26 @@ impl Mutation {
     ) -> Result<Option<(Value, Empties)>, Fault> {
         let value =
             Scope::new(subject, params, &policy.variables).run(&self.expression).map_err(|why| why.to_string())?;
+        if value.is_larger_than(MOST_VALUE_BYTES) {
+            let why = format!("the mutation is larger than {} MiB, which is kadmit's limit", MOST_VALUE_BYTES >> 20);
+            return Err(Fault::Fatal(Status::internal(why)));
+        }
         let mut object = subject.object.as_deref().cloned().unwrap_or_default();
         if self.role == Role::ApplyConfiguration {
             let applied = merge(&mut object, &well_named(&value)?.to_configuration()?, matched, cluster);
             applied.map_err(|why| format!("error applying patch: {why}"))?;
-        } else if value.items().iter().filter_map(|it| it.field("value")).any(|it| it.holds_objects()) {
-            return Err(Fault::Fatal(Status::internal(CRASH)));
+            set_kind(&mut object, matched);
+        } else if patch(&mut object, &value.items())? {
+            keep_kind(&mut object, matched, cluster).map_err(|why| Fault::Fatal(Status::internal(why)))?;
         } else {
-            match kadmit_patch::json(&mut object, &value.items().iter().map(operation).collect::<Result<_, _>>()?) {
-                Ok(()) => {}
-                Err(error) if error.is_failed_test() => return Ok(None),
-                Err(why) => {
-                    return Err(format!("JSON Patch: {why}").into());
-                }
-            }
-        }
-        if let Some(fields) = object.as_object_mut().filter(|_| matched.schema.is_some()) {
-            // The result is read into the request's own type, whatever it says that it is.
-            fields.insert("apiVersion".to_owned(), matched.kind.api_version().into());
-            fields.insert("kind".to_owned(), matched.kind.name.into());
+            return Ok(None);
         }
         let why = match cluster.decode(matched, &mut object) {
             Ok(mut found) if found.unknown.is_empty() || matched.schema.is_none() => {
                 cluster.fill_defaults(matched, &mut object, &mut found.empties);
                 return Ok(Some((object, found.empties)));
             }
-            Ok(found) => {
-                let fields = found.unknown.iter().map(|at| format!("unknown field {}", go::quote(&at.to_string())));
-                format!("strict decoding error: {}", go::join(fields, ", "))
-            }
+            Ok(found) => strict_error(&found.unknown),
             Err(why) => why,
         };
         Err(match self.role {
@@ -118,6 +114,7 @@ fn merge(object: &mut Value, configuration: &Value, matched: &Resource, cluster:
         .schema
         .map_or_else(|| Schema::custom(&definition, matched.version, release), |it| Schema::built_in(it, release));
     schema.check(configuration).map_err(|why| format!("failed to convert patch object to typed object: {why}"))?;
+    schema.check(object).map_err(|why| format!("failed to convert original object to typed object: {why}"))?;
     let atomics = schema.atomics(configuration);
     if !atomics.is_empty() {
         let places = atomics.join(", ");
@@ -125,6 +122,70 @@ fn merge(object: &mut Value, configuration: &Value, matched: &Resource, cluster:
     }
     apply::merge(object, configuration, schema);
     Ok(())
+}
+
+/// Says whether its tests hold.
+fn patch(object: &mut Value, written: &[Val]) -> Result<bool, Fault> {
+    if written.iter().filter_map(|it| it.field("value")).any(|it| it.holds_objects()) {
+        return Err(Fault::Fatal(Status::internal(CRASH)));
+    }
+    let mut operations: Vec<Value> = written.iter().map(operation).collect::<Result<_, _>>()?;
+    // Here a test for null never holds, so nothing after it runs. Case: `policies/mutations-with-odd-values`.
+    let test_for_null = operations.iter().position(|it| it["op"] == "test" && it["value"].is_null());
+    if let Some(index) = test_for_null {
+        operations.truncate(index + 1);
+    }
+    match (kadmit_patch::json(object, &operations.into()), test_for_null) {
+        (Ok(()), None) => Ok(true),
+        (Ok(()), Some(index)) if written[index].field("value").is_none() => {
+            Err(Fault::Fatal(Status::internal(CRASH_IN_TEST)))
+        }
+        (Err(why), _) if !why.is_failed_test() => Err(format!("JSON Patch: {why}").into()),
+        _ => Ok(false),
+    }
+}
+
+/// The server reads a patched object as the kind that it then says it is.
+fn keep_kind(object: &mut Value, matched: &Resource, cluster: &dyn Cluster) -> Result<(), String> {
+    let own_version = matched.kind.api_version();
+    let version: &str = read(object, "apiVersion");
+    let kind: &str = read(object, "kind");
+    if matched.schema.is_none() {
+        // Another kind is refused later, in validation.
+        return match kind {
+            "" => Err(format!("Object 'Kind' is missing in '{object}'")),
+            _ if version != own_version => {
+                Err(format!("failed to convert object: request to convert CR from an invalid group/version: {version}"))
+            }
+            _ => Ok(()),
+        };
+    }
+    let version = if version.is_empty() { &own_version } else { version };
+    let kind = if kind.is_empty() { matched.kind.name } else { kind };
+    if version == own_version && kind == matched.kind.name {
+        set_kind(object, matched);
+        return Ok(());
+    }
+    let Some(other) = cluster.resource(version, kind) else {
+        let scheme = "pkg/api/legacyscheme/scheme.go:30";
+        return Err(format!("no kind {kind:?} is registered for version {version:?} in scheme {scheme:?}"));
+    };
+    match &cluster.decode(&other, object)?.unknown[..] {
+        [] => Err(format!("a mutation cannot turn a {} into a {}", matched.kind, other.kind)),
+        unknown => Err(strict_error(unknown)),
+    }
+}
+
+fn set_kind(object: &mut Value, matched: &Resource) {
+    if let Some(fields) = object.as_object_mut() {
+        fields.insert("apiVersion".to_owned(), matched.kind.api_version().into());
+        fields.insert("kind".to_owned(), matched.kind.name.into());
+    }
+}
+
+fn strict_error(unknown: &[Location]) -> String {
+    let fields = unknown.iter().map(|field| format!("unknown field {}", go::quote(&field.to_string())));
+    format!("strict decoding error: {}", go::join(fields, ", "))
 }
 
 fn operation(written: &Val) -> Result<Value, String> {

@@ -1,6 +1,6 @@
 //! The rules of a custom resource in one version.
 
-use super::{pruning, rules::Rules, values};
+use super::{defaults, pruning, rules::Rules, values};
 use crate::{
     Context, Habits, Strategy,
     check::{Check, quoted},
@@ -110,20 +110,28 @@ impl Strategy for Instance {
     }
 
     fn default(&self, object: &mut Value, _: &mut Empties, _: &Resource, _: &Features) {
-        pruning::default(object, self.schema());
+        defaults::fill(object, self.schema());
     }
 
     /// What is read has the defaults of the storage version, and only the fields that both versions have.
     fn as_stored(&self, object: &mut Value, _: &Resource, features: &Features) {
         let storage = self.find(|version| version.storage());
         pruning::prune(object, schema(storage), features.release());
-        pruning::default(object, schema(storage));
+        defaults::fill(object, schema(storage));
         if storage.name() != self.version {
             pruning::prune(object, self.schema(), features.release());
         }
     }
 
     fn prepare(&self, object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+        if defaults::are_too_large(object, schema(self.find(|version| version.storage())))
+            || !self.own().storage() && defaults::are_too_large(object, self.schema())
+        {
+            let limit = defaults::MOST_ADDED_BYTES;
+            return Err(Status::bare(format!(
+                "the schema's defaults would add more than {limit} bytes, which is kadmit's limit"
+            )));
+        }
         if let Some(old) = old.filter(|_| context.resource.subresource == "status") {
             let sent = std::mem::replace(object, old.clone());
             copy_field(object, &sent, "status");
@@ -158,6 +166,10 @@ impl Strategy for Instance {
             None => meta::validate(metadata(object), names::dns_subdomain, context, errors),
         }
         if context.resource.subresource.is_empty() {
+            let kind = context.resource.kind.name;
+            if object["kind"] != kind {
+                errors.invalid("kind", quoted(&object["kind"]), format!("must be {kind}"));
+            }
             values::validate(object, excusing, schema, "", errors);
             self.validate_scaled(object, "specReplicasPath", errors);
         } else if let Some(status) = object.get("status") {
@@ -189,7 +201,7 @@ impl Strategy for Instance {
         if errors.0.iter().any(|error| is_blocking(&error.problem)) {
             errors.invalid(values::ROOT, Value::Null, NOT_CHECKED);
         } else {
-            let run = rules.run(object, old, schema, Path::new(""), context.features);
+            let run = rules.run(object, old, schema, Path::new(""), excusing.is_some());
             run.excused.0.iter().for_each(|error| (context.warn)(error.message(context.features)));
             errors.0.extend(run.errors.0);
         }

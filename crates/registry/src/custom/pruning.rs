@@ -1,12 +1,16 @@
-//! Drops from a custom resource what its schema does not know, and fills in the schema's defaults.
+//! Drops from a custom resource what its schema does not know.
 
-use super::{EMBEDDED, PRESERVES, entries, field_schema};
+use super::{EMBEDDED, PRESERVES, field_schema};
+use crate::check::quoted;
 use kadmit_api::{
-    Release,
-    decode::{self, Findings, Location, Step},
+    Features, Release,
+    decode::{self, Fault, Findings, Location, Step},
+    field::{Error, Problem},
     schema::Struct,
 };
 use serde_json::Value;
+
+const MOST_LISTED_BYTES: usize = 1 << 20;
 
 /// Prunes a whole object. Unknown fields of metadata are listed first.
 pub(super) fn prune(object: &mut Value, schema: &Value, release: Release) -> Findings {
@@ -38,7 +42,12 @@ impl Pruner {
             Value::Object(fields) => fields.retain(|key, inner| {
                 self.at.push(Step::Key(key.clone()));
                 let stays = match (key.as_str(), field_schema(schema, key)) {
-                    ("apiVersion" | "kind", _) if is_resource => true,
+                    ("apiVersion" | "kind", _) if is_resource => {
+                        if !inner.is_string() && self.is_in_embedded_resource() {
+                            self.refuse(inner, "must be a string");
+                        }
+                        true
+                    }
                     ("metadata", _) if is_resource => {
                         self.metadata(inner);
                         true
@@ -51,7 +60,9 @@ impl Pruner {
                         true
                     }
                     (_, None) => {
-                        self.pruned.extend((!preserves).then(|| Location(self.at.clone())));
+                        if !preserves && self.has_room() {
+                            self.pruned.push(Location(self.at.clone()));
+                        }
                         preserves
                     }
                 };
@@ -71,32 +82,43 @@ impl Pruner {
 
     fn metadata(&mut self, metadata: &mut Value) {
         let schema = Struct::named("meta/v1.ObjectMeta").expect("the table has it");
-        let found = decode::decode(metadata, schema, self.release);
+        let written = if self.is_in_embedded_resource() { Some(metadata.clone()) } else { None };
+        let mut found = decode::decode(metadata, schema, self.release);
         if let Some(fields) = metadata.as_object_mut() {
             let is_faulty =
                 |key: &String| found.faults.iter().any(|it| it.at.0.first() == Some(&Step::Key(key.clone())));
             fields.retain(|key, value| !value.is_null() && !is_faulty(key));
         }
-        self.findings.unknown.extend(found.unknown.iter().map(|it| Location([&self.at[..], &it.0].concat())));
-        self.findings.faults.extend(found.faults);
-    }
-}
-
-/// A null that is not allowed counts as absent.
-pub(super) fn default(value: &mut Value, schema: &Value) {
-    if value.is_null() && schema["nullable"] != true {
-        value.clone_from(&schema["default"]);
-    }
-    match value {
-        Value::Object(fields) => {
-            for (key, own) in entries(&schema["properties"]).filter(|(_, own)| !own["default"].is_null()) {
-                fields.entry(key).or_insert_with(|| own["default"].clone());
-            }
-            for (key, inner) in fields {
-                field_schema(schema, key).into_iter().for_each(|own| default(inner, own));
+        for unknown in &found.unknown {
+            if self.has_room() {
+                self.findings.unknown.push(Location([&self.at[..], &unknown.0].concat()));
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| default(item, &schema["items"])),
-        _ => {}
+        match (written, found.faults.first()) {
+            (Some(written), Some(fault)) => self.refuse(&written, &fault.to_string()),
+            _ => self.findings.faults.append(&mut found.faults),
+        }
+    }
+
+    /// Each unknown field's place repeats the keys above it, which may be long. Warnings are cut far sooner.
+    fn has_room(&self) -> bool {
+        let key_bytes = self.at.iter().map(|step| if let Step::Key(key) = step { key.len() } else { 0 });
+        let bytes = key_bytes.sum::<usize>() + size_of_val(&self.at[..]);
+        (self.pruned.len() + self.findings.unknown.len()) * bytes < MOST_LISTED_BYTES
+    }
+
+    fn is_in_embedded_resource(&self) -> bool {
+        self.at.len() > 1
+    }
+
+    /// The server reads an embedded resource's type and metadata while it decodes.
+    fn refuse(&mut self, value: &Value, why: &str) {
+        if !self.findings.faults.is_empty() {
+            return;
+        }
+        let at = Location(self.at.clone());
+        let problem = Problem::Invalid(quoted(value));
+        let error = Error { field: at.to_string(), problem, detail: why.to_owned() };
+        self.findings.faults.push(Fault::unreadable(at, error.message(&Features::new(self.release))));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, VALIDATIONS, counterpart, entries, items, values::ROOT};
 use kadmit_api::{
-    Features, Gate, View,
+    Features, View,
     field::{Errors, Path, Problem},
     view::{List, read},
     views::apiextensions_v1::ValidationRule,
@@ -96,8 +96,8 @@ impl Rules {
         (!rules.own.is_empty() || !rules.properties.is_empty() || rules.inner.is_some()).then_some(rules)
     }
 
-    pub(super) fn run(&self, value: &Value, old: Option<&Value>, schema: &Value, at: Path, features: &Features) -> Run {
-        let ratchets = features.on(Gate::CRDValidationRatcheting);
+    /// If it `ratchets`, the errors about values that are as in `old` are excused.
+    pub(super) fn run(&self, value: &Value, old: Option<&Value>, schema: &Value, at: Path, ratchets: bool) -> Run {
         let mut run = Run { errors: Errors::default(), excused: Errors::default(), budget: Some(BUDGET), ratchets };
         run.visit(self, Place { value, old, schema, at, is_unchanged: false });
         run
@@ -126,7 +126,7 @@ struct Place<'a> {
 impl Run {
     fn visit(&mut self, rules: &Rules, place: Place) {
         let Place { value, old, schema, at, .. } = place;
-        if value.is_null() {
+        if value.is_null() || self.errors.is_full() {
             return;
         }
         let is_unchanged = self.ratchets && (place.is_unchanged || old == Some(value));
@@ -156,6 +156,9 @@ impl Run {
         let mut fault = |why: String| self.errors.invalid(field(place.at.to_string()), of_type, why);
         let program = match &rule.program {
             Ok(program) => program,
+            Err(CompileError::WrongType(_)) => {
+                return fault("rule compile error: cel expression must evaluate to a bool".to_owned());
+            }
             Err(why) => return fault(format!("rule compile error: {why}")),
         };
         let old = match place.old.filter(|old| !old.is_null()).map(|old| Val::shaped(old, shape)) {

@@ -139,8 +139,7 @@ fn default(Place { schema, at, is_root, .. }: Place, check: &mut Check) {
     // A default must be able both to stay as it is and to be new.
     for (rules, old) in Rules::new(schema, is_root, features).iter().flat_map(|it| [(it, Some(value)), (it, None)]) {
         if check.0.len() == before {
-            let run = rules.run(value, old, schema, at, features);
-            check.0.extend(run.excused.0.into_iter().chain(run.errors.0));
+            check.0.extend(rules.run(value, old, schema, at, false).errors.0);
         }
     }
 }
@@ -162,7 +161,10 @@ fn compile(place: Place, Compiled { errors, costs }: &mut Compiled, check: &Chec
             Err(CompileError::WrongType(_)) => {
                 errors.invalid(at.child("rule"), shown(), "cel expression must evaluate to a bool")
             }
-            Err(why) => errors.invalid(at.child("rule"), shown(), why.to_string()),
+            Err(why) => {
+                check.note_syntax_error(why);
+                errors.invalid(at.child("rule"), shown(), why.to_string());
+            }
         }
         match rule.message.as_ref().filter(|_| rule.program.is_ok()) {
             Some(Ok(program)) => costs.add(at, "messageExpression", program.most_cost(), errors),
@@ -170,6 +172,7 @@ fn compile(place: Place, Compiled { errors, costs }: &mut Compiled, check: &Chec
                 errors.invalid(at.child("messageExpression"), shown(), "messageExpression must evaluate to a string");
             }
             Some(Err(why)) => {
+                check.note_syntax_error(why);
                 errors.invalid(at.child("messageExpression"), shown(), format!("messageExpression {why}"))
             }
             None => {}

@@ -30,7 +30,7 @@ const STRUCTURE: [(&str, &str); 13] = [
 /// The errors, sorted as the server sorts them.
 pub(super) fn validate(schema: &Value, at: Path, features: &Features) -> Errors {
     let mut errors = Errors::default();
-    visit(schema, at, "at the root", &mut errors);
+    visit(schema, at, "at the root", features, &mut errors);
     if let Some(other) = schema["type"].as_str().filter(|of_type| *of_type != "object") {
         errors.invalid(at.child("type"), other, "must be object at the root");
     }
@@ -52,7 +52,7 @@ pub(super) fn validate(schema: &Value, at: Path, features: &Features) -> Errors 
     errors
 }
 
-fn visit(schema: &Value, at: Path, level: &str, errors: &mut Errors) {
+fn visit(schema: &Value, at: Path, level: &str, features: &Features, errors: &mut Errors) {
     let (of_type, is_on) = (read::<&str>(schema, "type"), |keyword: &str| schema[keyword] == true);
     if of_type == "array" && schema.get("items").is_none() {
         errors.required(at.child("items"), "must be specified");
@@ -65,15 +65,17 @@ fn visit(schema: &Value, at: Path, level: &str, errors: &mut Errors) {
     } else if of_type.is_empty() && !is_on(INT_OR_STRING) && !is_on(PRESERVES) {
         errors.required(at.child("type"), format!("must not be empty {level}"));
     }
-    if let Some((pattern, Err(why))) = schema["pattern"].as_str().map(|it| (it, Pattern::recent(it))) {
+    if let Some((pattern, Err(why))) = schema["pattern"].as_str().map(|it| (it, Pattern::check(it, features.release())))
+    {
         errors.invalid(at.child("pattern"), pattern, format!("must be a valid regular expression, but isn't: {why}"));
     }
     alternatives(schema, at, &mut |inner, at| nested(inner, at, errors));
     let of_fields = "for specified object fields";
-    entries(&schema["properties"]).for_each(|(key, own)| visit(own, at.entry("properties", key), of_fields, errors));
+    entries(&schema["properties"])
+        .for_each(|(key, own)| visit(own, at.entry("properties", key), of_fields, features, errors));
     for (keyword, level) in [("additionalProperties", of_fields), ("items", "for specified array items")] {
         if schema[keyword].is_object() {
-            visit(&schema[keyword], at.child(keyword), level, errors);
+            visit(&schema[keyword], at.child(keyword), level, features, errors);
         }
     }
 }

@@ -39,7 +39,7 @@ impl<'a> Validator<'a> {
     }
 
     fn visit(&mut self, value: &Value, old: Option<&Value>, schema: &Value, at: Path) {
-        if old == Some(value) || !schema.is_object() {
+        if old == Some(value) || !schema.is_object() || self.errors.is_full() {
             return;
         }
         let before = self.errors.0.len();

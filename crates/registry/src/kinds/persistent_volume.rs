@@ -212,25 +212,7 @@ fn validate_whole(object: &Value, old: Option<&Value>, check: &mut Check) {
             None => check.required(SPEC.child("nodeAffinity.required"), "must specify required node constraints"),
         }
     }
-    let mut sources = SOURCES.iter().filter(|source| !spec.json()[source].is_null());
-    let first = sources.next();
-    if let Some(source) = first {
-        storage::validate(source, &spec.json()[source], SPEC, storage::Owner::Volume(object), check);
-        if *source == "local" && spec.node_affinity().present().is_none() {
-            check.required(SPEC.child("nodeAffinity"), "Local volume requires node affinity");
-        }
-    }
-    for source in sources {
-        // Upstream forgets to count this one as one too many.
-        if *source == "flexVolume" {
-            storage::validate(source, &spec.json()[source], SPEC, storage::Owner::Volume(object), check);
-            continue;
-        }
-        check.forbidden(SPEC.child(storage::path_of(source)), "may not specify more than 1 volume type");
-    }
-    if first.is_none() {
-        check.required(SPEC, "must specify a volume type");
-    }
+    validate_sources(spec, object, SPEC, check);
     let path = spec.host_path().path();
     if policy == "Recycle" && path.starts_with('/') && is_root(path) {
         check.forbidden(policy_at, "may not be 'recycle' for a hostPath mount of '/'");
@@ -260,6 +242,54 @@ fn is_root(path: &str) -> bool {
         }
     }
     depth == 0
+}
+
+/// The spec of a volume that a VolumeAttachment holds.
+pub(super) fn validate_inline(spec: PersistentVolumeSpec, at: Path, check: &mut Check) {
+    let forbid = |field: &str, why: &str, check: &mut Check| {
+        check.forbidden(at.child(field), format!("{why} in the context of inline volumes"));
+    };
+    if spec.claim_ref().present().is_some() {
+        forbid("claimRef", "may not be specified", check);
+    }
+    if !spec.capacity().is_empty() {
+        forbid("capacity", "may not be specified", check);
+    }
+    if spec.csi().present().is_none() {
+        check.required(at.child("csi"), "has to be specified in the context of inline volumes");
+    }
+    check.all_given(at, spec.json(), &["accessModes"]);
+    claim::access_modes(spec.access_modes(), at.child("accessModes"), check);
+    if !matches!(spec.persistent_volume_reclaim_policy(), "" | "Retain") {
+        forbid("persistentVolumeReclaimPolicy", "may only be Retain", check);
+    }
+    if spec.node_affinity().present().is_some() {
+        forbid("nodeAffinity", "may not be specified", check);
+    }
+    validate_sources(spec, &Value::Null, at, check);
+    if !spec.storage_class_name().is_empty() {
+        forbid("storageClassName", "may not be specified", check);
+    }
+    if spec.volume_mode().is_some_and(|mode| mode != "Filesystem") {
+        forbid("volumeMode", "may not specify volumeMode other than Filesystem", check);
+    }
+}
+
+fn validate_sources(spec: PersistentVolumeSpec, volume: &Value, at: Path, check: &mut Check) {
+    let mut sources = SOURCES.iter().filter(|source| !spec.json()[source].is_null());
+    let Some(first) = sources.next() else { return check.required(at, "must specify a volume type") };
+    storage::validate(first, &spec.json()[first], at, storage::Owner::Volume(volume), check);
+    if *first == "local" && spec.node_affinity().present().is_none() {
+        check.required(at.child("nodeAffinity"), "Local volume requires node affinity");
+    }
+    for source in sources {
+        // Upstream forgets to count this one as one too many.
+        if *source == "flexVolume" {
+            storage::validate(source, &spec.json()[source], at, storage::Owner::Volume(volume), check);
+            continue;
+        }
+        check.forbidden(at.child(storage::path_of(source)), "may not specify more than 1 volume type");
+    }
 }
 
 fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
@@ -293,7 +323,8 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
     }
     for source in ["cephfs", "photonPersistentDisk", "scaleIO", "storageos", "glusterfs", "rbd"] {
         let advice = storage::deprecation(source, features).filter(|_| !spec.json()[source].is_null());
-        warnings.extend(advice.map(|advice| format!("spec.{source}: {advice}")));
+        let field = if source == "storageos" { "storageOS" } else { source };
+        warnings.extend(advice.map(|advice| format!("spec.{field}: {advice}")));
     }
     warnings
 }

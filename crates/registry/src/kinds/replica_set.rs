@@ -25,8 +25,13 @@ pub(super) static RULES: Rules = Rules {
     warnings: workload::warnings,
     ..Rules::NONE
 };
-pub(super) static CONTROLLER: Rules =
-    Rules { default: default_controller, validates_twice: true, validate: validate_controller, ..RULES };
+pub(super) static CONTROLLER: Rules = Rules {
+    default: default_controller,
+    validates_twice: true,
+    validate: validate_controller,
+    warnings: controller_warnings,
+    ..RULES
+};
 pub(super) static POD_TEMPLATE: Rules = Rules {
     habits: RETURNS_DELETED,
     generation: Generation::Spec,
@@ -102,6 +107,15 @@ fn validate_controller(object: &Value, old: Option<&Value>, check: &mut Check) {
         workload::disks_are_read_only(template, check);
     }
     workload::runs_for_ever(template, "ReplicationController", check);
+}
+
+/// Upstream means to warn of a changed template, but looks at the stored one. Case: `objects/warnings-of-old-kinds`.
+fn controller_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    match old.map(ReplicationController::of) {
+        None => workload::warnings(object, None, context),
+        Some(old) if same(old.spec().json(), ReplicationController::of(object).spec().json()) => Vec::new(),
+        Some(old) => pod::warnings::of(old.spec().template(), TEMPLATE, context.features),
+    }
 }
 
 fn prepare_template(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {

@@ -168,28 +168,7 @@ fn claim_template(template: PersistentVolumeClaimTemplate, at: Path, sent_at: Pa
     if template.present().is_none() {
         return check.required(at, "");
     }
-    let (meta, meta_at) = (template.metadata(), at.child("metadata"));
-    check.annotations(meta_at.child("annotations"), meta.annotations());
-    check.labels(meta_at.child("labels"), meta.labels());
-    for field in [
-        "name",
-        "generateName",
-        "namespace",
-        "selfLink",
-        "uid",
-        "resourceVersion",
-        "generation",
-        "creationTimestamp",
-        "deletionTimestamp",
-        "deletionGracePeriodSeconds",
-        "ownerReferences",
-        "finalizers",
-        "managedFields",
-    ] {
-        if !meta.json()[field].is_null() || check.was_sent_empty(sent_at.child("metadata").child(field)) {
-            check.forbidden(meta_at.child(if field == "uid" { "uID" } else { field }), "cannot be set");
-        }
-    }
+    check.template_metadata(at.child("metadata"), sent_at.child("metadata"), template.metadata());
     claim::validate_spec(template.spec(), at.child("spec"), check);
 }
 

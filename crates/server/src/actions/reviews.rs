@@ -7,19 +7,30 @@ use crate::{
 };
 use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
-    Access, Kind, Status, User,
-    field::{BadValue, Errors},
-    go,
+    Access, Editor, Features, Gate, Kind, Status, User, View,
+    field::{BadValue, Errors, Path},
+    go, names,
     view::metadata_mut,
     views::{
         authentication_v1::TokenReview,
-        authorization_v1::{FieldSelectorAttributes, SelfSubjectRulesReview, SubjectAccessReview},
+        authorization_v1::{
+            FieldSelectorAttributes, ResourceAttributes, SelfSubjectRulesReview, SubjectAccessReview,
+            SubjectAccessReviewMut,
+        },
     },
 };
 use serde_json::{Value, json};
 
 pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
     let (server, kind) = (exchange.server, request.resource.kind.name);
+    if kind.ends_with("AccessReview")
+        && !server.features().on(Gate::AuthorizeWithSelectors)
+        && let Some(review) = request.object_mut()
+        && let Some(mut attributes) = SubjectAccessReviewMut::of(review).spec().resource_attributes().present()
+    {
+        attributes.field_selector().clear();
+        attributes.label_selector().clear();
+    }
     request.judging(Stage::Validation, "validation", || validate(server, request))?;
     exchange.judge(request)?;
     let status = match kind {
@@ -97,7 +108,7 @@ fn validate(server: &Server, request: &Request) -> Verdict {
         "SelfSubjectRulesReview" if request.view::<SelfSubjectRulesReview>().spec().namespace().is_empty() => {
             Err(Status::bad_request("no namespace on request"))
         }
-        kind if kind.ends_with("AccessReview") => match access_errors(request) {
+        kind if kind.ends_with("AccessReview") => match access_errors(request, server.features()) {
             errors if errors.is_empty() => Ok(()),
             errors => Err(Status::invalid(&Kind { name: "", ..request.resource.kind }, "", &errors, server.features())),
         },
@@ -105,7 +116,7 @@ fn validate(server: &Server, request: &Request) -> Verdict {
     }
 }
 
-fn access_errors(request: &Request) -> Errors {
+fn access_errors(request: &Request, features: &Features) -> Errors {
     let (review, mut errors) = (request.view::<SubjectAccessReview>(), Errors::default());
     let (spec, is_local) = (review.spec(), request.resource.namespaced);
     let (of, url) = (spec.resource_attributes().present(), spec.non_resource_attributes().present());
@@ -124,6 +135,9 @@ fn access_errors(request: &Request) -> Errors {
     if !is_about_sender(request) && spec.user().is_empty() && spec.groups().is_empty() {
         errors.invalid("spec.user", "", "at least one of user or group must be specified");
     }
+    if features.on(Gate::AuthorizeWithSelectors) {
+        selector_errors(spec.resource_attributes(), &mut errors);
+    }
     let mut stated = review.metadata().json().as_object().into_iter().flatten();
     if stated.any(|(key, value)| !go::is_empty(value) && !matches!(key.as_str(), "namespace" | "managedFields")) {
         let why = if is_local { "must be empty except for namespace" } else { "must be empty" };
@@ -136,4 +150,45 @@ fn access_errors(request: &Request) -> Errors {
         errors.invalid("spec.nonResourceAttributes", shown_url(), "disallowed on this kind of request");
     }
     errors
+}
+
+/// Any operator passes, since a newer client may know more of them.
+fn selector_errors(attributes: ResourceAttributes, errors: &mut Errors) {
+    let parent = Path::new("spec.resourceAttributes");
+    let of_labels = FieldSelectorAttributes::of(attributes.label_selector().json());
+    for (field, selector) in [("fieldSelector", attributes.field_selector()), ("labelSelector", of_labels)] {
+        let at = parent.child(field);
+        match (selector.raw_selector(), selector.requirements().len()) {
+            ("", 0) if selector.present().is_some() => {
+                let why = format!("when {at} is specified, requirements or rawSelector is required");
+                errors.required(at.child("requirements"), why);
+            }
+            ("", _) | (_, 0) => {}
+            (raw, _) => {
+                errors.invalid(at.child("rawSelector"), raw, "may not specified at the same time as requirements")
+            }
+        }
+        for (index, requirement) in selector.requirements().iter().enumerate() {
+            let at = at.item("requirements", index);
+            if field == "fieldSelector" && requirement.key().is_empty() {
+                errors.required(at.child("key"), "must be specified");
+            }
+            match (requirement.operator(), requirement.values().len()) {
+                ("In" | "NotIn", 0) => {
+                    errors.required(at.child("values"), "must be specified when `operator` is 'In' or 'NotIn'");
+                }
+                ("Exists" | "DoesNotExist", 1..) => {
+                    let why = "may not be specified when `operator` is 'Exists' or 'DoesNotExist'";
+                    errors.forbidden(at.child("values"), why);
+                }
+                _ => {}
+            }
+            if field == "labelSelector" {
+                errors.invalid_each(at.child("key"), requirement.key(), names::qualified_name(requirement.key()));
+                for (index, value) in requirement.values().iter().enumerate() {
+                    errors.invalid_each(at.item("values", index), value, names::label_value(value));
+                }
+            }
+        }
+    }
 }

@@ -59,7 +59,7 @@ impl Exchange<'_> {
                 Undecodable::Fault(fault) => Status::bare(format!(
                     "failed to convert new object ({}) to proper version: unable to convert unstructured object to {kind}: {}",
                     self.describe(sent),
-                    super::patch::unconvertible(&fault)
+                    super::patch::unconvertible(fault)
                 )),
                 _ => Status::bare(format!("failed to convert to unversioned ({}): {why}", self.describe(sent))),
             })?;

@@ -1,7 +1,7 @@
 //! Reads a request's body as its kind, within the server's limits.
 
 use super::Exchange;
-use crate::FieldValidation;
+use crate::{FieldValidation, PatchType, api_request::Verb};
 use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
     Gate, Kind, RefusalKind, Status,
@@ -49,6 +49,9 @@ impl Exchange<'_> {
             self.check_kind(object)?;
             let mut findings = strategy.decode(object, resource, features);
             *empties = findings.empties;
+            if matches!(self.sent.verb, Verb::Apply | Verb::Patch(PatchType::Strategic)) && resource.schema.is_some() {
+                findings.faults.retain(|fault| !fault.wrap_around(object));
+            }
             // A custom resource is pruned after it is read, in sorted order.
             let position = |at: &Location| {
                 self.sent.order.as_ref().filter(|_| resource.schema.is_some()).map_or(0, |order| order(at))

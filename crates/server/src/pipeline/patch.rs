@@ -34,7 +34,7 @@ impl Exchange<'_> {
             let patched = request.object.clone().filter(|_| patch_type != PatchType::Strategic);
             self.decode(request, |why| match (&patched, why) {
                 (Some(patched), why) => self.invalid_patch(&go::json(patched), why),
-                (None, Undecodable::Fault(fault)) => self.invalid_patch(&go::plain(patch), unconvertible(&fault)),
+                (None, Undecodable::Fault(fault)) => self.invalid_patch(&go::plain(patch), unconvertible(fault)),
                 (None, why) => self.invalid_patch(&go::plain(patch), why),
             })?;
             self.record_update(request, old)?;
@@ -83,9 +83,9 @@ impl Exchange<'_> {
 }
 
 /// The result of a strategic patch or an apply is converted without JSON in between, and the converter has its own words.
-pub(super) fn unconvertible(fault: &Fault) -> String {
+pub(super) fn unconvertible(fault: Fault) -> String {
     let found = match &fault.kind {
-        _ if fault.is_fatal() => return fault.to_string(),
+        _ if fault.is_fatal() => return fault.out_of_context().to_string(),
         FaultKind::NotBase64(_) => return format!("error decoding from json: {fault}"),
         FaultKind::WrongType(Value::Bool(_)) => "bool",
         FaultKind::WrongType(Value::Number(number)) if number.is_i64() => "int64",

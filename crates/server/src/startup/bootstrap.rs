@@ -40,6 +40,7 @@ pub(super) fn populate(server: &Server) {
     }
     store_own_service(server);
     server.fixed.authorizer.bootstrap(server);
+    super::flow_control::store_all(server);
 }
 
 /// The Service by which pods reach the server, which has the first address of the range.

@@ -1,0 +1,272 @@
+//! ResourceClaims and ResourceClaimTemplates: what is asked for.
+//!
+//! Upstream: `pkg/apis/resource/validation`, `pkg/registry/resource/{resourceclaim,resourceclaimtemplate}`.
+
+use super::{EFFECTS, MOST_ITEMS, allocation, each, opaque, qualified_name, selector, unique};
+use crate::{
+    Context,
+    check::{Check, NOT_POSITIVE, SPEC},
+    rules::{RETURNS_DELETED, Rules, drop_gated, is_used},
+};
+use kadmit_api::{
+    Editor, Features, Gate, Status, View,
+    field::{Path, Problem},
+    go, names,
+    view::{List, Slot, Stored, metadata},
+    views::{core_v1::Namespace, resource_v1::*},
+};
+use serde_json::Value;
+
+const ADMIN_LABEL: &str = "resource.kubernetes.io/admin-access";
+
+pub(in crate::kinds) static RULES: Rules = Rules {
+    habits: RETURNS_DELETED,
+    default: default_claim,
+    prepare: |object, old, context| {
+        drop_disabled(object, old, context.features);
+        Ok(())
+    },
+    prepare_status: allocation::prepare,
+    validate: validate_claim,
+    validate_status: allocation::validate,
+    ..Rules::NONE
+};
+pub(in crate::kinds) static TEMPLATE: Rules = Rules {
+    habits: RETURNS_DELETED,
+    default: |object, _| default_spec(ResourceClaimTemplateMut::of(object).spec().spec()),
+    prepare: prepare_template,
+    validate: validate_template,
+    ..Rules::NONE
+};
+
+fn default_claim(object: &mut Value, _: &Features) {
+    let mut claim = ResourceClaimMut::of(object);
+    default_spec(claim.spec());
+    if let Some(mut allocation) = claim.status().allocation().present() {
+        for mut result in allocation.devices().results().each() {
+            default_tolerations(result.tolerations());
+        }
+    }
+}
+
+fn default_spec(mut spec: ResourceClaimSpecMut) {
+    for mut request in spec.devices().requests().each() {
+        if let Some(exactly) = request.exactly().present() {
+            default_request(exactly);
+        }
+        for mut alternative in request.first_available().each() {
+            default_request(ExactDeviceRequestMut::of(alternative.json()));
+        }
+    }
+}
+
+fn default_request(mut request: ExactDeviceRequestMut) {
+    request.allocation_mode().or("ExactCount");
+    if request.view().allocation_mode() == "ExactCount" {
+        request.count().or(1);
+    }
+    default_tolerations(request.tolerations());
+}
+
+fn default_tolerations<'a>(tolerations: Slot<'a, Vec<DeviceTolerationMut<'a>>>) {
+    for mut toleration in tolerations.each() {
+        toleration.operator().or("Equal");
+    }
+}
+
+/// A template's `spec` has a claim's `spec` in it, and so is laid out as a claim.
+fn prepare_template(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    let old = old.map(|old| ResourceClaimTemplate::of(old).spec().json());
+    drop_disabled(ResourceClaimTemplateMut::of(object).spec().json(), old, context.features);
+    Ok(())
+}
+
+/// Upstream never drops tolerations or `distinctAttribute`. Case: `objects/devices`.
+pub(super) fn drop_disabled(claim: &mut Value, old: Option<&Value>, features: &Features) {
+    if !features.on(Gate::DRAPrioritizedList) {
+        drop_gated(claim, old, &["spec.devices.requests.*.firstAvailable"]);
+    }
+    if !features.on(Gate::DRAAdminAccess) {
+        let granted = "status.allocation.devices.results.*.adminAccess";
+        drop_gated(claim, old, &["spec.devices.requests.*.exactly.adminAccess", granted]);
+    }
+    if !features.on(Gate::DRAResourceClaimDeviceStatus) {
+        drop_gated(claim, old, &["status.devices"]);
+    }
+    if !features.on(Gate::DRAConsumableCapacity) && !is_used(old, &["spec.devices.constraints.*.distinctAttribute"]) {
+        let fields = [
+            "spec.devices.requests.*.exactly.capacity",
+            "spec.devices.requests.*.firstAvailable.*.capacity",
+            "status.allocation.devices.results.*.shareID",
+            "status.allocation.devices.results.*.consumedCapacity",
+            "status.devices.*.shareID",
+        ];
+        drop_gated(claim, old, &fields);
+    }
+    if !features.on(Gate::DRADeviceBindingConditions) {
+        let fields = [
+            "status.allocation.devices.results.*.bindingConditions",
+            "status.allocation.devices.results.*.bindingFailureConditions",
+            "status.allocation.allocationTimestamp",
+        ];
+        drop_gated(claim, old, &fields);
+    }
+}
+
+fn validate_claim(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let spec = ResourceClaim::of(object).spec();
+    if old.is_none() {
+        requested_admin_access(spec, object, check);
+    }
+    check.metadata(object, names::dns_subdomain);
+    validate_spec(spec, SPEC, check);
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        check.immutable(SPEC, spec.json(), ResourceClaim::of(old).spec().json());
+        validate_spec(spec, SPEC, check);
+    }
+}
+
+fn validate_template(object: &Value, old: Option<&Value>, check: &mut Check) {
+    let template = ResourceClaimTemplate::of(object).spec();
+    if old.is_none() {
+        requested_admin_access(template.spec(), object, check);
+    }
+    check.metadata(object, names::dns_subdomain);
+    validate_template_spec(template, check);
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+        check.immutable(SPEC, template.json(), ResourceClaimTemplate::of(old).spec().json());
+        validate_template_spec(template, check);
+    }
+}
+
+fn validate_template_spec(template: ResourceClaimTemplateSpec, check: &mut Check) {
+    check.template_metadata(SPEC.child("metadata"), SPEC.child("metadata"), template.metadata());
+    validate_spec(template.spec(), SPEC.child("spec"), check);
+}
+
+fn requested_admin_access(spec: ResourceClaimSpec, object: &Value, check: &mut Check) {
+    let mut requests = spec.devices().requests().iter();
+    if let Some(index) = requests.position(|request| request.exactly().admin_access() == Some(true)) {
+        admin_access(object, SPEC.item("devices.requests", index).child("adminAccess"), check);
+    }
+}
+
+/// Only a namespace with a label may have admin access to devices.
+pub(super) fn admin_access(object: &Value, at: Path, check: &mut Check) {
+    let name = metadata(object).namespace();
+    let Some(namespace) = check.context.objects.get(Namespace::RESOURCE, "", name) else {
+        let why = "could not retrieve namespace to verify admin access";
+        return check.add(at, Problem::Internal, format!("{why}: namespaces {} not found", go::quote(name)));
+    };
+    if metadata(&namespace).labels().get(ADMIN_LABEL) != Some("true") {
+        let why =
+            format!("admin access to devices requires the `{ADMIN_LABEL}: true` label on the containing namespace");
+        check.forbidden(at, why);
+    }
+}
+
+fn validate_spec(spec: ResourceClaimSpec, at: Path, check: &mut Check) {
+    let at = at.child("devices");
+    let devices = spec.devices();
+    each(devices.requests(), MOST_ITEMS, at.child("requests"), check, validate_request);
+    unique(devices.requests().iter().map(|request| request.name()), at.child("requests"), "name", check);
+    each(devices.constraints(), MOST_ITEMS, at.child("constraints"), check, |constraint, at, check| {
+        request_references(constraint.requests(), devices, at, check);
+        validate_constraint(constraint, at, check);
+    });
+    each(devices.config(), MOST_ITEMS, at.child("config"), check, |config, at, check| {
+        request_references(config.requests(), devices, at, check);
+        opaque(config.opaque(), at, check);
+    });
+}
+
+fn validate_request(request: DeviceRequest, at: Path, check: &mut Check) {
+    check.format(at.child("name"), request.name(), names::dns_label);
+    let alternatives = request.first_available();
+    let alternatives_at = at.child("firstAvailable");
+    each(alternatives, 8, alternatives_at, check, |alternative, at, check| {
+        check.format(at.child("name"), alternative.name(), names::dns_label);
+        validate_exact(ExactDeviceRequest::of(alternative.json()), at, check);
+    });
+    unique(alternatives.iter().map(|alternative| alternative.name()), alternatives_at, "name", check);
+    let one_of = "exactly one of `exactly` or `firstAvailable` is required";
+    if let Some(exactly) = request.exactly().present() {
+        validate_exact(exactly, at.child("exactly"), check);
+        if !alternatives.is_empty() {
+            check.invalid(at, Value::Null, format!("{one_of}, but multiple fields are set"));
+        }
+    } else if alternatives.is_empty() {
+        check.required(at, one_of);
+    }
+}
+
+fn validate_exact(request: ExactDeviceRequest, at: Path, check: &mut Check) {
+    check.required_format(at.child("deviceClassName"), request.device_class_name(), names::dns_subdomain);
+    selector::validate_all(request.selectors(), at.child("selectors"), check);
+    match (request.allocation_mode(), request.count()) {
+        ("All", 0) | ("ExactCount", 1..) => {}
+        ("All", count) => check.invalid(at.child("count"), count, "must not be specified when allocationMode is 'All'"),
+        ("ExactCount", count) => check.invalid(at.child("count"), count, NOT_POSITIVE),
+        (other, _) => check.not_supported(at.child("allocationMode"), other, &["All", "ExactCount"]),
+    }
+    for (index, toleration) in request.tolerations().iter().enumerate() {
+        validate_toleration(toleration, at.item("tolerations", index), check);
+    }
+}
+
+fn validate_toleration(toleration: DeviceToleration, at: Path, check: &mut Check) {
+    check.optional_format(at.child("key"), toleration.key(), names::qualified_name);
+    match (toleration.operator(), toleration.value()) {
+        ("Exists", "") => {}
+        ("Exists", value) => check.invalid(at.child("value"), value, "must be empty for operator `Exists`"),
+        ("Equal", value) => check.format(at.child("value"), value, names::label_value),
+        (other, _) => check.not_supported(at.child("operator"), other, &["Equal", "Exists"]),
+    }
+    if !toleration.effect().is_empty() {
+        check.one_of(at.child("effect"), toleration.effect(), EFFECTS);
+    }
+}
+
+fn validate_constraint(constraint: DeviceConstraint, at: Path, check: &mut Check) {
+    let (field, attribute) = match (constraint.match_attribute(), constraint.distinct_attribute()) {
+        (Some(attribute), _) => ("matchAttribute", attribute),
+        (None, Some(attribute)) => ("distinctAttribute", attribute),
+        (None, None) if check.on(Gate::DRAConsumableCapacity) => {
+            let why =
+                r#"exactly one of "matchAttribute" or "distinctAttribute" is required, but multiple fields are set"#;
+            return check.required(at, why);
+        }
+        (None, None) => return check.required(at.child("matchAttribute"), ""),
+    };
+    qualified_name(attribute, at.child(field), check);
+    if !attribute.is_empty() && !attribute.contains('/') {
+        check.invalid(at.child(field), attribute, "must include a domain");
+    }
+}
+
+pub(super) fn request_references(references: List<&str>, devices: DeviceClaim, parent: Path, check: &mut Check) {
+    let at = parent.child("requests");
+    each(references, MOST_ITEMS, at, check, |name, at, check| request_reference(name, devices, at, check));
+    unique(references, at, "", check);
+}
+
+/// A request's name, or that and the name of one of its alternatives.
+pub(super) fn request_reference(name: &str, devices: DeviceClaim, at: Path, check: &mut Check) {
+    let why = "must be the name of a request in the claim or the name of a request and a subrequest separated by '/'";
+    let parts: Vec<&str> = name.split('/').collect();
+    if parts.len() > 2 {
+        return check.invalid(at, name, why);
+    }
+    for part in &parts {
+        check.format(at, part, names::dns_label);
+    }
+    let is_known = match (devices.requests().iter().rfind(|request| request.name() == parts[0]), parts.get(1)) {
+        (Some(request), Some(alternative)) => request.first_available().iter().any(|it| it.name() == *alternative),
+        (request, _) => request.is_some(),
+    };
+    if !is_known {
+        check.invalid(at, name, why);
+    }
+}
