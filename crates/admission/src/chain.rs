@@ -88,7 +88,8 @@ impl Chain {
                 .chain(constraint.after.iter().map(|name| (name, false)));
             for (name, before) in others {
                 let other = self.position(name, index)?;
-                let (one, two) = (&self.links[own], &self.links[other]);
+                let one = &self.links[own];
+                let two = &self.links[other];
                 let rule =
                     format!("the constraint that {} runs {} {name}", one.name, if before { "before" } else { "after" });
                 if let Some(off) = [one, two].into_iter().find(|link| !link.why.is_on()) {

@@ -43,7 +43,8 @@ pub struct Flags(Vec<(String, String)>);
 impl Flags {
     /// Reads `--name=value`, `--name value` and `--switch`, as that release does.
     pub fn parse(arguments: &[impl AsRef<str>], release: Release) -> Result<Self, StartupError> {
-        let (mut flags, mut strays) = (Vec::new(), Vec::new());
+        let mut flags = Vec::new();
+        let mut strays = Vec::new();
         let mut arguments = arguments.iter().map(AsRef::as_ref);
         while let Some(argument) = arguments.next() {
             let Some(flag) = argument.strip_prefix("--").or_else(|| argument.starts_with("-v").then(|| &argument[1..]))
@@ -139,7 +140,8 @@ impl Flags {
         for setting in self.list("feature-gates").into_iter().filter(|setting| !setting.is_empty()) {
             let (name, value) =
                 setting.split_once('=').ok_or_else(|| fault(format!("missing bool value for {}", setting.trim())))?;
-            let (name, value) = (name.trim().trim_start_matches("kube:"), value.trim());
+            let name = name.trim().trim_start_matches("kube:");
+            let value = value.trim();
             if let Some((component, _)) = name.split_once(':').filter(|_| late) {
                 return Err(StartupError::in_flags(format!("component not registered: {component}")));
             }
@@ -164,7 +166,9 @@ fn known(release: Option<Release>) -> impl Iterator<Item = (&'static str, bool)>
     let release = release.map(|release| release.to_string()).unwrap_or_default();
     include_str!("../data/flags.tsv").lines().filter(|line| !line.starts_with('#')).filter_map(move |line| {
         let mut cells = line.split('\t');
-        let (name, value, releases) = (cells.next()?, cells.next()?, cells.next()?);
+        let name = cells.next()?;
+        let value = cells.next()?;
+        let releases = cells.next()?;
         (releases == "all" || releases.contains(&release)).then_some((name, value == "value"))
     })
 }

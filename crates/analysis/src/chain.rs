@@ -111,7 +111,8 @@ fn members(server: &Server, plugin: &str) -> Vec<Member> {
             configuration: configuration.map(String::from),
             reinvoked: rules["reinvocationPolicy"] == "IfNeeded",
         };
-        let (own, webhooks) = (metadata(object).name(), view::read::<List<&Value>>(object, "webhooks"));
+        let own = metadata(object).name();
+        let webhooks = view::read::<List<&Value>>(object, "webhooks");
         let webhooks = webhooks.iter().map(|webhook| member(view::read(webhook, "name"), webhook, Some(own)));
         webhooks.chain(object.get("spec").map(|spec| member(own, spec, None))).collect::<Vec<_>>()
     };

@@ -28,7 +28,8 @@ pub struct Explanation {
 impl Explainer {
     /// Runs a step. To find the cause of a refusal it sends the request again, to forks of the server.
     pub fn explain(&mut self, server: &Server, step: Step) -> Explanation {
-        let (before, request) = (server.fork(), step.request.clone());
+        let before = server.fork();
+        let request = step.request.clone();
         before.advance(step.advance);
         let step = step.run(server, true);
         let mut causes = causes(&before, &request, &step.target, &step.response);

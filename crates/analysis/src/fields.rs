@@ -31,7 +31,8 @@ impl Field {
 
 /// The fields in which two objects differ, and the lists that hold the same items in another order.
 pub(crate) fn differences(before: &Value, after: &Value) -> (Vec<Field>, Vec<String>) {
-    let (mut aligned, mut reordered) = (after.clone(), Vec::new());
+    let mut aligned = after.clone();
+    let mut reordered = Vec::new();
     align(before, &mut aligned, "", &mut reordered);
     let mut object = before.clone();
     let changes = diff(before, &aligned);

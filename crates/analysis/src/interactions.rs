@@ -145,7 +145,8 @@ impl Interactions {
             let mut last = None;
             for &passed in mattering[..rank].iter().rev() {
                 let order = replay::moved(turns, moved, passed);
-                let (before, after) = (last.as_ref().unwrap_or(&usual), self.ending(replay, &order));
+                let before = last.as_ref().unwrap_or(&usual);
+                let after = self.ending(replay, &order);
                 if before.verdict != after.verdict || (before.is_allowed && before.object != after.object) {
                     self.order_dependences.push(OrderDependence::new(&turns[passed], &turns[moved], before, &after));
                 }
@@ -158,7 +159,8 @@ impl Interactions {
         self.replays += 1;
         let twice = [&turns[..=at], &turns[at..=at]].concat();
         let trace = replay.with(&twice, |request| request.traced(true)).trace.unwrap_or_default();
-        let (name, story) = (turns[at].name(), Story::of(&trace));
+        let name = turns[at].name();
+        let story = Story::of(&trace);
         let Some(again) = trace.mutators().filter(|entry| entry.name == name && entry.round == 1).nth(1) else {
             return;
         };

@@ -4,7 +4,8 @@ use crate::table::{Row, releases};
 use heck::ToUpperCamelCase;
 
 pub fn generate(rows: &[Row]) -> String {
-    let (mut variants, mut table) = (String::new(), String::new());
+    let mut variants = String::new();
+    let mut table = String::new();
     for gate in rows.chunk_by(|a, b| a[0] == b[0]) {
         let name = &gate[0][0];
         let phase = |row: &Row| {

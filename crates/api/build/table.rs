@@ -55,7 +55,8 @@ pub fn structs() -> Structs {
             }
             continue;
         }
-        let (releases, numbers) = (vec![releases], vec![number]);
+        let releases = vec![releases];
+        let numbers = vec![number];
         owner.fields.push(Field { name, shape, go_type, options, releases, numbers });
     }
     let flat = |(name, it): (&String, &Struct)| {

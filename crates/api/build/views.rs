@@ -19,7 +19,8 @@ pub fn generate(structs: &Structs, resources: &[Row]) -> String {
 
 fn views(name: &str, owner: &Struct, resource: Option<&Row>) -> String {
     let mut seen = BTreeSet::new();
-    let (mut readers, mut editors) = (String::new(), String::new());
+    let mut readers = String::new();
+    let mut editors = String::new();
     // Where releases disagree on a field's type, the newest comes first.
     for field in owner.fields.iter().filter(|field| seen.insert(&field.name)) {
         readers += &reader(field);
@@ -48,7 +49,9 @@ fn reader(field: &Field) -> String {
 }
 
 fn editor(field: &Field) -> String {
-    let (method, key, shape) = (method(field), &field.name, field.shape.trim_start_matches('*'));
+    let method = method(field);
+    let key = &field.name;
+    let shape = field.shape.trim_start_matches('*');
     let pointer = field.shape.starts_with('*');
     let slot = format!("v::Slot::new(self.0, {key:?}, {pointer}, {})", field.has("omitempty"));
     let (result, body) = match shape.strip_prefix("[]") {

@@ -140,7 +140,8 @@ impl Decoder {
 
     /// Findings learn where they are on the way out, so a clean object costs no paths.
     fn inside(&mut self, step: impl Fn() -> Step, visit: impl FnOnce(&mut Self)) {
-        let (unknown, faults) = (self.findings.unknown.len(), self.findings.faults.len());
+        let unknown = self.findings.unknown.len();
+        let faults = self.findings.faults.len();
         let outer = std::mem::take(&mut self.findings.empties);
         visit(self);
         let inner = std::mem::replace(&mut self.findings.empties, outer);

@@ -45,7 +45,8 @@ pub fn escape(value: &str) -> String {
 }
 
 fn unescape(value: &str) -> Result<String, String> {
-    let (mut plain, mut characters) = (String::new(), value.chars());
+    let mut plain = String::new();
+    let mut characters = value.chars();
     while let Some(character) = characters.next() {
         plain.push(match character {
             '\\' => match characters.next() {

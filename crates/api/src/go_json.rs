@@ -23,7 +23,9 @@ pub fn parse(bytes: &[u8]) -> Result<Value, String> {
 
 /// As `serde_json::from_slice`, which stops at 128 levels, but with kadmit's own limit.
 pub fn from_slice(bytes: &[u8]) -> serde_json::Result<Value> {
-    let (mut depth, mut in_string, mut rest) = (0_usize, false, bytes.iter());
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut rest = bytes.iter();
     while let Some(byte) = rest.next() {
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,

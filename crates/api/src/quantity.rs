@@ -137,7 +137,9 @@ impl<'a> Written<'a> {
         // A binary suffix multiplies before rounding, so it needs more places than a billionth.
         let spare = if binary { 9 } else { 0 };
         let places = self.whole.len() as i64 + 9 + spare + if binary { 0 } else { self.power };
-        let (mut amount, mut inexact, mut seen) = (0_i128, false, 0);
+        let mut amount = 0_i128;
+        let mut inexact = false;
+        let mut seen = 0;
         for digit in self.whole.bytes().chain(self.fraction.bytes()) {
             if seen < places {
                 amount = amount.saturating_mul(10).saturating_add((digit - b'0').into());
@@ -196,7 +198,8 @@ impl fmt::Display for Quantity {
             let power = (whole.trailing_zeros() as usize / 10).min(BINARY.len() - 1);
             return write!(f, "{}{}", whole >> (10 * power), BINARY[power]);
         }
-        let (mut amount, mut step) = (self.nanos, 0);
+        let mut amount = self.nanos;
+        let mut step = 0;
         while amount % 1000 == 0 {
             (amount, step) = (amount / 1000, step + 1);
         }

@@ -84,7 +84,8 @@ impl Releases {
 
     /// Those of this set that are listed.
     pub const fn only(self, listed: &[Release]) -> Self {
-        let (mut mask, mut index) = (0, 0);
+        let mut mask = 0;
+        let mut index = 0;
         while index < listed.len() {
             mask |= 1 << listed[index] as u32;
             index += 1;

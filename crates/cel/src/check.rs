@@ -121,7 +121,8 @@ impl<'a> Checker<'a> {
     fn check(&mut self, expression: &'a IdedExpr) -> Checked {
         self.depth += 1;
         self.deepest = self.deepest.max(self.depth);
-        let (id, mut items) = (expression.id, None);
+        let id = expression.id;
+        let mut items = None;
         let (node, of) = match &expression.expr {
             Expr::Literal(literal) => Self::literal(literal),
             Expr::Ident(name) => self.name(name).unwrap_or_else(|| self.undeclared(id, name)),

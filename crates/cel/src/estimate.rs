@@ -143,7 +143,8 @@ impl<'a> Estimator<'a> {
         let target = call.target.as_deref()?;
         let binds_pairs = name.starts_with("transform") || name != "map" && call.args.len() == 3;
         let (variables, parts) = call.args.split_at(1 + usize::from(binds_pairs));
-        let (range, outer) = (self.visit(target), self.locals.len());
+        let range = self.visit(target);
+        let outer = self.locals.len();
         let first = match self.type_of(target) {
             Type::Generic(types::LIST, _) if binds_pairs => Step::Index,
             Type::Generic(types::LIST, _) => Step::Inner,
@@ -193,7 +194,8 @@ impl<'a> Estimator<'a> {
         let own = match (call.func_name.as_str(), &given[..]) {
             (operators::LOGICAL_AND | operators::LOGICAL_OR, _) => Bound::default(),
             (operators::CONDITIONAL, &[condition, yes, no]) => {
-                let (cost, size) = (condition.cost + yes.cost.max(no.cost), Some(yes.most().max(no.most())));
+                let cost = condition.cost + yes.cost.max(no.cost);
+                let size = Some(yes.most().max(no.most()));
                 return Bound { cost, size, item_size: item_size(yes, no), origin: Origin::default() };
             }
             (operators::INDEX, [container, _]) if self.type_of(nodes[0]).parts(types::OPTIONAL).is_none() => Bound {

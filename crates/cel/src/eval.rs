@@ -89,7 +89,8 @@ impl<'m, 'a> Machine<'m, 'a> {
     }
 
     fn access(&mut self, [operand, key]: &'a [Node; 2], access: Access) -> Outcome<'a> {
-        let (container, key) = (self.eval(operand)?, self.inner_path(key)?);
+        let container = self.eval(operand)?;
+        let key = self.inner_path(key)?;
         let starts_path = !operand.is_path() && !matches!(operand, Node::Conditional(_));
         self.charge(u64::from(starts_path) + u64::from(access != Access::Test))?;
         let found = match &container {

@@ -73,7 +73,9 @@ fn too_deep() -> String {
 /// The deepest nesting of brackets outside strings and comments, and the number of characters that could add a level
 /// in another way.
 fn nesting(source: &str) -> (usize, usize) {
-    let (mut depth, mut deepest, mut rest) = (0_usize, 0, source.as_bytes());
+    let mut depth = 0_usize;
+    let mut deepest = 0;
+    let mut rest = source.as_bytes();
     while let [first, after @ ..] = rest {
         let length = match (first, after) {
             (b'/', [b'/', ..]) => rest.iter().position(|byte| *byte == b'\n').unwrap_or(rest.len()),

@@ -5,7 +5,8 @@ use kadmit_cel::{Assertion, CompileError, Environment, Extent, Type, Val};
 use serde_json::{Value, json};
 
 fn answer(source: &str, release: Release) -> String {
-    let (features, object) = (Features::new(release), json!({"data": {"k": "v"}}));
+    let features = Features::new(release);
+    let object = json!({"data": {"k": "v"}});
     let environment = Environment::new(&features).with("object", Type::Dyn).with("oldObject", Type::Dyn);
     match environment.with_extent(Some(&Extent::default())).compile(source, &[Type::Bool]) {
         Err(CompileError::Syntax(why) | CompileError::Invalid(why) | CompileError::WrongType(why)) => {
@@ -65,7 +66,8 @@ fn runaway_expressions_stop_at_the_cost_limit() {
 
 #[test]
 fn an_assertion_reads_the_object_and_the_response() {
-    let (object, response) = (json!({"spec": {"hostPID": true, "replicas": 2}}), json!({"code": 201}));
+    let object = json!({"spec": {"hostPID": true, "replicas": 2}});
+    let response = json!({"code": 201});
     let holds = |source| Assertion::compile(source)?.holds(&object, &response);
     assert_eq!(holds("object.spec.hostPID"), Ok(true));
     assert_eq!(holds("response.code < object.spec.replicas"), Ok(false));

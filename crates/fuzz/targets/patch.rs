@@ -6,7 +6,8 @@ use kadmit_patch::apply::{Manager, Schema, Writer};
 use serde_json::{Value, json};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    let (release, pod) = (kadmit_fuzz::release(input), Struct::named("core/v1.Pod").unwrap());
+    let release = kadmit_fuzz::release(input);
+    let pod = Struct::named("core/v1.Pod").unwrap();
     let container = |name: &str| json!({"name": name, "args": ["a"], "ports": [{"containerPort": 80}]});
     let spec = json!({"containers": [container("a"), container("b")], "volumes": [{"name": "a", "emptyDir": {}}]});
     let mut objects =

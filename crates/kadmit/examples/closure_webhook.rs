@@ -31,8 +31,8 @@ fn main() -> Result<(), Error> {
     let server = Server::builder().webhook("inject.example.com", inject).start()?;
     server.create_all(CLUSTER)?;
 
-    let (metadata, spec) =
-        (json!({"name": "web", "namespace": "shop"}), json!({"containers": [{"name": "app", "image": "web:1"}]}));
+    let metadata = json!({"name": "web", "namespace": "shop"});
+    let spec = json!({"containers": [{"name": "app", "image": "web:1"}]});
     let response = server
         .handle(ApiRequest::create(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})));
     assert_eq!(response.denied_by(), ["PodSecurity"]);

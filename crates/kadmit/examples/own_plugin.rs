@@ -38,8 +38,8 @@ fn main() -> Result<(), Error> {
          {apiVersion: v1, kind: Namespace, metadata: {name: jobs, labels: {class: batch}}}",
     )?;
 
-    let (metadata, spec) =
-        (json!({"name": "report", "namespace": "jobs"}), json!({"containers": [{"name": "app", "image": "report:1"}]}));
+    let metadata = json!({"name": "report", "namespace": "jobs"});
+    let spec = json!({"containers": [{"name": "app", "image": "report:1"}]});
     let pod = server.create(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))?;
     assert_eq!(pod["spec"]["priority"], 10);
     println!("{}", server.chain(Phase::Mutating).join("\n"));

@@ -66,7 +66,8 @@ impl Writer<'_> {
             return false;
         }
         let changes = self.compare(live, object);
-        let (taken, is_change) = (&changes.written, !changes.written.is_empty());
+        let taken = &changes.written;
+        let is_change = !changes.written.is_empty();
         for entry in &mut managers.0 {
             entry.fields.subtract(&changes.removed);
             entry.fields.subtract(taken);
@@ -98,8 +99,10 @@ impl Writer<'_> {
         managers.0.iter().for_each(|entry| kept.add(&entry.fields));
         merge::prune(&mut object, self.schema, &previous, &kept, true);
 
-        let (changes, own) = (self.compare(live, &object), self.entry("Apply"));
-        let (is_kubectl, mut contested) = (self.manager.name == last_applied::KUBECTL, changes.written.clone());
+        let changes = self.compare(live, &object);
+        let own = self.entry("Apply");
+        let is_kubectl = self.manager.name == last_applied::KUBECTL;
+        let mut contested = changes.written.clone();
         if let Some(own) = is_kubectl.then(|| last_applied::unchanged(live, self.schema)).flatten() {
             contested.subtract(&own);
         }

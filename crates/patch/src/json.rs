@@ -186,7 +186,8 @@ impl Patcher<'_> {
     fn place(&mut self, path: &str) -> Option<Place<'_>> {
         let mut keys = path.split_once('/')?.1.split('/').map(|key| key.replace("~1", "/").replace("~0", "~"));
         let key = keys.next_back()?;
-        let (mut parent, mut depth) = (&mut *self.target, 1);
+        let mut parent = &mut *self.target;
+        let mut depth = 1;
         for key in keys {
             depth += 1;
             parent = match parent {

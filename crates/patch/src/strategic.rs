@@ -211,7 +211,8 @@ impl Rule {
         order: impl IntoIterator<Item = &'a Value>,
         before: &[Value],
     ) -> Result<(), StrategicPatchError> {
-        let (wanted, old) = (self.places(order)?, self.places(before)?);
+        let wanted = self.places(order)?;
+        let old = self.places(before)?;
         let place = |places: &HashMap<&Value, usize>, item: &Value| places.get(self.identity(item).ok()?).copied();
         let (mut named, mut others): (Vec<_>, Vec<_>) = items.drain(..).partition(|it| place(&wanted, it).is_some());
         named.sort_by_key(|item| place(&wanted, item));

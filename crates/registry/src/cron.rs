@@ -81,7 +81,8 @@ fn number(text: &str) -> Result<i64, String> {
 
 fn duration(text: &str) -> Result<(), String> {
     let is_numeric = |letter: char| letter.is_ascii_digit() || letter == '.';
-    let (mut rest, quoted) = (text.strip_prefix(['+', '-']).unwrap_or(text), go::quote(text));
+    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let quoted = go::quote(text);
     if rest == "0" {
         return Ok(());
     }

@@ -40,7 +40,8 @@ const VALIDATIONS: &str = "x-kubernetes-validations";
 /// The resources and subresources that a definition serves, each with its rules.
 pub fn resources(definition: &Object) -> Vec<(Resource, Arc<dyn Strategy>)> {
     let read = CustomResourceDefinition::of(definition);
-    let (names, group) = (read.status().accepted_names(), intern(read.spec().group()));
+    let names = read.status().accepted_names();
+    let group = intern(read.spec().group());
     let words = |list: List<&str>| &*list.iter().map(intern).collect::<Vec<_>>().leak();
     let mut rows = Vec::new();
     for version in read.spec().versions().iter().filter(|version| version.served()) {

@@ -59,7 +59,8 @@ pub(crate) struct Cidr {
 impl Cidr {
     pub fn parse(text: &str) -> Option<Self> {
         let (written, prefix) = text.split_once('/')?;
-        let (address, prefix) = (parse(written)?, prefix.parse::<u32>().ok().filter(|_| !prefix.starts_with('+'))?);
+        let address = parse(written)?;
+        let prefix = prefix.parse::<u32>().ok().filter(|_| !prefix.starts_with('+'))?;
         let prefix = if address.is_ipv4() && written.contains(':') { prefix.checked_sub(96)? } else { prefix };
         (prefix <= bits(address).1).then_some(Self { address, prefix })
     }
@@ -226,7 +227,8 @@ pub(crate) fn warning(at: Path, text: &str, features: &Features) -> Option<Strin
 
 pub(crate) fn cidr_warning(at: Path, text: &str, features: &Features) -> Option<String> {
     let network = Cidr::parse(text).filter(|network| features.has(WARNS_OF_FORM) && network.to_string() != text)?;
-    let (text, Cidr { address, .. }) = (go::quote(text), network);
+    let text = go::quote(text);
+    let Cidr { address, .. } = network;
     Some(if network.nth(0) != address {
         let width = bits(address).1;
         format!(

@@ -70,7 +70,8 @@ fn excuse(errors: &mut Errors, stored: &Errors, context: &Context) {
         };
         let is_excused = error.problem != Problem::ForbiddenByFlag && stored.0.iter().any(is_old);
         if is_excused {
-            let (kind, field) = (context.resource.kind.name, &error.field);
+            let kind = context.resource.kind.name;
+            let field = &error.field;
             (context.note)(format!(
                 "a stored {kind} already breaks a rule at {field}, and an update is taken to be allowed to keep that"
             ));

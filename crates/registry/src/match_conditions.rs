@@ -15,7 +15,8 @@ impl Check<'_> {
         self.at_most_items(at, conditions.len(), 64);
         let mut seen = Seen::new();
         for (index, condition) in conditions.iter().enumerate() {
-            let (at, source) = (at.index(index), condition.expression().trim());
+            let at = at.index(index);
+            let source = condition.expression().trim();
             if self.given(at.child("expression"), source) {
                 self.compiles(at.child("expression"), &compiler.compile(source, Role::Condition));
             }

@@ -28,7 +28,8 @@ pub(crate) fn validate(meta: ObjectMeta, name: Format, context: &Context, errors
 pub(crate) fn validate_beside_name(meta: ObjectMeta, check: &mut Check) {
     check.non_negative(METADATA.child("generation"), meta.generation());
     contents(meta, check);
-    let (at, finalizers) = (METADATA.child("finalizers"), meta.finalizers());
+    let at = METADATA.child("finalizers");
+    let finalizers = meta.finalizers();
     for finalizer in finalizers {
         check.format(at, finalizer, names::qualified_name);
     }

@@ -43,7 +43,8 @@ pub(crate) fn term_warnings(
     warnings: &mut Vec<String>,
 ) {
     for (index, expression) in term.match_expressions().iter().enumerate() {
-        let (at, key) = (at.item("matchExpressions", index), expression.key());
+        let at = at.item("matchExpressions", index);
+        let key = expression.key();
         warnings.extend(deprecation(key, features).map(|advice| format!("{at}.key: {key} is {advice}")));
         for (index, value) in
             expression.values().iter().enumerate().filter(|_| values_too && features.has(WARNS_OF_VALUES))

@@ -42,9 +42,12 @@ pub(crate) fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = (&'static st
 pub(crate) fn qos_class(spec: PodSpec) -> &'static str {
     let own = spec.resources().present();
     let containers = spec.containers().iter().chain(spec.init_containers()).filter(|_| own.is_none());
-    let (mut any, mut limited, mut excess) = (false, true, [Quantity::default(); 2]);
+    let mut any = false;
+    let mut limited = true;
+    let mut excess = [Quantity::default(); 2];
     for resources in own.into_iter().chain(containers.map(Container::resources)) {
-        let (requests, limits) = (resources.requests(), resources.limits());
+        let requests = resources.requests();
+        let limits = resources.limits();
         for (name, excess) in ["cpu", "memory"].into_iter().zip(&mut excess) {
             let [request, limit] = [requests, limits].map(|list| list.get(name).filter(|it| it.nanos() > 0));
             any |= request.is_some() || limit.is_some();

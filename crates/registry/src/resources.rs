@@ -120,7 +120,8 @@ impl Check<'_> {
 
     /// Requests and limits, with `name` as the rule for the names of resources.
     pub fn requirements(&mut self, at: Path, limits: Amounts, requests: Amounts, name: fn(&mut Self, Path, &str)) {
-        let (limits_at, requests_at) = (at.child("limits"), at.child("requests"));
+        let limits_at = at.child("limits");
+        let requests_at = at.child("requests");
         for (resource, limit) in limits.iter() {
             name(self, limits_at.key(resource), resource);
             self.amount(limits_at.key(resource), resource, limit);

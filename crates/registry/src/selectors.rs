@@ -32,7 +32,8 @@ impl Check<'_> {
     }
 
     pub fn node_selector(&mut self, at: Path, selector: NodeSelector) {
-        let (at, terms) = (at.child("nodeSelectorTerms"), selector.node_selector_terms());
+        let at = at.child("nodeSelectorTerms");
+        let terms = selector.node_selector_terms();
         if terms.is_empty() {
             self.required(at, "must have at least one node selector term");
         }
@@ -43,7 +44,8 @@ impl Check<'_> {
 
     pub fn node_selector_term(&mut self, at: Path, term: NodeSelectorTerm, values_too: bool) {
         for (index, expression) in term.match_expressions().iter().enumerate() {
-            let (at, values) = (at.item("matchExpressions", index), expression.values());
+            let at = at.item("matchExpressions", index);
+            let values = expression.values();
             match expression.operator() {
                 "Gt" | "Lt" if values.len() == 1 => {}
                 "Gt" | "Lt" => {

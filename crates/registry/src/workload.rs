@@ -27,7 +27,8 @@ const AMOUNTS_AS_WRITTEN: Change = Change::since(Release::V1_34);
 
 /// Checks the selector of a spec, and compiles it if it can. `kind` is what the error about an empty one calls the object.
 pub(crate) fn selector(spec: &Value, kind: &str, check: &mut Check) -> Option<Selector> {
-    let (selector, at) = (read::<LabelSelector>(spec, "selector"), SPEC.child("selector"));
+    let at = SPEC.child("selector");
+    let selector = read::<LabelSelector>(spec, "selector");
     if selector.present().is_none() {
         check.required(at, "");
     } else {
@@ -150,7 +151,8 @@ pub(crate) fn number(amount: &Value) -> i64 {
 
 /// An update strategy of an unknown type, which upstream quotes whole, in its internal layout.
 pub(crate) fn strategy_dump(sort: &str, rolling: &Value, check: &Check) -> BadValue {
-    let (sort, is_bare) = (Value::from(sort), rolling.is_null());
+    let sort = Value::from(sort);
+    let is_bare = rolling.is_null();
     BadValue::Raw(if check.has(AMOUNTS_AS_WRITTEN) {
         let [unavailable, surge] =
             ["maxUnavailable", "maxSurge"].map(|it| rolling.get(it).cloned().unwrap_or(0.into()));
@@ -158,7 +160,8 @@ pub(crate) fn strategy_dump(sort: &str, rolling: &Value, check: &Check) -> BadVa
         format!(r#"{{"Type":{sort},"RollingUpdate":{}}}"#, if is_bare { "null" } else { &amounts })
     } else {
         let kind = check.context.resource.kind.name;
-        let (update, pointer) = (if kind == "DaemonSet" { "Update" } else { "" }, if is_bare { "nil" } else { "set" });
+        let update = if kind == "DaemonSet" { "Update" } else { "" };
+        let pointer = if is_bare { "nil" } else { "set" };
         format!("apps.{kind}{update}Strategy{{Type:{sort}, RollingUpdate:(*apps.RollingUpdate{kind})({pointer})}}")
     })
 }

@@ -152,7 +152,9 @@ proptest! {
         let settings = Settings { allow_privileged: true, service_cluster_ip_ranges: Vec::new(), service_node_ports: 30_000..=32_767 };
         let mut dice = Dice { choices: choices.iter().cycle(), release, wild, budget: 0 };
         for resource in resources(release) {
-            let (user, now, strategy) = (&User::admin(), Time::from_unix(0), strategy_of(resource));
+            let user = &User::admin();
+            let now = Time::from_unix(0);
+            let strategy = strategy_of(resource);
             let context =
                 Context { features: &features, resource, user, now, dry_run: false, settings: &settings, objects: &Nothing, note: &drop, warn: &drop, empties: Empties::NONE };
             let Some(mut object) = dice.request(resource, &features) else { continue };

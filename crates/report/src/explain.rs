@@ -24,7 +24,8 @@ pub fn scenario(page: &mut Page, name: &str, is_what_if: bool, notes: &[String])
 
 /// Adds one step, with its trace at that detail or, for none, with its object and the author of each line.
 pub fn step(page: &mut Page, Explanation { step, causes }: &Explanation, detail: Option<Detail>) {
-    let (target, response) = (step.target.to_string(), &step.response);
+    let target = step.target.to_string();
+    let response = &step.response;
     page.end().put(STRONG, &step.name);
     if step.name != target {
         page.gap(2).put(FAINT, target);

@@ -75,7 +75,9 @@ impl Html {
 
 /// A stage has `lines`, each a sign, a text and an author, only where the object changes.
 fn stages(trace: &Trace) -> Vec<Value> {
-    let (mut stages, mut before, mut phase) = (Vec::new(), Vec::<String>::new(), None);
+    let mut stages = Vec::new();
+    let mut before = Vec::<String>::new();
+    let mut phase = None;
     Story::watched(trace, &mut |story| {
         let moment = story.moments.last();
         let mut stage = moment.map_or_else(

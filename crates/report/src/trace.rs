@@ -27,9 +27,11 @@ pub fn write(page: &mut Page, indent: usize, trace: &Trace, detail: Detail) {
 }
 
 pub(crate) fn write_story(page: &mut Page, indent: usize, story: &Story, detail: Detail) {
-    let (mut idle, mut last_heading) = (Vec::new(), None);
+    let mut idle = Vec::new();
+    let mut last_heading = None;
     for moment in story.moments.iter().filter(|moment| is_shown(moment, detail)) {
-        let (entry, heading) = (moment.entry, heading(moment, story.second_round));
+        let entry = moment.entry;
+        let heading = heading(moment, story.second_round);
         let is_idle = moment.depth == 0 && heading.is_some() && is_idle(entry);
         if !is_idle || heading != last_heading {
             write_idle(page, indent + 2, &mut idle);

@@ -140,7 +140,8 @@ impl Expect {
 
     /// What does not hold of a workload's pods. It must have them all, unless a key says otherwise.
     pub(crate) fn judge_pods(&self, rollout: &Rollout) -> Option<Failure> {
-        let (pods, text) = (self.keys.value["pods"].as_u64(), self.keys.value["podRefusal"].as_str());
+        let pods = self.keys.value["pods"].as_u64();
+        let text = self.keys.value["podRefusal"].as_str();
         let refusal = rollout.refusal.as_deref();
         let first_refusal = rollout.refused().and_then(|attempt| attempt.response.refusals.first());
         let is_error = first_refusal.is_some_and(Refusal::is_evaluation_error);

@@ -186,7 +186,8 @@ fn item_of(shape: Shape) -> Shape {
 }
 
 fn own_shape(object: &Map<String, Value>) -> Option<Shape> {
-    let ((group, version), name) = (Kind::split(object.get("apiVersion")?.as_str()?), object.get("kind")?.as_str()?);
+    let (group, version) = Kind::split(object.get("apiVersion")?.as_str()?);
+    let name = object.get("kind")?.as_str()?;
     let mut resources = Release::all().rev().flat_map(BuiltIn::of).map(|row| &row.resource);
     resources
         .find(|it| (it.kind.name, it.kind.group, it.kind.version) == (name, group, version))?

@@ -72,7 +72,8 @@ impl Scenario {
             Outcome { is_self_contained: self.is_self_contained(&options.overrides), ..Outcome::default() };
         outcome.problem = self.replay(options, report, &mut outcome).err();
         if options.strict && !outcome.notes.is_empty() {
-            let (wanted, actual) = ("no note".to_owned(), outcome.notes.join("\n"));
+            let wanted = "no note".to_owned();
+            let actual = outcome.notes.join("\n");
             outcome.failures.push(Failure::new(&self.place, "what --strict asks for", wanted, actual));
         }
         outcome
@@ -89,8 +90,8 @@ impl Scenario {
         if let Some(text) = self.startup_error.value.as_str() {
             let actual = outcome.startup_error.as_ref().map(|error| error.message.as_str());
             if !actual.is_some_and(|message| message.contains(text)) {
-                let (wanted, actual) =
-                    (format!("a refusal that contains: {text}"), actual.unwrap_or("the server starts"));
+                let wanted = format!("a refusal that contains: {text}");
+                let actual = actual.unwrap_or("the server starts");
                 outcome.failures.push(Failure::new(
                     &self.startup_error.place,
                     "`startupError`",

@@ -33,7 +33,8 @@ impl StaticPod {
 
     /// Its flags. A file that they name is on the cluster's node, so it must be here too, or be named in `later` flags.
     pub fn flags(&self, later: &[String]) -> Result<Vec<String>, Problem> {
-        let (flags, flag) = (self.arguments().unwrap_or_default(), format!("--{CONFIG_FILE}="));
+        let flags = self.arguments().unwrap_or_default();
+        let flag = format!("--{CONFIG_FILE}=");
         let file = flags.iter().rev().find_map(|it| it.strip_prefix(&flag));
         match file.filter(|file| !Path::new(file).exists() && !later.iter().any(|it| it.starts_with(&flag))) {
             Some(file) => {

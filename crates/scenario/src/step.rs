@@ -119,7 +119,8 @@ impl Step {
 }
 
 fn simulates_workloads(step: &Node, target: &Target) -> Result<bool, Problem> {
-    let (is_on, place) = (step.value["simulateWorkloads"] == true, step.place.key("simulateWorkloads"));
+    let is_on = step.value["simulateWorkloads"] == true;
+    let place = step.place.key("simulateWorkloads");
     match ["pods", "podRefusal"].into_iter().find(|key| !step.value["expect"][key].is_null()) {
         Some(key) if !is_on => {
             Err(step.place.key("expect").key(key).problem(format!("`{key}` needs `simulateWorkloads: true`")))
@@ -196,7 +197,8 @@ pub(crate) fn objects_of(entry: Node) -> Result<Vec<Node>, Problem> {
     }
     format::FILE.check(&entry)?;
     let pattern = &entry.value["file"];
-    let (place, own) = (entry.place.key("file"), entry.place.source());
+    let place = entry.place.key("file");
+    let own = entry.place.source();
     let files = read::matching(own.folder(), pattern.as_str().unwrap_or_default()).map_err(|why| place.problem(why))?;
     let mut objects = Vec::new();
     for file in files {

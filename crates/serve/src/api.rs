@@ -49,8 +49,8 @@ impl Api {
     }
 
     fn resource(self: Arc<Self>, call: &Call, route: &Route) -> Result<Reply, Status> {
-        let (catalog, verb) =
-            (self.server.catalog(), route.verb(&call.head.method, call.switch("watch") == Some(true)));
+        let catalog = self.server.catalog();
+        let verb = route.verb(&call.head.method, call.switch("watch") == Some(true));
         let fits = |served: &&Arc<Served>| match served.resource.namespaced {
             true => route.name.is_empty() || !route.namespace.is_empty(),
             false => route.namespace.is_empty(),
@@ -77,7 +77,8 @@ impl Api {
     }
 
     fn document(&self, call: &Call, segments: &[&str]) -> Reply {
-        let (server, json) = (&*self.server, |document| reply::json(200, &document));
+        let server = &*self.server;
+        let json = |document| reply::json(200, &document);
         match *segments {
             ["healthz" | "livez" | "readyz"] | ["healthz" | "livez" | "readyz", "ping"] => {
                 Some(reply::whole(200, TEXT, "ok"))
@@ -97,8 +98,8 @@ impl Api {
 
     /// Takes a client's request through the server, and records and tells what became of it.
     pub(crate) fn send(&self, sent: Sent) -> Response {
-        let (Options { observer, recording, simulates_workloads, .. }, is_read) =
-            (&self.options, sent.verb == Verb::Get);
+        let Options { observer, recording, simulates_workloads, .. } = &self.options;
+        let is_read = sent.verb == Verb::Get;
         let draft = recording.as_ref().and_then(|it| Some((it, it.draft(&sent, *simulates_workloads)?)));
         let target = observer.as_ref().map(|_| sent.target()).map(|target| Target {
             verb: if sent.is_dry_run() { intern(&format!("dry-run {}", target.verb)) } else { target.verb },
@@ -119,7 +120,8 @@ impl Api {
             name.clone_into(&mut target.name);
         }
         response.webhook_calls.clear();
-        let (trace, mut shown) = (response.trace.take(), response.clone());
+        let trace = response.trace.take();
+        let mut shown = response.clone();
         shown.trace = trace;
         observer(&target, &shown);
         self.viewer.keep(target, shown);

@@ -28,7 +28,8 @@ pub(crate) fn yaml(bytes: &[u8]) -> Result<Value, Status> {
 
 /// The order of a JSON body's fields. It is found only if a fault is to be reported.
 pub(crate) fn order(call: &Call) -> Option<InputOrder> {
-    let (bytes, order) = (matches!(call.media_type(), JSON | "").then(|| call.body.clone())?, OnceLock::new());
+    let bytes = matches!(call.media_type(), JSON | "").then(|| call.body.clone())?;
+    let order = OnceLock::new();
     Some(Arc::new(move |at| {
         let order = order.get_or_init(|| document(&bytes).ok().map(|node| node.place.input_order()));
         order.as_ref().map_or(0, |order| order(at))

@@ -65,7 +65,9 @@ impl Collection {
         let mut objects = self.objects_at(api, revision).map_err(too_old)?;
         objects.retain(|key, _| last.as_ref().is_none_or(|last| key > last));
 
-        let (mut rest, mut page, mut last) = (objects.iter(), self.presentation.list(&self.served), None);
+        let mut rest = objects.iter();
+        let mut page = self.presentation.list(&self.served);
+        let mut last = None;
         let selected = rest.by_ref().filter_map(|(key, stored)| Some((key, self.select(api, key, stored)?)));
         for (key, object) in selected.take(limit) {
             page.push(object);
@@ -84,7 +86,8 @@ impl Collection {
     /// Each object goes through the chain by itself, and the first refusal ends it.
     pub(crate) fn delete(&self, api: &Api, call: &Call, route: &Route) -> Result<Reply, Status> {
         let pattern = object::translate(api, call, route, &self.served, Verb::DeleteAmong)?;
-        let (revision, mut deleted) = (api.server.store().revision(), self.presentation.list(&self.served));
+        let revision = api.server.store().revision();
+        let mut deleted = self.presentation.list(&self.served);
         let mut warnings = Vec::new();
         for object in self.objects_at(api, revision)?.iter().filter_map(|(key, stored)| self.select(api, key, stored)) {
             let response = api.send(Sent { name: metadata(&object).name().to_owned(), ..pattern.clone() });
@@ -121,7 +124,9 @@ impl Collection {
 
 /// The revision that a list shows, and the last key of the page before.
 fn start_of_page(api: &Api, call: &Call) -> Result<(u64, Option<Key>), Status> {
-    let (asked, matching, mut errors) = (revision(call)?, call.parameter("resourceVersionMatch"), Errors::default());
+    let asked = revision(call)?;
+    let matching = call.parameter("resourceVersionMatch");
+    let mut errors = Errors::default();
     let at = "resourceVersionMatch";
     match matching {
         Some(_) if call.parameter("resourceVersion").is_none() => {

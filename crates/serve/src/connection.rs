@@ -24,7 +24,8 @@ pub(crate) async fn accept(api: Arc<Api>, socket: TcpListener, tls: TlsAcceptor)
     while let Ok(place) = places.clone().acquire_owned().await {
         match socket.accept().await {
             Ok((stream, _)) => {
-                let (api, tls) = (api.clone(), tls.clone());
+                let api = api.clone();
+                let tls = tls.clone();
                 tokio::spawn(async move {
                     if let Err(error) = converse(api, stream, tls).await {
                         tracing::debug!(%error, "a connection ended");
@@ -42,7 +43,8 @@ pub(crate) async fn accept(api: Arc<Api>, socket: TcpListener, tls: TlsAcceptor)
 }
 
 async fn converse(api: Arc<Api>, stream: TcpStream, tls: TlsAcceptor) -> Result<(), Box<dyn std::error::Error>> {
-    let (patience, hang_up) = (api.options.limits.patience, Arc::new(Notify::new()));
+    let patience = api.options.limits.patience;
+    let hang_up = Arc::new(Notify::new());
     stream.set_nodelay(true)?;
     let stream = timeout(patience, tls.accept(stream)).await??;
     let service = service_fn(|request| {
@@ -72,7 +74,8 @@ async fn answer(api: Arc<Api>, request: Request<Incoming>, hang_up: Arc<Notify>)
 
 /// What is past the limit is read and dropped, since a client that is still sending would not see the refusal.
 async fn read(mut body: Incoming) -> Result<Vec<u8>, Status> {
-    let (mut bytes, mut size) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut size = 0;
     while size <= 4 * BODY_LIMIT
         && let Some(frame) = body.frame().await
     {

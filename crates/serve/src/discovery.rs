@@ -26,7 +26,8 @@ pub(crate) fn version(release: Release) -> Value {
 }
 
 pub(crate) fn answer(api: &Api, call: &Call, segments: &[&str]) -> Option<Reply> {
-    let (catalog, is_core) = (api.server.catalog(), segments[0] == "api");
+    let catalog = api.server.catalog();
+    let is_core = segments[0] == "api";
     let mut groups: Vec<Vec<&GroupVersion>> = Vec::new();
     for version in catalog.versions().iter().filter(|it| it.group.is_empty() == is_core) {
         match groups.iter_mut().find(|versions| versions[0].group == version.group) {
@@ -75,7 +76,8 @@ fn group(versions: &[&GroupVersion]) -> Value {
 
 fn resources(version: &GroupVersion) -> Value {
     let row = |resource: &Resource| {
-        let (kind, is_own) = (resource.kind, resource.subresource.is_empty());
+        let kind = resource.kind;
+        let is_own = resource.subresource.is_empty();
         let is_foreign = (kind.group, kind.version) != (resource.group, resource.version);
         let mut row = without_empty(json!({
             "name": if is_own { resource.name.to_owned() } else { format!("{}/{}", resource.name, resource.subresource) },

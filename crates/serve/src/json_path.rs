@@ -4,7 +4,8 @@ use serde_json::Value;
 
 /// Every value at the path, whose first dot may be left out. A path that cannot be read finds nothing.
 pub(crate) fn all<'a>(object: &'a Value, path: &str) -> Vec<&'a Value> {
-    let (mut found, mut rest) = (vec![object], path);
+    let mut found = vec![object];
+    let mut rest = path;
     while !rest.is_empty() && !found.is_empty() {
         if let Some(inside) = rest.strip_prefix('[') {
             let Some((subscript, after)) = inside.split_once(']') else { return Vec::new() };

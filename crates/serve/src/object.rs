@@ -96,7 +96,8 @@ pub(crate) fn translate(
 }
 
 fn read_options(call: &Call, sent: &mut Sent) -> Errors {
-    let (mut errors, force) = (Errors::default(), call.switch("force"));
+    let mut errors = Errors::default();
+    let force = call.switch("force");
     sent.force = force == Some(true);
     sent.field_manager = call.parameter("fieldManager").map(String::from);
     match sent.verb {

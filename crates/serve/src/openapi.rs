@@ -30,9 +30,11 @@ pub(crate) fn v3(server: &Server, segments: &[&str]) -> Option<Value> {
         return Some(json!({"paths": catalog.versions().iter().map(prefix).map(entry).collect::<Map<_, _>>()}));
     }
     let version = catalog.versions().iter().find(|version| prefix(version) == segments.join("/"))?;
-    let (mut schemas, mut paths) = (Schemas::new(server.release()), json!({}));
+    let mut schemas = Schemas::new(server.release());
+    let mut paths = json!({});
     for served in &version.served {
-        let (resource, schema) = (&served.resource, schemas.of_kind(served));
+        let resource = &served.resource;
+        let schema = schemas.of_kind(served);
         let scope = if resource.namespaced { "/namespaces/{namespace}" } else { "" };
         let collection = format!("/{}{scope}/{}", prefix(version), resource.name);
         for (_, method, action, is_named) in OPERATIONS.into_iter().filter(|row| resource.verbs.contains(&row.0)) {
@@ -62,7 +64,8 @@ fn prefix(of: &GroupVersion) -> String {
 }
 
 fn operation(resource: &Resource, action: &str, schema: &Value) -> Value {
-    let (kind, object) = (resource.kind, json!({JSON: {"schema": schema}}));
+    let kind = resource.kind;
+    let object = json!({JSON: {"schema": schema}});
     let mut operation = json!({
         "x-kubernetes-action": action,
         "x-kubernetes-group-version-kind": {"group": kind.group, "version": kind.version, "kind": kind.name},

@@ -69,7 +69,8 @@ impl Recording {
 
     /// None for a read or a review, which change nothing.
     pub(crate) fn draft(&self, sent: &Sent, simulates_workloads: bool) -> Option<Draft> {
-        let (target, mut body) = (sent.target(), sent.body.clone());
+        let target = sent.target();
+        let mut body = sent.body.clone();
         if sent.verb == Verb::Get || target.kind.ends_with("Review") {
             return None;
         }

@@ -59,7 +59,8 @@ impl Sent {
     }
 
     pub(crate) fn request(self) -> ApiRequest {
-        let (name, resource) = (self.object_name().to_owned(), &self.served.resource);
+        let name = self.object_name().to_owned();
+        let resource = &self.served.resource;
         let mut request = match self.verb {
             Verb::Create => ApiRequest::create(self.body),
             Verb::Update => ApiRequest::update(self.body),
@@ -88,7 +89,8 @@ impl Sent {
     }
 
     pub(crate) fn target(&self) -> Target {
-        let (kind, name) = (self.served.resource.kind, self.object_name());
+        let kind = self.served.resource.kind;
+        let name = self.object_name();
         Target {
             verb: match self.verb {
                 Verb::Create => "create",

@@ -32,7 +32,8 @@ impl Viewer {
     }
 
     pub(crate) fn page(&self, server: &Server, shows_secrets: bool) -> Reply {
-        let (recent, mut html) = (self.0.lock().clone(), Html::default());
+        let recent = self.0.lock().clone();
+        let mut html = Html::default();
         if recent.is_empty() {
             return reply::whole(
                 200,
@@ -40,7 +41,8 @@ impl Viewer {
                 "No write has been traced yet. Send one, and load this page again.\n",
             );
         }
-        let (notes, is_what_if) = (server.notes(), server.chain().is_what_if());
+        let notes = server.notes();
+        let is_what_if = server.chain().is_what_if();
         for (target, response) in recent.iter().map(|kept| (kept.0.to_string(), &kept.1)) {
             let caption =
                 Caption { group: "newest first", name: &target, target: &target, causes: &[], notes, is_what_if };

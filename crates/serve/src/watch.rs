@@ -40,7 +40,8 @@ struct Gone;
 
 pub(crate) fn begin(api: Arc<Api>, call: &Call, collection: Collection) -> Result<Reply, Status> {
     check_options(&api, call)?;
-    let (asked, streams_list) = (collection::revision(call)?, call.switch("sendInitialEvents"));
+    let asked = collection::revision(call)?;
+    let streams_list = call.switch("sendInitialEvents");
     let seconds = call.integer("timeoutSeconds")?.filter(|it| *it > 0).unwrap_or(USUAL_SECONDS).min(LONGEST_SECONDS);
     let (revision, existing) = if streams_list.unwrap_or(asked.is_none()) {
         let current = collection::current_revision(&api, asked)?;
@@ -49,7 +50,8 @@ pub(crate) fn begin(api: Arc<Api>, call: &Call, collection: Collection) -> Resul
         (asked.map_or_else(|| collection::current_revision(&api, None), Ok)?, BTreeMap::new())
     };
     let (client, stream) = mpsc::channel(1);
-    let (wants_bookmarks, hang_up) = (call.switch("allowWatchBookmarks") == Some(true), call.hang_up.clone());
+    let wants_bookmarks = call.switch("allowWatchBookmarks") == Some(true);
+    let hang_up = call.hang_up.clone();
     let mut watch = Watch { api, collection, revision, wants_bookmarks, unsent: Vec::new(), client, hang_up };
     tokio::spawn(async move {
         let end = Instant::now() + Duration::from_secs(seconds.unsigned_abs());
@@ -61,7 +63,8 @@ pub(crate) fn begin(api: Arc<Api>, call: &Call, collection: Collection) -> Resul
 }
 
 fn check_options(api: &Api, call: &Call) -> Result<(), Status> {
-    let (mut errors, at) = (Errors::default(), "resourceVersionMatch");
+    let mut errors = Errors::default();
+    let at = "resourceVersionMatch";
     match (call.switch("sendInitialEvents"), call.parameter(at)) {
         (Some(_), Some("NotOlderThan")) | (None, None) => {}
         (Some(_), _) => errors.forbidden(at, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan"),

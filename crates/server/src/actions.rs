@@ -52,7 +52,8 @@ pub(crate) fn perform(exchange: &Exchange, request: &mut Request) -> Answer {
 
 /// Admits a connection. `options` has the fields of the endpoint's kind, such as `PodExecOptions`.
 pub(crate) fn connect(exchange: &Exchange, options: Value) -> Answer {
-    let (kind, mut request) = (exchange.served.resource.kind.name, exchange.admission(Operation::Connect));
+    let kind = exchange.served.resource.kind.name;
+    let mut request = exchange.admission(Operation::Connect);
     if !kind.ends_with("Options") {
         return Err(Status::bad_request(format!("`{}` takes no connections", exchange.sent.subresource)));
     }
@@ -62,7 +63,8 @@ pub(crate) fn connect(exchange: &Exchange, options: Value) -> Answer {
     request.object_mut().and_then(Value::as_object_mut).map(|fields| fields.remove("metadata"));
     exchange.server.chain.mutate(&mut request, exchange.server)?;
     exchange.judge(&request)?;
-    let (target, container) = (exchange.existing()?, read::<&str>(request.view(), "container"));
+    let target = exchange.existing()?;
+    let container = read::<&str>(request.view(), "container");
     exchange.journal.stage(Stage::Storage, "connection", || {
         let mut containers = pod::containers_with_paths(Pod::of(&target).spec());
         if !container.is_empty() && !containers.any(|(_, own)| own.name() == container) {

@@ -87,7 +87,9 @@ impl Authorizer {
 
     /// The `status` of a SelfSubjectRulesReview.
     pub(crate) fn review_rules(&self, server: &Server, user: &User, namespace: &str) -> Value {
-        let (mut rules, mut errors, mut incomplete) = (Vec::new(), Vec::new(), false);
+        let mut rules = Vec::new();
+        let mut errors = Vec::new();
+        let mut incomplete = false;
         for mode in &self.0 {
             match mode {
                 Mode::AlwaysAllow => rules.extend(rbac::full_authority()),

@@ -29,7 +29,8 @@ pub(crate) fn take_notes() -> Vec<String> {
 
 /// After a write, with no lock held: lets the controllers send their own requests.
 pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object>, after: Option<&Object>) {
-    let (before, after) = (before.map(|object| &**object), after.map(|object| &**object));
+    let before = before.map(|object| &**object);
+    let after = after.map(|object| &**object);
     match (resource.qualified, before, after) {
         ("pods", Some(before), _) => protection::pod_changed(server, before),
         ("namespaces", _, Some(namespace)) => service_account::provide(server, namespace),

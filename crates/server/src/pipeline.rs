@@ -182,7 +182,8 @@ impl<'a> Exchange<'a> {
     pub(crate) fn authorize(&self, verb: &str, name: &str) -> Verdict {
         let resource = &self.parent.resource;
         let namespace = if resource.qualified == Namespace::RESOURCE { name } else { &self.sent.namespace };
-        let (group, subresource) = (resource.group, self.sent.subresource.as_str());
+        let group = resource.group;
+        let subresource = self.sent.subresource.as_str();
         let access = Access { verb, group, resource: resource.name, subresource, namespace, name, ..Access::default() };
         self.journal.stage(Stage::Authorization, "authorization", || {
             let reason = self.journal.is_traced().then(|| self.server.authorize(&self.sent.user, &access).reason);

@@ -77,7 +77,8 @@ impl Loading<'_> {
     /// `listed` is the `apiVersion` and `kind` of an object that does not give its own.
     pub fn defer(&mut self, json: impl AsRef<str> + Send + Sync + 'static, listed: (&str, &str)) -> bool {
         let Some(skim) = Skim::of(json.as_ref()) else { return false };
-        let (version, kind) = (skim.api_version.unwrap_or(listed.0), skim.kind.unwrap_or(listed.1));
+        let version = skim.api_version.unwrap_or(listed.0);
+        let kind = skim.kind.unwrap_or(listed.1);
         let Some(served) = self.server.catalog.read().kind(version, kind).cloned() else { return false };
         let resource = served.resource;
         let Some(schema) = resource.schema else { return false };
@@ -92,15 +93,18 @@ impl Loading<'_> {
         // `add` draws a uid for every object, and later names and addresses must not depend on which way it took.
         self.server.new_uid();
         let now = self.server.now();
-        let (namespace, name) = (self.namespace(&served, skim.metadata.namespace), skim.metadata.name.to_owned());
+        let namespace = self.namespace(&served, skim.metadata.namespace);
+        let name = skim.metadata.name.to_owned();
         let index = storage::index(&served, &skim.indexed());
         let mut commit = self.server.store.commit();
-        let (fixed, revision, key) =
-            (self.server.fixed.clone(), commit.revision() + 1, (namespace.clone(), name.clone()));
+        let fixed = self.server.fixed.clone();
+        let revision = commit.revision() + 1;
+        let key = (namespace.clone(), name.clone());
         let stored = Stored::deferred(move || {
             let mut object =
                 serde_json::from_str(json.as_ref()).unwrap_or_else(|_| json!({"metadata": {"name": key.1}}));
-            let (strategy, resource) = (served.strategy(), &served.resource);
+            let strategy = served.strategy();
+            let resource = &served.resource;
             (object["apiVersion"], object["kind"]) = (resource.kind.api_version().into(), resource.kind.name.into());
             strategy.decode(&mut object, resource, &fixed.features);
             strategy.default(&mut object, &mut Empties::default(), resource, &fixed.features);
@@ -150,8 +154,8 @@ impl Loading<'_> {
 
     fn run_controllers(&mut self) {
         for namespace in self.server.list(Namespace::RESOURCE, "") {
-            let (name, is_active) =
-                (metadata(&namespace).name(), Namespace::of(&namespace).status().phase() == "Active");
+            let name = metadata(&namespace).name();
+            let is_active = Namespace::of(&namespace).status().phase() == "Active";
             if is_active && self.server.store.revision_of(ServiceAccount::RESOURCE, name, "default").is_none() {
                 let metadata = json!({"name": "default", "namespace": name});
                 let _ = self.add(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));

@@ -75,7 +75,8 @@ fn a_kubelets_token_is_signed_names_its_pod_and_lasts_a_year() {
     UnparsedPublicKey::new(&ED25519, key).verify(signed.as_bytes(), &BASE64.decode(signature).unwrap()).unwrap();
 
     let claims: Value = serde_json::from_slice(&BASE64.decode(signed.split_once('.').unwrap().1).unwrap()).unwrap();
-    let (own, issued) = (&claims["kubernetes.io"], claims["iat"].as_i64().unwrap());
+    let own = &claims["kubernetes.io"];
+    let issued = claims["iat"].as_i64().unwrap();
     assert_eq!(claims["sub"], "system:serviceaccount:default:default");
     assert_eq!(own["pod"], json!({"name": "web", "uid": fixture.pod["metadata"]["uid"]}));
     assert_eq!(own["node"], json!({"name": "one", "uid": fixture.node["metadata"]["uid"]}));

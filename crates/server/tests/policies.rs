@@ -12,7 +12,8 @@ fn server(kind: &str, policies: &[(&str, Value, Value)]) -> Server {
             .unwrap();
     let version = format!("admissionregistration.k8s.io/{}", if kind == "Mutating" { "v1beta1" } else { "v1" });
     for (name, policy, binding) in policies {
-        let (mut policy, mut binding) = (policy.clone(), binding.clone());
+        let mut policy = policy.clone();
+        let mut binding = binding.clone();
         let rule =
             json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]});
         (policy["matchConstraints"], binding["policyName"]) = (json!({"resourceRules": [rule]}), json!(name));
@@ -86,7 +87,8 @@ fn mutations_are_noted_only_if_their_order_matters() {
         server("Mutating", &[mutating("a", "/data/x", "'1'"), mutating("b", path, "'2'")])
             .handle(request().traced(true))
     };
-    let (apart, clashing) = (after("/data/y"), after("/data/x"));
+    let apart = after("/data/y");
+    let clashing = after("/data/x");
     assert_eq!(apart.trace.as_ref().unwrap().mutated_by(), ["a", "b"]);
     assert_eq!(
         outline(&apart)[6..],

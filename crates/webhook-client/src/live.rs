@@ -47,7 +47,9 @@ impl Live {
         let runtime = self.runtime.get_or_init(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
         let runtime = runtime.as_ref().map_err(|error| Reply::Failed(error.to_string()))?;
 
-        let (timeout, review, url) = (call.timeout, call.review.to_string(), route.url.to_string());
+        let timeout = call.timeout;
+        let review = call.review.to_string();
+        let url = route.url.to_string();
         let query = route.url.query().map(|query| format!("{query}&")).unwrap_or_default();
         let path = format!("{path}?{query}timeout={}s", timeout.as_secs());
         let (sender, receiver) = mpsc::channel();

@@ -37,8 +37,8 @@ impl FromStr for Route {
 impl Route {
     /// The name that the certificate must have and the path to post to, which are those that the real server would use.
     pub(crate) fn identity(&self, client_config: &Value) -> (String, String) {
-        let (service, own) =
-            (&client_config["service"], client_config["url"].as_str().and_then(|it| it.parse::<Url>().ok()));
+        let service = &client_config["service"];
+        let own = client_config["url"].as_str().and_then(|it| it.parse::<Url>().ok());
         let host = match service["name"].as_str().zip(service["namespace"].as_str()) {
             Some((name, namespace)) => format!("{name}.{namespace}.svc"),
             None => own.as_ref().unwrap_or(&self.url).host_str().unwrap_or_default().to_owned(),

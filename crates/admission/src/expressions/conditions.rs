@@ -25,7 +25,8 @@ impl Conditions {
     /// The name of the first that is false, which outweighs errors in the others; or else why some have no value.
     pub fn first_unmet(&self, subject: &Subject, params: Option<&Value>) -> Result<Option<&str>, String> {
         let scope = Scope::new(subject, params, &[]).without_namespace().with_budget(BUDGET);
-        let (mut unmet, mut errors) = (None, Vec::new());
+        let mut unmet = None;
+        let mut errors = Vec::new();
         for (name, expression) in &self.0 {
             match scope.run(expression) {
                 Ok(Val::Bool(false)) => unmet = unmet.or(Some(name.as_str())),

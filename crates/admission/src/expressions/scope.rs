@@ -33,8 +33,10 @@ impl<'a> Subject<'a> {
     pub fn new(request: &'a Request, matched: &'a Resource, cluster: &'a dyn Cluster) -> Self {
         let is_own = matched.kind == request.resource.kind;
         let shown = |object: &Object| if is_own { object.clone() } else { cluster.convert(object, matched) };
-        let (object, old) = (request.object.as_ref().map(shown), request.old.as_ref().map(shown));
-        let (described, namespace) = (OnceCell::new(), OnceCell::new());
+        let object = request.object.as_ref().map(shown);
+        let old = request.old.as_ref().map(shown);
+        let described = OnceCell::new();
+        let namespace = OnceCell::new();
         Self { request, cluster, matched, object, old, described, namespace, is_for_mutation: false }
     }
 
@@ -69,7 +71,8 @@ impl<'a> Subject<'a> {
 
     fn access(&self) -> Access<'_> {
         let Request { resource, namespace, name, .. } = self.request;
-        let (group, subresource) = (resource.group, resource.subresource);
+        let group = resource.group;
+        let subresource = resource.subresource;
         Access { group, resource: resource.name, subresource, namespace, name, ..Access::default() }
     }
 }
@@ -120,7 +123,8 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// With every variable, and a binding's whole budget.
     pub fn new(subject: &'a Subject, params: Option<&'a Value>, variables: &'a [(String, Expression)]) -> Self {
-        let (values, budget) = (vec![OnceCell::new(); variables.len()], Cell::new(Some(BUDGET)));
+        let values = vec![OnceCell::new(); variables.len()];
+        let budget = Cell::new(Some(BUDGET));
         Self {
             subject,
             params,

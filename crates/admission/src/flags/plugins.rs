@@ -71,7 +71,8 @@ impl<'a> Selection<'a> {
         retired: impl Fn(&str) -> Option<String>,
     ) -> (Vec<String>, Vec<String>) {
         let Self { enabled, disabled, legacy } = Self::new(flags);
-        let (mut errors, mut hints) = (Vec::new(), Vec::new());
+        let mut errors = Vec::new();
+        let mut hints = Vec::new();
         if legacy.is_some()
             && flags.last("enable-admission-plugins").or(flags.last("disable-admission-plugins")).is_some()
         {

@@ -46,7 +46,8 @@ pub fn parse_bool(text: &str) -> Result<bool, String> {
 /// The fields of the first line, without their quotes.
 pub(super) fn csv(text: &str) -> Result<Vec<&str>, String> {
     let line = text.lines().next().unwrap_or_default();
-    let (mut fields, mut at) = (Vec::new(), 0);
+    let mut fields = Vec::new();
+    let mut at = 0;
     let fault = |at: usize, why: &str| format!("parse error on line 1, column {}: {why}", at + 1);
     while at <= line.len() {
         let rest = &line[at..];
@@ -95,7 +96,8 @@ fn parse_decimal(text: &str) -> Result<i64, String> {
 
 fn parse_seconds(text: &str) -> Result<i64, String> {
     let is_numeral = |letter: char| letter.is_ascii_digit() || letter == '.';
-    let (mut rest, mut seconds) = (text.trim_start_matches(['+', '-']), 0.0);
+    let mut rest = text.trim_start_matches(['+', '-']);
+    let mut seconds = 0.0;
     while rest != "0" {
         let (number, after) = rest.split_at(rest.find(|letter| !is_numeral(letter)).unwrap_or(rest.len()));
         let (unit, after) = after.split_at(after.find(is_numeral).unwrap_or(after.len()));

@@ -17,7 +17,9 @@ pub struct LabelIndex<T> {
 impl<T> LabelIndex<T> {
     /// `matchers` gives those of an item.
     pub fn new(items: Vec<T>, matchers: impl Fn(&T) -> Vec<&Matcher>) -> Self {
-        let (mut always, mut of_objects, mut of_namespaces) = (Vec::new(), ByLabel::new(), ByLabel::new());
+        let mut always = Vec::new();
+        let mut of_objects = ByLabel::new();
+        let mut of_namespaces = ByLabel::new();
         for (place, matcher) in
             items.iter().enumerate().flat_map(|(place, it)| std::iter::repeat(place).zip(matchers(it)))
         {

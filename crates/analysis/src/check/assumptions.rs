@@ -87,7 +87,8 @@ fn lost_parameters(server: &Server, policy: &Value) -> Option<String> {
 
 /// For a stored workload that says it has pods.
 pub(super) fn lost_pods(server: &Server, workload: &Value) -> Option<String> {
-    let (kind, namespace) = (view::read::<&str>(workload, "kind"), metadata(workload).namespace());
+    let kind = view::read::<&str>(workload, "kind");
+    let namespace = metadata(workload).namespace();
     let has_pods =
         ["replicas", "currentNumberScheduled", "active"].iter().any(|key| workload["status"][key].as_i64() > Some(0));
     let is_lost = is_workload(view::read(workload, "apiVersion"), kind)

@@ -32,7 +32,8 @@ struct Install<'a> {
 pub(super) fn run(server: &Server, objects: &[Node], options: &Options) -> Check {
     let is_upgrade = is_upgrade(server, objects, options);
     let notes = [server.notes(), &assumptions::make(server, objects, options, is_upgrade)].concat();
-    let (is_what_if, release) = (server.chain().is_what_if(), server.release());
+    let is_what_if = server.chain().is_what_if();
+    let release = server.release();
     let check = Check { notes, is_upgrade, is_what_if, strict: options.strict, release, ..Check::default() };
     let (ledger, admitted, waiting, unchanged) = Default::default();
     let pods = kadmit_workloads::PodLifecycle::FirstStarts;
@@ -74,7 +75,8 @@ fn is_upgrade(server: &Server, objects: &[Node], options: &Options) -> bool {
 
 impl Install<'_> {
     fn send(&mut self, part: Part, Node { value, place }: &Node) {
-        let (server, (mut target, resource)) = (self.server, locate(self.server, value, self.options));
+        let server = self.server;
+        let (mut target, resource) = locate(self.server, value, self.options);
         if part == Part::Skipped {
             return self.check.skipped.push(target);
         }
@@ -98,7 +100,8 @@ impl Install<'_> {
             request.named(&target.namespace, metadata(value).name()).field_validation(FieldValidation::Strict);
         let response = server.handle(request.clone().traced(traced));
         let inquiry = Inquiry { server, target: &target, place };
-        let (mut rollout, index) = (None, self.check.objects.len());
+        let mut rollout = None;
+        let index = self.check.objects.len();
         let mut fault = if resource.is_none() {
             Some(inquiry.of_unserved(&response))
         } else if response.is_allowed() {

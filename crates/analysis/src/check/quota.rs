@@ -72,7 +72,8 @@ fn demand(
     resource: &str,
     unmet: &[(&Value, i128)],
 ) -> Option<Demand> {
-    let (hard, before) = (last.status().hard().get(resource)?, first.status().used().get(resource)?.nanos());
+    let hard = last.status().hard().get(resource)?;
+    let before = first.status().used().get(resource)?.nanos();
     let is_counted = |object: &Value| {
         let own = server.resource(view::read(object, "apiVersion"), view::read(object, "kind"));
         metadata(object).namespace() == last.metadata().namespace()

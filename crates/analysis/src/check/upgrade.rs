@@ -27,7 +27,8 @@ const KEPT: [(&str, &str); 7] = [
 
 pub(super) fn request(manifest: &Value, stored: &Value, resource: &Resource) -> ApiRequest {
     let applied = metadata(stored).annotations().get(LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok());
-    let (applied, mut object): (Value, Value) = (applied.unwrap_or_default(), manifest.clone());
+    let applied: Value = applied.unwrap_or_default();
+    let mut object: Value = manifest.clone();
     // A manifest that was exported from a cluster is not about this one's versions.
     for key in ["uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"] {
         object["metadata"].as_object_mut().map(|identity| identity.remove(key));

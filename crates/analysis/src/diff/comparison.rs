@@ -35,7 +35,8 @@ impl Comparison {
                 responsible.push(author);
             }
         }
-        let (name, file) = (name.to_owned(), place.source().name().to_owned());
+        let name = name.to_owned();
+        let file = place.source().name().to_owned();
         self.differences.push(Difference { name, file, line: place.line(), ..difference });
     }
 

@@ -36,7 +36,8 @@ impl Verdict {
     }
 
     pub(super) fn of(response: &Response, target: &Target) -> Self {
-        let (denied_by, message) = (response.denied_by().to_vec(), stable::text(response.message(), target));
+        let denied_by = response.denied_by().to_vec();
+        let message = stable::text(response.message(), target);
         Self { allowed: response.is_allowed(), code: response.code, denied_by, message }
     }
 }

@@ -32,7 +32,8 @@ impl History {
 
     /// The earlier changes that a refused update would undo, and whatever keeps a deleted object from going.
     pub(super) fn recall(&self, server: &Server, step: &StepResult) -> Vec<String> {
-        let (target, response) = (&step.target, &step.response);
+        let target = &step.target;
+        let response = &step.response;
         let earlier = self.0.get(&key(target)).map_or(&[][..], Vec::as_slice);
         if response.code == 422 && target.verb != "create" {
             let sent = response.trace.as_ref().map(|trace| Story::of(trace).object).unwrap_or_default();
@@ -58,7 +59,8 @@ impl History {
             let users = server.store().find(Pod::RESOURCE, &format!("claim:{}/{}", own.namespace(), own.name()));
             let pods = users.iter().filter_map(|(namespace, name)| server.store().get(Pod::RESOURCE, namespace, name));
             for pod in pods.filter(|pod| pod["spec"]["nodeName"].is_string()) {
-                let (name, phase) = (metadata(&pod).name(), pod["status"]["phase"].as_str().unwrap_or_default());
+                let name = metadata(&pod).name();
+                let phase = pod["status"]["phase"].as_str().unwrap_or_default();
                 sentences.push(format!(
                     "pod `{name}` ({phase}) holds it: a pod on a node counts until it is deleted, finished or not"
                 ));

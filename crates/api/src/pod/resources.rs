@@ -76,7 +76,9 @@ impl Side {
 /// Containers and sidecars run together. An init container runs alone, beside the sidecars that started before it.
 /// What the pod states for itself replaces the sum.
 pub fn total<'a>(spec: PodSpec<'a>, side: Side, running: impl Fn(Container<'a>) -> Amounts<'a>) -> Amounts<'a> {
-    let (mut total, mut sidecars, mut start_up) = (Amounts::default(), Amounts::default(), Amounts::default());
+    let mut total = Amounts::default();
+    let mut sidecars = Amounts::default();
+    let mut start_up = Amounts::default();
     for container in spec.containers() {
         total.add(running(container).0);
     }

@@ -53,8 +53,10 @@ pub fn covers(wide: Toleration, narrow: Toleration) -> bool {
 pub fn validate(at: Path, tolerations: List<Toleration>, features: &Features, errors: &mut Errors) {
     for (index, toleration) in tolerations.iter().enumerate() {
         let at = at.index(index);
-        let (key, operator, value, effect) =
-            (toleration.key(), toleration.operator(), toleration.value(), toleration.effect());
+        let key = toleration.key();
+        let operator = toleration.operator();
+        let value = toleration.value();
+        let effect = toleration.effect();
         if !key.is_empty() {
             errors.invalid_each(at.child("key"), key, names::qualified_name(key));
         } else if operator != "Exists" {

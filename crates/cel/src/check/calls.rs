@@ -64,7 +64,9 @@ impl<'a> Checker<'a> {
             self.undeclared(id, name);
             return None;
         }
-        let (mut candidates, mut signatures, mut result) = (Vec::new(), 0, None);
+        let mut candidates = Vec::new();
+        let mut signatures = 0;
+        let mut result = None;
         for function in functions {
             let before = signatures;
             for signature in function.signatures(has_receiver) {

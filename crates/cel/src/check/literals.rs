@@ -28,7 +28,9 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn map(&mut self, map: &'a MapExpr) -> (Node, Type) {
-        let (mut keys, mut values, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let mut keys = Vec::new();
+        let mut values = Vec::new();
+        let mut entries = Vec::new();
         for entry in &map.entries {
             if let EntryExpr::MapEntry(entry) = &entry.expr {
                 let key = self.item(&entry.key, false, &mut keys).value;

@@ -52,10 +52,12 @@ impl<'a> Checker<'a> {
         if call.func_name == "filter" {
             rest.push(Checked { node: Node::Local(outer), of: self.locals[outer].1.clone(), id, items: None });
         }
-        let (body, filter) = (rest.pop()?, rest.pop());
+        let body = rest.pop()?;
+        let filter = rest.pop();
         let of = self.folded(id, fold, self.locals[outer].1.clone(), filter.as_ref(), &body);
         self.locals.truncate(outer);
-        let (binds_pairs, filter) = (variables.len() == 2, filter.map(|filter| filter.node));
+        let binds_pairs = variables.len() == 2;
+        let filter = filter.map(|filter| filter.node);
         Some((
             Node::Comprehension(Comprehension { range: range.node, binds_pairs, filter, body: body.node, fold }.into()),
             of,

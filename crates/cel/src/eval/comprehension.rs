@@ -44,7 +44,8 @@ impl<'a> Machine<'_, 'a> {
         each: &'a Comprehension,
         range: impl Iterator<Item = (Val<'a>, Val<'a>)>,
     ) -> Result<Tally<'a>, Error> {
-        let (mut tally, outer) = (Tally::default(), self.locals.len());
+        let mut tally = Tally::default();
+        let outer = self.locals.len();
         for (first, second) in range {
             self.locals.push(first);
             self.locals.extend(each.binds_pairs.then_some(second));

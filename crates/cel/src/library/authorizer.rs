@@ -16,7 +16,8 @@ const CHECK_COST: u64 = 350_000;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     member("serviceAccount", "Authorizer string string Authorizer", |it| {
-        let (namespace, name) = (it.str(1)?, it.str(2)?);
+        let namespace = it.str(1)?;
+        let name = it.str(2)?;
         if !names::dns_subdomain(name).is_empty() {
             return Err("Invalid service account name".into());
         } else if !names::dns_label(namespace).is_empty() {

@@ -38,7 +38,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(range(it, 0)?.contains(given).into())
     }),
     member("containsCIDR", "CIDR CIDR bool; CIDR string bool", |it| {
-        let (own, given) = (range(it, 0)?, it.str(1).map_or_else(|_| range(it, 1), |text| Ok(Range::parse(text)?))?);
+        let own = range(it, 0)?;
+        let given = it.str(1).map_or_else(|_| range(it, 1), |text| Ok(Range::parse(text)?))?;
         Ok((own.bits <= given.bits && own.contains(given.address)).into())
     }),
     member("ip", "CIDR IP", |it| Ok(Opaque::Address(range(it, 0)?.address).into())),
@@ -140,7 +141,8 @@ fn explain_dotted(text: &str) -> (&'static str, &str) {
 }
 
 fn explain_colons(text: &str) -> (&'static str, &str) {
-    let (mut rest, mut has_gap) = (text.strip_prefix("::").unwrap_or(text), text.starts_with("::"));
+    let mut rest = text.strip_prefix("::").unwrap_or(text);
+    let mut has_gap = text.starts_with("::");
     for _ in 0..8 {
         let digits = rest.bytes().take_while(u8::is_ascii_hexdigit).count();
         match (digits, &rest[digits..]) {

@@ -90,7 +90,8 @@ pub(super) fn is_ordered(value: &Val) -> bool {
 }
 
 fn compare<'a>(arguments: Arguments<'_, 'a>, name: &str, holds: fn(Ordering) -> bool) -> Outcome<'a> {
-    let (left, right) = (&arguments.values[0], &arguments.values[1]);
+    let left = &arguments.values[0];
+    let right = &arguments.values[1];
     match left.order(right) {
         Some(order) => Ok(holds(order).into()),
         None if left.as_double().and(right.as_double()).is_some() => Err("NaN values cannot be ordered".into()),

@@ -30,7 +30,8 @@ enum Piece<'a> {
 }
 
 pub(super) fn format(layout: &str, arguments: &List) -> Result<String, Error> {
-    let (mut text, mut used) = (String::new(), 0);
+    let mut text = String::new();
+    let mut used = 0;
     for piece in pieces(layout) {
         match (piece, arguments.get(used)) {
             (Piece::Text(plain), _) => text += plain,
@@ -143,7 +144,8 @@ fn print(verb: char, precision: usize, value: &Val, text: &mut String) -> Result
 /// The server prints for an American reader.
 fn grouped(number: f64, precision: usize) -> String {
     let mut text = format!("{number:.precision$}");
-    let (start, end) = (usize::from(number.is_sign_negative()), text.find('.').unwrap_or(text.len()));
+    let start = usize::from(number.is_sign_negative());
+    let end = text.find('.').unwrap_or(text.len());
     (start + 1..end).rev().skip(2).step_by(3).for_each(|at| text.insert(at, ','));
     text
 }

@@ -49,8 +49,8 @@ impl Amount {
         let unsigned = text.trim_start_matches(['+', '-']);
         let (number, suffix) = unsigned.split_at(unsigned.find(char::is_alphabetic).unwrap_or(unsigned.len()));
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let (places, digits) =
-            (fraction.len() as i32, (whole.trim_start_matches('0').len().max(1) + fraction.len()) as i32);
+        let places = fraction.len() as i32;
+        let digits = (whole.trim_start_matches('0').len().max(1) + fraction.len()) as i32;
         let step = suffix.replace('K', "k").chars().next().and_then(|letter| "num kMGTPE".find(letter));
         let power = step.map_or(0, |step| 3 * step as i32 - 9);
         let scale = match quantity.format() {
@@ -67,7 +67,8 @@ impl Amount {
 
     fn approximate(self) -> f64 {
         let scale = self.scale.unwrap_or(-9).min(22);
-        let (digits, power) = ((self.nanos / 10_i128.pow((9 + scale) as u32)) as f64, 10_f64.powi(scale.abs()));
+        let digits = (self.nanos / 10_i128.pow((9 + scale) as u32)) as f64;
+        let power = 10_f64.powi(scale.abs());
         digits * if scale < 0 { 1.0 / power } else { power }
     }
 }
@@ -86,7 +87,8 @@ fn sum<'a>(arguments: Arguments<'_, 'a>, sign: i128) -> Outcome<'a> {
         scale: Some(0),
         is_sum: false,
     });
-    let (own, other) = (amount(arguments, 0)?, whole.or_else(|_| amount(arguments, 1))?);
+    let own = amount(arguments, 0)?;
+    let other = whole.or_else(|_| amount(arguments, 1))?;
     let scale = own.scale.zip(other.scale).map(|(a, b)| match (own.nanos, other.nanos) {
         (_, 0) => a,
         (0, _) => b,

@@ -38,7 +38,8 @@ fn version<'v>(arguments: Arguments<'v, '_>, at: usize) -> Result<&'v Version, E
 }
 
 fn read(arguments: Arguments) -> Result<Result<Version, String>, Error> {
-    let (text, is_loose) = (arguments.str(0)?, arguments.values.get(1).is_some_and(Val::is_true));
+    let text = arguments.str(0)?;
+    let is_loose = arguments.values.get(1).is_some_and(Val::is_true);
     Ok(if is_loose { normalize(text).and_then(|text| parse(&text)) } else { parse(text) })
 }
 

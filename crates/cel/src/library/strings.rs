@@ -93,7 +93,9 @@ fn byte_at(text: &str, position: i64) -> Result<usize, Error> {
 }
 
 fn index_of<'a>(arguments: Arguments<'_, 'a>, backwards: bool) -> Outcome<'a> {
-    let (text, part, from) = (arguments.str(0)?, arguments.str(1)?, arguments.last_int(2)?);
+    let text = arguments.str(0)?;
+    let part = arguments.str(1)?;
+    let from = arguments.last_int(2)?;
     let length = text.chars().count() as i64;
     if part.is_empty() {
         return Ok(Val::Int(from.unwrap_or(if backwards { length } else { 0 })));
@@ -113,7 +115,8 @@ fn index_of<'a>(arguments: Arguments<'_, 'a>, backwards: bool) -> Outcome<'a> {
 }
 
 fn substring<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
-    let (text, start) = (arguments.str(0)?, arguments.int(1)?);
+    let text = arguments.str(0)?;
+    let start = arguments.int(1)?;
     match arguments.last_int(2)? {
         Some(end) if start > end => Err(format!("invalid substring range. start: {start}, end: {end}").into()),
         Some(end) => Ok(Val::text(&text[byte_at(text, start)?..byte_at(text, end)?])),
@@ -122,8 +125,10 @@ fn substring<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
 }
 
 fn replace<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
-    let (text, old, new, most) =
-        (arguments.str(0)?, arguments.str(1)?, arguments.str(2)?, limit(arguments.last_int(3)?));
+    let text = arguments.str(0)?;
+    let old = arguments.str(1)?;
+    let new = arguments.str(2)?;
+    let most = limit(arguments.last_int(3)?);
     if text.matches(old).take(most).count().saturating_mul(new.len()) > WEIGHT_LIMIT {
         return Err(Error::CostLimit);
     }
@@ -131,7 +136,9 @@ fn replace<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
 }
 
 fn split<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
-    let (text, separator, most) = (arguments.str(0)?, arguments.str(1)?, limit(arguments.last_int(2)?));
+    let text = arguments.str(0)?;
+    let separator = arguments.str(1)?;
+    let most = limit(arguments.last_int(2)?);
     if !separator.is_empty() {
         return Ok(Val::list(text.splitn(most, separator).map(Val::text)));
     }

@@ -97,7 +97,8 @@ impl Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (local, minutes) = (self.at(self.offset * 60), self.offset.abs());
+        let local = self.at(self.offset * 60);
+        let minutes = self.offset.abs();
         match self.offset {
             0 => write!(f, "{local}Z"),
             east => write!(f, "{local}{}{:02}:{:02}", if east < 0 { '-' } else { '+' }, minutes / 60, minutes % 60),
@@ -107,7 +108,8 @@ impl fmt::Display for Timestamp {
 
 fn offset(zone: &str) -> Option<i32> {
     let (hours, minutes) = zone.split_once(':')?;
-    let (hours, minutes) = (i32::from(hours.parse::<i8>().ok()?), i32::from(minutes.parse::<u8>().ok()?));
+    let hours = i32::from(hours.parse::<i8>().ok()?);
+    let minutes = i32::from(minutes.parse::<u8>().ok()?);
     Some(hours * 60 + if zone.starts_with('-') { -minutes } else { minutes })
 }
 

@@ -67,7 +67,8 @@ impl Url {
         } else if let Some(letter) = host.chars().find(|letter| " \\^`{|}".contains(*letter)) {
             return Err(format!("invalid character {} in host name", go::quote(&letter.to_string())));
         }
-        let (scheme, path) = (scheme.to_lowercase(), escape(path)?);
+        let scheme = scheme.to_lowercase();
+        let path = escape(path)?;
         Ok(Self { scheme, user: user.into(), host: host.into(), path, query: query.into(), fragment: fragment.into() })
     }
 }

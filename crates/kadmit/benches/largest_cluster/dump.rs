@@ -22,7 +22,8 @@ pub fn write(path: &Path, namespaces: usize) -> io::Result<()> {
         true => ("{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n", ",\n", "\n    ],\n    \"kind\": \"List\"\n}\n"),
         false => ("apiVersion: v1\nitems:\n", "\n", "\nkind: List\n"),
     };
-    let (mut out, mut serial) = (BufWriter::new(File::create(path)?), 0);
+    let mut out = BufWriter::new(File::create(path)?);
+    let mut serial = 0;
     for object in templates() {
         let (count, in_a_namespace, in_an_app) = match object["kind"].as_str() {
             Some("Node") => (namespaces / 2, 1, 1),

@@ -48,7 +48,9 @@ fn main() {
 fn measure(folder: &Path, file: &str, turns: usize, parse: fn(&str)) {
     dump::write(&folder.join(file), NAMESPACES).unwrap();
     let text = std::fs::read_to_string(folder.join(file)).unwrap();
-    let (mut floor, mut time, mut peak) = (Duration::MAX, Duration::MAX, None);
+    let mut floor = Duration::MAX;
+    let mut time = Duration::MAX;
+    let mut peak = None;
     for _ in 0..turns {
         let start = Instant::now();
         parse(&text);
@@ -71,7 +73,8 @@ fn measure(folder: &Path, file: &str, turns: usize, parse: fn(&str)) {
 fn check(folder: &Path, state: &str) -> Option<u64> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
     command.args(["check", "-f", "release.yaml", "--state", state]).current_dir(folder).stdout(Stdio::piped());
-    let (mut child, mut peak) = (command.spawn().unwrap(), None);
+    let mut child = command.spawn().unwrap();
+    let mut peak = None;
     while child.try_wait().unwrap().is_none() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
         let kilobytes = status

@@ -60,7 +60,8 @@ struct Side {
 }
 
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
-    let (from, to) = (Side::read("--from", &args.from)?, Side::read("--to", &args.to)?);
+    let from = Side::read("--from", &args.from)?;
+    let to = Side::read("--to", &args.to)?;
     let (comparisons, problems) = args.server.with_overrides(|both| {
         from.with_overrides(both, |from| {
             to.with_overrides(both, |to| {
@@ -91,7 +92,8 @@ fn manifests(args: &Args, sides: &Sides) -> Result<Comparison, Problem> {
 }
 
 fn scenarios(args: &Args, sides: &Sides) -> (Vec<Comparison>, Vec<Problem>) {
-    let (mut comparisons, mut problems) = (Vec::new(), Vec::new());
+    let mut comparisons = Vec::new();
+    let mut problems = Vec::new();
     for file in args.paths.iter().flat_map(|path| read::files_in(path)) {
         let compared = file.and_then(|file| {
             let source = Source::open(&file)?;

@@ -74,7 +74,8 @@ impl Examiner for Explaining<'_> {
         }
         self.all_held &= explanation.step.failures.is_empty();
         if self.args.output == Output::Html {
-            let ((group, notes), is_what_if) = (&self.scenario, server.chain().is_what_if());
+            let (group, notes) = &self.scenario;
+            let is_what_if = server.chain().is_what_if();
             self.html.add_step(Caption { group, notes, is_what_if, ..Caption::default() }, &explanation);
         } else {
             let detail = if self.args.all { Detail::All } else { Detail::Stages };

@@ -64,7 +64,8 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
 
 impl Examiner for Findings {
     fn scenario(&mut self, scenario: &Scenario, started: &Started) {
-        let (what_if, notes) = (started.server.chain().is_what_if(), started.notes.clone());
+        let what_if = started.server.chain().is_what_if();
+        let notes = started.notes.clone();
         self.scenarios.push(Examined { name: scenario.name.clone(), what_if, notes, steps: Vec::new() });
     }
 

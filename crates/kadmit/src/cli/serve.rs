@@ -77,7 +77,8 @@ fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
     let states = [State::read(&args.state)?, scenario.state()?];
     let record = args.record.as_deref().map(|path| Record::new(path, &scenario, &config, &states)).transpose()?;
     let Started { server, notes, .. } = start(&scenario, config, &states, overrides)?;
-    let (is_what_if, lifetime) = (server.chain().is_what_if(), Lifetime::begin()?);
+    let is_what_if = server.chain().is_what_if();
+    let lifetime = Lifetime::begin()?;
     let mut page = Page::default();
     explain::scenario(&mut page, &format!("kadmit serves Kubernetes {}", server.release()), is_what_if, &notes);
 
@@ -152,7 +153,8 @@ fn invite(page: &mut Page, listening: &Listening, kubeconfig: &Path, is_quiet: b
 }
 
 fn observer(args: &Args) -> Observer {
-    let (write, is_aside) = (if args.trace { serve::whole } else { serve::line }, !args.command.is_empty());
+    let write = if args.trace { serve::whole } else { serve::line };
+    let is_aside = !args.command.is_empty();
     let noted = Mutex::new(HashSet::new());
     Box::new(move |target, response| {
         let mut page = Page::default();

@@ -103,7 +103,8 @@ fn read_authorities(path: &Path) -> Result<Authorities, Problem> {
 
 /// Hands kube-apiserver's flags, of which there are some 200, to the carrier of a command that has one.
 pub(super) fn wrap_apiserver_flags(arguments: impl Iterator<Item = OsString>, cli: &Command) -> Vec<OsString> {
-    let (mut arguments, mut wrapped) = (arguments, Vec::new());
+    let mut arguments = arguments;
+    let mut wrapped = Vec::new();
     let mut command: Option<Command> = None;
     while let Some(argument) = arguments.next() {
         let flag = argument.to_str().and_then(|text| text.strip_prefix("--"));

@@ -86,7 +86,8 @@ fn hooks_go_in_helms_order_and_give_their_quota_back() {
 #[test]
 fn a_workload_is_tried_again_but_a_hook_is_not() {
     let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: late}}";
-    let (uses_it, state) = ("serviceAccountName: late", quota("pods: 9", ""));
+    let uses_it = "serviceAccountName: late";
+    let state = quota("pods: 9", "");
     let release = [
         &*workload("StatefulSet", "db", "replicas: 2", uses_it),
         &hook("h", "helm.sh/hook: pre-install", uses_it),
@@ -130,7 +131,8 @@ fn an_upgrade_replaces_its_pods_and_stalls_without_room_for_a_surge() {
     run("pods: 2").ends(1, &["0 of 2 pods", "upgrade", "exceeded quota"]);
     assert!(!run("pods: 3").ends(0, &["2 of 2 pods"]).out.contains("surge"));
 
-    let (old, pod) = (workload("StatefulSet", "db", "", ""), old_pod("db-0", "StatefulSet", "db"));
+    let old = workload("StatefulSet", "db", "", "");
+    let pod = old_pod("db-0", "StatefulSet", "db");
     let strict = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {pod-security.kubernetes.io/enforce: restricted}}}";
     folder(&[&old], &[&old, &pod, strict]).run(CHECK).ends(0, &["1 of 1 pod"]);
     folder(&[&workload("StatefulSet", "db", "", "hostname: changed")], &[&old, &pod, strict])
@@ -277,7 +279,8 @@ fn the_claims_beside_a_refused_one_still_use_quota() {
     let set = |name: &str, claims: &[String]| {
         workload("StatefulSet", name, &format!("volumeClaimTemplates: [{}]", claims.join(", ")), "")
     };
-    let (first, second) = (set("a", &[claim("big", "9Gi"), claim("small", "2Gi")]), set("b", &[claim("small", "2Gi")]));
+    let first = set("a", &[claim("big", "9Gi"), claim("small", "2Gi")]);
+    let second = set("b", &[claim("small", "2Gi")]);
     let report = report(&folder(&[&first, &second], &[&quota("requests.storage: 3Gi", "")]), 1);
     assert_eq!(column(&report["workloads"], "created"), json!([0, 0]));
 }

@@ -9,7 +9,8 @@ fn the_output_in_the_docs_is_current() {
     let docs = std::fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let files =
         docs.filter(|path| path.extension().is_some_and(|it| it == "md")).chain([Path::new(ROOT).join("README.md")]);
-    let (mut commands, mut outdated) = (0, Vec::new());
+    let mut commands = 0;
+    let mut outdated = Vec::new();
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
         let blocks = text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap());

@@ -75,7 +75,8 @@ fn interactions_finds_an_order_dependence_and_a_webhook_that_is_not_idempotent()
 }
 
 fn labelling(keys: &[&str]) -> Folder {
-    let (mut stubs, mut given) = (String::new(), String::new());
+    let mut stubs = String::new();
+    let mut given = String::new();
     for (index, key) in keys.iter().enumerate() {
         stubs +=
             &format!("  w{index}.example.com: [patch: [{{op: add, path: /metadata/labels/{key}, value: v{index}}}]]\n");

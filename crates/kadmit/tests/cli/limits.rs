@@ -96,8 +96,8 @@ fn a_file_may_not_nest_without_end() {
 
 #[test]
 fn every_command_takes_an_object_near_the_nesting_limit() {
-    let (hook, [policy, binding]) =
-        (webhook("a.example.com"), policy(json!({"validations": [{"expression": "object == object"}]})));
+    let hook = webhook("a.example.com");
+    let [policy, binding] = policy(json!({"validations": [{"expression": "object == object"}]}));
     let deep = |leaf: &str| note(json!("?")).to_string().replace(r#""?""#, &nested(505, leaf));
     let text = format!(
         "{HEADER}stubs: {{a.example.com: [{{when: {{operation: CREATE}}, patch: [{{op: add, path: /more, value: {}}}]}}]}}\n\

@@ -79,7 +79,8 @@ fn drip(_: &Value, stream: &mut dyn Stream) -> io::Result<()> {
 
 /// A server's TLS, and the PEM that trusts it: that of its issuer, or its own `CA:TRUE` certificate.
 fn certificate(name: &str, self_signed: bool, last_year: i32) -> (Option<Arc<ServerConfig>>, String) {
-    let (mut params, key) = (CertificateParams::new([name.to_owned()]).unwrap(), KeyPair::generate().unwrap());
+    let mut params = CertificateParams::new([name.to_owned()]).unwrap();
+    let key = KeyPair::generate().unwrap();
     params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
     let mut authority = if self_signed { params.clone() } else { CertificateParams::default() };
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);

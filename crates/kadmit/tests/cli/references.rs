@@ -12,7 +12,8 @@ fn the_command_line_reference_is_current() {
     let overview = kadmit(ROOT, &["--help"]).out;
     let listed = overview.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
     let commands = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
-    let (mut page, mut server) = (format!("# Command line\n\n{GENERATED}\n\n```text\n{overview}```\n"), None);
+    let mut page = format!("# Command line\n\n{GENERATED}\n\n```text\n{overview}```\n");
+    let mut server = None;
     for command in commands.filter(|command| *command != "help") {
         let help = kadmit(ROOT, &[command, "--help"]).out;
         let (own, shared) = help.split_once("\nServer:\n").map_or((&*help, None), |(own, shared)| (own, Some(shared)));

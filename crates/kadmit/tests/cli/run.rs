@@ -81,7 +81,8 @@ fn the_same_input_gives_the_same_bytes() {
 
 #[test]
 fn a_suite_is_filtered_sharded_and_stopped() {
-    let (good, bad) = (expecting("allowed: true"), expecting("allowed: false"));
+    let good = expecting("allowed: true");
+    let bad = expecting("allowed: false");
     let folder = Folder::with(&[
         ("a.yaml", &good),
         ("b.yaml", &bad),

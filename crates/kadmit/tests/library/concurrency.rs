@@ -6,7 +6,8 @@ use std::sync::{Arc, Barrier, OnceLock};
 const THREADS: usize = 64;
 
 fn race<T: Send>(work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let (start, work) = (&Barrier::new(THREADS), &work);
+    let start = &Barrier::new(THREADS);
+    let work = &work;
     std::thread::scope(|scope| {
         let spawn = |thread| {
             scope.spawn(move || {

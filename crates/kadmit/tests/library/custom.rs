@@ -71,7 +71,9 @@ fn definition(schema: Value) -> Value {
 #[test]
 fn any_custom_resource_is_stored_or_refused_with_a_reason_and_no_effect() {
     let config = ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() };
-    let (fresh, allowed, refused) = (Server::builder().start().unwrap(), Cell::new(0), Cell::new(0));
+    let fresh = Server::builder().start().unwrap();
+    let allowed = Cell::new(0);
+    let refused = Cell::new(0);
     let cases = (schemas(), prop::collection::vec((0..5, values()), 12));
     let outcome = TestRunner::new(config).run(&cases, |(schema, writes)| {
         let server = fresh.fork();

@@ -140,7 +140,8 @@ fn a_warning_stays_inside_its_header() {
 fn every_version_is_in_both_forms_of_discovery_and_in_openapi() {
     let (_server, client) = serve(Options::default());
     let accept = "Accept: application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList\n";
-    let (all, mut versions) = (client.raw("GET /apis", accept, b"").json(200), 0);
+    let all = client.raw("GET /apis", accept, b"").json(200);
+    let mut versions = 0;
     assert_eq!(all["items"].as_array().unwrap().len(), client.get("/apis")["groups"].as_array().unwrap().len());
     for group in all["items"].as_array().unwrap() {
         for version in group["versions"].as_array().unwrap() {
@@ -149,7 +150,8 @@ fn every_version_is_in_both_forms_of_discovery_and_in_openapi() {
                 group["metadata"]["name"].as_str().unwrap(),
                 version["version"].as_str().unwrap()
             );
-            let (plain, openapi) = (client.get(&format!("/{path}")), client.get(&format!("/openapi/v3/{path}")));
+            let plain = client.get(&format!("/{path}"));
+            let openapi = client.get(&format!("/openapi/v3/{path}"));
             for resource in version["resources"].as_array().unwrap() {
                 assert!(plain["resources"].as_array().unwrap().iter().any(|it| it["name"] == resource["resource"]));
                 let mut schemas = openapi["components"]["schemas"].as_object().unwrap().values();

@@ -38,7 +38,8 @@ fn message(random: &mut Rng, depth: usize) -> Vec<u8> {
 fn protobuf_never_panics() {
     let names =
         ["core/v1.Pod", "core/v1.PodSpec", "events/v1.Event", "apiextensions/v1.JSONSchemaProps", "meta/v1.ObjectMeta"];
-    let (mut random, mut decoded) = (Rng::with_seed(7), 0);
+    let mut random = Rng::with_seed(7);
+    let mut decoded = 0;
     for round in 0..10_000 {
         let mut message = message(&mut random, round % 5);
         if random.bool() {
@@ -89,7 +90,8 @@ fn selectors_never_panic() {
         "]",
     ];
     let object = json!({"a": [{"a": 7}], "metadata": {"labels": {"a": "7"}}});
-    let (mut random, mut matched) = (Rng::with_seed(7), [0, 0]);
+    let mut random = Rng::with_seed(7);
+    let mut matched = [0, 0];
     for _ in 0..20_000 {
         let text: String = (0..random.usize(1..9)).map(|_| random.choice(parts).unwrap()).collect();
         matched[0] += usize::from(LabelSelector::parse(&text).is_ok_and(|selector| selector.matches(&object)));

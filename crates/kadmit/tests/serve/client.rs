@@ -95,7 +95,8 @@ impl Answer {
 
     #[track_caller]
     pub fn json(self, code: u16) -> Value {
-        let (actual, text) = (self.code, self.text());
+        let actual = self.code;
+        let text = self.text();
         assert_eq!(actual, code, "{text}");
         serde_json::from_str(&text).unwrap()
     }

@@ -41,7 +41,8 @@ impl Running {
         let config = only_document(&folder.join("config")).unwrap().value;
         let text = |pointer| config.pointer(pointer).unwrap().as_str().unwrap();
         let certificate = BASE64_STANDARD.decode(text("/clusters/0/cluster/certificate-authority-data")).unwrap();
-        let (url, token) = (text("/clusters/0/cluster/server"), text("/users/0/user/token"));
+        let url = text("/clusters/0/cluster/server");
+        let token = text("/users/0/user/token");
         Self { child, client: Client::new(url, &String::from_utf8(certificate).unwrap(), token) }
     }
 
@@ -72,7 +73,8 @@ impl Drop for Running {
 #[test]
 fn it_is_private_and_leaves_nothing_behind() {
     let folder = TempDir::new().unwrap();
-    let (running, config) = (Running::start(folder.path(), "--trace"), folder.path().join("config"));
+    let running = Running::start(folder.path(), "--trace");
+    let config = folder.path().join("config");
     assert!(running.client.address.starts_with("127.0.0.1:"));
     assert_eq!(fs::metadata(&config).unwrap().permissions().mode() & 0o777, 0o600);
     running.client.create(PODS, &pod("web"));
@@ -95,7 +97,8 @@ fn a_command_has_the_kubeconfig_and_the_last_word() {
 
 #[test]
 fn a_mistake_is_named_and_no_file_is_lost() {
-    let (folder, taken) = (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let folder = TempDir::new().unwrap();
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     fs::write(folder.path().join("mine"), "precious: true").unwrap();
     for (options, text) in [
         ("--kubeconfig mine -- true", "mine: exists already"),
@@ -152,7 +155,8 @@ fn a_recording_passes_until_admission_changes() {
 
 #[test]
 fn a_live_webhook_may_call_back() {
-    let (folder, socket) = (TempDir::new().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let folder = TempDir::new().unwrap();
+    let socket = TcpListener::bind("127.0.0.1:0").unwrap();
     let running =
         Running::start(folder.path(), &format!("--webhook judge.example.com=http://{}", socket.local_addr().unwrap()));
     let client = running.client.clone();

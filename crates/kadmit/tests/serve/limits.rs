@@ -30,7 +30,8 @@ fn a_silent_connection_makes_way() {
 #[test]
 fn unfinished_headers_and_bodies_are_given_up() {
     let (_server, client) = cramped(2);
-    let (mut headers, mut body) = (client.connect(), client.connect());
+    let mut headers = client.connect();
+    let mut body = client.connect();
     headers.get_mut().write_all(b"GET /healthz HTTP/1.1\r\n").unwrap();
     let head = format!("POST {MAPS} HTTP/1.1\r\nAuthorization: Bearer {}\r\nContent-Length: 9\r\n\r\n{{", client.token);
     body.get_mut().write_all(head.as_bytes()).unwrap();
@@ -73,7 +74,8 @@ fn a_slow_webhook_blocks_only_its_own_requests() {
     thread::scope(|scope| {
         (0..WAITING).for_each(|number| _ = scope.spawn(move || client.create(PODS, &pod(&format!("web-{number}")))));
         barrier.wait();
-        let (created, pods) = (client.send("POST", MAPS, &map("meanwhile")).code, client.get(PODS));
+        let created = client.send("POST", MAPS, &map("meanwhile")).code;
+        let pods = client.get(PODS);
         barrier.wait();
         assert_eq!((created, names(&pods).len()), (201, 0));
     });

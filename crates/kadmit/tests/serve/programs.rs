@@ -6,7 +6,8 @@ use tempfile::TempDir;
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/serve");
 
 fn session(options: &[&str], script: &str) -> String {
-    let (home, mut command) = (TempDir::new().unwrap(), Command::new(env!("CARGO_BIN_EXE_kadmit")));
+    let home = TempDir::new().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
     command.env("HOME", home.path()).args(["serve", "--authorization-mode=RBAC"]).args(options);
     let output = command.args(["--", &format!("{FIXTURES}/{script}")]).output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -15,7 +15,8 @@ fn a_watcher_sees_each_change_of_64_writers_once_and_in_order() {
     let mut watch = client.open(&format!("{MAPS}?watch=true&resourceVersion={start}"));
     let events: Vec<Value> = thread::scope(|scope| {
         for writer in 0..64 {
-            let (client, name) = (&client, format!("map-{writer}"));
+            let client = &client;
+            let name = format!("map-{writer}");
             scope.spawn(move || {
                 client.create(MAPS, &map(&name));
                 for round in 0..ROUNDS {
@@ -32,7 +33,8 @@ fn a_watcher_sees_each_change_of_64_writers_once_and_in_order() {
     assert_eq!(versions, (start + 1..=version(&client.get(MAPS))).collect::<Vec<_>>());
     let mut lives: HashMap<String, String> = HashMap::new();
     for event in &events {
-        let (object, life) = (&event["object"], &event["type"].as_str().unwrap()[..1]);
+        let object = &event["object"];
+        let life = &event["type"].as_str().unwrap()[..1];
         *lives.entry(object["metadata"]["name"].to_string()).or_default() +=
             &[life, object["data"]["round"].as_str().unwrap_or("")].concat();
     }

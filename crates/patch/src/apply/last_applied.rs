@@ -15,7 +15,8 @@ const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 /// The fields that kubectl set last time and that no one has changed since. It may take them without a conflict.
 pub(super) fn unchanged(live: &Value, schema: Schema) -> Option<Fields> {
     let last = kadmit_api::go_json::from_slice(metadata(live).annotations().get(ANNOTATION)?.as_bytes()).ok()?;
-    let (mut fields, changes) = (Fields::of(&last, schema), Comparison::of(Some(&last), Some(live), schema));
+    let mut fields = Fields::of(&last, schema);
+    let changes = Comparison::of(Some(&last), Some(live), schema);
     fields.subtract(&changes.written);
     fields.subtract(&changes.removed);
     (last["apiVersion"] == live["apiVersion"] && schema.check(&last).is_ok()).then_some(fields)

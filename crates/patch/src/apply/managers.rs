@@ -83,7 +83,8 @@ impl Managers {
             let named = self.0.iter().enumerate().filter(|(_, entry)| is_updater(entry) && entry.manager != ANCIENT);
             let Some((index, _)) = named.min_by_key(|(_, entry)| entry.order()) else { return };
             let mut oldest = self.0.remove(index);
-            let (fields, time) = (std::mem::take(&mut oldest.fields), oldest.time.clone());
+            let fields = std::mem::take(&mut oldest.fields);
+            let time = oldest.time.clone();
             let ancient = self.entry(Entry { manager: ANCIENT.to_owned(), subresource: String::new(), ..oldest });
             ancient.fields.add(&fields);
             ancient.time = time;

@@ -20,7 +20,8 @@ pub fn fill_in(policy: PodSecurityPolicy, mut pod: PodMut) {
     let mut spec = pod.spec();
     spec.runtime_class_name().or(rules.runtime_class().default_runtime_class_name());
     let mut own = spec.security_context().edit();
-    let (groups, owner) = (rules.supplemental_groups(), rules.fs_group());
+    let groups = rules.supplemental_groups();
+    let owner = rules.fs_group();
     own.supplemental_groups().or(first_id(groups.rule(), groups.ranges()).map(|id| json!([id])));
     own.fs_group().or(first_id(owner.rule(), owner.ranges()));
     if rules.se_linux().rule() == "MustRunAs" {
@@ -37,7 +38,8 @@ fn fill_in_container(rules: PodSecurityPolicySpec, inherited: PodSecurityContext
     let stated = container.view().security_context();
     let mut filled = stated.present().map_or_else(|| json!({}), |stated| stated.json().clone());
     let mut own = SecurityContextMut::of(&mut filled);
-    let (user, group) = (rules.run_as_user(), rules.run_as_group());
+    let user = rules.run_as_user();
+    let group = rules.run_as_group();
     own.run_as_user().or(first_id(user.rule(), user.ranges()).filter(|_| inherited.run_as_user().is_none()));
     own.run_as_group().or(first_id(group.rule(), group.ranges()).filter(|_| inherited.run_as_group().is_none()));
     let has_user = stated.run_as_user().or(inherited.run_as_user()).is_some();
@@ -56,8 +58,8 @@ fn fill_in_container(rules: PodSecurityPolicySpec, inherited: PodSecurityContext
 /// Lists that need nothing more keep their order. Otherwise both are sorted.
 fn fill_in_capabilities(rules: PodSecurityPolicySpec, stated: SecurityContext, own: &mut SecurityContextMut) {
     let stated = stated.capabilities();
-    let (mut add, mut drop): (BTreeSet<&str>, BTreeSet<&str>) =
-        (stated.add().iter().collect(), stated.drop().iter().collect());
+    let mut add: BTreeSet<&str> = stated.add().iter().collect();
+    let mut drop: BTreeSet<&str> = stated.drop().iter().collect();
     let before = add.len() + drop.len();
     add.extend(rules.default_add_capabilities().iter().filter(|capability| !drop.contains(capability)));
     drop.extend(rules.required_drop_capabilities());

@@ -67,7 +67,8 @@ impl Plugin for PodSecurityPolicyPlugin {
 
 /// The policy that admits the pod, and the pod with that policy's defaults. When validating, it must have them already.
 fn choose(phase: Phase, request: &Request, cluster: &dyn Cluster) -> Result<(String, Value), Status> {
-    let (sent, mut policies): (&Value, _) = (request.view(), cluster.list(PodSecurityPolicy::RESOURCE, ""));
+    let sent: &Value = request.view();
+    let mut policies = cluster.list(PodSecurityPolicy::RESOURCE, "");
     if policies.is_empty() {
         request.because("there is no PodSecurityPolicy");
         return Err(request.forbidden("PodSecurityPolicy: no providers available to validate pod request"));
@@ -75,7 +76,9 @@ fn choose(phase: Phase, request: &Request, cluster: &dyn Cluster) -> Result<(Str
     let admitted_by = metadata(sent).annotations().get(ANNOTATION).filter(|_| phase == Phase::Validating);
     policies.sort_by_key(|policy| Some(metadata(policy).name()) != admitted_by);
 
-    let (mut first_to_change, mut errors, mut refusers) = (None, Errors::default(), 0);
+    let mut first_to_change = None;
+    let mut errors = Errors::default();
+    let mut refusers = 0;
     for policy in policies.iter().map(|policy| PodSecurityPolicy::of(policy)) {
         let name = policy.metadata().name();
         if !may_use(name, request, cluster) {
@@ -113,7 +116,8 @@ fn choose(phase: Phase, request: &Request, cluster: &dyn Cluster) -> Result<(Str
 }
 
 fn may_use(name: &str, request: &Request, cluster: &dyn Cluster) -> bool {
-    let (namespace, account) = (request.namespace.as_str(), request.view::<Pod>().spec().service_account_name());
+    let namespace = request.namespace.as_str();
+    let account = request.view::<Pod>().spec().service_account_name();
     let mut account = User::impersonated(&format!("system:serviceaccount:{namespace}:{account}"), [""; 0]);
     // The account has not been authenticated, so a right of `system:authenticated` is not its own.
     account.groups.retain(|group| group.starts_with("system:serviceaccounts"));

@@ -39,7 +39,8 @@ pub fn check_pod(policy: PodSecurityPolicy, pod: Pod, errors: &mut Errors) {
 }
 
 pub fn check_container(policy: PodSecurityPolicy, pod: Pod, container: Container, errors: &mut Errors) {
-    let (annotations, key) = (pod.metadata().annotations(), format!("{APP_ARMOR_OF_CONTAINER}{}", container.name()));
+    let annotations = pod.metadata().annotations();
+    let key = format!("{APP_ARMOR_OF_CONTAINER}{}", container.name());
     if let Some(allowed) = policy.metadata().annotations().get(APP_ARMOR_ALLOWED) {
         match annotations.get(&key).unwrap_or_default() {
             "" => errors.forbidden(place(&key), "AppArmor profile must be set"),

@@ -23,8 +23,12 @@ const SAFE_SYSCTLS: [&str; 5] = [
 ];
 
 pub fn find(policy: PodSecurityPolicy, pod: Pod) -> Errors {
-    let (rules, spec, own, mut errors) = (policy.spec(), pod.spec(), pod.spec().security_context(), Errors::default());
-    let (owner, groups) = (rules.fs_group(), rules.supplemental_groups());
+    let rules = policy.spec();
+    let spec = pod.spec();
+    let own = pod.spec().security_context();
+    let mut errors = Errors::default();
+    let owner = rules.fs_group();
+    let groups = rules.supplemental_groups();
     check_groups(CONTEXT.child("fsGroup"), owner.rule(), owner.ranges(), own.fs_group(), &mut errors);
     check_groups(
         CONTEXT.child("supplementalGroups"),
@@ -65,7 +69,9 @@ fn check_identity(
     container: Container,
     errors: &mut Errors,
 ) {
-    let (own, users, groups) = (container.security_context(), rules.run_as_user(), rules.run_as_group());
+    let own = container.security_context();
+    let users = rules.run_as_user();
+    let groups = rules.run_as_group();
     match (users.rule(), own.run_as_user().or(inherited.run_as_user())) {
         ("MustRunAs", Some(user)) if !is_within(users.ranges(), user) => {
             errors.invalid(at.child("runAsUser"), user, format!("must be in the ranges: {}", printed(users.ranges())));
@@ -83,11 +89,13 @@ fn check_identity(
 }
 
 fn check_privileges(container_at: Path, rules: PodSecurityPolicySpec, container: Container, errors: &mut Errors) {
-    let (at, own) = (container_at.child("securityContext"), container.security_context());
+    let at = container_at.child("securityContext");
+    let own = container.security_context();
     if own.privileged() == Some(true) && !rules.privileged() {
         errors.invalid(at.child("privileged"), true, "Privileged containers are not allowed");
     }
-    let (mount, mounts) = (own.proc_mount().unwrap_or("Default"), rules.allowed_proc_mount_types());
+    let mount = own.proc_mount().unwrap_or("Default");
+    let mounts = rules.allowed_proc_mount_types();
     if !(mounts.contains(mount) || mounts.is_empty() && mount == "Default") {
         errors.invalid(at.child("procMount"), mount, "ProcMountType is not allowed");
     }

@@ -20,8 +20,11 @@ pub fn check(rules: PodSecurityPolicySpec, spec: PodSpec, errors: &mut Errors) {
         let sort = SORTS.split(' ').find(|sort| volume.json().get(sort).is_some()).unwrap_or_default();
         let sort = if sort == "cephfs" { "cephFS" } else { sort };
         let is_token = sort == "projected" && volume.projected().sources().iter().all(is_part_of_token);
-        let (at, flex, inline) = (VOLUMES.index(index), volume.flex_volume().driver(), volume.csi().driver());
-        let (flex_drivers, inline_drivers) = (rules.allowed_flex_volumes(), rules.allowed_csi_drivers());
+        let at = VOLUMES.index(index);
+        let flex = volume.flex_volume().driver();
+        let inline = volume.csi().driver();
+        let flex_drivers = rules.allowed_flex_volumes();
+        let inline_drivers = rules.allowed_csi_drivers();
         match sort {
             _ if !rules.volumes().iter().any(|it| it == "*" || it == sort || it == "secret" && is_token) => {
                 errors.invalid(at, sort, format!("{sort} volumes are not allowed to be used"));
@@ -40,7 +43,9 @@ pub fn check(rules: PodSecurityPolicySpec, spec: PodSpec, errors: &mut Errors) {
 
 /// The token was once a Secret, so policies that allow secrets go on allowing it.
 fn is_part_of_token(source: VolumeProjection) -> bool {
-    let (token, map, fields) = (source.service_account_token(), source.config_map(), source.downward_api());
+    let token = source.service_account_token();
+    let map = source.config_map();
+    let fields = source.downward_api();
     token.path() == "token" && token.audience().is_empty()
         || map.name() == "kube-root-ca.crt"
             && map.items().iter().map(|it| (it.key(), it.path())).eq([("ca.crt", "ca.crt")])

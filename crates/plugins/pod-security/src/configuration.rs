@@ -127,7 +127,8 @@ impl Exemptions {
         let mut errors = Errors::default();
         let mut check = |list: &str, entries: &[String], complain: fn(&str) -> Vec<String>| {
             for (index, entry) in entries.iter().enumerate() {
-                let (at, complaints) = (format!("exemptions.{list}[{index}]"), complain(entry));
+                let at = format!("exemptions.{list}[{index}]");
+                let complaints = complain(entry);
                 if !complaints.is_empty() {
                     errors.invalid(at, entry.as_str(), complaints.join(", "));
                 } else if entries[..index].contains(entry) {

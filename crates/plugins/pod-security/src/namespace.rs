@@ -18,7 +18,8 @@ const EXEMPT_NAMESPACES_WARN: Change = Change::since(Release::V1_29);
 const MOST_PODS_CHECKED: usize = 3000;
 
 pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn Cluster) -> Verdict {
-    let (features, labels) = (cluster.features(), request.view::<Namespace>().metadata().labels());
+    let features = cluster.features();
+    let labels = request.view::<Namespace>().metadata().labels();
     let (policy, errors) = configuration.defaults.labelled(labels, features);
     let (old, old_errors) =
         configuration.defaults.labelled(request.old_view::<Namespace>().metadata().labels(), features);

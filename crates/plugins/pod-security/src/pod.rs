@@ -23,7 +23,8 @@ const ERROR: &str = "pod-security.kubernetes.io/error";
 
 pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn Cluster) -> Verdict {
     let Some(pod) = subject(request) else { return Ok(()) };
-    let (is_pod, exemptions) = (request.resource() == Pod::RESOURCE, &configuration.exemptions);
+    let is_pod = request.resource() == Pod::RESOURCE;
+    let exemptions = &configuration.exemptions;
     if exemptions.namespaces.contains(&request.namespace) {
         return exempt(request, "namespace", "namespace", &request.namespace);
     }

@@ -57,7 +57,8 @@ impl Plugin for Dispatcher {
         let Some(candidates) = self.0.for_request(request, cluster) else { return Ok(()) };
         // Selectors see the object as it came, so a label that one policy adds does not bring in the next.
         let plans: Vec<Plan> = candidates.iter().map(|bound| plan(bound, request, cluster)).collect();
-        let (original, mut taken) = (request.object.clone(), Vec::new());
+        let original = request.object.clone();
+        let mut taken = Vec::new();
         let mut refusals = Refusals::new(request.journal, Some(MUTATING.name));
         for (bound, plan) in candidates.iter().zip(&plans) {
             if !request.is_turn_of(&bound.policy.name) {
@@ -98,7 +99,8 @@ fn visit<'a>(
     request: &mut Request,
     cluster: &dyn Cluster,
 ) -> Verdict {
-    let (policy, journal) = (&*bound.policy, request.journal);
+    let policy = &*bound.policy;
+    let journal = request.journal;
     let (applies, selections) = match plan {
         Selected::Yes(plan) => plan,
         Selected::Misconfigured(why) => return why.behind(fail(request, policy, None, &why.message, "Forbidden")),
@@ -107,7 +109,8 @@ fn visit<'a>(
             return Ok(());
         }
     };
-    let (mut refusals, mut has_run) = (Refusals::new(journal, None), false);
+    let mut refusals = Refusals::new(journal, None);
+    let mut has_run = false;
     for (binding, selection) in bound.bindings.iter().zip(selections) {
         match selection {
             Selected::No(why) => journal.skipped(Stage::Binding, &binding.name, why.clone()),

@@ -63,7 +63,8 @@ impl Plugin for Dispatcher {
 }
 
 fn visit(bound: &Bound<Validations>, subject: &Subject, request: &Request, cluster: &dyn Cluster) -> Verdict {
-    let (policy, journal) = (&*bound.policy, request.journal);
+    let policy = &*bound.policy;
+    let journal = request.journal;
     let misconfigured = |binding, error: SetupError| {
         let refuse = || Err(denial(request, policy, binding, &error.message, "Invalid"));
         error.behind(unless_ignored(policy.fails_open, &error.message, journal, refuse))
@@ -80,7 +81,9 @@ fn visit(bound: &Bound<Validations>, subject: &Subject, request: &Request, clust
         (applies.matched.group, applies.matched.version) != (request.resource.group, request.resource.version);
     let converted = is_converted.then(|| Subject::new(request, applies.matched, cluster));
     let subject = converted.as_ref().unwrap_or(subject);
-    let (mut refusals, mut annotations, mut is_evaluated) = (Refusals::new(journal, None), Annotations::new(), false);
+    let mut refusals = Refusals::new(journal, None);
+    let mut annotations = Annotations::new();
+    let mut is_evaluated = false;
     for binding in &bound.bindings {
         match binding.select(applies, request, cluster) {
             Selected::No(why) => journal.skipped(Stage::Binding, &binding.name, why),
@@ -154,7 +157,8 @@ impl<'p> Turn<'_, 'p> {
     }
 
     fn act(&self, index: usize, message: &str, reason: &str) -> Verdict {
-        let (policy, Binding { name: binding, actions, .. }) = (&self.policy.name, self.binding);
+        let policy = &self.policy.name;
+        let Binding { name: binding, actions, .. } = self.binding;
         let says = |action: &str| actions.iter().any(|own| own == action);
         if says("Warn") {
             self.request.warn(format!(

@@ -119,7 +119,8 @@ fn contradiction<T: std::fmt::Display>(request: &Request, what: &str, stated: T,
 
 /// Lets a client replace a pod with the manifest that it was made from, which lacks what this plugin added.
 fn keep_stored_values(request: &mut Request) {
-    let (new, old) = (request.view::<Pod>().spec(), request.old_view::<Pod>().spec());
+    let new = request.view::<Pod>().spec();
+    let old = request.old_view::<Pod>().spec();
     let priority = old.priority().filter(|_| new.priority().is_none());
     let policy = old.preemption_policy().filter(|_| new.preemption_policy().is_none()).map(String::from);
     if priority.is_none() && policy.is_none() {

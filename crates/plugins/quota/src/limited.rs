@@ -43,7 +43,8 @@ impl Limited {
 
     /// Refuses an object that consumes something limited for which the namespace has no quota.
     pub fn check(&self, request: &Request, usage: &Usage, quotas: &[ResourceQuota]) -> Verdict {
-        let (group, resource) = (request.resource.group, request.resource.name);
+        let group = request.resource.group;
+        let resource = request.resource.name;
         let entries = || self.limited_resources.iter().filter(|it| it.api_group == group && it.resource == resource);
         if entries().next().is_none() && quotas.is_empty() {
             return Ok(());

@@ -86,7 +86,8 @@ fn is_best_effort(pod: Pod) -> bool {
 }
 
 fn reaches_other_namespaces(spec: PodSpec) -> bool {
-    let (with, apart) = (spec.affinity().pod_affinity(), spec.affinity().pod_anti_affinity());
+    let with = spec.affinity().pod_affinity();
+    let apart = spec.affinity().pod_anti_affinity();
     let required = [
         with.required_during_scheduling_ignored_during_execution(),
         apart.required_during_scheduling_ignored_during_execution(),

@@ -44,7 +44,8 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
     if !brings_images(request) {
         return Ok(());
     }
-    let (spec, mut errors) = (request.view::<Pod>().spec(), Errors::default());
+    let spec = request.view::<Pod>().spec();
+    let mut errors = Errors::default();
     for (at, container) in pod::containers_with_paths(spec).filter(|(_, it)| it.image_pull_policy() != ALWAYS) {
         errors.not_supported(at.child("imagePullPolicy"), container.image_pull_policy(), &[ALWAYS]);
     }
@@ -67,7 +68,8 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
 }
 
 fn brings_images(request: &Request) -> bool {
-    let (new, old) = (request.view::<Pod>().spec(), request.old_view::<Pod>().spec());
+    let new = request.view::<Pod>().spec();
+    let old = request.old_view::<Pod>().spec();
     let is_new = |image| pod::containers(old).all(|container| container.image() != image);
     request.is::<Pod>()
         && (request.operation == Operation::Create || pod::containers(new).any(|container| is_new(container.image())))

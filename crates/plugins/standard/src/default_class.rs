@@ -88,7 +88,8 @@ impl Classes {
         let mut defaults = cluster.list(self.resource, "");
         defaults
             .retain(|class| self.annotations.iter().any(|key| metadata(class).annotations().get(key) == Some("true")));
-        let (kind, count) = (self.kind, defaults.len());
+        let kind = self.kind;
+        let count = defaults.len();
         if count > 1 && !cluster.features().has(NEWEST_DEFAULT_WINS) {
             return Err(request.forbidden(Status::internal(format_args!("{count} {}", self.too_many))));
         }

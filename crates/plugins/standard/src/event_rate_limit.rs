@@ -95,7 +95,8 @@ impl Plugin for EventRateLimit {
 
 impl Limit {
     fn key(&self, request: &Request) -> String {
-        let (source, about) = (request.view::<Event>().source(), request.view::<Event>().involved_object());
+        let source = request.view::<Event>().source();
+        let about = request.view::<Event>().involved_object();
         match self.r#type.as_str() {
             "Server" => String::new(),
             "Namespace" => request.namespace.clone(),
@@ -115,7 +116,8 @@ impl Limit {
 
     /// When there are too many buckets, the one unused for longest is forgotten, and so is full again.
     fn take(&mut self, key: &str, now: Time) -> bool {
-        let (burst, turn) = (f64::from(self.burst), self.by_turn.last_key_value().map_or(0, |(last, _)| last + 1));
+        let burst = f64::from(self.burst);
+        let turn = self.by_turn.last_key_value().map_or(0, |(last, _)| last + 1);
         let bucket = self.buckets.entry(key.to_owned()).or_insert(Bucket { tokens: burst, filled: now, turn });
         let tokens = burst.min(bucket.tokens + now.since(bucket.filled).as_secs_f64() * f64::from(self.qps));
         self.by_turn.remove(&bucket.turn);
@@ -135,7 +137,8 @@ impl Configuration {
     fn read(setup: &Setup) -> Result<Self, InitError> {
         let own: Self =
             setup.configured("Configuration", &["eventratelimit.admission.k8s.io/v1alpha1"])?.unwrap_or_default();
-        let (limits, mut errors) = (Path::new("limits"), Errors::default());
+        let limits = Path::new("limits");
+        let mut errors = Errors::default();
         if own.limits.is_empty() {
             errors.invalid(limits, BadValue::Typed("[]eventratelimit.Limit", Value::Null), "must not be empty");
         }

@@ -84,7 +84,9 @@ impl Plugin for ImagePolicy {
 impl ImagePolicy {
     /// The backend's answer; none if nothing stands in for it and the request is to go on.
     fn ask(&self, review: Object, request: &Request, cluster: &dyn Cluster) -> Result<Option<Object>, String> {
-        let (webhook, question, now) = (IMAGE_POLICY_WEBHOOK.name, review["spec"].to_string(), cluster.now());
+        let webhook = IMAGE_POLICY_WEBHOOK.name;
+        let question = review["spec"].to_string();
+        let now = cluster.now();
         if let Some((answer, expiry)) = self.cache.lock().get(&question).filter(|(_, expiry)| now <= *expiry) {
             request.because(format_args!("the backend's earlier answer is cached until {expiry}"));
             return Ok(Some(answer.clone()));
@@ -193,7 +195,8 @@ impl Settings {
         for (value, unit, least, most) in times {
             let millis = value.saturating_mul(unit);
             if value < -1 || millis > most {
-                let (most, got) = (go_duration(most), go_duration(millis));
+                let most = go_duration(most);
+                let got = go_duration(millis);
                 return Err(InitError::Construct(format!("valid value is between {least} and {most}, got {got}")));
             }
         }
@@ -207,8 +210,11 @@ impl Settings {
 }
 
 fn go_duration(millis: i64) -> String {
-    let (sign, all) = (if millis < 0 { "-" } else { "" }, millis.unsigned_abs());
-    let (hours, minutes, seconds) = (all / 3_600_000, all / 60_000 % 60, (all % 60_000) as f64 / 1000.0);
+    let sign = if millis < 0 { "-" } else { "" };
+    let all = millis.unsigned_abs();
+    let hours = all / 3_600_000;
+    let minutes = all / 60_000 % 60;
+    let seconds = (all % 60_000) as f64 / 1000.0;
     match all {
         0..1000 => format!("{millis}ms"),
         1000..60_000 => format!("{sign}{seconds}s"),

@@ -27,7 +27,10 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
     }
     if request.operation == Operation::Update {
         let own = request.resource;
-        let (group, resource, subresource, name) = (own.group, own.name, own.subresource, request.name.as_str());
+        let group = own.group;
+        let resource = own.name;
+        let subresource = own.subresource;
+        let name = request.name.as_str();
         let access = Access {
             verb: "delete",
             group,
@@ -49,7 +52,8 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
 }
 
 fn check_blocking(owner: OwnerReference, request: &Request, cluster: &dyn Cluster) -> Verdict {
-    let (version, kind) = (owner.api_version(), owner.kind());
+    let version = owner.api_version();
+    let kind = owner.kind();
     let Some(resource) = cluster.resource(version, kind) else {
         return Err(request.forbidden(format_args!(
             "cannot set blockOwnerDeletion in this case because cannot find RESTMapping for APIVersion {version} Kind {kind}: no matches for kind {} in version {}",

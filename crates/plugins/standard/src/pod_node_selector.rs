@@ -77,7 +77,8 @@ impl PodNodeSelector {
             None if text.is_empty() => {}
             None => request.because(format_args!("`{DEFAULT}` is `{text}`")),
         }
-        let (imposed, pod) = (parse(text, cluster.features())?, request.view::<Pod>());
+        let imposed = parse(text, cluster.features())?;
+        let pod = request.view::<Pod>();
         if pod.spec().node_selector().iter().any(|(key, own)| imposed.get(key).is_some_and(|value| value != own)) {
             let why = "pod node label selector conflicts with its namespace node label selector";
             return Err(Status::forbidden(Pod::RESOURCE, pod.metadata().name(), why));
@@ -86,7 +87,8 @@ impl PodNodeSelector {
     }
 
     fn check_whitelist(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
-        let (text, pod) = (self.configured(&request.namespace), request.view::<Pod>());
+        let text = self.configured(&request.namespace);
+        let pod = request.view::<Pod>();
         let whitelist = parse(text, cluster.features())?;
         let mut own = pod.spec().node_selector().iter();
         let Some((key, value)) =
@@ -111,7 +113,9 @@ fn parse(text: &str, features: &Features) -> Result<Labels, Status> {
         let [key, value] = parts[..] else {
             return Err(Status::bare(format!("invalid selector: {}", go::list(parts))));
         };
-        let (key, value, mut errors) = (key.trim(), value.trim(), Errors::default());
+        let key = key.trim();
+        let value = value.trim();
+        let mut errors = Errors::default();
         match (names::qualified_name(key), names::label_value(value)) {
             (faults, _) if !faults.is_empty() => errors.invalid("<nil>", key, faults.join("; ")),
             (_, faults) if !faults.is_empty() => errors.invalid(format_args!("[{key}]"), value, faults.join("; ")),

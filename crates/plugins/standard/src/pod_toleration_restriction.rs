@@ -82,8 +82,8 @@ impl Plugin for Restriction {
             return Ok(());
         }
         let annotated = annotated(WHITELIST, request, cluster)?;
-        let (whitelist, scope) =
-            (List::<Toleration>::of(annotated.as_ref().unwrap_or(&self.whitelist)), scope(annotated.as_ref()));
+        let whitelist = List::<Toleration>::of(annotated.as_ref().unwrap_or(&self.whitelist));
+        let scope = scope(annotated.as_ref());
         let is_listed =
             |toleration| whitelist.is_empty() || whitelist.iter().any(|it| tolerations::covers(it, toleration));
         let Some((index, unlisted)) = own.iter().enumerate().find(|(_, toleration)| !is_listed(*toleration)) else {
@@ -101,7 +101,8 @@ impl Restriction {
     fn read(setup: &Setup) -> Result<Self, InitError> {
         let versions = ["podtolerationrestriction.admission.k8s.io/v1alpha1"];
         let mut own: Self = setup.configured("Configuration", &versions)?.unwrap_or_default();
-        let (root, mut errors) = (Path::new("podtolerationrestriction"), Errors::default());
+        let root = Path::new("podtolerationrestriction");
+        let mut errors = Errors::default();
         for (name, list) in [("default", &mut own.default), ("whitelist", &mut own.whitelist)] {
             decode_list(list, setup.features).map_err(InitError::Construct)?;
             tolerations::validate(root.child(name), List::of(list), setup.features, &mut errors);

@@ -73,7 +73,8 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
 }
 
 fn account_of(request: &Request, cluster: &dyn Cluster) -> Result<Object, Status> {
-    let (pod, namespace) = (request.view::<Pod>(), &request.namespace);
+    let pod = request.view::<Pod>();
+    let namespace = &request.namespace;
     let name = pod.spec().service_account_name();
     if name.is_empty() {
         let pod = pod.metadata().name();

@@ -55,7 +55,8 @@ impl Webhook {
             }
             Reply::Answered { body, after, .. } if body.len() > Reply::LIMIT => (after, transport(&Reply::too_large())),
             Reply::Answered { code, content_type, body, after } => {
-                let (version, release) = (Kind::split(self.review_version).1, cluster.features().release());
+                let version = Kind::split(self.review_version).1;
+                let release = cluster.features().release();
                 let decoded = decoding::failure(code, &content_type, &body)
                     .map_or_else(|| decoding::review(&body, version, release, request.journal), Err);
                 let answer = decoded.map(Answer).map_err(|why| format!("failed to call webhook: {why}"));
@@ -157,7 +158,8 @@ impl Answer {
 
     /// Only an answer to a v1 review is held to more than having a response.
     fn check(&self, review: &Value, phase: Phase) -> Result<(), String> {
-        let (own, asked) = (AdmissionReview::of(&self.0), AdmissionReview::of(review));
+        let own = AdmissionReview::of(&self.0);
+        let asked = AdmissionReview::of(review);
         let response = own.response().present().ok_or("webhook response was absent")?;
         if asked.api_version() != "admission.k8s.io/v1" {
             return Ok(());

@@ -65,7 +65,8 @@ fn object(body: &[u8], journal: &Journal) -> Result<Value, String> {
 fn check_kind(review: &Value, wanted: &str) -> Result<(), String> {
     let or =
         |key, usual: String| Some(read::<&str>(review, key)).filter(|it| !it.is_empty()).map_or(usual, String::from);
-    let (api_version, kind) = (or("apiVersion", format!("{GROUP}/{wanted}")), or("kind", "AdmissionReview".to_owned()));
+    let api_version = or("apiVersion", format!("{GROUP}/{wanted}"));
+    let kind = or("kind", "AdmissionReview".to_owned());
     let found = match (Kind::split(&api_version), kind.as_str()) {
         _ if api_version.matches('/').count() > 1 => {
             return Err(format!("unexpected GroupVersion string: {api_version}"));

@@ -191,7 +191,8 @@ impl Turn<'_> {
         request.empties = findings.empties;
         self.annotate(request, "patch", [("patch", operations), ("patchType", "JSONPatch".into())]);
         // The patch's trip through JSON cuts the time in managedFields to seconds, which the server takes for a change.
-        let (differs, cuts_time) = (patched != *before, std::mem::take(&mut request.owns_fields));
+        let differs = patched != *before;
+        let cuts_time = std::mem::take(&mut request.owns_fields);
         conversion::default_only(&mut patched, &mut request.empties, self.matched, cluster);
         if cuts_time && !differs {
             request.because("the first patch counts as a change even though it changes nothing");
@@ -222,7 +223,8 @@ impl Turn<'_> {
                 patched[key] = usual.into();
             }
         }
-        let (version, kind) = (read::<&str>(patched, "apiVersion"), read::<&str>(patched, "kind"));
+        let version = read::<&str>(patched, "apiVersion");
+        let kind = read::<&str>(patched, "kind");
         if (version, kind) == (&own.0, own.1) {
             return Ok(());
         } else if cluster.resource(version, kind).is_some() {

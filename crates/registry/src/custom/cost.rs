@@ -107,7 +107,8 @@ pub(super) fn extent(schema: &Value, is_resource: bool, features: &Features) -> 
 
 /// A `maxLength` on the name counts only if the schema declares all four of these.
 fn declares_identity(schema: &Value) -> bool {
-    let (own, metadata) = (&schema["properties"], &schema["properties"]["metadata"]["properties"]);
+    let own = &schema["properties"];
+    let metadata = &schema["properties"]["metadata"]["properties"];
     [&own["apiVersion"], &own["kind"], &metadata["name"], &metadata["generateName"]].iter().all(|it| it.is_object())
 }
 

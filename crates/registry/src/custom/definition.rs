@@ -45,7 +45,8 @@ impl Strategy for Definitions {
 
     fn default(&self, object: &mut Value, _: &mut Empties, _: &Resource, _: &Features) {
         let read = CustomResourceDefinition::of(object).spec();
-        let (kind, storage) = (read.names().kind().to_owned(), storage_version(read));
+        let kind = read.names().kind().to_owned();
+        let storage = storage_version(read);
         let mut definition = CustomResourceDefinitionMut::of(object);
         if !kind.is_empty() {
             definition.spec().names().singular().or(kind.to_lowercase());
@@ -82,8 +83,10 @@ impl Strategy for Definitions {
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, context: &Context, errors: &mut Errors) {
-        let (definition, check) = (CustomResourceDefinition::of(object), &mut Check::new(context, errors));
-        let (spec, name) = (definition.spec(), definition.metadata().name());
+        let definition = CustomResourceDefinition::of(object);
+        let check = &mut Check::new(context, errors);
+        let spec = definition.spec();
+        let name = definition.metadata().name();
         if let Some(old) = old {
             metadata::validate_update(
                 definition.metadata(),
@@ -181,8 +184,9 @@ fn storage_version(spec: CustomResourceDefinitionSpec) -> Option<String> {
 }
 
 fn stored_versions(definition: CustomResourceDefinition, check: &mut Check) {
-    let (at, stored, versions) =
-        (Path::new("status.storedVersions"), definition.status().stored_versions(), definition.spec().versions());
+    let at = Path::new("status.storedVersions");
+    let stored = definition.status().stored_versions();
+    let versions = definition.spec().versions();
     if stored.is_empty() {
         return check.invalid(
             at,
@@ -204,10 +208,8 @@ fn stored_versions(definition: CustomResourceDefinition, check: &mut Check) {
 
 fn approval(definition: CustomResourceDefinition, check: &mut Check) {
     const SEE: &str = "see https://github.com/kubernetes/enhancements/pull/1111";
-    let (at, rule) = (
-        METADATA.entry("annotations", APPROVAL),
-        format!("protected groups must have approval annotation {}", go::quote(APPROVAL)),
-    );
+    let at = METADATA.entry("annotations", APPROVAL);
+    let rule = format!("protected groups must have approval annotation {}", go::quote(APPROVAL));
     match definition.metadata().annotations().get(APPROVAL).unwrap_or_default() {
         _ if !status::is_protected(definition.spec().group()) => {}
         "" => check.required(at, format!("{rule}, {SEE}")),

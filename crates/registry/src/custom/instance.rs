@@ -160,7 +160,8 @@ impl Strategy for Instance {
                 context.resource.qualified
             ));
         }
-        let (schema, excusing) = (self.schema(), old.filter(|_| context.features.on(Gate::CRDValidationRatcheting)));
+        let schema = self.schema();
+        let excusing = old.filter(|_| context.features.on(Gate::CRDValidationRatcheting));
         match old {
             Some(old) => meta::validate_update(metadata(object), metadata(old), context, errors),
             None => meta::validate(metadata(object), names::dns_subdomain, context, errors),
@@ -208,7 +209,8 @@ impl Strategy for Instance {
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-        let (features, mut warnings) = (context.features, Vec::new());
+        let features = context.features;
+        let mut warnings = Vec::new();
         let is_new = |name: &&str| old.is_none_or(|old| !metadata(old).finalizers().contains(name));
         let is_standard =
             |name: &str| name.contains('/') || ["kubernetes", "orphan", "foregroundDeletion"].contains(&name);

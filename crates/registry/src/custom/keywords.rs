@@ -86,8 +86,9 @@ pub(super) fn after(schema: &Value, at: Path, check: &mut Check) {
 }
 
 fn list(schema: &Value, at: Path, check: &mut Check) {
-    let (list_type, keys, item) =
-        (read::<&str>(schema, LIST_TYPE), read::<List<&str>>(schema, MAP_KEYS), &schema["items"]);
+    let list_type = read::<&str>(schema, LIST_TYPE);
+    let keys = read::<List<&str>>(schema, MAP_KEYS);
+    let item = &schema["items"];
     let item_at = at.child("items");
     if list_type == "set" && item["type"] == "object" && item[MAP_TYPE] != "atomic" {
         check.invalid(
@@ -131,7 +132,8 @@ fn list(schema: &Value, at: Path, check: &mut Check) {
 }
 
 fn map_key(key: &str, list: &Value, at: Path, check: &mut Check) {
-    let (item, key_at) = (&list["items"], at.entry("items.properties", key));
+    let item = &list["items"];
+    let key_at = at.entry("items.properties", key);
     let Some(own) = item["properties"].get(key) else {
         return check.invalid(
             at.child(MAP_KEYS),
@@ -158,7 +160,8 @@ fn map_key(key: &str, list: &Value, at: Path, check: &mut Check) {
 }
 
 fn wording(rule: ValidationRule, schema: &Value, at: Path, check: &mut Check) {
-    let (source, message) = (rule.rule().trim(), rule.message());
+    let source = rule.rule().trim();
+    let message = rule.message();
     let subject = check.since(TERSE_MESSAGES, "", "message ");
     if source.is_empty() {
         check.required(at.child("rule"), "rule is not specified");

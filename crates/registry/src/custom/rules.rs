@@ -167,7 +167,8 @@ impl Run {
             old => old.unwrap_or(Val::Null),
         };
         let variables = [("self", Val::shaped(place.value, shape)), ("oldSelf", old)];
-        let (evaluation, message) = (program.run(&variables), written.message().trim());
+        let evaluation = program.run(&variables);
+        let message = written.message().trim();
         let name = if message.is_empty() { written.rule().trim() } else { message };
         self.budget =
             budget.checked_sub(evaluation.cost).filter(|_| !matches!(evaluation.outcome, Err(Error::CostLimit)));

@@ -41,14 +41,17 @@ struct Compiled {
 }
 
 pub(super) fn validate(schema: &Value, at: Path, has_status: bool, check: &mut Check) {
-    let (root, start) = (Place::root(schema, at), check.0.len());
+    let root = Place::root(schema, at);
+    let start = check.0.len();
     if has_status {
         keywords::beside_status(schema, at, check);
     }
     if schema["nullable"] == true {
         check.forbidden(at.child("nullable"), "nullable cannot be true at the root");
     }
-    let (mut is_supported, mut names_its_dialect, before) = (true, false, check.0.len());
+    let mut is_supported = true;
+    let mut names_its_dialect = false;
+    let before = check.0.len();
     root.walk(&mut |Place { schema, .. }| {
         is_supported &= keywords::UNSUPPORTED.iter().all(|keyword| schema.get(keyword).is_none());
         names_its_dialect |= schema.get("$schema").is_some();
@@ -95,7 +98,8 @@ impl<'a> Place<'a> {
     }
 
     fn each_below(self, look: &mut dyn FnMut(Place)) {
-        let (Place { schema, at, .. }, below) = (self, Place { is_root: false, ..self });
+        let Place { schema, at, .. } = self;
+        let below = Place { is_root: false, ..self };
         for (key, schema) in entries(&schema["properties"]) {
             let identity = self.identity.or((self.is_root && IDENTITY.contains(&&**key)).then_some(key));
             look(Place { schema, at: at.entry("properties", key), identity, ..below });
@@ -113,7 +117,8 @@ impl<'a> Place<'a> {
 
 /// A rule is compiled only if nothing is wrong at its place or below.
 fn visit(place: Place, compiled: &mut Option<Compiled>, check: &mut Check) {
-    let (Place { schema, at, .. }, before) = (place, check.0.len());
+    let Place { schema, at, .. } = place;
+    let before = check.0.len();
     if let Some(field) = place.identity.filter(|_| schema.get("default").is_some()) {
         check.forbidden(at.child("default"), format!("must not be set in top-level {field}"));
     }
@@ -145,7 +150,8 @@ fn default(Place { schema, at, is_root, .. }: Place, check: &mut Check) {
 }
 
 fn compile(place: Place, Compiled { errors, costs }: &mut Compiled, check: &Check) {
-    let (Place { schema, at, .. }, features) = (place, check.context.features);
+    let Place { schema, at, .. } = place;
+    let features = check.context.features;
     let is_resource = place.is_root || schema[EMBEDDED] == true;
     let Some(of) = rules::shape(schema, is_resource).map(|shape| shape.to_type("selfType")) else {
         let why = "internal error: failed to construct type information for x-kubernetes-validations rules: unable to convert structural schema to CEL declarations";
@@ -154,7 +160,8 @@ fn compile(place: Place, Compiled { errors, costs }: &mut Compiled, check: &Chec
     let extent = cost::extent(schema, is_resource, features);
     let occurrences = place.occurrences.unwrap_or_else(|| cost::most_occurrences(schema));
     for (index, written) in List::<ValidationRule>::of(&schema[VALIDATIONS]).iter().enumerate() {
-        let (at, rule) = (at.item(VALIDATIONS, index), Rule::new(written, &of, Some(&extent), features));
+        let at = at.item(VALIDATIONS, index);
+        let rule = Rule::new(written, &of, Some(&extent), features);
         let shown = || BadValue::Typed("apiextensions.ValidationRule", written.json().clone());
         match &rule.program {
             Ok(program) => costs.add(at, "rule", program.most_cost().saturating_mul(occurrences), errors),

@@ -18,7 +18,8 @@ pub fn is_established(definition: &Value) -> bool {
 
 /// The definition with its names accepted, unless one of the `others` has taken one.
 pub fn established(definition: &Value, others: &[Object], now: Time) -> Value {
-    let (own, mut result) = (CustomResourceDefinition::of(definition), definition.clone());
+    let own = CustomResourceDefinition::of(definition);
+    let mut result = definition.clone();
     let others = others.iter().map(|other| CustomResourceDefinition::of(other));
     let rivals =
         others.filter(|it| it.spec().group() == own.spec().group() && it.metadata().name() != own.metadata().name());

@@ -53,7 +53,8 @@ pub(super) fn validate(schema: &Value, at: Path, features: &Features) -> Errors 
 }
 
 fn visit(schema: &Value, at: Path, level: &str, features: &Features, errors: &mut Errors) {
-    let (of_type, is_on) = (read::<&str>(schema, "type"), |keyword: &str| schema[keyword] == true);
+    let of_type = read::<&str>(schema, "type");
+    let is_on = |keyword: &str| schema[keyword] == true;
     if of_type == "array" && schema.get("items").is_none() {
         errors.required(at.child("items"), "must be specified");
     }

@@ -149,7 +149,8 @@ impl<'a> Validator<'a> {
     }
 
     fn text(&mut self, text: &str, schema: &Value, at: Path) {
-        let (length, pattern) = (text.chars().count() as u64, schema["pattern"].as_str());
+        let length = text.chars().count() as u64;
+        let pattern = schema["pattern"].as_str();
         if let Some(most) = schema["maxLength"].as_u64().filter(|most| length > *most) {
             self.errors.add(self.field(at), Problem::TooLong(most as usize), "");
         } else if let Some(least) = schema["minLength"].as_u64().filter(|least| length < *least) {

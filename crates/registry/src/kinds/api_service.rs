@@ -31,7 +31,8 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 }
 
 fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
-    let (name, spec) = (metadata(object).name(), APIService::of(object).spec());
+    let name = metadata(object).name();
+    let spec = APIService::of(object).spec();
     let wanted = format!("{}.{}", spec.version(), spec.group());
     if !name.is_empty() && name != wanted && formats::path_segment(name).is_empty() {
         check.invalid(METADATA.child("name"), name, format!(r#"must be `spec.version+"."+spec.group`: {wanted:?}"#));
@@ -61,7 +62,8 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
 }
 
 fn backend(spec: APIServiceSpec, check: &mut Check) {
-    let (bundle, insecure_at) = (formats::bytes(spec.ca_bundle()).len(), SPEC.child("insecureSkipTLSVerify"));
+    let bundle = formats::bytes(spec.ca_bundle()).len();
+    let insecure_at = SPEC.child("insecureSkipTLSVerify");
     let Some(service) = spec.service().present() else {
         if bundle > 0 {
             check.invalid(

@@ -103,7 +103,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let mut object = object.clone();
     versions::convert(&mut object, "v2", check.context.features.release());
     let spec = HorizontalPodAutoscaler::of(&object).spec();
-    let (least, most) = (spec.min_replicas().unwrap_or(1), spec.max_replicas());
+    let least = spec.min_replicas().unwrap_or(1);
+    let most = spec.max_replicas();
     let was_zero = old.is_some_and(|old| old["spec"]["minReplicas"] == 0);
     let floor = i64::from(!check.on(Gate::HPAScaleToZero) && !was_zero);
     if least < floor {
@@ -115,7 +116,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if most < least {
         check.invalid(SPEC.child("maxReplicas"), most, "must be greater than or equal to `minReplicas`");
     }
-    let (target, at) = (spec.scale_target_ref(), SPEC.child("scaleTargetRef"));
+    let target = spec.scale_target_ref();
+    let at = SPEC.child("scaleTargetRef");
     reference(target, at, check);
     if check.has(TARGET_VERSION_CHECKED) && old.is_none_or(|old| old["spec"]["scaleTargetRef"] != *target.json()) {
         target_version(target, at.child("apiVersion"), check);
@@ -183,8 +185,9 @@ fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
 
 fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
     let target: MetricTarget = read(source, "target");
-    let (value, average, utilization) =
-        (target.value().is_some(), target.average_value().is_some(), target.average_utilization().is_some());
+    let value = target.value().is_some();
+    let average = target.average_value().is_some();
+    let utilization = target.average_utilization().is_some();
     if field == "object" {
         let described = read(source, "describedObject");
         reference(described, at.child("describedObject"), check);

@@ -42,7 +42,8 @@ pub(crate) fn default_spec(mut spec: PersistentVolumeClaimSpecMut) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     let mut claim = PersistentVolumeClaimMut::of(object);
-    let (mut spec, old) = (claim.spec(), old.map(|old| &old["spec"]));
+    let old = old.map(|old| &old["spec"]);
+    let mut spec = claim.spec();
     if !context.features.on(Gate::VolumeAttributesClass) {
         drop_unless_used(spec.json(), old, "volumeAttributesClassName");
     }
@@ -51,7 +52,8 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         drop_unless_used(spec.json(), old, "dataSourceRef");
     }
     // `dataSource` has always ignored what it does not know, and `dataSourceRef` mirrors it.
-    let (source, reference) = (spec.view().data_source(), spec.view().data_source_ref());
+    let source = spec.view().data_source();
+    let reference = spec.view().data_source_ref();
     let known = matches!(
         (source.api_group().unwrap_or_default(), source.kind()),
         ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
@@ -112,7 +114,8 @@ pub(crate) fn validate_spec(spec: PersistentVolumeClaimSpec, at: Path, check: &m
         names::dns_subdomain,
     );
     check.one_of(at.child("volumeMode"), spec.volume_mode(), &["Block", "Filesystem"]);
-    let (source, reference) = (spec.data_source().json(), spec.data_source_ref().json());
+    let source = spec.data_source().json();
+    let reference = spec.data_source_ref().json();
     data_source(source, at.child("dataSource"), check);
     data_source(reference, at.child("dataSourceRef"), check);
     if spec.data_source_ref().namespace().is_some_and(|namespace| !namespace.is_empty()) {
@@ -157,7 +160,8 @@ fn data_source(source: &Value, at: Path, check: &mut Check) {
 }
 
 fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, check: &mut Check) {
-    let (spec, old_spec) = (claim.spec(), old.spec());
+    let spec = claim.spec();
+    let old_spec = old.spec();
     let [annotation, old_annotation] = [claim, old].map(|it| it.metadata().annotations().get(CLASS_ANNOTATION));
     let mut allowed = old_spec.json().clone();
     if old_spec.volume_name().is_empty() {

@@ -37,7 +37,8 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 }
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
-    let (cron_job, old_spec) = (CronJob::of(object), old.map(|old| CronJob::of(old).spec()));
+    let cron_job = CronJob::of(object);
+    let old_spec = old.map(|old| CronJob::of(old).spec());
     let spec = cron_job.spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     schedule(spec, old_spec, check);
@@ -62,7 +63,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 fn schedule(spec: CronJobSpec, old: Option<CronJobSpec>, check: &mut Check) {
-    let (at, schedule) = (SPEC.child("schedule"), spec.schedule());
+    let at = SPEC.child("schedule");
+    let schedule = spec.schedule();
     if !check.given(at, schedule) {
         return;
     }

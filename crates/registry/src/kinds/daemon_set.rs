@@ -74,7 +74,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if check.has(VALIDATES_ONCE) {
         fixed(check);
     }
-    let (selector, at) = (spec.selector(), SPEC.child("selector"));
+    let at = SPEC.child("selector");
+    let selector = spec.selector();
     check.selector(at, selector);
     if let Ok(selector) = Selector::compile(selector) {
         workload::selects(&selector, spec.template(), TEMPLATE, check);
@@ -94,7 +95,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 fn strategy(strategy: DaemonSetUpdateStrategy, check: &mut Check) {
-    let (at, rolling) = (SPEC.child("updateStrategy.rollingUpdate"), strategy.rolling_update().json());
+    let at = SPEC.child("updateStrategy.rollingUpdate");
+    let rolling = strategy.rolling_update().json();
     match strategy.type_() {
         "OnDelete" => return,
         "RollingUpdate" => {}

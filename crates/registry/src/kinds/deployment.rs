@@ -68,12 +68,14 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 fn strategy(strategy: DeploymentStrategy, check: &mut Check) {
-    let (at, rolling) = (SPEC.child("strategy.rollingUpdate"), strategy.rolling_update().json());
+    let at = SPEC.child("strategy.rollingUpdate");
+    let rolling = strategy.rolling_update().json();
     match strategy.type_() {
         "Recreate" if rolling.is_null() => {}
         "Recreate" => check.forbidden(at, "may not be specified when strategy `type` is 'Recreate'"),
         "RollingUpdate" => {
-            let (unavailable, surge) = (&rolling["maxUnavailable"], &rolling["maxSurge"]);
+            let unavailable = &rolling["maxUnavailable"];
+            let surge = &rolling["maxSurge"];
             check.count_or_percent(at.child("maxUnavailable"), unavailable);
             check.count_or_percent(at.child("maxSurge"), surge);
             if number(unavailable) == 0 && number(surge) == 0 {

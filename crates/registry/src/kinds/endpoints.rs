@@ -103,7 +103,8 @@ fn prepare_slice(object: &mut Value, old: Option<&Value>, context: &Context) -> 
 }
 
 fn validate_slice(object: &Value, old: Option<&Value>, check: &mut Check) {
-    let (slice, at) = (EndpointSlice::of(object), Path::new("endpoints"));
+    let slice = EndpointSlice::of(object);
+    let at = Path::new("endpoints");
     check.metadata(object, names::dns_subdomain);
     check.required_one_of(Path::new("addressType"), slice.address_type(), &["FQDN", "IPv4", "IPv6"]);
     let endpoints = |check: &mut Check| {
@@ -120,7 +121,8 @@ fn validate_slice(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
     let mut seen = Seen::new();
     for (index, port) in slice.ports().iter().enumerate() {
-        let (at, name) = (const { &Path::new("ports") }.index(index), port.name().unwrap_or_default());
+        let at = const { &Path::new("ports") }.index(index);
+        let name = port.name().unwrap_or_default();
         check.optional_format(at.child("name"), name, names::dns_label);
         if seen.repeats(name) {
             check.duplicate(at.child("name"), name);
@@ -142,7 +144,8 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
     }
     check.at_most_items(at.child("addresses"), endpoint.addresses().len(), 100);
     for (index, text) in endpoint.addresses().iter().enumerate() {
-        let (list_at, at) = (at.child("addresses"), at.item("addresses", index));
+        let list_at = at.child("addresses");
+        let at = at.item("addresses", index);
         match sort {
             "IPv4" | "IPv6" if !check.has(ip::WARNS_OF_FORM) => {
                 if ip::parse(text).map(ip::family) != Some(sort) {
@@ -168,8 +171,9 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
     endpoint.node_name().into_iter().for_each(|name| check.format(at.child("nodeName"), name, names::dns_subdomain));
     endpoint.hostname().into_iter().for_each(|name| check.format(at.child("hostname"), name, names::dns_label));
     for (list, format) in [("forZones", names::label_value as Format), ("forNodes", names::dns_subdomain)] {
-        let (at, hints, mut seen) =
-            (at.child("hints"), read::<List<&Value>>(endpoint.hints().json(), list), Seen::new());
+        let at = at.child("hints");
+        let hints = read::<List<&Value>>(endpoint.hints().json(), list);
+        let mut seen = Seen::new();
         if !check.at_most_items(at.child(list), hints.len(), 8) {
             return;
         }
@@ -198,7 +202,8 @@ fn domain_name(text: &str, at: Path, check: &mut Check) {
 }
 
 fn slice_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-    let (slice, mut warnings) = (EndpointSlice::of(object), Vec::new());
+    let slice = EndpointSlice::of(object);
+    let mut warnings = Vec::new();
     if slice.address_type() == "FQDN" && old.is_none() && context.features.has(crate::node_labels::STORAGE_WARNS) {
         warnings.push("spec.addressType: FQDN endpoints are deprecated".to_owned());
     }

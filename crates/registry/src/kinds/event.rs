@@ -64,7 +64,8 @@ fn validate(event: &Value, old: Option<&Value>, check: &mut Check) {
         ["regarding", "reportingController", "note"]
     };
     let [subject, reporter, message] = names.map(|field| &event[field]);
-    let (own, theirs) = (metadata(event).namespace(), read::<&str>(subject, "namespace"));
+    let own = metadata(event).namespace();
+    let theirs = read::<&str>(subject, "namespace");
     let is_timed = !event["eventTime"].is_null();
     let misplaced = match theirs {
         "" => own != "default" && !(is_timed && own == "kube-system"),

@@ -108,7 +108,8 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 
 /// The labels that tie pods to their Job. The selector uses the last.
 fn generated_labels(job: Job, features: &Features) -> Vec<(&'static str, String)> {
-    let (name, uid) = (job.metadata().name(), job.metadata().uid());
+    let name = job.metadata().name();
+    let uid = job.metadata().uid();
     let all = [
         ("job-name", name),
         ("controller-uid", uid),
@@ -146,14 +147,16 @@ fn generate_selector(mut job: JobMut, context: &Context) {
 }
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
-    let (job, spec) = (Job::of(object), Job::of(object).spec());
+    let job = Job::of(object);
+    let spec = Job::of(object).spec();
     check.metadata(object, names::dns_subdomain);
     if spec.manual_selector() != Some(true) && spec.selector().present().is_some() {
         generated_selector(job, old.map(Job::of), check);
     }
     with_selector(spec, check);
     if let Some(last) = spec.completions().filter(|count| *count > 0 && spec.completion_mode() == Some("Indexed")) {
-        let (name, hostname) = (job.metadata().name(), format!("{}-{}", job.metadata().name(), last - 1));
+        let name = job.metadata().name();
+        let hostname = format!("{}-{}", job.metadata().name(), last - 1);
         if !names::dns_label(&hostname).is_empty() {
             check.invalid(
                 METADATA.child("name"),
@@ -170,7 +173,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 fn generated_selector(job: Job, old: Option<Job>, check: &mut Check) {
-    let (labels, at) = (job.spec().template().metadata().labels(), TEMPLATE.child("metadata.labels"));
+    let labels = job.spec().template().metadata().labels();
+    let at = TEMPLATE.child("metadata.labels");
     let generated = generated_labels(job, check.context.features);
     for (key, wanted) in [1, 0, 3, 2].iter().filter_map(|index| generated.get(*index)) {
         match labels.get(key) {

@@ -53,7 +53,8 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     check.metadata(object, names::dns_subdomain);
     let mut types = Seen::new();
     for (index, item) in LimitRange::of(object).spec().limits().iter().enumerate() {
-        let (at, type_) = (SPEC.item("limits", index), item.type_());
+        let at = SPEC.item("limits", index);
+        let type_ = item.type_();
         let complaints = names::qualified_name(type_);
         if complaints.is_empty()
             && !type_.contains('/')
@@ -116,7 +117,8 @@ fn validate_order(name: &str, [max, min, default, request, ratio]: [Option<Quant
         }
     }
     if let Some(ratio) = ratio {
-        let (at, shown) = (at.entry("maxLimitRequestRatio", name), check.go_quantity(ratio));
+        let at = at.entry("maxLimitRequestRatio", name);
+        let shown = check.go_quantity(ratio);
         if ratio.millis() < 1000 {
             check.invalid(at, shown.clone(), format!("ratio {ratio} is less than 1"));
         }

@@ -78,7 +78,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 
 fn port(port: NetworkPolicyPort, at: Path, check: &mut Check) {
     check.one_of(at.child("protocol"), port.protocol(), &["TCP", "UDP", "SCTP"]);
-    let (end, end_at) = (port.end_port(), at.child("endPort"));
+    let end = port.end_port();
+    let end_at = at.child("endPort");
     match port.port() {
         Some(IntOrString::Int(first)) => {
             check.port(at.child("port"), first);
@@ -136,7 +137,8 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
         for (index, rule) in read::<List<&Value>>(&object["spec"], direction).iter().enumerate() {
             let at = SPEC.item(direction, index);
             for (index, peer) in read::<List<NetworkPolicyPeer>>(rule, peers).iter().enumerate() {
-                let (at, block) = (at.item(peers, index), peer.ip_block());
+                let at = at.item(peers, index);
+                let block = peer.ip_block();
                 warnings.extend(ip::cidr_warning(at.child("ipBlock.cidr"), block.cidr(), context.features));
                 for (index, part) in block.except().iter().enumerate() {
                     warnings.extend(ip::cidr_warning(at.item("ipBlock.except", index), part, context.features));

@@ -50,7 +50,8 @@ fn default(object: &mut Value, _: &Features) {
     resources::round(status.allocatable());
     // The singular field wins where the two disagree, for the sake of older kubelets.
     let mut spec = node.spec();
-    let (only, first) = (spec.view().pod_cidr().to_owned(), spec.view().pod_cidrs().get(0).map(String::from));
+    let only = spec.view().pod_cidr().to_owned();
+    let first = spec.view().pod_cidrs().get(0).map(String::from);
     if only.is_empty() {
         spec.pod_cidr().set(first);
     } else if first.as_ref() != Some(&only) {
@@ -77,7 +78,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if let Some(capacity @ ..=0) = node.status().node_info().swap().capacity() {
         check.invalid(METADATA.child("nodeSwapStatus.capacity"), capacity, NOT_POSITIVE);
     }
-    let (ranges, mut families) = (node.spec().pod_cidrs(), Seen::new());
+    let ranges = node.spec().pod_cidrs();
+    let mut families = Seen::new();
     let mut crowded = false;
     for (index, range) in ranges.iter().enumerate() {
         let network = check.cidr(SPEC.item("podCIDRs", index), range, "must be valid CIDR");

@@ -23,7 +23,8 @@ pub(super) static TOKEN_REQUEST: Rules = Rules {
 };
 
 fn validate_binding(object: &Value, _: Option<&Value>, check: &mut Check) {
-    let (target, at) = (Binding::of(object).target(), Path::new("target"));
+    let at = Path::new("target");
+    let target = Binding::of(object).target();
     if !matches!(target.kind(), "" | "Node") {
         check.not_supported(at.child("kind"), target.kind(), &["Node", "<empty>"]);
     }

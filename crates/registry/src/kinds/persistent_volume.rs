@@ -105,7 +105,8 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
     if !context.features.on(Gate::PersistentVolumeLastPhaseTransitionTime) {
         return;
     }
-    let (mut volume, old) = (PersistentVolumeMut::of(object), PersistentVolume::of(old).status());
+    let mut volume = PersistentVolumeMut::of(object);
+    let old = PersistentVolume::of(old).status();
     let mut status = volume.status();
     let time = status.view().last_phase_transition_time();
     if status.view().phase() == old.phase() {
@@ -166,7 +167,8 @@ fn attributes_class_change(spec: PersistentVolumeSpec, old: PersistentVolumeSpec
 
 /// Nothing may change but that a beta label gives way to its successor.
 fn affinity_change(new: &Value, old: &Value, check: &mut Check) {
-    let (at, mut allowed) = (Path::new("nodeAffinity"), old.clone());
+    let at = Path::new("nodeAffinity");
+    let mut allowed = old.clone();
     let [terms, old_terms] = [new, old].map(|it| VolumeNodeAffinity::of(it).required().node_selector_terms());
     if new.is_null() || !check.has(node_labels::STORAGE_WARNS) {
         return check.immutable(at, new, old);
@@ -204,7 +206,8 @@ fn validate_whole(object: &Value, old: Option<&Value>, check: &mut Check) {
             check.invalid(SPEC.entry("capacity", name), size, NOT_POSITIVE);
         }
     }
-    let (policy_at, policy) = (SPEC.child("persistentVolumeReclaimPolicy"), spec.persistent_volume_reclaim_policy());
+    let policy_at = SPEC.child("persistentVolumeReclaimPolicy");
+    let policy = spec.persistent_volume_reclaim_policy();
     check.one_of(policy_at, policy, &["Delete", "Recycle", "Retain"]);
     if let Some(affinity) = spec.node_affinity().present() {
         match affinity.required().present() {
@@ -293,7 +296,9 @@ fn validate_sources(spec: PersistentVolumeSpec, volume: &Value, at: Path, check:
 }
 
 fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
-    let (volume, features, mut warnings) = (PersistentVolume::of(object), context.features, Vec::new());
+    let volume = PersistentVolume::of(object);
+    let features = context.features;
+    let mut warnings = Vec::new();
     if !features.has(node_labels::STORAGE_WARNS) {
         return warnings;
     }

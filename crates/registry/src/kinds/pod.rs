@@ -87,7 +87,8 @@ fn read_back(object: &mut Value, features: &Features) {
 }
 
 fn request_the_limits(mut resources: ResourceRequirementsMut, applies: fn(&str) -> bool) {
-    let (limits, requests) = (resources.view().limits().json(), resources.view().requests());
+    let limits = resources.view().limits().json();
+    let requests = resources.view().requests();
     let missing = limits.as_object().into_iter().flatten().filter(|(it, _)| applies(it) && !requests.contains_key(it));
     for (name, limit) in missing.map(|(name, limit)| (name.clone(), limit.clone())).collect::<Vec<_>>() {
         resources.requests().insert(name, limit);
@@ -134,7 +135,8 @@ pub(crate) fn container_totals<'a>(
     spec: PodSpec<'a>,
     list: fn(ResourceRequirements<'a>) -> Map<'a, Quantity>,
 ) -> BTreeMap<String, Quantity> {
-    let (mut running, mut peak) = (BTreeMap::<&str, Quantity>::new(), BTreeMap::<String, Quantity>::new());
+    let mut running = BTreeMap::<&str, Quantity>::new();
+    let mut peak = BTreeMap::<String, Quantity>::new();
     let init = spec.init_containers().iter().map(|it| (it, it.restart_policy() == Some("Always")));
     for (container, stays) in init.chain(spec.containers().iter().map(|it| (it, true))) {
         for (name, amount) in list(container.resources()).iter() {
@@ -235,7 +237,8 @@ fn take_only(object: &mut Value, old: &Value, features: &Features, take: impl Fn
 }
 
 fn index(object: &Value) -> Vec<String> {
-    let (meta, spec) = (metadata(object), Pod::of(object).spec());
+    let meta = metadata(object);
+    let spec = Pod::of(object).spec();
     let claims = spec.volumes().iter().filter_map(|volume| match volume.persistent_volume_claim().present() {
         Some(source) => Some(format!("claim:{}/{}", meta.namespace(), source.claim_name())),
         None => volume

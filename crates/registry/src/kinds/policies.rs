@@ -36,7 +36,8 @@ fn default(object: &mut Value, _: &Features) {
 
 fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
     let policy = ValidatingAdmissionPolicy::of(object);
-    let (compiler, spec) = (validate_shared(policy, false, check), policy.spec());
+    let compiler = validate_shared(policy, false, check);
+    let spec = policy.spec();
     if spec.validations().is_empty() && spec.audit_annotations().is_empty() {
         for field in ["validations", "auditAnnotations"] {
             check.required(SPEC.child(field), "validations or auditAnnotations must contain at least one item");
@@ -76,7 +77,8 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
 }
 
 fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut Check) {
-    let (compiler, spec) = (validate_shared(ValidatingAdmissionPolicy::of(object), true, check), &object["spec"]);
+    let compiler = validate_shared(ValidatingAdmissionPolicy::of(object), true, check);
+    let spec = &object["spec"];
     let mutations = read::<List<&Value>>(spec, "mutations");
     if mutations.is_empty() {
         check.required(SPEC.child("mutations"), "mutations must contain at least one item");
@@ -91,7 +93,8 @@ fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut Check) {
 /// Returns the compiler, with the policy's variables declared.
 fn validate_shared<'a>(policy: ValidatingAdmissionPolicy, mutates: bool, check: &mut Check<'a>) -> Compiler<'a> {
     metadata::validate(policy.metadata(), names::dns_subdomain, check.context, check);
-    let (spec, at) = (policy.spec(), SPEC.child("matchConstraints"));
+    let spec = policy.spec();
+    let at = SPEC.child("matchConstraints");
     check.one_of(SPEC.child("failurePolicy"), spec.failure_policy(), &["Fail", "Ignore"]);
     if let Some(kind) = spec.param_kind().present() {
         param_kind(kind, SPEC.child("paramKind"), check);
@@ -109,7 +112,8 @@ fn validate_shared<'a>(policy: ValidatingAdmissionPolicy, mutates: bool, check: 
     let mut compiler = Compiler::for_policy(check.context.features, spec.param_kind().present().is_some());
     check.match_conditions(SPEC.child("matchConditions"), spec.match_conditions(), &compiler);
     for (index, variable) in spec.variables().iter().enumerate() {
-        let (at, name) = (SPEC.item("variables", index), variable.name());
+        let at = SPEC.item("variables", index);
+        let name = variable.name();
         if specified(at, "name", name, check) && !kadmit_cel::is_identifier(name) {
             let why =
                 check.since(TERSE_MESSAGES, "must be a valid CEL identifier", "name is not a valid CEL identifier");
@@ -123,7 +127,8 @@ fn validate_shared<'a>(policy: ValidatingAdmissionPolicy, mutates: bool, check: 
 }
 
 fn param_kind(kind: ParamKind, at: Path, check: &mut Check) {
-    let (place, api_version) = (at.child("apiVersion"), kind.api_version());
+    let place = at.child("apiVersion");
+    let api_version = kind.api_version();
     let mut complain = |place: Path, text: &str, prefix: &str, complaints: Vec<String>| {
         if !complaints.is_empty() {
             check.invalid(place, text, format!("{prefix}{}", complaints.join(",")));
@@ -173,7 +178,8 @@ fn validation(written: Validation, at: Path, compiler: &Compiler, check: &mut Ch
         }
         source => check.compiles(at.child("messageExpression"), &compiler.compile(source, Role::Message)),
     }
-    let (message, subject) = (written.message(), check.since(TERSE_MESSAGES, "", "message "));
+    let subject = check.since(TERSE_MESSAGES, "", "message ");
+    let message = written.message();
     if !message.is_empty() && message.trim().is_empty() {
         check.invalid(at.child("message"), message, format!("{subject}must be non-empty if specified"));
     } else if message.trim().contains(['\n', '\r']) {
@@ -204,7 +210,8 @@ fn mutation(written: &Value, at: Path, compiler: &Compiler, check: &mut Check) {
         "ApplyConfiguration" => (Role::ApplyConfiguration, "applyConfiguration", "jsonPatch"),
         _ => return check.required_one_of(at.child("patchType"), patch_type, &["ApplyConfiguration", "JSONPatch"]),
     };
-    let (place, source) = (at.child(own), read::<&str>(&written[own], "expression").trim());
+    let place = at.child(own);
+    let source = read::<&str>(&written[own], "expression").trim();
     if written[own].is_null() {
         check.required(place, format!("must be specified when patchType is {patch_type}"));
     } else if check.given(place.child("expression"), source) {

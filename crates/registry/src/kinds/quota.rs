@@ -36,7 +36,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
     let spec = ResourceQuota::of(object).spec();
     amounts(spec.hard(), SPEC.child("hard"), check);
-    let (at, scopes) = (SPEC.child("scopes"), spec.scopes());
+    let at = SPEC.child("scopes");
+    let scopes = spec.scopes();
     let shown = BadValue::Typed("[]core.ResourceQuotaScope", scopes.json().clone());
     for name in scopes {
         scope(name, spec, at, &shown, &shown, check);
@@ -100,10 +101,13 @@ fn conflicts(has: impl Fn(&str) -> bool, at: Path, shown: &BadValue, check: &mut
 }
 
 fn scope_selector(selector: ScopeSelector, spec: ResourceQuotaSpec, check: &mut Check) {
-    let (at, expressions) = (SPEC.child("scopeSelector.matchExpressions"), selector.match_expressions());
+    let at = SPEC.child("scopeSelector.matchExpressions");
+    let expressions = selector.match_expressions();
     let as_whole = quoted(selector.json());
     for expression in expressions {
-        let (name, operator, values) = (expression.scope_name(), expression.operator(), expression.values());
+        let name = expression.scope_name();
+        let operator = expression.operator();
+        let values = expression.values();
         scope(name, spec, at.child("scopeName"), &name.into(), &as_whole, check);
         let takes_no_values = matches!(
             name,
@@ -137,10 +141,12 @@ fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<Strin
     }
     let hard = ResourceQuota::of(object).spec().hard();
     let excess = |resource: &str| {
-        let (requests, limits) = (format!("requests.{resource}"), format!("limits.{resource}"));
+        let requests = format!("requests.{resource}");
+        let limits = format!("limits.{resource}");
         let bare = !hard.contains_key(&requests) && matches!(resource, "cpu" | "memory");
         let requests = if bare { resource } else { &requests };
-        let (request, limit) = (hard.get(requests)?, hard.get(&limits)?);
+        let request = hard.get(requests)?;
+        let limit = hard.get(&limits)?;
         (request > limit)
             .then(|| format!("ResourceQuota {requests} ({request}) should be less than {limits} ({limit})"))
     };

@@ -27,7 +27,8 @@ fn validate_role(object: &Value, old: Option<&Value>, check: &mut Check) {
         rule(it, Path::new("rules").index(index), check);
     }
     if let Some(aggregation) = role.aggregation_rule().present() {
-        let (at, selectors) = (Path::new("aggregationRule.clusterRoleSelectors"), aggregation.cluster_role_selectors());
+        let at = Path::new("aggregationRule.clusterRoleSelectors");
+        let selectors = aggregation.cluster_role_selectors();
         if selectors.is_empty() {
             check.required(at, "at least one clusterRoleSelector required if aggregationRule is non-nil");
         }
@@ -47,7 +48,8 @@ fn rule(rule: PolicyRule, at: Path, check: &mut Check) {
     if rule.verbs().is_empty() {
         check.required(at.child("verbs"), "verbs must contain at least one value");
     }
-    let (urls, urls_at) = (rule.non_resource_urls(), at.child("nonResourceURLs"));
+    let urls = rule.non_resource_urls();
+    let urls_at = at.child("nonResourceURLs");
     if urls.is_empty() {
         if rule.api_groups().is_empty() {
             check.required(at.child("apiGroups"), "resource rules must supply at least one api group");
@@ -78,7 +80,9 @@ fn default_binding(object: &mut Value, _: &Features) {
 }
 
 fn validate_binding(object: &Value, old: Option<&Value>, check: &mut Check) {
-    let (binding, at, namespaced) = (RoleBinding::of(object), Path::new("roleRef"), check.context.resource.namespaced);
+    let binding = RoleBinding::of(object);
+    let at = Path::new("roleRef");
+    let namespaced = check.context.resource.namespaced;
     let role = binding.role_ref();
     check.metadata(object, formats::path_segment);
     check.one_of(at.child("apiGroup"), role.api_group(), &[GROUP]);

@@ -24,7 +24,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         no_requests,
         Check::container_resource_name,
     );
-    let (at, scheduling) = (Path::new("scheduling"), class.scheduling());
+    let at = Path::new("scheduling");
+    let scheduling = class.scheduling();
     check.labels(at.child("nodeSelector"), scheduling.node_selector());
     check.tolerations(at.child("tolerations").child("tolerations"), scheduling.tolerations());
     let mut seen = Seen::new();

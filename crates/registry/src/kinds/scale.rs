@@ -43,7 +43,8 @@ fn selector_text(selector: LabelSelector) -> String {
     let mut parts: Vec<_> =
         selector.match_labels().iter().map(|(key, value)| (key, format!("{key}={value}"))).collect();
     for expression in selector.match_expressions() {
-        let (key, values) = (expression.key(), go::join(BTreeSet::from_iter(expression.values()), ","));
+        let key = expression.key();
+        let values = go::join(BTreeSet::from_iter(expression.values()), ",");
         let text = match expression.operator() {
             "In" => format!("{key} in ({values})"),
             "NotIn" => format!("{key} notin ({values})"),

@@ -156,8 +156,8 @@ fn sysctls(spec: PodSecurityPolicySpec, check: &mut Check) {
 }
 
 fn runtime_class(strategy: RuntimeClassStrategyOptions, check: &mut Check) {
-    let (at, allowed) =
-        (Path::new("spec.runtimeClass.allowedRuntimeClassNames"), strategy.allowed_runtime_class_names());
+    let at = Path::new("spec.runtimeClass.allowedRuntimeClassNames");
+    let allowed = strategy.allowed_runtime_class_names();
     let mut seen = Seen::new();
     for (index, name) in allowed.iter().enumerate() {
         if name != "*" {

@@ -156,7 +156,8 @@ fn index(object: &Value) -> Vec<String> {
 }
 
 fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
-    let (spec, features) = (Service::of(object).spec(), context.features);
+    let spec = Service::of(object).spec();
+    let features = context.features;
     let mut warnings = Vec::new();
     if features.has(WARNS_OF_IGNORED)
         && metadata(object).annotations().contains_key("service.kubernetes.io/topology-aware-hints")
@@ -166,8 +167,10 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
         );
     }
     warnings.extend(odd_addresses::warnings(spec, features));
-    let (is_alias, has_external_ips) = (spec.type_() == "ExternalName", !spec.external_ips().is_empty());
-    let (ignores, headless) = (features.has(WARNS_OF_IGNORED), is_headless(spec) && features.has(WARNS_OF_HEADLESS));
+    let is_alias = spec.type_() == "ExternalName";
+    let has_external_ips = !spec.external_ips().is_empty();
+    let ignores = features.has(WARNS_OF_IGNORED);
+    let headless = is_headless(spec) && features.has(WARNS_OF_HEADLESS);
     let ignored = [
         (headless && !spec.load_balancer_ip().is_empty(), "spec.loadBalancerIP is ignored for headless services"),
         (headless && has_external_ips, "spec.externalIPs is ignored for headless services"),

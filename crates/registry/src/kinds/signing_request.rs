@@ -58,7 +58,8 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         return Ok(());
     }
     let mut request = CertificateSigningRequestMut::of(object);
-    let (mut spec, user) = (request.spec(), context.user);
+    let mut spec = request.spec();
+    let user = context.user;
     spec.username().set(user.username.as_str());
     spec.uid().set(user.uid.as_str());
     spec.groups().set(user.groups.clone());
@@ -174,7 +175,8 @@ fn request_fault(bytes: &[u8], context: &Context) -> Option<&'static str> {
 fn status(status: CertificateSigningRequestStatus, old: CertificateSigningRequestStatus, check: &mut Check) {
     let mut seen = Seen::new();
     for (index, condition) in status.conditions().iter().enumerate() {
-        let (at, sort) = (STATUS.item("conditions", index), condition.type_());
+        let at = STATUS.item("conditions", index);
+        let sort = condition.type_();
         check.given(at.child("type"), sort);
         let supported: &[&str] = if VERDICTS.contains(&sort) { &["True"] } else { &["False", "True", "Unknown"] };
         check.required_one_of(at.child("status"), condition.status(), supported);

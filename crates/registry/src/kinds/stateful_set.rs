@@ -96,7 +96,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 fn template(spec: StatefulSetSpec, check: &mut Check) {
-    let (template, meta) = (spec.template(), spec.template().metadata());
+    let template = spec.template();
+    let meta = spec.template().metadata();
     if check.has(TEMPLATES_CHECKED) {
         let claims =
             std::collections::BTreeSet::from_iter(spec.volume_claim_templates().iter().map(|it| it.metadata().name()));
@@ -118,7 +119,8 @@ fn policies(spec: StatefulSetSpec, check: &mut Check) {
             "must be 'OrderedReady' or 'Parallel'",
         );
     }
-    let (strategy, at) = (spec.update_strategy(), SPEC.child("updateStrategy.rollingUpdate"));
+    let strategy = spec.update_strategy();
+    let at = SPEC.child("updateStrategy.rollingUpdate");
     match (strategy.type_(), strategy.rolling_update().present()) {
         ("OnDelete" | "RollingUpdate", None) => {}
         ("OnDelete", Some(rolling)) => {
@@ -192,7 +194,8 @@ fn validate_status(object: &Value, old: &Value, check: &mut Check) {
 }
 
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-    let (spec, mut warnings) = (StatefulSet::of(object).spec(), workload::template_warnings(object, old, context));
+    let spec = StatefulSet::of(object).spec();
+    let mut warnings = workload::template_warnings(object, old, context);
     for (index, template) in spec.volume_claim_templates().iter().enumerate() {
         let at = SPEC.item("volumeClaimTemplates", index);
         claim::spec_warnings(

@@ -86,9 +86,11 @@ fn topologies(class: StorageClass, check: &mut Check) {
     let mut earlier_terms = BTreeMap::new();
     for (index, term) in class.allowed_topologies().iter().enumerate() {
         let at = root.index(index);
-        let (at, mut meaning) = (at.child("matchLabelExpressions"), BTreeMap::new());
+        let at = at.child("matchLabelExpressions");
+        let mut meaning = BTreeMap::new();
         for (index, expression) in term.match_label_expressions().iter().enumerate() {
-            let (at, mut values) = (at.index(index), Seen::new());
+            let at = at.index(index);
+            let mut values = Seen::new();
             if expression.values().is_empty() {
                 check.required(at.child("values"), "");
             }

@@ -15,7 +15,8 @@ use x509_parser::parse_x509_certificate;
 pub(super) static RULES: Rules = Rules { habits: NEEDS_VERSION, validate, ..Rules::NONE };
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
-    let (spec, name) = (&object["spec"], metadata(object).name());
+    let spec = &object["spec"];
+    let name = metadata(object).name();
     let signer: &str = read(spec, "signerName");
     let prefix = if signer.is_empty() { String::new() } else { signer.replace('/', ":") + ":" };
     let complaints = match name.strip_prefix(&prefix) {
@@ -40,7 +41,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 fn anchors(bundle: &str) -> Vec<String> {
-    let (blocks, mut complaints) = (pem::blocks(bundle.as_bytes()), Vec::new());
+    let blocks = pem::blocks(bundle.as_bytes());
+    let mut complaints = Vec::new();
     let mut anchors = std::collections::BTreeMap::<&[u8], Vec<usize>>::new();
     for (index, block) in blocks.iter().enumerate() {
         let why = match parse_x509_certificate(&block.der) {

@@ -34,7 +34,8 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     let configuration = MutatingWebhookConfiguration::of(object);
     metadata::validate(configuration.metadata(), names::dns_subdomain, check.context, check);
     let compiler = Compiler::for_webhook(check.context.features);
-    let (root, mut names) = (Path::new("webhooks"), Seen::new());
+    let root = Path::new("webhooks");
+    let mut names = Seen::new();
     for (index, webhook) in configuration.webhooks().iter().enumerate() {
         let at = root.index(index);
         validate_webhook(webhook, at, check);
@@ -105,7 +106,8 @@ fn resources(resources: List<&str>, at: Path, check: &mut Check) {
     if resources.is_empty() {
         check.required(at, "");
     }
-    let (mut earlier, mut has_plain) = (Seen::new(), false);
+    let mut earlier = Seen::new();
+    let mut has_plain = false;
     for (index, text) in resources.iter().enumerate() {
         if !check.given(at.index(index), text) {
             continue;

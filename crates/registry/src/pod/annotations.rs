@@ -77,12 +77,14 @@ pub(crate) fn agree_with_fields(annotations: Map<&str>, spec: PodSpec, at: Path,
         check,
     );
     for (list, index, container) in containers(spec) {
-        let (at, field) = (at.item(list, index), container.security_context().seccomp_profile().json());
+        let at = at.item(list, index);
+        let field = container.security_context().seccomp_profile().json();
         let annotation = profiles::annotation_of(annotations, CONTAINER_SECCOMP, container.name());
         agree(annotation, field, "seccomp", at.child("securityContext.seccompProfile"), check);
     }
     for (list, index, container) in containers(spec).filter(|_| spec.os().name() != "windows") {
-        let (at, field) = (at.item(list, index), container.security_context().app_armor_profile().present());
+        let at = at.item(list, index);
+        let field = container.security_context().app_armor_profile().present();
         let annotation = profiles::annotation_of(annotations, CONTAINER_APP_ARMOR, container.name());
         let field = field.unwrap_or(own.app_armor_profile()).json();
         agree(annotation, field, "apparmor", at.child("securityContext.appArmorProfile"), check);

@@ -32,7 +32,8 @@ pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
     if !check.has(formerly::RULES_REORDERED) {
         return formerly::validate(pod, spec_at, check);
     }
-    let (at, containers) = (spec_at.child("containers"), pod.spec.containers());
+    let at = spec_at.child("containers");
+    let containers = pod.spec.containers();
     if containers.is_empty() {
         check.required(at, "");
     }
@@ -168,7 +169,8 @@ fn contents(container: Container, pod: &Surroundings, at: Path, check: &mut Chec
 fn ports(ports: List<ContainerPort>, at: Path, check: &mut Check) {
     let mut seen = Seen::new();
     for (index, port) in ports.iter().enumerate() {
-        let (at, name) = (at.item("ports", index), port.name());
+        let at = at.item("ports", index);
+        let name = port.name();
         if !name.is_empty() && formats::port_name(name).is_empty() {
             if seen.repeats(name) {
                 check.duplicate(at.child("name"), name);

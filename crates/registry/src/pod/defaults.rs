@@ -43,7 +43,8 @@ pub(crate) fn spec(spec: &mut PodSpecMut, features: &Features) {
     spec.scheduler_name().or("default-scheduler");
     spec.security_context().edit();
     spec.termination_grace_period_seconds().or(30);
-    let (name, alias) = (spec.view().service_account_name(), spec.view().service_account());
+    let name = spec.view().service_account_name();
+    let alias = spec.view().service_account();
     if name != alias {
         let name = if name.is_empty() { alias } else { name }.to_owned();
         spec.service_account().set(name.as_str());

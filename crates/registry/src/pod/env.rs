@@ -45,13 +45,15 @@ pub(super) fn validate(container: Container, at: Path, check: &mut Check) {
         }
     }
     for (index, source) in container.env_from().iter().enumerate() {
-        let (list_at, at) = (at.child("envFrom"), at.item("envFrom", index));
+        let list_at = at.child("envFrom");
+        let at = at.item("envFrom", index);
         check.optional_format(at.child("prefix"), source.prefix(), name);
         let mut count = 0;
         for field in ["configMapRef", "secretRef"] {
             let Some(reference) = source.json().get(field) else { continue };
             count += 1;
-            let (at, name) = (at.child(field), reference["name"].as_str().unwrap_or_default());
+            let at = at.child(field);
+            let name = reference["name"].as_str().unwrap_or_default();
             if check.given(at.child("name"), name) {
                 check.invalid_each(at.child("name"), name, formats::as_prefix(name, names::dns_subdomain));
             }
@@ -97,7 +99,8 @@ fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
         [("configMapKeyRef", source.config_map_key_ref().json()), ("secretKeyRef", source.secret_key_ref().json())]
     {
         if !reference.is_null() {
-            let (at, text) = (at.child(field), |field: &str| reference[field].as_str().unwrap_or_default());
+            let at = at.child(field);
+            let text = |field: &str| reference[field].as_str().unwrap_or_default();
             check.format(at.child("name"), text("name"), names::dns_subdomain);
             check.required_format(at.child("key"), text("key"), formats::config_key);
         }
@@ -126,7 +129,8 @@ fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
 }
 
 pub(super) fn field_reference(reference: ObjectFieldSelector, supported: &[&str], at: Path, check: &mut Check) {
-    let (field, at_field) = (reference.field_path(), at.child("fieldPath"));
+    let field = reference.field_path();
+    let at_field = at.child("fieldPath");
     if !check.given(at.child("apiVersion"), reference.api_version()) || !check.given(at_field, field) {
         return;
     }

@@ -8,12 +8,15 @@ use crate::{
 use kadmit_api::{field::Path, views::core_v1::*};
 
 pub(super) fn validate(container: Container, pod: &Surroundings, container_at: Path, check: &mut Check) {
-    let (list_at, devices) = (container_at.child("volumeMounts"), container.volume_devices());
+    let list_at = container_at.child("volumeMounts");
+    let devices = container.volume_devices();
     let device_names: Seen<&str> = devices.iter().map(VolumeDevice::name).collect();
     let device_paths: Seen<&str> = devices.iter().map(VolumeDevice::device_path).collect();
     let mut paths = Seen::new();
     for (index, mount) in container.volume_mounts().iter().enumerate() {
-        let (at, name, path) = (list_at.index(index), mount.name(), mount.mount_path());
+        let at = list_at.index(index);
+        let name = mount.name();
+        let path = mount.mount_path();
         check.given(at.child("name"), name);
         if !pod.volumes.contains(name) {
             check.not_found(at.child("name"), name);
@@ -44,7 +47,8 @@ pub(super) fn validate(container: Container, pod: &Surroundings, container_at: P
 }
 
 fn propagation(mount: VolumeMount, container: Container, list_at: Path, check: &mut Check) {
-    let (at, mode) = (list_at.child("mountPropagation"), mount.mount_propagation());
+    let at = list_at.child("mountPropagation");
+    let mode = mount.mount_propagation();
     check.one_of(at, mode, &["Bidirectional", "HostToContainer", "None"]);
     if mode == Some("Bidirectional") && container.security_context().privileged() != Some(true) {
         check.forbidden(at, "Bidirectional mount propagation is available only to privileged containers");
@@ -70,8 +74,11 @@ fn block_devices(container: Container, pod: &Surroundings, at: Path, check: &mut
     let mut names = Seen::new();
     let mut paths = Seen::new();
     for (index, device) in container.volume_devices().iter().enumerate() {
-        let (at, name, path) = (at.item("volumeDevices", index), device.name(), device.device_path());
-        let (name_at, path_at) = (at.child("name"), at.child("devicePath"));
+        let at = at.item("volumeDevices", index);
+        let name = device.name();
+        let path = device.device_path();
+        let name_at = at.child("name");
+        let path_at = at.child("devicePath");
         check.given(name_at, name);
         if !name.is_empty() && names.repeats(name) {
             check.invalid(name_at, name, "must be unique");

@@ -12,7 +12,9 @@ pub(super) fn host_port_conflicts<'a>(containers: impl Iterator<Item = Container
     let mut seen = Seen::new();
     for (container_index, container) in containers.enumerate() {
         for (index, port) in container.ports().iter().enumerate().filter(|(_, port)| port.host_port() != 0) {
-            let (protocol, address, number) = (port.protocol(), port.host_ip(), port.host_port());
+            let protocol = port.protocol();
+            let address = port.host_ip();
+            let number = port.host_port();
             if seen.repeats((protocol, address, number)) {
                 let at = at.index(container_index);
                 check.duplicate(at.item("ports", index).child("hostPort"), format!("{protocol}/{address}/{number}"));
@@ -25,7 +27,9 @@ pub(super) fn host_ports(spec: PodSpec, is_pod: bool, at: Path, check: &mut Chec
     for (container_index, container) in spec.containers().iter().enumerate().filter(|_| spec.host_network()) {
         let at = at.item("containers", container_index);
         for (index, port) in container.ports().iter().enumerate() {
-            let (at, outside, inside) = (at.item("ports", index), port.host_port(), port.container_port());
+            let at = at.item("ports", index);
+            let outside = port.host_port();
+            let inside = port.container_port();
             if outside == inside || outside == 0 && !is_pod {
             } else if check.has(HOST_PORT_IS_BLAMED) {
                 check.invalid(at.child("hostPort"), outside, "must match `containerPort` when `hostNetwork` is true");
@@ -37,8 +41,10 @@ pub(super) fn host_ports(spec: PodSpec, is_pod: bool, at: Path, check: &mut Chec
 }
 
 pub(super) fn dns(spec: PodSpec, at: Path, check: &mut Check) {
-    let (config, on_its_own) = (spec.dns_config(), spec.dns_policy() == "None");
-    let (servers, searches) = (config.nameservers(), config.searches());
+    let config = spec.dns_config();
+    let on_its_own = spec.dns_policy() == "None";
+    let servers = config.nameservers();
+    let searches = config.searches();
     match config.present() {
         None if on_its_own => return check.required(at, "must provide `dnsConfig` when `dnsPolicy` is None"),
         None => return,

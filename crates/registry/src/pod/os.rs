@@ -60,7 +60,8 @@ pub(super) fn validate(spec: PodSpec, at: Path, check: &mut Check) {
 
 pub(super) fn host_processes(spec: PodSpec, at: Path, check: &mut Check) {
     let of_pod = spec.security_context().windows_options().host_process();
-    let (mut all, mut any) = (true, false);
+    let mut all = true;
+    let mut any = false;
     for (list, index, container) in containers(spec) {
         let own = container.security_context().windows_options().host_process();
         if let Some((own, of_pod)) = own.zip(of_pod).filter(|(own, of_pod)| own != of_pod) {

@@ -18,7 +18,8 @@ pub(crate) fn affinity(affinity: Affinity, at: Path, check: &mut Check) {
     if affinity.present().is_none() {
         return;
     }
-    let (nodes, nodes_at) = (affinity.node_affinity(), at.child("nodeAffinity"));
+    let nodes = affinity.node_affinity();
+    let nodes_at = at.child("nodeAffinity");
     if let Some(selector) = nodes.required_during_scheduling_ignored_during_execution().present() {
         check.node_selector(nodes_at.child(REQUIRED), selector);
     }
@@ -28,7 +29,8 @@ pub(crate) fn affinity(affinity: Affinity, at: Path, check: &mut Check) {
         check.node_selector_term(at.child("preference"), term.preference(), false);
     }
     for side in ["podAffinity", "podAntiAffinity"] {
-        let (terms, at) = (PodAffinity::of(&affinity.json()[side]), at.child(side));
+        let terms = PodAffinity::of(&affinity.json()[side]);
+        let at = at.child(side);
         for (index, required) in terms.required_during_scheduling_ignored_during_execution().iter().enumerate() {
             term(required, at.item(REQUIRED, index), check);
         }
@@ -105,7 +107,8 @@ pub(super) fn spread(spec: PodSpec, at: Path, check: &mut Check) {
     let last_places: BTreeMap<_, usize> = pairs.enumerate().map(|(index, pair)| (pair, index)).collect();
     for (index, constraint) in constraints.iter().enumerate() {
         let at = at.item("topologySpreadConstraints", index);
-        let (key, action) = (constraint.topology_key(), constraint.when_unsatisfiable());
+        let key = constraint.topology_key();
+        let action = constraint.when_unsatisfiable();
         if constraint.max_skew() <= 0 {
             check.invalid(at.child("maxSkew"), constraint.max_skew(), NOT_POSITIVE);
         }

@@ -112,8 +112,10 @@ fn id(id: Option<i64>, at: Path, check: &mut Check) {
 fn sysctls(spec: PodSpec, at: Path, check: &mut Check) {
     let mut seen = Seen::new();
     for (index, sysctl) in spec.security_context().sysctls().iter().enumerate() {
-        let (at, name) = (at.item("sysctls", index), sysctl.name());
-        let (at, repeated) = (at.child("name"), seen.repeats(name));
+        let at = at.item("sysctls", index);
+        let name = sysctl.name();
+        let at = at.child("name");
+        let repeated = seen.repeats(name);
         if !check.has(HOST_SYSCTLS_REFUSED) && !name.is_empty() && (name.contains('/') || !is_sysctl(name)) {
             let pattern = r"([a-z0-9]([-_a-z0-9]*[a-z0-9])?\.)*[a-z0-9]([-_a-z0-9]*[a-z0-9])?";
             check.invalid(at, name, format!("must have at most 253 characters and match regex {pattern}"));

@@ -18,7 +18,8 @@ pub(super) struct Surroundings<'a> {
 
 /// A template. `claims` are the volumes that a StatefulSet adds.
 pub(crate) fn template<'a>(template: PodTemplateSpec<'a>, claims: &[&'a str], at: Path, check: &mut Check) {
-    let (meta, spec) = (template.metadata(), template.spec());
+    let meta = template.metadata();
+    let spec = template.spec();
     check.labels(at.child("labels"), meta.labels());
     check.annotations(at.child("annotations"), meta.annotations());
     annotations::validate(meta.annotations(), spec, at.child("annotations"), check);

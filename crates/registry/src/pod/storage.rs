@@ -162,7 +162,8 @@ fn flex(source: &Value, at: Path, check: &mut Check) {
 
 fn iscsi(source: &Value, at: Path, owner: Owner, check: &mut Check) {
     let qualified_name = |field: &str, check: &mut Check| {
-        let (name, field): (&str, _) = (read(source, field), &field.to_lowercase());
+        let name: &str = read(source, field);
+        let field = &field.to_lowercase();
         let alphanumeric =
             |rest: &str, length| rest.len() == length && rest.bytes().skip(1).all(|it| it.is_ascii_alphanumeric());
         let well_formed = match name.split_at_checked(3) {

@@ -76,7 +76,9 @@ pub(super) fn validate<'a>(
     let own = spec.volumes().iter().enumerate().filter(|(_, volume)| !replaced.contains(volume.name()));
     for (index, (index_as_sent, volume)) in own.enumerate() {
         let sent_at = at.index(index_as_sent);
-        let (at, name, before) = (at.index(claims.len() + index), volume.name(), check.0.len());
+        let at = at.index(claims.len() + index);
+        let name = volume.name();
+        let before = check.0.len();
         sources(volume, pod, at, sent_at, check);
         check.required_format(at.child("name"), name, names::dns_label);
         if valid.contains(name) {

@@ -43,7 +43,8 @@ const NULL_SELECTOR: &str = "a null labelSelector results in matching no pod";
 
 /// `root` is the template's path, and empty for a pod, which has a template's two fields.
 pub(crate) fn of(template: PodTemplateSpec, root: Path, features: &Features) -> Vec<String> {
-    let (spec, at) = (template.spec(), root.child("spec"));
+    let at = root.child("spec");
+    let spec = template.spec();
     let mut warnings = Vec::new();
     node_selection(spec, at, features, &mut warnings);
     annotations(template.metadata().annotations(), spec, root, features, &mut warnings);
@@ -82,7 +83,8 @@ fn node_selection(spec: PodSpec, at: Path, features: &Features, warnings: &mut V
             node_labels::deprecation(key, features).map(|advice| format!("{at}.nodeSelector[{key}]: {advice}")),
         );
     }
-    let (nodes, nodes_at) = (spec.affinity().node_affinity(), at.child("affinity.nodeAffinity"));
+    let nodes = spec.affinity().node_affinity();
+    let nodes_at = at.child("affinity.nodeAffinity");
     for (index, term) in
         nodes.required_during_scheduling_ignored_during_execution().node_selector_terms().iter().enumerate()
     {
@@ -104,7 +106,8 @@ fn node_selection(spec: PodSpec, at: Path, features: &Features, warnings: &mut V
         );
     }
     for (index, constraint) in spec.topology_spread_constraints().iter().enumerate() {
-        let (at, key) = (at.item("topologySpreadConstraints", index), constraint.topology_key());
+        let at = at.item("topologySpreadConstraints", index);
+        let key = constraint.topology_key();
         warnings.extend(
             node_labels::deprecation(key, features).map(|advice| format!("{at}.topologyKey: {key} is {advice}")),
         );
@@ -147,7 +150,8 @@ fn annotations(annotations: Map<&str>, spec: PodSpec, root: Path, features: &Fea
     }
     let inherited = spec.security_context().app_armor_profile().json();
     for (_, _, container) in containers(spec) {
-        let (name, context) = (container.name(), container.security_context());
+        let name = container.name();
+        let context = container.security_context();
         if profiles::annotation_of(annotations, CONTAINER_SECCOMP, name).is_some()
             && context.seccomp_profile().present().is_none()
         {
@@ -197,14 +201,16 @@ fn repeats(spec: PodSpec, at: Path, warnings: &mut Vec<String>) {
 }
 
 fn container(container: Container, at: Path, features: &Features, warnings: &mut Vec<String>) {
-    let (limits, requests) = (container.resources().limits(), container.resources().requests());
+    let limits = container.resources().limits();
+    let requests = container.resources().requests();
     for name in ["memory", "ephemeral-storage"] {
         warnings.extend(fractional_bytes(limits, name, at.child("resources.limits")));
         warnings.extend(fractional_bytes(requests, name, at.child("resources.requests")));
     }
     let mut seen = Seen::new();
     for (index, variable) in container.env().iter().enumerate().filter(|(_, it)| seen.repeats(it.name())) {
-        let (name, earlier) = (go::quote(variable.name()), format!("$({})", variable.name()));
+        let name = go::quote(variable.name());
+        let earlier = format!("$({})", variable.name());
         if !features.has(MORE_WARNINGS) {
             warnings.push(format!("{at}.env[{index}].name: duplicate name {name}"));
         } else if variable.value() == earlier || !variable.value().contains(&earlier) {
@@ -227,7 +233,9 @@ fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String
             return;
         }
         if !port.host_ip().is_empty() && port.host_port() == 0 {
-            let (name, inside, protocol) = (port.name(), port.container_port(), port.protocol());
+            let name = port.name();
+            let inside = port.container_port();
+            let protocol = port.protocol();
             let dump = format!(
                 "{{Name:{name} HostPort:0 ContainerPort:{inside} Protocol:{protocol} HostIP:{}}}",
                 port.host_ip()
@@ -251,7 +259,9 @@ fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String
         earlier.push((place, host_port, host_ip));
         let first = *by_name.entry(port.name()).or_insert(place);
         if first != place && !port.name().is_empty() && features.has(PORT_NAME_WARNINGS) {
-            let (here, first, name) = (path(place), path(first), go::quote(port.name()));
+            let here = path(place);
+            let first = path(first);
+            let name = go::quote(port.name());
             warnings.push(format!(
                 "{here}: duplicate port name {name} with {first}, services and probes that select ports by name will use {first}"
             ));

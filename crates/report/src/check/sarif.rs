@@ -33,7 +33,8 @@ pub fn sarif(check: &Check, warnings: &[Problem]) -> Value {
 }
 
 fn results(object: &Checked) -> Vec<Value> {
-    let (file, name) = (object.place.source().name(), name(&object.target));
+    let file = object.place.source().name();
+    let name = name(&object.target);
     let rule = match object.rollout {
         Some(_) => "short-of-pods",
         None if object.is_served => "refused",

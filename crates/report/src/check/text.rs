@@ -102,7 +102,8 @@ fn missing_definitions<'a>(page: &mut Page, objects: impl Iterator<Item = &'a Ch
 fn quota(page: &mut Page, quota: &QuotaUse) {
     page.line(0, STRONG, format_args!("ResourceQuota {}/{}", quota.namespace, quota.name));
     let width = |cell: fn(&Demand) -> &str| quota.resources.iter().map(|it| cell(it).len()).max().unwrap_or_default();
-    let (names, needs) = (width(|it| &it.resource), width(|it| &it.need));
+    let names = width(|it| &it.resource);
+    let needs = width(|it| &it.need);
     for Demand { resource, need, headroom, hard, fits } in &quota.resources {
         let row = format!("{resource:<names$}  needs {need:>needs$}, with {headroom} of {hard} free");
         page.line(2, if *fits { PLAIN } else { BAD }, row + if *fits { "" } else { ": too little" });

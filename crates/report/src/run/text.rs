@@ -138,7 +138,8 @@ fn difference(page: &mut Page, indent: usize, failure: &Failure) {
 }
 
 fn coverage(page: &mut Page, coverage: &Coverage) {
-    let (all, gaps) = (coverage.subjects().count(), coverage.subjects().filter(|(.., gap)| gap.is_some()).count());
+    let all = coverage.subjects().count();
+    let gaps = coverage.subjects().filter(|(.., gap)| gap.is_some()).count();
     let summary =
         format!("{} of {all} webhooks, policies and validations were seen to do all that they can", all - gaps);
     page.end().labelled(0, STRONG, "coverage", &summary);

@@ -12,7 +12,8 @@ pub(super) fn documents(source: &Arc<Source>, long: &str) -> Result<Vec<Document
         let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
         start..start + raw.get().len()
     };
-    let (mut documents, mut rest) = (Vec::new(), text.trim_start());
+    let mut documents = Vec::new();
+    let mut rest = text.trim_start();
     let mut deserializer = Deserializer::from_str(text);
     while !rest.is_empty() {
         let entries = de::Deserializer::deserialize_map(&mut deserializer, Entries { long });
@@ -24,7 +25,8 @@ pub(super) fn documents(source: &Arc<Source>, long: &str) -> Result<Vec<Document
         let end = text[last..].find('}').map_or(text.len(), |at| last + at + 1);
         rest = text[end..].trim_start();
 
-        let (place, mut head) = (Place::new(source, start..end), Map::new());
+        let place = Place::new(source, start..end);
+        let mut head = Map::new();
         for (key, raw) in entries {
             let value = value(raw.get(), &place.key(&key))?;
             if head.insert(key.clone(), value).is_some() {
@@ -73,7 +75,8 @@ impl<'de> Visitor<'de> for Entries<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let (mut entries, mut items) = (Vec::new(), None);
+        let mut entries = Vec::new();
+        let mut items = None;
         while let Some(key) = map.next_key::<String>()? {
             if key != self.long {
                 entries.push((key, map.next_value()?));

@@ -97,7 +97,8 @@ impl Place {
 
 impl Part {
     fn outline(&self) -> Outline {
-        let (start, text) = (self.range.start, self.source.text().get(self.range.clone()).unwrap_or_default());
+        let start = self.range.start;
+        let text = self.source.text().get(self.range.clone()).unwrap_or_default();
         // A block keeps its indentation, so that its first line and the others agree.
         let indent = if text.starts_with(['{', '[']) { 0 } else { start - self.source.line_at(start).1 };
         let text = " ".repeat(indent) + text;

@@ -14,9 +14,11 @@ use std::{borrow::Cow, sync::Arc};
 const TOUCHING_COMMENTS: usize = 20;
 
 pub(super) fn documents(source: &Arc<Source>, long: &str) -> Result<Vec<Document>, Problem> {
-    let (mut text, mut passes) = (Cow::from(source.text()), 0..TOUCHING_COMMENTS);
+    let mut text = Cow::from(source.text());
+    let mut passes = 0..TOUCHING_COMMENTS;
     loop {
-        let (events, anchors) = (parser(&text), Anchors::new(text.len()));
+        let events = parser(&text);
+        let anchors = Anchors::new(text.len());
         let mut reader =
             Reader { source, events, anchors, end: 0, long, items: None, in_flow: false, touching_comment: None };
         let documents = reader.documents();
@@ -57,7 +59,8 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn documents(&mut self) -> Result<Vec<Document>, Problem> {
-        let (mut documents, mut is_first) = (Vec::new(), true);
+        let mut documents = Vec::new();
+        let mut is_first = true;
         loop {
             let is_read = match self.next()? {
                 (Event::DocumentStart { explicit, .. }, _) => std::mem::take(&mut is_first) || explicit,
@@ -79,7 +82,8 @@ impl<'a> Reader<'a> {
         let first = self.next()?;
         let start = offset(&first.1.start);
         let mut value = self.value(first, 0)?;
-        let (range, mut items) = (start..self.end.max(start), self.items.take());
+        let range = start..self.end.max(start);
+        let mut items = self.items.take();
         // A long list that came by way of an anchor has been built whole.
         if let Some(Value::Array(whole)) = value.get(self.long) {
             items = Some(whole.iter().map(|item| Item::of_yaml(self.source, range.clone(), item)).collect());
@@ -92,7 +96,8 @@ impl<'a> Reader<'a> {
         if depth > NESTING_LIMIT {
             return Err(self.problem(&span, too_deep()));
         }
-        let (anchor, was_in_flow) = (event.anchor_id(), self.in_flow);
+        let anchor = event.anchor_id();
+        let was_in_flow = self.in_flow;
         if let Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } = &event {
             self.in_flow = matches!(style, StructureStyle::Flow);
         }
@@ -120,7 +125,8 @@ impl<'a> Reader<'a> {
     }
 
     fn map(&mut self, depth: usize) -> Result<Map<String, Value>, Problem> {
-        let (mut entries, mut merged) = (Map::new(), Map::new());
+        let mut entries = Map::new();
+        let mut merged = Map::new();
         while let Some((event, span)) = self.next_inside()? {
             let is_merge = matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
             let key = match self.value((event, span), depth + 1)? {

@@ -15,7 +15,8 @@ pub(super) struct Message<'a>(Vec<(u64, Wire<'a>)>);
 
 impl<'a> Message<'a> {
     pub(super) fn read(mut bytes: &'a [u8]) -> Result<Self, String> {
-        let (rest, mut fields) = (&mut bytes, Vec::new());
+        let rest = &mut bytes;
+        let mut fields = Vec::new();
         let fixed = |bytes: &[u8]| Wire::Number(bytes.iter().rfold(0, |number, byte| number << 8 | u64::from(*byte)));
         while !rest.is_empty() {
             let tag = varint(rest)?;

@@ -19,7 +19,8 @@ struct Tokens<'a>(Peekable<IntoIter<&'a str>>);
 impl LabelSelector {
     /// Reads a selector, or gives the server's complaint.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (mut selector, mut tokens) = (Self::default(), Tokens::of(text));
+        let mut selector = Self::default();
+        let mut tokens = Tokens::of(text);
         match tokens.peek() {
             "" => return Ok(selector),
             first if first == "!" || is_word(first) => {}
@@ -82,7 +83,8 @@ impl LabelSelector {
 
 impl<'a> Tokens<'a> {
     fn of(text: &'a str) -> Self {
-        let (mut tokens, mut rest) = (Vec::new(), text.trim_ascii_start());
+        let mut tokens = Vec::new();
+        let mut rest = text.trim_ascii_start();
         while !rest.is_empty() {
             let word =
                 || rest.find(|it: char| it.is_ascii_whitespace() || "=!(),><".contains(it)).unwrap_or(rest.len());
@@ -112,7 +114,8 @@ impl<'a> Tokens<'a> {
     }
 
     fn values(&mut self) -> Result<Vec<&'a str>, String> {
-        let (opening, mut values) = (self.next(), Vec::new());
+        let opening = self.next();
+        let mut values = Vec::new();
         if opening != "(" {
             return Err(format!("found '{opening}' expected: '('"));
         }

@@ -7,7 +7,8 @@ use serde_json::Value;
 const SHOWN: usize = 2;
 
 pub(super) fn targets(autoscaler: &Value) -> String {
-    let (spec, status) = (&autoscaler["spec"], &autoscaler["status"]);
+    let spec = &autoscaler["spec"];
+    let status = &autoscaler["status"];
     if let Some(percent) = spec.get("targetCPUUtilizationPercentage") {
         return format!("cpu: {}", ratio(&status["currentCPUUtilizationPercentage"], percent, "%"));
     }
@@ -22,7 +23,8 @@ fn target(metric: &Value, measured: &Value) -> String {
     let Some(source) = sources.into_iter().find(|it| metric[it].is_object()) else {
         return "<unknown type>".to_owned();
     };
-    let (wanted, current) = (&metric[source]["target"], &measured[source]["current"]);
+    let wanted = &metric[source]["target"];
+    let current = &measured[source]["current"];
     let of = |key: &str, unit| ratio(&current[key], &wanted[key], unit);
     match (source, wanted["averageValue"].is_null()) {
         ("pods", _) => of("averageValue", ""),

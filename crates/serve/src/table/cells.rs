@@ -71,7 +71,8 @@ fn entries(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
 pub(super) fn selector(selector: &Value) -> String {
     let labels = entries(&selector["matchLabels"]).map(|(key, value)| (key.clone(), format!("{key}={}", text(value))));
     let expressions = all(selector, "matchExpressions[*]").into_iter().map(|expression| {
-        let (key, mut values) = (text(&expression["key"]), texts(expression, "values[*]"));
+        let key = text(&expression["key"]);
+        let mut values = texts(expression, "values[*]");
         values.sort();
         let term = match text(&expression["operator"]).to_lowercase().as_str() {
             "exists" => key.clone(),
@@ -133,7 +134,8 @@ pub(super) fn service_ports(service: &Value) -> String {
 pub(super) fn endpoints(endpoints: &Value) -> String {
     let mut found = Vec::new();
     for subset in all(endpoints, "subsets[*]") {
-        let (ips, ports) = (texts(subset, "addresses[*].ip"), texts(subset, "ports[*].port"));
+        let ips = texts(subset, "addresses[*].ip");
+        let ports = texts(subset, "ports[*].port");
         let join = |ip: &String, port| if ip.contains(':') { format!("[{ip}]:{port}") } else { format!("{ip}:{port}") };
         found.extend(ports.iter().flat_map(|port| ips.iter().map(move |ip| join(ip, port))));
         found.extend(ips.into_iter().filter(|_| ports.is_empty()));

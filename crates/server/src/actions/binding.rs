@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 
 pub(super) fn bind(exchange: &Exchange, request: &Request) -> Answer {
-    let (server, binding) = (exchange.server, request.view::<Binding>());
+    let server = exchange.server;
+    let binding = request.view::<Binding>();
     request.judging(Stage::Validation, "validation", || validate(binding, server.features()))?;
     exchange.judge(request)?;
     let name = binding.metadata().name();
@@ -40,7 +41,8 @@ pub(super) fn bind(exchange: &Exchange, request: &Request) -> Answer {
 }
 
 fn validate(binding: Binding, features: &Features) -> Verdict {
-    let (target, mut errors) = (binding.target(), Errors::default());
+    let target = binding.target();
+    let mut errors = Errors::default();
     if !matches!(target.kind(), "" | "Node") {
         errors.not_supported("target.kind", target.kind(), &["Node", "<empty>"]);
     }
@@ -51,8 +53,11 @@ fn validate(binding: Binding, features: &Features) -> Verdict {
 }
 
 fn check(binding: Binding, pod: Pod) -> Verdict {
-    let (wanted, own, node) = (binding.metadata(), pod.metadata(), pod.spec().node_name());
-    let (namespace, name) = (own.namespace(), own.name());
+    let wanted = binding.metadata();
+    let own = pod.metadata();
+    let node = pod.spec().node_name();
+    let namespace = own.namespace();
+    let name = own.name();
     let preconditions =
         [("UID", wanted.uid(), own.uid()), ("ResourceVersion", wanted.resource_version(), own.resource_version())];
     if let Some((what, wanted, own)) =

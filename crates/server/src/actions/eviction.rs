@@ -25,7 +25,8 @@ const MOST_DISRUPTED_PODS: usize = 2000;
 pub(super) fn evict(exchange: &Exchange, request: &mut Request) -> Answer {
     let stated = request.view::<Eviction>().delete_options();
     if stated.ignore_store_read_error_with_cluster_breaking_potential() == Some(true) {
-        let (mut errors, why) = (Errors::default(), "can not be set for pod eviction, try after removing the option");
+        let mut errors = Errors::default();
+        let why = "can not be set for pod eviction, try after removing the option";
         errors.invalid("deleteOptions.ignoreStoreReadErrorWithClusterBreakingPotential", true, why);
         return Err(Status::invalid(&request.resource.kind, &request.name, &errors, exchange.server.features()));
     } else if request.dry_run && !stated.dry_run().is_empty() && !stated.dry_run().iter().eq(["All"]) {
@@ -62,8 +63,10 @@ pub(super) fn evict(exchange: &Exchange, request: &mut Request) -> Answer {
 fn pay(exchange: &Exchange, pod: Pod, dry_run: bool) -> Result<Result<(), Raced>, Status> {
     let Some(stored) = budget_of(exchange, pod)? else { return Ok(Ok(())) };
     let budget = PodDisruptionBudget::of(&stored);
-    let (name, status) = (budget.metadata().name(), budget.status());
-    let (healthy, desired) = (status.current_healthy(), status.desired_healthy());
+    let name = budget.metadata().name();
+    let status = budget.status();
+    let healthy = status.current_healthy();
+    let desired = status.desired_healthy();
     exchange.journal.because(format_args!("PodDisruptionBudget `{name}` allows {} more", status.disruptions_allowed()));
     let is_ready = pod.status().conditions().iter().any(|it| it.type_() == "Ready" && it.status() == "True");
     if !is_ready
@@ -123,7 +126,8 @@ fn too_many(cause: String) -> Status {
 }
 
 fn spent(budget: PodDisruptionBudget, pod: &str, now: Time) -> Value {
-    let (mut spent, left) = (budget.json().clone(), budget.status().disruptions_allowed() - 1);
+    let mut spent = budget.json().clone();
+    let left = budget.status().disruptions_allowed() - 1;
     let mut editor = PodDisruptionBudgetMut::of(&mut spent);
     let mut status = editor.status();
     status.disruptions_allowed().set(left);
@@ -149,7 +153,8 @@ fn delete(
     options: &Value,
     dry_run: bool,
 ) -> Result<Result<Object, Raced>, Status> {
-    let (server, pods) = (exchange.server, exchange.parent);
+    let server = exchange.server;
+    let pods = exchange.parent;
     if !options.is_null() {
         exchange.read_options(options.clone())?;
     }

@@ -22,7 +22,8 @@ use kadmit_api::{
 use serde_json::{Value, json};
 
 pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
-    let (server, kind) = (exchange.server, request.resource.kind.name);
+    let server = exchange.server;
+    let kind = request.resource.kind.name;
     if kind.ends_with("AccessReview")
         && !server.features().on(Gate::AuthorizeWithSelectors)
         && let Some(review) = request.object_mut()
@@ -65,9 +66,11 @@ pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
 }
 
 fn review_access(server: &Server, request: &Request) -> Value {
-    let (spec, mut named) = (request.view::<SubjectAccessReview>().spec(), User::default());
+    let spec = request.view::<SubjectAccessReview>().spec();
+    let mut named = User::default();
     (named.username, named.groups) = (spec.user().to_owned(), spec.groups().iter().map(String::from).collect());
-    let (of, url) = (spec.resource_attributes(), spec.non_resource_attributes());
+    let of = spec.resource_attributes();
+    let url = spec.non_resource_attributes();
     let access = Access {
         verb: url.present().map_or(of.verb(), |url| url.verb()),
         group: of.group(),
@@ -117,9 +120,12 @@ fn validate(server: &Server, request: &Request) -> Verdict {
 }
 
 fn access_errors(request: &Request, features: &Features) -> Errors {
-    let (review, mut errors) = (request.view::<SubjectAccessReview>(), Errors::default());
-    let (spec, is_local) = (review.spec(), request.resource.namespaced);
-    let (of, url) = (spec.resource_attributes().present(), spec.non_resource_attributes().present());
+    let review = request.view::<SubjectAccessReview>();
+    let mut errors = Errors::default();
+    let spec = review.spec();
+    let is_local = request.resource.namespaced;
+    let of = spec.resource_attributes().present();
+    let url = spec.non_resource_attributes().present();
     let shown_url =
         || BadValue::Typed("authorization.NonResourceAttributes", spec.non_resource_attributes().json().clone());
     if of.is_some() && url.is_some() {

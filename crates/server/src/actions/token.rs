@@ -56,12 +56,15 @@ impl Issuer {
 }
 
 pub(super) fn issue(exchange: &Exchange, request: &mut Request) -> Answer {
-    let (server, account) = (exchange.server, exchange.existing()?);
+    let server = exchange.server;
+    let account = exchange.existing()?;
     request.changing(Stage::Preparation, "preparation", |request| prepare(server, request, &account))?;
     request.judging(Stage::Validation, "validation", || validate(server, request))?;
     exchange.judge(request)?;
     request.changing(Stage::Storage, "signing", |request| {
-        let (issuer, now, spec) = (&server.fixed.issuer, server.now(), request.view::<TokenRequest>().spec());
+        let issuer = &server.fixed.issuer;
+        let now = server.now();
+        let spec = request.view::<TokenRequest>().spec();
         let mut own = bound_claims(server, spec.bound_object_ref(), &account)?;
         let asked = spec.expiration_seconds().unwrap_or_default();
         let seconds = asked.min(issuer.most_seconds.unwrap_or(LONGEST));
@@ -96,7 +99,8 @@ pub(super) fn issue(exchange: &Exchange, request: &mut Request) -> Answer {
 }
 
 fn prepare(server: &Server, request: &mut Request, account: &Value) -> Verdict {
-    let (sent, own) = (metadata(request.view()), metadata(account));
+    let sent = metadata(request.view());
+    let own = metadata(account);
     if !["", own.name()].contains(&sent.name()) {
         let mut errors = Errors::default();
         errors.invalid("metadata.name", sent.name(), "must match the service account name if specified");
@@ -122,8 +126,8 @@ fn prepare(server: &Server, request: &mut Request, account: &Value) -> Verdict {
 }
 
 fn validate(server: &Server, request: &Request) -> Verdict {
-    let (seconds, mut errors) =
-        (request.view::<TokenRequest>().spec().expiration_seconds().unwrap_or_default(), Errors::default());
+    let seconds = request.view::<TokenRequest>().spec().expiration_seconds().unwrap_or_default();
+    let mut errors = Errors::default();
     let why = match seconds {
         ..600 => "may not specify a duration less than 10 minutes",
         600..=LONGEST => return Ok(()),
@@ -136,7 +140,8 @@ fn validate(server: &Server, request: &Request) -> Verdict {
 /// The claims under `kubernetes.io`: the account, and what the token is bound to.
 fn bound_claims(server: &Server, bound: BoundObjectReference, account: &Value) -> Result<Value, Status> {
     let identity = |object: &Value| json!({"name": metadata(object).name(), "uid": metadata(object).uid()});
-    let (features, own) = (server.features(), metadata(account));
+    let features = server.features();
+    let own = metadata(account);
     let mut claims = json!({"namespace": own.namespace(), "serviceaccount": identity(account)});
     let (group, version) = Kind::split(bound.api_version());
     let (claim, resource) = match (group, bound.kind()) {
@@ -189,7 +194,8 @@ fn find(server: &Server, resource: &str, namespace: &str, name: &str) -> Option<
 pub(super) fn review(server: &Server, token: &str, wanted: List<&str>) -> Result<Value, String> {
     let claims = jwt::verify(token).ok_or("invalid bearer token")?;
     let invalid = |why: &str| go::aggregate(["invalid bearer token", why]);
-    let (own, stated) = (&claims["kubernetes.io"], read::<List<&str>>(&claims, "aud"));
+    let own = &claims["kubernetes.io"];
+    let stated = read::<List<&str>>(&claims, "aud");
     let defaults = server.fixed.issuer.audiences.iter().map(String::as_str).filter(|_| wanted.is_empty());
     let wanted: Vec<&str> = wanted.iter().chain(defaults).collect();
     let audiences: Vec<&str> = wanted.iter().copied().filter(|audience| stated.contains(audience)).collect();
@@ -201,7 +207,8 @@ pub(super) fn review(server: &Server, token: &str, wanted: List<&str>) -> Result
     }
     let mut user = User::impersonated(read(&claims, "sub"), [""; 0]);
     for (claim, resource) in OBJECT_CLAIMS.into_iter().filter(|(claim, _)| own.get(claim).is_some()) {
-        let (name, uid): (&str, &str) = (read(&own[claim], "name"), read(&own[claim], "uid"));
+        let name: &str = read(&own[claim], "name");
+        let uid: &str = read(&own[claim], "uid");
         let is_bound = claim != "node" || own.get("pod").is_none();
         if is_bound && find(server, resource, read(own, "namespace"), name).is_none_or(|it| metadata(&it).uid() != uid)
         {

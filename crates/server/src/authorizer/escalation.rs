@@ -33,7 +33,8 @@ fn check_role(exchange: &Exchange, request: &Request) -> Verdict {
     if may(exchange, "escalate", request.resource.name, if is_named_in_url { &request.name } else { "" }) {
         return Ok(());
     }
-    let (new, old) = (request.view::<ClusterRole>(), request.old_view::<ClusterRole>());
+    let new = request.view::<ClusterRole>();
+    let old = request.old_view::<ClusterRole>();
     let held = Held::by(exchange.server, request.user, &request.namespace);
     confirm(&held, new.rules().items(), request)?;
     let aggregates = [new, old].iter().any(|role| !role.aggregation_rule().cluster_role_selectors().is_empty());
@@ -74,7 +75,8 @@ fn may(exchange: &Exchange, verb: &str, resource: &str, name: &str) -> bool {
 
 fn confirm(held: &Held, granted: &[Value], request: &Request) -> Verdict {
     let mut rights = granted.iter().map(PolicyRule::of).flat_map(rights);
-    let (mut verbs_by_target, mut missing) = (BTreeMap::<String, Vec<&str>>::new(), BTreeSet::new());
+    let mut verbs_by_target = BTreeMap::<String, Vec<&str>>::new();
+    let mut missing = BTreeSet::new();
     for right in rights.by_ref().take(MOST_RIGHTS).filter(|right| !held.rules().any(|rule| rbac::allows(rule, right))) {
         match right.path {
             "" => verbs_by_target.entry(target(&right)).or_default().push(right.verb),
@@ -93,7 +95,8 @@ fn confirm(held: &Held, granted: &[Value], request: &Request) -> Verdict {
     if missing.is_empty() {
         return Ok(());
     }
-    let (user, groups) = (quote(&request.user.username), quoted(&request.user.groups));
+    let user = quote(&request.user.username);
+    let groups = quoted(&request.user.groups);
     let errors =
         held.errors(Some(request.resource())).map(|it| format!("; resolution errors: [{it}]")).unwrap_or_default();
     Err(refusal(

@@ -21,7 +21,8 @@ const OF_ONE_OBJECT: [&str; 5] = ["get", "create", "update", "patch", "delete"];
 
 pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision {
     let Some(node) = user.node() else { return refused("") };
-    let (features, Access { verb, subresource, namespace, name, .. }) = (server.features(), *access);
+    let features = server.features();
+    let Access { verb, subresource, namespace, name, .. } = *access;
     let by_selectors = features.on(Gate::AuthorizeNodeWithSelectors) && READS.contains(&verb) && subresource.is_empty();
     let related = || if_related(server, node, access);
     match (access.group, access.resource) {

@@ -40,7 +40,8 @@ impl Held {
         let local = if namespace.is_empty() { Vec::new() } else { server.list(RoleBinding::RESOURCE, namespace) };
         let mut held = Self::default();
         for binding in server.list(ClusterRoleBinding::RESOURCE, "").into_iter().chain(local) {
-            let (own, home) = (RoleBinding::of(&binding), RoleBinding::of(&binding).metadata().namespace());
+            let own = RoleBinding::of(&binding);
+            let home = RoleBinding::of(&binding).metadata().namespace();
             let Some(subject) = own.subjects().iter().position(|subject| is_user(subject, home, user)) else {
                 continue;
             };
@@ -67,7 +68,8 @@ impl Held {
 impl Grant {
     fn describe(&self) -> String {
         let binding = RoleBinding::of(&self.binding);
-        let (role, home) = (binding.role_ref(), binding.metadata().namespace());
+        let role = binding.role_ref();
+        let home = binding.metadata().namespace();
         let subject = binding.subjects().get(self.subject).unwrap_or(View::of(&Value::Null));
         let within = |name: &str, namespace: &str| quote(format!("{name}/{namespace}").trim_end_matches('/'));
         let subject_home = if subject.kind() == "ServiceAccount" { account_home(subject, home) } else { "" };

@@ -15,7 +15,9 @@ use std::sync::Arc;
 
 /// They are in the server's form already, so they are stored without being decoded.
 pub(super) fn store_all(server: &Server) {
-    let (catalog, now, mut commit) = (server.catalog(), server.now().to_string(), server.store.commit());
+    let catalog = server.catalog();
+    let now = server.now().to_string();
+    let mut commit = server.store.commit();
     for (resource, _, text) in rows(server.features().release()) {
         if let Some(served) = catalog.resource("rbac.authorization.k8s.io/v1", resource, "") {
             let mut object = with_owners(server, served, parse(text));

@@ -25,7 +25,8 @@ pub(super) fn role_changed(server: &Server, before: Option<&Value>, after: Optio
 /// Upstream applies the rules, so finding none takes away only those that it had gathered before.
 fn fill(server: &Server, name: &str, had_gathered: bool) {
     let Some(role) = server.get(ClusterRole::RESOURCE, "", name) else { return };
-    let (all, mut rules) = (server.list(ClusterRole::RESOURCE, ""), Vec::new());
+    let all = server.list(ClusterRole::RESOURCE, "");
+    let mut rules = Vec::new();
     for selector in selectors(ClusterRole::of(&role)) {
         let others = all.iter().map(|other| ClusterRole::of(other)).filter(|other| other.metadata().name() != name);
         for rule in others.filter(|other| selector.matches(other.metadata().labels())).flat_map(|it| it.rules().items())

@@ -35,7 +35,8 @@ pub(super) fn pod_changed(server: &Server, before: &Value) {
 /// Any scheduled pod holds a claim that it names, even when it has finished. The claim of an ephemeral volume is let go
 /// as soon as its pod has shut down.
 fn holds(pod: Pod, claim: &Value) -> bool {
-    let (own, claim) = (pod.metadata(), metadata(claim));
+    let own = pod.metadata();
+    let claim = metadata(claim);
     let names_it = pod.spec().volumes().iter().any(|it| it.persistent_volume_claim().claim_name() == claim.name());
     let owns_it = claim.owner_references().iter().any(|it| it.controller() == Some(true) && it.uid() == own.uid());
     !pod.spec().node_name().is_empty() && (names_it || owns_it && own.deletion_grace_period_seconds() != Some(0))

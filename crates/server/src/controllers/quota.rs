@@ -34,7 +34,8 @@ pub(crate) fn charge(
     before: Option<&Object>,
     after: Option<&Object>,
 ) {
-    let (before, after) = (before.map(|object| &**object), after.map(|object| &**object));
+    let before = before.map(|object| &**object);
+    let after = after.map(|object| &**object);
     let Some(subject) = before.or(after).filter(|_| resource.namespaced) else { return };
     let charge = Charge::new(resource.qualified, before, after, server.features());
     for quota in server.list(QUOTAS, metadata(subject).namespace()) {
@@ -82,7 +83,8 @@ pub(super) fn defined(server: &Server, definition: &Value) {
 /// Counts what a loaded quota's status leaves out. What it does say is kept, since a dump may lack the objects behind it.
 pub(crate) fn complete_status(server: &Server, stored: &Value) {
     let quota = ResourceQuota::of(stored);
-    let (hard, used) = (quota.spec().hard(), quota.status().used());
+    let hard = quota.spec().hard();
+    let used = quota.status().used();
     if quota.status().hard() != hard || hard.keys().any(|name| !used.contains_key(name)) {
         let mut counted = counted(server, stored);
         for (name, amount) in used.iter().filter(|(name, _)| hard.contains_key(name)) {
@@ -96,7 +98,8 @@ fn recount(server: &Server, quota: &Value) {
     let stamps = || -> Vec<u64> {
         ResourceQuota::of(quota).spec().hard().keys().filter_map(counted_resource).map(|it| server.stamp(it)).collect()
     };
-    let (before, counted) = (stamps(), counted(server, quota));
+    let before = stamps();
+    let counted = counted(server, quota);
     if counted == *quota {
         return;
     }
@@ -115,7 +118,8 @@ fn recount(server: &Server, quota: &Value) {
 
 /// The quota with a true status. What the server does not serve is left out of `used`.
 fn counted(server: &Server, stored: &Value) -> Value {
-    let (quota, catalog) = (ResourceQuota::of(stored), server.catalog());
+    let quota = ResourceQuota::of(stored);
+    let catalog = server.catalog();
     let mut by_resource = BTreeMap::<&str, Vec<(&str, Quantity)>>::new();
     for name in quota.spec().hard().keys() {
         let served = counted_resource(name).filter(|it| catalog.preferred(it).is_some_and(|it| it.resource.namespaced));

@@ -10,7 +10,8 @@ use kadmit_api::{
 use serde_json::{Value, json};
 
 pub(super) fn provide(server: &Server, namespace: &Value) {
-    let (name, phase) = (metadata(namespace).name(), Namespace::of(namespace).status().phase());
+    let name = metadata(namespace).name();
+    let phase = Namespace::of(namespace).status().phase();
     if phase == "Active" && server.get(ServiceAccount::RESOURCE, name, "default").is_none() {
         let account =
             json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}});

@@ -16,7 +16,8 @@ use std::sync::Arc;
 impl Exchange<'_> {
     pub(super) fn apply(&self, sent: &Value) -> Answer {
         let kind = &self.served.resource.kind;
-        let (version, name) = (view::read::<&str>(sent, "apiVersion"), view::read::<&str>(sent, "kind"));
+        let version = view::read::<&str>(sent, "apiVersion");
+        let name = view::read::<&str>(sent, "kind");
         if name != kind.name || version != kind.api_version() {
             let (group, version) = kadmit_api::Kind::split(version);
             return Err(Status::bad_request(format!("invalid object type: {group}/{version}, Kind={name}")));

@@ -43,7 +43,9 @@ impl Exchange<'_> {
     }
 
     pub(super) fn decode(&self, request: &mut Request, refusal: impl FnOnce(Undecodable) -> Status) -> Verdict {
-        let (resource, strategy, features) = (&self.served.resource, self.served.strategy(), self.server.features());
+        let resource = &self.served.resource;
+        let strategy = self.served.strategy();
+        let features = self.server.features();
         request.changing(Stage::Decoding, "decoding", |request| {
             let Some((object, empties)) = request.object_and_empties() else { return Ok(()) };
             self.check_kind(object)?;
@@ -92,7 +94,8 @@ impl Exchange<'_> {
                 kind.name
             )));
         }
-        let (version, name) = (view::read::<&str>(object, "apiVersion"), view::read::<&str>(object, "kind"));
+        let version = view::read::<&str>(object, "apiVersion");
+        let name = view::read::<&str>(object, "kind");
         if (Kind::split(version), name) == ((kind.group, kind.version), kind.name) {
             return Ok(());
         }
@@ -128,7 +131,8 @@ impl Exchange<'_> {
     }
 
     pub(super) fn check_name(&self, request: &Request) -> Verdict {
-        let (own, wanted) = (metadata(request.view()).name(), &self.sent.name);
+        let own = metadata(request.view()).name();
+        let wanted = &self.sent.name;
         if own == wanted {
             return Ok(());
         } else if own.is_empty() {

@@ -39,7 +39,8 @@ impl Exchange<'_> {
         let options = self.read_options(options)?;
         let dry_run = !DeleteOptions::of(&options).dry_run().is_empty();
         self.retrying(|| {
-            let (mut stored, mut options) = (self.existing()?, options.clone());
+            let mut stored = self.existing()?;
+            let mut options = options.clone();
             let mut deletion = self
                 .journal
                 .stage(Stage::Preparation, "preparation", || self.plan_deletion(self.parent, &stored, &mut options))?;
@@ -95,7 +96,8 @@ impl Exchange<'_> {
         if self.sent.dry_run {
             DeleteOptionsMut::of(&mut options).dry_run().set(json!(["All"]));
         }
-        let (read, mut errors) = (DeleteOptions::of(&options), Errors::default());
+        let read = DeleteOptions::of(&options);
+        let mut errors = Errors::default();
         if let Some(policy) = read.propagation_policy() {
             if read.orphan_dependents().is_some() {
                 errors.invalid(
@@ -124,7 +126,8 @@ impl Exchange<'_> {
         stored: &Object,
         options: &mut Value,
     ) -> Result<Deletion, Status> {
-        let (strategy, now) = (served.strategy(), self.server.now());
+        let strategy = served.strategy();
+        let now = self.server.now();
         check_preconditions(served, stored, DeleteOptions::of(options))?;
         let mut object = Value::clone(stored);
         let is_first = metadata(stored).deletion_timestamp().is_none();
@@ -190,7 +193,8 @@ impl Server {
 }
 
 fn check_preconditions(served: &Served, stored: &Value, options: DeleteOptions) -> Verdict {
-    let (wanted, own) = (options.preconditions(), metadata(stored));
+    let wanted = options.preconditions();
+    let own = metadata(stored);
     let checks = [
         ("UID", wanted.uid(), own.uid(), "deleted and then recreated"),
         ("ResourceVersion", wanted.resource_version(), own.resource_version(), "modified"),

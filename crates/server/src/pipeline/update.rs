@@ -113,7 +113,8 @@ impl Exchange<'_> {
             self.validate(self.served, request.view(), &request.empties, None)?;
         }
         request.changing(Stage::Preparation, "preparation", |request| {
-            let (scale, object): (&Value, _) = (request.view(), Arc::make_mut(&mut scaled));
+            let scale: &Value = request.view();
+            let object = Arc::make_mut(&mut scaled);
             self.parent.strategy().set_replicas(object, scale["spec"]["replicas"].as_i64().unwrap_or_default());
             if !metadata(scale).resource_version().is_empty() {
                 metadata_mut(object).resource_version().set(metadata(scale).resource_version());
@@ -156,7 +157,8 @@ impl Exchange<'_> {
     }
 
     fn version_is_missing(&self) -> Status {
-        let (resource, features) = (&self.parent.resource, self.server.features());
+        let resource = &self.parent.resource;
+        let features = self.server.features();
         let zero = if features.has(DECIMAL_VERSIONS) { "0" } else { "0x0" };
         let mut errors = Errors::default();
         errors.invalid("metadata.resourceVersion", BadValue::Raw(zero.to_owned()), "must be specified for an update");

@@ -40,7 +40,8 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
 
     let mut links = Vec::new();
     for (registration, on_by_default) in registrations(config.release) {
-        let (name, why) = (registration.name, selection.why(registration.name, on_by_default));
+        let name = registration.name;
+        let why = selection.why(registration.name, on_by_default);
         let entry = configured.iter().find(|entry| entry["name"] == name);
         let configuration = entry.map(|entry| &entry["configuration"]).filter(|it| why.is_on() && !it.is_null());
         let plugin = (why.is_on() || on_by_default)
@@ -74,7 +75,8 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
 /// The `plugins` of an `AdmissionConfiguration`.
 fn entries<'a>(config: Option<&'a Value>, features: &Features) -> Result<&'a [Value], String> {
     let Some(config) = config else { return Ok(&[]) };
-    let (version, kind) = (view::read::<&str>(config, "apiVersion"), view::read::<&str>(config, "kind"));
+    let version = view::read::<&str>(config, "apiVersion");
+    let kind = view::read::<&str>(config, "kind");
     if let Some(missing) = [("Kind", kind), ("apiVersion", version)].iter().find(|it| it.1.is_empty()) {
         return Err(format!("Object '{}' is missing in '{config}'", missing.0));
     } else if kind != "AdmissionConfiguration"

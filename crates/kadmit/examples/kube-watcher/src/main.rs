@@ -25,7 +25,8 @@ async fn watch(how: watcher::Config) -> Result<Vec<String>, Box<dyn Error>> {
     config.proxy_url = None;
     let pods: Api<Pod> = Api::default_namespaced(Client::try_from(config)?);
 
-    let (mut events, mut seen) = (pin!(watcher(pods.clone(), how)), Vec::new());
+    let mut events = pin!(watcher(pods.clone(), how));
+    let mut seen = Vec::new();
     while let Some(event) = events.try_next().await? {
         match event {
             Event::InitDone => {

@@ -47,7 +47,8 @@ impl<'a, R: Report> Suite<'a, R> {
     }
 
     pub(super) fn run(&self) -> (Vec<R::Part>, Summary) {
-        let (files, mut seen) = (self.args.paths.iter().flat_map(|path| read::files_in(path)), HashSet::new());
+        let files = self.args.paths.iter().flat_map(|path| read::files_in(path));
+        let mut seen = HashSet::new();
         let files: Vec<_> = files.filter(|file| file.as_ref().map_or(true, |file| seen.insert(file.clone()))).collect();
         let (own, all) = self.args.shard.unwrap_or((1, 1));
         let share: Vec<&Result<PathBuf, Problem>> = files.iter().skip(own - 1).step_by(all).collect();
@@ -111,8 +112,11 @@ impl<'a, R: Report> Suite<'a, R> {
     }
 
     fn gather(&self, runs: impl Iterator<Item = FileRun<R::Part>>) -> (Vec<R::Part>, Summary) {
-        let (mut parts, mut problems, mut totals) = (Vec::new(), Vec::new(), Totals::default());
-        let (mut coverage, mut updated) = (Coverage::default(), 0);
+        let mut parts = Vec::new();
+        let mut problems = Vec::new();
+        let mut totals = Totals::default();
+        let mut coverage = Coverage::default();
+        let mut updated = 0;
         for run in runs {
             run.warnings.iter().for_each(console::warning);
             run.problem.iter().chain(run.scenarios.iter().flat_map(|it| &it.problem)).for_each(console::error);
@@ -194,7 +198,8 @@ impl<'a, R: Report> Suite<'a, R> {
         scenario: &Scenario,
         mut recording: Option<Recording>,
     ) -> ScenarioRun<R::Part> {
-        let (mut part, mut coverage) = (R::Part::default(), Coverage::default());
+        let mut part = R::Part::default();
+        let mut coverage = Coverage::default();
         let mut options = self.options.clone();
         if let Some(recording) = &recording {
             options.traced = true;

@@ -23,7 +23,8 @@ impl Lifetime {
     /// From now on, a signal no longer ends the process by itself.
     pub(super) fn begin() -> Result<Self, Problem> {
         let begin = || {
-            let (runtime, (sender, signals)) = (Builder::new_current_thread().enable_all().build()?, mpsc::channel(1));
+            let runtime = Builder::new_current_thread().enable_all().build()?;
+            let (sender, signals) = mpsc::channel(1);
             runtime.block_on(async { listen(sender) })?;
             Ok(Self { runtime, signals })
         };
@@ -56,7 +57,8 @@ impl Lifetime {
 fn listen(sender: mpsc::Sender<i32>) -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-        let (mut signal, sender) = (signal(kind)?, sender.clone());
+        let mut signal = signal(kind)?;
+        let sender = sender.clone();
         tokio::spawn(async move {
             signal.recv().await;
             sender.send(kind.as_raw_value()).await

@@ -10,7 +10,8 @@ use kadmit_api::{
 const PARTIAL_SUMS_COUNT: Change = Change::since(Release::V1_29);
 
 pub fn of_pod(range: LimitRange, pod: Pod, features: &Features) -> Vec<String> {
-    let (spec, mut breaches) = (pod.spec(), Vec::new());
+    let spec = pod.spec();
+    let mut breaches = Vec::new();
     for item in range.spec().limits() {
         match item.type_() {
             "Container" => {
@@ -39,7 +40,8 @@ fn total<'a>(spec: PodSpec<'a>, side: Side, features: &Features) -> Amounts<'a> 
 
 /// A claim's limits are not looked at.
 pub fn of_claim(range: LimitRange, claim: PersistentVolumeClaim) -> Vec<String> {
-    let (requests, mut breaches) = (claim.spec().resources().requests(), Vec::new());
+    let requests = claim.spec().resources().requests();
+    let mut breaches = Vec::new();
     for item in range.spec().limits().iter().filter(|item| item.type_() == "PersistentVolumeClaim") {
         for (extreme, bounds) in [(Extreme::Minimum, item.min()), (Extreme::Maximum, item.max())] {
             let found = bounds.iter().filter_map(|(resource, bound)| {

@@ -24,8 +24,10 @@ const KUBELET_LABELS: [&str; 10] = [
 ];
 
 pub fn fault(node: &str, request: &Request, features: &Features) -> Option<String> {
-    let (new, old) = (request.view::<Node>(), request.old_view::<Node>());
-    let (source, labels) = (new.spec().config_source().present(), protected_changes(new, old));
+    let new = request.view::<Node>();
+    let old = request.old_view::<Node>();
+    let source = new.spec().config_source().present();
+    let labels = protected_changes(new, old);
     let deed = match request.operation {
         _ if request.name != node => format!("modify node {}", quote(&request.name)),
         Operation::Create if source.is_some() => "create pods with a non-nil configSource".to_owned(),
@@ -47,7 +49,9 @@ pub fn fault(node: &str, request: &Request, features: &Features) -> Option<Strin
 
 /// To upstream an empty label is as good as none, except on a new node.
 fn protected_changes(new: Node, old: Node) -> String {
-    let (is_new, new, old) = (old.present().is_none(), new.metadata().labels(), old.metadata().labels());
+    let is_new = old.present().is_none();
+    let new = new.metadata().labels();
+    let old = old.metadata().labels();
     let is_changed = |key: &&str| is_new || new.get(key).unwrap_or_default() != old.get(key).unwrap_or_default();
     let changed: BTreeSet<&str> = new.keys().chain(old.keys()).filter(is_changed).collect();
     go::join(changed.into_iter().filter(|key| is_protected(key)), ", ")

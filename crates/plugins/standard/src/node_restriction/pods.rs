@@ -15,7 +15,9 @@ const ALL_REFERENCES_REFUSED: Change = Change::since(Release::V1_34);
 
 pub fn check(node: &str, request: &Request, cluster: &dyn Cluster) -> Verdict {
     let runs = |pod: Pod| pod.spec().node_name() == node;
-    let (new, old, who) = (request.view::<Pod>(), request.old_view::<Pod>(), quote(node));
+    let new = request.view::<Pod>();
+    let old = request.old_view::<Pod>();
+    let who = quote(node);
     let why = match (request.subresource(), request.operation) {
         ("", Operation::Create) => return check_mirror(node, request, cluster),
         ("", Operation::Delete) if runs(old) => return Ok(()),
@@ -48,7 +50,8 @@ pub fn existing(name: &str, request: &Request, cluster: &dyn Cluster) -> Result<
 }
 
 fn check_mirror(node: &str, request: &Request, cluster: &dyn Cluster) -> Verdict {
-    let (pod, who) = (request.view::<Pod>(), quote(node));
+    let pod = request.view::<Pod>();
+    let who = quote(node);
     let refuse = |why: &str| Err(request.forbidden(format_args!("node {who} {why}")));
     if !pod::is_mirror(pod) {
         let why =
@@ -70,7 +73,8 @@ fn check_mirror(node: &str, request: &Request, cluster: &dyn Cluster) -> Verdict
         Some(owner) => owner,
     };
     let stored = cluster.get(Node::RESOURCE, "", node).ok_or_else(|| Status::not_found("node", node))?;
-    let (stated, uid) = (owner.uid(), metadata(&stored).uid());
+    let stated = owner.uid();
+    let uid = metadata(&stored).uid();
     if stated != uid {
         return Err(request.forbidden(format_args!("node {node} UID mismatch: expected {stated} got {uid}")));
     }

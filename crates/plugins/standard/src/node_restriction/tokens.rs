@@ -35,7 +35,8 @@ pub fn check(node: &str, request: &Request, cluster: &dyn Cluster) -> Verdict {
     } else if spec.audiences().len() > 1 {
         return Err(request.forbidden("node may only request 0 or 1 audiences"));
     }
-    let (audience, user) = (spec.audiences().get(0).unwrap_or_default(), request.user);
+    let audience = spec.audiences().get(0).unwrap_or_default();
+    let user = request.user;
     let verb = "request-serviceaccounts-token-audience";
     let access =
         Access { verb, resource: audience, namespace: &request.namespace, name: &request.name, ..Access::default() };

@@ -17,7 +17,8 @@ use serde_json::Value;
 const ONE_STORAGE: &str = "must have exactly one version marked as storage version";
 
 pub(super) fn validate(spec: CustomResourceDefinitionSpec, check: &mut Check) {
-    let (group, versions) = (spec.group(), spec.versions());
+    let group = spec.group();
+    let versions = spec.versions();
     if check.given(SPEC.child("group"), group)
         && joined(SPEC.child("group"), group, names::dns_subdomain, check)
         && !group.contains('.')
@@ -33,7 +34,8 @@ pub(super) fn validate(spec: CustomResourceDefinitionSpec, check: &mut Check) {
     let first = versions.items().first().unwrap_or(&Value::Null);
     let is_shared = |field: &str| versions.items().iter().all(|version| version[field] == first[field]);
     let has_status = |version: &Value| version["subresources"].get("status").is_some();
-    let (mut seen, mut repeats) = (Seen::new(), false);
+    let mut seen = Seen::new();
+    let mut repeats = false;
     for (index, version) in versions.iter().enumerate() {
         let at = SPEC.item("versions", index);
         repeats |= seen.repeats(version.name());
@@ -86,9 +88,10 @@ fn validate_names(own: CustomResourceDefinitionNames, at: Path, check: &mut Chec
 
 fn conversion(conversion: CustomResourceConversion, at: Path, check: &mut Check) {
     check.required_one_of(at.child("strategy"), conversion.strategy(), &["None", "Webhook"]);
-    let (config, versions) =
-        (conversion.webhook().client_config().present(), conversion.webhook().conversion_review_versions());
-    let (config_at, versions_at) = (at.child("webhookClientConfig"), at.child("conversionReviewVersions"));
+    let config = conversion.webhook().client_config().present();
+    let versions = conversion.webhook().conversion_review_versions();
+    let config_at = at.child("webhookClientConfig");
+    let versions_at = at.child("conversionReviewVersions");
     if conversion.strategy() != "Webhook" {
         for (at, _) in
             [(config_at, config.is_some()), (versions_at, !versions.is_empty())].into_iter().filter(|it| it.1)

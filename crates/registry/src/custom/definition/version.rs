@@ -30,7 +30,8 @@ pub(super) fn parts(
     let columns = items(&version["additionalPrinterColumns"]).iter().enumerate();
     for (index, column) in columns.filter(|_| is_wanted("additionalPrinterColumns")) {
         const TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
-        let (at, of_type) = (at.item("additionalPrinterColumns", index), read::<&str>(column, "type"));
+        let at = at.item("additionalPrinterColumns", index);
+        let of_type = read::<&str>(column, "type");
         check.given(at.child("name"), read(column, "name"));
         match format!("must be one of {}", TYPES.join(",")) {
             why if of_type.is_empty() => check.required(at.child("type"), why),
@@ -51,7 +52,8 @@ pub(super) fn parts(
 fn selectable_fields(version: &Value, at: Path, check: &mut Check) {
     let mut distinct = BTreeSet::new();
     for (index, field) in items(&version["selectableFields"]).iter().enumerate() {
-        let (written, item_at) = (read::<&str>(field, "jsonPath"), at.index(index));
+        let written = read::<&str>(field, "jsonPath");
+        let item_at = at.index(index);
         let at = item_at.child("jsonPath");
         if !check.given(at, written) {
             continue;

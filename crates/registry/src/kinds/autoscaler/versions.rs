@@ -86,7 +86,8 @@ fn upgrade(object: &mut Value, from: &str) {
         }
         put(&mut object[parent], field, metrics.into());
     }
-    let (behavior, conditions) = (unpack(object, BEHAVIOR), unpack(object, CONDITIONS));
+    let behavior = unpack(object, BEHAVIOR);
+    let conditions = unpack(object, CONDITIONS);
     put(&mut object["spec"], "behavior", with_lower_case_keys(behavior));
     put(&mut object["status"], "conditions", conditions);
     if let Some(schema) = Struct::named("autoscaling/v2.HorizontalPodAutoscaler") {
@@ -121,7 +122,8 @@ fn downgrade(object: &mut Value, to: &str, release: Release) {
 fn nested(flat: &Value, amounts: &str) -> Value {
     let mut metric = json!({"type": flat["type"]});
     for (field, moves) in FLAT.iter().filter(|(field, _)| flat[field].is_object()) {
-        let (mut rest, mut source) = (flat[field].clone(), json!({}));
+        let mut rest = flat[field].clone();
+        let mut source = json!({});
         put(&mut source, "describedObject", take(&mut rest, "target"));
         for (old, holder, new) in *moves {
             let value = take(&mut rest, &old.replace("target", amounts));
@@ -140,7 +142,8 @@ fn nested(flat: &Value, amounts: &str) -> Value {
 fn flat(nested: &Value, amounts: &str) -> Value {
     let mut metric = json!({"type": nested["type"]});
     for (field, moves) in FLAT.iter().filter(|(field, _)| nested[field].is_object()) {
-        let (source, mut flat) = (&nested[field], json!({}));
+        let source = &nested[field];
+        let mut flat = json!({});
         put(&mut flat, "target", source["describedObject"].clone());
         ["name", "container"].iter().for_each(|key| put(&mut flat, key, source[key].clone()));
         for (old, holder, new) in *moves {

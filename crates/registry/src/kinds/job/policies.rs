@@ -8,7 +8,8 @@ use kadmit_api::{
 };
 
 pub(super) fn validate(spec: JobSpec, at: Path, check: &mut Check) {
-    let (rules, rules_at) = (spec.pod_failure_policy().rules(), at.child("podFailurePolicy.rules"));
+    let rules = spec.pod_failure_policy().rules();
+    let rules_at = at.child("podFailurePolicy.rules");
     check.at_most_items(rules_at, rules.len(), 20);
     let containers: Seen<&str> = crate::pod::containers(spec.template().spec()).map(|(_, _, it)| it.name()).collect();
     for (index, rule) in rules.iter().enumerate() {
@@ -63,7 +64,8 @@ fn exit_codes(codes: PodFailurePolicyOnExitCodesRequirement, containers: &Seen<&
             "must be one of the container or initContainer names in the pod template",
         );
     }
-    let (at, values) = (at.child("values"), codes.values());
+    let at = at.child("values");
+    let values = codes.values();
     if values.is_empty() {
         check.invalid(at, BadValue::Typed("[]int32", values.json().clone()), "at least one value is required");
     }
@@ -86,13 +88,15 @@ fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut Check) {
     if spec.completion_mode() != Some("Indexed") {
         return check.invalid(at, quoted(policy.json()), "requires indexed completion mode");
     }
-    let (at, completions) = (at.child("rules"), spec.completions().unwrap_or_default());
+    let at = at.child("rules");
+    let completions = spec.completions().unwrap_or_default();
     if policy.rules().is_empty() {
         check.required(at, "at least one rules must be specified when the successPolicy is specified");
     }
     check.at_most_items(at, policy.rules().len(), 20);
     for (index, rule) in policy.rules().iter().enumerate() {
-        let (at, count) = (at.index(index), rule.succeeded_count());
+        let at = at.index(index);
+        let count = rule.succeeded_count();
         let total = rule.succeeded_indexes().map(|text| {
             indexes(text, completions).unwrap_or_else(|why| {
                 check.invalid(at.child("succeededIndexes"), text, format!("error parsing succeededIndexes: {why}"));
@@ -118,7 +122,8 @@ fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut Check) {
 
 /// How many indexes a list such as `1,3-5` has.
 pub(super) fn indexes(text: &str, completions: i64) -> Result<i64, String> {
-    let (mut total, mut previous) = (0, -1);
+    let mut total = 0;
+    let mut previous = -1;
     for interval in text.split(',').filter(|_| !text.is_empty()) {
         if interval.matches('-').count() > 1 {
             return Err(format!(

@@ -17,7 +17,8 @@ const MAY_FINISH_UNSTARTED: Change = Change::since(Release::V1_33);
 
 pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
     workload::counts(object, &["active", "succeeded", "failed", "ready", "terminating"], &[], check);
-    let (job, old) = (Job::of(object), Job::of(old));
+    let job = Job::of(object);
+    let old = Job::of(old);
     uncounted(job, check);
     if check.on(Gate::JobManagedBy) && !same(job.status().json(), old.status().json()) {
         conditions(job, check);
@@ -62,8 +63,9 @@ fn success_criteria(job: Job, old: Job, check: &mut Check) {
 }
 
 fn uncounted(job: Job, check: &mut Check) {
-    let (pods, at, mut seen) =
-        (job.status().uncounted_terminated_pods(), STATUS.child("uncountedTerminatedPods"), Seen::new());
+    let pods = job.status().uncounted_terminated_pods();
+    let at = STATUS.child("uncountedTerminatedPods");
+    let mut seen = Seen::new();
     for (field, uids) in [("succeeded", pods.succeeded()), ("failed", pods.failed())] {
         for (index, uid) in uids.iter().enumerate() {
             if uid.is_empty() {
@@ -77,7 +79,8 @@ fn uncounted(job: Job, check: &mut Check) {
 
 /// What a Job has done cannot be undone.
 fn change(job: Job, old: Job, check: &mut Check) {
-    let (status, before) = (job.status(), old.status());
+    let status = job.status();
+    let before = old.status();
     for sort in ["Failed", "Complete", "FailureTarget"].into_iter().filter(|it| holds(old, it) && !holds(job, it)) {
         let why = format!("cannot disable the terminal {sort}=True condition");
         check.invalid(STATUS.child("conditions"), BadValue::Omitted, why);
@@ -91,8 +94,8 @@ fn change(job: Job, old: Job, check: &mut Check) {
         check.invalid(STATUS.child("succeeded"), status.succeeded(), "cannot decrease the succeeded counter");
     }
     if let Some(end) = status.completion_time().filter(|end| before.completion_time().is_some_and(|it| it != *end)) {
-        let (shown, why) =
-            (time(end, check), check.since(TERSE_MESSAGES, IMMUTABLE, "completionTime cannot be mutated"));
+        let shown = time(end, check);
+        let why = check.since(TERSE_MESSAGES, IMMUTABLE, "completionTime cannot be mutated");
         check.invalid(STATUS.child("completionTime"), shown, why);
     }
     if before.start_time().is_some_and(|it| Some(it) != status.start_time()) && job.spec().suspend() != Some(true) {
@@ -110,8 +113,11 @@ fn holds(job: Job, condition: &str) -> bool {
 }
 
 fn conditions(job: Job, check: &mut Check) {
-    let (status, at, end_at) = (job.status(), STATUS.child("conditions"), STATUS.child("completionTime"));
-    let (complete, failed) = (holds(job, "Complete"), holds(job, "Failed"));
+    let status = job.status();
+    let at = STATUS.child("conditions");
+    let end_at = STATUS.child("completionTime");
+    let complete = holds(job, "Complete");
+    let failed = holds(job, "Failed");
     for other in ["Failed", "FailureTarget"].into_iter().filter(|other| complete && holds(job, other)) {
         check.invalid(at, BadValue::Omitted, format!("cannot set Complete=True and {other}=true conditions"));
     }
@@ -125,8 +131,8 @@ fn conditions(job: Job, check: &mut Check) {
     }
     if let Some(end) = status.completion_time().filter(|end| Some(*end) < status.start_time()) {
         let why = "completionTime cannot be set before startTime";
-        let (shown, why) =
-            (time(end, check), check.since(TERSE_MESSAGES, "must be equal to or after `startTime`", why));
+        let shown = time(end, check);
+        let why = check.since(TERSE_MESSAGES, "must be equal to or after `startTime`", why);
         check.invalid(end_at, shown, why);
     }
     if failed && !holds(job, "FailureTarget") {
@@ -163,7 +169,8 @@ fn conditions(job: Job, check: &mut Check) {
 }
 
 fn counts(job: Job, check: &mut Check) {
-    let (spec, status) = (job.spec(), job.status());
+    let spec = job.spec();
+    let status = job.status();
     let lists = [
         (
             "completedIndexes",

@@ -73,7 +73,8 @@ fn items<'a>(status: &'a mut Value, lists: &'a [&str]) -> impl Iterator<Item = &
 }
 
 pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
-    let (pod, old) = (Pod::of(object), Pod::of(old));
+    let pod = Pod::of(object);
+    let old = Pod::of(old);
     let status = pod.status();
     update::annotations(pod, old, check);
     let parent = check.since(RESIZE_BETA, STATUS, METADATA);

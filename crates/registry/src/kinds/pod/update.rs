@@ -17,7 +17,8 @@ const QOS_IS_LEFT_TO_RESIZE: Change = Change::since(Release::V1_32);
 const MUTABLE: &str = "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations),`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)";
 
 pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
-    let (spec, old_spec) = (pod.spec(), old.spec());
+    let spec = pod.spec();
+    let old_spec = old.spec();
     annotations(pod, old, check);
     for (list, new, old) in [
         ("containers", spec.containers(), old_spec.containers()),
@@ -154,7 +155,9 @@ fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
 }
 
 pub(super) fn annotations(pod: Pod, old: Pod, check: &mut Check) {
-    let (at, new, old) = (METADATA.child("annotations"), pod.metadata().annotations(), old.metadata().annotations());
+    let at = METADATA.child("annotations");
+    let new = pod.metadata().annotations();
+    let old = old.metadata().annotations();
     let changed =
         old.iter().filter(|(key, value)| new.get(key) != Some(value)).map(|(key, _)| (key, "remove or update"));
     for (key, verb) in changed.chain(new.keys().filter(|key| !old.contains_key(key)).map(|key| (key, "add"))) {
@@ -174,7 +177,8 @@ pub(super) fn ephemeral_containers(pod: Pod, old: Pod, check: &mut Check) {
         return check.forbidden("[]", "static pods do not support ephemeral containers");
     }
     for before in old.spec().ephemeral_containers() {
-        let (at, name) = (SPEC.child("ephemeralContainers"), go::quote(before.name()));
+        let at = SPEC.child("ephemeralContainers");
+        let name = go::quote(before.name());
         match pod.spec().ephemeral_containers().iter().find(|it| it.name() == before.name()) {
             None => check.forbidden(at, format!("existing ephemeral containers {name} may not be removed\n")),
             Some(now) if same(now.json(), before.json()) => {}

@@ -40,7 +40,8 @@ fn validate_taken(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 fn whole(pod: Pod, check: &mut Check) {
-    let (meta, spec) = (pod.metadata(), pod.spec());
+    let meta = pod.metadata();
+    let spec = pod.spec();
     check.metadata(pod.json(), names::dns_subdomain);
     annotations::validate(meta.annotations(), spec, METADATA.child("annotations"), check);
     pod::spec::validate(spec, Some(meta), &[], SPEC, check);

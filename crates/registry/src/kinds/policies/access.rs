@@ -9,7 +9,9 @@ pub(super) fn policy(object: &Value, old: Option<&Value>, check: &mut Check) {
     if kind.is_null() || old.is_some_and(|old| old["spec"]["paramKind"] == *kind) || may(kind, "get", "*", "*", check) {
         return;
     }
-    let (user, name, version) = (user(check), read::<&str>(kind, "kind"), read::<&str>(kind, "apiVersion"));
+    let user = user(check);
+    let name = read::<&str>(kind, "kind");
+    let version = read::<&str>(kind, "apiVersion");
     let why = format!(
         "user {user} must have \"get\" permission on all objects of the referenced paramKind (kind={name}, apiVersion={version})"
     );
@@ -18,7 +20,8 @@ pub(super) fn policy(object: &Value, old: Option<&Value>, check: &mut Check) {
 
 /// `policies` is the resource of the policy that it names.
 pub(super) fn binding(object: &Value, old: Option<&Value>, policies: &str, check: &mut Check) {
-    let (spec, reference) = (&object["spec"], &object["spec"]["paramRef"]);
+    let reference = &object["spec"]["paramRef"];
+    let spec = &object["spec"];
     let is_same = |old: &Value| ["paramRef", "policyName"].iter().all(|field| old["spec"][field] == spec[field]);
     if reference.is_null() || old.is_some_and(is_same) {
         return;
@@ -30,7 +33,8 @@ pub(super) fn binding(object: &Value, old: Option<&Value>, policies: &str, check
     if may(kind, verb, read(reference, "namespace"), read(reference, "name"), check) {
         return;
     }
-    let (user, needs) = (user(check), format!("does not have \"{verb}\" permission"));
+    let user = user(check);
+    let needs = format!("does not have \"{verb}\" permission");
     let for_anything = |why: String| {
         format!(
             "unable to {why} to determine minimum required permissions and user {user} {needs} for all groups, versions and resources"
@@ -48,9 +52,11 @@ pub(super) fn binding(object: &Value, old: Option<&Value>, policies: &str, check
 
 /// An object that is refused anyway is not asked about. What is not known of the kind counts as `*`.
 fn may(kind: &Value, verb: &str, namespace: &str, name: &str, check: &Check) -> bool {
-    let (context, version) = (check.context, kind["apiVersion"].as_str());
+    let context = check.context;
+    let version = kind["apiVersion"].as_str();
     let resource = version.and_then(|version| context.objects.resource(version, read(kind, "kind")));
-    let (group, resource) = (version.map_or("*", |it| Kind::split(it).0), resource.map_or("*", |it| it.name));
+    let group = version.map_or("*", |it| Kind::split(it).0);
+    let resource = resource.map_or("*", |it| it.name);
     let access = Access { verb, group, resource, namespace, name, ..Access::default() };
     !check.is_empty() || context.objects.allows(context.user, &access)
 }

@@ -31,7 +31,9 @@ fn default(object: &mut Value, _: &Features) {
 fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
     let binding = ValidatingAdmissionPolicyBinding::of(object);
     validate_shared(binding, check);
-    let (at, actions, mut seen) = (SPEC.child("validationActions"), binding.spec().validation_actions(), Seen::new());
+    let at = SPEC.child("validationActions");
+    let actions = binding.spec().validation_actions();
+    let mut seen = Seen::new();
     for (index, action) in actions.iter().enumerate() {
         check.one_of(at.index(index), action, &["Audit", "Deny", "Warn"]);
         if seen.repeats(action) {
@@ -65,7 +67,8 @@ fn validate_shared(binding: ValidatingAdmissionPolicyBinding, check: &mut Check)
 
 fn param_ref(reference: ParamRef, at: Path, check: &mut Check) {
     const EXCLUSIVE: &str = "name and selector are mutually exclusive";
-    let (has_name, has_selector) = (!reference.name().is_empty(), reference.selector().present().is_some());
+    let has_name = !reference.name().is_empty();
+    let has_selector = reference.selector().present().is_some();
     check.optional_format(at.child("name"), reference.name(), formats::path_segment);
     if has_name && has_selector {
         check.forbidden(at.child("name"), EXCLUSIVE);

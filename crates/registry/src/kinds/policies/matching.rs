@@ -27,7 +27,8 @@ pub(super) fn validate(resources: MatchResources, at: Path, check: &mut Check) {
         [("resourceRules", resources.resource_rules()), ("excludeResourceRules", resources.exclude_resource_rules())];
     for (field, rules) in lists {
         for (index, rule) in rules.iter().enumerate() {
-            let (at, mut names) = (at.item(field, index), Seen::new());
+            let at = at.item(field, index);
+            let mut names = Seen::new();
             for (index, name) in rule.resource_names().iter().enumerate() {
                 check.format(at.item("resourceNames", index), name, formats::path_segment);
                 if names.repeats(name) {

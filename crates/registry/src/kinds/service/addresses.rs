@@ -51,7 +51,8 @@ fn mirror(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>) {
         spec.cluster_ip().or(old.cluster_ip());
         spec.cluster_ips().or(old.cluster_ips().json().clone());
     }
-    let (first, list) = (spec.view().cluster_ip().to_owned(), spec.view().cluster_ips().json());
+    let first = spec.view().cluster_ip().to_owned();
+    let list = spec.view().cluster_ips().json();
     let only_first_changed = old.is_some_and(|old| old.cluster_ip() != first && old.cluster_ips().json() == list);
     if list.is_null() || only_first_changed {
         spec.cluster_ips().set(if first.is_empty() { Value::Null } else { json!([first]) });
@@ -78,7 +79,8 @@ fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr]
         releases_openly(spec.view(), old, check);
     }
     let view = spec.view();
-    let (policy, policy_at) = (view.ip_family_policy().unwrap_or_default(), SPEC.child("ipFamilyPolicy"));
+    let policy = view.ip_family_policy().unwrap_or_default();
+    let policy_at = SPEC.child("ipFamilyPolicy");
     for (count, what) in [(view.cluster_ips().len(), "cluster IPs"), (view.ip_families().len(), "IP families")] {
         if policy == "SingleStack" && count == 2 {
             let why = format!("must be 'RequireDualStack' or 'PreferDualStack' when multiple {what} are specified");

@@ -36,7 +36,8 @@ pub(super) fn allocate(
     let asked: Vec<(i64, i64)> =
         spec.view().ports().iter().map(|it| (it.port(), it.node_port())).filter(|it| it.1 != 0).collect();
     for (index, mut port) in spec.ports().each().enumerate() {
-        let (number, mut wanted) = (port.view().port(), port.view().node_port());
+        let number = port.view().port();
+        let mut wanted = port.view().node_port();
         let sibling = |known: &[(i64, i64)]| known.iter().find(|it| it.0 == number).map(|it| it.1);
         if wanted == 0 && automatic {
             wanted = sibling(&shared).or(sibling(&asked)).filter(|_| old.is_none()).map_or_else(|| pool.free(), Ok)?;

@@ -95,7 +95,8 @@ fn by_type(spec: ServiceSpec, check: &mut Check) {
 fn ports(spec: ServiceSpec, check: &mut Check) {
     let mut seen = Seen::new();
     for (index, port) in spec.ports().iter().enumerate() {
-        let (at, name) = (SPEC.item("ports", index), port.name());
+        let at = SPEC.item("ports", index);
+        let name = port.name();
         if spec.ports().len() > 1 || !name.is_empty() {
             check.required_format(at.child("name"), name, names::dns_label);
         }
@@ -123,7 +124,8 @@ fn distinct_ports(spec: ServiceSpec, check: &mut Check) {
     }
     let mut seen = Seen::new();
     for (index, port) in ports().filter(|(_, port)| seen.repeats((port.protocol(), port.port()))) {
-        let (protocol, number) = (port.protocol(), port.port());
+        let protocol = port.protocol();
+        let number = port.port();
         let dump = format!(
             r#"core.ServicePort{{Name:"", Protocol:{protocol:?}, AppProtocol:(*string)(nil), Port:{number}, TargetPort:intstr.IntOrString{{Type:0, IntVal:0, StrVal:""}}, NodePort:0}}"#
         );
@@ -133,7 +135,9 @@ fn distinct_ports(spec: ServiceSpec, check: &mut Check) {
 }
 
 pub(super) fn addresses(spec: ServiceSpec, check: &mut Check) {
-    let (list, families, at) = (spec.cluster_ips(), spec.ip_families(), SPEC.child("clusterIPs"));
+    let list = spec.cluster_ips();
+    let families = spec.ip_families();
+    let at = SPEC.child("clusterIPs");
     if spec.type_() == "ExternalName" {
         return;
     } else if spec.cluster_ip().is_empty() && !list.is_empty() {
@@ -190,7 +194,8 @@ fn source_ranges(object: &Value, check: &mut Check) {
     if spec.type_() != "LoadBalancer" {
         check.forbidden(at, ONLY_FOR_LOAD_BALANCERS);
     }
-    let (why, before) = ("must be a list of IP ranges. For example, 10.240.0.0/24,10.250.0.0/24 ", check.0.len());
+    let why = "must be a list of IP ranges. For example, 10.240.0.0/24,10.250.0.0/24 ";
+    let before = check.0.len();
     let is_annotation = spec.load_balancer_source_ranges().is_empty();
     for (index, range) in ranges.iter().enumerate() {
         check.cidr(if is_annotation { at } else { at.index(index) }, range.trim(), why);
@@ -219,7 +224,8 @@ fn class(spec: ServiceSpec, check: &mut Check) {
 }
 
 fn traffic(spec: ServiceSpec, check: &mut Check) {
-    let (at, policy) = (SPEC.child("externalTrafficPolicy"), spec.external_traffic_policy());
+    let at = SPEC.child("externalTrafficPolicy");
+    let policy = spec.external_traffic_policy();
     if is_external(spec, check.context.features) {
         check.required_one_of(at, policy, &["Cluster", "Local"]);
     } else if !policy.is_empty() {
@@ -263,7 +269,8 @@ fn change(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
 }
 
 pub(super) fn status(object: &Value, _: &Value, check: &mut Check) {
-    let (service, at) = (Service::of(object), STATUS.child("loadBalancer.ingress"));
+    let service = Service::of(object);
+    let at = STATUS.child("loadBalancer.ingress");
     let points = service.status().load_balancer().ingress();
     let anywhere = !check.has(EXTERNAL_IPS_COUNT) || check.on(Gate::AllowServiceLBStatusOnNonLB);
     if !points.is_empty() && service.spec().type_() != "LoadBalancer" && !anywhere {

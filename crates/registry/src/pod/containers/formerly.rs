@@ -10,14 +10,16 @@ use kadmit_api::{Change, Release, View, field::Path, names, view::List, views::c
 pub(super) const RULES_REORDERED: Change = Change::since(Release::V1_29);
 
 pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
-    let (at, containers) = (spec_at.child("containers"), pod.spec.containers());
+    let at = spec_at.child("containers");
+    let containers = pod.spec.containers();
     if containers.is_empty() {
         check.required(at, "");
     }
     list(containers, pod, at, check);
     network::host_port_conflicts(containers.iter(), at, check);
     let mut seen: Seen<&str> = containers.iter().map(Container::name).collect();
-    let (at, containers) = (spec_at.child("initContainers"), pod.spec.init_containers());
+    let at = spec_at.child("initContainers");
+    let containers = pod.spec.init_containers();
     list(containers, pod, at, check);
     containers.iter().for_each(|container| network::host_port_conflicts([container].into_iter(), at, check));
     for (index, container) in containers.iter().enumerate() {
@@ -32,7 +34,8 @@ pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
         }
     }
     for (index, container) in pod.spec.ephemeral_containers().iter().enumerate() {
-        let (at, target) = (spec_at.item("ephemeralContainers", index), container.target_container_name());
+        let at = spec_at.item("ephemeralContainers", index);
+        let target = container.target_container_name();
         if !target.is_empty() && !seen.contains(target) {
             check.not_found(at.child("targetContainerName"), target);
         }

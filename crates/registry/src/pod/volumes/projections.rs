@@ -27,7 +27,8 @@ pub(super) fn validate(volume: ProjectedVolumeSource, volume_at: Path, check: &m
     mode(volume.json(), "defaultMode", volume_at, check);
     let mut paths = Seen::new();
     for (index, projection) in volume.sources().iter().enumerate() {
-        let (source_at, mut count) = (volume_at.item("sources", index), 0);
+        let source_at = volume_at.item("sources", index);
+        let mut count = 0;
         for kind in
             ["secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle", "podCertificate"]
         {

@@ -14,7 +14,8 @@ const KNOWN_MISTAKES: [(&str, &str); 4] = [
 
 /// The parser often stumbles a line after the mistake, so both lines are searched for one that is known.
 pub(super) fn problem(source: &Source, at: usize, message: impl Into<String>) -> Problem {
-    let (problem, line) = (source.problem(at, message), source.line_at(at).1);
+    let problem = source.problem(at, message);
+    let line = source.line_at(at).1;
     let text = &source.text()[source.line_at(line.saturating_sub(1)).1..];
     let near: Vec<&str> = text.lines().take(if line == 0 { 1 } else { 2 }).collect();
     let known = KNOWN_MISTAKES.iter().find(|(sign, _)| near.iter().any(|line| line.contains(sign)));
