@@ -63,12 +63,12 @@ fn merging(field: &Field) -> String {
 
 fn shape(text: &str) -> String {
     if let Some(item) = text.strip_prefix("[]") {
-        format!("Shape::List(&{})", shape(item))
+        format!("FieldType::List(&{})", shape(item))
     } else if let Some(value) = text.strip_prefix("{}") {
-        format!("Shape::Map(&{})", shape(value))
+        format!("FieldType::Map(&{})", shape(value))
     } else if text.contains('.') {
-        format!("Shape::Struct(&{})", static_name(text))
+        format!("FieldType::Struct(&{})", static_name(text))
     } else {
-        format!("Shape::{}", text.to_upper_camel_case())
+        format!("FieldType::{}", text.to_upper_camel_case())
     }
 }

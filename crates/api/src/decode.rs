@@ -3,16 +3,16 @@
 
 mod clean;
 mod empties;
-mod fault;
+mod error;
 mod leaf;
 
 pub use clean::is_clean;
 pub use empties::Empties;
-pub use fault::{Fault, FaultKind, Location, Step};
+pub use error::{DecodeError, DecodeErrorKind, Location, Step};
 
 use crate::{
     Release, go,
-    schema::{Field, Shape, Struct},
+    schema::{Field, FieldType, Struct},
     view::key::{self, Key},
 };
 use serde_json::{Map, Value};
@@ -23,7 +23,7 @@ pub struct Findings {
     /// The fields that were dropped as unknown.
     pub unknown: Vec<Location>,
     /// The values that Go would not decode. The object is of no use if there are any.
-    pub faults: Vec<Fault>,
+    pub errors: Vec<DecodeError>,
     /// The lists and maps that were dropped as empty.
     pub empties: Empties,
 }
@@ -64,28 +64,28 @@ struct Decoder {
 
 impl Decoder {
     fn run(mut self, object: &mut Value, schema: &'static Struct) -> Findings {
-        self.value(object, Shape::Struct(schema), 0);
+        self.value(object, FieldType::Struct(schema), 0);
         self.findings
     }
 
     /// `depth` counts the lists and maps between the current field and this value.
-    fn value(&mut self, value: &mut Value, shape: Shape, depth: usize) {
+    fn value(&mut self, value: &mut Value, shape: FieldType, depth: usize) {
         if value.is_null() {
             *value = leaf::zero(shape);
         }
         match (shape, &mut *value) {
             (_, Value::Null) => {}
-            (Shape::Struct(schema), Value::Object(fields)) => self.fields(fields, schema),
-            (Shape::List(_), Value::Array(items)) if items.is_empty() && self.stored => *value = Value::Null,
-            (Shape::List(item), Value::Array(items)) => {
+            (FieldType::Struct(schema), Value::Object(fields)) => self.fields(fields, schema),
+            (FieldType::List(_), Value::Array(items)) if items.is_empty() && self.stored => *value = Value::Null,
+            (FieldType::List(item), Value::Array(items)) => {
                 for (index, value) in items.iter_mut().enumerate() {
                     self.inside(|| Step::Index(index), |this| this.value(value, *item, depth + 1));
                 }
             }
-            (Shape::Map(item), Value::Object(entries)) => {
+            (FieldType::Map(item), Value::Object(entries)) => {
                 entries.sort_keys();
                 for (key, value) in entries {
-                    if self.stored && value.is_null() && matches!(item, Shape::Bytes) {
+                    if self.stored && value.is_null() && matches!(item, FieldType::Bytes) {
                         *value = "".into();
                     }
                     self.inside(|| Step::Key(key.clone()), |this| this.value(value, *item, depth + 1));
@@ -93,7 +93,7 @@ impl Decoder {
             }
             _ => {
                 if let Err(kind) = leaf::decode(value, shape) {
-                    self.findings.faults.push(Fault::new(kind, shape, &self.trail, depth));
+                    self.findings.errors.push(DecodeError::new(kind, shape, &self.trail, depth));
                 }
             }
         }
@@ -132,7 +132,7 @@ impl Decoder {
             return true;
         }
         let is_dropped = value.is_null() || !field.pointer && go::is_empty(value);
-        if is_dropped && matches!(field.shape, Shape::List(_) | Shape::Map(_)) {
+        if is_dropped && matches!(field.shape, FieldType::List(_) | FieldType::Map(_)) {
             self.findings.empties.add_field(field.name, value);
         }
         !is_dropped
@@ -141,7 +141,7 @@ impl Decoder {
     /// Findings learn where they are on the way out, so a clean object costs no paths.
     fn inside(&mut self, step: impl Fn() -> Step, visit: impl FnOnce(&mut Self)) {
         let unknown = self.findings.unknown.len();
-        let faults = self.findings.faults.len();
+        let errors = self.findings.errors.len();
         let outer = std::mem::take(&mut self.findings.empties);
         visit(self);
         let inner = std::mem::replace(&mut self.findings.empties, outer);
@@ -152,15 +152,15 @@ impl Decoder {
             };
             self.findings.empties.add_inner(name, inner);
         }
-        if (unknown, faults) != (self.findings.unknown.len(), self.findings.faults.len()) {
-            self.locate(unknown, faults, &step);
+        if (unknown, errors) != (self.findings.unknown.len(), self.findings.errors.len()) {
+            self.locate(unknown, errors, &step);
         }
     }
 
     #[cold]
-    fn locate(&mut self, unknown: usize, faults: usize, step: &dyn Fn() -> Step) {
-        let new_faults = self.findings.faults[faults..].iter_mut().map(|fault| &mut fault.at);
-        for location in self.findings.unknown[unknown..].iter_mut().chain(new_faults) {
+    fn locate(&mut self, unknown: usize, errors: usize, step: &dyn Fn() -> Step) {
+        let new_errors = self.findings.errors[errors..].iter_mut().map(|error| &mut error.at);
+        for location in self.findings.unknown[unknown..].iter_mut().chain(new_errors) {
             location.0.insert(0, step());
         }
     }
@@ -169,7 +169,12 @@ impl Decoder {
 fn is_always_printed(field: &Field) -> bool {
     let is_go_struct = matches!(
         field.shape,
-        Shape::Struct(_) | Shape::Quantity | Shape::IntOrString | Shape::Time | Shape::MicroTime | Shape::Any
+        FieldType::Struct(_)
+            | FieldType::Quantity
+            | FieldType::IntOrString
+            | FieldType::Time
+            | FieldType::MicroTime
+            | FieldType::Any
     );
     !field.omit_empty || is_go_struct && !field.pointer && !field.omit_zero
 }

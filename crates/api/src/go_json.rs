@@ -7,7 +7,7 @@ use serde_json::Value;
 pub const NESTING_LIMIT: usize = 512;
 
 /// Why the bytes do not decode into that Go map or struct.
-pub fn object_fault(bytes: &[u8], go_type: &str) -> Option<String> {
+pub fn object_error(bytes: &[u8], go_type: &str) -> Option<String> {
     match parse(bytes) {
         Ok(Value::Object(_) | Value::Null) => None,
         Ok(other) => Some(mismatch(&other, "value", go_type)),

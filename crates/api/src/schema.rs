@@ -5,7 +5,7 @@ use std::fmt;
 
 #[allow(non_upper_case_globals)]
 pub(crate) mod table {
-    use super::{Field, ListType, Merging, Shape, Struct};
+    use super::{Field, FieldType, ListType, Merging, Struct};
     use crate::{Release, Releases};
 
     include!(concat!(env!("OUT_DIR"), "/schemas.rs"));
@@ -56,7 +56,7 @@ pub struct Field {
     /// The JSON key.
     pub name: &'static str,
     /// What it holds.
-    pub shape: Shape,
+    pub shape: FieldType,
     /// Whether Go can tell an absent value from a zero one.
     pub pointer: bool,
     /// Whether an empty value is left out when printed. Structs never are.
@@ -79,7 +79,7 @@ pub struct Field {
 /// The type of a value.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug)]
-pub enum Shape {
+pub enum FieldType {
     String,
     Bool,
     Int32,
@@ -93,8 +93,8 @@ pub enum Shape {
     MicroTime,
     /// JSON that is kept as it is.
     Any,
-    List(&'static Shape),
-    Map(&'static Shape),
+    List(&'static FieldType),
+    Map(&'static FieldType),
     Struct(&'static Struct),
 }
 

@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
             patched[3] = writer.apply(&objects[3], &patch, true).unwrap_or(Value::Null);
         }
         for (object, mut patched) in objects.iter_mut().zip(patched) {
-            if patched.is_object() && decode(&mut patched, pod, release).faults.is_empty() {
+            if patched.is_object() && decode(&mut patched, pod, release).errors.is_empty() {
                 writer.update(object, &mut patched);
                 *object = patched;
             }

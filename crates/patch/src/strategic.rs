@@ -3,7 +3,7 @@
 use StrategicPatchError::{Failed, MalformedDirective};
 use kadmit_api::{
     Release, go,
-    schema::{Merging, Shape, Struct},
+    schema::{FieldType, Merging, Struct},
 };
 use serde_json::{Map, Value};
 use std::{
@@ -44,7 +44,9 @@ pub fn strategic(
     release: Release,
 ) -> Result<(), StrategicPatchError> {
     match (target, patch) {
-        (Value::Object(target), Value::Object(patch)) => Rule::of(Shape::Struct(schema), release).map(target, patch),
+        (Value::Object(target), Value::Object(patch)) => {
+            Rule::of(FieldType::Struct(schema), release).map(target, patch)
+        }
         _ => Err(Failed("invalid JSON document".to_owned())),
     }
 }
@@ -52,28 +54,31 @@ pub fn strategic(
 /// What the schema says of one place in the object.
 #[derive(Clone, Copy)]
 struct Rule {
-    shape: Shape,
+    shape: FieldType,
     merging: Option<&'static Merging>,
     release: Release,
 }
 
 impl Rule {
-    fn of(shape: Shape, release: Release) -> Self {
+    fn of(shape: FieldType, release: Release) -> Self {
         Self { shape, merging: None, release }
     }
 
     fn field(self, name: &str) -> Self {
         match self.shape {
-            Shape::Struct(fields) => match fields.field(name, self.release) {
+            FieldType::Struct(fields) => match fields.field(name, self.release) {
                 Some(field) => Self { shape: field.shape, merging: Some(field.merging), ..self },
-                None => Self::of(Shape::Any, self.release),
+                None => Self::of(FieldType::Any, self.release),
             },
             _ => self.item(),
         }
     }
 
     fn item(self) -> Self {
-        Self::of(if let Shape::List(item) | Shape::Map(item) = self.shape { *item } else { Shape::Any }, self.release)
+        Self::of(
+            if let FieldType::List(item) | FieldType::Map(item) = self.shape { *item } else { FieldType::Any },
+            self.release,
+        )
     }
 
     fn key(self) -> &'static str {

@@ -2,7 +2,7 @@
 
 use kadmit_api::{
     Release, decode, go_json,
-    schema::{Shape, Struct},
+    schema::{FieldType, Struct},
 };
 use serde_json::Value;
 
@@ -21,7 +21,7 @@ pub(crate) fn list_of(name: &str, text: &str, release: Release) -> Result<Value,
         let mut fields = serde_json::Map::new();
         for known in schema.fields(release) {
             let value = field(item, known.name);
-            if matches!(known.shape, Shape::String) && !value.is_string() && !value.is_null() {
+            if matches!(known.shape, FieldType::String) && !value.is_string() && !value.is_null() {
                 let (first, rest) = known.name.split_at(1);
                 let target = format!("struct field {name}.{}{rest}", first.to_uppercase());
                 return Err(go_json::mismatch(value, &target, "string"));
@@ -29,7 +29,7 @@ pub(crate) fn list_of(name: &str, text: &str, release: Release) -> Result<Value,
             fields.insert(known.name.to_owned(), value.clone());
         }
         *item = fields.into();
-        if let Some(fault) = decode::decode(item, schema, release).faults.first() {
+        if let Some(fault) = decode::decode(item, schema, release).errors.first() {
             return Err(fault.to_string());
         }
     }

@@ -1,14 +1,14 @@
 //! The form in which a built-in kind gives its rules, and the handling of status and generation that they share.
 
 use crate::{
-    Context, Habits, Strategy,
+    Context, EndpointOptions, Strategy,
     check::{Check, same, same_except},
 };
 use kadmit_api::{
     Features, Object, Resource, Status,
-    decode::{self, Empties, Fault, Findings},
+    decode::{self, DecodeError, Empties, Findings},
     field::Errors,
-    schema::Shape,
+    schema::FieldType,
     view::{metadata, metadata_mut},
 };
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ type Prepare = fn(&mut Value, Option<&Value>, &Context) -> Result<(), Status>;
 
 /// A kind's rules. It names those that it has, and takes the rest from [`Rules::NONE`].
 pub(crate) struct Rules {
-    pub habits: Habits,
+    pub endpoint_options: EndpointOptions,
     pub generation: Generation,
     /// Whether an object keeps the status that it comes with, given the stored one.
     pub keeps_sent_status: fn(Option<&Value>, &Features) -> bool,
@@ -65,14 +65,15 @@ pub(crate) enum Generation {
     SpecAndLabels,
 }
 
-const USUAL: Habits = Habits { creates_on_update: false, needs_resource_version: false, returns_deleted: false };
-pub(crate) const RETURNS_DELETED: Habits = Habits { returns_deleted: true, ..USUAL };
-pub(crate) const CREATES_ON_UPDATE: Habits = Habits { creates_on_update: true, ..USUAL };
-pub(crate) const NEEDS_VERSION: Habits = Habits { needs_resource_version: true, ..USUAL };
+const USUAL: EndpointOptions =
+    EndpointOptions { allow_create_on_update: false, require_resource_version: false, return_deleted_object: false };
+pub(crate) const RETURNS_DELETED: EndpointOptions = EndpointOptions { return_deleted_object: true, ..USUAL };
+pub(crate) const CREATES_ON_UPDATE: EndpointOptions = EndpointOptions { allow_create_on_update: true, ..USUAL };
+pub(crate) const NEEDS_VERSION: EndpointOptions = EndpointOptions { require_resource_version: true, ..USUAL };
 
 impl Rules {
     pub const NONE: Self = Self {
-        habits: USUAL,
+        endpoint_options: USUAL,
         generation: Generation::Uncounted,
         keeps_sent_status: |_, _| false,
         writes_status: &["status"],
@@ -119,15 +120,15 @@ impl Rules {
 }
 
 impl Strategy for Rules {
-    fn habits(&self) -> Habits {
-        self.habits
+    fn endpoint_options(&self) -> EndpointOptions {
+        self.endpoint_options
     }
 
     fn decode(&self, object: &mut Value, resource: &Resource, features: &Features) -> Findings {
         let Some(schema) = resource.schema else { return Findings::default() };
         let mut findings = decode::decode(object, schema, features.release());
-        if findings.faults.is_empty() {
-            findings.faults.extend((self.unconvertible)(object).map(Fault::in_annotations));
+        if findings.errors.is_empty() {
+            findings.errors.extend((self.unconvertible)(object).map(DecodeError::in_annotations));
         }
         findings
     }
@@ -279,7 +280,8 @@ pub(crate) fn keep_metadata(object: &mut Value, old: &Value) {
 fn clear_status(object: &mut Value, context: &Context) {
     let release = context.features.release();
     let field = context.resource.schema.and_then(|schema| schema.field("status", release));
-    if let (Some(Shape::Struct(schema)), Some(status)) = (field.map(|field| field.shape), object.get_mut("status")) {
+    if let (Some(FieldType::Struct(schema)), Some(status)) = (field.map(|field| field.shape), object.get_mut("status"))
+    {
         *status = json!({});
         decode::decode(status, schema, release);
     }

@@ -13,8 +13,8 @@ use std::ops::RangeInclusive;
 /// Objects are in the server's form, in the request's version. `old` is the stored object on an update.
 pub trait Strategy: Send + Sync {
     /// How its endpoints differ from the usual.
-    fn habits(&self) -> Habits {
-        Habits::default()
+    fn endpoint_options(&self) -> EndpointOptions {
+        EndpointOptions::default()
     }
 
     /// Brings JSON into the server's form. Only custom resources, which have no Go struct, need their own way.
@@ -102,13 +102,13 @@ pub trait Strategy: Send + Sync {
 
 /// How a resource's endpoints differ from the usual.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Habits {
+pub struct EndpointOptions {
     /// An update of a missing object creates it.
-    pub creates_on_update: bool,
+    pub allow_create_on_update: bool,
     /// An update must give a `resourceVersion`.
-    pub needs_resource_version: bool,
+    pub require_resource_version: bool,
     /// A delete answers with the object, and not with a `Status`.
-    pub returns_deleted: bool,
+    pub return_deleted_object: bool,
 }
 
 /// What a strategy may know of the request and the server.

@@ -3,7 +3,7 @@
 use kadmit_api::{
     BuiltIn, Features, Object, Release, Resource, Time, User,
     decode::Empties,
-    schema::{Shape, Struct},
+    schema::{FieldType, Struct},
 };
 use kadmit_registry::{Context, Objects, Settings, prepare, strategy_of, validate};
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -38,7 +38,7 @@ impl Dice<'_> {
         self.pick(&WORDS.split('|').collect::<Vec<_>>())
     }
 
-    fn value(&mut self, shape: Shape) -> Value {
+    fn value(&mut self, shape: FieldType) -> Value {
         if self.wild && self.below(64) == 63 {
             return self.pick(&[
                 json!(null),
@@ -51,20 +51,20 @@ impl Dice<'_> {
             ]);
         }
         match shape {
-            Shape::Struct(schema) => self.object(schema),
-            Shape::List(item) => (0..self.below(3)).map(|_| self.value(*item)).collect(),
-            Shape::Map(item) => (0..self.below(3)).map(|_| (self.word(), self.value(*item))).collect(),
-            Shape::String | Shape::Any => self.word().into(),
-            Shape::Bool => self.pick(&[false, true]).into(),
-            Shape::Int32 | Shape::Float => self.pick(&[0, 1, -1, 30_000, i32::MAX, i32::MIN]).into(),
-            Shape::Int64 => self.pick(&[0, 1, -1, i64::MAX, i64::MIN]).into(),
-            Shape::Bytes => "YQ==".into(),
-            Shape::Quantity => self.pick(&["0", "1", "-1", "1n", "1Gi", "8Ei", "1e30"]).into(),
-            Shape::IntOrString => {
+            FieldType::Struct(schema) => self.object(schema),
+            FieldType::List(item) => (0..self.below(3)).map(|_| self.value(*item)).collect(),
+            FieldType::Map(item) => (0..self.below(3)).map(|_| (self.word(), self.value(*item))).collect(),
+            FieldType::String | FieldType::Any => self.word().into(),
+            FieldType::Bool => self.pick(&[false, true]).into(),
+            FieldType::Int32 | FieldType::Float => self.pick(&[0, 1, -1, 30_000, i32::MAX, i32::MIN]).into(),
+            FieldType::Int64 => self.pick(&[0, 1, -1, i64::MAX, i64::MIN]).into(),
+            FieldType::Bytes => "YQ==".into(),
+            FieldType::Quantity => self.pick(&["0", "1", "-1", "1n", "1Gi", "8Ei", "1e30"]).into(),
+            FieldType::IntOrString => {
                 self.pick(&[json!(0), json!(-1), json!(""), json!("50%"), json!("99999999999999999999%")])
             }
-            Shape::Time => "2026-01-01T00:00:00Z".into(),
-            Shape::MicroTime => "2026-01-01T00:00:00.000000Z".into(),
+            FieldType::Time => "2026-01-01T00:00:00Z".into(),
+            FieldType::MicroTime => "2026-01-01T00:00:00.000000Z".into(),
         }
     }
 
@@ -85,7 +85,7 @@ impl Dice<'_> {
         let mut object = self.object(resource.schema?);
         (object["apiVersion"], object["kind"]) = (resource.kind.api_version().into(), resource.kind.name.into());
         let strategy = strategy_of(resource);
-        strategy.decode(&mut object, resource, features).faults.is_empty().then(|| {
+        strategy.decode(&mut object, resource, features).errors.is_empty().then(|| {
             strategy.default(&mut object, &mut Empties::default(), resource, features);
             object
         })

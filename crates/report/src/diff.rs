@@ -6,7 +6,7 @@ use crate::{
     trace::write_change,
 };
 use kadmit_analysis::diff::{Comparison, Difference, Verdict};
-use kadmit_api::schema::Shape;
+use kadmit_api::schema::FieldType;
 
 /// The differences of all that was compared, and their count.
 pub fn text(comparisons: &[Comparison]) -> Page {
@@ -53,7 +53,7 @@ fn difference(page: &mut Page, difference: &Difference) {
             if index == 0 {
                 page.line(4, NOTABLE, format_args!("by {author}"));
             }
-            write_change(page, 6, &it.field.field, [&it.field.before, &it.field.after], Shape::Any);
+            write_change(page, 6, &it.field.field, [&it.field.before, &it.field.after], FieldType::Any);
         }
     }
     reordered(page, 4, &difference.reordered_lists);

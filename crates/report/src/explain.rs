@@ -10,7 +10,7 @@ use kadmit_analysis::{
     explain::Explanation,
     story::{Author, Story},
 };
-use kadmit_api::schema::Shape;
+use kadmit_api::schema::FieldType;
 use kadmit_scenario::print;
 
 /// Adds the heading of a scenario.
@@ -46,7 +46,7 @@ pub fn step(page: &mut Page, Explanation { step, causes }: &Explanation, detail:
 }
 
 fn blame(page: &mut Page, story: &Story) {
-    let lines = if story.object.is_null() { Vec::new() } else { print::lines(&story.object, Shape::Any) };
+    let lines = if story.object.is_null() { Vec::new() } else { print::lines(&story.object, FieldType::Any) };
     let authors: Vec<Author> = lines.iter().map(|line| story.blame.at(&line.path.0)).collect();
     let width = authors.iter().map(|author| author.to_string().chars().count()).max().unwrap_or_default();
     for (line, author) in lines.iter().zip(authors) {

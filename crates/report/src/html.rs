@@ -4,7 +4,7 @@
 use crate::trace::{heading, is_idle};
 use kadmit_admission::{Outcome, Stage, Trace};
 use kadmit_analysis::{explain::Explanation, story::Story};
-use kadmit_api::schema::Shape;
+use kadmit_api::schema::FieldType;
 use kadmit_scenario::print;
 use kadmit_secrets::Secrets;
 use kadmit_server::Response;
@@ -119,7 +119,7 @@ fn stages(trace: &Trace) -> Vec<Value> {
 
 fn lines(story: &Story, before: &mut Vec<String>, is_first: bool) -> Value {
     let (paths, after): (Vec<_>, Vec<String>) =
-        print::lines(&story.object, Shape::Any).into_iter().map(|it| (it.path, it.text)).unzip();
+        print::lines(&story.object, FieldType::Any).into_iter().map(|it| (it.path, it.text)).unzip();
     let before = &std::mem::replace(before, after.clone());
     let operations = similar::capture_diff_slices(Algorithm::Patience, if is_first { &after } else { before }, &after);
     let changes =

@@ -8,7 +8,7 @@ use kadmit_analysis::{
     fields::Field,
     interactions::{Interactions, Order, OrderDependence},
 };
-use kadmit_api::schema::Shape;
+use kadmit_api::schema::FieldType;
 
 /// Adds what was found about one step.
 pub fn step(page: &mut Page, found: &Interactions) {
@@ -56,7 +56,7 @@ fn order_dependence(page: &mut Page, pair: &OrderDependence) {
 }
 
 fn fields(page: &mut Page, fields: &[Field]) {
-    fields.iter().for_each(|it| write_change(page, 6, &it.field, [&it.before, &it.after], Shape::Any));
+    fields.iter().for_each(|it| write_change(page, 6, &it.field, [&it.before, &it.after], FieldType::Any));
 }
 
 pub(crate) fn reordered(page: &mut Page, indent: usize, lists: &[String]) {

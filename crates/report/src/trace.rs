@@ -4,7 +4,7 @@ use crate::terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, cou
 use anstyle::Style;
 use kadmit_admission::{Entry, Outcome, Stage, Trace};
 use kadmit_analysis::story::{Edit, Moment, Story};
-use kadmit_api::schema::Shape;
+use kadmit_api::schema::FieldType;
 use kadmit_scenario::print;
 use serde_json::Value;
 
@@ -132,13 +132,20 @@ fn write_edit(page: &mut Page, indent: usize, edit: &Edit, object: &Value) {
 }
 
 /// Adds a field's value before and after, as the lines of a diff.
-pub(crate) fn write_change(page: &mut Page, indent: usize, field: &str, values: [&Option<Value>; 2], shape: Shape) {
+pub(crate) fn write_change(page: &mut Page, indent: usize, field: &str, values: [&Option<Value>; 2], shape: FieldType) {
     for (value, (style, sign)) in values.into_iter().zip([(BAD, '-'), (GOOD, '+')]) {
         value.iter().for_each(|value| write_value(page, indent, (style, sign), field, value, shape));
     }
 }
 
-fn write_value(page: &mut Page, indent: usize, (style, sign): (Style, char), field: &str, value: &Value, shape: Shape) {
+fn write_value(
+    page: &mut Page,
+    indent: usize,
+    (style, sign): (Style, char),
+    field: &str,
+    value: &Value,
+    shape: FieldType,
+) {
     let inline = format!("{sign} {field}: {}", print::flow(value, shape));
     if indent + inline.len() <= WIDTH || !(value.is_object() || value.is_array()) {
         page.line(indent, style, inline);

@@ -4,7 +4,7 @@ use crate::read::yaml::scalar;
 use kadmit_api::{
     BuiltIn, Kind, Release,
     decode::{Location, Step},
-    schema::Shape,
+    schema::FieldType,
 };
 use serde_json::{Map, Value};
 use std::{borrow::Cow, fmt::Write};
@@ -40,17 +40,17 @@ pub struct Line {
 /// A value as one YAML document.
 pub fn yaml(value: &Value) -> String {
     let mut text = String::new();
-    print(value, Shape::Any, 0, true, &mut |_, line| _ = writeln!(text, "{line}"));
+    print(value, FieldType::Any, 0, true, &mut |_, line| _ = writeln!(text, "{line}"));
     text
 }
 
-/// The lines of that document, for a value of a known shape or of [`Shape::Any`].
-pub fn lines(value: &Value, shape: Shape) -> Vec<Line> {
+/// The lines of that document, for a value of a known shape or of [`FieldType::Any`].
+pub fn lines(value: &Value, shape: FieldType) -> Vec<Line> {
     compact(value, shape, 0)
 }
 
 /// Those lines, with each list or map that fits into `width` on one line.
-pub fn compact(value: &Value, shape: Shape, width: usize) -> Vec<Line> {
+pub fn compact(value: &Value, shape: FieldType, width: usize) -> Vec<Line> {
     let mut lines = Vec::new();
     // Reports put signs and authors before each line, and a Secret's value is recognized only in one piece.
     let has_blocks = value["kind"].as_str().is_some_and(|kind| !kind.eq_ignore_ascii_case("Secret"));
@@ -61,7 +61,7 @@ pub fn compact(value: &Value, shape: Shape, width: usize) -> Vec<Line> {
 }
 
 /// A value on one line.
-pub fn flow(value: &Value, shape: Shape) -> String {
+pub fn flow(value: &Value, shape: FieldType) -> String {
     let text =
         |text: &str| if text.contains([',', '[', ']', '{', '}', '?']) { quoted(text) } else { inline(text).into() };
     match value {
@@ -79,15 +79,15 @@ pub fn flow(value: &Value, shape: Shape) -> String {
 }
 
 /// The shape of the value at a place in an object.
-pub fn shape_at(object: &Value, path: &[Step]) -> Shape {
-    let own = object.as_object().and_then(own_shape).unwrap_or(Shape::Any);
+pub fn shape_at(object: &Value, path: &[Step]) -> FieldType {
+    let own = object.as_object().and_then(own_shape).unwrap_or(FieldType::Any);
     path.iter().fold(own, |shape, step| match step {
         Step::Key(key) => entry_of(shape, key).1,
         Step::Index(_) => item_of(shape),
     })
 }
 
-fn print(value: &Value, shape: Shape, width: usize, has_blocks: bool, emit: &mut dyn FnMut(&[Step], &str)) {
+fn print(value: &Value, shape: FieldType, width: usize, has_blocks: bool, emit: &mut dyn FnMut(&[Step], &str)) {
     Printer { path: Vec::new(), line: String::new(), width, has_blocks, emit }.value(value, shape, 0);
 }
 
@@ -102,7 +102,7 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn value(&mut self, value: &Value, shape: Shape, indent: usize) {
+    fn value(&mut self, value: &Value, shape: FieldType, indent: usize) {
         match value {
             Value::Object(entries) if !entries.is_empty() => {
                 for (key, value, shape) in ordered(entries, shape) {
@@ -136,7 +136,7 @@ impl Printer<'_> {
     }
 
     /// Ends the line with a whole list or map, if there is room for it.
-    fn fits(&mut self, gap: &str, value: &Value, shape: Shape) -> bool {
+    fn fits(&mut self, gap: &str, value: &Value, shape: FieldType) -> bool {
         let text =
             (self.width > 0 && (value.is_array() || value.is_object())).then(|| gap.to_owned() + &flow(value, shape));
         text.filter(|text| self.line.len() + text.len() <= self.width)
@@ -157,42 +157,42 @@ impl Printer<'_> {
     }
 }
 
-fn ordered(entries: &Map<String, Value>, shape: Shape) -> impl Iterator<Item = (&str, &Value, Shape)> {
-    let shape = if matches!(shape, Shape::Any) { own_shape(entries).unwrap_or(shape) } else { shape };
+fn ordered(entries: &Map<String, Value>, shape: FieldType) -> impl Iterator<Item = (&str, &Value, FieldType)> {
+    let shape = if matches!(shape, FieldType::Any) { own_shape(entries).unwrap_or(shape) } else { shape };
     let mut all: Vec<_> = entries.iter().map(|(key, value)| (entry_of(shape, key), key.as_str(), value)).collect();
     all.sort_by_key(|((rank, _), ..)| *rank);
     all.into_iter().map(|((_, shape), key, value)| (key, value, shape))
 }
 
 /// The rank and the shape of an entry.
-fn entry_of(shape: Shape, key: &str) -> (usize, Shape) {
+fn entry_of(shape: FieldType, key: &str) -> (usize, FieldType) {
     let last = usize::from(u16::MAX);
     match shape {
-        Shape::Map(item) => (0, *item),
-        Shape::Struct(_) if key == "apiVersion" => (0, Shape::String),
-        Shape::Struct(schema) => {
+        FieldType::Map(item) => (0, *item),
+        FieldType::Struct(_) if key == "apiVersion" => (0, FieldType::String),
+        FieldType::Struct(schema) => {
             let field = Release::all().rev().find_map(|release| schema.field(key, release));
-            field.map_or((last, Shape::Any), |field| (usize::from(field.order) + 1, field.shape))
+            field.map_or((last, FieldType::Any), |field| (usize::from(field.order) + 1, field.shape))
         }
         _ => {
             let place = |keys: &[&str]| keys.iter().position(|it| *it == key);
-            (place(&LEADING).unwrap_or_else(|| last + place(&TRAILING).map_or(0, |place| place + 1)), Shape::Any)
+            (place(&LEADING).unwrap_or_else(|| last + place(&TRAILING).map_or(0, |place| place + 1)), FieldType::Any)
         }
     }
 }
 
-fn item_of(shape: Shape) -> Shape {
-    if let Shape::List(item) = shape { *item } else { Shape::Any }
+fn item_of(shape: FieldType) -> FieldType {
+    if let FieldType::List(item) = shape { *item } else { FieldType::Any }
 }
 
-fn own_shape(object: &Map<String, Value>) -> Option<Shape> {
+fn own_shape(object: &Map<String, Value>) -> Option<FieldType> {
     let (group, version) = Kind::split(object.get("apiVersion")?.as_str()?);
     let name = object.get("kind")?.as_str()?;
     let mut resources = Release::all().rev().flat_map(BuiltIn::of).map(|row| &row.resource);
     resources
         .find(|it| (it.kind.name, it.kind.group, it.kind.version) == (name, group, version))?
         .schema
-        .map(Shape::Struct)
+        .map(FieldType::Struct)
 }
 
 fn is_printable(character: char) -> bool {

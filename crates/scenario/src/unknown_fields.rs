@@ -8,7 +8,7 @@ use kadmit_admission::{Internals, flags::nearest};
 use kadmit_api::{
     Release,
     decode::{Location, Step},
-    schema::Shape,
+    schema::FieldType,
     view,
 };
 use kadmit_server::Server;
@@ -41,7 +41,7 @@ pub(crate) fn find(server: &Server, object: &Value, place: &Place) -> Vec<Unknow
 /// The problem, if the path ends in a key that the object's kind has in no release.
 pub(crate) fn misspelling(object: &Value, at: &Location, place: &Place) -> Option<Problem> {
     let (Step::Key(key), outer) = at.0.split_last()? else { return None };
-    let Shape::Struct(schema) = print::shape_at(object, outer) else { return None };
+    let FieldType::Struct(schema) = print::shape_at(object, outer) else { return None };
     if Release::all().any(|release| schema.field(key, release).is_some()) {
         return None;
     }

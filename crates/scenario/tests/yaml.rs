@@ -1,6 +1,6 @@
 //! YAML is read as kubectl reads it, and what is printed reads back as it was.
 
-use kadmit_api::schema::Shape;
+use kadmit_api::schema::FieldType;
 use kadmit_scenario::{
     print,
     read::{self, Problem, Source},
@@ -51,7 +51,7 @@ proptest! {
 
     #[test]
     fn what_is_printed_reads_back(value in any_json(), width in 0..60usize) {
-        let lines = print::compact(&json!({"v": value}), Shape::Any, width);
+        let lines = print::compact(&json!({"v": value}), FieldType::Any, width);
         let text: String = lines.iter().map(|line| format!("{}\n", line.text)).collect();
         prop_assert_eq!(values_of_v(&text), Ok(json!([value])), "{}", text);
     }

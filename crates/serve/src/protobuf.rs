@@ -5,7 +5,7 @@ mod wire;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kadmit_api::{
     Release, Time,
-    schema::{Field, Shape, Struct},
+    schema::{Field, FieldType, Struct},
 };
 use serde_json::{Map, Value};
 use std::time::Duration;
@@ -68,17 +68,18 @@ impl Decoder {
     }
 
     /// Adds one occurrence of a field to what was read of it before.
-    fn add(self, slot: &mut Value, wire: Wire, shape: Shape, field: &Field) -> Result<(), String> {
+    fn add(self, slot: &mut Value, wire: Wire, shape: FieldType, field: &Field) -> Result<(), String> {
         match shape {
-            Shape::List(item) => {
+            FieldType::List(item) => {
                 let mut items = if let Value::Array(items) = slot.take() { items } else { Vec::new() };
-                let is_packed = matches!((item, wire), (Shape::Int32 | Shape::Int64 | Shape::Bool, Wire::Bytes(_)));
+                let is_packed =
+                    matches!((item, wire), (FieldType::Int32 | FieldType::Int64 | FieldType::Bool, Wire::Bytes(_)));
                 for wire in if is_packed { wire.unpack()? } else { vec![wire] } {
                     items.push(self.value(wire, *item, field)?);
                 }
                 *slot = items.into();
             }
-            Shape::Map(item) => {
+            FieldType::Map(item) => {
                 let entry = wire.message()?;
                 let value = self.value(entry.last(2).unwrap_or(Wire::Bytes(&[])), *item, field)?;
                 slot[&*String::from_utf8_lossy(entry.bytes(1)?)] = value;
@@ -88,34 +89,34 @@ impl Decoder {
         Ok(())
     }
 
-    fn value(self, wire: Wire, shape: Shape, field: &Field) -> Result<Value, String> {
+    fn value(self, wire: Wire, shape: FieldType, field: &Field) -> Result<Value, String> {
         Ok(match shape {
-            Shape::String => text(wire.bytes()?),
-            Shape::Bytes => BASE64_STANDARD.encode(wire.bytes()?).into(),
-            Shape::Bool => (wire.number()? != 0).into(),
-            Shape::Int32 => (wire.number()? as i32).into(),
-            Shape::Int64 => wire.number()?.cast_signed().into(),
-            Shape::Float => f64::from_bits(wire.number()?).into(),
-            Shape::Quantity => Some(text(wire.message()?.bytes(1)?)).filter(|it| it != "").unwrap_or("0".into()),
-            Shape::IntOrString => {
+            FieldType::String => text(wire.bytes()?),
+            FieldType::Bytes => BASE64_STANDARD.encode(wire.bytes()?).into(),
+            FieldType::Bool => (wire.number()? != 0).into(),
+            FieldType::Int32 => (wire.number()? as i32).into(),
+            FieldType::Int64 => wire.number()?.cast_signed().into(),
+            FieldType::Float => f64::from_bits(wire.number()?).into(),
+            FieldType::Quantity => Some(text(wire.message()?.bytes(1)?)).filter(|it| it != "").unwrap_or("0".into()),
+            FieldType::IntOrString => {
                 let either = wire.message()?;
                 if either.number(1)? == 0 { (either.number(2)? as i32).into() } else { text(either.bytes(3)?) }
             }
-            Shape::Time | Shape::MicroTime if wire.bytes()?.is_empty() => Value::Null,
-            Shape::Time => Time::from_unix(wire.message()?.number(1)?.cast_signed()).into(),
-            Shape::MicroTime => {
+            FieldType::Time | FieldType::MicroTime if wire.bytes()?.is_empty() => Value::Null,
+            FieldType::Time => Time::from_unix(wire.message()?.number(1)?.cast_signed()).into(),
+            FieldType::MicroTime => {
                 let stamp = wire.message()?;
                 let fraction = Duration::from_nanos(stamp.number(2)? % 1_000_000_000);
                 (Time::from_unix(stamp.number(1)?.cast_signed()) + fraction).with_microseconds().into()
             }
-            Shape::Struct(schema) => self.structure(&wire.message()?, schema)?,
+            FieldType::Struct(schema) => self.structure(&wire.message()?, schema)?,
             // A list or a map that is an item of another is wrapped in a message.
-            Shape::List(_) | Shape::Map(_) => self.gather(&wire.message()?, 1, shape, field)?,
-            Shape::Any => self.untyped(&wire.message()?, field)?,
+            FieldType::List(_) | FieldType::Map(_) => self.gather(&wire.message()?, 1, shape, field)?,
+            FieldType::Any => self.untyped(&wire.message()?, field)?,
         })
     }
 
-    fn gather(self, message: &Message, number: u64, shape: Shape, field: &Field) -> Result<Value, String> {
+    fn gather(self, message: &Message, number: u64, shape: FieldType, field: &Field) -> Result<Value, String> {
         let mut slot = Value::Null;
         message.all(number).try_for_each(|wire| self.add(&mut slot, wire, shape, field)).map(|()| slot)
     }
@@ -129,9 +130,9 @@ impl Decoder {
         match field.go_type {
             "v1.JSONSchemaPropsOrArray" => message.last(1).map_or_else(|| message.all(2).map(schema).collect(), schema),
             "v1.JSONSchemaPropsOrBool" => message.last(2).map_or_else(|| Ok((message.number(1)? != 0).into()), schema),
-            "v1.JSONSchemaDependencies" => {
-                message.last(1).map_or_else(|| self.gather(message, 2, Shape::List(&Shape::String), field), schema)
-            }
+            "v1.JSONSchemaDependencies" => message
+                .last(1)
+                .map_or_else(|| self.gather(message, 2, FieldType::List(&FieldType::String), field), schema),
             _ if message.bytes(1)?.is_empty() => Ok(Value::Null),
             _ => kadmit_api::go_json::parse(message.bytes(1)?),
         }

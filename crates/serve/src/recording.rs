@@ -91,7 +91,7 @@ impl Recording {
             "fieldValidation": sent.field_validation,
             "fieldManager": sent.field_manager.as_deref().unwrap_or(&sent.agent),
         });
-        let needs_version = sent.served.strategy().habits().needs_resource_version;
+        let needs_version = sent.served.strategy().endpoint_options().require_resource_version;
         let mut verb = target.verb;
         match sent.verb {
             Verb::Delete | Verb::DeleteAmong => {

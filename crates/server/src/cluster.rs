@@ -67,7 +67,7 @@ impl Internals for Server {
             None if object.is_object() => Default::default(),
             None => return Err("the patched object is not a JSON object".to_owned()),
         };
-        if let Some(fault) = findings.faults.iter().min_by_key(|fault| !fault.is_fatal()) {
+        if let Some(fault) = findings.errors.iter().min_by_key(|fault| !fault.is_fatal()) {
             return Err(fault.to_string());
         }
         Ok(findings)

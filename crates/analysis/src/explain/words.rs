@@ -2,7 +2,7 @@
 
 use crate::story::Edit;
 use kadmit_admission::{Entry, Reason, Stage};
-use kadmit_api::{decode::Step, schema::Shape, view::read};
+use kadmit_api::{decode::Step, schema::FieldType, view::read};
 use kadmit_scenario::print;
 use serde_json::Value;
 
@@ -61,7 +61,7 @@ fn noun_of_list(edit: &Edit) -> Option<&'static str> {
 }
 
 fn brief(value: &Value) -> String {
-    let text = print::flow(value, Shape::Any);
+    let text = print::flow(value, FieldType::Any);
     if text.len() <= VALUE_WIDTH {
         return text;
     }

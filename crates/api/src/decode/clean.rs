@@ -3,7 +3,7 @@
 use super::leaf;
 use crate::{
     Release,
-    schema::{Shape, Struct},
+    schema::{FieldType, Struct},
 };
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -12,13 +12,13 @@ use std::fmt;
 /// Whether the JSON surely has no wrong type, unknown field or repeated key. Whatever is unusual, such as a fraction,
 /// an escape in a key or deep nesting, gives false, and is for a full reading to judge.
 pub fn is_clean(json: &str, schema: &'static Struct, release: Release) -> bool {
-    let expected = Expected { shape: Shape::Struct(schema), release };
+    let expected = Expected { shape: FieldType::Struct(schema), release };
     expected.deserialize(&mut serde_json::Deserializer::from_str(json)).is_ok()
 }
 
 #[derive(Clone, Copy)]
 struct Expected {
-    shape: Shape,
+    shape: FieldType,
     release: Release,
 }
 
@@ -65,15 +65,15 @@ impl<'de> Visitor<'de> for Expected {
 
     fn visit_str<E: Error>(self, value: &str) -> Result<(), E> {
         match self.shape {
-            Shape::String | Shape::Any => Ok(()),
+            FieldType::String | FieldType::Any => Ok(()),
             _ => self.leaf(value.into()),
         }
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         let shape = match self.shape {
-            Shape::List(item) => *item,
-            Shape::Any => Shape::Any,
+            FieldType::List(item) => *item,
+            FieldType::Any => FieldType::Any,
             _ => return Err(unclean()),
         };
         while items.next_element_seed(Self { shape, ..self })?.is_some() {}
@@ -81,16 +81,16 @@ impl<'de> Visitor<'de> for Expected {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
-        if !matches!(self.shape, Shape::Struct(_) | Shape::Map(_) | Shape::Any) {
+        if !matches!(self.shape, FieldType::Struct(_) | FieldType::Map(_) | FieldType::Any) {
             return Err(unclean());
         }
         let mut keys: Vec<&str> = Vec::new();
         while let Some(key) = entries.next_key()? {
             keys.push(key);
             let shape = match self.shape {
-                Shape::Struct(schema) => schema.field(key, self.release).ok_or_else(unclean)?.shape,
-                Shape::Map(item) => *item,
-                _ => Shape::Any,
+                FieldType::Struct(schema) => schema.field(key, self.release).ok_or_else(unclean)?.shape,
+                FieldType::Map(item) => *item,
+                _ => FieldType::Any,
             };
             entries.next_value_seed(Self { shape, ..self })?;
         }

@@ -4,7 +4,7 @@ use super::fields::{self, describe};
 use kadmit_api::{
     Change, Release,
     go::{self, Foreign},
-    schema::{ListType, Merging, Shape, Struct},
+    schema::{FieldType, ListType, Merging, Struct},
 };
 use serde_json::{Map, Value};
 use std::collections::BTreeSet;
@@ -25,7 +25,7 @@ pub struct Schema<'a> {
 
 #[derive(Clone, Copy)]
 enum Source<'a> {
-    BuiltIn(Shape, Option<&'static Merging>),
+    BuiltIn(FieldType, Option<&'static Merging>),
     /// An OpenAPI schema, and whether it is that of a whole object, which has metadata besides.
     Custom(&'a Value, bool),
     /// Anything: maps merge by key, and lists are atomic.
@@ -46,7 +46,7 @@ pub(super) enum Form {
 impl<'a> Schema<'a> {
     /// The schema of a built-in kind.
     pub fn built_in(schema: &'static Struct, release: Release) -> Self {
-        Self { source: Source::BuiltIn(Shape::Struct(schema), None), release }
+        Self { source: Source::BuiltIn(FieldType::Struct(schema), None), release }
     }
 
     /// The schema that a CustomResourceDefinition gives one of its versions.
@@ -74,16 +74,16 @@ impl<'a> Schema<'a> {
     /// The type of a key's value, and whether the key is a declared field; none if the type has no such key.
     pub fn child(self, key: &str) -> Option<(Self, bool)> {
         let (source, declared) = match self.source {
-            Source::BuiltIn(Shape::Struct(owner), _) => {
+            Source::BuiltIn(FieldType::Struct(owner), _) => {
                 let field = owner.field(key, self.release)?;
                 (Source::BuiltIn(field.shape, Some(field.merging)), true)
             }
-            Source::BuiltIn(Shape::Map(value), _) => (Source::BuiltIn(*value, None), false),
+            Source::BuiltIn(FieldType::Map(value), _) => (Source::BuiltIn(*value, None), false),
             Source::Custom(_, true) if key == "metadata" => {
-                (Source::BuiltIn(Shape::Struct(Struct::named("meta/v1.ObjectMeta")?), None), true)
+                (Source::BuiltIn(FieldType::Struct(Struct::named("meta/v1.ObjectMeta")?), None), true)
             }
             Source::Custom(_, true) if key == "apiVersion" || key == "kind" => {
-                (Source::BuiltIn(Shape::String, None), true)
+                (Source::BuiltIn(FieldType::String, None), true)
             }
             Source::Custom(schema, _) => match (schema["properties"].get(key), &schema["additionalProperties"]) {
                 (Some(field), _) => (custom(field), true),
@@ -102,7 +102,7 @@ impl<'a> Schema<'a> {
     /// The type of a list's items.
     pub fn item(self) -> Self {
         let source = match self.source {
-            Source::BuiltIn(Shape::List(item), _) => Source::BuiltIn(*item, None),
+            Source::BuiltIn(FieldType::List(item), _) => Source::BuiltIn(*item, None),
             Source::Custom(schema, _) => schema.get("items").map_or(Source::Deduced, custom),
             _ => Source::Deduced,
         };
@@ -153,11 +153,13 @@ impl<'a> Schema<'a> {
 
     pub(super) fn form(self, value: &Value) -> Form {
         let (granular_map, associative_list) = match self.source {
-            Source::BuiltIn(Shape::Struct(own), merging) => {
+            Source::BuiltIn(FieldType::Struct(own), merging) => {
                 (!merging.and_then(|it| it.atomic).unwrap_or(own.atomic.contains(self.release)), false)
             }
-            Source::BuiltIn(Shape::List(_), merging) => (false, merging.is_some_and(|it| it.list != ListType::Atomic)),
-            Source::BuiltIn(Shape::Map(_), merging) => (merging.and_then(|it| it.atomic) != Some(true), false),
+            Source::BuiltIn(FieldType::List(_), merging) => {
+                (false, merging.is_some_and(|it| it.list != ListType::Atomic))
+            }
+            Source::BuiltIn(FieldType::Map(_), merging) => (merging.and_then(|it| it.atomic) != Some(true), false),
             Source::BuiltIn(..) => (false, false),
             Source::Custom(schema, _) => (
                 schema["x-kubernetes-map-type"] != "atomic",
@@ -230,11 +232,11 @@ impl<'a> Schema<'a> {
 
     /// OpenAPI gives a field that is always printed its zero value for a default.
     fn default(self, key: &str) -> Option<Value> {
-        let is_always_printed = matches!(self.source, Source::BuiltIn(Shape::Struct(owner), _)
+        let is_always_printed = matches!(self.source, Source::BuiltIn(FieldType::Struct(owner), _)
             if owner.field(key, self.release).is_some_and(|field| !field.pointer && !field.omit_empty));
         match self.at(key).source {
-            Source::BuiltIn(Shape::String, _) if is_always_printed => Some("".into()),
-            Source::BuiltIn(Shape::Int32 | Shape::Int64, _) if is_always_printed => Some(0.into()),
+            Source::BuiltIn(FieldType::String, _) if is_always_printed => Some("".into()),
+            Source::BuiltIn(FieldType::Int32 | FieldType::Int64, _) if is_always_printed => Some(0.into()),
             Source::BuiltIn(_, Some(merging)) => serde_json::from_str(merging.default).ok(),
             Source::Custom(schema, _) => schema.get("default").cloned(),
             _ => None,
@@ -271,12 +273,12 @@ impl<'a> Schema<'a> {
 
     fn mismatch(self, value: &Value) -> Option<String> {
         let wanted = match self.source {
-            Source::BuiltIn(Shape::String | Shape::Bytes, _) => "string",
-            Source::BuiltIn(Shape::Bool, _) => "boolean",
-            Source::BuiltIn(Shape::Int32 | Shape::Int64 | Shape::Float, _) => "number",
-            Source::BuiltIn(Shape::List(_), _) => "array",
-            Source::BuiltIn(Shape::Map(_) | Shape::Struct(_), _) => "object",
-            Source::BuiltIn(Shape::Quantity | Shape::Time | Shape::MicroTime, _) => "scalar",
+            Source::BuiltIn(FieldType::String | FieldType::Bytes, _) => "string",
+            Source::BuiltIn(FieldType::Bool, _) => "boolean",
+            Source::BuiltIn(FieldType::Int32 | FieldType::Int64 | FieldType::Float, _) => "number",
+            Source::BuiltIn(FieldType::List(_), _) => "array",
+            Source::BuiltIn(FieldType::Map(_) | FieldType::Struct(_), _) => "object",
+            Source::BuiltIn(FieldType::Quantity | FieldType::Time | FieldType::MicroTime, _) => "scalar",
             Source::Custom(schema, _) => schema["type"].as_str().unwrap_or("any"),
             _ => "any",
         };

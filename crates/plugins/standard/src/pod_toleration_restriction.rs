@@ -144,7 +144,7 @@ fn decode_list(list: &mut Value, features: &Features) -> Result<(), String> {
                 .filter_map(|(key, it)| Some((spelt(&key)?.name.to_owned(), it)))
                 .collect();
         }
-        if let Some(fault) = decode::decode(toleration, schema, features.release()).faults.first() {
+        if let Some(fault) = decode::decode(toleration, schema, features.release()).errors.first() {
             return Err(fault.to_string());
         }
     }

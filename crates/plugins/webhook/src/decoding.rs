@@ -16,7 +16,7 @@ pub(crate) fn review(body: &[u8], version: &str, release: Release, journal: &Jou
     check_kind(&review, version)?;
     encode_listed_patch(&mut review)?;
     let schema = Struct::named("admission/v1.AdmissionReview").expect("the table has it");
-    match decode::decode(&mut review, schema, release).faults.first() {
+    match decode::decode(&mut review, schema, release).errors.first() {
         Some(fault) => Err(fault.to_string().replace(" v1.Admission", &format!(" {version}.Admission"))),
         None => Ok(review),
     }

@@ -8,7 +8,7 @@ use super::{
     status::{self, APPROVAL},
 };
 use crate::{
-    Context, Habits, Strategy,
+    Context, EndpointOptions, Strategy,
     check::{Check, METADATA, SPEC, quoted},
     metadata,
     rules::{NEEDS_VERSION, copy_field},
@@ -30,7 +30,7 @@ const WARNS_OF_FORMATS: Change = Change::since(Release::V1_34);
 pub(crate) struct Definitions;
 
 impl Strategy for Definitions {
-    fn habits(&self) -> Habits {
+    fn endpoint_options(&self) -> EndpointOptions {
         NEEDS_VERSION
     }
 
@@ -147,7 +147,7 @@ fn decode_nested(schema: &mut Value, release: Release, findings: &mut Findings) 
     for (keyword, inner) in schema.as_object_mut().into_iter().flatten() {
         match (keyword.as_str(), inner) {
             ("items" | "additionalProperties", inner @ Value::Object(_)) => {
-                findings.faults.extend(decode::decode(inner, of_schemas, release).faults);
+                findings.errors.extend(decode::decode(inner, of_schemas, release).errors);
                 decode_nested(inner, release, findings);
             }
             ("properties", Value::Object(all)) => all.values_mut().for_each(|it| decode_nested(it, release, findings)),

@@ -2,7 +2,7 @@
 
 use super::{defaults, pruning, rules::Rules, values};
 use crate::{
-    Context, Habits, Strategy,
+    Context, EndpointOptions, Strategy,
     check::{Check, quoted},
     metadata as meta,
     rules::{NEEDS_VERSION, copy_field},
@@ -101,7 +101,7 @@ fn go_type(value: &Value) -> &'static str {
 }
 
 impl Strategy for Instance {
-    fn habits(&self) -> Habits {
+    fn endpoint_options(&self) -> EndpointOptions {
         NEEDS_VERSION
     }
 

@@ -4,7 +4,7 @@ use super::{EMBEDDED, PRESERVES, field_schema};
 use crate::check::quoted;
 use kadmit_api::{
     Features, Release,
-    decode::{self, Fault, Findings, Location, Step},
+    decode::{self, DecodeError, Findings, Location, Step},
     field::{Error, Problem},
     schema::Struct,
 };
@@ -86,7 +86,7 @@ impl Pruner {
         let mut found = decode::decode(metadata, schema, self.release);
         if let Some(fields) = metadata.as_object_mut() {
             let is_faulty =
-                |key: &String| found.faults.iter().any(|it| it.at.0.first() == Some(&Step::Key(key.clone())));
+                |key: &String| found.errors.iter().any(|it| it.at.0.first() == Some(&Step::Key(key.clone())));
             fields.retain(|key, value| !value.is_null() && !is_faulty(key));
         }
         for unknown in &found.unknown {
@@ -94,9 +94,9 @@ impl Pruner {
                 self.findings.unknown.push(Location([&self.at[..], &unknown.0].concat()));
             }
         }
-        match (written, found.faults.first()) {
-            (Some(written), Some(fault)) => self.refuse(&written, &fault.to_string()),
-            _ => self.findings.faults.append(&mut found.faults),
+        match (written, found.errors.first()) {
+            (Some(written), Some(error)) => self.refuse(&written, &error.to_string()),
+            _ => self.findings.errors.append(&mut found.errors),
         }
     }
 
@@ -113,12 +113,12 @@ impl Pruner {
 
     /// The server reads an embedded resource's type and metadata while it decodes.
     fn refuse(&mut self, value: &Value, why: &str) {
-        if !self.findings.faults.is_empty() {
+        if !self.findings.errors.is_empty() {
             return;
         }
         let at = Location(self.at.clone());
         let problem = Problem::Invalid(quoted(value));
         let error = Error { field: at.to_string(), problem, detail: why.to_owned() };
-        self.findings.faults.push(Fault::unreadable(at, error.message(&Features::new(self.release))));
+        self.findings.errors.push(DecodeError::unreadable(at, error.message(&Features::new(self.release))));
     }
 }

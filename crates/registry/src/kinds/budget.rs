@@ -11,8 +11,14 @@ use serde_json::{Value, json};
 /// An empty selector means every pod in `v1` and none in `v1beta1`, so each version spells the other's with this key.
 const EMPTY_SELECTOR_KEY: &str = "pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match";
 
-pub(super) static RULES: Rules =
-    Rules { habits: NEEDS_VERSION, generation: Generation::Spec, validate, validate_status, convert, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules {
+    endpoint_options: NEEDS_VERSION,
+    generation: Generation::Spec,
+    validate,
+    validate_status,
+    convert,
+    ..Rules::NONE
+};
 
 fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     let spec = PodDisruptionBudget::of(object).spec();

@@ -16,7 +16,7 @@ const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 const RETROACTIVE_CLASS: Change = Change::since(Release::V1_29);
 
 pub(super) static RULES: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     default: |object, _| default(PersistentVolumeClaimMut::of(object)),
     prepare,
     prepare_status,

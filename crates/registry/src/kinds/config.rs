@@ -24,7 +24,7 @@ pub(super) static CONFIG_MAP: Rules = Rules { validate: validate_config_map, ..R
 pub(super) static SECRET: Rules =
     Rules { default: default_secret, validate: validate_secret, warnings: crate::pem::secret_warnings, ..Rules::NONE };
 pub(super) static SERVICE_ACCOUNT: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     prepare: prepare_account,
     validate: super::validate_only_metadata,
     warnings: account_warnings,
@@ -123,7 +123,7 @@ fn validate_secret(object: &Value, old: Option<&Value>, check: &mut Check) {
 
 fn registry_credentials(secret: Secret, key: &str, check: &mut Check) {
     let Some(base64) = secret.data().get(key) else { return check.required(DATA.key(key), "") };
-    if let Some(why) = kadmit_api::go_json::object_fault(&formats::bytes(base64), "map[string]interface {}") {
+    if let Some(why) = kadmit_api::go_json::object_error(&formats::bytes(base64), "map[string]interface {}") {
         check.invalid(DATA.key(key), "<secret contents redacted>", why);
     }
 }

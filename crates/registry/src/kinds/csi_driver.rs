@@ -19,7 +19,7 @@ const MORE_MAY_CHANGE: Change = Change::since(Release::V1_30);
 const CAPACITY_COUNTS: Change = Change::since(Release::V1_29);
 
 pub(super) static RULES: Rules = Rules {
-    habits: crate::Habits { needs_resource_version: true, ..crate::rules::RETURNS_DELETED },
+    endpoint_options: crate::EndpointOptions { require_resource_version: true, ..crate::rules::RETURNS_DELETED },
     default,
     prepare,
     validate,

@@ -3,7 +3,7 @@
 //! Upstream: `pkg/apis/storage/validation`, `pkg/registry/storage/csinode`.
 
 use crate::{
-    Habits,
+    EndpointOptions,
     check::{Check, SPEC, Seen, quoted, same_except},
     rules::{RETURNS_DELETED, Rules},
 };
@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 const NAMES_THE_FIELD: Change = Change::since(Release::V1_33);
 
 pub(super) static RULES: Rules = Rules {
-    habits: Habits { needs_resource_version: true, ..RETURNS_DELETED },
+    endpoint_options: EndpointOptions { require_resource_version: true, ..RETURNS_DELETED },
     validates_twice: true,
     validate,
     ..Rules::NONE

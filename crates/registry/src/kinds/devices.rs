@@ -29,7 +29,7 @@ const MOST_JSON_BYTES: usize = 10 << 10;
 const EFFECTS: &[&str] = &["NoExecute", "NoSchedule"];
 
 pub(super) static CLASS: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     generation: Generation::Spec,
     prepare: |object, old, context| {
         if !context.features.on(Gate::DRAExtendedResource) {

@@ -17,7 +17,8 @@ use serde_json::Value;
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 
-pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, default, validate, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules =
+    Rules { endpoint_options: CREATES_ON_UPDATE, default, validate, warnings, ..Rules::NONE };
 pub(super) static SLICE: Rules = Rules {
     generation: Generation::SpecAndLabels,
     default: default_slice,

@@ -34,7 +34,8 @@ const RENAMED: &[(&str, &str)] = &[
     ("reportingInstance", "reportingInstance"),
 ];
 
-pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, prepare, validate, convert, ..Rules::NONE };
+pub(super) static RULES: Rules =
+    Rules { endpoint_options: CREATES_ON_UPDATE, prepare, validate, convert, ..Rules::NONE };
 
 /// The server cannot convert ownership from one group to the other, and forgets it. Case: `gaps/events-in-two-groups`.
 fn prepare(event: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {

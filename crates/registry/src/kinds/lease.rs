@@ -1,7 +1,7 @@
 //! Leases.
 
 use crate::{
-    Habits,
+    EndpointOptions,
     check::{Check, SPEC},
     rules::{CREATES_ON_UPDATE, Rules, drop_unless_used},
 };
@@ -9,7 +9,7 @@ use kadmit_api::{Gate, View, names, views::coordination_v1::Lease};
 use serde_json::Value;
 
 pub(super) static RULES: Rules = Rules {
-    habits: Habits { needs_resource_version: true, ..CREATES_ON_UPDATE },
+    endpoint_options: EndpointOptions { require_resource_version: true, ..CREATES_ON_UPDATE },
     prepare: |object, old, context| {
         for field in
             ["strategy", "preferredHolder"].iter().filter(|_| !context.features.on(Gate::CoordinatedLeaderElection))

@@ -18,7 +18,8 @@ use std::collections::BTreeSet;
 
 const LISTS: [&str; 5] = ["max", "min", "default", "defaultRequest", "maxLimitRequestRatio"];
 
-pub(super) static RULES: Rules = Rules { habits: CREATES_ON_UPDATE, default, prepare, validate, ..Rules::NONE };
+pub(super) static RULES: Rules =
+    Rules { endpoint_options: CREATES_ON_UPDATE, default, prepare, validate, ..Rules::NONE };
 
 fn default(object: &mut Value, _: &Features) {
     for mut item in LimitRangeMut::of(object).spec().limits().each() {

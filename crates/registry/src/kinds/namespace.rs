@@ -12,7 +12,7 @@ use kadmit_api::{
 use serde_json::Value;
 
 pub(super) static RULES: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     default,
     prepare,
     validate,

@@ -67,7 +67,7 @@ const TAKE_MOUNT_OPTIONS: &[&str] = &[
 ];
 
 pub(super) static RULES: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     keeps_sent_status: |old, features| old.is_none() && !features.has(STARTS_PENDING),
     default,
     prepare,

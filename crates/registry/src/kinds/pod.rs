@@ -32,7 +32,7 @@ const NEGATIVE_GRACE_MENDED: Change = Change::since(Release::V1_29);
 const QOS_IS_BELIEVED: Change = Change::since(Release::V1_29);
 
 pub(super) static RULES: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     keeps_sent_status: |old, _| old.is_none(),
     default,
     prepare,

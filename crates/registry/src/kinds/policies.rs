@@ -21,7 +21,7 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-const RULES: Rules = Rules { habits: NEEDS_VERSION, generation: Generation::Spec, default, ..Rules::NONE };
+const RULES: Rules = Rules { endpoint_options: NEEDS_VERSION, generation: Generation::Spec, default, ..Rules::NONE };
 pub(super) static VALIDATING: Rules = Rules { validate: validate_validating, prepare_status, validate_status, ..RULES };
 pub(super) static MUTATING: Rules = Rules { validate: validate_mutating, ..RULES };
 

@@ -20,7 +20,7 @@ const VOLUME_ATTRIBUTES_SCOPE: Change = Change::since(Release::V1_33);
 const WARNS_OF_REQUESTS_ABOVE_LIMITS: Change = Change::since(Release::V1_32);
 
 pub(super) static RULES: Rules =
-    Rules { habits: RETURNS_DELETED, default, validate, validate_status, warnings, ..Rules::NONE };
+    Rules { endpoint_options: RETURNS_DELETED, default, validate, validate_status, warnings, ..Rules::NONE };
 
 fn default(object: &mut Value, _: &Features) {
     let mut quota = ResourceQuotaMut::of(object);

@@ -11,9 +11,9 @@ use serde_json::Value;
 const GROUP: &str = "rbac.authorization.k8s.io";
 
 pub(super) static ROLE: Rules =
-    Rules { habits: CREATES_ON_UPDATE, validates_twice: true, validate: validate_role, ..Rules::NONE };
+    Rules { endpoint_options: CREATES_ON_UPDATE, validates_twice: true, validate: validate_role, ..Rules::NONE };
 pub(super) static BINDING: Rules = Rules {
-    habits: CREATES_ON_UPDATE,
+    endpoint_options: CREATES_ON_UPDATE,
     default: default_binding,
     validates_twice: true,
     validate: validate_binding,

@@ -33,7 +33,7 @@ pub(super) static CONTROLLER: Rules = Rules {
     ..RULES
 };
 pub(super) static POD_TEMPLATE: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     generation: Generation::Spec,
     default: |object, features| defaults::template(PodTemplateMut::of(object).template(), features),
     prepare: prepare_template,

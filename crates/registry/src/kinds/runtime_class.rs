@@ -1,7 +1,7 @@
 //! RuntimeClasses.
 
 use crate::{
-    Context, Habits,
+    Context, EndpointOptions,
     check::{Check, Seen, quoted},
     metadata, node_labels,
     resources::Amounts,
@@ -10,8 +10,12 @@ use crate::{
 use kadmit_api::{View, field::Path, names, views::node_v1::RuntimeClass};
 use serde_json::Value;
 
-pub(super) static RULES: Rules =
-    Rules { habits: Habits { creates_on_update: true, ..NEEDS_VERSION }, validate, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules {
+    endpoint_options: EndpointOptions { allow_create_on_update: true, ..NEEDS_VERSION },
+    validate,
+    warnings,
+    ..Rules::NONE
+};
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let class = RuntimeClass::of(object);

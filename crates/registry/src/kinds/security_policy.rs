@@ -16,7 +16,7 @@ use kadmit_api::{
 use serde_json::Value;
 
 pub(super) static RULES: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     default: |object, _| PodSecurityPolicyMut::of(object).spec().allow_privilege_escalation().or(true),
     prepare: |object, old, context| {
         if !context.features.on(kadmit_api::Gate::ProcMountType) {

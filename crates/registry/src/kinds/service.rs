@@ -9,7 +9,7 @@ pub(super) use odd_addresses::load_balancer_warnings;
 pub(super) use validation::load_balancer_address;
 
 use crate::{
-    Context, Habits,
+    Context, EndpointOptions,
     check::same,
     ip,
     rules::{RETURNS_DELETED, Rules, copy_field, drop_unless_used},
@@ -30,7 +30,7 @@ const WARNS_OF_IGNORED: Change = Change::since(Release::V1_29);
 const WARNS_OF_HEADLESS: Change = Change::since(Release::V1_34);
 
 pub(super) static RULES: Rules = Rules {
-    habits: Habits { creates_on_update: true, ..RETURNS_DELETED },
+    endpoint_options: EndpointOptions { allow_create_on_update: true, ..RETURNS_DELETED },
     default,
     prepare,
     prepare_status,

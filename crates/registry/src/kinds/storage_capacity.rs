@@ -13,7 +13,7 @@ use serde_json::Value;
 
 const TOPOLOGY: Path = Path::new("nodeTopology");
 
-pub(super) static RULES: Rules = Rules { habits: NEEDS_VERSION, validate, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules { endpoint_options: NEEDS_VERSION, validate, warnings, ..Rules::NONE };
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let capacity = CSIStorageCapacity::of(object);

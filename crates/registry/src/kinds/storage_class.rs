@@ -15,9 +15,10 @@ use kadmit_api::{
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) static RULES: Rules = Rules { habits: RETURNS_DELETED, default, validate, warnings, ..Rules::NONE };
+pub(super) static RULES: Rules =
+    Rules { endpoint_options: RETURNS_DELETED, default, validate, warnings, ..Rules::NONE };
 pub(super) static ATTRIBUTES: Rules =
-    Rules { habits: RETURNS_DELETED, validates_twice: true, validate: validate_attributes, ..Rules::NONE };
+    Rules { endpoint_options: RETURNS_DELETED, validates_twice: true, validate: validate_attributes, ..Rules::NONE };
 
 fn default(object: &mut Value, _: &Features) {
     let mut class = StorageClassMut::of(object);

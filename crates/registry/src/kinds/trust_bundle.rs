@@ -12,7 +12,7 @@ use kadmit_api::{
 use serde_json::Value;
 use x509_parser::parse_x509_certificate;
 
-pub(super) static RULES: Rules = Rules { habits: NEEDS_VERSION, validate, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules { endpoint_options: NEEDS_VERSION, validate, ..Rules::NONE };
 
 fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let spec = &object["spec"];

@@ -4,7 +4,7 @@
 
 use super::persistent_volume;
 use crate::{
-    Context, Habits,
+    Context, EndpointOptions,
     check::{Check, SPEC, STATUS},
     pod::defaults,
     resources,
@@ -17,7 +17,7 @@ const MOST_METADATA_BYTES: usize = 256 << 10;
 const MOST_MESSAGE_BYTES: usize = 1024;
 
 pub(super) static RULES: Rules = Rules {
-    habits: Habits { needs_resource_version: true, ..RETURNS_DELETED },
+    endpoint_options: EndpointOptions { require_resource_version: true, ..RETURNS_DELETED },
     default,
     prepare_status,
     validate,

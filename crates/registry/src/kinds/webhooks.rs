@@ -9,7 +9,8 @@ use kadmit_admission::expressions::Compiler;
 use kadmit_api::{Editor, View, field::Path, names, view::List, views::admissionregistration_v1::*};
 use serde_json::Value;
 
-const RULES: Rules = Rules { habits: NEEDS_VERSION, generation: Generation::ExactSpec, validate, ..Rules::NONE };
+const RULES: Rules =
+    Rules { endpoint_options: NEEDS_VERSION, generation: Generation::ExactSpec, validate, ..Rules::NONE };
 pub(super) static MUTATING: Rules = Rules { default: |object, _| default(object, true), ..RULES };
 pub(super) static VALIDATING: Rules = Rules { default: |object, _| default(object, false), ..RULES };
 

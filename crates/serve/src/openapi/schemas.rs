@@ -3,7 +3,7 @@
 use crate::{discovery::without_empty, json_path};
 use kadmit_api::{
     Release,
-    schema::{Field, ListType, Shape, Struct},
+    schema::{Field, FieldType, ListType, Struct},
 };
 use kadmit_server::Served;
 use serde_json::{Map, Value, json};
@@ -83,7 +83,7 @@ impl Schemas {
         let mut property = without_empty(json!({
             "x-kubernetes-patch-strategy": strategies.join(","),
             "x-kubernetes-patch-merge-key": merging.merge_key,
-            "x-kubernetes-list-type": matches!(field.shape, Shape::List(_)).then_some(list_type),
+            "x-kubernetes-list-type": matches!(field.shape, FieldType::List(_)).then_some(list_type),
             "x-kubernetes-list-map-keys": keys,
             "x-kubernetes-map-type": merging.atomic.map(|atomic| if atomic { "atomic" } else { "granular" }),
         }));
@@ -92,24 +92,24 @@ impl Schemas {
         property
     }
 
-    fn shape(&mut self, shape: Shape) -> Value {
+    fn shape(&mut self, shape: FieldType) -> Value {
         let time = || json!({"type": "string", "format": "date-time"});
         let either = |number: &str| json!({"oneOf": [{"type": "string"}, {"type": number}]});
         let name = match shape {
-            Shape::String => return json!({"type": "string"}),
-            Shape::Bool => return json!({"type": "boolean"}),
-            Shape::Int32 => return json!({"type": "integer", "format": "int32"}),
-            Shape::Int64 => return json!({"type": "integer", "format": "int64"}),
-            Shape::Float => return json!({"type": "number", "format": "double"}),
-            Shape::Bytes => return json!({"type": "string", "format": "byte"}),
-            Shape::List(item) => return json!({"type": "array", "items": self.shape(*item)}),
-            Shape::Map(item) => return json!({"type": "object", "additionalProperties": self.shape(*item)}),
-            Shape::Quantity => self.leaf("api.resource.Quantity", either("number")),
-            Shape::IntOrString => self.leaf("util.intstr.IntOrString", either("integer")),
-            Shape::Time => self.leaf("apis.meta.v1.Time", time()),
-            Shape::MicroTime => self.leaf("apis.meta.v1.MicroTime", time()),
-            Shape::Any => self.leaf("runtime.RawExtension", json!({"type": "object"})),
-            Shape::Struct(schema) => self.structure(schema),
+            FieldType::String => return json!({"type": "string"}),
+            FieldType::Bool => return json!({"type": "boolean"}),
+            FieldType::Int32 => return json!({"type": "integer", "format": "int32"}),
+            FieldType::Int64 => return json!({"type": "integer", "format": "int64"}),
+            FieldType::Float => return json!({"type": "number", "format": "double"}),
+            FieldType::Bytes => return json!({"type": "string", "format": "byte"}),
+            FieldType::List(item) => return json!({"type": "array", "items": self.shape(*item)}),
+            FieldType::Map(item) => return json!({"type": "object", "additionalProperties": self.shape(*item)}),
+            FieldType::Quantity => self.leaf("api.resource.Quantity", either("number")),
+            FieldType::IntOrString => self.leaf("util.intstr.IntOrString", either("integer")),
+            FieldType::Time => self.leaf("apis.meta.v1.Time", time()),
+            FieldType::MicroTime => self.leaf("apis.meta.v1.MicroTime", time()),
+            FieldType::Any => self.leaf("runtime.RawExtension", json!({"type": "object"})),
+            FieldType::Struct(schema) => self.structure(schema),
         };
         json!({"allOf": [reference(&name)]})
     }

@@ -57,7 +57,7 @@ impl Exchange<'_> {
                 Undecodable::Strict(_) if self.sent.field_validation == Some(FieldValidation::Strict) => {
                     Status::bad_request(why.to_string())
                 }
-                Undecodable::Fault(fault) => Status::bare(format!(
+                Undecodable::Value(fault) => Status::bare(format!(
                     "failed to convert new object ({}) to proper version: unable to convert unstructured object to {kind}: {}",
                     self.describe(sent),
                     super::patch::unconvertible(fault)

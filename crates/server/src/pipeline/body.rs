@@ -5,7 +5,7 @@ use crate::{FieldValidation, PatchType, api_request::Verb};
 use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
     Gate, Kind, RefusalKind, Status,
-    decode::{Fault, Location},
+    decode::{DecodeError, Location},
     go,
     go_json::NESTING_LIMIT,
     view::{self, metadata, metadata_mut},
@@ -20,14 +20,14 @@ const PATCHED_LIMIT: usize = 8 << 20;
 
 /// Why JSON is not an object of its kind.
 pub(super) enum Undecodable {
-    Fault(Fault),
+    Value(DecodeError),
     Strict(String),
 }
 
 impl std::fmt::Display for Undecodable {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Fault(fault) => fault.fmt(f),
+            Self::Value(fault) => fault.fmt(f),
             Self::Strict(fields) => write!(f, "strict decoding error: {fields}"),
         }
     }
@@ -52,17 +52,17 @@ impl Exchange<'_> {
             let mut findings = strategy.decode(object, resource, features);
             *empties = findings.empties;
             if matches!(self.sent.verb, Verb::Apply | Verb::Patch(PatchType::Strategic)) && resource.schema.is_some() {
-                findings.faults.retain(|fault| !fault.wrap_around(object));
+                findings.errors.retain(|fault| !fault.wrap_around(object));
             }
             // A custom resource is pruned after it is read, in sorted order.
             let position = |at: &Location| {
                 self.sent.order.as_ref().filter(|_| resource.schema.is_some()).map_or(0, |order| order(at))
             };
             if let Some(fault) =
-                findings.faults.into_iter().min_by_key(|fault| (!fault.is_fatal(), position(&fault.at)))
+                findings.errors.into_iter().min_by_key(|fault| (!fault.is_fatal(), position(&fault.at)))
             {
                 let field = fault.at.clone();
-                return Err(undecodable(refusal(Undecodable::Fault(fault)), vec![field]));
+                return Err(undecodable(refusal(Undecodable::Value(fault)), vec![field]));
             }
             findings.unknown.sort_by_cached_key(position);
             let unknown = findings.unknown.iter().map(|at| format!("unknown field {}", go::quote(&at.to_string())));

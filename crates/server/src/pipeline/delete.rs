@@ -83,14 +83,14 @@ impl Exchange<'_> {
             })?;
             let code =
                 if !removed && DeleteOptions::of(&options).orphan_dependents() == Some(false) { 202 } else { 200 };
-            let shows_object = !removed || self.parent.strategy().habits().returns_deleted;
+            let shows_object = !removed || self.parent.strategy().endpoint_options().return_deleted_object;
             Ok(done.map(|last| (code, if shows_object { last } else { self.success(&last) })))
         })
     }
 
     pub(crate) fn read_options(&self, mut options: Value) -> Result<Value, Status> {
         let schema = Struct::named("meta/v1.DeleteOptions").expect("the table has it");
-        if let Some(fault) = decode::decode(&mut options, schema, self.server.features().release()).faults.first() {
+        if let Some(fault) = decode::decode(&mut options, schema, self.server.features().release()).errors.first() {
             return Err(Status::bare(fault.to_string()));
         }
         if self.sent.dry_run {

@@ -8,10 +8,10 @@ use crate::PatchType;
 use kadmit_admission::{Internals, Stage, Verdict};
 use kadmit_api::{
     Kind, Status,
-    decode::{Fault, FaultKind},
+    decode::{DecodeError, DecodeErrorKind},
     field::Errors,
     go,
-    schema::Shape,
+    schema::FieldType,
 };
 use kadmit_patch::{JsonPatchError, StrategicPatchError};
 use serde_json::Value;
@@ -34,7 +34,7 @@ impl Exchange<'_> {
             let patched = request.object.clone().filter(|_| patch_type != PatchType::Strategic);
             self.decode(request, |why| match (&patched, why) {
                 (Some(patched), why) => self.invalid_patch(&go::json(patched), why),
-                (None, Undecodable::Fault(fault)) => self.invalid_patch(&go::plain(patch), unconvertible(fault)),
+                (None, Undecodable::Value(fault)) => self.invalid_patch(&go::plain(patch), unconvertible(fault)),
                 (None, why) => self.invalid_patch(&go::plain(patch), why),
             })?;
             self.record_update(request, old)?;
@@ -83,23 +83,23 @@ impl Exchange<'_> {
 }
 
 /// The result of a strategic patch or an apply is converted without JSON in between, and the converter has its own words.
-pub(super) fn unconvertible(fault: Fault) -> String {
+pub(super) fn unconvertible(fault: DecodeError) -> String {
     let found = match &fault.kind {
         _ if fault.is_fatal() => return fault.out_of_context().to_string(),
-        FaultKind::NotBase64(_) => return format!("error decoding from json: {fault}"),
-        FaultKind::WrongType(Value::Bool(_)) => "bool",
-        FaultKind::WrongType(Value::Number(number)) if number.is_i64() => "int64",
-        FaultKind::WrongType(Value::Number(_)) | FaultKind::WrongNumber(_) => "float64",
-        FaultKind::WrongType(Value::String(_)) => "string",
-        FaultKind::WrongType(Value::Array(_)) => "slice",
-        FaultKind::WrongType(_) => "map",
+        DecodeErrorKind::NotBase64(_) => return format!("error decoding from json: {fault}"),
+        DecodeErrorKind::WrongType(Value::Bool(_)) => "bool",
+        DecodeErrorKind::WrongType(Value::Number(number)) if number.is_i64() => "int64",
+        DecodeErrorKind::WrongType(Value::Number(_)) | DecodeErrorKind::WrongNumber(_) => "float64",
+        DecodeErrorKind::WrongType(Value::String(_)) => "string",
+        DecodeErrorKind::WrongType(Value::Array(_)) => "slice",
+        DecodeErrorKind::WrongType(_) => "map",
         _ => return fault.to_string(),
     };
     match (fault.wanted, found) {
-        (Shape::List(_), _) => format!("cannot restore slice from {found}"),
-        (Shape::Map(_), _) => format!("cannot restore map from {found}"),
-        (Shape::Struct(_), _) => format!("cannot restore struct from: {found}"),
-        (_, "slice" | "map" | "bool") | (Shape::Bool | Shape::Int32 | Shape::Int64, "string") => {
+        (FieldType::List(_), _) => format!("cannot restore slice from {found}"),
+        (FieldType::Map(_), _) => format!("cannot restore map from {found}"),
+        (FieldType::Struct(_), _) => format!("cannot restore struct from: {found}"),
+        (_, "slice" | "map" | "bool") | (FieldType::Bool | FieldType::Int32 | FieldType::Int64, "string") => {
             format!("unrecognized type: {}", fault.go_type)
         }
         _ => format!("cannot convert {found} to {}", fault.go_type),

@@ -32,8 +32,8 @@ impl Exchange<'_> {
         decoded.object = Some(Arc::new(body));
         self.read_body(&mut decoded)?;
         self.check_name(&decoded)?;
-        let may_create =
-            self.parent.strategy().habits().creates_on_update && self.served.resource.subresource.is_empty();
+        let may_create = self.parent.strategy().endpoint_options().allow_create_on_update
+            && self.served.resource.subresource.is_empty();
         self.until_stored(may_create, |request, old| {
             request.object.clone_from(&decoded.object);
             request.empties.clone_from(&decoded.empties);
@@ -140,7 +140,7 @@ impl Exchange<'_> {
     fn prepare_change(&self, served: &crate::Served, object: &mut Value, empties: &Empties, stored: &Value) -> Verdict {
         let resource = &self.parent.resource;
         match (metadata(object).resource_version(), metadata(stored).resource_version()) {
-            ("" | "0", _) if self.parent.strategy().habits().needs_resource_version => {
+            ("" | "0", _) if self.parent.strategy().endpoint_options().require_resource_version => {
                 return Err(self.version_is_missing());
             }
             ("" | "0", current) => metadata_mut(object).resource_version().set(current),

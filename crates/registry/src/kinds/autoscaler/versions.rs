@@ -3,7 +3,7 @@
 
 use kadmit_api::{
     Release, go,
-    schema::{Shape, Struct},
+    schema::{FieldType, Struct},
     view::{metadata, metadata_mut},
 };
 use serde_json::{Map, Value, json};
@@ -172,17 +172,19 @@ fn unpack(object: &mut Value, key: &str) -> Value {
 
 fn pack(object: &mut Value, key: &str, value: &Value, schema: &str, release: Release) {
     if let Some(schema) = Struct::named(schema).filter(|_| !go::is_empty(value)) {
-        metadata_mut(object).annotations().insert(key, marshal(value, Shape::Struct(schema), key == BEHAVIOR, release));
+        metadata_mut(object)
+            .annotations()
+            .insert(key, marshal(value, FieldType::Struct(schema), key == BEHAVIOR, release));
     }
 }
 
 /// JSON in the order of its struct. An `internal` struct has no tags: every field is printed, under its Go name.
-fn marshal(value: &Value, shape: Shape, internal: bool, release: Release) -> String {
+fn marshal(value: &Value, shape: FieldType, internal: bool, release: Release) -> String {
     match (value, shape) {
-        (Value::Array(items), Shape::List(&item) | item) => {
+        (Value::Array(items), FieldType::List(&item) | item) => {
             format!("[{}]", go::join(items.iter().map(|it| marshal(it, item, internal, release)), ","))
         }
-        (Value::Object(_), Shape::Struct(schema)) => {
+        (Value::Object(_), FieldType::Struct(schema)) => {
             let mut fields: Vec<_> =
                 schema.fields(release).filter(|it| internal || !it.omit_empty || !value[it.name].is_null()).collect();
             fields.sort_by_key(|field| field.order);
@@ -193,7 +195,7 @@ fn marshal(value: &Value, shape: Shape, internal: bool, release: Release) -> Str
             });
             format!("{{{}}}", go::join(printed, ","))
         }
-        (Value::Null, Shape::Quantity) if !internal => "\"0\"".to_owned(),
+        (Value::Null, FieldType::Quantity) if !internal => "\"0\"".to_owned(),
         _ => go::json(value),
     }
 }

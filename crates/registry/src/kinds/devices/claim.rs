@@ -20,7 +20,7 @@ use serde_json::Value;
 const ADMIN_LABEL: &str = "resource.kubernetes.io/admin-access";
 
 pub(in crate::kinds) static RULES: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     default: default_claim,
     prepare: |object, old, context| {
         drop_disabled(object, old, context.features);
@@ -32,7 +32,7 @@ pub(in crate::kinds) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 pub(in crate::kinds) static TEMPLATE: Rules = Rules {
-    habits: RETURNS_DELETED,
+    endpoint_options: RETURNS_DELETED,
     default: |object, _| default_spec(ResourceClaimTemplateMut::of(object).spec().spec()),
     prepare: prepare_template,
     validate: validate_template,

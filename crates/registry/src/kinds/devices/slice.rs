@@ -25,7 +25,8 @@ const MOST_VALUE_BYTES: usize = 64;
 /// A domain, a slash and an identifier.
 const LONGEST_NAME: usize = 63 + 1 + 32;
 
-pub(in crate::kinds) static RULES: Rules = Rules { habits: RETURNS_DELETED, prepare, validate, ..Rules::NONE };
+pub(in crate::kinds) static RULES: Rules =
+    Rules { endpoint_options: RETURNS_DELETED, prepare, validate, ..Rules::NONE };
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     let mut slice = ResourceSliceMut::of(object);

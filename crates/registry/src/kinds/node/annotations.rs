@@ -31,7 +31,7 @@ pub(super) fn validate(annotations: Map<&str>, check: &mut Check) {
 }
 
 fn avoided_pods(text: &str, check: &mut Check) {
-    if let Some(why) = go_json::object_fault(text.as_bytes(), "v1.AvoidPods") {
+    if let Some(why) = go_json::object_error(text.as_bytes(), "v1.AvoidPods") {
         return check.invalid(ANNOTATIONS.child("AvoidPods"), AVOIDED_PODS, why);
     }
     let avoided = go_json::parse(text.as_bytes()).unwrap_or_default();

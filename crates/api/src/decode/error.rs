@@ -1,6 +1,6 @@
 //! What decoding can find wrong, and where.
 
-use crate::schema::{Field, Shape, Struct};
+use crate::schema::{Field, FieldType, Struct};
 use serde::Serialize;
 use serde_json::{Number, Value};
 use std::fmt;
@@ -52,13 +52,13 @@ impl fmt::Display for Location {
 
 /// A value that Go would not decode. It prints as Go's JSON decoder words it.
 #[derive(Debug)]
-pub struct Fault {
+pub struct DecodeError {
     /// Where the value is.
     pub at: Location,
     /// What is wrong with it.
-    pub kind: FaultKind,
+    pub kind: DecodeErrorKind,
     /// What belongs there.
-    pub wanted: Shape,
+    pub wanted: FieldType,
     /// Go's name for that.
     pub go_type: String,
     /// Go's name for the field, such as `EnvVar.spec.containers.env.value`.
@@ -67,7 +67,7 @@ pub struct Fault {
 
 /// What is wrong with a value.
 #[derive(Debug)]
-pub enum FaultKind {
+pub enum DecodeErrorKind {
     /// This JSON is of another type.
     WrongType(Value),
     /// This number is too large, or not whole.
@@ -78,14 +78,14 @@ pub enum FaultKind {
     Unreadable(String),
 }
 
-impl Fault {
-    pub(super) fn new(kind: FaultKind, wanted: Shape, trail: &[(&Struct, &Field)], depth: usize) -> Self {
+impl DecodeError {
+    pub(super) fn new(kind: DecodeErrorKind, wanted: FieldType, trail: &[(&Struct, &Field)], depth: usize) -> Self {
         let path = trail.iter().map(|(_, field)| format!(".{}", field.name)).collect::<String>();
         let go_field = trail.last().map(|(owner, _)| owner.short_name().to_owned() + &path).unwrap_or_default();
         let named = trail.last().and_then(|(_, field)| (0..depth).try_fold(field.go_type, |outer, _| element(outer)));
         let go_type = match (wanted, named) {
-            (Shape::IntOrString, _) => "int32".to_owned(),
-            (Shape::Time | Shape::MicroTime, _) => "string".to_owned(),
+            (FieldType::IntOrString, _) => "int32".to_owned(),
+            (FieldType::Time | FieldType::MicroTime, _) => "string".to_owned(),
             (_, Some(named)) if !named.is_empty() => named.to_owned(),
             _ => plain_name(wanted),
         };
@@ -94,24 +94,24 @@ impl Fault {
 
     /// An annotation that stands for a field cannot be read, for that reason.
     pub fn in_annotations(why: String) -> Self {
-        let fault = Self::new(FaultKind::Unreadable(why), Shape::String, &[], 0);
-        Self { at: Location::parse("metadata.annotations"), ..fault }
+        let error = Self::new(DecodeErrorKind::Unreadable(why), FieldType::String, &[], 0);
+        Self { at: Location::parse("metadata.annotations"), ..error }
     }
 
     /// A value of a custom resource that the server cannot read, with the whole of its complaint.
     pub fn unreadable(at: Location, why: String) -> Self {
-        Self { at, ..Self::new(FaultKind::Unreadable(why), Shape::Any, &[], 0) }
+        Self { at, ..Self::new(DecodeErrorKind::Unreadable(why), FieldType::Any, &[], 0) }
     }
 
-    /// The same fault, as Go words it when the value is decoded by itself.
+    /// The same error, as Go words it when the value is decoded by itself.
     pub fn out_of_context(self) -> Self {
         Self { go_field: String::new(), ..self }
     }
 
-    /// Go's converter, unlike its JSON decoder, cuts a whole number down to 32 bits. If this fault is about one, that
+    /// Go's converter, unlike its JSON decoder, cuts a whole number down to 32 bits. If this error is about one, that
     /// mends it in the object.
     pub fn wrap_around(&self, object: &mut Value) -> bool {
-        let (FaultKind::WrongNumber(number), Shape::Int32) = (&self.kind, self.wanted) else { return false };
+        let (DecodeErrorKind::WrongNumber(number), FieldType::Int32) = (&self.kind, self.wanted) else { return false };
         let place = self.at.0.iter().try_fold(object, |value, step| match step {
             Step::Key(key) => value.get_mut(key),
             Step::Index(index) => value.get_mut(index),
@@ -121,9 +121,9 @@ impl Fault {
         true
     }
 
-    /// Whether Go stops here. Otherwise it goes on, and reports this fault only if it is the first and none stops it.
+    /// Whether Go stops here. Otherwise it goes on, and reports this error only if it is the first and none stops it.
     pub fn is_fatal(&self) -> bool {
-        matches!(self.wanted, Shape::Quantity | Shape::IntOrString | Shape::Time | Shape::MicroTime)
+        matches!(self.wanted, FieldType::Quantity | FieldType::IntOrString | FieldType::Time | FieldType::MicroTime)
     }
 }
 
@@ -131,27 +131,27 @@ fn element(collection: &str) -> Option<&str> {
     collection.strip_prefix("[]").or_else(|| Some(collection.strip_prefix("map[")?.split_once(']')?.1))
 }
 
-fn plain_name(shape: Shape) -> String {
+fn plain_name(shape: FieldType) -> String {
     match shape {
-        Shape::List(item) => format!("[]{}", plain_name(*item)),
-        Shape::Map(item) => format!("map[string]{}", plain_name(*item)),
-        Shape::Struct(schema) => schema.name.rsplit('/').next().unwrap_or_default().to_owned(),
-        Shape::Bytes => "[]uint8".to_owned(),
+        FieldType::List(item) => format!("[]{}", plain_name(*item)),
+        FieldType::Map(item) => format!("map[string]{}", plain_name(*item)),
+        FieldType::Struct(schema) => schema.name.rsplit('/').next().unwrap_or_default().to_owned(),
+        FieldType::Bytes => "[]uint8".to_owned(),
         _ => format!("{shape:?}").to_lowercase(),
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let found = match &self.kind {
-            FaultKind::Unreadable(why) => return f.write_str(why),
-            FaultKind::NotBase64(at) => return write!(f, "illegal base64 data at input byte {at}"),
-            FaultKind::WrongNumber(number) => &format!("number {number}"),
-            FaultKind::WrongType(Value::Bool(_)) => "bool",
-            FaultKind::WrongType(Value::Number(_)) => "number",
-            FaultKind::WrongType(Value::Array(_)) => "array",
-            FaultKind::WrongType(Value::Object(_)) => "object",
-            FaultKind::WrongType(_) => "string",
+            DecodeErrorKind::Unreadable(why) => return f.write_str(why),
+            DecodeErrorKind::NotBase64(at) => return write!(f, "illegal base64 data at input byte {at}"),
+            DecodeErrorKind::WrongNumber(number) => &format!("number {number}"),
+            DecodeErrorKind::WrongType(Value::Bool(_)) => "bool",
+            DecodeErrorKind::WrongType(Value::Number(_)) => "number",
+            DecodeErrorKind::WrongType(Value::Array(_)) => "array",
+            DecodeErrorKind::WrongType(Value::Object(_)) => "object",
+            DecodeErrorKind::WrongType(_) => "string",
         };
         let target =
             if self.go_field.is_empty() { "value".to_owned() } else { format!("struct field {}", self.go_field) };
