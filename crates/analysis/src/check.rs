@@ -84,12 +84,12 @@ pub struct Checked {
 /// Starts a server that passes over each webhook for which there is neither a stub nor a live server.
 pub fn start(overrides: &Overrides, stubs: &Stubs) -> Result<Server, Problem> {
     let spec = ServerSpec::default();
-    let server = spec.config(overrides)?.and_then(|mut config| {
+    let server = spec.config(overrides).and_then(|mut config| {
         config.webhooks =
             Arc::new(Webhooks { stubs: stubs.clone(), live: overrides.live.clone(), otherwise: Reply::NotEvaluated });
-        Server::start(config)
+        Ok(Server::start(config)?)
     });
-    server.map_err(|error| spec.problem(&error, overrides))
+    server.map_err(|error| spec.problem(error, overrides))
 }
 
 /// Installs the objects on that server, or upgrades those that it has, and goes on after each refusal.

@@ -11,7 +11,7 @@ pub use verdict::{Verdict, Verdicts};
 use crate::check::{Check, Checked};
 use kadmit_api::view::metadata_mut;
 use kadmit_scenario::{
-    Overrides, Scenario, Target, provide,
+    Overrides, Scenario, StartError, Target, provide,
     read::{Place, Problem},
 };
 use kadmit_server::Response;
@@ -32,12 +32,12 @@ impl Sides {
     pub fn scenario(&self, mut scenario: Scenario) -> Result<Comparison, Problem> {
         let mut comparison = Comparison { name: scenario.name.clone(), ..Comparison::default() };
         let given = scenario.take_given()?;
-        let [from, to] = [scenario.start(&self.overrides[0])?, scenario.start(&self.overrides[1])?];
-        let sides = match (from, to) {
+        let sides = match (scenario.try_start(&self.overrides[0]), scenario.try_start(&self.overrides[1])) {
+            (Err(StartError::Input(problem)), _) | (_, Err(StartError::Input(problem))) => return Err(problem),
             (Ok(from), Ok(to)) => [from, to],
             (from, to) => {
                 let [from, to] = [from, to].map(|side| {
-                    let message = side.err().map(|error| error.message);
+                    let message = if let Err(StartError::Refused(error)) = side { Some(error.message) } else { None };
                     Verdict {
                         allowed: message.is_none(),
                         message: message.unwrap_or_else(|| "it starts".to_owned()),

@@ -8,7 +8,7 @@ mod words;
 pub use causes::causes;
 
 use history::History;
-use kadmit_scenario::{Step, StepResult};
+use kadmit_scenario::{ScenarioStep, StepResult};
 use kadmit_server::Server;
 
 /// Explains the steps of one scenario, in their order.
@@ -27,7 +27,7 @@ pub struct Explanation {
 
 impl Explainer {
     /// Runs a step. To find the cause of a refusal it sends the request again, to forks of the server.
-    pub fn explain(&mut self, server: &Server, step: Step) -> Explanation {
+    pub fn explain(&mut self, server: &Server, step: ScenarioStep) -> Explanation {
         let before = server.fork();
         let request = step.request.clone();
         before.advance(step.advance);

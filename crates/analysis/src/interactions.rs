@@ -10,7 +10,7 @@ use crate::{
     story::Story,
 };
 use kadmit_admission::{Mutator, Outcome, Trace};
-use kadmit_scenario::{Step, Target, stable};
+use kadmit_scenario::{ScenarioStep, Target, stable};
 use kadmit_server::{Response, Server};
 use serde::Serialize;
 use serde_json::Value;
@@ -102,7 +102,7 @@ struct Ending {
 
 impl Interactions {
     /// Examines a step, and then runs it, so that the server is ready for the next.
-    pub fn of(server: &Server, step: Step) -> Self {
+    pub fn of(server: &Server, step: ScenarioStep) -> Self {
         server.advance(step.advance);
         let replay = Replay { server, request: &step.request, target: &step.target };
         let survey = replay.survey();

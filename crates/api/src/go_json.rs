@@ -5,6 +5,38 @@ use serde_json::Value;
 
 /// The server allows 10,000 levels, which no stack of ours would survive.
 pub const NESTING_LIMIT: usize = 512;
+/// The paths of all the values in a document may take this many bytes, and [`PATH_GROWTH`] more for each of its own.
+const PATH_ALLOWANCE: usize = 64 << 20;
+const PATH_GROWTH: usize = 100;
+/// What a step of a path takes in memory besides its key.
+const STEP_BYTES: usize = 32;
+
+/// Refuses a value of `size` bytes that has very many values under a very long path. Warnings, errors and traces name
+/// each value by its whole path, so those would grow with the square of the size.
+pub fn check_path_bytes(value: &Value, size: usize) -> Result<(), &'static str> {
+    if path_bytes(value, 0) > PATH_ALLOWANCE.saturating_add(size.saturating_mul(PATH_GROWTH)) {
+        return Err("has so many values under such long keys that their paths pass kadmit's limit");
+    }
+    Ok(())
+}
+
+fn path_bytes(value: &Value, own_path: usize) -> usize {
+    let mut total = own_path;
+    match value {
+        Value::Array(items) => {
+            for item in items {
+                total = total.saturating_add(path_bytes(item, own_path + STEP_BYTES));
+            }
+        }
+        Value::Object(entries) => {
+            for (key, entry) in entries {
+                total = total.saturating_add(path_bytes(entry, own_path + STEP_BYTES + key.len()));
+            }
+        }
+        _ => {}
+    }
+    total
+}
 
 /// Why the bytes do not decode into that Go map or struct.
 pub fn object_error(bytes: &[u8], go_type: &str) -> Option<String> {

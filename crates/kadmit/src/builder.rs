@@ -5,7 +5,7 @@ use crate::{
     webhook::{Closures, Handler},
 };
 use kadmit_admission::{Constraint, Plugin};
-use kadmit_scenario::{Overrides, ServerSpec};
+use kadmit_scenario::{Overrides, ServerSpec, StartError};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -82,10 +82,13 @@ impl Builder {
         let release = self.version.map(|version| version.parse()).transpose().map_err(Error::Input)?;
         let overrides =
             Overrides { release, flags: vec![self.flags], constraints: Some(self.constraints), ..Overrides::default() };
-        let config = ServerSpec::default().config(&overrides).map_err(Error::input)?;
-        let mut config = config.map_err(|error| Error::Startup(error.message))?;
+        let mut config = ServerSpec::default().config(&overrides).map_err(|error| match error {
+            StartError::Input(problem) => Error::input(problem),
+            StartError::Refused(refusal) => Error::Startup(refusal.message),
+        })?;
         config.admission_config = self.admission_config.or(config.admission_config);
-        (config.plugins, config.webhooks) = (self.plugins, Arc::new(self.webhooks));
+        config.plugins = self.plugins;
+        config.webhooks = Arc::new(self.webhooks);
         Ok(config)
     }
 }

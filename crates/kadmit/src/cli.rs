@@ -1,5 +1,6 @@
 //! The command line: a module for each command, each a thin front to the other crates.
 
+mod apiserver_flags;
 mod chain;
 mod check;
 mod console;
@@ -83,7 +84,7 @@ impl Ending {
 }
 
 pub(crate) fn main() -> ExitCode {
-    let cli = Cli::parse_from(server_args::wrap_apiserver_flags(std::env::args_os(), &Cli::command()));
+    let cli = Cli::parse_from(apiserver_flags::wrap(std::env::args_os(), &Cli::command()));
     if cli.show_secrets {
         console::show_secrets();
     }
@@ -99,7 +100,7 @@ pub(crate) fn main() -> ExitCode {
         #[cfg(feature = "serve")]
         Command::Serve(args) => return serve::main(&args),
         Command::Init(args) => init::main(&args),
-        Command::Schema => console::print_json(&kadmit_scenario::format::json_schema()).map(|()| Ending::Well),
+        Command::Schema => schema(),
         Command::Completions { shell } => completions(shell),
     };
     let ending = ending.unwrap_or_else(|problem| {
@@ -109,8 +110,14 @@ pub(crate) fn main() -> ExitCode {
     ExitCode::from(ending as u8)
 }
 
+fn schema() -> Result<Ending, Problem> {
+    console::print_json(&kadmit_scenario::format::json_schema())?;
+    Ok(Ending::Well)
+}
+
 fn completions(shell: clap_complete::Shell) -> Result<Ending, Problem> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "kadmit", &mut script);
-    console::print(Output::text(String::from_utf8_lossy(&script))).map(|()| Ending::Well)
+    console::print(Output::text(String::from_utf8_lossy(&script)))?;
+    Ok(Ending::Well)
 }

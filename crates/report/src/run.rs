@@ -10,7 +10,7 @@ pub use text::{Text, verdict};
 
 use crate::Output;
 use kadmit_analysis::coverage::Coverage;
-use kadmit_scenario::{Outcome, Scenario, StepResult, read::Problem};
+use kadmit_scenario::{Scenario, ScenarioResult, StepResult, read::Problem};
 use serde::Serialize;
 
 /// A format of output.
@@ -22,7 +22,7 @@ pub trait Report: Sync {
     fn step(&self, part: &mut Self::Part, step: &StepResult);
 
     /// Ends a scenario's part.
-    fn scenario(&self, part: &mut Self::Part, scenario: &Scenario, outcome: &Outcome);
+    fn scenario(&self, part: &mut Self::Part, scenario: &Scenario, outcome: &ScenarioResult);
 
     /// The report of the whole run.
     fn finish(&self, parts: Vec<Self::Part>, summary: &Summary) -> Output;

@@ -1,136 +1,271 @@
-//! The scenario format, `kadmit/v1`, as a table of its keys. Keys may be added; none may change its meaning.
+//! The scenario format, `kadmit/v1`. Keys may be added; none may change its meaning.
+//!
+//! These types both read a file and make its JSON Schema, so the comment on a field is what an editor shows of that
+//! key. A key whose value is null counts as absent.
 
-mod shape;
+mod deserializer;
+mod values;
 
-pub(crate) use shape::Shape;
+pub(crate) use deserializer::parse;
+pub use values::{HttpCode, Seconds};
+pub(crate) use values::{PodCount, StringOr, UnreadMap, Version};
 
-use serde_json::Value;
-use shape::{
-    Shape::{Any, Either, List, Map, Number, Record, Switch, Text, Whole, Word},
-    key, required,
-};
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+use values::{LongForm, keep_null};
 
 /// The `apiVersion` of scenarios and snapshots.
 pub const API_VERSION: &str = "kadmit/v1";
 
-/// The JSON Schema of a scenario, for editors.
-pub fn json_schema() -> Value {
-    let mut schema = SCENARIO.json_schema();
-    schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
-    schema["title"] = "kadmit scenario".into();
-    schema
-}
-
+/// The keys of a step that name its request.
 pub(crate) const VERBS: [&str; 7] = ["create", "update", "patch", "apply", "delete", "get", "connect"];
 
-const TEXTS: Shape = List(&Text);
-const OBJECT: Shape = Map(&Any);
-const TEN_YEARS: u32 = 315_360_000;
+/// The JSON Schema of a scenario, for editors.
+pub fn json_schema() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<ScenarioKeys>().to_value()
+}
 
-pub(crate) const SCENARIO: Shape = Record(&[
-    required("apiVersion", Word(&[API_VERSION]), "The version of this format."),
-    required("kind", Word(&["Scenario"]), "What this document is."),
-    key("metadata", METADATA, "The scenario's name."),
-    key("description", Text, "What the scenario shows."),
-    key("server", SERVER, "How the server is started."),
-    key("stubs", STUBS, "The replies that stand in for each webhook, by its name. The first that applies is used."),
-    key(
-        "state",
-        Either(&Text, &TEXTS),
-        "Files, folders or globs of stored objects, loaded without admission before `given`.",
-    ),
-    key(
-        "given",
-        List(&OBJECT),
-        "Objects created in order, through the chain. `file: PATH` stands for those in a file, folder or glob.",
-    ),
-    key("steps", List(&STEP), "The requests."),
-    key(
-        "expect",
-        Record(&[required("startupError", Text, "Text that the refusal contains.")]),
-        "Expects the server to refuse its flags.",
-    ),
-]);
+/// A server, the objects that it starts with, and requests with what is expected of them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(title = "kadmit scenario")]
+#[expect(dead_code, reason = "some keys are only checked here, and are read later together with their lines")]
+pub(crate) struct ScenarioKeys {
+    /// The version of this format.
+    api_version: ApiVersion,
+    /// What this document is.
+    kind: ScenarioKind,
+    /// The scenario's name.
+    pub(crate) metadata: Option<Metadata>,
+    /// What the scenario shows.
+    pub(crate) description: Option<String>,
+    /// How the server is started.
+    pub(crate) server: Option<ServerKeys>,
+    /// The replies that stand in for each webhook, by its name. The first that applies is used.
+    stubs: Option<StubMap>,
+    /// Files, folders or globs of stored objects, loaded without admission before `given`.
+    state: Option<StringOr<Vec<String>>>,
+    /// Objects created in order, through the chain. `file: PATH` stands for those in a file, folder or glob.
+    given: Option<Vec<UnreadMap>>,
+    /// The requests.
+    steps: Option<Vec<StepKeys>>,
+    /// Expects the server to refuse its flags.
+    pub(crate) expect: Option<StartupExpectation>,
+}
 
-const METADATA: Shape = Record(&[
-    key("name", Text, "Shown in reports, and matched by --filter. It defaults to the file's name."),
-    key("labels", Map(&Text), "For your own tools."),
-    key("annotations", Map(&Text), "For your own tools."),
-]);
+#[derive(Deserialize, JsonSchema)]
+enum ApiVersion {
+    #[serde(rename = "kadmit/v1")]
+    V1,
+}
 
-const SERVER: Shape = Record(&[
-    key("version", Either(&Text, &Number(2)), "The Kubernetes minor version, such as \"1.34\"."),
-    key("flags", TEXTS, "kube-apiserver's own flags, as typed there."),
-    key("admissionConfig", OBJECT, "An inline AdmissionConfiguration."),
-    key("chain", CHAIN, "Moves plugins, for a what-if run."),
-]);
+#[derive(Deserialize, JsonSchema)]
+enum ScenarioKind {
+    Scenario,
+}
 
-pub(crate) const CHAIN: Shape = List(&Record(&[
-    required("plugin", Text, "The plugin that moves."),
-    key("before", TEXTS, "The plugins that it runs before."),
-    key("after", TEXTS, "The plugins that it runs after."),
-]));
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "labels and annotations are for users' own tools")]
+pub(crate) struct Metadata {
+    /// Shown in reports, and matched by --filter. It defaults to the file's name.
+    pub(crate) name: Option<String>,
+    /// For your own tools.
+    labels: Option<BTreeMap<String, Option<String>>>,
+    /// For your own tools.
+    annotations: Option<BTreeMap<String, Option<String>>>,
+}
 
-pub(crate) const STUBS: Shape = Map(&List(&Record(&[
-    key("when", OBJECT, "The reply applies if this partly matches the review's request."),
-    key("unless", OBJECT, "The reply does not apply if this partly matches the review's request."),
-    key("allowed", Switch, "Whether the webhook allows the request; true by default."),
-    key("status", OBJECT, "The Status of a refusal, such as {code: 403, message: ...}."),
-    key("warnings", TEXTS, "Warnings for the client."),
-    key("auditAnnotations", OBJECT, "Annotations for the audit log."),
-    key("patch", Any, "JSON Patch operations, not encoded."),
-    key("delaySeconds", Number(TEN_YEARS), "How long the answer takes, on the virtual clock."),
-    key("httpStatus", Whole(999), "The HTTP code of a faulty webhook."),
-    key("raw", Text, "The body of a faulty webhook, with ${uid} for the request's uid."),
-])));
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct ServerKeys {
+    /// The Kubernetes minor version, such as "1.34".
+    pub(crate) version: Option<Version>,
+    /// kube-apiserver's own flags, as typed there.
+    pub(crate) flags: Option<Vec<String>>,
+    /// An inline AdmissionConfiguration.
+    pub(crate) admission_config: Option<Map<String, Value>>,
+    /// Moves plugins, for a what-if run.
+    pub(crate) chain: Option<Vec<ChainEntry>>,
+}
 
-pub(crate) const STEP: Shape = Record(&[
-    key("name", Text, "Shown in reports."),
-    key("create", OBJECT, "POST this object, or the one in `file: PATH`."),
-    key("update", OBJECT, "PUT this object."),
-    key("patch", OBJECT, "PATCH the object that this names, with all of it but apiVersion and kind."),
-    key("apply", OBJECT, "Apply this object on the server's side."),
-    key("delete", OBJECT, "DELETE the object that this names."),
-    key("get", OBJECT, "GET the object that this names."),
-    key("connect", OBJECT, "CONNECT to the `subresource` exec, attach or portforward of the pod that this names."),
-    key("as", Either(&Text, &USER), "The sender; kubernetes-admin by default."),
-    key("subresource", Text, "Such as status, scale, ephemeralcontainers or resize."),
-    key("dryRun", Switch, "Stores nothing."),
-    key("fieldValidation", Word(&["Ignore", "Warn", "Strict"]), "What the server does about unknown fields."),
-    key("patchType", Word(&["strategic", "merge"]), "The language of a patch; strategic by default."),
-    key("jsonPatch", Any, "JSON Patch operations, sent in place of the patch's value."),
-    key("fieldManager", Text, "The owner of the fields that are written; kadmit for an apply."),
-    key("force", Switch, "Lets an apply take fields from other managers."),
-    key("deleteOptions", OBJECT, "The DeleteOptions of a delete."),
-    key("connectOptions", OBJECT, "The options of a connect, such as {command: [sh], stdin: true}."),
-    key("simulateWorkloads", Switch, "Sends the workload's pods and claims through the chain too, as its controller."),
-    key("advanceSeconds", Number(TEN_YEARS), "Moves the virtual clock on, before the request."),
-    key("expect", EXPECT, "What must hold of the answer."),
-]);
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ChainEntry {
+    /// The plugin that moves.
+    pub(crate) plugin: String,
+    /// The plugins that it runs before.
+    pub(crate) before: Option<Vec<String>>,
+    /// The plugins that it runs after.
+    pub(crate) after: Option<Vec<String>>,
+}
 
-pub(crate) const FILE: Shape = Record(&[required("file", Text, "A file, folder or glob, relative to the scenario.")]);
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct StartupExpectation {
+    /// Text that the refusal contains.
+    pub(crate) startup_error: String,
+}
 
-const USER: Shape = Record(&[required("user", Text, "The user's name."), key("groups", TEXTS, "The user's groups.")]);
+pub(crate) type StubMap = BTreeMap<String, Option<Vec<StubReply>>>;
 
-const EXPECT: Shape = Record(&[
-    key("allowed", Switch, "Whether the request succeeds; true unless another key describes a refusal."),
-    key("code", Whole(999), "The HTTP status code."),
-    key("reason", Text, "The refusal's reason, such as Forbidden."),
-    key("message", Text, "Text that the refusal contains."),
-    key("deniedBy", Text, "The plugin, webhook or policy that refuses."),
-    key("evaluationError", Switch, "Whether a CEL expression or a policy's parameters could not be evaluated."),
-    key("mutatedBy", TEXTS, "Exactly the plugins, webhooks and policies that change the object, in order."),
-    key("object", OBJECT, "A partial match of the answer's body."),
-    key("auditAnnotations", OBJECT, "A partial match of the audit annotations."),
-    key("warnings", TEXTS, "Each text is contained in some warning; [] means none."),
-    key("pods", Whole(1 << 31), "With `simulateWorkloads`: how many pods the workload has afterwards."),
-    key("podRefusal", Text, "With `simulateWorkloads`: text that the refusal of its controller's request contains."),
-    key("assert", Either(&Text, &TEXTS), "CEL expressions over `object` and `response`, each of which is true."),
-]);
+/// One answer in a webhook's place.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct StubReply {
+    /// The reply applies if this partly matches the review's request.
+    pub when: Option<Map<String, Value>>,
+    /// The reply does not apply if this partly matches the review's request.
+    pub unless: Option<Map<String, Value>>,
+    /// Whether the webhook allows the request; true by default.
+    pub allowed: Option<bool>,
+    /// The Status of a refusal, such as {code: 403, message: ...}.
+    pub status: Option<Map<String, Value>>,
+    /// Warnings for the client.
+    pub warnings: Option<Vec<String>>,
+    /// Annotations for the audit log.
+    pub audit_annotations: Option<Map<String, Value>>,
+    /// JSON Patch operations, not encoded.
+    #[serde(default, deserialize_with = "keep_null")]
+    pub patch: Option<Value>,
+    /// How long the answer takes, on the virtual clock.
+    pub delay_seconds: Option<Seconds>,
+    /// The HTTP code of a faulty webhook.
+    pub http_status: Option<HttpCode>,
+    /// The body of a faulty webhook, with ${uid} for the request's uid.
+    pub raw: Option<String>,
+}
 
-pub(crate) const SNAPSHOT: Shape = Record(&[
-    required("apiVersion", Word(&[API_VERSION]), "The version of this format."),
-    required("kind", Word(&["Snapshot"]), "What this document is."),
-    required("metadata", METADATA, "Its scenario's name."),
-    key("steps", List(&OBJECT), "The answers."),
-]);
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[expect(dead_code, reason = "the verb's object is moved out of the document later, so that it is never copied")]
+pub(crate) struct StepKeys {
+    /// Shown in reports.
+    pub(crate) name: Option<String>,
+    /// POST this object, or the one in `file: PATH`.
+    create: Option<UnreadMap>,
+    /// PUT this object.
+    update: Option<UnreadMap>,
+    /// PATCH the object that this names, with all of it but apiVersion and kind.
+    patch: Option<UnreadMap>,
+    /// Apply this object on the server's side.
+    apply: Option<UnreadMap>,
+    /// DELETE the object that this names.
+    delete: Option<UnreadMap>,
+    /// GET the object that this names.
+    get: Option<UnreadMap>,
+    /// CONNECT to the `subresource` exec, attach or portforward of the pod that this names.
+    connect: Option<UnreadMap>,
+    /// The sender; kubernetes-admin by default.
+    #[serde(rename = "as")]
+    pub(crate) sender: Option<StringOr<Sender>>,
+    /// Such as status, scale, ephemeralcontainers or resize.
+    pub(crate) subresource: Option<String>,
+    /// Stores nothing.
+    pub(crate) dry_run: Option<bool>,
+    /// What the server does about unknown fields.
+    pub(crate) field_validation: Option<FieldValidationName>,
+    /// The language of a patch; strategic by default.
+    pub(crate) patch_type: Option<PatchTypeName>,
+    /// JSON Patch operations, sent in place of the patch's value.
+    #[serde(default, deserialize_with = "keep_null")]
+    pub(crate) json_patch: Option<Value>,
+    /// The owner of the fields that are written; kadmit for an apply.
+    pub(crate) field_manager: Option<String>,
+    /// Lets an apply take fields from other managers.
+    pub(crate) force: Option<bool>,
+    /// The DeleteOptions of a delete.
+    pub(crate) delete_options: Option<Map<String, Value>>,
+    /// The options of a connect, such as {command: [sh], stdin: true}.
+    pub(crate) connect_options: Option<Map<String, Value>>,
+    /// Sends the workload's pods and claims through the chain too, as its controller.
+    pub(crate) simulate_workloads: Option<bool>,
+    /// Moves the virtual clock on, before the request.
+    pub(crate) advance_seconds: Option<Seconds>,
+    /// What must hold of the answer.
+    pub(crate) expect: Option<ExpectKeys>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+pub(crate) enum FieldValidationName {
+    Ignore,
+    Warn,
+    Strict,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum PatchTypeName {
+    Strategic,
+    Merge,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Sender {
+    /// The user's name.
+    pub(crate) user: String,
+    /// The user's groups.
+    pub(crate) groups: Option<Vec<String>>,
+}
+
+impl LongForm for Sender {
+    const IS_LIST: bool = false;
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct ExpectKeys {
+    /// Whether the request succeeds; true unless another key describes a refusal.
+    pub(crate) allowed: Option<bool>,
+    /// The HTTP status code.
+    pub(crate) code: Option<HttpCode>,
+    /// The refusal's reason, such as Forbidden.
+    pub(crate) reason: Option<String>,
+    /// Text that the refusal contains.
+    pub(crate) message: Option<String>,
+    /// The plugin, webhook or policy that refuses.
+    pub(crate) denied_by: Option<String>,
+    /// Whether a CEL expression or a policy's parameters could not be evaluated.
+    pub(crate) evaluation_error: Option<bool>,
+    /// Exactly the plugins, webhooks and policies that change the object, in order.
+    pub(crate) mutated_by: Option<Vec<String>>,
+    /// A partial match of the answer's body.
+    pub(crate) object: Option<Map<String, Value>>,
+    /// A partial match of the audit annotations.
+    pub(crate) audit_annotations: Option<Map<String, Value>>,
+    /// Each text is contained in some warning; [] means none.
+    pub(crate) warnings: Option<Vec<String>>,
+    /// With `simulateWorkloads`: how many pods the workload has afterwards.
+    pub(crate) pods: Option<PodCount>,
+    /// With `simulateWorkloads`: text that the refusal of its controller's request contains.
+    pub(crate) pod_refusal: Option<String>,
+    /// CEL expressions over `object` and `response`, each of which is true.
+    pub(crate) assert: Option<StringOr<Vec<String>>>,
+}
+
+/// An entry of `given`, or the value of a verb, that stands for the objects in other files.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FileEntry {
+    /// A file, folder or glob, relative to the scenario.
+    pub(crate) file: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[expect(dead_code, reason = "a snapshot is kept as JSON, so that an update writes back what it does not change")]
+pub(crate) struct SnapshotKeys {
+    api_version: ApiVersion,
+    kind: SnapshotKind,
+    metadata: Metadata,
+    steps: Option<Vec<UnreadMap>>,
+}
+
+#[derive(Deserialize)]
+enum SnapshotKind {
+    Snapshot,
+}

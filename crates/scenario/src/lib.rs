@@ -1,5 +1,5 @@
-//! Users' files, and what they ask for. [`read`] turns YAML and JSON into values that remember where they were written;
-//! a [`Scenario`] starts a server, sends its steps and judges the answers. Nothing here knows a format of output.
+//! Users' files, and what they ask for. [`read`] turns YAML and JSON into values that remember where they were written.
+//! A [`Scenario`] starts a server, sends its steps and checks the answers. Nothing here knows a format of output.
 
 pub mod format;
 pub mod print;
@@ -7,25 +7,39 @@ pub mod read;
 pub mod stable;
 
 mod expect;
+mod failure;
+mod given;
+mod objects;
+mod overrides;
 mod partial;
 mod run;
 mod save;
 mod scenario;
-mod setup;
+mod server_spec;
 mod snapshot;
+mod start_error;
 mod state;
 mod static_pod;
 mod step;
+mod step_result;
 mod stubs;
+mod target;
 mod unknown_fields;
+mod webhooks;
 
-pub use expect::{Expect, Failure};
-pub use run::{Outcome, RunOptions, StepResult};
-pub use save::{Readers, save, save_new};
-pub use scenario::{Scenario, Started, provide};
-pub use setup::{Overrides, ServerSpec, read_constraints};
-pub use snapshot::{Recording, Snapshots};
+pub use expect::Expect;
+pub use failure::Failure;
+pub use given::{Started, provide};
+pub use overrides::{Overrides, read_constraints};
+pub use run::{RunOptions, ScenarioResult};
+pub use save::{Readers, save, save_new, unwritable};
+pub use scenario::Scenario;
+pub use server_spec::{ServerSpec, StartError};
+pub use snapshot::{SnapshotRun, Snapshots};
 pub use state::State;
 pub use static_pod::StaticPod;
-pub use step::{Step, Target};
-pub use stubs::{Stubs, Webhooks, webhook_names};
+pub use step::ScenarioStep;
+pub use step_result::StepResult;
+pub use stubs::{Stubs, review_request};
+pub use target::Target;
+pub use webhooks::{Webhooks, webhook_names};

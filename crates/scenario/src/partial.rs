@@ -1,7 +1,7 @@
 //! The format's partial match: maps by subset, lists by subsequence, and null for absent.
 
 use kadmit_api::decode::{Location, Step};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// The innermost part of a pattern that a value does not match.
 pub(crate) struct Mismatch<'a> {
@@ -11,66 +11,115 @@ pub(crate) struct Mismatch<'a> {
     pub(crate) actual: &'a Value,
 }
 
-pub(crate) fn matches(pattern: &Value, value: &Value) -> bool {
+/// What `{}` in a pattern stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EmptyMap {
+    /// In an expectation, where `emptyDir: {}` must not hold of a volume of another type.
+    AnyMap,
+    /// In a stub's condition.
+    AnyMapOrNone,
+}
+
+pub(crate) fn matches(pattern: &Value, value: &Value, empty_map: EmptyMap) -> bool {
     match (pattern, value) {
-        (Value::Object(entries), Value::Object(_) | Value::Null) => {
-            entries.iter().all(|(key, wanted)| matches(wanted, &value[key]))
-        }
+        (Value::Object(entries), Value::Null) if entries.is_empty() => empty_map == EmptyMap::AnyMapOrNone,
+        (Value::Object(entries), Value::Object(_) | Value::Null) => entries_match(entries, value, empty_map),
         (Value::Array(wanted), Value::Null) => wanted.is_empty(),
         (Value::Array(wanted), Value::Array(items)) if wanted.is_empty() => items.is_empty(),
-        (Value::Array(wanted), Value::Array(items)) => first_unmatched(wanted, items).is_none(),
+        (Value::Array(wanted), Value::Array(items)) => first_unmatched(wanted, items, empty_map).is_none(),
         _ => pattern == value,
     }
 }
 
-/// Every mismatch.
-pub(crate) fn mismatches<'a>(pattern: &'a Value, value: &'a Value) -> Vec<Mismatch<'a>> {
-    let within = |step: Step, wanted: &'a Value, actual: &'a Value| {
-        let mut found = mismatches(wanted, actual);
-        found.iter_mut().for_each(|mismatch| mismatch.at.0.insert(0, step.clone()));
-        found
-    };
-    let inner = match (pattern, value) {
-        _ if matches(pattern, value) => return Vec::new(),
-        (Value::Object(entries), Value::Object(_) | Value::Null) => {
-            entries.iter().flat_map(|(key, wanted)| within(Step::Key(key.clone()), wanted, &value[key])).collect()
-        }
-        (Value::Array(wanted), Value::Array(items)) => {
-            let closer = first_unmatched(wanted, items).and_then(|index| {
-                let namesake = |item: &&Value| wanted[index].get("name").is_some_and(|name| item["name"] == *name);
-                let only = items.first().filter(|item| items.len() == 1 && item.is_object());
-                Some(within(Step::Index(index), &wanted[index], items.iter().find(namesake).or(only)?))
-            });
-            closer.unwrap_or_default()
-        }
-        _ => Vec::new(),
-    };
-    if inner.is_empty() { vec![Mismatch { at: Location::default(), wanted: pattern, actual: value }] } else { inner }
+pub(crate) fn entries_match(pattern: &Map<String, Value>, value: &Value, empty_map: EmptyMap) -> bool {
+    pattern.iter().all(|(key, wanted)| matches(wanted, &value[key], empty_map))
 }
 
-/// The keys that a pattern expects not to find, as in `{spec: {hostNetwork: null}}`.
+/// Every part of an expectation that does not hold.
+pub(crate) fn mismatches<'a>(pattern: &'a Value, value: &'a Value) -> Vec<Mismatch<'a>> {
+    if matches(pattern, value, EmptyMap::AnyMap) {
+        return Vec::new();
+    }
+
+    let mut found = Vec::new();
+    match (pattern, value) {
+        (Value::Object(entries), Value::Object(_) | Value::Null) => {
+            for (key, wanted) in entries {
+                found.extend(mismatches_inside(&Step::Key(key.clone()), wanted, &value[key]));
+            }
+        }
+        (Value::Array(wanted), Value::Array(items)) => {
+            if let Some(index) = first_unmatched(wanted, items, EmptyMap::AnyMap)
+                && let Some(item) = item_meant_by(&wanted[index], items)
+            {
+                found = mismatches_inside(&Step::Index(index), &wanted[index], item);
+            }
+        }
+        _ => {}
+    }
+
+    if found.is_empty() {
+        found.push(Mismatch { at: Location::default(), wanted: pattern, actual: value });
+    }
+    found
+}
+
+fn mismatches_inside<'a>(step: &Step, pattern: &'a Value, value: &'a Value) -> Vec<Mismatch<'a>> {
+    let mut found = mismatches(pattern, value);
+    for mismatch in &mut found {
+        mismatch.at.0.insert(0, step.clone());
+    }
+    found
+}
+
+/// The item that a pattern is surely about: the one of its name, or the only map in the list.
+fn item_meant_by<'a>(pattern: &Value, items: &'a [Value]) -> Option<&'a Value> {
+    if let Some(name) = pattern.get("name")
+        && let Some(item) = items.iter().find(|item| item["name"] == *name)
+    {
+        return Some(item);
+    }
+    match items {
+        [only] if only.is_object() => Some(only),
+        _ => None,
+    }
+}
+
+/// The keys that an expectation is sure not to find, as in `{spec: {hostNetwork: null}}`.
 pub(crate) fn absent_keys(pattern: &Value) -> Vec<Location> {
+    paths(pattern, &|inner| matches(inner, &Value::Null, EmptyMap::AnyMap))
+}
+
+/// The path of each part of a pattern that `is_wanted` accepts.
+pub(crate) fn paths(pattern: &Value, is_wanted: &dyn Fn(&Value) -> bool) -> Vec<Location> {
     let children: Vec<(Step, &Value)> = match pattern {
         Value::Object(entries) => entries.iter().map(|(key, inner)| (Step::Key(key.clone()), inner)).collect(),
         Value::Array(items) => items.iter().enumerate().map(|(index, item)| (Step::Index(index), item)).collect(),
         _ => Vec::new(),
     };
-    let mut keys = Vec::new();
+    let mut found = Vec::new();
     for (step, inner) in children {
-        if matches(inner, &Value::Null) {
-            keys.push(Location(vec![step.clone()]));
+        if is_wanted(inner) {
+            found.push(Location(vec![step.clone()]));
         }
-        for mut key in absent_keys(inner) {
-            key.0.insert(0, step.clone());
-            keys.push(key);
+        for mut path in paths(inner, is_wanted) {
+            path.0.insert(0, step.clone());
+            found.push(path);
         }
     }
-    keys
+    found
 }
 
-fn first_unmatched(wanted: &[Value], items: &[Value]) -> Option<usize> {
-    let mut rest = items.iter();
-    wanted.iter().position(|wanted| !rest.any(|item| matches(wanted, item)))
+/// The index of the first pattern that matches no item after those that the patterns before it have matched.
+fn first_unmatched(patterns: &[Value], items: &[Value], empty_map: EmptyMap) -> Option<usize> {
+    let mut rest = items;
+    for (index, pattern) in patterns.iter().enumerate() {
+        match rest.iter().position(|item| matches(pattern, item, empty_map)) {
+            Some(matched) => rest = &rest[matched + 1..],
+            None => return Some(index),
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -88,8 +137,10 @@ mod tests {
             (json!({"other": [], "more": {"a": null}}), true),
             (json!({"map": {"a": null}}), false),
             (json!({"map": []}), false),
+            (json!({"map": {}}), true),
+            (json!({"other": {}}), false),
         ] {
-            assert_eq!(matches(&pattern, &value), holds, "{pattern}");
+            assert_eq!(matches(&pattern, &value, EmptyMap::AnyMap), holds, "{pattern}");
             assert_eq!(mismatches(&pattern, &value).is_empty(), holds, "{pattern}");
         }
     }

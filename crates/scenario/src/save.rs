@@ -18,19 +18,19 @@ pub enum Readers {
 
 /// Puts the text in a file's place.
 pub fn save(path: &Path, text: &str, readers: Readers) -> Result<(), Problem> {
-    beside(path, text, readers)
-        .and_then(|file| Ok(file.persist(path)?))
-        .map(drop)
-        .map_err(|error| unwritable(path, &error))
+    let file = write_beside(path, text, readers).map_err(|error| unwritable(path, &error))?;
+    file.persist(path).map_err(|failed| unwritable(path, &failed.error))?;
+    Ok(())
 }
 
 /// Makes a file, unless there is one already.
 pub fn save_new(path: &Path, text: &str, readers: Readers) -> Result<(), Problem> {
-    let saved = beside(path, text, readers).and_then(|file| Ok(file.persist_noclobber(path)?));
-    saved.map(drop).map_err(|error| unwritable(path, &error))
+    let file = write_beside(path, text, readers).map_err(|error| unwritable(path, &error))?;
+    file.persist_noclobber(path).map_err(|failed| unwritable(path, &failed.error))?;
+    Ok(())
 }
 
-fn beside(path: &Path, text: &str, readers: Readers) -> io::Result<NamedTempFile> {
+fn write_beside(path: &Path, text: &str, readers: Readers) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     let mut file = match readers {
         Readers::Usual => tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?,
@@ -41,7 +41,8 @@ fn beside(path: &Path, text: &str, readers: Readers) -> io::Result<NamedTempFile
     Ok(file)
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Problem {
+/// The problem with a file that could not be written.
+pub fn unwritable(path: &Path, error: &io::Error) -> Problem {
     let message = match error.kind() {
         io::ErrorKind::AlreadyExists => "exists already, and is left as it is".to_owned(),
         kind => format!("cannot be written: {kind}"),

@@ -1,63 +1,59 @@
 //! The answers that a file's scenarios gave when `--update` last ran, kept beside it as `FILE.snap`.
 
 mod comparison;
+mod run;
+
+pub use run::SnapshotRun;
 
 use crate::{
-    Failure, Outcome, Overrides, Readers, Scenario, StepResult,
-    format::{self, API_VERSION},
+    format::{self, API_VERSION, SnapshotKeys},
+    overrides::Overrides,
     print,
     read::{self, Node, Problem, Source},
-    save, stable,
+    save::{Readers, save},
+    scenario::Scenario,
 };
-use kadmit_api::view::metadata_mut;
+use kadmit_api::view::{self, List, metadata};
 use kadmit_secrets::Secrets;
-use kadmit_workloads::is_workload;
-use serde_json::{Value, json};
+use run::UPDATE_HINT;
+use serde_json::Value;
 use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
+    collections::{BTreeMap, VecDeque},
     path::{Path, PathBuf},
 };
 
 const HEADER: &str =
     "# Written by `kadmit run --update`. `kadmit run` fails when an answer differs from the one here.\n";
-const HINT: &str = "if the change is meant, run again with --update";
 
 /// A file's snapshots, one for each of its scenarios.
 pub struct Snapshots {
     path: PathBuf,
+    /// In the order of the scenarios.
     kept: Vec<Option<Value>>,
     /// Those whose scenario is gone.
     orphans: Vec<Node>,
-}
-
-/// The answers of one scenario as it runs, and those that they should equal.
-pub struct Recording {
-    /// By step name; none while updating.
-    wanted: Option<HashMap<String, VecDeque<Value>>>,
-    steps: Vec<Value>,
-    /// Of this scenario alone, so that its snapshot does not depend on which others run.
-    secrets: Secrets,
-    is_self_contained: bool,
-    /// Whether a step so far had `simulateWorkloads`.
-    has_simulated: bool,
+    /// Whether they are to be written again, and not compared.
+    updates: bool,
 }
 
 impl Snapshots {
     /// The snapshots beside a file: none if there is no such file and none is to be written.
     pub fn beside(file: &Path, scenarios: &[Scenario], updates: bool) -> Result<Option<Self>, Problem> {
         let path = file.with_added_extension("snap");
-        let mut named: BTreeMap<String, VecDeque<Node>> = BTreeMap::new();
+        let mut by_name = BTreeMap::new();
         if path.exists() {
-            let unreadable = |problem: Problem| problem.hint("mend the file, or delete it and run with --update");
-            for document in Source::open(&path).and_then(|it| read::documents(&it, "")).map_err(unreadable)? {
-                format::SNAPSHOT.check(&document.head).map_err(unreadable)?;
-                named.entry(name_of(&document.head.value).to_owned()).or_default().push_back(document.head);
-            }
+            by_name = read_by_name(&path)
+                .map_err(|problem| problem.hint("correct the file, or delete it and run with --update"))?;
         } else if !updates {
             return Ok(None);
         }
-        let kept = scenarios.iter().map(|scenario| Some(named.get_mut(&scenario.name)?.pop_front()?.value)).collect();
-        Ok(Some(Self { path, kept, orphans: named.into_values().flatten().collect() }))
+
+        let mut kept = Vec::new();
+        for scenario in scenarios {
+            let snapshot = by_name.get_mut(&scenario.name).and_then(VecDeque::pop_front);
+            kept.push(snapshot.map(|node| node.value));
+        }
+        Ok(Some(Self { path, kept, orphans: by_name.into_values().flatten().collect(), updates }))
     }
 
     /// The problem with a `FILE.snap` that no scenario goes with, unless it is absent or another tool's.
@@ -73,25 +69,18 @@ impl Snapshots {
     /// The problem, if a snapshot's scenario is no longer in the file.
     pub fn check_no_orphan(&self) -> Result<(), Problem> {
         let Some(Node { value, place }) = self.orphans.first() else { return Ok(()) };
-        let message = format!("this snapshot tests nothing, since no scenario is called {:?}", name_of(value));
-        Err(place.problem(message).hint(HINT))
+        let message = format!("this snapshot tests nothing, since no scenario is called {:?}", metadata(value).name());
+        Err(place.problem(message).hint(UPDATE_HINT))
     }
 
-    /// Begins the recording of the file's scenario at that index. The scenario must run with [`Recording::secrets`].
-    pub fn record(&self, index: usize, scenario: &Scenario, overrides: &Overrides, updates: bool) -> Recording {
-        let mut wanted: HashMap<String, VecDeque<Value>> = HashMap::new();
-        for step in self.kept[index].iter().flat_map(steps_of) {
+    /// Begins to follow the file's scenario at that index, which must then run with [`SnapshotRun::secrets`].
+    pub fn begin(&self, index: usize, scenario: &Scenario, overrides: &Overrides) -> SnapshotRun {
+        let steps = self.kept[index].as_ref().map(steps_of).unwrap_or_default();
+        for step in steps {
             // An older snapshot has its Secrets in the clear, and a failure would show them.
             overrides.secrets.learn_object(&step["object"]);
-            wanted.entry(step["name"].as_str().unwrap_or_default().to_owned()).or_default().push_back(step.clone());
         }
-        Recording {
-            wanted: if updates { None } else { Some(wanted) },
-            steps: Vec::new(),
-            secrets: overrides.secrets.scope(),
-            is_self_contained: scenario.is_self_contained(overrides),
-            has_simulated: false,
-        }
+        SnapshotRun::new(if self.updates { None } else { Some(steps) }, scenario, overrides)
     }
 
     /// Writes the file, with these new snapshots in place of the old ones at their indexes. Says whether it changed.
@@ -108,16 +97,24 @@ impl Snapshots {
         if documents.is_empty() || std::fs::read(&self.path).is_ok_and(|old| old == text.as_bytes()) {
             return Ok(false);
         }
-        save(&self.path, &text, Readers::Usual).map(|()| true)
+        save(&self.path, &text, Readers::Usual)?;
+        Ok(true)
     }
 }
 
-fn name_of(snapshot: &Value) -> &str {
-    snapshot["metadata"]["name"].as_str().unwrap_or_default()
+/// Several scenarios of a file may have one name.
+fn read_by_name(path: &Path) -> Result<BTreeMap<String, VecDeque<Node>>, Problem> {
+    let mut by_name: BTreeMap<String, VecDeque<Node>> = BTreeMap::new();
+    for document in read::documents(&Source::open(path)?, "")? {
+        format::parse::<SnapshotKeys>(&document.head)?;
+        let name = metadata(&document.head.value).name().to_owned();
+        by_name.entry(name).or_default().push_back(document.head);
+    }
+    Ok(by_name)
 }
 
 fn steps_of(snapshot: &Value) -> &[Value] {
-    snapshot["steps"].as_array().map_or(&[], Vec::as_slice)
+    view::read::<List<&Value>>(snapshot, "steps").items()
 }
 
 /// Hides the Secrets in a snapshot that is not taken anew, as under `--filter`.
@@ -127,108 +124,4 @@ fn hide_kept(snapshot: &mut Value) {
         secrets.learn_object(&step["object"]);
     }
     snapshot["steps"] = steps_of(snapshot).iter().map(|step| secrets.hide_value(step)).collect();
-}
-
-impl Recording {
-    /// What the scenario's server must tell of its Secrets.
-    pub fn secrets(&self) -> &Secrets {
-        &self.secrets
-    }
-
-    /// Adds a step, whose response has a trace, and fails it if it differs from its snapshot.
-    pub fn step(&mut self, step: &mut StepResult) {
-        let mut actual = answer(step);
-        self.has_simulated |= step.rollout.is_some();
-        let is_simulated = self.has_simulated && is_workload(&step.target.api_version, &step.target.kind);
-        if is_simulated {
-            remove_controllers_writes(&mut actual);
-        }
-        let Some(wanted) = &mut self.wanted else { return self.steps.push(actual) };
-        let Some(mut wanted) = wanted.get_mut(&step.name).and_then(VecDeque::pop_front) else {
-            return step.failures.push(self.failure(step, "this step has no snapshot", None, &actual));
-        };
-        if is_simulated {
-            remove_controllers_writes(&mut wanted);
-        }
-        let digest = wanted.as_object_mut().and_then(|keys| keys.remove("digest"));
-        let is_alike = comparison::matches(&wanted, &actual) || wanted == self.secrets.hide_value(&actual);
-        if !is_alike || digest.is_some_and(|digest| digest != comparison::digest(&actual)) {
-            step.failures.push(self.failure(step, "the answer differs from its snapshot", Some(&wanted), &actual));
-        }
-    }
-
-    fn failure(&self, step: &StepResult, message: &str, wanted: Option<&Value>, actual: &Value) -> Failure {
-        let wanted = wanted.map(|wanted| print::yaml(&self.secrets.hide_value(wanted))).unwrap_or_default();
-        let actual = print::yaml(&self.secrets.hide_value(actual));
-        if wanted == actual {
-            return Failure::of(step.place.problem(format!("{message} in the value of a Secret")).hint(HINT));
-        }
-        Failure { problem: step.place.problem(message).hint(HINT), wanted, actual, is_long: true }
-    }
-
-    /// A step as it is written. A digest pins what is hidden, but only where it gives away nothing that the scenario's
-    /// own file does not: a weak password can be guessed from its digest.
-    fn hidden(&self, answer: &Value) -> Value {
-        let mut hidden = self.secrets.hide_value(answer);
-        if self.is_self_contained && hidden != *answer {
-            hidden["digest"] = comparison::digest(answer).into();
-        }
-        hidden
-    }
-
-    /// Fails a scenario that has lost a step. While updating, gives the new snapshot of one that ran to its end.
-    pub fn finish(self, scenario: &Scenario, outcome: &mut Outcome) -> Option<Value> {
-        if outcome.problem.is_some() {
-            return None;
-        }
-        let Some(wanted) = self.wanted else {
-            let steps: Vec<Value> = self.steps.iter().map(|answer| self.hidden(answer)).collect();
-            let metadata = json!({"name": scenario.name});
-            return Some(json!({"apiVersion": API_VERSION, "kind": "Snapshot", "metadata": metadata, "steps": steps}));
-        };
-        let mut lost: Vec<String> =
-            wanted.into_iter().filter(|(_, left)| !left.is_empty()).map(|(name, _)| name).collect();
-        lost.sort();
-        if !lost.is_empty() {
-            let problem = scenario.place.problem("the snapshot has steps that did not run").hint(HINT);
-            outcome.failures.push(Failure {
-                problem,
-                wanted: lost.join("\n"),
-                actual: "no such step".to_owned(),
-                is_long: false,
-            });
-        }
-        None
-    }
-}
-
-/// What a simulated controller has written to its workload is the simulation's, and not what a snapshot is to pin.
-fn remove_controllers_writes(answer: &mut Value) {
-    let Some(object) = answer.get_mut("object").filter(|object| object.is_object()) else { return };
-    metadata_mut(object).annotations().remove("deployment.kubernetes.io/revision");
-    if let Some(fields) = object.as_object_mut() {
-        fields.remove("status");
-    }
-}
-
-fn answer(StepResult { name, target, response, rollout, .. }: &StepResult) -> Value {
-    let mut answer = json!({"name": name, "code": response.code});
-    let mutated_by = response.trace.as_ref().map(|trace| trace.mutated_by()).unwrap_or_default();
-    let warnings: Vec<String> = response.warnings.iter().map(|warning| stable::text(warning, target)).collect();
-    for (key, list) in
-        [("deniedBy", json!(response.denied_by())), ("mutatedBy", json!(mutated_by)), ("warnings", json!(warnings))]
-    {
-        if list != json!([]) {
-            answer[key] = list;
-        }
-    }
-    if let Some(rollout) = rollout {
-        answer["pods"] = rollout.created.into();
-    }
-    if response.is_allowed() {
-        answer["object"] = stable::object(&response.body, target);
-    } else {
-        answer["message"] = stable::text(response.message(), target).into();
-    }
-    answer
 }

@@ -1,6 +1,9 @@
 //! A cluster's stored objects, from a dump or written by hand.
 
-use crate::read::{self, Document, Manifests, Node, Problem, Source};
+use crate::{
+    read::{self, Document, Manifests, Node, Problem, Source},
+    unknown_fields,
+};
 use kadmit_api::view;
 use kadmit_server::{Loading, Server};
 use std::{
@@ -55,7 +58,7 @@ impl State {
         self.documents.iter().map(|document| document.items.as_ref().map_or(1, Vec::len)).sum()
     }
 
-    /// Stores its objects in a server, without admission. It returns notes on what it passed over or assumed.
+    /// Stores its objects in a server, without admission. It returns notes on what it skipped or assumed.
     pub fn load(&self, server: &Server) -> Result<Vec<String>, Problem> {
         self.load_showing(server, &|| {})
     }
@@ -68,7 +71,7 @@ impl State {
         let mut loading = server.load();
         for Document { head, items } in &self.documents {
             let Some(items) = items else {
-                add(&mut loading, Document { head: head.clone(), items: None })?;
+                add(server, &mut loading, Document { head: head.clone(), items: None })?;
                 tick();
                 continue;
             };
@@ -77,7 +80,7 @@ impl State {
             let listed = if kind.is_empty() { ("", "") } else { (view::read(&head.value, "apiVersion"), kind) };
             for item in items {
                 if !loading.defer(item.clone(), listed) {
-                    add(&mut loading, Document { head: head.clone(), items: Some(vec![item.clone()]) })?;
+                    add(server, &mut loading, Document { head: head.clone(), items: Some(vec![item.clone()]) })?;
                 }
                 tick();
             }
@@ -96,11 +99,28 @@ fn confidential(problem: Problem) -> Problem {
     problem.with_secret_excerpt(true)
 }
 
-fn add(loading: &mut Loading, document: Document) -> Result<(), Problem> {
-    let added = Manifests::of(vec![document]).try_for_each(|node| {
-        let Node { value, place } = node?;
+fn add(server: &Server, loading: &mut Loading, document: Document) -> Result<(), Problem> {
+    for object in Manifests::of(vec![document]) {
+        let object = object.map_err(confidential)?;
+        warn_of_misspelt_fields(server, &object);
+
+        let Node { value, place } = object;
         let kind = view::read::<&str>(&value, "kind").to_owned();
-        loading.add(value).map_err(|why| place.problem(format!("this {kind} cannot be loaded: {why}")))
-    });
-    added.map_err(confidential)
+        if let Err(why) = loading.add(value) {
+            return Err(confidential(place.problem(format!("this {kind} cannot be loaded: {why}"))));
+        }
+    }
+    Ok(())
+}
+
+/// Only in an object that was written by hand. One from a cluster may have the fields of a newer release.
+fn warn_of_misspelt_fields(server: &Server, object: &Node) {
+    if !view::metadata(&object.value).uid().is_empty() {
+        return;
+    }
+    for field in unknown_fields::in_object(server, &object.value, &object.place) {
+        if field.is_misspelt {
+            object.place.source().warn(|| field.problem);
+        }
+    }
 }

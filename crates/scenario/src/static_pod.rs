@@ -2,7 +2,7 @@
 
 use crate::{
     read::{Node, Problem, only_document},
-    setup::CONFIG_FILE,
+    server_spec::CONFIG_FILE_FLAG,
 };
 use kadmit_api::{Release, View, views::core_v1::Container};
 use std::path::Path;
@@ -10,50 +10,59 @@ use std::path::Path;
 const BINARY: &str = "kube-apiserver";
 
 /// The pod's container that runs kube-apiserver.
-pub struct StaticPod(Node);
+pub struct StaticPod {
+    container: Node,
+    flags: Vec<String>,
+}
 
 impl StaticPod {
     /// Reads a manifest such as `/etc/kubernetes/manifests/kube-apiserver.yaml`.
     pub fn read(path: &Path) -> Result<Self, Problem> {
         let mut pod = only_document(path)?;
-        let mut containers = pod.take("spec").take("containers").into_items().map(Self);
-        containers.find(|container| container.arguments().is_some()).ok_or_else(|| {
-            let hint = "its `command` must name the binary itself, and not a shell script";
-            pod.place.problem(format!("this is no pod that runs {BINARY}")).hint(hint)
-        })
+        for container in pod.take("spec").take("containers").into_items() {
+            if let Some(flags) = flags_of(Container::of(&container.value)) {
+                return Ok(Self { container, flags });
+            }
+        }
+        let hint = "its `command` must name the binary itself, and not a shell script";
+        Err(pod.place.problem(format!("this is no pod that runs {BINARY}")).hint(hint))
     }
 
     /// The release in its image's tag.
     pub fn release(&self) -> Result<Release, Problem> {
-        let name = Container::of(&self.0.value).image().split('@').next().and_then(|image| image.rsplit('/').next());
-        let tag = name.and_then(|name| name.split_once(':')).ok_or_else(|| "the image has no tag".to_owned());
-        let unknown = |why| self.0.place.key("image").problem(why).hint("name a release with --kubernetes-version");
-        tag.and_then(|(_, tag)| tag.parse()).map_err(unknown)
+        let release = match tag_of(Container::of(&self.container.value).image()) {
+            Some(tag) => tag.parse(),
+            None => Err("the image has no tag".to_owned()),
+        };
+        let place = self.container.place.key("image");
+        release.map_err(|why| place.problem(why).hint("name a release with --kubernetes-version"))
     }
 
     /// Its flags. A file that they name is on the cluster's node, so it must be here too, or be named in `later` flags.
     pub fn flags(&self, later: &[String]) -> Result<Vec<String>, Problem> {
-        let flags = self.arguments().unwrap_or_default();
-        let flag = format!("--{CONFIG_FILE}=");
-        let file = flags.iter().rev().find_map(|it| it.strip_prefix(&flag));
-        match file.filter(|file| !Path::new(file).exists() && !later.iter().any(|it| it.starts_with(&flag))) {
-            Some(file) => {
-                let problem = self
-                    .0
-                    .place
-                    .key("command")
-                    .problem(format!("the admission configuration {file} is not on this machine"));
-                Err(problem.hint(format!("copy it from the node, and name the copy with {flag}FILE")))
-            }
-            None => Ok(flags),
+        let prefix = format!("--{CONFIG_FILE_FLAG}=");
+        if let Some(file) = self.flags.iter().rev().find_map(|flag| flag.strip_prefix(&prefix))
+            && !Path::new(file).exists()
+            && !later.iter().any(|flag| flag.starts_with(&prefix))
+        {
+            let message = format!("the admission configuration {file} is not on this machine");
+            let hint = format!("copy it from the node, and name the copy with {prefix}FILE");
+            return Err(self.container.place.key("command").problem(message).hint(hint));
         }
+        Ok(self.flags.clone())
     }
+}
 
-    /// What follows the binary's name, in `command` and `args`.
-    fn arguments(&self) -> Option<Vec<String>> {
-        let container = Container::of(&self.0.value);
-        let mut words = container.command().iter().chain(container.args().iter());
-        words.find(|word| word.rsplit('/').next() == Some(BINARY))?;
-        Some(words.map(String::from).collect())
-    }
+/// What follows the binary's name in `command` and `args`; none if the container runs something else.
+fn flags_of(container: Container) -> Option<Vec<String>> {
+    let words: Vec<&str> = container.command().iter().chain(container.args()).collect();
+    let binary = words.iter().position(|word| word.rsplit('/').next() == Some(BINARY))?;
+    Some(words[binary + 1..].iter().map(|word| (*word).to_owned()).collect())
+}
+
+fn tag_of(image: &str) -> Option<&str> {
+    let without_digest = image.split('@').next()?;
+    let without_registry = without_digest.rsplit('/').next()?;
+    let (_, tag) = without_registry.split_once(':')?;
+    Some(tag)
 }

@@ -71,14 +71,20 @@ pub(super) fn remark(text: &str) {
 }
 
 pub(super) fn error(problem: &Problem) {
-    aside(BAD, "error", problem);
+    print_problem(BAD, "error", problem);
 }
 
 pub(super) fn warning(problem: &Problem) {
-    aside(NOTABLE, "warning", problem);
+    print_problem(NOTABLE, "warning", problem);
 }
 
-fn aside(style: Style, label: &str, problem: &Problem) {
+pub(super) fn warnings(problems: &[Problem]) {
+    for problem in problems {
+        warning(problem);
+    }
+}
+
+fn print_problem(style: Style, label: &str, problem: &Problem) {
     let mut problem = problem.clone();
     if secrets().are_shown() {
         problem = problem.with_secret_excerpt(false);
@@ -89,15 +95,20 @@ fn aside(style: Style, label: &str, problem: &Problem) {
 }
 
 pub(super) fn start_logging(verbose: u8) {
-    let level = |level: LevelFilter| Targets::new().with_target("kadmit", level);
-    let targets = match (verbose, std::env::var("RUST_LOG").map(|filter| filter.parse())) {
-        (1, _) => level(LevelFilter::DEBUG),
-        (2.., _) => level(LevelFilter::TRACE),
-        (0, Ok(Ok(targets))) => targets,
-        (0, _) => return,
+    let targets = match verbose {
+        0 => {
+            let Some(targets) = targets_from_environment() else { return };
+            targets
+        }
+        1 => Targets::new().with_target("kadmit", LevelFilter::DEBUG),
+        _ => Targets::new().with_target("kadmit", LevelFilter::TRACE),
     };
     let layer = tracing_subscriber::fmt::layer().with_writer(|| Log).log_internal_errors(false);
     tracing_subscriber::registry().with(layer).with(targets).init();
+}
+
+fn targets_from_environment() -> Option<Targets> {
+    std::env::var("RUST_LOG").ok()?.parse().ok()
 }
 
 /// The log, which is given one whole event at a time.

@@ -1,10 +1,6 @@
 //! `kadmit diff`.
 
-use super::{
-    Ending, console,
-    release::ReleaseArgs,
-    server_args::{ServerArgs, wrap_apiserver_flags},
-};
+use super::{Ending, apiserver_flags, console, release::ReleaseArgs, server_args::ServerArgs};
 use clap::{CommandFactory, Parser, ValueEnum};
 use kadmit_analysis::{
     check::Options,
@@ -12,7 +8,7 @@ use kadmit_analysis::{
 };
 use kadmit_api::Release;
 use kadmit_scenario::{
-    Overrides, Scenario, ServerSpec,
+    Overrides, Scenario, ServerSpec, StartError,
     read::{self, Problem, Source},
 };
 use kadmit_server::Server;
@@ -124,7 +120,7 @@ impl Side {
         let wrong = |why: &str| Problem::new(format!("{option}: {}", why.trim_start_matches("error: ")));
         let words = shlex::split(&values.join(" ")).ok_or_else(|| wrong("a quote is not closed"))?;
         let line = ["kadmit", "OPTIONS"].into_iter().map(OsString::from).chain(words.into_iter().map(OsString::from));
-        let line = wrap_apiserver_flags(line, &clap::Command::new("kadmit").subcommand(Self::command()));
+        let line = apiserver_flags::wrap(line, &clap::Command::new("kadmit").subcommand(Self::command()));
         Self::try_parse_from(&line[1..])
             .map_err(|error| wrong(error.to_string().split("\n\nUsage").next().unwrap_or_default()))
     }
@@ -138,12 +134,13 @@ impl Side {
         self.server.with_overrides(|own| {
             let overrides = both.overridden_by(&Overrides { release: self.version.or(own.release), ..own.clone() });
             let spec = ServerSpec::default();
-            let start =
-                |release| Ok(spec.config(&Overrides { release, ..overrides.clone() })?.and_then(Server::start).err());
+            let start = |release| -> Result<Server, StartError> {
+                Ok(Server::start(spec.config(&Overrides { release: Some(release), ..overrides.clone() })?)?)
+            };
             let releases = Release::all().rev().filter(|release| overrides.release.is_none_or(|own| own == *release));
-            let refusals = releases.map(Some).map(start).collect::<Result<Option<Vec<_>>, Problem>>()?;
-            match refusals.iter().flatten().next() {
-                Some(refusal) => Err(spec.problem(refusal, &overrides)),
+            let errors: Option<Vec<StartError>> = releases.map(|release| start(release).err()).collect();
+            match errors.into_iter().flatten().next() {
+                Some(error) => Err(spec.problem(error, &overrides)),
                 None => work(overrides),
             }
         })

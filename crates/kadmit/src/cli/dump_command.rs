@@ -37,15 +37,27 @@ pub(super) struct Args {
 /// kubectl refuses a resource that the server does not have, so only those of the simulated one are named.
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let catalog = args.server.with_overrides(|overrides| check::start(overrides, &Stubs::default()))?.catalog();
-    let all = RESOURCES.iter().flat_map(|(group, names)| names.iter().map(move |name| format!("{name}.{group}")));
-    let served: Vec<&str> =
-        all.filter_map(|name| Some(catalog.preferred(name.trim_end_matches('.'))?.resource.qualified)).collect();
-    let scope =
-        args.namespace.as_ref().map_or_else(|| "--all-namespaces".to_owned(), |name| format!("--namespace {name}"));
-    let command = format!("kubectl get {} {scope} --output json\n", served.join(","));
-    console::print(Output::text(command)).map(|()| Ending::Well)
+    let mut served = Vec::new();
+    for (group, names) in RESOURCES {
+        for name in *names {
+            let qualified = if group.is_empty() { (*name).to_owned() } else { format!("{name}.{group}") };
+            if let Some(found) = catalog.preferred(&qualified) {
+                served.push(found.resource.qualified);
+            }
+        }
+    }
+
+    let scope = match &args.namespace {
+        Some(name) => format!("--namespace {name}"),
+        None => "--all-namespaces".to_owned(),
+    };
+    console::print(Output::text(format!("kubectl get {} {scope} --output json\n", served.join(","))))?;
+    Ok(Ending::Well)
 }
 
 fn namespace(name: &str) -> Result<String, String> {
-    names::dns_label(name).into_iter().next().map_or_else(|| Ok(name.to_owned()), Err)
+    match names::dns_label(name).first() {
+        Some(complaint) => Err(complaint.clone()),
+        None => Ok(name.to_owned()),
+    }
 }

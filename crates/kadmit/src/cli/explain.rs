@@ -13,7 +13,7 @@ use kadmit_report::{
     terminal::Page,
     trace::Detail,
 };
-use kadmit_scenario::{Scenario, Started, Step, read::Problem};
+use kadmit_scenario::{Scenario, ScenarioStep, Started, read::Problem};
 use kadmit_server::Server;
 
 #[derive(clap::Args)]
@@ -67,7 +67,7 @@ impl Examiner for Explaining<'_> {
         explain::scenario(&mut self.page, &scenario.name, started.server.chain().is_what_if(), &started.notes);
     }
 
-    fn step(&mut self, server: &Server, step: Step, is_shown: bool) {
+    fn step(&mut self, server: &Server, step: ScenarioStep, is_shown: bool) {
         let explanation = self.explainer.explain(server, step);
         if !is_shown {
             return;

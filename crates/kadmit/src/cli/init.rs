@@ -17,7 +17,8 @@ pub(super) struct Args {
 
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     if args.file.as_os_str() == "-" {
-        return console::print(Output::text(FIRST_SCENARIO)).map(|()| Ending::Well);
+        console::print(Output::text(FIRST_SCENARIO))?;
+        return Ok(Ending::Well);
     }
     let file = if args.file.is_dir() { args.file.join(USUAL_NAME) } else { args.file.clone() };
     if let Some(folder) = file.parent() {

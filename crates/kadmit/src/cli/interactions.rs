@@ -8,7 +8,7 @@ use super::{
 use clap::ValueEnum;
 use kadmit_analysis::interactions::Interactions;
 use kadmit_report::{explain, interactions, terminal::Page};
-use kadmit_scenario::{Scenario, Started, Step, read::Problem};
+use kadmit_scenario::{Scenario, ScenarioStep, Started, read::Problem};
 use kadmit_server::Server;
 use serde::Serialize;
 
@@ -69,7 +69,7 @@ impl Examiner for Findings {
         self.scenarios.push(Examined { name: scenario.name.clone(), what_if, notes, steps: Vec::new() });
     }
 
-    fn step(&mut self, server: &Server, step: Step, is_shown: bool) {
+    fn step(&mut self, server: &Server, step: ScenarioStep, is_shown: bool) {
         match self.scenarios.last_mut().filter(|_| is_shown) {
             Some(scenario) => scenario.steps.push(Interactions::of(server, step)),
             None => drop(step.run(server, false)),

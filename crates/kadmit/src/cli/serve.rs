@@ -4,28 +4,28 @@ mod lifetime;
 mod record;
 
 use super::{Ending, console, server_args::ServerArgs};
-use kadmit_admission::Reply;
 use kadmit_report::{
     explain, serve,
     terminal::{ASIDE, FAINT, Page, STRONG},
 };
 use kadmit_scenario::{
-    Overrides, Scenario, Started, State, Webhooks,
+    Overrides, Scenario, Started, State,
     read::{Problem, Source},
+    unwritable,
 };
 use kadmit_serve::{Listening, Observer, Options};
 use kadmit_server::{Config, Server};
 use lifetime::Lifetime;
-use record::Record;
+use record::RecordingFile;
 use std::{
     collections::HashSet,
     ffi::OsString,
-    io::ErrorKind,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
     process::ExitCode,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, PoisonError},
 };
+use tempfile::TempDir;
 
 const NO_SCENARIO: &str = "{apiVersion: kadmit/v1, kind: Scenario}";
 
@@ -65,40 +65,39 @@ pub(super) struct Args {
 }
 
 pub(super) fn main(args: &Args) -> ExitCode {
-    ExitCode::from(args.server.with_overrides(|overrides| run(args, overrides)).unwrap_or_else(|problem| {
-        console::error(&problem);
-        Ending::WrongInput as u8
-    }))
+    match args.server.with_overrides(|overrides| run(args, overrides)) {
+        Ok(status) => ExitCode::from(status),
+        Err(problem) => {
+            console::error(&problem);
+            ExitCode::from(Ending::WrongInput as u8)
+        }
+    }
 }
 
+/// Returns the exit status.
 fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
     let scenario = read_scenario(args.scenario.as_deref())?;
-    let config = scenario.server.config(overrides)?.map_err(|error| scenario.server.problem(&error, overrides))?;
+    let config = scenario.server.config(overrides).map_err(|error| scenario.server.problem(error, overrides))?;
     let states = [State::read(&args.state)?, scenario.state()?];
-    let record = args.record.as_deref().map(|path| Record::new(path, &scenario, &config, &states)).transpose()?;
+    let record = match &args.record {
+        Some(path) => Some(RecordingFile::new(path, &scenario, &config, &states)?),
+        None => None,
+    };
+
     let Started { server, notes, .. } = start(&scenario, config, &states, overrides)?;
     let is_what_if = server.chain().is_what_if();
-    let lifetime = Lifetime::begin()?;
     let mut page = Page::default();
     explain::scenario(&mut page, &format!("kadmit serves Kubernetes {}", server.release()), is_what_if, &notes);
 
-    let address = SocketAddr::new(args.listen, args.port);
-    let options = Options {
-        address,
-        observer: (!args.quiet).then(|| observer(args)),
-        shows_secrets: console::secrets().are_shown(),
-        simulates_workloads: args.simulate_workloads,
-        recording: record.as_ref().map(|record| record.recording.clone()),
-        calls_out: overrides.live.is_some(),
-        ..Options::default()
-    };
-    let listening = Listening::start(Arc::new(server), options)
-        .map_err(|error| Problem::new(format!("cannot listen on {address}: {error}")))?;
-    let folder = tempfile::Builder::new().prefix("kadmit-").tempdir();
-    let folder = folder.map_err(|error| Problem::new(format!("cannot make a temporary folder: {error}")))?;
+    let lifetime = Lifetime::begin()?;
+    let listening = listen(args, server, record.as_ref(), overrides)?;
+    let folder = TempDir::with_prefix("kadmit-")
+        .map_err(|error| Problem::new(format!("cannot make a temporary folder: {error}")))?;
     let path = args.kubeconfig.clone().unwrap_or_else(|| folder.path().join("kubeconfig"));
     let kubeconfig = listening.credentials().write_kubeconfig(&path).map_err(|error| unwritable(&path, &error))?;
-    record.iter().try_for_each(Record::reserve)?;
+    if let Some(record) = &record {
+        record.reserve()?;
+    }
 
     if !args.listen.is_loopback() {
         console::warning(&Problem::new(format!("other machines can reach {}; keep the token secret", args.listen)));
@@ -107,39 +106,69 @@ fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
         invite(&mut page, &listening, &kubeconfig, args.quiet);
     }
     if args.command.is_empty() || is_what_if || !notes.is_empty() {
-        show(page, true);
+        console::print_aside(page);
     }
+
     let status = lifetime.wait(&args.command, &kubeconfig, folder.path());
     listening.stop();
-    record.iter().try_for_each(|record| record.save(overrides))?;
+    if let Some(record) = &record {
+        record.save(overrides)?;
+    }
     status
 }
 
 fn read_scenario(path: Option<&Path>) -> Result<Scenario, Problem> {
-    let source = path.map_or_else(|| Ok(Source::new("", NO_SCENARIO)), Source::open)?;
+    let source = match path {
+        Some(path) => Source::open(path)?,
+        None => Source::new("", NO_SCENARIO),
+    };
     let mut scenarios = Scenario::read_all(&source)?;
-    match scenarios.pop() {
-        Some(only) if scenarios.is_empty() => Ok(only),
-        Some(last) => Err(last.place.problem("a server starts from one scenario, and this file has several")),
-        None => Err(Problem::in_file(source.name(), "this is no scenario")
-            .hint("load stored objects with --state, and put a command after `--`")),
+    match &scenarios[..] {
+        [_] => Ok(scenarios.remove(0)),
+        [.., last] => Err(last.place.problem("a server starts from one scenario, and this file has several")),
+        [] => {
+            let hint = "load stored objects with --state, and put a command after `--`";
+            Err(Problem::in_file(source.name(), "this is no scenario").hint(hint))
+        }
     }
 }
 
 fn start(scenario: &Scenario, config: Config, states: &[State], overrides: &Overrides) -> Result<Started, Problem> {
-    let webhooks =
-        Webhooks { stubs: scenario.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable };
+    let webhooks = scenario.webhooks(overrides);
     let server = Server::start(Config { webhooks: Arc::new(webhooks.clone()), real_time: true, ..config });
-    let server = server.map_err(|error| scenario.server.problem(&error, overrides))?;
+    let server = server.map_err(|error| scenario.server.problem(error, overrides))?;
+
     let mut notes = Vec::new();
     for state in states {
         notes.extend(state.load(&server)?);
-        state.take_warnings().iter().for_each(console::warning);
+        console::warnings(&state.take_warnings());
     }
-    let started = Started::new(server, webhooks, scenario.given()?)?;
-    started.misspellings.iter().for_each(console::warning);
-    scenario.place.source().take_warnings().iter().for_each(console::warning);
-    Ok(Started { notes: [notes, started.notes].concat(), ..started })
+
+    let mut started = Started::new(server, webhooks, scenario.given()?)?;
+    console::warnings(&started.misspellings);
+    console::warnings(&scenario.place.source().take_warnings());
+    notes.append(&mut started.notes);
+    Ok(Started { notes, ..started })
+}
+
+fn listen(
+    args: &Args,
+    server: Server,
+    record: Option<&RecordingFile>,
+    overrides: &Overrides,
+) -> Result<Listening, Problem> {
+    let address = SocketAddr::new(args.listen, args.port);
+    let options = Options {
+        address,
+        observer: if args.quiet { None } else { Some(observer(args)) },
+        shows_secrets: console::secrets().are_shown(),
+        simulates_workloads: args.simulate_workloads,
+        recording: record.map(|record| record.recording.clone()),
+        calls_out: overrides.live.is_some(),
+        ..Options::default()
+    };
+    Listening::start(Arc::new(server), options)
+        .map_err(|error| Problem::new(format!("cannot listen on {address}: {error}")))
 }
 
 fn invite(page: &mut Page, listening: &Listening, kubeconfig: &Path, is_quiet: bool) {
@@ -152,32 +181,26 @@ fn invite(page: &mut Page, listening: &Listening, kubeconfig: &Path, is_quiet: b
     page.line(0, FAINT, "Ctrl-C ends it.").end();
 }
 
+/// Prints each request, and each note the first time that it comes.
 fn observer(args: &Args) -> Observer {
     let write = if args.trace { serve::whole } else { serve::line };
-    let is_aside = !args.command.is_empty();
-    let noted = Mutex::new(HashSet::new());
+    let has_command = !args.command.is_empty();
+    let seen_notes = Mutex::new(HashSet::new());
     Box::new(move |target, response| {
         let mut page = Page::default();
         write(&mut page, target, response);
-        let is_new = |note: &&String| noted.lock().is_ok_and(|mut noted| noted.insert(note.to_string()));
-        response.notes.iter().filter(is_new).for_each(|note| _ = page.labelled(2, ASIDE, "note", note));
-        show(page, is_aside);
+        for note in &response.notes {
+            if seen_notes.lock().unwrap_or_else(PoisonError::into_inner).insert(note.clone()) {
+                page.labelled(2, ASIDE, "note", note);
+            }
+        }
+
+        if has_command {
+            // Standard output is the command's own.
+            console::print_aside(page);
+        } else {
+            // A client is answered whether or not anyone reads this.
+            let _ = console::print(page);
+        }
     })
-}
-
-/// Standard output is a command's own, if there is one. A client is answered whether or not anyone reads this.
-fn show(page: Page, is_aside: bool) {
-    if is_aside {
-        console::print_aside(page);
-    } else {
-        let _ = console::print(page);
-    }
-}
-
-fn unwritable(path: &Path, error: &std::io::Error) -> Problem {
-    let message = match error.kind() {
-        ErrorKind::AlreadyExists => "exists already, and is left as it is".to_owned(),
-        kind => format!("cannot be written: {kind}"),
-    };
-    Problem::in_file(&path.display().to_string(), message)
 }

@@ -2,11 +2,14 @@
 
 use super::console;
 use kadmit_scenario::{
-    Overrides, Scenario, Started, Step,
+    Overrides, Scenario, ScenarioStep, Started,
     read::{Problem, Source},
 };
 use kadmit_server::Server;
 use std::path::PathBuf;
+
+/// When `--step` names none.
+const MOST_STEPS_LISTED: usize = 30;
 
 #[derive(clap::Args)]
 pub(super) struct Subject {
@@ -23,46 +26,71 @@ pub(super) trait Examiner {
     fn scenario(&mut self, scenario: &Scenario, started: &Started);
 
     /// Runs a step, and shows it or not.
-    fn step(&mut self, server: &Server, step: Step, is_shown: bool);
+    fn step(&mut self, server: &Server, step: ScenarioStep, is_shown: bool);
+}
+
+/// The ways in which `--step` names a step.
+#[derive(Clone, Copy)]
+enum StepSelector<'a> {
+    Name(&'a str),
+    Number(&'a str),
+    PartOfName(&'a str),
 }
 
 impl Subject {
     pub(super) fn examine(&self, overrides: &Overrides, examiner: &mut dyn Examiner) -> Result<(), Problem> {
         let source = Source::open(&self.file)?;
         let scenarios = Scenario::read_or_wrap(&source)?;
-        let names =
-            |scenario: &Scenario| scenario.steps().map(|step| Ok(step?.name)).collect::<Result<Vec<String>, Problem>>();
-        let names = scenarios.iter().map(names).collect::<Result<Vec<_>, Problem>>()?;
-        source.take_warnings().iter().for_each(console::warning);
-        let is_shown = self.selection(&names).map_err(|problem| Problem::in_file(source.name(), problem))?;
+        let names: Vec<Vec<String>> = scenarios.iter().map(step_names).collect::<Result<_, _>>()?;
+        console::warnings(&source.take_warnings());
+        let selector = self.selector(&names).map_err(|why| Problem::in_file(source.name(), why))?;
+
         for (scenario, names) in scenarios.iter().zip(&names) {
-            let last = (0..names.len()).rfind(|index| is_shown(*index, &names[*index]));
-            let Some(last) = last else { continue };
-            let started = scenario.start(overrides)?.map_err(|error| scenario.server.problem(&error, overrides))?;
-            started.misspellings.iter().for_each(console::warning);
+            let Some(last) = selector.last_selected(names) else { continue };
+            let started = scenario.start(overrides)?;
+            console::warnings(&started.misspellings);
             examiner.scenario(scenario, &started);
             for (index, step) in scenario.steps().enumerate().take(last + 1) {
-                examiner.step(&started.server, step?, is_shown(index, &names[index]));
+                examiner.step(&started.server, step?, selector.selects(index, &names[index]));
             }
         }
         Ok(())
     }
 
-    /// A whole name comes before a number, and a number before part of a name.
-    fn selection(&self, names: &[Vec<String>]) -> Result<impl Fn(usize, &str) -> bool, String> {
-        const WAYS: [fn(&str, usize, &str) -> bool; 3] = [
-            |wanted, _, name| name == wanted,
-            |wanted, index, _| wanted.parse() == Ok(index + 1),
-            |wanted, _, name| name.contains(wanted),
-        ];
-        let all = || names.iter().flat_map(|names| names.iter().enumerate());
+    /// The first way that selects any step. Without `--step`, the empty text is part of every name.
+    fn selector(&self, names: &[Vec<String>]) -> Result<StepSelector<'_>, String> {
         let wanted = self.step.as_deref().unwrap_or_default();
-        let way = WAYS.into_iter().find(|way| all().any(|(index, name)| way(wanted, index, name)));
-        let listed = || all().take(30).map(|(index, name)| format!("\n{} {name}", index + 1)).collect::<String>();
-        match way {
-            Some(way) => Ok(move |index: usize, name: &str| way(wanted, index, name)),
-            None if all().next().is_none() => Err("this file has no step or object".to_owned()),
-            None => Err(format!("no step is called {wanted:?}; there are:{}", listed())),
+        for selector in [StepSelector::Name(wanted), StepSelector::Number(wanted), StepSelector::PartOfName(wanted)] {
+            if names.iter().any(|names| selector.last_selected(names).is_some()) {
+                return Ok(selector);
+            }
+        }
+
+        if names.iter().all(Vec::is_empty) {
+            return Err("this file has no step or object".to_owned());
+        }
+        let mut message = format!("no step is called {wanted:?}; there are:");
+        for (index, name) in names.iter().flat_map(|names| names.iter().enumerate()).take(MOST_STEPS_LISTED) {
+            message.push_str(&format!("\n{} {name}", index + 1));
+        }
+        Err(message)
+    }
+}
+
+impl StepSelector<'_> {
+    fn selects(self, index: usize, name: &str) -> bool {
+        match self {
+            Self::Name(wanted) => name == wanted,
+            Self::Number(wanted) => wanted.parse() == Ok(index + 1),
+            Self::PartOfName(wanted) => name.contains(wanted),
         }
     }
+
+    fn last_selected(self, names: &[String]) -> Option<usize> {
+        (0..names.len()).rfind(|index| self.selects(*index, &names[*index]))
+    }
+}
+
+fn step_names(scenario: &Scenario) -> Result<Vec<String>, Problem> {
+    scenario.steps().map(|step| Ok(step?.name)).collect()
 }

@@ -329,11 +329,31 @@ fn errors_may_not_outgrow_their_object() {
     for (schema, spec) in [
         (list_of(json!({"type": "object", "required": [long]})), json!(items)),
         (list_of(json!({"type": "object", "x-kubernetes-validations": [rule]})), json!(items)),
-        (under_any_key(list_of(json!({"type": "string"}))), json!({&long: vec![json!({"unknown": 1}); 30_000]})),
+        (under_any_key(list_of(json!({"type": "string"}))), json!({&long[..500]: vec![json!({"unknown": 1}); 30_000]})),
     ] {
         let step = json!({"create": note(spec), "expect": {"code": 422, "message": "too many errors"}});
         passes(json!({"given": [definition_of(schema)], "steps": [step]}));
     }
+}
+
+#[test]
+fn a_long_key_may_not_be_repeated_in_the_paths_of_many_values() {
+    let fields: Value = (0..8000).map(|number| (format!("unknown{number}"), 1)).collect();
+    let spec = json!({"k".repeat(300_000): fields});
+    for step in
+        [json!({"create": note(spec.clone())}), json!({"create": config_map(json!({})), "expect": {"object": spec}})]
+    {
+        capped(&saved(json!({"steps": [step]})), "run a.json")
+            .ends(2, &["a.json:1:", "their paths pass kadmit's limit"]);
+    }
+
+    // The key and the values meet only in the patched object.
+    let path = format!("/spec/{}", "k".repeat(300_000));
+    passes(json!({
+        "stubs": {"a.example.com": [{"patch": [{"op": "move", "from": "/spec/a", "path": path}]}]},
+        "given": [definition(), webhook("a.example.com")],
+        "steps": [{"create": note(json!({"a": fields})), "expect": {"message": "their paths pass kadmit's limit"}}],
+    }));
 }
 
 #[test]

@@ -145,3 +145,59 @@ fn a_webhook_that_was_not_reached_is_reported() {
     folder.run("run a.yaml").ends(0, &["has no stub"]);
     folder.run("run a.yaml --strict").ends(1, &[]);
 }
+
+#[test]
+fn a_stub_that_would_allow_everything_by_mistake_is_reported() {
+    let given = format!("given:\n{}", webhook("guard.example.com", ""));
+    let stub = |replies: &str| folder(&format!("stubs: {{guard.example.com: {replies}}}\n{given}"), "{allowed: true}");
+    for replies in ["[allowed: ]", "[{when: , allowed: false}]", "[{unless: {}, allowed: false}]"] {
+        stub(replies).run("run a.yaml").ends(2, &["a.yaml:3:", "is empty"]);
+    }
+    for (replies, said) in [
+        ("[status: {message: never}]", "has a `status`, but allows"),
+        ("[{}, allowed: false]", "this reply is never used"),
+        ("[{when: {operation: create}, allowed: false}]", "the operations are CREATE"),
+        ("[{when: {object: {spec: {hostNetwrok: true}}}, allowed: false}]", "did you mean `hostNetwork`?"),
+    ] {
+        stub(replies).run("run a.yaml").ends(0, &["warning: a.yaml:3:", said]);
+        stub(replies).run("run a.yaml --strict").ends(2, &[]);
+    }
+    stub("[{when: {object: {spec: {hostNetwork: true}}}, allowed: false}, {}]").run("run a.yaml --strict").ends(0, &[]);
+}
+
+#[test]
+fn an_empty_map_is_expected_to_be_there() {
+    folder("", "{object: {spec: {volumes: [projected: {}]}}}").run("run a.yaml").ends(0, &[]);
+    folder("", "{object: {spec: {volumes: [emptyDir: {}]}}}").run("run a.yaml").ends(1, &["actual: absent"]);
+}
+
+#[test]
+fn a_misspelt_kind_is_no_denial_unless_it_is_expected() {
+    let misspelt = |expect: &str| Folder::with(&[("a.yaml", &scenario("", expect).replace("kind: Pod", "kind: Pdo"))]);
+    misspelt("{allowed: false}").run("run a.yaml").ends(1, &["the server has no such kind"]);
+    misspelt("{code: 404}").run("run a.yaml").ends(0, &[]);
+}
+
+#[test]
+fn a_misspelt_field_is_reported_in_a_patch_in_options_and_in_a_state() {
+    let pod = "apiVersion: v1, kind: Pod, metadata: {name: web}";
+    let run = |step: &str| {
+        let text = format!("{HEADER}given: [{POD}]\nsteps: [{{{step}, expect: {{allowed: true}}}}]\n");
+        Folder::with(&[("a.yaml", &text)]).run("run a.yaml --strict")
+    };
+    run(&format!("patch: {{{pod}, spec: {{tolerashions: []}}}}")).ends(1, &["did you mean `tolerations`?"]);
+    run(&format!("patch: {{{pod}, spec: {{$setElementOrder/containers: [name: app]}}}}")).ends(0, &[]);
+    run(&format!("delete: {{{pod}}}, deleteOptions: {{dryrun: [All]}}")).ends(1, &["did you mean `dryRun`?"]);
+    run(&format!("get: {{{pod}}}, as: ")).ends(2, &["names no user"]);
+
+    let folder = folder("state: state.yaml\n", "{allowed: true}");
+    folder.write("state.yaml", "{apiVersion: v1, kind: LimitRange, metadata: {name: caps}, spec: {limts: []}}");
+    folder.run("run a.yaml").ends(0, &["warning: state.yaml:1:", "did you mean `limits`?"]);
+}
+
+#[test]
+fn a_scenario_with_a_misspelt_header_is_not_skipped() {
+    let good = scenario("", "{allowed: true}");
+    let misspelt = good.replace("kadmit", "kadmti").replace("Scenario", "Scenaro");
+    Folder::with(&[("a.yaml", &good), ("b.yaml", &misspelt)]).run("run .").ends(2, &["b.yaml:1:", "`kadmit/v1`"]);
+}

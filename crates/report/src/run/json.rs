@@ -4,7 +4,7 @@ use super::{Report, Summary, Totals};
 use crate::Output;
 use kadmit_admission::{Phase, Trace, WebhookCall};
 use kadmit_analysis::coverage::{Counts, Subject};
-use kadmit_scenario::{Failure, Outcome, Scenario, StepResult, Target, read::Problem};
+use kadmit_scenario::{Failure, Scenario, ScenarioResult, StepResult, Target, read::Problem};
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 use std::collections::BTreeMap;
@@ -118,7 +118,7 @@ impl Report for Json {
         });
     }
 
-    fn scenario(&self, part: &mut Part, scenario: &Scenario, outcome: &Outcome) {
+    fn scenario(&self, part: &mut Part, scenario: &Scenario, outcome: &ScenarioResult) {
         let steps = std::mem::take(&mut part.written);
         part.is_self_contained = outcome.is_self_contained;
         let chain = outcome.server.as_ref().map(|server| server.chain());

@@ -6,7 +6,7 @@ use crate::{
     junit::{Case, Ending, Suite},
     terminal::Page,
 };
-use kadmit_scenario::{Failure, Outcome, Scenario, StepResult, read::Problem};
+use kadmit_scenario::{Failure, Scenario, ScenarioResult, StepResult, read::Problem};
 
 /// JUnit XML.
 pub struct Junit;
@@ -24,7 +24,7 @@ impl Report for Junit {
         part.cases.push(judged(&step.name, &step.failures));
     }
 
-    fn scenario(&self, part: &mut Part, scenario: &Scenario, outcome: &Outcome) {
+    fn scenario(&self, part: &mut Part, scenario: &Scenario, outcome: &ScenarioResult) {
         let mut cases = std::mem::take(&mut part.cases);
         if let Some(problem) = &outcome.problem {
             cases.push(broken(&scenario.name, problem));

@@ -5,7 +5,7 @@ use crate::Output;
 use crate::terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count};
 use crate::trace::{self, Detail};
 use kadmit_analysis::coverage::Coverage;
-use kadmit_scenario::{Failure, Outcome, Scenario, StepResult};
+use kadmit_scenario::{Failure, Scenario, ScenarioResult, StepResult};
 use kadmit_server::Response;
 use similar::{ChangeTag, TextDiff};
 
@@ -19,7 +19,7 @@ impl Report for Text {
     type Part = Page;
 
     fn step(&self, page: &mut Page, step: &StepResult) {
-        let (style, mark) = match (step.failures.is_empty(), step.judged) {
+        let (style, mark) = match (step.failures.is_empty(), step.has_expect) {
             (false, _) => (BAD, "FAIL"),
             (true, true) if self.traces => (GOOD, "ok  "),
             (true, true) => return,
@@ -37,7 +37,7 @@ impl Report for Text {
         failures(page, 7, &step.failures);
     }
 
-    fn scenario(&self, page: &mut Page, scenario: &Scenario, outcome: &Outcome) {
+    fn scenario(&self, page: &mut Page, scenario: &Scenario, outcome: &ScenarioResult) {
         let steps = std::mem::take(page);
         let (style, mark) = match outcome.problem {
             Some(_) => (BAD, "ERROR"),

@@ -1,6 +1,14 @@
 //! The Kubernetes objects in a source, with each list replaced by its items.
 
-use super::{Document, Item, Node, Problem, Source, documents};
+use super::{
+    document::{Document, Item},
+    node::Node,
+    parse::documents,
+    problem::Problem,
+    source::Source,
+};
+use kadmit_admission::flags::nearest;
+use kadmit_api::view;
 use serde_json::Value;
 use std::{sync::Arc, vec};
 
@@ -40,20 +48,21 @@ impl Manifests {
         self.left
     }
 
+    /// The next document, or the next item of a list. It may be a list itself.
     fn next_node(&mut self) -> Option<Result<Node, Problem>> {
         loop {
             if let Some(node) = self.inner.pop() {
                 return Some(Ok(node));
-            } else if let Some(item) = self.items.next() {
-                return Some(item.node().map(|node| of_list(node, &self.list)));
+            }
+            if let Some(item) = self.items.next() {
+                return Some(item.node().map(|node| with_kind_of_list(node, &self.list)));
             }
             let Document { head, items } = self.documents.next()?;
-            let is_helms =
-                |map: &serde_json::Map<_, _>| map.keys().all(|key: &String| HELM_LINES.contains(&key.as_str()));
-            match items {
-                Some(items) => (self.list, self.items) = (head.value, items.into_iter()),
-                None if head.value.as_object().is_some_and(is_helms) => {}
-                None => return Some(Ok(head)),
+            if let Some(items) = items {
+                self.list = head.value;
+                self.items = items.into_iter();
+            } else if !is_helm_banner(&head.value) {
+                return Some(Ok(head));
             }
         }
     }
@@ -65,12 +74,15 @@ impl Iterator for Manifests {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             self.left = self.left.saturating_sub(1);
-            match self.next_node()? {
-                Ok(mut list) if is_list(&list.value) => {
-                    let items: Vec<Node> = list.take("items").into_items().map(|it| of_list(it, &list.value)).collect();
-                    self.inner.extend(items.into_iter().rev());
-                }
-                node => return Some(node.and_then(|node| check_object(&node).map(|()| node))),
+            let mut node = match self.next_node()? {
+                Ok(node) => node,
+                Err(problem) => return Some(Err(problem)),
+            };
+            if !is_list(&node.value) {
+                return Some(check_object(&node).and(Ok(node)));
+            }
+            for item in node.take("items").into_items().into_iter().rev() {
+                self.inner.push(with_kind_of_list(item, &node.value));
             }
         }
     }
@@ -78,32 +90,44 @@ impl Iterator for Manifests {
 
 /// Refuses a value that does not say what kind of object it is.
 pub(crate) fn check_object(node: &Node) -> Result<(), Problem> {
-    let missing = ["apiVersion", "kind"].into_iter().find(|key| node.value[key].as_str().is_none_or(str::is_empty));
-    match (&node.value, missing) {
-        (Value::Object(_), None) => Ok(()),
-        (Value::Object(entries), Some(key)) => {
-            let near = kadmit_admission::flags::nearest(key, entries.keys().map(String::as_str));
-            let hint = near.filter(|near| *near != key).map(|near| format!("is {near:?} meant to be {key:?}?"));
-            Err(node.place.problem(format!("this object has no `{key}`")).hints(hint))
+    let fields = match &node.value {
+        Value::Object(fields) => fields,
+        Value::Array(_) => {
+            let hint = "write `---` between objects, or use `kind: List`";
+            return Err(node.place.problem("this is a bare list").hint(hint));
         }
-        (Value::Array(_), _) => {
-            Err(node.place.problem("this is a bare list").hint("write `---` between objects, or use `kind: List`"))
+        _ => return Err(node.place.problem("this is not a Kubernetes object: it is no map")),
+    };
+    for key in ["apiVersion", "kind"] {
+        if !view::read::<&str>(&node.value, key).is_empty() {
+            continue;
         }
-        _ => Err(node.place.problem("this is not a Kubernetes object: it is no map")),
+        let problem = node.place.problem(format!("this object has no `{key}`"));
+        return Err(match nearest(key, fields.keys().map(String::as_str)) {
+            Some(near) if near != key => problem.hint(format!("is {near:?} meant to be {key:?}?")),
+            _ => problem,
+        });
     }
+    Ok(())
+}
+
+fn is_helm_banner(document: &Value) -> bool {
+    document.as_object().is_some_and(|lines| lines.keys().all(|key| HELM_LINES.contains(&key.as_str())))
 }
 
 fn is_list(value: &Value) -> bool {
-    value.get("items").is_some_and(|items| items.is_array() || items.is_null())
-        && value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"))
+    let has_items = matches!(value.get("items"), Some(Value::Array(_) | Value::Null));
+    has_items && view::read::<&str>(value, "kind").ends_with("List")
 }
 
-/// The items of a raw API list do not say what they are.
-fn of_list(mut item: Node, list: &Value) -> Node {
-    let kind = list["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).filter(|kind| !kind.is_empty());
-    if let Some((kind, entries)) = kind.zip(item.value.as_object_mut()) {
-        entries.entry("kind").or_insert_with(|| kind.into());
-        entries.entry("apiVersion").or_insert_with(|| list["apiVersion"].clone());
+/// The items of a raw API list, such as a `PodList`, do not say what they are.
+fn with_kind_of_list(mut item: Node, list: &Value) -> Node {
+    if let Some(kind) = view::read::<&str>(list, "kind").strip_suffix("List")
+        && !kind.is_empty()
+        && let Some(fields) = item.value.as_object_mut()
+    {
+        fields.entry("kind").or_insert_with(|| kind.into());
+        fields.entry("apiVersion").or_insert_with(|| list["apiVersion"].clone());
     }
     item
 }

@@ -1,7 +1,10 @@
 //! The files that a path stands for.
 
-use super::Problem;
-use std::path::{Path, PathBuf};
+use super::{place::Place, problem::Problem};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 use walkdir::{DirEntry, WalkDir};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
@@ -22,36 +25,56 @@ pub fn snapshots_in(folder: &Path) -> Vec<Result<PathBuf, Problem>> {
 }
 
 fn files_under(path: &Path, is_wanted: fn(&Path) -> bool) -> Vec<Result<PathBuf, Problem>> {
-    let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-    let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown);
-    let files = entries.filter_map(|entry| match entry {
-        Ok(entry) => (entry.file_type().is_file() && is_wanted(entry.path())).then(|| Ok(entry.into_path())),
-        Err(error) if error.loop_ancestor().is_some() => None,
-        Err(error) => Some(Err(Problem::in_file(&path.display().to_string(), format!("cannot be read: {error}")))),
-    });
-    files.collect()
+    let mut files = Vec::new();
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && is_wanted(entry.path()) => files.push(Ok(entry.into_path())),
+            Ok(_) => {}
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => {
+                files.push(Err(Problem::in_file(&path.display().to_string(), format!("cannot be read: {error}"))));
+            }
+        }
+    }
+    files
 }
 
-/// The files of a file, folder or glob that is relative to `folder`.
-pub fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
+fn is_visible(entry: &DirEntry) -> bool {
+    entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// The files of a file, folder or glob that is written at `place`, and relative to that place's file.
+pub(crate) fn files_matching(pattern: &str, place: &Place) -> Result<Vec<PathBuf>, Problem> {
+    let folder = place.source().folder();
+    let mut files = Vec::new();
+    let mut seen = HashSet::new();
+    for path in expand(folder, pattern).map_err(|why| place.problem(why))? {
+        for file in files_in(&path) {
+            let file = file.map_err(|problem| place.problem(problem.to_string()))?;
+            if seen.insert(file.clone()) {
+                files.push(not_standard_input(file));
+            }
+        }
+    }
+    if files.is_empty() {
+        return Err(place.problem(format!("no file is at {}", folder.join(pattern).display())));
+    }
+    Ok(files)
+}
+
+/// A path that exists is no glob, whatever signs it has.
+fn expand(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
     let literal = folder.join(pattern);
-    let paths = if literal.exists() {
-        vec![literal.clone()]
-    } else {
-        let escaped = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-        let found =
-            glob::glob(&escaped.to_string_lossy()).map_err(|error| format!("this is no glob: {}", error.msg))?;
-        found.collect::<Result<_, _>>().map_err(|error| error.to_string())?
-    };
-    let files: Result<Vec<PathBuf>, Problem> = paths.iter().flat_map(|path| files_in(path)).collect();
-    let mut seen = std::collections::HashSet::new();
-    let mut files = files.map_err(|problem| problem.to_string())?;
-    files.retain(|file| seen.insert(file.clone()));
-    if files.is_empty() { Err(format!("no file is at {}", literal.display())) } else { Ok(files) }
+    if literal.exists() {
+        return Ok(vec![literal]);
+    }
+    let escaped = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
+    let paths = glob::glob(&escaped.to_string_lossy()).map_err(|error| format!("this is no glob: {}", error.msg))?;
+    paths.map(|path| path.map_err(|error| error.to_string())).collect()
 }
 
 /// Joined to `.`, a file that is named `-` is not standard input.
-pub(crate) fn not_standard_input(file: PathBuf) -> PathBuf {
+fn not_standard_input(file: PathBuf) -> PathBuf {
     if file.as_os_str() == "-" { Path::new(".").join(file) } else { file }
 }
 

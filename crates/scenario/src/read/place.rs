@@ -1,8 +1,8 @@
 //! Where a value was written. Reading keeps only the range of each document and list item: the way to a value inside
 //! one is found by parsing that range again, when someone asks.
 
-use super::{Problem, Source, yaml};
-use granit_parser::{Event, Span};
+use super::{events, problem::Problem, source::Source};
+use granit_parser::Event;
 use kadmit_api::decode::{Location, Step};
 use kadmit_server::InputOrder;
 use std::{
@@ -62,7 +62,7 @@ impl Place {
 
     /// Its line, from 1.
     pub fn line(&self) -> usize {
-        self.source().line_at(self.offset()).0
+        self.source().line_at(self.offset()).number
     }
 
     /// A problem here.
@@ -100,35 +100,57 @@ impl Part {
         let start = self.range.start;
         let text = self.source.text().get(self.range.clone()).unwrap_or_default();
         // A block keeps its indentation, so that its first line and the others agree.
-        let indent = if text.starts_with(['{', '[']) { 0 } else { start - self.source.line_at(start).1 };
+        let indent = if text.starts_with(['{', '[']) { 0 } else { start - self.source.line_at(start).start };
         let text = " ".repeat(indent) + text;
-        let events = yaml::parser(&text).map_while(Result::ok);
-        let offset = |span: Span| (start + yaml::offset(&span.start)).saturating_sub(indent);
-        let mut events = events.map(|(event, span)| (event, offset(span))).skip(2);
-        let whole = events.next().map(|first| Outline::read(first, &mut events));
-        Outline { entry: start, ..whole.unwrap_or_default() }
+
+        let mut events = events::parser(&text).map_while(Result::ok).map(|(event, span)| {
+            let offset = (start + events::offset(&span.start)).saturating_sub(indent);
+            LocatedEvent { event, offset }
+        });
+        // The starts of the stream and of the document come before the value.
+        let whole = match events.nth(2) {
+            Some(first) => Outline::read(first, &mut events),
+            None => Outline::default(),
+        };
+        Outline { entry: start, ..whole }
     }
+}
+
+struct LocatedEvent<'a> {
+    event: Event<'a>,
+    /// In the source.
+    offset: usize,
 }
 
 impl Outline {
-    fn read<'a>((first, at): (Event<'a>, usize), events: &mut dyn Iterator<Item = (Event<'a>, usize)>) -> Self {
-        let mut outline = Self { entry: at, value: at, children: BTreeMap::new() };
-        let is_map = matches!(first, Event::MappingStart { .. });
-        if is_map || matches!(first, Event::SequenceStart { .. }) {
-            while let Some((event, at)) = events.next().filter(|(event, _)| event.is_node() || is_unresolved(event)) {
-                let key = event.scalar().map(|(text, _)| text.to_owned()).unwrap_or_default();
-                let child = Self::read((event, at), events);
-                if !is_map {
-                    outline.children.insert(Step::Index(outline.children.len()), child);
-                } else if let Some(value) = events.next() {
-                    outline.children.insert(Step::Key(key), Self { entry: at, ..Self::read(value, events) });
+    /// Reads the value that begins with `first`.
+    fn read<'a>(first: LocatedEvent<'a>, events: &mut dyn Iterator<Item = LocatedEvent<'a>>) -> Self {
+        let mut children = BTreeMap::new();
+        match first.event {
+            Event::SequenceStart { .. } => {
+                while let Some(item) = next_child(events) {
+                    children.insert(Step::Index(children.len()), Self::read(item, events));
                 }
             }
+            Event::MappingStart { .. } => {
+                while let Some(key) = next_child(events) {
+                    let name = key.event.scalar().map_or("", |(text, _)| text).to_owned();
+                    let entry = Self::read(key, events).entry;
+                    if let Some(value) = events.next() {
+                        children.insert(Step::Key(name), Self { entry, ..Self::read(value, events) });
+                    }
+                }
+            }
+            _ => {}
         }
-        outline
+        Self { entry: first.offset, value: first.offset, children }
     }
 }
 
-fn is_unresolved(event: &Event) -> bool {
-    matches!(event, Event::UnresolvedAlias { .. })
+/// The first event of the next item or key; none at the end of the list or map.
+fn next_child<'a>(events: &mut dyn Iterator<Item = LocatedEvent<'a>>) -> Option<LocatedEvent<'a>> {
+    let next = events.next()?;
+    // An alias is unresolved if its anchor is outside the part that is parsed.
+    let begins_value = next.event.is_node() || matches!(next.event, Event::UnresolvedAlias { .. });
+    if begins_value { Some(next) } else { None }
 }

@@ -9,11 +9,11 @@ const EXCERPT_REACH: usize = 80;
 /// What is wrong, and where.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
-pub struct Problem(Box<Details>);
+pub struct Problem(Box<ProblemDetails>);
 
 /// The parts of a [`Problem`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Details {
+pub struct ProblemDetails {
     /// The input's name; empty for the command line.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub file: String,
@@ -44,7 +44,7 @@ impl Problem {
 
     /// A problem with a whole file.
     pub fn in_file(file: &str, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { file: file.to_owned(), message: message.into(), ..Details::default() }))
+        Self(Box::new(ProblemDetails { file: file.to_owned(), message: message.into(), ..ProblemDetails::default() }))
     }
 
     /// Adds something that may help.
@@ -78,25 +78,31 @@ impl Problem {
 
     /// `file:line:column`, as far as those are known.
     pub fn position(&self) -> String {
-        self.line.iter().chain(&self.column).fold(self.file.clone(), |text, number| format!("{text}:{number}"))
+        match (self.line, self.column) {
+            (Some(line), Some(column)) => format!("{}:{line}:{column}", self.file),
+            _ => self.file.clone(),
+        }
     }
 
     /// `text` begins with the line, and `offset` counts from there.
     pub(super) fn in_line(file: &str, line: usize, text: &str, offset: usize, message: String) -> Self {
         let from = text.ceil_char_boundary(offset.saturating_sub(EXCERPT_REACH));
+        let to = text.floor_char_boundary(offset + EXCERPT_REACH);
         let before = &text[from..offset];
-        let after = text[offset..text.floor_char_boundary(offset + EXCERPT_REACH)].split(['\n', '\r']).next();
+        let after = text[offset..to].split(['\n', '\r']).next().unwrap_or_default();
+
         let mut problem = Self::in_file(file, message);
-        (problem.0.line, problem.0.column) = (Some(line), Some(from + before.chars().count() + 1));
-        problem.0.excerpt = (before.to_owned(), after.unwrap_or_default().to_owned());
+        problem.0.line = Some(line);
+        problem.0.column = Some(from + before.chars().count() + 1);
+        problem.0.excerpt = (before.to_owned(), after.to_owned());
         problem
     }
 }
 
 impl Deref for Problem {
-    type Target = Details;
+    type Target = ProblemDetails;
 
-    fn deref(&self) -> &Details {
+    fn deref(&self) -> &ProblemDetails {
         &self.0
     }
 }
@@ -107,7 +113,10 @@ impl fmt::Display for Problem {
             write!(f, "{}: ", self.position())?;
         }
         f.write_str(&self.message)?;
-        self.hints.iter().try_for_each(|hint| write!(f, " ({hint})"))
+        for hint in &self.hints {
+            write!(f, " ({hint})")?;
+        }
+        Ok(())
     }
 }
 

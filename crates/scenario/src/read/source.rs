@@ -1,6 +1,6 @@
 //! The text of one input.
 
-use super::{Problem, WARNING_LIMIT};
+use super::problem::Problem;
 use regex::Regex;
 use std::{
     borrow::Cow,
@@ -15,6 +15,8 @@ use std::{
 
 /// A JSON dump of Kubernetes' largest supported cluster is about half of this.
 const SIZE_LIMIT: u64 = 4 << 30;
+/// For one source.
+pub(super) const WARNING_LIMIT: usize = 100;
 
 static SECRET_SIGN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\bSecret(List)?\b|(?i:stringData|kind[\x22':\s]+secret\b)|/data\b|\x00")
@@ -35,16 +37,25 @@ pub struct Source {
     parsed: AtomicUsize,
 }
 
+/// One line of a [`Source`].
+pub(super) struct SourceLine {
+    /// From 1.
+    pub(super) number: usize,
+    /// Its offset.
+    pub(super) start: usize,
+}
+
 impl Source {
     /// Reads a file, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Arc<Self>, Problem> {
-        let is_file = path != Path::new("-");
-        let name = if is_file { path.display().to_string() } else { "<stdin>".to_owned() };
-        let bytes = if is_file {
-            File::open(path).and_then(|file| read_bounded(&file, file.metadata()?.len()))
-        } else {
-            read_bounded(io::stdin(), 0)
-        };
+        if path == Path::new("-") {
+            return Self::decode("<stdin>".to_owned(), None, read_bounded(io::stdin(), 0));
+        }
+        let bytes = File::open(path).and_then(|file| read_bounded(&file, file.metadata()?.len()));
+        Self::decode(path.display().to_string(), Some(path.to_owned()), bytes)
+    }
+
+    fn decode(name: String, path: Option<PathBuf>, bytes: io::Result<Vec<u8>>) -> Result<Arc<Self>, Problem> {
         let bytes = bytes.map_err(|error| Problem::in_file(&name, format!("cannot be read: {error}")))?;
         tracing::debug!(file = name, bytes = bytes.len(), "read");
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
@@ -53,12 +64,13 @@ impl Source {
             Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).unwrap_or_default(),
             text => text.into_owned(),
         };
-        let source = Self::build(name, is_file.then(|| path.to_owned()), text);
+        let source = Self::build(name, path, text);
+
         if let Some(offset) = source.text.find('\0') {
             let hint = "save it as UTF-8, or as UTF-16 with a byte order mark";
             return Err(source.problem(offset, "this is not text: it holds a NUL byte").hint(hint));
         }
-        if let Some(offset) = malformed.then(|| source.text.find(char::REPLACEMENT_CHARACTER)).flatten() {
+        if malformed && let Some(offset) = source.text.find(char::REPLACEMENT_CHARACTER) {
             let message = "these bytes are not UTF-8, and are read as U+FFFD, as kubectl reads them";
             source.warn(|| source.problem(offset, message).hint("save the file as UTF-8"));
         }
@@ -95,7 +107,7 @@ impl Source {
         self.parsed.load(Ordering::Relaxed)
     }
 
-    pub(super) fn reach(&self, offset: usize) {
+    pub(super) fn set_parsed(&self, offset: usize) {
         self.parsed.store(offset, Ordering::Relaxed);
     }
 
@@ -114,21 +126,25 @@ impl Source {
         }
     }
 
+    /// Adds the warnings about a file that this one names.
+    pub(crate) fn add_warnings(&self, warnings: Vec<Problem>) {
+        for warning in warnings {
+            self.warn(|| warning);
+        }
+    }
+
     pub(super) fn problem(&self, offset: usize, message: impl Into<String>) -> Problem {
         let offset = self.text.floor_char_boundary(offset);
-        let (line, start) = self.line_at(offset);
-        let problem = Problem::in_line(&self.name, line, &self.text[start..], offset - start, message.into());
+        let SourceLine { number, start } = self.line_at(offset);
+        let problem = Problem::in_line(&self.name, number, &self.text[start..], offset - start, message.into());
         problem.with_secret_excerpt(*self.may_hold_secret.get_or_init(|| may_hold_secret(&self.text)))
     }
 
-    /// The number of the line that holds an offset, and the offset of that line.
-    pub(super) fn line_at(&self, offset: usize) -> (usize, usize) {
-        let starts = self.line_starts.get_or_init(|| {
-            let ends = self.text.match_indices(['\n', '\r']).filter(|(at, _)| !self.text[*at..].starts_with("\r\n"));
-            std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect()
-        });
-        let line = starts.partition_point(|start| *start <= offset);
-        (line, starts[line - 1])
+    /// The line that holds an offset.
+    pub(super) fn line_at(&self, offset: usize) -> SourceLine {
+        let starts = self.line_starts.get_or_init(|| line_starts(&self.text));
+        let number = starts.partition_point(|start| *start <= offset);
+        SourceLine { number, start: starts[number - 1] }
     }
 
     fn build(name: String, path: Option<PathBuf>, text: String) -> Arc<Self> {
@@ -142,6 +158,16 @@ impl Source {
             parsed: AtomicUsize::new(0),
         })
     }
+}
+
+fn line_starts(text: &str) -> Vec<usize> {
+    let mut starts = vec![0];
+    for (at, _) in text.match_indices(['\n', '\r']) {
+        if !text[at..].starts_with("\r\n") {
+            starts.push(at + 1);
+        }
+    }
+    starts
 }
 
 /// No value is known of text that does not parse, so this goes by its words. kubectl prints `data` before `kind`, so a

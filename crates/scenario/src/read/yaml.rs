@@ -2,47 +2,44 @@
 
 mod anchors;
 mod mistakes;
-pub(crate) mod scalar;
 
-use super::{Document, Item, NESTING_LIMIT, Node, Place, Problem, Source, duplicate, too_deep};
+use super::{
+    document::{Document, Item},
+    events::{offset, parser},
+    messages::{duplicate, too_deep},
+    node::Node,
+    place::Place,
+    problem::Problem,
+    scalar,
+    source::Source,
+};
 use anchors::Anchors;
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle};
+use kadmit_api::go_json::NESTING_LIMIT;
 use serde_json::{Map, Value};
 use std::{borrow::Cow, sync::Arc};
 
 /// How many comments may touch the token before them, each of which costs another pass.
-const TOUCHING_COMMENTS: usize = 20;
+const MOST_TOUCHING_COMMENTS: usize = 20;
 
-pub(super) fn documents(source: &Arc<Source>, long: &str) -> Result<Vec<Document>, Problem> {
+pub(super) fn documents(source: &Arc<Source>, long_key: &str) -> Result<Vec<Document>, Problem> {
     let mut text = Cow::from(source.text());
-    let mut passes = 0..TOUCHING_COMMENTS;
+    let mut blanked_comments = 0;
     loop {
-        let events = parser(&text);
-        let anchors = Anchors::new(text.len());
-        let mut reader =
-            Reader { source, events, anchors, end: 0, long, items: None, in_flow: false, touching_comment: None };
+        let mut reader = Reader::new(source, &text, long_key);
         let documents = reader.documents();
-        // kubectl takes `'a'#b` for a value and a comment, which the parser does not: it is shown blanks instead.
-        let Some(start) = reader.touching_comment.filter(|_| passes.next().is_some()) else { return documents };
+        let Some(start) = reader.touching_comment else { return documents };
+        if blanked_comments == MOST_TOUCHING_COMMENTS {
+            return documents;
+        }
         drop(reader);
+
+        // kubectl takes `'a'#b` for a value and a comment, which the parser does not: it is shown blanks instead.
         let length = text[start..].find(['\n', '\r']).unwrap_or(text.len() - start);
         text.to_mut().replace_range(start..start + length, &" ".repeat(length));
+        blanked_comments += 1;
         source.take_warnings();
     }
-}
-
-pub(super) fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
-    let options = granit_parser::options! {
-        emit_comments: false,
-        emit_unresolved_aliases: true,
-        flow_nesting_limit: NESTING_LIMIT,
-        block_nesting_limit: NESTING_LIMIT,
-    };
-    Parser::new_from_str_with_options(text, options)
-}
-
-pub(super) fn offset(marker: &Marker) -> usize {
-    marker.byte_offset().unwrap_or_default()
 }
 
 struct Reader<'a> {
@@ -51,43 +48,63 @@ struct Reader<'a> {
     anchors: Anchors,
     /// Where the last event ended.
     end: usize,
-    long: &'a str,
+    /// The key of the list whose items are set aside.
+    long_key: &'a str,
+    /// Those items, in the current document.
     items: Option<Vec<Item>>,
+    /// Whether the current value is between brackets or braces.
     in_flow: bool,
+    /// Where the comment begins at which the parser has stopped.
     touching_comment: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
+    fn new(source: &'a Arc<Source>, text: &'a str, long_key: &'a str) -> Self {
+        Self {
+            source,
+            events: parser(text),
+            anchors: Anchors::new(text.len()),
+            end: 0,
+            long_key,
+            items: None,
+            in_flow: false,
+            touching_comment: None,
+        }
+    }
+
     fn documents(&mut self) -> Result<Vec<Document>, Problem> {
         let mut documents = Vec::new();
         let mut is_first = true;
         loop {
-            let is_read = match self.next()? {
-                (Event::DocumentStart { explicit, .. }, _) => std::mem::take(&mut is_first) || explicit,
+            let has_dashes = match self.next()? {
+                (Event::DocumentStart { explicit, .. }, _) => explicit,
                 (Event::StreamEnd { .. }, _) => return Ok(documents),
                 _ => continue,
             };
             let document = self.document()?;
-            if !is_read {
+            if !is_first && !has_dashes {
                 let message = "kubectl drops whatever follows `...`, and so does kadmit";
                 self.source.warn(|| document.head.place.problem(message).hint("write `---` between documents"));
             } else if !document.head.value.is_null() {
                 documents.push(document);
             }
+            is_first = false;
         }
     }
 
     fn document(&mut self) -> Result<Document, Problem> {
         self.anchors.begin_document();
-        let first = self.next()?;
-        let start = offset(&first.1.start);
-        let mut value = self.value(first, 0)?;
+        let (event, span) = self.next()?;
+        let start = offset(&span.start);
+        let mut value = self.value((event, span), 0)?;
         let range = start..self.end.max(start);
         let mut items = self.items.take();
         // A long list that came by way of an anchor has been built whole.
-        if let Some(Value::Array(whole)) = value.get(self.long) {
+        if let Some(head) = value.as_object_mut()
+            && let Some(Value::Array(whole)) = head.get(self.long_key)
+        {
             items = Some(whole.iter().map(|item| Item::of_yaml(self.source, range.clone(), item)).collect());
-            value.as_object_mut().map(|head| head.remove(self.long));
+            head.remove(self.long_key);
         }
         Ok(Document { head: Node { value, place: Place::new(self.source, range) }, items })
     }
@@ -134,29 +151,31 @@ impl<'a> Reader<'a> {
                 key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
                 _ => return Err(self.problem(&span, "a key must be a string, a number or a boolean")),
             };
-            let first = self.next()?;
-            if depth == 0 && key == self.long && matches!(first.0, Event::SequenceStart { anchor_id: 0, .. }) {
+
+            let (value_event, value_span) = self.next()?;
+            if depth == 0 && key == self.long_key && matches!(value_event, Event::SequenceStart { anchor_id: 0, .. }) {
                 self.long_list(&span)?;
                 continue;
             }
-            let value = self.value(first, depth + 1)?;
+            let value = self.value((value_event, value_span), depth + 1)?;
+
             if is_merge {
+                let Some(brought) = merge(value) else {
+                    return Err(self.problem(&span, "`<<` takes a map, or a list of maps"));
+                };
                 // Unlike the YAML standard, kubectl lets a merge replace the keys before it.
-                for (key, value) in
-                    merge(value).ok_or_else(|| self.problem(&span, "`<<` takes a map, or a list of maps"))?
-                {
+                for (key, value) in brought {
                     entries.remove(&key);
                     merged.insert(key, value);
                 }
                 continue;
             }
             if entries.contains_key(&key) {
-                let is_header = depth == 0 && matches!(key.as_str(), "apiVersion" | "kind");
-                let hint = is_header.then(|| "a forgotten `---` makes one object of two".to_owned());
-                self.source.warn(|| self.problem(&span, duplicate(&key)).hints(hint));
+                self.source.warn(|| self.duplicate_key(&key, &span, depth));
             }
             entries.insert(key, value);
         }
+
         if merged.is_empty() {
             return Ok(entries);
         }
@@ -164,35 +183,50 @@ impl<'a> Reader<'a> {
         Ok(merged)
     }
 
+    fn duplicate_key(&self, key: &str, span: &Span, depth: usize) -> Problem {
+        let problem = self.problem(span, duplicate(key));
+        if depth == 0 && matches!(key, "apiVersion" | "kind") {
+            return problem.hint("a forgotten `---` makes one object of two");
+        }
+        problem
+    }
+
     fn long_list(&mut self, key: &Span) -> Result<(), Problem> {
         let mut items = Vec::new();
-        while let Some(first) = self.next_inside()? {
-            let start = offset(&first.1.start);
-            let value = self.value(first, 2)?;
+        while let Some((event, span)) = self.next_inside()? {
+            let start = offset(&span.start);
+            // An item is inside the list, which is inside the document's map.
+            let value = self.value((event, span), 2)?;
             items.push(Item::of_yaml(self.source, start..self.end.max(start), &value));
-            self.source.reach(self.end);
+            self.source.set_parsed(self.end);
         }
         if self.items.replace(items).is_some() {
-            self.source.warn(|| self.problem(key, duplicate(self.long)));
+            self.source.warn(|| self.problem(key, duplicate(self.long_key)));
         }
         Ok(())
     }
 
     /// The next event of a list or a map, until that ends.
     fn next_inside(&mut self) -> Result<Option<(Event<'a>, Span)>, Problem> {
-        let next = self.next()?;
-        Ok((!matches!(next.0, Event::SequenceEnd { .. } | Event::MappingEnd { .. })).then_some(next))
+        match self.next()? {
+            (Event::SequenceEnd { .. } | Event::MappingEnd { .. }, _) => Ok(None),
+            next => Ok(Some(next)),
+        }
     }
 
     fn next(&mut self) -> Result<(Event<'a>, Span), Problem> {
-        let ended = || self.source.problem(self.end, "the text ends too early");
-        let (event, span) = self.events.next_event().ok_or_else(ended)?.map_err(|error| self.syntax_error(&error))?;
+        let Some(next) = self.events.next_event() else {
+            return Err(self.source.problem(self.end, "the text ends too early"));
+        };
+        let (event, span) = next.map_err(|error| self.syntax_error(&error))?;
         self.end = offset(&span.end);
         Ok((event, span))
     }
 
     fn syntax_error(&mut self, error: &ScanError) -> Problem {
-        self.touching_comment = matches!(error.kind(), ErrorKind::CommentNotSeparated).then(|| offset(error.marker()));
+        if matches!(error.kind(), ErrorKind::CommentNotSeparated) {
+            self.touching_comment = Some(offset(error.marker()));
+        }
         let message = match error.kind() {
             ErrorKind::RecursionLimitExceeded => too_deep(),
             _ => format!("this is not valid YAML: {}", error.info()),
@@ -207,9 +241,13 @@ impl<'a> Reader<'a> {
 
 /// The entries that `<<` brings. In a list, the earlier map wins.
 fn merge(value: Value) -> Option<Map<String, Value>> {
-    let maps = if let Value::Array(maps) = value { maps } else { vec![value] };
-    maps.into_iter().rev().try_fold(Map::new(), |mut all, mut map| {
-        all.append(map.as_object_mut()?);
-        Some(all)
-    })
+    let maps = match value {
+        Value::Array(maps) => maps,
+        map => vec![map],
+    };
+    let mut entries = Map::new();
+    for mut map in maps.into_iter().rev() {
+        entries.append(map.as_object_mut()?);
+    }
+    Some(entries)
 }

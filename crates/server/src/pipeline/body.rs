@@ -7,7 +7,7 @@ use kadmit_api::{
     Gate, Kind, RefusalKind, Status,
     decode::{DecodeError, Location},
     go,
-    go_json::NESTING_LIMIT,
+    go_json::{self, NESTING_LIMIT},
     view::{self, metadata, metadata_mut},
 };
 use serde_json::Value;
@@ -157,7 +157,9 @@ pub(super) fn check_size(body: &Value) -> Verdict {
             "the body is nested more than {NESTING_LIMIT} levels deep, which is kadmit's limit"
         ))),
         Some(size) if size > BODY_LIMIT => Err(too_large(format_args!("limit is {BODY_LIMIT}"))),
-        Some(_) => Ok(()),
+        Some(size) => {
+            go_json::check_path_bytes(body, size).map_err(|why| Status::bad_request(format!("the body {why}")))
+        }
     }
 }
 
@@ -167,7 +169,7 @@ pub(crate) fn check_patched_size(object: &Value) -> Result<(), String> {
         Some(size) if size > PATCHED_LIMIT => {
             Err(format!("the object is larger than {} MiB, which is kadmit's limit", PATCHED_LIMIT >> 20))
         }
-        Some(_) => Ok(()),
+        Some(size) => go_json::check_path_bytes(object, size).map_err(|why| format!("the object {why}")),
     }
 }
 

@@ -22,13 +22,14 @@ pub(super) struct Lifetime {
 impl Lifetime {
     /// From now on, a signal no longer ends the process by itself.
     pub(super) fn begin() -> Result<Self, Problem> {
-        let begin = || {
-            let runtime = Builder::new_current_thread().enable_all().build()?;
-            let (sender, signals) = mpsc::channel(1);
-            runtime.block_on(async { listen(sender) })?;
-            Ok(Self { runtime, signals })
-        };
-        begin().map_err(|error: io::Error| Problem::new(format!("cannot listen for signals: {error}")))
+        Self::listen_for_signals().map_err(|error| Problem::new(format!("cannot listen for signals: {error}")))
+    }
+
+    fn listen_for_signals() -> io::Result<Self> {
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let (sender, signals) = mpsc::channel(1);
+        runtime.block_on(async { forward_signals(sender) })?;
+        Ok(Self { runtime, signals })
     }
 
     /// Returns the exit status.
@@ -41,9 +42,9 @@ impl Lifetime {
             let environment = [("KUBECONFIG", kubeconfig), ("KUBECACHEDIR", cache)];
             let mut child = Command::new(program).args(arguments).envs(environment).spawn()?;
             tokio::select! {
-                ended = child.wait() => ended.map(code),
+                ended = child.wait() => ended.map(exit_code),
                 Some(signal) = self.signals.recv() => match timeout(GRACE, child.wait()).await {
-                    Ok(ended) => ended.map(code),
+                    Ok(ended) => ended.map(exit_code),
                     Err(_) => child.kill().await.map(|()| SIGNALLED + signal),
                 },
             }
@@ -54,7 +55,7 @@ impl Lifetime {
 }
 
 #[cfg(unix)]
-fn listen(sender: mpsc::Sender<i32>) -> io::Result<()> {
+fn forward_signals(sender: mpsc::Sender<i32>) -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
         let mut signal = signal(kind)?;
@@ -68,16 +69,17 @@ fn listen(sender: mpsc::Sender<i32>) -> io::Result<()> {
 }
 
 #[cfg(windows)]
-fn listen(sender: mpsc::Sender<i32>) -> io::Result<()> {
+fn forward_signals(sender: mpsc::Sender<i32>) -> io::Result<()> {
     let mut signal = tokio::signal::windows::ctrl_c()?;
     tokio::spawn(async move {
         signal.recv().await;
-        sender.send(2).await
+        const SIGINT: i32 = 2;
+        sender.send(SIGINT).await
     });
     Ok(())
 }
 
-fn code(status: ExitStatus) -> i32 {
+fn exit_code(status: ExitStatus) -> i32 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return SIGNALLED + signal;

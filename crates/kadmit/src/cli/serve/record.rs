@@ -1,6 +1,6 @@
 //! `--record`: the file, and the check that it replays.
 
-use super::console;
+use crate::cli::console;
 use kadmit_report::terminal::count;
 use kadmit_scenario::{
     Overrides, Readers, RunOptions, Scenario, State,
@@ -15,12 +15,12 @@ use std::{
     sync::Arc,
 };
 
-pub(super) struct Record {
+pub(super) struct RecordingFile {
     path: PathBuf,
     pub(super) recording: Arc<Recording>,
 }
 
-impl Record {
+impl RecordingFile {
     /// A recording that starts as the server does.
     pub(super) fn new(path: &Path, scenario: &Scenario, config: &Config, states: &[State]) -> Result<Self, Problem> {
         let mut flags = config.flags.arguments();
@@ -31,12 +31,10 @@ impl Record {
             "admissionConfig": config.admission_config,
             "chain": config.constraints,
         });
-        let folder = absolute(path).ok().and_then(|path| Some(path.parent()?.to_owned())).unwrap_or_default();
-        let files = states.iter().flat_map(State::files).filter_map(|file| absolute(file).ok());
-        let state = files.map(|file| file.strip_prefix(&folder).unwrap_or(&file).to_string_lossy().into_owned());
         let given: Value = scenario.given()?.into_iter().map(|node| node.value).collect();
         let stubs = scenario.stubs.json().clone();
-        let keys = [("server", server), ("stubs", stubs), ("state", state.collect()), ("given", given)];
+        let state = state_files(states, path).into();
+        let keys = [("server", server), ("stubs", stubs), ("state", state), ("given", given)];
         let recording = Recording::new(keys, console::secrets().clone());
         Ok(Self { path: path.to_owned(), recording: Arc::new(recording) })
     }
@@ -55,7 +53,9 @@ impl Record {
         }
         let mut replay = self.replay()?;
         if !replay.pod_refusals.is_empty() {
-            replay.pod_refusals.iter().for_each(|(index, refusal)| self.recording.expect_pod_refusal(*index, refusal));
+            for (step, refusal) in &replay.pod_refusals {
+                self.recording.expect_pod_refusal(*step, refusal);
+            }
             save(&self.path, &self.recording.text(), Readers::Owner)?;
             replay = self.replay()?;
         }
@@ -64,12 +64,8 @@ impl Record {
         if let Some(first) = failures.first() {
             let hint = "a replay has other uids, pod names and values of Secrets, and removes no dependants: \
                 edit the steps that rely on those";
-            console::warning(
-                &first
-                    .clone()
-                    .hint(format!("the recording replays with {}", count(failures.len(), "failure")))
-                    .hint(hint),
-            );
+            let summary = format!("the recording replays with {}", count(failures.len(), "failure"));
+            console::warning(&first.clone().hint(summary).hint(hint));
         }
         Ok(())
     }
@@ -79,18 +75,33 @@ impl Record {
         let overrides = Overrides { secrets: console::secrets().clone(), ..Overrides::default() };
         let options = RunOptions { overrides, ..RunOptions::default() };
         for scenario in Scenario::read_all(&Source::open(&self.path)?)? {
-            let outcome = scenario.run(&options, &mut |step, _| {
-                replay.failures.extend(step.failures.first().map(|failure| failure.problem.clone()));
-                replay
-                    .pod_refusals
-                    .extend(step.rollout.take().and_then(|it| Some((replay.steps, it.reason()?.to_owned()))));
+            let result = scenario.run(&options, &mut |step, _| {
+                if let Some(failure) = step.failures.first() {
+                    replay.failures.push(failure.problem.clone());
+                }
+                if let Some(refusal) = step.rollout.as_ref().and_then(|rollout| rollout.reason()) {
+                    replay.pod_refusals.push((replay.steps, refusal.to_owned()));
+                }
                 replay.steps += 1;
             });
-            replay.failures.extend(outcome.failures.into_iter().map(|failure| failure.problem));
-            replay.failures.extend(outcome.problem);
+            replay.failures.extend(result.failures.into_iter().map(|failure| failure.problem));
+            replay.failures.extend(result.problem);
         }
         Ok(replay)
     }
+}
+
+/// The files of the states, relative to the recording if they are under its folder.
+fn state_files(states: &[State], recording: &Path) -> Vec<String> {
+    let mut folder = absolute(recording).unwrap_or_default();
+    folder.pop();
+    let mut files = Vec::new();
+    for file in states.iter().flat_map(State::files) {
+        if let Ok(file) = absolute(file) {
+            files.push(file.strip_prefix(&folder).unwrap_or(&file).to_string_lossy().into_owned());
+        }
+    }
+    files
 }
 
 /// What running the recording showed.

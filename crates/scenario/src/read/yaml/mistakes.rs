@@ -1,7 +1,6 @@
 //! Names the mistakes that people make in YAML.
 
-use super::offset;
-use crate::read::{Problem, Source};
+use crate::read::{events::offset, problem::Problem, source::Source};
 use granit_parser::{ScalarStyle, Span};
 
 /// What a line near an error may hold, and what that means.
@@ -15,11 +14,16 @@ const KNOWN_MISTAKES: [(&str, &str); 4] = [
 /// The parser often stumbles a line after the mistake, so both lines are searched for one that is known.
 pub(super) fn problem(source: &Source, at: usize, message: impl Into<String>) -> Problem {
     let problem = source.problem(at, message);
-    let line = source.line_at(at).1;
-    let text = &source.text()[source.line_at(line.saturating_sub(1)).1..];
-    let near: Vec<&str> = text.lines().take(if line == 0 { 1 } else { 2 }).collect();
-    let known = KNOWN_MISTAKES.iter().find(|(sign, _)| near.iter().any(|line| line.contains(sign)));
-    problem.hints(known.map(|(_, hint)| (*hint).to_owned()))
+    let line = source.line_at(at);
+    let line_before = source.line_at(line.start.saturating_sub(1));
+    let count = line.number - line_before.number + 1;
+    let near: Vec<&str> = source.text()[line_before.start..].lines().take(count).collect();
+    for (sign, hint) in KNOWN_MISTAKES {
+        if near.iter().any(|line| line.contains(sign)) {
+            return problem.hint(hint);
+        }
+    }
+    problem
 }
 
 /// Refuses two things that YAML 1.2 allows and kubectl does not.
@@ -30,17 +34,16 @@ pub(super) fn check_spelling(
     style: ScalarStyle,
     span: &Span,
 ) -> Result<(), Problem> {
-    let written = || source.text().get(offset(&span.start)..offset(&span.end)).unwrap_or_default();
-    match style {
-        ScalarStyle::Plain { .. } if in_flow && value.contains('?') => {
-            Err(problem(source, offset(&span.start), "kubectl takes no unquoted `?` between brackets or braces")
-                .hint("put it in quotes"))
-        }
-        ScalarStyle::DoubleQuoted { .. }
-            if value.contains('/') && written().split(r"\\").any(|it| it.contains(r"\/")) =>
-        {
-            Err(problem(source, offset(&span.start), r"kubectl knows no escape `\/` in YAML").hint("write `/`"))
-        }
-        _ => Ok(()),
+    let start = offset(&span.start);
+    if matches!(style, ScalarStyle::Plain { .. }) && in_flow && value.contains('?') {
+        let message = "kubectl takes no unquoted `?` between brackets or braces";
+        return Err(problem(source, start, message).hint("put it in quotes"));
     }
+    if matches!(style, ScalarStyle::DoubleQuoted { .. }) && value.contains('/') {
+        let written = source.text().get(start..offset(&span.end)).unwrap_or_default();
+        if written.split(r"\\").any(|part| part.contains(r"\/")) {
+            return Err(problem(source, start, r"kubectl knows no escape `\/` in YAML").hint("write `/`"));
+        }
+    }
+    Ok(())
 }

@@ -1,30 +1,38 @@
 //! Finds the place of what keeps a server from starting, since the server's own words name none.
 
-use super::{Overrides, ServerSpec};
-use crate::read::{Place, Problem};
+use crate::{
+    overrides::Overrides,
+    read::{Node, Place, Problem},
+    server_spec::{ServerSpec, StartError},
+};
 use kadmit_admission::{StartupCause, StartupError, flags::Flags};
 use kadmit_api::view::{List, read};
 use kadmit_server::{Config, Server};
 use serde_json::Value;
 
 impl ServerSpec {
-    /// A refusal to start, as a problem at the place that caused it. A flag of the command line has no place.
-    pub fn problem(&self, error: &StartupError, overrides: &Overrides) -> Problem {
+    /// A failure to start, as a problem at the place that caused it. A flag of the command line has no place.
+    pub fn problem(&self, error: impl Into<StartError>, overrides: &Overrides) -> Problem {
+        let error = match error.into() {
+            StartError::Input(problem) => return problem,
+            StartError::Refused(error) => error,
+        };
         let place = match &error.cause {
-            StartupCause::Flags => self.flag_place(error, overrides),
-            StartupCause::AdmissionConfiguration => self.configuration_place(overrides),
+            StartupCause::Flags => self.flag_place(&error, overrides),
+            StartupCause::AdmissionConfiguration => self.configuration(overrides).map(|node| node.place),
             // A plugin that has no entry was turned on by a flag, and misses its configuration.
             StartupCause::Plugin(name) => {
-                self.plugin_place(name, overrides).or_else(|| self.flag_place(error, overrides))
+                self.plugin_place(name, overrides).or_else(|| self.flag_place(&error, overrides))
             }
             StartupCause::Constraint(index) => self.constraints_place(overrides).map(|place| place.index(*index)),
         };
+
         let message = format!("the server refuses to start: {error}");
         let problem = match place {
             Some(place) => place.problem(message),
             None => Problem::new(message),
         };
-        problem.hints(error.hints.iter().cloned())
+        problem.hints(error.hints)
     }
 
     fn constraints_place(&self, overrides: &Overrides) -> Option<Place> {
@@ -34,18 +42,16 @@ impl ServerSpec {
         Some(self.place.as_ref()?.key("chain"))
     }
 
-    fn configuration_place(&self, overrides: &Overrides) -> Option<Place> {
-        let (_, own, later) = self.flags(overrides).ok()?;
-        let (config, _) = self.admission_config(&own, &later).ok()??;
-        Some(config.place)
+    fn configuration(&self, overrides: &Overrides) -> Option<Node> {
+        let Ok(Some(written)) = self.admission_configuration(overrides) else { return None };
+        Some(written.node)
     }
 
     fn plugin_place(&self, name: &str, overrides: &Overrides) -> Option<Place> {
-        let (_, own, later) = self.flags(overrides).ok()?;
-        let (config, _) = self.admission_config(&own, &later).ok()??;
-        let entries: List<&Value> = read(&config.value, "plugins");
+        let configuration = self.configuration(overrides)?;
+        let entries: List<&Value> = read(&configuration.value, "plugins");
         let index = entries.iter().position(|entry| read::<&str>(entry, "name") == name)?;
-        Some(config.place.key("plugins").index(index))
+        Some(configuration.place.key("plugins").index(index))
     }
 
     /// The flag with which the scenario's flags first give this refusal. Flags may repeat and contradict each other, so
