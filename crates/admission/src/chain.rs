@@ -1,4 +1,6 @@
 //! The plugins in their order, and the running of each phase.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/chain.go`, `reinvocation.go`.
 
 mod order;
 
@@ -6,8 +8,9 @@ pub use order::Constraint;
 
 use crate::{
     Cluster, Phase, Plugin, Request, Skip, Stage, StartupCause, StartupError, Verdict,
-    flags::{Why, nearest},
+    flags::{Enablement, nearest},
 };
+use order::{Edge, Side};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -49,7 +52,7 @@ pub struct Link {
     /// The plugin's name.
     pub name: String,
     /// Why it is on or off.
-    pub why: Why,
+    pub enablement: Enablement,
     /// The plugin, if it is on or would be but for a flag. The latter shows in traces, as skipped.
     pub plugin: Option<Arc<dyn Plugin>>,
 }
@@ -57,11 +60,12 @@ pub struct Link {
 impl Link {
     /// Whether it runs in that phase.
     pub fn runs_in(&self, phase: Phase) -> bool {
-        self.why.is_on() && self.in_phase(phase).is_some()
+        self.enablement.is_on() && self.in_phase(phase).is_some()
     }
 
     fn in_phase(&self, phase: Phase) -> Option<&dyn Plugin> {
-        self.plugin.as_deref().filter(|plugin| plugin.phases().contains(&phase))
+        let plugin = self.plugin.as_deref()?;
+        if plugin.phases().contains(&phase) { Some(plugin) } else { None }
     }
 }
 
@@ -78,44 +82,16 @@ impl Chain {
 
     /// Moves plugins to meet the constraints, adding to `notes` what can have no effect.
     pub fn reordered(self, constraints: &[Constraint], notes: &mut Vec<String>) -> Result<Self, StartupError> {
-        let mut edges = Vec::new();
-        for (index, constraint) in constraints.iter().enumerate() {
-            let own = self.position(&constraint.plugin, index)?;
-            let others = constraint
-                .before
-                .iter()
-                .map(|name| (name, true))
-                .chain(constraint.after.iter().map(|name| (name, false)));
-            for (name, before) in others {
-                let other = self.position(name, index)?;
-                let one = &self.links[own];
-                let two = &self.links[other];
-                let rule =
-                    format!("the constraint that {} runs {} {name}", one.name, if before { "before" } else { "after" });
-                if let Some(off) = [one, two].into_iter().find(|link| !link.why.is_on()) {
-                    notes.push(format!("{rule} has no effect: {} is {}", off.name, off.why));
-                    continue;
-                }
-                if ![Phase::Mutating, Phase::Validating].iter().any(|phase| one.runs_in(*phase) && two.runs_in(*phase))
-                {
-                    notes.push(format!("{rule} spans two phases, and mutation always comes before validation"));
-                }
-                edges.push(order::Edge { moved: own, other, before });
-            }
-        }
+        let edges = self.edges(constraints, notes)?;
         if edges.is_empty() {
             return Ok(self);
         }
-        let order = order::sort(self.links.len(), &edges).map_err(|cycle| {
-            let names: Vec<&str> = cycle.iter().map(|index| self.links[*index].name.as_str()).collect();
-            let first = constraints.iter().position(|constraint| names.contains(&constraint.plugin.as_str()));
-            let message = format!("the chain's constraints form a cycle: {}", names.join(" -> "));
-            StartupError::new(StartupCause::Constraint(first.unwrap_or_default()), message)
-        })?;
-        let built_in =
-            order.iter().filter(|index| self.links[**index].why.is_on() && self.links[**index].why != Why::Added);
-        let what_if = self.what_if || !built_in.is_sorted();
-        Ok(Self { links: order.into_iter().map(|index| self.links[index].clone()).collect(), what_if, ..self })
+        let order = order::sort(self.links.len(), &edges).map_err(|cycle| self.cycle_error(&cycle, constraints))?;
+
+        let is_built_in = |link: &Link| link.enablement.is_on() && link.enablement != Enablement::Added;
+        let keeps_usual_order = order.iter().filter(|index| is_built_in(&self.links[**index])).is_sorted();
+        let links = order.into_iter().map(|index| self.links[index].clone()).collect();
+        Ok(Self { links, what_if: self.what_if || !keeps_usual_order, ..self })
     }
 
     /// Every plugin, on or off.
@@ -136,35 +112,36 @@ impl Chain {
     /// A copy that shares no plugin's state with this one.
     pub fn fork(&self) -> Self {
         let mut copy = self.clone();
-        for plugin in copy.links.iter_mut().filter_map(|link| link.plugin.as_mut()) {
-            if let Some(own) = plugin.fork() {
-                *plugin = own;
+        for link in &mut copy.links {
+            if let Some(forked) = link.plugin.as_ref().and_then(|plugin| plugin.fork()) {
+                link.plugin = Some(forked);
             }
         }
         copy
     }
 
-    /// Runs the mutating phase, and all of it once more if a webhook or policy asks for that. There is never a third round.
+    /// Runs the mutating phase, and all of it once more if a webhook or policy asks for that. There is never a third
+    /// round.
     pub fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
         self.mutate_once(request, cluster)?;
         if !request.wants_second_round {
             return Ok(());
         }
         request.second_round = true;
-        request.journal.set_round(1);
+        request.journal.set_round(2);
         let verdict = self.mutate_once(request, cluster);
-        request.journal.set_round(0);
+        request.journal.set_round(1);
         verdict
     }
 
     /// Runs the validating phase.
     pub fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
         for (link, plugin) in self.phase(Phase::Validating) {
-            if link.why.is_on() {
-                let verdict = request.judging(Stage::Validating, &link.name, || plugin.validate(request, cluster));
+            if link.enablement.is_on() {
+                let verdict = request.checking(Stage::Validating, &link.name, || plugin.validate(request, cluster));
                 request.journal.decide(None, verdict)?;
             } else {
-                request.journal.skipped(Stage::Validating, &link.name, Skip::PluginOff(link.why));
+                request.journal.skipped(Stage::Validating, &link.name, Skip::PluginOff(link.enablement));
             }
         }
         Ok(())
@@ -186,7 +163,8 @@ impl Chain {
             take_turn(link, plugin, request, cluster)?;
             let round = if request.second_round { 2 } else { 1 };
             if let Some(undo) = &self.undo
-                && let Some((before, after)) = before.zip(request.object_mut())
+                && let Some(before) = before
+                && let Some(after) = request.object_mut()
             {
                 undo.after_turn(turn, round, &before, after);
             }
@@ -198,20 +176,62 @@ impl Chain {
         self.links.iter().filter_map(move |link| Some((link, link.in_phase(phase)?)))
     }
 
+    /// The edges that the constraints add to the chain's graph.
+    fn edges(&self, constraints: &[Constraint], notes: &mut Vec<String>) -> Result<Vec<Edge>, StartupError> {
+        let mut edges = Vec::new();
+        for (index, constraint) in constraints.iter().enumerate() {
+            let moved = self.position(&constraint.plugin, index)?;
+            for (side, others) in [(Side::Before, &constraint.before), (Side::After, &constraint.after)] {
+                for other in others {
+                    let edge = Edge { moved, side, other: self.position(other, index)? };
+                    if self.takes_effect(edge, notes) {
+                        edges.push(edge);
+                    }
+                }
+            }
+        }
+        Ok(edges)
+    }
+
+    fn takes_effect(&self, edge: Edge, notes: &mut Vec<String>) -> bool {
+        let moved = &self.links[edge.moved];
+        let other = &self.links[edge.other];
+        let constraint = format!("the constraint that {} runs {} {}", moved.name, edge.side, other.name);
+        for link in [moved, other] {
+            if !link.enablement.is_on() {
+                notes.push(format!("{constraint} has no effect: {} is {}", link.name, link.enablement));
+                return false;
+            }
+        }
+        let both_run_in = |phase| moved.runs_in(phase) && other.runs_in(phase);
+        if !both_run_in(Phase::Mutating) && !both_run_in(Phase::Validating) {
+            notes.push(format!("{constraint} spans two phases, and mutation always comes before validation"));
+        }
+        true
+    }
+
+    fn cycle_error(&self, cycle: &[usize], constraints: &[Constraint]) -> StartupError {
+        let names: Vec<&str> = cycle.iter().map(|index| self.links[*index].name.as_str()).collect();
+        let first = constraints.iter().position(|constraint| names.contains(&constraint.plugin.as_str()));
+        let message = format!("the chain's constraints form a cycle: {}", names.join(" -> "));
+        StartupError::new(StartupCause::Constraint(first.unwrap_or_default()), message)
+    }
+
     /// The place of a plugin that the constraint at that index names.
     fn position(&self, name: &str, constraint: usize) -> Result<usize, StartupError> {
-        self.links.iter().position(|link| link.name == name).ok_or_else(|| {
-            let near = nearest(name, self.links.iter().map(|link| link.name.as_str()));
-            let message = format!("the chain's constraints name the plugin {name:?}, which is unknown");
-            StartupError::new(StartupCause::Constraint(constraint), message)
-                .with_hints(near.map(|near| format!("did you mean {near:?}?")))
-        })
+        if let Some(position) = self.links.iter().position(|link| link.name == name) {
+            return Ok(position);
+        }
+        let message = format!("the chain's constraints name the plugin {name:?}, which is unknown");
+        let near = nearest(name, self.links.iter().map(|link| link.name.as_str()));
+        let hint = near.map(|near| format!("did you mean {near:?}?"));
+        Err(StartupError::new(StartupCause::Constraint(constraint), message).with_hints(hint))
     }
 }
 
 fn take_turn(link: &Link, plugin: &dyn Plugin, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-    if !link.why.is_on() {
-        request.journal.skipped(Stage::Mutating, &link.name, Skip::PluginOff(link.why));
+    if !link.enablement.is_on() {
+        request.journal.skipped(Stage::Mutating, &link.name, Skip::PluginOff(link.enablement));
         return Ok(());
     }
     let verdict = request.changing(Stage::Mutating, &link.name, |request| plugin.mutate(request, cluster));

@@ -19,7 +19,8 @@ pub trait Cluster: Internals {
     fn list(&self, resource: &str, namespace: &str) -> Vec<Object>;
 }
 
-/// The part of [`Cluster`] that is for kadmit's own plugins. The `kadmit` crate does not export it, which seals `Cluster`.
+/// The part of [`Cluster`] that is for kadmit's own plugins. The `kadmit` crate does not export it, which seals
+/// `Cluster`.
 pub trait Internals: Sync {
     /// The release and its gates.
     #[doc(hidden)]
@@ -37,7 +38,8 @@ pub trait Internals: Sync {
     #[doc(hidden)]
     fn generate_name(&self, prefix: &str) -> String;
 
-    /// A number that changes whenever an object of the resource does. Equal numbers mean equal contents, even across forks.
+    /// A number that changes whenever an object of the resource does. Equal numbers mean equal contents, even across
+    /// forks.
     #[doc(hidden)]
     fn stamp(&self, resource: &str) -> u64;
 

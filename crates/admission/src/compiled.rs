@@ -26,16 +26,23 @@ impl<T> Compiled<T> {
     /// All of them, sorted by name. Only an object that is new since the last call is compiled.
     pub fn all(&self, cluster: &dyn Cluster, compile: impl Fn(&Object) -> T) -> Arc<[Arc<T>]> {
         let stamp = cluster.stamp(self.resource);
-        if let Some(last) = self.last.read().as_ref().filter(|last| last.stamp == stamp) {
+        if let Some(last) = &*self.last.read()
+            && last.stamp == stamp
+        {
             return last.compiled.clone();
         }
+
         let mut last = self.last.write();
-        let known: HashMap<_, _> =
-            last.iter().flat_map(|it| it.sources.iter().map(Arc::as_ptr).zip(&*it.compiled)).collect();
+        let mut known = HashMap::new();
+        if let Some(last) = &*last {
+            known.extend(last.sources.iter().map(Arc::as_ptr).zip(last.compiled.iter()));
+        }
+        let reuse_or_compile = |source: &Object| match known.get(&Arc::as_ptr(source)) {
+            Some(compiled) => Arc::clone(compiled),
+            None => Arc::new(compile(source)),
+        };
         let sources = cluster.list(self.resource, "");
-        let reuse =
-            |source| known.get(&Arc::as_ptr(source)).map_or_else(|| Arc::new(compile(source)), |it| Arc::clone(it));
-        let compiled: Arc<[Arc<T>]> = sources.iter().map(reuse).collect();
+        let compiled: Arc<[Arc<T>]> = sources.iter().map(reuse_or_compile).collect();
         *last = Some(Generation { stamp, sources, compiled: compiled.clone() });
         compiled
     }

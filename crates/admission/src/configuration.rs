@@ -1,8 +1,11 @@
 //! Reads a plugin's entry in the `AdmissionConfiguration`.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/config.go`.
 
 use crate::{InitError, Setup};
 use kadmit_api::{go::quote, view::read};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 impl Setup<'_> {
     /// The configuration, which must be of that kind and of one of those `apiVersion`s; none if there is none.
@@ -27,10 +30,19 @@ impl Setup<'_> {
     }
 }
 
-fn drop_nulls(value: &mut serde_json::Value) {
-    if let Some(fields) = value.as_object_mut() {
-        fields.retain(|_, field| !field.is_null());
-        fields.values_mut().for_each(drop_nulls);
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            for field in fields.values_mut() {
+                drop_nulls(field);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                drop_nulls(item);
+            }
+        }
+        _ => {}
     }
-    value.as_array_mut().into_iter().flatten().for_each(drop_nulls);
 }

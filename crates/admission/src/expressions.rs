@@ -1,12 +1,16 @@
 //! CEL expressions over a request, which webhooks and policies share. A [`Compiler`] checks them when their object is
-//! written; a [`Scope`] runs them on a [`Subject`].
+//! written; an [`Evaluator`] runs them on a [`VersionedRequest`].
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/cel/compile.go`, `composition.go`.
 
 mod conditions;
 mod declarations;
-mod scope;
+mod evaluator;
+mod versioned_request;
 
 pub use conditions::Conditions;
-pub use scope::{Failure, Scope, Subject};
+pub use evaluator::{EvaluationError, Evaluator};
+pub use versioned_request::VersionedRequest;
 
 use kadmit_api::{Features, Gate};
 use kadmit_cel::{CompileError, Environment, Program, Type};
@@ -49,8 +53,11 @@ impl<'a> Compiler<'a> {
 
     /// For a policy, which has `params` only if it has a `paramKind`.
     pub fn for_policy(features: &'a Features, has_params: bool) -> Self {
-        let new = Self::new(features, Gate::StrictCostEnforcementForVAP);
-        if has_params { Self { environment: new.environment.with("params", Type::Dyn), ..new } } else { new }
+        let mut compiler = Self::new(features, Gate::StrictCostEnforcementForVAP);
+        if has_params {
+            compiler.environment = compiler.environment.with("params", Type::Dyn);
+        }
+        compiler
     }
 
     fn new(features: &'a Features, strict_cost: Gate) -> Self {
@@ -71,10 +78,13 @@ impl<'a> Compiler<'a> {
                 .with("authorizer", Type::AUTHORIZER)
                 .with("authorizer.requestResource", Type::RESOURCE_CHECK);
         }
-        if role == Role::Variable || role != Role::Condition && !self.variables.is_empty() {
-            let type_of = |it: &Expression| it.program.as_ref().map_or(Type::Dyn, |it| it.result().of_variable());
-            let fields = self.variables.iter().map(|(name, expression)| (name, type_of(expression)));
-            environment = environment.with("variables", Type::object("kubernetes.variables", fields));
+        let sees_variables = match role {
+            Role::Variable => true,
+            Role::Condition => false,
+            _ => !self.variables.is_empty(),
+        };
+        if sees_variables {
+            environment = environment.with("variables", self.type_of_variables());
         }
         let program = match role {
             Role::Variable => environment.compile(source, &[]),
@@ -90,11 +100,20 @@ impl<'a> Compiler<'a> {
     /// Compiles a variable, for the expressions that follow.
     pub fn declare(&mut self, name: &str, source: &str) -> &Expression {
         self.variables.push((name.to_owned(), self.compile(source, Role::Variable)));
-        &self.variables[self.variables.len() - 1].1
+        let (_, expression) = self.variables.last().expect("one was just added");
+        expression
     }
 
     /// The variables that were declared.
     pub fn into_variables(self) -> Variables {
         self.variables
+    }
+
+    fn type_of_variables(&self) -> Type {
+        let fields = self.variables.iter().map(|(name, expression)| match &expression.program {
+            Ok(program) => (name, program.result().of_variable()),
+            Err(_) => (name, Type::Dyn),
+        });
+        Type::object("kubernetes.variables", fields)
     }
 }

@@ -32,7 +32,7 @@ pub struct Record {
     pub notes: Vec<String>,
     /// The reviews that were sent.
     pub webhook_calls: Vec<WebhookCall>,
-    /// The webhooks that matched and were passed over, for want of anything to stand in for them.
+    /// The webhooks that matched and were skipped, for want of anything to stand in for them.
     pub not_evaluated: Vec<String>,
     /// The refusal that ended the request, and any that were waiting behind it.
     pub refusals: Vec<Refusal>,
@@ -72,7 +72,8 @@ impl Refusal {
 impl Journal {
     /// A journal that keeps a trace or not, and that ends the request at its first refusal or goes on past it.
     pub fn new(traced: bool, past_refusals: bool) -> Self {
-        Self { recorder: traced.then(RefCell::default), past_refusals, ..Self::default() }
+        let recorder = if traced { Some(RefCell::default()) } else { None };
+        Self { recorder, past_refusals, ..Self::default() }
     }
 
     /// Whether a trace is wanted, for work that only a trace needs.
@@ -83,11 +84,13 @@ impl Journal {
     /// Sends the client a warning.
     pub fn warn(&self, warning: impl Into<String>) {
         let warning = warning.into();
-        if !warning.is_empty() {
-            self.trace(|recorder| recorder.warn(&warning));
-            if self.warned.borrow_mut().insert(warning.clone()) {
-                self.record.borrow_mut().warnings.push(warning);
-            }
+        if warning.is_empty() {
+            return;
+        }
+        self.trace(|recorder| recorder.warn(&warning));
+        let is_new = self.warned.borrow_mut().insert(warning.clone());
+        if is_new {
+            self.record.borrow_mut().warnings.push(warning);
         }
     }
 
@@ -106,7 +109,7 @@ impl Journal {
         self.record.borrow_mut().webhook_calls.push(WebhookCall { webhook: webhook.to_owned(), phase, review });
     }
 
-    /// Notes that a webhook matched and was passed over.
+    /// Notes that a webhook matched and was skipped.
     pub fn not_evaluated(&self, webhook: &str) {
         push_new(&mut self.record.borrow_mut().not_evaluated, webhook.to_owned());
     }
@@ -149,17 +152,17 @@ impl Journal {
     /// Ends the entry that was opened last.
     pub fn close(&self, stage: Stage, name: &str, refusal: Option<&Status>, object: Option<&Object>) {
         self.trace(|recorder| recorder.close(refusal, object));
-        match refusal {
-            Some(_) if stage.has_author() => self.blamed.borrow_mut().push(name.to_owned()),
-            _ => {}
+        if refusal.is_some() && stage.has_author() {
+            self.blamed.borrow_mut().push(name.to_owned());
         }
     }
 
     /// Runs `run` without blaming anyone for a refusal in it, because another refusal has been chosen already.
-    pub fn unblamed(&self, run: impl FnOnce()) {
+    pub fn unblamed(&self, run: impl FnOnce() -> Verdict) -> Verdict {
         let blamed = self.blamed.take();
-        run();
+        let verdict = run();
         self.blamed.replace(blamed);
+        verdict
     }
 
     /// Passes a verdict on or, when going on past refusals, keeps it for the end. `within` names the enclosing plugin.
@@ -176,7 +179,10 @@ impl Journal {
 
     /// The first of the refusals that were kept for the end.
     pub fn verdict(&self) -> Verdict {
-        self.record.borrow().refusals.first().map_or(Ok(()), |first| Err(first.status.clone()))
+        match self.record.borrow().refusals.first() {
+            Some(first) => Err(first.status.clone()),
+            None => Ok(()),
+        }
     }
 
     /// Ends the journal of a request that had this refusal, or none.
@@ -192,7 +198,7 @@ impl Journal {
     }
 
     pub(crate) fn set_round(&self, round: u8) {
-        self.trace(|recorder| recorder.round = round);
+        self.trace(|recorder| recorder.is_second_round = round == 2);
     }
 
     fn refused(&self, status: Status) {

@@ -29,4 +29,4 @@ pub use registration::{About, InitError, Registration, Setup};
 pub use request::{Operation, Request};
 pub use startup_error::{StartupCause, StartupError};
 pub use trace::{Change, Entry, Outcome, Stage, Trace, diff};
-pub use transport::{Call, Reply, Unreachable, WebhookTransport};
+pub use transport::{Call, Reply, Unreachable, WebhookTransport, http_error};

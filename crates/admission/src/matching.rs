@@ -1,6 +1,9 @@
 //! Which requests a webhook, policy or binding is for: its rules and selectors.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/predicates`, `plugin/policy/matching`.
 
 mod label_index;
+mod rule;
 
 pub use label_index::LabelIndex;
 
@@ -10,11 +13,12 @@ use kadmit_api::{
     selector::Selector,
     view::{Map, Stored, metadata},
     views::{
-        admissionregistration_v1::{MatchResources, NamedRuleWithOperations, ValidatingWebhook},
+        admissionregistration_v1::{MatchResources, ValidatingWebhook},
         core_v1::Namespace,
         meta_v1::LabelSelector,
     },
 };
+use rule::Rule;
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -25,13 +29,18 @@ pub struct Matcher {
     rules: Option<Vec<Rule>>,
     excluded: Vec<Rule>,
     equivalent: bool,
-    namespaces: Result<Selector, String>,
-    objects: Result<Selector, String>,
-    /// The two selectors as text, for the reason of a skip.
-    namespaces_text: Arc<str>,
-    objects_text: Arc<str>,
+    namespaces: CompiledSelector,
+    objects: CompiledSelector,
 }
 
+/// A `namespaceSelector` or an `objectSelector`.
+#[derive(Debug)]
+struct CompiledSelector {
+    /// Only a cluster's dump can hold one that does not compile.
+    selector: Result<Selector, String>,
+    /// For the reason of a skip.
+    text: Arc<str>,
+}
 /// The labels that selectors look at, found once for a request.
 pub struct Labels<'a> {
     objects: Vec<Map<'a, &'a str>>,
@@ -41,12 +50,11 @@ pub struct Labels<'a> {
 impl<'a> Labels<'a> {
     /// Those of the request's objects, and of the stored namespace that it is in, if any.
     pub fn new(request: &'a Request, namespace: Option<&'a Value>) -> Self {
-        let objects = [request.object(), request.old_object()].into_iter().flatten();
-        let namespace = namespace.filter(|_| request.resource() != Namespace::RESOURCE);
-        Self {
-            objects: objects.map(|it| metadata(it).labels()).collect(),
-            namespace: namespace.map(|it| metadata(it).labels()),
+        let objects = objects_of(request).map(|object| metadata(object).labels()).collect();
+        if request.resource() == Namespace::RESOURCE {
+            return Self { objects, namespace: None };
         }
+        Self { objects, namespace: namespace.map(|namespace| metadata(namespace).labels()) }
     }
 }
 
@@ -67,10 +75,8 @@ impl Matcher {
             rules: Some(webhook.rules().items().iter().map(Rule::new).collect()),
             excluded: Vec::new(),
             equivalent: webhook.match_policy() == Some("Equivalent"),
-            namespaces: selector(webhook.namespace_selector()),
-            objects: selector(webhook.object_selector()),
-            namespaces_text: selector_text(webhook.namespace_selector()),
-            objects_text: selector_text(webhook.object_selector()),
+            namespaces: CompiledSelector::new(webhook.namespace_selector()),
+            objects: CompiledSelector::new(webhook.object_selector()),
         }
     }
 
@@ -79,13 +85,11 @@ impl Matcher {
         let resources = MatchResources::of(resources);
         let rules = resources.resource_rules().items();
         Self {
-            rules: (!rules.is_empty()).then(|| rules.iter().map(Rule::new).collect()),
+            rules: if rules.is_empty() { None } else { Some(rules.iter().map(Rule::new).collect()) },
             excluded: resources.exclude_resource_rules().items().iter().map(Rule::new).collect(),
             equivalent: resources.match_policy() == Some("Equivalent"),
-            namespaces: selector(resources.namespace_selector()),
-            objects: selector(resources.object_selector()),
-            namespaces_text: selector_text(resources.namespace_selector()),
-            objects_text: selector_text(resources.object_selector()),
+            namespaces: CompiledSelector::new(resources.namespace_selector()),
+            objects: CompiledSelector::new(resources.object_selector()),
         }
     }
 
@@ -96,125 +100,98 @@ impl Matcher {
 
     /// The same, for one operation.
     pub fn could_match(&self, resource: &Resource, operation: Operation) -> bool {
-        let could = |rule: &Rule| rule.operations.contains(&operation) && rule.concerns(resource);
+        let could = |rule: &Rule| rule.has_operation(operation) && rule.concerns(resource);
         self.rules.as_ref().is_none_or(|rules| rules.iter().any(could))
     }
 
     /// False only if a selector certainly does not match: a quick way past many matchers.
     pub fn could_select(&self, labels: &Labels) -> bool {
-        let could = |selector: &Result<Selector, String>, labels: &[Map<&str>]| match selector {
-            Ok(selector) if !selector.matches_everything() => labels.iter().any(|labels| selector.matches(*labels)),
-            _ => true,
-        };
-        could(&self.objects, &labels.objects) && labels.namespace.is_none_or(|it| could(&self.namespaces, &[it]))
+        let could_select_namespace = labels.namespace.is_none_or(|namespace| self.namespaces.could_match(&[namespace]));
+        could_select_namespace && self.objects.could_match(&labels.objects)
     }
 
     /// Matches a request. A selector that cannot be evaluated is an error only if all else matches.
     pub fn matches<'a>(&self, request: &Request<'a>, cluster: &dyn Cluster) -> Result<Match<'a>, Status> {
-        let Some(matched) = self.rules.as_ref().map_or(Some(request.resource), |rules| self.first(rules, request))
-        else {
-            return Ok(Match::No(Skip::NoRule));
+        let matched = match &self.rules {
+            Some(rules) => self.matched_version(rules, request),
+            None => Some(request.resource),
         };
-        if self.first(&self.excluded, request).is_some() {
+        let Some(matched) = matched else { return Ok(Match::No(Skip::NoRule)) };
+        if self.matched_version(&self.excluded, request).is_some() {
             return Ok(Match::No(Skip::Excluded));
         }
         match (self.selects_namespace(request, cluster), self.selects_object(request)) {
-            (Ok(false), _) => Ok(Match::No(Skip::NamespaceSelector(self.namespaces_text.clone()))),
-            (_, Ok(false)) => Ok(Match::No(Skip::ObjectSelector(self.objects_text.clone()))),
-            (namespace, object) => namespace.and(object).map(|_| Match::As(matched)),
+            (Ok(false), _) => Ok(Match::No(Skip::NamespaceSelector(self.namespaces.text.clone()))),
+            (_, Ok(false)) => Ok(Match::No(Skip::ObjectSelector(self.objects.text.clone()))),
+            (Err(status), _) | (_, Err(status)) => Err(status),
+            (Ok(true), Ok(true)) => Ok(Match::As(matched)),
         }
     }
 
-    fn first<'a>(&self, rules: &[Rule], request: &Request<'a>) -> Option<&'a Resource> {
+    /// The request's own version if a rule names it, or else, under `matchPolicy: Equivalent`, another that one does.
+    fn matched_version<'a>(&self, rules: &[Rule], request: &Request<'a>) -> Option<&'a Resource> {
         if rules.iter().any(|rule| rule.matches(request, request.resource)) {
             return Some(request.resource);
         }
-        let others = if self.equivalent { request.equivalents } else { &[] };
-        rules.iter().find_map(|rule| others.iter().find(|other| rule.matches(request, other)))
+        if !self.equivalent {
+            return None;
+        }
+        rules.iter().find_map(|rule| request.equivalents.iter().find(|other| rule.matches(request, other)))
     }
 
     fn selects_namespace(&self, request: &Request, cluster: &dyn Cluster) -> Result<bool, Status> {
         if request.namespace.is_empty() && request.resource() != Namespace::RESOURCE {
             return Ok(true);
         }
-        let selector = self.namespaces.as_ref().map_err(Status::internal)?;
+        let selector = self.namespaces.selector.as_ref().map_err(Status::internal)?;
         if selector.matches_everything() {
             return Ok(true);
         }
-        // A namespace that is being written is judged by the labels that it is about to have.
-        let written = request.object.clone().filter(|_| request.is::<Namespace>());
-        let namespace = written.or_else(|| cluster.get(Namespace::RESOURCE, "", &request.namespace));
-        let namespace = namespace.ok_or_else(|| Status::not_found(Namespace::RESOURCE, &request.namespace))?;
-        Ok(selector.matches(metadata(&namespace).labels()))
-    }
-
-    fn selects_object(&self, request: &Request) -> Result<bool, Status> {
-        let selector = self.objects.as_ref().map_err(Status::internal)?;
-        let mut labelled =
-            [request.object(), request.old_object()].into_iter().flatten().filter_map(|it| metadata(it).present());
-        Ok(selector.matches_everything() || labelled.any(|metadata| selector.matches(metadata.labels())))
-    }
-}
-
-fn selector(written: LabelSelector) -> Result<Selector, String> {
-    written.present().map_or(Ok(Selector::default()), Selector::compile)
-}
-
-fn selector_text(written: LabelSelector) -> Arc<str> {
-    selector(written).unwrap_or_default().to_string().into()
-}
-
-#[derive(Debug)]
-struct Rule {
-    operations: Vec<Operation>,
-    groups: Vec<String>,
-    versions: Vec<String>,
-    /// Each resource with its subresource.
-    resources: Vec<(String, String)>,
-    names: Vec<String>,
-    /// None for either scope.
-    namespaced: Option<bool>,
-}
-
-impl Rule {
-    fn new(rule: &Value) -> Self {
-        const OPERATIONS: [(&str, Operation); 4] = [
-            ("CREATE", Operation::Create),
-            ("UPDATE", Operation::Update),
-            ("DELETE", Operation::Delete),
-            ("CONNECT", Operation::Connect),
-        ];
-        let rule = NamedRuleWithOperations::of(rule);
-        let is_listed = |name: &str| rule.operations().contains("*") || rule.operations().contains(name);
-        let resources = rule.resources().iter().map(|path| path.split_once('/').unwrap_or((path, "")));
-        Self {
-            operations: OPERATIONS
-                .iter()
-                .filter(|(name, _)| is_listed(name))
-                .map(|(_, operation)| *operation)
-                .collect(),
-            groups: rule.api_groups().iter().map(String::from).collect(),
-            versions: rule.api_versions().iter().map(String::from).collect(),
-            resources: resources.map(|(resource, subresource)| (resource.to_owned(), subresource.to_owned())).collect(),
-            names: rule.resource_names().iter().map(String::from).collect(),
-            namespaced: rule.scope().filter(|scope| *scope != "*").map(|scope| scope == "Namespaced"),
+        // A namespace that is being written is matched by the labels that it is about to have.
+        if request.is::<Namespace>()
+            && let Some(written) = request.object()
+        {
+            return Ok(selector.matches(metadata(written).labels()));
+        }
+        match cluster.get(Namespace::RESOURCE, "", &request.namespace) {
+            Some(stored) => Ok(selector.matches(metadata(&stored).labels())),
+            None => Err(Status::not_found(Namespace::RESOURCE, &request.namespace)),
         }
     }
 
-    fn concerns(&self, resource: &Resource) -> bool {
-        self.resources.iter().any(|(name, sub)| covers(name, resource.name) && covers(sub, resource.subresource))
-            && self.groups.iter().any(|group| covers(group, resource.group))
-    }
-
-    fn matches(&self, request: &Request, resource: &Resource) -> bool {
-        self.operations.contains(&request.operation)
-            && self.concerns(resource)
-            && self.versions.iter().any(|version| covers(version, resource.version))
-            && self.namespaced.is_none_or(|namespaced| namespaced == resource.namespaced)
-            && (self.names.is_empty() || self.names.contains(&request.name))
+    /// The options of a connection have no metadata, and so match no selector but the empty one.
+    fn selects_object(&self, request: &Request) -> Result<bool, Status> {
+        let selector = self.objects.selector.as_ref().map_err(Status::internal)?;
+        if selector.matches_everything() {
+            return Ok(true);
+        }
+        let mut with_metadata = objects_of(request).filter_map(|object| metadata(object).present());
+        Ok(with_metadata.any(|metadata| selector.matches(metadata.labels())))
     }
 }
 
-fn covers(pattern: &str, name: &str) -> bool {
-    pattern == name || pattern == "*"
+impl CompiledSelector {
+    fn new(written: LabelSelector) -> Self {
+        let selector = match written.present() {
+            Some(written) => Selector::compile(written),
+            None => Ok(Selector::default()),
+        };
+        let text = selector.as_ref().map(Selector::to_string).unwrap_or_default().into();
+        Self { selector, text }
+    }
+
+    fn could_match(&self, label_sets: &[Map<&str>]) -> bool {
+        let Ok(selector) = &self.selector else { return true };
+        selector.matches_everything() || label_sets.iter().any(|labels| selector.matches(*labels))
+    }
+
+    /// The key of a label that it cannot match without, and the values that will do.
+    fn required_label(&self) -> Option<(&str, &[String])> {
+        self.selector.as_ref().ok()?.needs()
+    }
+}
+
+/// The new object and the old one, as far as the request has them.
+fn objects_of<'a>(request: &'a Request) -> impl Iterator<Item = &'a Value> {
+    request.object().into_iter().chain(request.old_object())
 }

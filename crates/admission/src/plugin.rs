@@ -1,4 +1,6 @@
 //! The interface of an admission plugin.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/interfaces.go`.
 
 use crate::{Cluster, Request};
 use kadmit_api::Status;

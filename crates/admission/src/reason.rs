@@ -3,7 +3,7 @@
 
 mod words;
 
-use crate::flags::Why;
+use crate::flags::Enablement;
 use kadmit_api::{Gate, ObjectRef};
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ pub enum Reason {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Skip {
     /// The flags leave the plugin off.
-    PluginOff(Why),
+    PluginOff(Enablement),
     /// The feature gate that it needs is off.
     GateOff(Gate),
     /// None of its rules names the request's resource and operation.

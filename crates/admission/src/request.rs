@@ -1,4 +1,6 @@
 //! A write, as plugins see it.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/attributes.go`.
 
 use crate::{Journal, Reason, Stage, Verdict};
 use kadmit_api::{
@@ -12,7 +14,7 @@ use std::{any::Any, fmt, sync::Arc};
 
 /// What a request does. A patch is an update, and so is an apply, unless it creates.
 #[allow(missing_docs)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[non_exhaustive]
 pub enum Operation {
@@ -170,31 +172,40 @@ impl<'a> Request<'a> {
 
     /// Whether it is an update of nothing but owners and finalizers, which the garbage collector must be free to make.
     pub fn only_serves_garbage_collection(&self) -> bool {
-        let Some((new, old)) = self.object().zip(self.old_object()) else { return false };
-        let [new, old] = [new, old].map(|object| {
-            let mut object = object.clone();
-            let mut identity = metadata_mut(&mut object);
-            identity.owner_references().clear();
-            identity.finalizers().clear();
-            identity.managed_fields().clear();
-            object
-        });
-        new == old
+        match (self.object(), self.old_object()) {
+            (Some(new), Some(old)) => without_collector_fields(new) == without_collector_fields(old),
+            _ => false,
+        }
+    }
+
+    /// Whether it creates a `T`.
+    pub fn creates<T: Stored>(&self) -> bool {
+        self.operation == Operation::Create && self.is::<T>()
+    }
+
+    /// Whether it updates a `T`.
+    pub fn updates<T: Stored>(&self) -> bool {
+        self.operation == Operation::Update && self.is::<T>()
+    }
+
+    /// Says that something was not modelled.
+    pub fn note(&self, note: impl Into<String>) {
+        self.journal.note(note);
     }
 
     /// The object, if this request creates a `T`.
     pub fn creating<'r, T: Stored + View<'r>>(&'r self) -> Option<T> {
-        (self.operation == Operation::Create && self.is::<T>()).then(|| self.view())
+        if self.creates::<T>() { Some(self.view()) } else { None }
     }
 
     /// The object to edit, if this request creates a `T`.
     pub fn creating_mut<'r, T: Stored + Editor<'r>>(&'r mut self) -> Option<T> {
-        (self.operation == Operation::Create && self.is::<T>()).then(|| self.edit())?
+        if self.creates::<T>() { self.edit() } else { None }
     }
 
     /// The new and the old object, if this request updates a `T`.
     pub fn updating<'r, T: Stored + View<'r>>(&'r self) -> Option<(T, T)> {
-        (self.operation == Operation::Update && self.is::<T>()).then(|| (self.view(), self.old_view()))
+        if self.updates::<T>() { Some((self.view(), self.old_view())) } else { None }
     }
 
     /// The object as a `T`, whatever it is.
@@ -227,11 +238,10 @@ impl<'a> Request<'a> {
 
     /// What a dispatcher keeps from one round to the next.
     pub fn memory<T: Any + Default>(&mut self) -> &mut T {
-        let index = self.memory.iter().position(|kept| kept.is::<T>()).unwrap_or_else(|| {
+        if !self.memory.iter().any(|kept| kept.is::<T>()) {
             self.memory.push(Box::new(T::default()));
-            self.memory.len() - 1
-        });
-        self.memory[index].downcast_mut().expect("it was found by its type")
+        }
+        self.memory.iter_mut().find_map(|kept| kept.downcast_mut()).expect("it is there by now")
     }
 
     /// The object to edit, with the record of its empty lists and maps.
@@ -253,7 +263,7 @@ impl<'a> Request<'a> {
     }
 
     /// Runs a stage that can only refuse, as an entry of the trace. Entries nest.
-    pub fn judging(&self, stage: Stage, name: &str, run: impl FnOnce() -> Verdict) -> Verdict {
+    pub fn checking(&self, stage: Stage, name: &str, run: impl FnOnce() -> Verdict) -> Verdict {
         self.journal.stage(stage, name, run)
     }
 
@@ -278,8 +288,10 @@ impl<'a> Request<'a> {
             ("subResource", subresource),
             ("requestSubResource", subresource),
         ];
-        for (key, text) in optional.into_iter().filter(|(_, text)| !text.is_empty()) {
-            request[key] = text.into();
+        for (key, text) in optional {
+            if !text.is_empty() {
+                request[key] = text.into();
+            }
         }
         if self.operation != Operation::Connect {
             let options = &mut request["options"];
@@ -289,4 +301,13 @@ impl<'a> Request<'a> {
         }
         request
     }
+}
+
+fn without_collector_fields(object: &Value) -> Value {
+    let mut object = object.clone();
+    let mut metadata = metadata_mut(&mut object);
+    metadata.owner_references().clear();
+    metadata.finalizers().clear();
+    metadata.managed_fields().clear();
+    object
 }

@@ -116,7 +116,8 @@ impl Trace {
         self.entries.iter().flat_map(Entry::walk)
     }
 
-    /// The plugins, webhooks and policies that changed the object, in order. One that did so in both rounds is there twice.
+    /// The plugins, webhooks and policies that changed the object, in order. One that did so in both rounds is there
+    /// twice.
     pub fn mutated_by(&self) -> Vec<&str> {
         self.mutators().filter(|entry| entry.outcome == Outcome::Changed).map(|entry| entry.name.as_str()).collect()
     }
@@ -133,7 +134,11 @@ impl Entry {
     /// This entry and all below it, each before its children.
     pub fn walk(&self) -> impl Iterator<Item = &Self> {
         let mut waiting = vec![self];
-        std::iter::from_fn(move || waiting.pop().inspect(|entry| waiting.extend(entry.children.iter().rev())))
+        std::iter::from_fn(move || {
+            let entry = waiting.pop()?;
+            waiting.extend(entry.children.iter().rev());
+            Some(entry)
+        })
     }
 
     /// Why it was skipped, if it was.

@@ -2,7 +2,7 @@
 
 use kadmit_admission::{
     Phase,
-    flags::{Selection, Why},
+    flags::{Enablement, Selection},
 };
 use kadmit_api::view::{self, List, metadata};
 use kadmit_server::Server;
@@ -44,7 +44,8 @@ pub struct Place {
     /// Its name.
     pub name: String,
     /// Why it is on or off.
-    pub why: Why,
+    #[serde(rename = "why")]
+    pub enablement: Enablement,
     /// Its webhooks or policies, in the order of their calls.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<Member>,
@@ -77,7 +78,11 @@ impl Overview {
         let places = |wanted: &dyn Fn(&kadmit_admission::Link) -> bool| -> Vec<Place> {
             let links = chain.links().iter().filter(|link| wanted(link));
             links
-                .map(|link| Place { name: link.name.clone(), why: link.why, members: members(server, &link.name) })
+                .map(|link| Place {
+                    name: link.name.clone(),
+                    enablement: link.enablement,
+                    members: members(server, &link.name),
+                })
                 .collect()
         };
         Self {
@@ -85,7 +90,7 @@ impl Overview {
             what_if: chain.is_what_if(),
             mutating: places(&|link| link.runs_in(Phase::Mutating)),
             validating: places(&|link| link.runs_in(Phase::Validating)),
-            off: places(&|link| !link.why.is_on()),
+            off: places(&|link| !link.enablement.is_on()),
             typed_order: typed_order(server),
             notes,
         }

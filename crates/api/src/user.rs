@@ -81,6 +81,6 @@ pub struct Access<'a> {
 pub struct Decision {
     /// Whether the user may.
     pub allowed: bool,
-    /// Why, if the authorizer says.
+    /// Enablement, if the authorizer says.
     pub reason: String,
 }

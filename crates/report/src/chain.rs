@@ -5,7 +5,7 @@ mod graph;
 pub use graph::{dot, mermaid};
 
 use crate::terminal::{ASIDE, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG};
-use kadmit_admission::{Registration, flags::Why};
+use kadmit_admission::{Registration, flags::Enablement};
 use kadmit_analysis::chain::{Overview, Place};
 
 /// The chain for people.
@@ -24,10 +24,14 @@ pub fn text(chain: &Overview) -> Page {
     ] {
         page.end().line(0, STRONG, heading);
         for (index, place) in places.iter().enumerate() {
-            let number = if place.why.is_on() { (index + 1).to_string() } else { String::new() };
-            let style = if matches!(place.why, Why::OnByDefault | Why::OffByDefault) { FAINT } else { GOOD };
+            let number = if place.enablement.is_on() { (index + 1).to_string() } else { String::new() };
+            let style = if matches!(place.enablement, Enablement::OnByDefault | Enablement::OffByDefault) {
+                FAINT
+            } else {
+                GOOD
+            };
             page.put(FAINT, format_args!("{number:>4} ")).put(PLAIN, format_args!("{:<width$}", place.name));
-            page.gap(2).put(style, place.why).end();
+            page.gap(2).put(style, place.enablement).end();
             members(&mut page, place);
         }
     }
@@ -59,8 +63,8 @@ pub fn describe(plugin: &Registration, chain: &Overview) -> Page {
     let mut standing = Vec::new();
     for (phase, places) in [("mutating", &chain.mutating), ("validating", &chain.validating), ("", &chain.off)] {
         for (index, place) in places.iter().enumerate().filter(|(_, place)| place.name == plugin.name) {
-            standing.extend(standing.is_empty().then(|| place.why.to_string()));
-            standing.extend(place.why.is_on().then(|| format!("{phase} {} of {}", index + 1, places.len())));
+            standing.extend(standing.is_empty().then(|| place.enablement.to_string()));
+            standing.extend(place.enablement.is_on().then(|| format!("{phase} {} of {}", index + 1, places.len())));
         }
     }
     page.labelled(2, ASIDE, &format!("in {}", chain.version), &standing.join("; "));

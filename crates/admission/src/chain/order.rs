@@ -6,6 +6,7 @@ use petgraph::{
     graphmap::DiGraphMap,
 };
 use serde::{Deserialize, Serialize};
+use std::fmt;
 
 /// Where a plugin is to run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,65 +46,115 @@ impl Constraint {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edge {
     pub(super) moved: usize,
+    pub(super) side: Side,
     pub(super) other: usize,
-    pub(super) before: bool,
 }
 
-type Graph = DiGraphMap<usize, usize>;
+/// On which side of the other plugin the moved one is to run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Side {
+    Before,
+    After,
+}
+
+impl Edge {
+    /// The plugin that runs first, and the one that runs later.
+    fn ends(self) -> (usize, usize) {
+        match self.side {
+            Side::Before => (self.moved, self.other),
+            Side::After => (self.other, self.moved),
+        }
+    }
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Before { "before" } else { "after" })
+    }
+}
+
+/// Why one plugin runs before another.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    UsualOrder,
+    Constraint,
+}
+
+type Graph = DiGraphMap<usize, Origin>;
 
 /// The usual places in their new order, or those of a cycle, with the first again at the end.
 pub(super) fn sort(count: usize, edges: &[Edge]) -> Result<Vec<usize>, Vec<usize>> {
-    let is_fixed = |node: &usize| edges.iter().all(|edge| edge.moved != *node);
-    let fixed: Vec<usize> = (0..count).filter(is_fixed).collect();
+    let is_moved = |node: usize| edges.iter().any(|edge| edge.moved == node);
     let mut graph = Graph::new();
-    (0..count).for_each(|node| _ = graph.add_node(node));
-    // An edge's weight says whether a user wrote it.
-    graph.extend(fixed.windows(2).map(|pair| (pair[0], pair[1], 0)));
-    graph.extend(edges.iter().map(|it| if it.before { (it.moved, it.other, 1) } else { (it.other, it.moved, 1) }));
-    let sorted = toposort(&graph, None).map_err(|_| cycle(&graph))?;
+    for node in 0..count {
+        graph.add_node(node);
+    }
+    let fixed: Vec<usize> = (0..count).filter(|node| !is_moved(*node)).collect();
+    for &[first, later] in fixed.array_windows() {
+        graph.add_edge(first, later, Origin::UsualOrder);
+    }
+    for edge in edges {
+        let (first, later) = edge.ends();
+        graph.add_edge(first, later, Origin::Constraint);
+    }
+    let mut moved = toposort(&graph, None).map_err(|_| shortest_cycle(&graph))?;
+    moved.retain(|node| is_moved(*node));
 
     // A moved plugin stays at its own place unless that is later than a successor's or earlier than a predecessor's.
     let mut places: Vec<usize> = (0..count).collect();
-    for (nodes, direction) in [(sorted.iter().rev().collect::<Vec<_>>(), Outgoing), (sorted.iter().collect(), Incoming)]
-    {
-        for &node in nodes.into_iter().filter(|node| !is_fixed(node)) {
-            let neighbours = graph.neighbors_directed(node, direction).map(|other| places[other]);
-            places[node] = neighbours.fold(places[node], if direction == Outgoing { usize::min } else { usize::max });
+    for &node in moved.iter().rev() {
+        for successor in graph.neighbors_directed(node, Outgoing) {
+            places[node] = places[node].min(places[successor]);
+        }
+    }
+    for &node in &moved {
+        for predecessor in graph.neighbors_directed(node, Incoming) {
+            places[node] = places[node].max(places[predecessor]);
         }
     }
 
     let mut order = Vec::with_capacity(count);
-    let is_free = |graph: &Graph, node: &usize| graph.neighbors_directed(*node, Incoming).next().is_none();
-    while let Some(next) = graph.nodes().filter(|node| is_free(&graph, node)).min_by_key(|node| (places[*node], *node))
-    {
+    loop {
+        let ready = graph.nodes().filter(|node| graph.neighbors_directed(*node, Incoming).next().is_none());
+        let Some(next) = ready.min_by_key(|node| (places[*node], *node)) else { return Ok(order) };
         graph.remove_node(next);
         order.push(next);
     }
-    Ok(order)
 }
 
 /// A cycle, without the plugins that it only passes in their usual order.
-fn cycle(graph: &Graph) -> Vec<usize> {
-    let written = graph.all_edges().filter(|edge| *edge.2 == 1);
-    let way_back =
-        |(from, to, _)| astar(graph, to, |node| node == from, |_| 1, |_| 0).map(|(_, way)| [vec![from], way].concat());
-    let nodes = written.filter_map(way_back).min_by_key(Vec::len).unwrap_or_default();
-    let is_written = |pair: Option<&[usize]>| pair.is_none_or(|pair| graph.edge_weight(pair[0], pair[1]) == Some(&1));
-    let matters = |at: &usize| is_written(nodes.get(*at..at + 2)) || is_written(nodes.get(at - 1..at + 1));
-    (0..nodes.len()).filter(matters).map(|at| nodes[at]).collect()
-}
+fn shortest_cycle(graph: &Graph) -> Vec<usize> {
+    let mut cycles = Vec::new();
+    for (first, later, origin) in graph.all_edges() {
+        if *origin == Origin::Constraint
+            && let Some((_, way_back)) = astar(graph, later, |node| node == first, |_| 1, |_| 0)
+        {
+            cycles.push([vec![first], way_back].concat());
+        }
+    }
+    let cycle = cycles.into_iter().min_by_key(Vec::len).unwrap_or_default();
 
+    let is_usual = |first, later| graph.edge_weight(first, later) == Some(&Origin::UsualOrder);
+    let mut shown = Vec::from_iter(cycle.first().copied());
+    for &[previous, node, next] in cycle.array_windows() {
+        if !is_usual(previous, node) || !is_usual(node, next) {
+            shown.push(node);
+        }
+    }
+    shown.extend(cycle.last());
+    shown
+}
 #[cfg(test)]
 mod tests {
     use super::*;
     use proptest::{prelude::*, test_runner::RngSeed};
 
     fn before(moved: usize, other: usize) -> Edge {
-        Edge { moved, other, before: true }
+        Edge { moved, side: Side::Before, other }
     }
 
     fn after(moved: usize, other: usize) -> Edge {
-        Edge { moved, other, before: false }
+        Edge { moved, side: Side::After, other }
     }
 
     #[test]
@@ -122,25 +173,32 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn any_constraints_give_an_order_that_meets_them_or_a_cycle(
-            edges in prop::collection::vec((0..12_usize, 0..12_usize, any::<bool>()), 1..6),
+            edges in prop::collection::vec((0..12_usize, any::<bool>(), 0..12_usize), 1..6),
         ) {
-            let edges: Vec<Edge> = edges.into_iter().map(|(moved, other, before)| Edge { moved, other, before }).collect();
+            let edge = |(moved, is_before, other)| if is_before { before(moved, other) } else { after(moved, other) };
+            let edges: Vec<Edge> = edges.into_iter().map(edge).collect();
             let is_fixed = |node: &usize| edges.iter().all(|edge| edge.moved != *node);
             match sort(12, &edges) {
                 Ok(order) => {
                     let place = |node| order.iter().position(|it| *it == node).unwrap();
                     prop_assert_eq!(order.len(), 12);
-                    prop_assert!(edges.iter().all(|edge| (place(edge.moved) < place(edge.other)) == edge.before));
+                    for (first, later) in edges.iter().map(|edge| edge.ends()) {
+                        prop_assert!(place(first) < place(later));
+                    }
                     prop_assert!(order.iter().filter(|node| is_fixed(node)).is_sorted());
                 }
                 Err(cycle) => {
                     prop_assert!(cycle.len() > 1 && cycle.first() == cycle.last());
                     for pair in cycle.windows(2) {
-                        let asked = |it: &Edge| pair == if it.before { [it.moved, it.other] } else { [it.other, it.moved] };
+                        let asked = |edge: &Edge| edge.ends() == (pair[0], pair[1]);
                         prop_assert!(edges.iter().any(asked) || pair.iter().all(is_fixed) && pair[0] < pair[1]);
                     }
                 }

@@ -1,6 +1,8 @@
 //! The `matchConditions` of a webhook or a policy.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/matchconditions`.
 
-use super::{Compiler, Expression, Failure, Role, Scope, Subject};
+use super::{Compiler, EvaluationError, Evaluator, Expression, Role, VersionedRequest};
 use kadmit_api::{go, view::List, views::admissionregistration_v1::MatchCondition};
 use kadmit_cel::Val;
 use serde_json::Value;
@@ -23,16 +25,16 @@ impl Conditions {
     }
 
     /// The name of the first that is false, which outweighs errors in the others; or else why some have no value.
-    pub fn first_unmet(&self, subject: &Subject, params: Option<&Value>) -> Result<Option<&str>, String> {
-        let scope = Scope::new(subject, params, &[]).without_namespace().with_budget(BUDGET);
+    pub fn first_unmet(&self, request: &VersionedRequest, params: Option<&Value>) -> Result<Option<&str>, String> {
+        let evaluator = Evaluator::new(request, params, &[]).without_namespace().with_budget(BUDGET);
         let mut unmet = None;
         let mut errors = Vec::new();
         for (name, expression) in &self.0 {
-            match scope.run(expression) {
+            match evaluator.run(expression) {
                 Ok(Val::Bool(false)) => unmet = unmet.or(Some(name.as_str())),
                 Ok(_) => {}
-                Err(Failure::Error(why)) => errors.push(why),
-                Err(failure) => return Err(failure.to_string()),
+                Err(EvaluationError::Failed(why)) => errors.push(why),
+                Err(out_of_budget) => return Err(out_of_budget.to_string()),
             }
         }
         if unmet.is_some() || errors.is_empty() { Ok(unmet) } else { Err(go::aggregate(errors)) }

@@ -1,4 +1,7 @@
-//! The types of `request` and `namespaceObject`. Unlike `object`, a field that they lack is found when a policy is written.
+//! The types of `request` and `namespaceObject`. Unlike `object`, a field that they lack is found when a policy is
+//! written.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/cel/compile.go`.
 
 use kadmit_cel::Type;
 use std::sync::LazyLock;

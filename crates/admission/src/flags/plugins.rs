@@ -1,4 +1,6 @@
 //! Which plugins the flags turn on. They never say in what order.
+//!
+//! Upstream: `pkg/kubeapiserver/options/admission.go`.
 
 use super::{Flags, nearest};
 use kadmit_api::go;
@@ -18,7 +20,7 @@ pub struct Selection<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub enum Why {
+pub enum Enablement {
     /// The release turns it on.
     OnByDefault,
     /// A flag turns it on.
@@ -33,14 +35,14 @@ pub enum Why {
     NotListed,
 }
 
-impl Why {
+impl Enablement {
     /// Whether the plugin runs.
     pub fn is_on(self) -> bool {
         matches!(self, Self::OnByDefault | Self::EnabledByFlag | Self::Added)
     }
 }
 
-impl fmt::Display for Why {
+impl fmt::Display for Enablement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::OnByDefault => "on by default",
@@ -56,10 +58,11 @@ impl fmt::Display for Why {
 impl<'a> Selection<'a> {
     /// Reads the flags, whatever their [`Self::mistakes`].
     pub fn new(flags: &'a Flags) -> Self {
+        let legacy = if flags.has("admission-control") { Some(flags.list("admission-control")) } else { None };
         Self {
             enabled: flags.list("enable-admission-plugins"),
             disabled: flags.list("disable-admission-plugins"),
-            legacy: flags.last("admission-control").map(|_| flags.list("admission-control")),
+            legacy,
         }
     }
 
@@ -73,23 +76,24 @@ impl<'a> Selection<'a> {
         let Self { enabled, disabled, legacy } = Self::new(flags);
         let mut errors = Vec::new();
         let mut hints = Vec::new();
-        if legacy.is_some()
-            && flags.last("enable-admission-plugins").or(flags.last("disable-admission-plugins")).is_some()
-        {
-            errors.push(
-                "admission-control and enable-admission-plugins/disable-admission-plugins flags are mutually exclusive"
-                    .to_owned(),
-            );
+        if legacy.is_some() && (flags.has("enable-admission-plugins") || flags.has("disable-admission-plugins")) {
+            let flags = "admission-control and enable-admission-plugins/disable-admission-plugins";
+            errors.push(format!("{flags} flags are mutually exclusive"));
         }
+
         for flag in ["admission-control", "enable-admission-plugins", "disable-admission-plugins"] {
-            for name in flags.list(flag).into_iter().filter(|name| !registered.contains(name)) {
+            for name in flags.list(flag) {
+                if registered.contains(&name) {
+                    continue;
+                }
                 errors.push(format!("{flag} plugin {} is unknown", go::quote(name)));
-                let misspelt = || {
-                    nearest(name, registered.iter().copied()).map(|near| format!("did you mean {}?", go::quote(near)))
-                };
-                let quoted =
-                    name.contains(',').then(|| "the quotes make one name of the list: leave them out".to_owned());
-                hints.extend(quoted.or_else(|| retired(name)).or_else(misspelt));
+                if name.contains(',') {
+                    hints.push("the quotes make one name of the list: leave them out".to_owned());
+                } else if let Some(history) = retired(name) {
+                    hints.push(history);
+                } else if let Some(near) = nearest(name, registered.iter().copied()) {
+                    hints.push(format!("did you mean {}?", go::quote(near)));
+                }
             }
         }
         let both: BTreeSet<&str> = enabled.iter().copied().filter(|name| disabled.contains(name)).collect();
@@ -103,14 +107,14 @@ impl<'a> Selection<'a> {
     }
 
     /// Whether a plugin is on, and why.
-    pub fn why(&self, name: &str, on_by_default: bool) -> Why {
+    pub fn enablement(&self, name: &str, on_by_default: bool) -> Enablement {
         match &self.legacy {
-            Some(listed) if listed.contains(&name) => Why::EnabledByFlag,
-            Some(_) if on_by_default => Why::NotListed,
-            _ if self.disabled.contains(&name) => Why::DisabledByFlag,
-            _ if on_by_default => Why::OnByDefault,
-            _ if self.enabled.contains(&name) => Why::EnabledByFlag,
-            _ => Why::OffByDefault,
+            Some(listed) if listed.contains(&name) => Enablement::EnabledByFlag,
+            Some(_) if on_by_default => Enablement::NotListed,
+            _ if self.disabled.contains(&name) => Enablement::DisabledByFlag,
+            _ if on_by_default => Enablement::OnByDefault,
+            _ if self.enabled.contains(&name) => Enablement::EnabledByFlag,
+            _ => Enablement::OffByDefault,
         }
     }
 

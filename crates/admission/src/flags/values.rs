@@ -30,7 +30,11 @@ impl Flags {
     }
 
     fn read<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, StartupError> {
-        self.last(name).map(|text| parse(text).map_err(|why| invalid_argument(name, text, why))).transpose()
+        let Some(text) = self.last(name) else { return Ok(None) };
+        match parse(text) {
+            Ok(value) => Ok(Some(value)),
+            Err(why) => Err(invalid_argument(name, text, why)),
+        }
     }
 }
 
@@ -48,20 +52,20 @@ pub(super) fn csv(text: &str) -> Result<Vec<&str>, String> {
     let line = text.lines().next().unwrap_or_default();
     let mut fields = Vec::new();
     let mut at = 0;
-    let fault = |at: usize, why: &str| format!("parse error on line 1, column {}: {why}", at + 1);
+    let error = |at: usize, why: &str| format!("parse error on line 1, column {}: {why}", at + 1);
     while at <= line.len() {
         let rest = &line[at..];
         if let Some(inside) = rest.strip_prefix('"') {
             let length = inside.find('"').unwrap_or(inside.len());
             if !matches!(inside.as_bytes()[length..], [b'"'] | [b'"', b',', ..]) {
-                return Err(fault(at + 1 + length, "extraneous or missing \" in quoted-field"));
+                return Err(error(at + 1 + length, "extraneous or missing \" in quoted-field"));
             }
             fields.push(&inside[..length]);
             at += length + 3;
         } else {
             let field = rest.split(',').next().unwrap_or(rest);
             if let Some(quote) = field.find('"') {
-                return Err(fault(at + quote, "bare \" in non-quoted-field"));
+                return Err(error(at + quote, "bare \" in non-quoted-field"));
             }
             fields.push(field);
             at += field.len() + 1;
@@ -112,16 +116,20 @@ fn parse_seconds(text: &str) -> Result<i64, String> {
         }
         rest = after;
     }
-    Ok(if text.starts_with('-') { -seconds } else { seconds } as i64)
+    let seconds = seconds as i64;
+    Ok(if text.starts_with('-') { -seconds } else { seconds })
 }
 
 fn parse_ports(text: &str) -> Result<RangeInclusive<i64>, String> {
     let (first, second) = text.split_once(['-', '+']).unwrap_or((text, text));
     let low = parse_decimal(first)?;
     let second = parse_decimal(second)?;
-    match if text.contains('+') { low.saturating_add(second) } else { second } {
-        high if high.max(low) > 65535 => Err(format!("the port range cannot be greater than 65535: {text}")),
-        high if high < low => Err(format!("end port cannot be less than start port: {text}")),
-        high => Ok(low..=high),
+    let high = if text.contains('+') { low.saturating_add(second) } else { second };
+    if low > 65535 || high > 65535 {
+        return Err(format!("the port range cannot be greater than 65535: {text}"));
     }
+    if high < low {
+        return Err(format!("end port cannot be less than start port: {text}"));
+    }
+    Ok(low..=high)
 }

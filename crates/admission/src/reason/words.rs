@@ -22,7 +22,7 @@ impl fmt::Display for Reason {
 impl fmt::Display for Skip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::PluginOff(why) => why.fmt(f),
+            Self::PluginOff(enablement) => enablement.fmt(f),
             Self::GateOff(gate) => write!(f, "the feature gate {gate:?} is off"),
             Self::NoRule => f.write_str("no rule matches"),
             Self::Excluded => f.write_str("excludeResourceRules matches"),

@@ -31,14 +31,23 @@ impl Change {
             *root = self.after.clone().unwrap_or_default();
             return true;
         };
-        let parent = way.iter().try_fold(root, |value, step| match step {
-            Step::Key(key) => value.get_mut(key),
-            Step::Index(index) => value.get_mut(index),
-        });
+        let mut parent = root;
+        for step in way {
+            let child = match step {
+                Step::Key(key) => parent.get_mut(key),
+                Step::Index(index) => parent.get_mut(index),
+            };
+            let Some(child) = child else { return false };
+            parent = child;
+        }
         match (parent, last, self.after.clone()) {
-            (Some(Value::Object(entries)), Step::Key(key), Some(after)) => drop(entries.insert(key.clone(), after)),
-            (Some(Value::Object(entries)), Step::Key(key), None) => drop(entries.remove(key)),
-            (Some(Value::Array(items)), &Step::Index(index), after) => {
+            (Value::Object(entries), Step::Key(key), Some(after)) => {
+                entries.insert(key.clone(), after);
+            }
+            (Value::Object(entries), Step::Key(key), None) => {
+                entries.remove(key);
+            }
+            (Value::Array(items), &Step::Index(index), after) => {
                 let end = index + usize::from(self.before.is_some());
                 if end > items.len() {
                     return false;
@@ -51,7 +60,8 @@ impl Change {
     }
 }
 
-/// The edits that turn `before` into `after`. List items are followed by value or by `name`, so an insertion is one edit.
+/// The edits that turn `before` into `after`. List items are followed by value or by `name`, so an insertion is one
+/// edit.
 pub fn diff(before: &Value, after: &Value) -> Vec<Change> {
     let mut differ = Differ::default();
     differ.compare(Some(before), Some(after));
@@ -93,6 +103,7 @@ impl Differ {
             |item: &Value, list: &[Value]| list.iter().take(LOOKAHEAD).any(|other| is_same_item(item, other));
         let mut index = 0;
         loop {
+            // Each turn pairs two items, or takes one alone: a new one as added, an old one as removed.
             let (old, new) = match (before.first(), after.get(index)) {
                 (None, None) => return,
                 (Some(old), Some(new)) if is_same_item(old, new) => (Some(old), Some(new)),
@@ -110,10 +121,15 @@ impl Differ {
     fn at(&mut self, step: impl Fn() -> Step, before: Option<&Value>, after: Option<&Value>) {
         let known = self.changes.len();
         self.compare(before, after);
-        self.changes[known..].iter_mut().for_each(|change| change.path.0.insert(0, step()));
+        for change in &mut self.changes[known..] {
+            change.path.0.insert(0, step());
+        }
     }
 }
 
 fn is_same_item(one: &Value, other: &Value) -> bool {
-    view::get(one, "name").map_or_else(|| one == other, |name| view::get(other, "name") == Some(name))
+    match view::get(one, "name") {
+        Some(name) => view::get(other, "name") == Some(name),
+        None => one == other,
+    }
 }

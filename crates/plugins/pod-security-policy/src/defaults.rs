@@ -1,4 +1,6 @@
 //! What a policy fills in where a pod is silent.
+//!
+//! Upstream: `pkg/security/podsecuritypolicy/provider.go`.
 
 use crate::profiles;
 use kadmit_api::{
@@ -28,33 +30,50 @@ pub fn fill_in(policy: PodSecurityPolicy, mut pod: PodMut) {
         own.se_linux_options().or(rules.se_linux().se_linux_options().json().clone());
     }
     let inherited = own.json().clone();
-    let fill = |container: ContainerMut<'_>| fill_in_container(rules, PodSecurityContext::of(&inherited), container);
-    spec.init_containers().each().for_each(fill);
-    spec.containers().each().for_each(fill);
-    spec.ephemeral_containers().each().for_each(|mut container| fill(ContainerMut::of(container.json())));
+    let inherited = PodSecurityContext::of(&inherited);
+
+    for container in spec.init_containers().each() {
+        fill_in_container(rules, inherited, container);
+    }
+    for container in spec.containers().each() {
+        fill_in_container(rules, inherited, container);
+    }
+    for mut container in spec.ephemeral_containers().each() {
+        fill_in_container(rules, inherited, ContainerMut::of(container.json()));
+    }
 }
 
 fn fill_in_container(rules: PodSecurityPolicySpec, inherited: PodSecurityContext, mut container: ContainerMut) {
     let stated = container.view().security_context();
     let mut filled = stated.present().map_or_else(|| json!({}), |stated| stated.json().clone());
     let mut own = SecurityContextMut::of(&mut filled);
+
     let user = rules.run_as_user();
     let group = rules.run_as_group();
-    own.run_as_user().or(first_id(user.rule(), user.ranges()).filter(|_| inherited.run_as_user().is_none()));
-    own.run_as_group().or(first_id(group.rule(), group.ranges()).filter(|_| inherited.run_as_group().is_none()));
+    if inherited.run_as_user().is_none() {
+        own.run_as_user().or(first_id(user.rule(), user.ranges()));
+    }
+    if inherited.run_as_group().is_none() {
+        own.run_as_group().or(first_id(group.rule(), group.ranges()));
+    }
     let has_user = stated.run_as_user().or(inherited.run_as_user()).is_some();
     if user.rule() == "MustRunAsNonRoot" && !has_user && inherited.run_as_non_root().is_none() {
         own.run_as_non_root().or(true);
     }
+
     fill_in_capabilities(rules, stated, &mut own);
-    own.read_only_root_filesystem().or(rules.read_only_root_filesystem().then_some(true));
+    if rules.read_only_root_filesystem() {
+        own.read_only_root_filesystem().or(true);
+    }
     own.allow_privilege_escalation().or(rules.default_allow_privilege_escalation());
-    own.allow_privilege_escalation().or(rules.allow_privilege_escalation().filter(|allowed| !allowed));
+    if rules.allow_privilege_escalation() == Some(false) {
+        own.allow_privilege_escalation().or(false);
+    }
+
     if filled != json!({}) {
         container.security_context().set(filled);
     }
 }
-
 /// Lists that need nothing more keep their order. Otherwise both are sorted.
 fn fill_in_capabilities(rules: PodSecurityPolicySpec, stated: SecurityContext, own: &mut SecurityContextMut) {
     let stated = stated.capabilities();
@@ -71,5 +90,5 @@ fn fill_in_capabilities(rules: PodSecurityPolicySpec, stated: SecurityContext, o
 }
 
 fn first_id(rule: &str, ranges: List<IDRange>) -> Option<i64> {
-    ranges.get(0).map(IDRange::min).filter(|_| rule == "MustRunAs")
+    if rule == "MustRunAs" { ranges.get(0).map(IDRange::min) } else { None }
 }

@@ -1,12 +1,14 @@
 //! The PodSecurityPolicy plugin, which Kubernetes removed in 1.25. Unlike PodSecurity it changes pods, and it chooses
 //! among policies by who may `use` them.
+//!
+//! Upstream: `plugin/pkg/admission/security/podsecuritypolicy`.
 
 mod defaults;
 mod profiles;
 mod violations;
 mod volumes;
 
-use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};
+use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
     Access, Editor, Status, User, View,
     field::Errors,
@@ -24,9 +26,12 @@ use std::sync::Arc;
 pub const POD_SECURITY_POLICY: Registration = Registration {
     name: "PodSecurityPolicy",
     about: About {
-        purpose: "Holds each pod to a PodSecurityPolicy that its creator or its service account may `use`. PodSecurity replaced it.",
-        reads: "Every PodSecurityPolicy, and the authorizer. One that changes nothing wins, and otherwise the first by name.",
-        changes: "A new pod's security contexts, seccomp and AppArmor profiles and `runtimeClassName`, and the annotation `kubernetes.io/psp`.",
+        purpose: "Holds each pod to a PodSecurityPolicy that its creator or its service account may `use`. \
+                  PodSecurity replaced it.",
+        reads: "Every PodSecurityPolicy, and the authorizer. One that changes nothing wins, and otherwise the \
+                first by name.",
+        changes: "A new pod's security contexts, seccomp and AppArmor profiles and `runtimeClassName`, and the \
+                  annotation `kubernetes.io/psp`.",
         refuses: "A pod that no usable policy admits, and every pod while there is no policy.",
     },
     start: |_| Ok(Arc::new(PodSecurityPolicyPlugin)),
@@ -46,7 +51,7 @@ impl Plugin for PodSecurityPolicyPlugin {
     }
 
     fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        if request.operation != Operation::Create || !request.is::<Pod>() {
+        if !request.creates::<Pod>() {
             return Ok(());
         }
         let (policy, mut pod) = choose(Phase::Mutating, request, cluster)?;
@@ -73,8 +78,12 @@ fn choose(phase: Phase, request: &Request, cluster: &dyn Cluster) -> Result<(Str
         request.because("there is no PodSecurityPolicy");
         return Err(request.forbidden("PodSecurityPolicy: no providers available to validate pod request"));
     }
-    let admitted_by = metadata(sent).annotations().get(ANNOTATION).filter(|_| phase == Phase::Validating);
-    policies.sort_by_key(|policy| Some(metadata(policy).name()) != admitted_by);
+    // The policy that admitted the pod is asked first to validate it.
+    if phase == Phase::Validating
+        && let Some(admitted_by) = metadata(sent).annotations().get(ANNOTATION)
+    {
+        policies.sort_by_key(|policy| metadata(policy).name() != admitted_by);
+    }
 
     let mut first_to_change = None;
     let mut errors = Errors::default();
@@ -102,29 +111,39 @@ fn choose(phase: Phase, request: &Request, cluster: &dyn Cluster) -> Result<(Str
             request.because_object(policy.json(), "would have to change the pod");
         }
     }
+
     if let Some((name, pod)) = first_to_change {
         request.because(format_args!("PodSecurityPolicy `{name}` is the first to admit the pod, with its defaults"));
         return Ok((name, pod));
-    } else if refusers > 1 {
-        request
-            .journal
-            .note("kube-apiserver lists the errors of several PodSecurityPolicies in any order; kadmit goes by name");
+    }
+    if refusers > 1 {
+        request.note(
+            "kube-apiserver lists the errors of several PodSecurityPolicies in any order; kadmit \
+            goes by name",
+        );
     }
     let verb = if phase == Phase::Mutating { "admit" } else { "validate" };
     let errors = go::list(errors.0.iter().map(|error| error.message(cluster.features())));
     Err(request.forbidden(format_args!("PodSecurityPolicy: unable to {verb} pod: {errors}")))
 }
 
+/// Whether the sender, or else the pod's service account, may `use` the policy.
 fn may_use(name: &str, request: &Request, cluster: &dyn Cluster) -> bool {
     let namespace = request.namespace.as_str();
+    let is_allowed = |user: &User| {
+        ["policy", "extensions"].into_iter().any(|group| {
+            let resource = "podsecuritypolicies";
+            let access = Access { verb: "use", group, resource, namespace, name, ..Access::default() };
+            cluster.authorize(user, &access).allowed
+        })
+    };
+    if is_allowed(request.user) {
+        return true;
+    }
+
     let account = request.view::<Pod>().spec().service_account_name();
-    let mut account = User::impersonated(&format!("system:serviceaccount:{namespace}:{account}"), [""; 0]);
+    let mut account = User::impersonated(&format!("system:serviceaccount:{namespace}:{account}"), Vec::<String>::new());
     // The account has not been authenticated, so a right of `system:authenticated` is not its own.
     account.groups.retain(|group| group.starts_with("system:serviceaccounts"));
-    let users = [request.user].into_iter().chain(account.service_account().map(|_| &account));
-    let access =
-        |group| Access { verb: "use", group, resource: "podsecuritypolicies", namespace, name, ..Access::default() };
-    users
-        .into_iter()
-        .any(|user| ["policy", "extensions"].into_iter().any(|it| cluster.authorize(user, &access(it)).allowed))
+    account.service_account().is_some() && is_allowed(&account)
 }

@@ -1,4 +1,6 @@
 //! Seccomp and AppArmor, which a policy and a pod both state in annotations.
+//!
+//! Upstream: `pkg/security/podsecuritypolicy/seccomp`, `pkg/security/podsecuritypolicy/apparmor`.
 
 use kadmit_api::{
     field::Errors,
@@ -21,10 +23,13 @@ const RUNTIME_DEFAULTS: [&str; 2] = ["runtime/default", "docker/default"];
 /// A profile in the pod's field is copied to the annotation, which counts as a change.
 pub fn fill_in(policy: PodSecurityPolicy, containers: &[String], pod: &mut PodMut) {
     let defaults = policy.metadata().annotations();
-    let seccomp = named(pod.view().spec().security_context().seccomp_profile());
+    let seccomp = annotation_value(pod.view().spec().security_context().seccomp_profile());
     let mut annotate = |key: String, profile: Option<&str>| {
         let is_unset = pod.view().metadata().annotations().get(&key).is_none_or(str::is_empty);
-        if let Some(profile) = profile.filter(|profile| is_unset && !profile.is_empty()) {
+        if is_unset
+            && let Some(profile) = profile
+            && !profile.is_empty()
+        {
             pod.metadata().annotations().insert(key, profile);
         }
     };
@@ -43,20 +48,20 @@ pub fn check_container(policy: PodSecurityPolicy, pod: Pod, container: Container
     let key = format!("{APP_ARMOR_OF_CONTAINER}{}", container.name());
     if let Some(allowed) = policy.metadata().annotations().get(APP_ARMOR_ALLOWED) {
         match annotations.get(&key).unwrap_or_default() {
-            "" => errors.forbidden(place(&key), "AppArmor profile must be set"),
+            "" => errors.forbidden(annotation_path(&key), "AppArmor profile must be set"),
             profile if allowed.split(',').any(|it| it == profile) => {}
             profile => {
                 errors.forbidden(
-                    place(&key),
+                    annotation_path(&key),
                     format!("{profile} is not an allowed profile. Allowed values: {}", quote(allowed)),
                 );
             }
         }
     }
     let key = format!("{SECCOMP_OF_CONTAINER}{}", container.name());
-    let profile = (named(container.security_context().seccomp_profile()))
+    let profile = (annotation_value(container.security_context().seccomp_profile()))
         .or_else(|| annotations.get(&key).map(String::from))
-        .or_else(|| named(pod.spec().security_context().seccomp_profile()));
+        .or_else(|| annotation_value(pod.spec().security_context().seccomp_profile()));
     check_seccomp(policy, &key, profile.as_deref().or(annotations.get(SECCOMP_OF_POD)).unwrap_or_default(), errors);
 }
 
@@ -65,22 +70,22 @@ fn check_seccomp(policy: PodSecurityPolicy, key: &str, profile: &str, errors: &m
         |it: &str| it == "*" || it == profile || RUNTIME_DEFAULTS.contains(&it) && RUNTIME_DEFAULTS.contains(&profile);
     match policy.metadata().annotations().get(SECCOMP_ALLOWED) {
         None if profile.is_empty() => {}
-        None => errors.forbidden(place(key), "seccomp may not be set"),
+        None => errors.forbidden(annotation_path(key), "seccomp may not be set"),
         Some(allowed) if allowed.split(',').any(covers) => {}
         Some(allowed) => {
             errors.forbidden(
-                place(key),
+                annotation_path(key),
                 format!("{profile} is not an allowed seccomp profile. Valid values are {allowed}"),
             );
         }
     }
 }
 
-fn place(key: &str) -> String {
+fn annotation_path(key: &str) -> String {
     format!("pod.metadata.annotations[{key}]")
 }
 
-fn named(profile: SeccompProfile) -> Option<String> {
+fn annotation_value(profile: SeccompProfile) -> Option<String> {
     Some(match (profile.present()?.type_(), profile.localhost_profile()) {
         ("RuntimeDefault", _) => "runtime/default".to_owned(),
         ("Unconfined", _) => "unconfined".to_owned(),

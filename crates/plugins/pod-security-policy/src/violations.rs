@@ -1,4 +1,6 @@
 //! Where a pod that has been given a policy's defaults still breaks its rules.
+//!
+//! Upstream: `pkg/security/podsecuritypolicy/provider.go`.
 
 use crate::{profiles, volumes};
 use kadmit_api::{
@@ -44,12 +46,15 @@ pub fn find(policy: PodSecurityPolicy, pod: Pod) -> Errors {
         ("hostPID", "PID", spec.host_pid() && !rules.host_pid()),
         ("hostIPC", "IPC", spec.host_ipc() && !rules.host_ipc()),
     ];
-    for (field, namespace, _) in namespaces.into_iter().filter(|(.., is_refused)| *is_refused) {
-        errors.invalid(CONTEXT.child(field), true, format!("Host {namespace} is not allowed to be used"));
+    for (field, namespace, is_refused) in namespaces {
+        if is_refused {
+            errors.invalid(CONTEXT.child(field), true, format!("Host {namespace} is not allowed to be used"));
+        }
     }
     check_sysctls(rules, own, &mut errors);
     volumes::check(rules, spec, &mut errors);
-    if let Some((classes, class)) = rules.runtime_class().present().zip(spec.runtime_class_name())
+    if let Some(classes) = rules.runtime_class().present()
+        && let Some(class) = spec.runtime_class_name()
         && !classes.allowed_runtime_class_names().iter().any(|allowed| allowed == "*" || allowed == class)
     {
         errors.invalid("spec.runtimeClassName", class, "");
@@ -129,7 +134,10 @@ fn check_groups(
     groups: impl IntoIterator<Item = i64>,
     errors: &mut Errors,
 ) {
-    let groups: Vec<i64> = groups.into_iter().filter(|_| matches!(rule, "MustRunAs" | "MayRunAs")).collect();
+    if !matches!(rule, "MustRunAs" | "MayRunAs") {
+        return;
+    }
+    let groups: Vec<i64> = groups.into_iter().collect();
     for group in groups.iter().filter(|group| !is_within(ranges, **group)) {
         let why = format!("group {group} must be in the ranges: {}", printed(ranges));
         errors.invalid(at, BadValue::Typed("[]int64", groups.clone().into()), why);
@@ -137,10 +145,10 @@ fn check_groups(
 }
 
 fn check_se_linux(at: Path, rules: PodSecurityPolicySpec, own: SELinuxOptions, errors: &mut Errors) {
-    let Some(wanted) = rules.se_linux().se_linux_options().present().filter(|_| rules.se_linux().rule() == "MustRunAs")
-    else {
+    if rules.se_linux().rule() != "MustRunAs" {
         return;
-    };
+    }
+    let Some(wanted) = rules.se_linux().se_linux_options().present() else { return };
     let labels = [
         ("level", own.level(), wanted.level()),
         ("role", own.role(), wanted.role()),

@@ -22,8 +22,8 @@ mod sysctls;
 mod volume_types;
 
 use crate::{
+    checked_pod::CheckedPod,
     policy::{Level, Standard, Version},
-    subject::Subject,
     violation::Violation,
 };
 use kadmit_api::{Features, views::core_v1::PodTemplateSpec};
@@ -35,14 +35,14 @@ struct Check {
     since: i64,
     /// The first policy version in which a restricted check says the same and more, so that this one is left out.
     overridden_since: Option<i64>,
-    run: fn(&Subject) -> Option<Violation>,
+    run: fn(&CheckedPod) -> Option<Violation>,
 }
 
-const fn baseline(since: i64, run: fn(&Subject) -> Option<Violation>) -> Check {
+const fn baseline(since: i64, run: fn(&CheckedPod) -> Option<Violation>) -> Check {
     Check { level: Level::Baseline, since, overridden_since: None, run }
 }
 
-const fn restricted(since: i64, run: fn(&Subject) -> Option<Violation>) -> Check {
+const fn restricted(since: i64, run: fn(&CheckedPod) -> Option<Violation>) -> Check {
     Check { level: Level::Restricted, ..baseline(since, run) }
 }
 
@@ -85,7 +85,7 @@ pub(crate) fn violations(standard: Standard, pod: PodTemplateSpec, features: &Fe
         Version::Minor(minor) => minor.min(newest),
         Version::Latest => newest,
     };
-    let subject = Subject::new(pod, version, features);
+    let pod = CheckedPod::new(pod, version, features);
     let checks = CHECKS.iter().filter(|check| check.is_part_of(standard.level, version));
-    checks.filter_map(|check| (check.run)(&subject)).collect()
+    checks.filter_map(|check| (check.run)(&pod)).collect()
 }

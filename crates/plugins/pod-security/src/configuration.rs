@@ -1,29 +1,50 @@
 //! The `PodSecurityConfiguration`: defaults for unlabelled namespaces, and exemptions.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/admission/api`.
 
-use crate::policy::{AUDIT, ENFORCE, Policy, Standard, WARN};
+use crate::policy::{AUDIT, ENFORCE, Mode, Policy, Standard, WARN};
 use kadmit_admission::{InitError, Setup};
-use kadmit_api::{Change, Kind, Release, field::Errors, go, go_json, names, views::core_v1::PodSpec};
+use kadmit_api::{
+    Change, Kind, Release, View,
+    field::Errors,
+    go, go_json, names,
+    view::{List, Map, read},
+    views::core_v1::PodSpec,
+};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 use std::{collections::BTreeMap, str::FromStr};
 
+/// 1.24 knows only the alpha and beta versions of the configuration. Case: `?`.
 const CONFIGURATION_V1: Change = Change::since(Release::V1_29);
-const VERSIONS: [&str; 3] = [
-    "pod-security.admission.config.k8s.io/v1alpha1",
-    "pod-security.admission.config.k8s.io/v1beta1",
-    "pod-security.admission.config.k8s.io/v1",
-];
 const KIND: &str = "PodSecurityConfiguration";
-/// Each section, with its Go struct and its fields.
-const SECTIONS: [(&str, &str, &[&str]); 2] = [
-    (
-        "defaults",
-        "PodSecurityDefaults",
-        &["enforce", "enforce-version", "audit", "audit-version", "warn", "warn-version"],
-    ),
-    ("exemptions", "PodSecurityExemptions", &["usernames", "namespaces", "runtimeClasses"]),
-];
+const V1ALPHA1: &str = "pod-security.admission.config.k8s.io/v1alpha1";
+const V1BETA1: &str = "pod-security.admission.config.k8s.io/v1beta1";
+const V1: &str = "pod-security.admission.config.k8s.io/v1";
 
+/// A part of the configuration, as Go's decoder knows it.
+struct Section {
+    name: &'static str,
+    go_struct: &'static str,
+    fields: &'static [&'static str],
+    /// Whether each field is a list of strings, and not one string.
+    holds_lists: bool,
+}
+
+const SECTIONS: [Section; 2] = [
+    Section {
+        name: "defaults",
+        go_struct: "PodSecurityDefaults",
+        fields: &["enforce", "enforce-version", "audit", "audit-version", "warn", "warn-version"],
+        holds_lists: false,
+    },
+    Section {
+        name: "exemptions",
+        go_struct: "PodSecurityExemptions",
+        fields: &["usernames", "namespaces", "runtimeClasses"],
+        holds_lists: true,
+    },
+];
 #[derive(Default)]
 pub struct Configuration {
     pub defaults: Policy,
@@ -47,15 +68,12 @@ struct Written {
 
 impl Configuration {
     pub fn read(setup: &Setup) -> Result<Self, InitError> {
-        let versions = if setup.features.has(CONFIGURATION_V1) { &VERSIONS[..] } else { &VERSIONS[..2] };
-        if setup.configured::<IgnoredAny>(KIND, versions)?.is_none() {
-            return Ok(Self::default());
-        }
-        let unknown = setup.configuration.map(unknown_fields).unwrap_or_default();
-        let strict = (!unknown.is_empty()).then(|| format!("strict decoding error: {}", unknown.join(", ")));
-        if let Some(why) = setup.configuration.and_then(wrong_type).or(strict) {
-            return Err(InitError::Construct(why));
-        }
+        let Some(configuration) = setup.configuration else { return Ok(Self::default()) };
+        let versions: &[&str] =
+            if setup.features.has(CONFIGURATION_V1) { &[V1ALPHA1, V1BETA1, V1] } else { &[V1ALPHA1, V1BETA1] };
+        setup.configured::<IgnoredAny>(KIND, versions)?;
+        check_types(configuration).map_err(InitError::Construct)?;
+        check_field_names(configuration).map_err(InitError::Construct)?;
         let written: Written = setup.configured_without_kind()?.unwrap_or_default();
         let defaults = defaults(&written.defaults)
             .map_err(|why| InitError::Validate(format!("PodSecurity configuration error: {why}")))?;
@@ -67,57 +85,74 @@ impl Configuration {
     }
 }
 
-/// Go's complaint about the first known field that is of another type, such as an exemption without its list.
-fn wrong_type(configuration: &Value) -> Option<String> {
-    let misfit = |found: &Value, fits: fn(&Value) -> bool, field: &str, go_type: &str| {
-        (!found.is_null() && !fits(found)).then(|| go_json::mismatch(found, &format!("struct field {field}"), go_type))
-    };
-    let version = Kind::split(configuration["apiVersion"].as_str()?).1;
-    SECTIONS.iter().find_map(|(name, go_struct, fields)| {
+/// Fails as Go does on the first known field that is of another type, such as an exemption without its list.
+fn check_types(configuration: &Value) -> Result<(), String> {
+    let (_, version) = Kind::split(read(configuration, "apiVersion"));
+    for Section { name, go_struct, fields, holds_lists } in SECTIONS {
         let section = &configuration[name];
-        let whole = misfit(section, Value::is_object, &format!("{KIND}.{name}"), &format!("{version}.{go_struct}"));
-        whole.or_else(|| {
-            fields.iter().find_map(|key| match (&section[key], format!("{go_struct}.{name}.{key}")) {
-                (text, field) if *name == "defaults" => misfit(text, Value::is_string, &field, "string"),
-                (Value::Array(items), field) => {
-                    items.iter().find_map(|it| misfit(it, Value::is_string, &field, "string"))
-                }
-                (other, field) => misfit(other, Value::is_array, &field, "[]string"),
-            })
-        })
-    })
+        check_type(section, Value::is_object, &format!("{KIND}.{name}"), &format!("{version}.{go_struct}"))?;
+        for key in fields {
+            let field = format!("{go_struct}.{name}.{key}");
+            if !holds_lists {
+                check_type(&section[key], Value::is_string, &field, "string")?;
+                continue;
+            }
+            check_type(&section[key], Value::is_array, &field, "[]string")?;
+            for item in read::<List<&Value>>(section, key) {
+                check_type(item, Value::is_string, &field, "string")?;
+            }
+        }
+    }
+    Ok(())
 }
 
-fn unknown_fields(configuration: &Value) -> Vec<String> {
-    let mut paths = Vec::new();
-    for (name, section) in configuration.as_object().into_iter().flatten() {
-        let Some((.., known)) = SECTIONS.iter().find(|(known, ..)| known == name) else {
-            paths.extend((name != "apiVersion" && name != "kind").then(|| name.clone()));
-            continue;
-        };
-        let unknown = section.as_object().into_iter().flatten().filter(|(key, _)| !known.contains(&key.as_str()));
-        paths.extend(unknown.map(|(key, _)| format!("{name}.{key}")));
+fn check_type(found: &Value, fits: fn(&Value) -> bool, field: &str, go_type: &str) -> Result<(), String> {
+    if found.is_null() || fits(found) {
+        return Ok(());
     }
-    paths.iter().map(|path| format!("unknown field {}", go::quote(path))).collect()
+    Err(go_json::mismatch(found, &format!("struct field {field}"), go_type))
+}
+
+fn check_field_names(configuration: &Value) -> Result<(), String> {
+    let mut unknown = Vec::new();
+    for (name, written) in Map::<Map<&Value>>::of(configuration).iter() {
+        if let Some(section) = SECTIONS.iter().find(|section| section.name == name) {
+            let keys = written.keys().filter(|key| !section.fields.contains(key));
+            unknown.extend(keys.map(|key| format!("{name}.{key}")));
+        } else if name != "apiVersion" && name != "kind" {
+            unknown.push(name.to_owned());
+        }
+    }
+    if unknown.is_empty() {
+        return Ok(());
+    }
+    let complaints = unknown.iter().map(|path| format!("unknown field {}", go::quote(path)));
+    Err(format!("strict decoding error: {}", go::join(complaints, ", ")))
 }
 
 fn defaults(written: &BTreeMap<String, String>) -> Result<Policy, String> {
-    fn field<T: FromStr<Err = String> + Default>(
-        written: &BTreeMap<String, String>,
-        key: &str,
-        errors: &mut Vec<String>,
-    ) -> T {
-        let Some(text) = written.get(key).filter(|text| !text.is_empty()) else { return T::default() };
-        text.parse().map_err(|why| errors.push(format!("{key}: {why}"))).unwrap_or_default()
-    }
     let mut errors = Vec::new();
-    let [enforce, audit, warn] = [ENFORCE, AUDIT, WARN].map(|mode| Standard {
-        level: field(written, mode.name, &mut errors),
-        version: field(written, &format!("{}-version", mode.name), &mut errors),
-    });
-    if errors.is_empty() { Ok(Policy { enforce, audit, warn }) } else { Err(go::aggregate(errors)) }
+    let mut standard = |mode: Mode| Standard {
+        level: parse_default(written, mode.name, &mut errors),
+        version: parse_default(written, &format!("{}-version", mode.name), &mut errors),
+    };
+    let policy = Policy { enforce: standard(ENFORCE), audit: standard(AUDIT), warn: standard(WARN) };
+    if errors.is_empty() { Ok(policy) } else { Err(go::aggregate(errors)) }
 }
 
+fn parse_default<T>(written: &BTreeMap<String, String>, key: &str, errors: &mut Vec<String>) -> T
+where
+    T: FromStr<Err = String> + Default,
+{
+    let text = written.get(key).map_or("", String::as_str);
+    if text.is_empty() {
+        return T::default();
+    }
+    text.parse().unwrap_or_else(|why| {
+        errors.push(format!("{key}: {why}"));
+        T::default()
+    })
+}
 impl Exemptions {
     pub fn covers_runtime_class(&self, spec: PodSpec) -> bool {
         self.runtime_classes.iter().any(|class| Some(class.as_str()) == spec.runtime_class_name())
@@ -139,7 +174,7 @@ impl Exemptions {
         check("namespaces", &self.namespaces, names::dns_label);
         check("runtimeClasses", &self.runtime_classes, names::dns_subdomain);
         check("usernames", &self.usernames, |name| {
-            Vec::from_iter(name.is_empty().then(|| "username must not be empty".to_owned()))
+            if name.is_empty() { vec!["username must not be empty".to_owned()] } else { Vec::new() }
         });
         errors
     }

@@ -1,16 +1,18 @@
-//! The PodSecurity plugin: holds pods to the Pod Security Standard that their namespace's labels choose. Each rule of the
-//! standards is a file in `checks/`.
+//! The PodSecurity plugin: holds pods to the Pod Security Standard that their namespace's labels choose. Each rule of
+//! the standards is a file in `checks/`.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/admission`.
 
+mod checked_pod;
 mod checks;
 mod configuration;
 mod namespace;
 mod pod;
 mod policy;
-mod subject;
 mod violation;
 
 use configuration::Configuration;
-use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};
+use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{Gate, views::core_v1::Namespace};
 use std::sync::Arc;
 
@@ -21,12 +23,15 @@ pub const POD_SECURITY: Registration = Registration {
         purpose: "Holds pods to a Pod Security Standard: privileged, baseline or restricted.",
         reads: "The `pod-security.kubernetes.io` labels of the namespace, and its own defaults and exemptions.",
         changes: "",
-        refuses: "A pod that violates the `enforce` level, and a namespace with a malformed label. Workloads only draw warnings.",
+        refuses: "A pod that violates the `enforce` level, and a namespace with a malformed label. Workloads only \
+                  draw warnings.",
     },
-    start: |setup| Ok(Arc::new(PodSecurity(Configuration::read(setup)?))),
+    start: |setup| Ok(Arc::new(PodSecurity { configuration: Configuration::read(setup)? })),
 };
 
-struct PodSecurity(Configuration);
+struct PodSecurity {
+    configuration: Configuration,
+}
 
 impl Plugin for PodSecurity {
     fn name(&self) -> &str {
@@ -38,13 +43,13 @@ impl Plugin for PodSecurity {
     }
 
     fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
-        let writes = matches!(request.operation, Operation::Create | Operation::Update);
-        if !writes || !cluster.features().on(Gate::PodSecurity) {
-            Ok(())
-        } else if request.is::<Namespace>() {
-            namespace::validate(&self.0, request, cluster)
+        if !request.writes() || !cluster.features().on(Gate::PodSecurity) {
+            return Ok(());
+        }
+        if request.is::<Namespace>() {
+            namespace::validate(&self.configuration, request, cluster)
         } else {
-            pod::validate(&self.0, request, cluster)
+            pod::validate(&self.configuration, request, cluster)
         }
     }
 }

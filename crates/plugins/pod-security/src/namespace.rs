@@ -1,4 +1,6 @@
 //! Checks a namespace's labels, and tells who tightens them which pods would no longer be admitted.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/admission/admission.go`.
 
 use crate::{
     checks::violations,
@@ -14,26 +16,28 @@ use kadmit_api::{
 };
 use std::collections::{BTreeMap, BTreeSet};
 
+/// After 1.24, labels on an exempt namespace draw a warning. Case: `?`.
 const EXEMPT_NAMESPACES_WARN: Change = Change::since(Release::V1_29);
-const MOST_PODS_CHECKED: usize = 3000;
+const MAX_PODS_CHECKED: usize = 3000;
 
 pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn Cluster) -> Verdict {
     let features = cluster.features();
     let labels = request.view::<Namespace>().metadata().labels();
     let (policy, errors) = configuration.defaults.labelled(labels, features);
-    let (old, old_errors) =
-        configuration.defaults.labelled(request.old_view::<Namespace>().metadata().labels(), features);
+    let old_labels = request.old_view::<Namespace>().metadata().labels();
+    let (old, old_errors) = configuration.defaults.labelled(old_labels, features);
     if !errors.is_empty() && errors != old_errors {
         request.because("a Pod Security label is malformed");
         return Err(Status::invalid(&request.resource.kind, &request.name, &errors, features));
     }
+
     let is_update = request.operation == Operation::Update;
     if is_update && !may_be_stricter(policy.enforce, old.enforce) {
         return Ok(());
     }
     if configuration.exemptions.namespaces.contains(&request.name) {
-        let pointless = !policy.is_privileged() && !policy.is_equivalent(configuration.defaults);
-        if pointless && features.has(EXEMPT_NAMESPACES_WARN) {
+        let is_ignored = !policy.is_privileged() && !policy.is_equivalent(configuration.defaults);
+        if is_ignored && features.has(EXEMPT_NAMESPACES_WARN) {
             request.warn(ignored(&request.name, policy, labels));
         }
     } else if is_update {
@@ -55,16 +59,16 @@ fn ignored(namespace: &str, policy: Policy, labels: Map<&str>) -> String {
 fn warn_of_existing_pods(configuration: &Configuration, standard: Standard, request: &Request, cluster: &dyn Cluster) {
     let stored = cluster.list(Pod::RESOURCE, &request.name);
     let pods = stored.iter().map(|pod| PodTemplateSpec::of(pod));
-    let pods = unlike_ones_first(pods.filter(|pod| !configuration.exemptions.covers_runtime_class(pod.spec())));
-    if pods.len() > MOST_PODS_CHECKED {
+    let pods = replicas_last(pods.filter(|pod| !configuration.exemptions.covers_runtime_class(pod.spec())));
+    if pods.len() > MAX_PODS_CHECKED {
         request.warn(format!(
-            "new PodSecurity enforce level only checked against the first {MOST_PODS_CHECKED} of {} existing pods",
+            "new PodSecurity enforce level only checked against the first {MAX_PODS_CHECKED} of {} existing pods",
             pods.len()
         ));
     }
 
     let mut names_by_reasons = BTreeMap::<String, BTreeSet<&str>>::new();
-    for pod in pods.into_iter().take(MOST_PODS_CHECKED) {
+    for pod in pods.into_iter().take(MAX_PODS_CHECKED) {
         let reasons = go::join(violations(standard, pod, cluster.features()).iter().map(|it| it.reason), ", ");
         if !reasons.is_empty() {
             names_by_reasons.entry(reasons).or_default().insert(pod.metadata().name());
@@ -76,24 +80,34 @@ fn warn_of_existing_pods(configuration: &Configuration, standard: Standard, requ
             "existing pods in namespace {namespace} violate the new PodSecurity enforce level \"{standard}\""
         ));
     }
-    let groups = names_by_reasons.iter().filter_map(|(reasons, names)| {
-        let first = names.first()?;
-        Some(match names.len() - 1 {
+    let mut warnings = BTreeSet::new();
+    for (reasons, names) in &names_by_reasons {
+        let Some(first) = names.first() else { continue };
+        warnings.insert(match names.len() - 1 {
             0 => format!("{first}: {reasons}"),
             1 => format!("{first} (and 1 other pod): {reasons}"),
             others => format!("{first} (and {others} other pods): {reasons}"),
-        })
-    });
-    groups.collect::<BTreeSet<_>>().into_iter().for_each(|warning| request.warn(warning));
+        });
+    }
+    for warning in warnings {
+        request.warn(warning);
+    }
 }
-
 /// One pod of each controller comes before its replicas, so that the limit cuts off the least news.
-fn unlike_ones_first<'a>(pods: impl Iterator<Item = PodTemplateSpec<'a>>) -> Vec<PodTemplateSpec<'a>> {
+fn replicas_last<'a>(pods: impl Iterator<Item = PodTemplateSpec<'a>>) -> Vec<PodTemplateSpec<'a>> {
     let mut controllers = BTreeSet::new();
-    let (mut first, replicas): (Vec<_>, Vec<_>) = pods.partition(|pod| {
+    let mut first = Vec::new();
+    let mut replicas = Vec::new();
+    for pod in pods {
         let controller = pod.metadata().owner_references().iter().find(|owner| owner.controller() == Some(true));
-        controller.is_none_or(|controller| controllers.insert(controller.uid()))
-    });
+        if let Some(controller) = controller
+            && !controllers.insert(controller.uid())
+        {
+            replicas.push(pod);
+        } else {
+            first.push(pod);
+        }
+    }
     first.extend(replicas);
     first
 }

@@ -1,4 +1,6 @@
-//! Judges a pod, or warns about the template of a workload.
+//! Checks a pod, or warns about the template of a workload.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/admission/admission.go`.
 
 use crate::{
     checks::violations,
@@ -10,7 +12,7 @@ use kadmit_admission::{Cluster, Operation, Request, Verdict};
 use kadmit_api::{
     ObjectRef, Status, View,
     go::{self, quote},
-    view::Stored,
+    view::{List, Stored},
     views::{
         apps_v1::Deployment,
         batch_v1::CronJob,
@@ -22,7 +24,7 @@ const ENFORCED: &str = "pod-security.kubernetes.io/enforce-policy";
 const ERROR: &str = "pod-security.kubernetes.io/error";
 
 pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn Cluster) -> Verdict {
-    let Some(pod) = subject(request) else { return Ok(()) };
+    let Some(pod) = pod_or_template(request) else { return Ok(()) };
     let is_pod = request.resource() == Pod::RESOURCE;
     let exemptions = &configuration.exemptions;
     if exemptions.namespaces.contains(&request.namespace) {
@@ -31,6 +33,7 @@ pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn 
     if exemptions.usernames.contains(&request.user.username) {
         return exempt(request, "user", "user", &request.user.username);
     }
+
     let Some(namespace) = cluster.get(Namespace::RESOURCE, "", &request.namespace) else {
         return missing_namespace(request, is_pod);
     };
@@ -45,19 +48,21 @@ pub fn validate(configuration: &Configuration, request: &Request, cluster: &dyn 
         }
         return Ok(());
     }
-    if is_pod && request.operation == Operation::Update && !runs_new_image(pod.spec(), request.old_view::<Pod>().spec())
-    {
-        request.because("an update that brings no new image or container is not judged");
+
+    let is_pod_update = is_pod && request.operation == Operation::Update;
+    if is_pod_update && !runs_new_image(pod.spec(), request.old_view::<Pod>().spec()) {
+        request.because("an update that brings no new image or container is not checked");
         return Ok(());
     }
     if exemptions.covers_runtime_class(pod.spec()) {
         return exempt(request, "runtimeClass", "runtime class", pod.spec().runtime_class_name().unwrap_or_default());
     }
+
     if !errors.is_empty() {
         request.annotate(ERROR, format!("Failed to parse policy: {}", errors.message(cluster.features())));
     }
     if !is_pod {
-        request.because("a workload is only warned about; its pods are judged when they are created");
+        request.because("a workload is only warned about; its pods are checked when they are created");
     } else {
         request.annotate(ENFORCED, policy.enforce.to_string());
         if ENFORCE.is_labelled(labels) {
@@ -100,7 +105,7 @@ fn complaint(standard: Standard, violations: &[Violation]) -> Option<String> {
 }
 
 /// The pod, or the template of the pods, that the request is about.
-fn subject<'r>(request: &'r Request) -> Option<PodTemplateSpec<'r>> {
+fn pod_or_template<'r>(request: &'r Request) -> Option<PodTemplateSpec<'r>> {
     match (request.resource(), request.subresource()) {
         ("pods", "exec" | "attach" | "binding" | "eviction" | "log" | "portforward" | "proxy" | "status") => None,
         ("pods", _) => Some(request.view()),
@@ -122,9 +127,13 @@ fn subject<'r>(request: &'r Request) -> Option<PodTemplateSpec<'r>> {
 
 fn runs_new_image(new: PodSpec, old: PodSpec) -> bool {
     let was_there = |name, image| old.ephemeral_containers().iter().any(|it| it.name() == name && it.image() == image);
-    !new.containers().iter().map(Container::image).eq(old.containers().iter().map(Container::image))
-        || !new.init_containers().iter().map(Container::image).eq(old.init_containers().iter().map(Container::image))
+    images(new.containers()) != images(old.containers())
+        || images(new.init_containers()) != images(old.init_containers())
         || new.ephemeral_containers().iter().any(|container| !was_there(container.name(), container.image()))
+}
+
+fn images<'a>(containers: List<'a, Container<'a>>) -> Vec<&'a str> {
+    containers.iter().map(Container::image).collect()
 }
 
 fn exempt(request: &Request, annotation: &str, what: &str, name: &str) -> Verdict {

@@ -1,9 +1,11 @@
 //! Levels, versions, and the labels that choose them.
+//!
+//! Upstream: `staging/src/k8s.io/pod-security-admission/api`.
 
 use kadmit_api::{Change, Features, Release, field::Errors, view::Map};
 use std::{fmt, str::FromStr};
 
-/// An `enforce` label also sets `warn`, so that workloads hear of what their pods will meet.
+/// After 1.24 an `enforce` label also sets `warn`, so that workloads hear of what their pods will meet. Case: `?`.
 const ENFORCE_IMPLIES_WARN: Change = Change::since(Release::V1_29);
 
 /// What a namespace does about each standard.
@@ -64,7 +66,9 @@ impl Policy {
     /// The policy of a namespace with those labels, and what is wrong with them.
     pub fn labelled(self, labels: Map<&str>, features: &Features) -> (Self, Errors) {
         let mut errors = Errors::default();
-        let [enforce, audit, mut warn] = self.modes().map(|(mode, default)| mode.read(labels, default, &mut errors));
+        let enforce = ENFORCE.read(labels, self.enforce, &mut errors);
+        let audit = AUDIT.read(labels, self.audit, &mut errors);
+        let mut warn = WARN.read(labels, self.warn, &mut errors);
         let enforced = labels.get(ENFORCE.level_label).is_some_and(|level| level.parse::<Level>().is_ok());
         if enforced
             && enforce.level > warn.level
@@ -107,10 +111,14 @@ impl Mode {
 
 fn label<T: FromStr<Err = String>>(labels: Map<&str>, key: &str, fallback: T, errors: &mut Errors) -> Option<T> {
     let text = labels.get(key)?;
-    let parsed = text.parse().map_err(|why: String| errors.invalid(format_args!("metadata.labels[{key}]"), text, why));
-    Some(parsed.unwrap_or(fallback))
+    match text.parse() {
+        Ok(parsed) => Some(parsed),
+        Err(why) => {
+            errors.invalid(format_args!("metadata.labels[{key}]"), text, why);
+            Some(fallback)
+        }
+    }
 }
-
 impl Standard {
     pub fn is_privileged(self) -> bool {
         self.level == Level::Privileged
@@ -134,19 +142,27 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is_number =
-            |it: &&str| it.bytes().all(|byte| byte.is_ascii_digit()) && (*it == "0" || !it.starts_with('0'));
-        match text.strip_prefix("v1.").filter(is_number).and_then(|minor| minor.parse().ok()) {
-            Some(minor) => Ok(Self::Minor(minor)),
-            None if text == "latest" => Ok(Self::Latest),
-            None => Err(r#"must be "latest" or "v1.x""#.to_owned()),
+        if text == "latest" {
+            return Ok(Self::Latest);
         }
+        // The number has no sign and no leading zero.
+        if let Some(digits) = text.strip_prefix("v1.")
+            && let Ok(minor @ 0..) = digits.parse::<i64>()
+            && minor.to_string() == digits
+        {
+            return Ok(Self::Minor(minor));
+        }
+        Err(r#"must be "latest" or "v1.x""#.to_owned())
     }
 }
 
 impl fmt::Display for Standard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["privileged", "baseline", "restricted"][self.level as usize])?;
+        f.write_str(match self.level {
+            Level::Privileged => "privileged",
+            Level::Baseline => "baseline",
+            Level::Restricted => "restricted",
+        })?;
         match self.version {
             Version::Latest => f.write_str(":latest"),
             Version::Minor(minor) => write!(f, ":v1.{minor}"),

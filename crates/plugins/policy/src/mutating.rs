@@ -1,13 +1,16 @@
 //! Runs each mutating policy for each of its bindings and parameters, and some again in a second round.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/policy/mutating/dispatcher.go`.
 
 use crate::{
-    library::{Applies, Binding, Bound, Library, Policy, Selected},
-    mutation::{Fault, Mutations},
+    cache::PolicyCache,
+    mutation::{Mutation, MutationError, Mutations},
     params,
-    refusals::{Refusals, merge_causes, unless_ignored},
+    policy::{Binding, BoundPolicy, Policy, PolicyMatch, Selected},
+    refusals::{ConfigurationError, Refusals, merge_causes, unless_ignored},
 };
 use kadmit_admission::{
-    About, Cluster, Phase, Plugin, Registration, Request, Skip, Stage, Verdict, expressions::Subject,
+    About, Cluster, Phase, Plugin, Registration, Request, Skip, Stage, Verdict, expressions::VersionedRequest,
 };
 use kadmit_api::{
     Object, Resource, Status, go,
@@ -27,23 +30,19 @@ pub const MUTATING: Registration = Registration {
         refuses: "A request for which a policy cannot be evaluated, unless its failurePolicy is Ignore.",
     },
     start: |_| {
-        Ok(Arc::new(Dispatcher(Library::new(
+        Ok(Arc::new(Dispatcher(PolicyCache::new(
             MutatingAdmissionPolicy::RESOURCE,
             MutatingAdmissionPolicyBinding::RESOURCE,
         ))))
     },
 };
 
-struct Dispatcher(Library<Mutations>);
+struct Dispatcher(PolicyCache<Mutations>);
 
-/// The turns of the first round that are to be taken again, each by its binding and the uid of its params. Unlike a
+/// The invocations of the first round that are to run again, each by its binding and the uid of its params. Unlike a
 /// webhook, an `IfNeeded` policy runs again even if no one has changed anything.
 #[derive(Default)]
-struct Again(BTreeSet<(String, String)>);
-
-/// A policy's bindings, each with its params.
-type Plan<'a> = Selected<(Applies<'a>, Vec<Selected<Vec<Option<Object>>>>)>;
-
+struct Reinvocations(BTreeSet<(String, String)>);
 impl Plugin for Dispatcher {
     fn name(&self) -> &str {
         MUTATING.name
@@ -54,26 +53,28 @@ impl Plugin for Dispatcher {
     }
 
     fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        let Some(candidates) = self.0.for_request(request, cluster) else { return Ok(()) };
+        let policies = self.0.for_request(request, cluster);
+        if policies.is_empty() {
+            return Ok(());
+        }
         // Selectors see the object as it came, so a label that one policy adds does not bring in the next.
-        let plans: Vec<Plan> = candidates.iter().map(|bound| plan(bound, request, cluster)).collect();
+        let selections: Vec<_> = policies.iter().map(|bound| bound.select(request, cluster)).collect();
         let original = request.object.clone();
-        let mut taken = Vec::new();
+
+        let mut invoked = Vec::new();
         let mut refusals = Refusals::new(request.journal, Some(MUTATING.name));
-        for (bound, plan) in candidates.iter().zip(&plans) {
-            if !request.is_turn_of(&bound.policy.name) {
-                continue;
+        for (bound, selection) in policies.iter().zip(&selections) {
+            if request.is_turn_of(&bound.policy.name) {
+                let run = |request: &mut Request| run_policy(bound, selection, &mut invoked, request, cluster);
+                refusals.run(|| request.changing(Stage::Policy, &bound.policy.name, run));
             }
-            let visit = |request: &mut Request| visit(bound, plan, &mut taken, request, cluster);
-            refusals.run(|| request.changing(Stage::Policy, &bound.policy.name, visit));
         }
         refusals.merged()?;
-        if taken.len() > 1
-            && request.object != original
-            && rehearse(&taken, original, request, cluster) != request.object
-        {
-            let names = BTreeSet::from_iter(taken.iter().map(|turn| &turn.policy.name));
-            request.journal.note(format!(
+
+        let order_could_matter = invoked.len() > 1 && request.object != original;
+        if order_could_matter && run_in_reverse(&invoked, original, request, cluster) != request.object {
+            let names = BTreeSet::from_iter(invoked.iter().map(|invocation| &invocation.policy.name));
+            request.note(format!(
                 "the object depends on the order of the mutating policies {}, which a real server does not fix",
                 go::quote_all(names)
             ));
@@ -82,142 +83,163 @@ impl Plugin for Dispatcher {
     }
 }
 
-fn plan<'a>(bound: &Bound<Mutations>, request: &Request<'a>, cluster: &dyn Cluster) -> Plan<'a> {
-    match bound.select(request, cluster) {
-        Selected::Yes(applies) => {
-            Selected::Yes((applies, bound.bindings.iter().map(|it| it.select(applies, request, cluster)).collect()))
-        }
-        Selected::No(why) => Selected::No(why),
-        Selected::Misconfigured(why) => Selected::Misconfigured(why),
-    }
-}
-
-fn visit<'a>(
-    bound: &'a Bound<Mutations>,
-    plan: &'a Plan,
-    taken: &mut Vec<Turn<'a>>,
+fn run_policy<'a>(
+    bound: &'a BoundPolicy<Mutations>,
+    selection: &'a Selected<PolicyMatch>,
+    invoked: &mut Vec<Invocation<'a>>,
     request: &mut Request,
     cluster: &dyn Cluster,
 ) -> Verdict {
     let policy = &*bound.policy;
     let journal = request.journal;
-    let (applies, selections) = match plan {
-        Selected::Yes(plan) => plan,
-        Selected::Misconfigured(why) => return why.behind(fail(request, policy, None, &why.message, "Forbidden")),
+    let selected = match selection {
+        Selected::Yes(selected) => selected,
+        Selected::Misconfigured(error) => return misconfigured(request, policy, None, error),
         Selected::No(why) => {
             journal.skip(why.clone());
             return Ok(());
         }
     };
+
     let mut refusals = Refusals::new(journal, None);
     let mut has_run = false;
-    for (binding, selection) in bound.bindings.iter().zip(selections) {
+    for (binding, selection) in bound.bindings.iter().zip(&selected.bindings) {
         match selection {
             Selected::No(why) => journal.skipped(Stage::Binding, &binding.name, why.clone()),
-            Selected::Misconfigured(why) => refusals.run(|| {
-                request.judging(Stage::Binding, &binding.name, || {
-                    why.behind(fail(request, policy, Some(binding), &why.message, "Forbidden"))
-                })
-            }),
-            Selected::Yes(found) => {
-                for params in found {
-                    let turn = Turn { policy, binding, params: params.as_deref(), matched: applies.matched };
-                    if !turn.is_due(request) {
+            Selected::Misconfigured(error) => {
+                let refuse = || misconfigured(request, policy, Some(binding), error);
+                refusals.run(|| request.checking(Stage::Binding, &binding.name, refuse));
+            }
+            Selected::Yes(all_params) => {
+                for params in all_params {
+                    let invocation =
+                        Invocation { policy, binding, params: params.as_deref(), matched: selected.matched };
+                    if !invocation.is_due(request) {
                         continue;
                     }
-                    let take = |request: &mut Request| turn.take(request, cluster).map(|ran| has_run |= ran);
-                    refusals.run(|| request.changing(Stage::Binding, &binding.name, take));
-                    taken.push(turn);
+                    refusals.run(|| {
+                        has_run |= request.changing(Stage::Binding, &binding.name, |it| invocation.run(it, cluster))?;
+                        Ok(())
+                    });
+                    invoked.push(invocation);
                 }
             }
         }
     }
     refusals.merged()?;
-    match (has_run, request.is_reinvocation() && !policy.rules.reinvokes) {
-        (true, _) => {}
-        (false, true) => journal.skip(Skip::NeverReinvoked),
-        (false, false) => journal.skip(Skip::NoBindingApplies),
+
+    if !has_run {
+        let never_again = request.is_reinvocation() && !policy.rules.reinvokes;
+        journal.skip(if never_again { Skip::NeverReinvoked } else { Skip::NoBindingApplies });
     }
     Ok(())
 }
 
-/// One run of a policy.
-struct Turn<'a> {
+/// One run of a policy: for one binding, with one value of `params`.
+struct Invocation<'a> {
     policy: &'a Policy<Mutations>,
     binding: &'a Binding,
     params: Option<&'a Value>,
     matched: &'a Resource,
 }
 
-impl Turn<'_> {
-    fn key(&self) -> (String, String) {
-        (self.binding.name.clone(), self.params.map_or("", |params| metadata(params).uid()).to_owned())
+impl Invocation<'_> {
+    /// Says whether the match conditions let it run.
+    fn run(&self, request: &mut Request, cluster: &dyn Cluster) -> Result<bool, Status> {
+        params::trace(self.params, request);
+        let versioned = VersionedRequest::new(request, self.matched, cluster);
+        match self.policy.conditions.first_unmet(&versioned, self.params) {
+            Ok(None) => {}
+            Ok(Some(unmet)) => {
+                request.journal.skip(Skip::MatchCondition(unmet.to_owned()));
+                return Ok(false);
+            }
+            Err(why) => {
+                fail(request, self.policy, Some(self.binding), &why, "Invalid")?;
+                return Ok(false);
+            }
+        }
+        drop(versioned);
+        if self.policy.rules.reinvokes {
+            request.memory::<Reinvocations>().0.insert(self.key());
+        }
+        if request.object.is_none() {
+            return Ok(true);
+        }
+
+        let mut refusals = Vec::new();
+        for mutation in &self.policy.rules.all {
+            let verdict = request.changing(Stage::Rule, &mutation.name, |it| self.apply(mutation, it, cluster));
+            refusals.extend(verdict.err());
+        }
+        merge_causes(refusals)?;
+        Ok(true)
+    }
+
+    fn apply(&self, mutation: &Mutation, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+        let versioned = VersionedRequest::new(request, self.matched, cluster).for_mutation();
+        match mutation.apply(self.policy, self.params, &versioned, self.matched, cluster) {
+            Ok(Some((object, empties))) => {
+                request.object = Some(cluster.convert(&Arc::new(object), request.resource));
+                // The trip through JSON has cut the time in managedFields, so no webhook's patch will.
+                request.owns_fields = false;
+                request.empties = empties;
+            }
+            Ok(None) => {}
+            Err(MutationError::Failed(why)) => return fail(request, self.policy, Some(self.binding), &why, "Invalid"),
+            Err(MutationError::Fatal(status)) => return Err(status),
+        }
+        request.reinvoke(format_args!("the mutating policy {} ran", self.policy.name));
+        Ok(())
     }
 
     fn is_due(&self, request: &mut Request) -> bool {
-        let is_due = !request.is_reinvocation() || request.memory::<Again>().0.contains(&self.key());
-        if !is_due && self.policy.rules.reinvokes {
+        if !request.is_reinvocation() || request.memory::<Reinvocations>().0.contains(&self.key()) {
+            return true;
+        }
+        if self.policy.rules.reinvokes {
             request.journal.skipped(Stage::Binding, &self.binding.name, Skip::NotInFirstRound);
         }
-        is_due
+        false
     }
 
-    /// Says whether the conditions let it run.
-    fn take(&self, request: &mut Request, cluster: &dyn Cluster) -> Result<bool, Status> {
-        let Self { policy, binding, params, matched } = *self;
-        params::credit(params, request);
-        match policy.conditions.first_unmet(&Subject::new(request, matched, cluster), params) {
-            Ok(None) => {}
-            Ok(Some(name)) => {
-                request.journal.skip(Skip::MatchCondition(name.to_owned()));
-                return Ok(false);
-            }
-            Err(why) => return fail(request, policy, Some(binding), &why, "Invalid").map(|()| false),
-        }
-        if policy.rules.reinvokes {
-            request.memory::<Again>().0.insert(self.key());
-        }
-        let mut refusals = Vec::new();
-        for mutation in policy.rules.all.iter().take(if request.object.is_some() { usize::MAX } else { 0 }) {
-            let verdict = request.changing(Stage::Rule, &mutation.name, |request| {
-                let subject = Subject::new(request, matched, cluster).for_mutation();
-                match mutation.make(policy, params, &subject, matched, cluster) {
-                    Ok(Some((object, empties))) => {
-                        request.object = Some(cluster.convert(&Arc::new(object), request.resource));
-                        // The trip through JSON has cut the time in managedFields, so no webhook's patch will.
-                        request.owns_fields = false;
-                        request.empties = empties;
-                    }
-                    Ok(None) => {}
-                    Err(Fault::Failed(why)) => return fail(request, policy, Some(binding), &why, "Invalid"),
-                    Err(Fault::Fatal(status)) => return Err(status),
-                }
-                request.reinvoke(format_args!("the mutating policy {} ran", policy.name));
-                Ok(())
-            });
-            refusals.extend(verdict.err());
-        }
-        merge_causes(refusals).map(|()| true)
+    fn key(&self) -> (String, String) {
+        (self.binding.name.clone(), self.params.map_or("", |params| metadata(params).uid()).to_owned())
     }
 }
 
-/// What the turns would make of the object in the opposite order.
-fn rehearse(turns: &[Turn], mut object: Option<Object>, request: &Request, cluster: &dyn Cluster) -> Option<Object> {
-    for &Turn { policy, params, matched, .. } in turns.iter().rev() {
-        let mut subject = Subject::new(request, matched, cluster).for_mutation();
-        subject.object = object.map(|object| cluster.convert(&object, matched));
-        if policy.conditions.first_unmet(&subject, params) == Ok(None) {
+/// What the invocations would make of the object in the opposite order.
+fn run_in_reverse(
+    invoked: &[Invocation],
+    mut object: Option<Object>,
+    request: &Request,
+    cluster: &dyn Cluster,
+) -> Option<Object> {
+    for &Invocation { policy, params, matched, .. } in invoked.iter().rev() {
+        let mut versioned = VersionedRequest::new(request, matched, cluster).for_mutation();
+        versioned.object = object.map(|object| cluster.convert(&object, matched));
+        if policy.conditions.first_unmet(&versioned, params) == Ok(None) {
             for mutation in &policy.rules.all {
-                if let Ok(Some((made, _))) = mutation.make(policy, params, &subject, matched, cluster) {
-                    subject.object = Some(Arc::new(made));
+                if let Ok(Some((mutated, _))) = mutation.apply(policy, params, &versioned, matched, cluster) {
+                    versioned.object = Some(Arc::new(mutated));
                 }
             }
         }
-        object = subject.object;
+        object = versioned.object;
     }
     object.map(|object| cluster.convert(&object, request.resource))
 }
 
+fn misconfigured(
+    request: &Request,
+    policy: &Policy<Mutations>,
+    binding: Option<&Binding>,
+    error: &ConfigurationError,
+) -> Verdict {
+    error.behind(fail(request, policy, binding, &error.message, "Forbidden"))
+}
+
+/// Lets `failurePolicy` decide about an error.
 fn fail(request: &Request, policy: &Policy<Mutations>, binding: Option<&Binding>, why: &str, reason: &str) -> Verdict {
     unless_ignored(policy.fails_open, why, request.journal, || {
         let message = match binding {
@@ -226,7 +248,8 @@ fn fail(request: &Request, policy: &Policy<Mutations>, binding: Option<&Binding>
         };
         let mut status = request.forbidden("").with_cause("", &message, "").with_source(policy.source.clone());
         status.grounds.sources.extend(binding.map(|binding| binding.source.clone()));
-        (status.reason, status.message) = (reason.to_owned(), message);
+        status.reason = reason.to_owned();
+        status.message = message;
         Err(status)
     })
 }

@@ -1,28 +1,31 @@
 //! One mutation of a MutatingAdmissionPolicy: an ApplyConfiguration or a JSON patch.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch`.
 
-use crate::library::{Policy, Rules};
+use crate::policy::{Policy, PolicyRules};
 use kadmit_admission::{
     Cluster,
-    expressions::{Compiler, Expression, Role, Scope, Subject},
+    expressions::{Compiler, Evaluator, Expression, Role, VersionedRequest},
 };
 use kadmit_api::{
-    Gate, Resource, Status,
+    Gate, Resource, Status, View,
     decode::Empties,
     decode::Location,
     go,
-    view::{List, Stored, read},
-    views::apiextensions_v1::CustomResourceDefinition,
+    view::{Stored, read},
+    views::{admissionregistration_v1beta1::MutatingAdmissionPolicySpec, apiextensions_v1::CustomResourceDefinition},
 };
 use kadmit_cel::Val;
 use kadmit_patch::apply::{self, Schema};
 use serde_json::{Value, json};
 
 /// A real server answers nothing at all, so this cannot be recorded.
-const CRASH: &str = "kube-apiserver panics on a JSONPatch value that is a list or map of Object initializers, and drops the connection: write them as plain maps";
+const CRASH: &str = "kube-apiserver panics on a JSONPatch value that is a list or map of Object initializers, and \
+    drops the connection: write them as plain maps";
 const CRASH_IN_TEST: &str =
     "kube-apiserver panics on a JSONPatch test without a value at a path that is not there, and drops the connection";
 /// Far more than can be stored.
-const MOST_VALUE_BYTES: usize = 8 << 20;
+const MAX_VALUE_BYTES: usize = 8 << 20;
 
 pub(crate) struct Mutations {
     pub(crate) all: Vec<Mutation>,
@@ -37,60 +40,70 @@ pub(crate) struct Mutation {
 }
 
 /// Why a mutation was not made.
-pub(crate) enum Fault {
+pub(crate) enum MutationError {
     /// For `failurePolicy` to decide.
     Failed(String),
     /// It refuses the request in any case, as a result that is not an object of the kind does.
     Fatal(Status),
 }
 
-impl From<String> for Fault {
+impl From<String> for MutationError {
     fn from(why: String) -> Self {
         Self::Failed(why)
     }
 }
 
-impl Rules for Mutations {
+impl PolicyRules for Mutations {
     const GATE: Gate = Gate::MutatingAdmissionPolicy;
 
     fn compile(spec: &Value, compiler: &Compiler) -> Self {
-        let all = read::<List<&Value>>(spec, "mutations").iter().enumerate().map(|(index, written)| {
-            let (role, field) = match read(written, "patchType") {
-                "JSONPatch" => (Role::JsonPatch, "jsonPatch"),
-                _ => (Role::ApplyConfiguration, "applyConfiguration"),
+        let spec = MutatingAdmissionPolicySpec::of(spec);
+        let mut all = Vec::new();
+        for (index, written) in spec.mutations().iter().enumerate() {
+            let (role, source) = match written.patch_type() {
+                "JSONPatch" => (Role::JsonPatch, written.json_patch().expression()),
+                _ => (Role::ApplyConfiguration, written.apply_configuration().expression()),
             };
-            let expression = compiler.compile(read(&written[field], "expression"), role);
-            Mutation { name: format!("mutations[{index}]"), role, expression }
-        });
-        Self { all: all.collect(), reinvokes: spec["reinvocationPolicy"] == "IfNeeded" }
+            all.push(Mutation {
+                name: format!("mutations[{index}]"),
+                role,
+                expression: compiler.compile(source, role),
+            });
+        }
+        Self { all, reinvokes: spec.reinvocation_policy() == "IfNeeded" }
     }
 }
 
 impl Mutation {
-    /// The subject's object with the mutation made, and defaulted again; none if a `test` in its patch fails.
-    pub(crate) fn make(
+    /// The request's object with the mutation made, and defaulted again; none if a `test` in its patch fails.
+    pub(crate) fn apply(
         &self,
         policy: &Policy<Mutations>,
         params: Option<&Value>,
-        subject: &Subject,
+        versioned: &VersionedRequest,
         matched: &Resource,
         cluster: &dyn Cluster,
-    ) -> Result<Option<(Value, Empties)>, Fault> {
-        let value =
-            Scope::new(subject, params, &policy.variables).run(&self.expression).map_err(|why| why.to_string())?;
-        if value.is_larger_than(MOST_VALUE_BYTES) {
-            let why = format!("the mutation is larger than {} MiB, which is kadmit's limit", MOST_VALUE_BYTES >> 20);
-            return Err(Fault::Fatal(Status::internal(why)));
+    ) -> Result<Option<(Value, Empties)>, MutationError> {
+        let value = Evaluator::new(versioned, params, &policy.variables)
+            .run(&self.expression)
+            .map_err(|why| why.to_string())?;
+        if value.is_larger_than(MAX_VALUE_BYTES) {
+            let why = format!("the mutation is larger than {} MiB, which is kadmit's limit", MAX_VALUE_BYTES >> 20);
+            return Err(MutationError::Fatal(Status::internal(why)));
         }
-        let mut object = subject.object.as_deref().cloned().unwrap_or_default();
+
+        let mut object = versioned.object.as_deref().cloned().unwrap_or_default();
         if self.role == Role::ApplyConfiguration {
-            let applied = merge(&mut object, &well_named(&value)?.to_configuration()?, matched, cluster);
-            applied.map_err(|why| format!("error applying patch: {why}"))?;
+            let configuration = check_type_names(&value)?.to_configuration()?;
+            merge(&mut object, &configuration, matched, cluster)
+                .map_err(|why| format!("error applying patch: {why}"))?;
             set_kind(&mut object, matched);
-        } else if patch(&mut object, &value.items())? {
-            keep_kind(&mut object, matched, cluster).map_err(|why| Fault::Fatal(Status::internal(why)))?;
         } else {
-            return Ok(None);
+            let tests_hold = patch(&mut object, &value.items())?;
+            if !tests_hold {
+                return Ok(None);
+            }
+            keep_kind(&mut object, matched, cluster).map_err(|why| MutationError::Fatal(Status::internal(why)))?;
         }
         let why = match cluster.decode(matched, &mut object) {
             Ok(mut found) if found.unknown.is_empty() || matched.schema.is_none() => {
@@ -101,7 +114,7 @@ impl Mutation {
             Err(why) => why,
         };
         Err(match self.role {
-            Role::JsonPatch => Fault::Fatal(Status::internal(why)),
+            Role::JsonPatch => MutationError::Fatal(Status::internal(why)),
             _ => format!("unable to convert unstructured object to {}: {why}", matched.kind).into(),
         })
     }
@@ -110,9 +123,10 @@ impl Mutation {
 fn merge(object: &mut Value, configuration: &Value, matched: &Resource, cluster: &dyn Cluster) -> Result<(), String> {
     let release = cluster.features().release();
     let definition = cluster.get(CustomResourceDefinition::RESOURCE, "", matched.qualified).unwrap_or_default();
-    let schema = matched
-        .schema
-        .map_or_else(|| Schema::custom(&definition, matched.version, release), |it| Schema::built_in(it, release));
+    let schema = match matched.schema {
+        Some(built_in) => Schema::built_in(built_in, release),
+        None => Schema::custom(&definition, matched.version, release),
+    };
     schema.check(configuration).map_err(|why| format!("failed to convert patch object to typed object: {why}"))?;
     schema.check(object).map_err(|why| format!("failed to convert original object to typed object: {why}"))?;
     let atomics = schema.atomics(configuration);
@@ -125,9 +139,9 @@ fn merge(object: &mut Value, configuration: &Value, matched: &Resource, cluster:
 }
 
 /// Says whether its tests hold.
-fn patch(object: &mut Value, written: &[Val]) -> Result<bool, Fault> {
+fn patch(object: &mut Value, written: &[Val]) -> Result<bool, MutationError> {
     if written.iter().filter_map(|it| it.field("value")).any(|it| it.holds_objects()) {
-        return Err(Fault::Fatal(Status::internal(CRASH)));
+        return Err(MutationError::Fatal(Status::internal(CRASH)));
     }
     let mut operations: Vec<Value> = written.iter().map(operation).collect::<Result<_, _>>()?;
     // Here a test for null never holds, so nothing after it runs. Case: `policies/mutations-with-odd-values`.
@@ -138,7 +152,7 @@ fn patch(object: &mut Value, written: &[Val]) -> Result<bool, Fault> {
     match (kadmit_patch::json(object, &operations.into()), test_for_null) {
         (Ok(()), None) => Ok(true),
         (Ok(()), Some(index)) if written[index].field("value").is_none() => {
-            Err(Fault::Fatal(Status::internal(CRASH_IN_TEST)))
+            Err(MutationError::Fatal(Status::internal(CRASH_IN_TEST)))
         }
         (Err(why), _) if !why.is_failed_test() => Err(format!("JSON Patch: {why}").into()),
         _ => Ok(false),
@@ -194,13 +208,13 @@ fn operation(written: &Val) -> Result<Value, String> {
         if let Some(value) = written.field(field) {
             let unfit =
                 |why| format!("JSONPath valueExpression evaluated to a type that could not marshal to JSON: {why}");
-            operation[field] = well_named(&value)?.to_json().map_err(unfit)?;
+            operation[field] = check_type_names(&value)?.to_json().map_err(unfit)?;
         }
     }
     Ok(operation)
 }
 
-fn well_named<'v, 'a>(value: &'v Val<'a>) -> Result<&'v Val<'a>, String> {
+fn check_type_names<'v, 'a>(value: &'v Val<'a>) -> Result<&'v Val<'a>, String> {
     match &value.misnamed_objects()[..] {
         [] => Ok(value),
         complaints => Err(format!("type mismatch: {}", complaints.join("\n"))),

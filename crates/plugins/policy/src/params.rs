@@ -1,11 +1,11 @@
 //! Finds the objects that a binding gives its policy as `params`.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/policy/generic/policy_dispatcher.go`.
 
-use crate::library::SetupError;
+use crate::refusals::ConfigurationError;
 use kadmit_admission::{Cluster, Reason, Request};
 use kadmit_api::{
-    Kind, Object, ObjectRef, RefusalKind, Resource,
-    selector::Selector,
-    view::{metadata, read},
+    Kind, Object, ObjectRef, RefusalKind, Resource, selector::Selector, view::metadata,
     views::admissionregistration_v1 as written,
 };
 use serde_json::Value;
@@ -16,9 +16,8 @@ pub(crate) struct ParamKind {
 }
 
 impl ParamKind {
-    pub(crate) fn new(written: &Value) -> Option<Self> {
-        let text = |key| read::<&str>(written, key).to_owned();
-        written.is_object().then(|| Self { api_version: text("apiVersion"), kind: text("kind") })
+    pub(crate) fn new(written: written::ParamKind) -> Self {
+        Self { api_version: written.api_version().to_owned(), kind: written.kind().to_owned() }
     }
 
     pub(crate) fn resource(&self, cluster: &dyn Cluster) -> Result<Resource, String> {
@@ -50,42 +49,43 @@ impl ParamRef {
     pub(crate) fn find(
         &self,
         resource: &Resource,
-        near: &str,
+        request_namespace: &str,
         cluster: &dyn Cluster,
-    ) -> Result<Vec<Object>, SetupError> {
-        let namespace = match (resource.namespaced, self.namespace.as_str(), near) {
-            (true, "", "") => {
-                return Err(SetupError::new(
-                    "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources",
-                ));
-            }
-            (true, "", namespace) | (true, namespace, _) | (false, namespace @ "", _) => namespace,
-            (false, ..) => {
-                return Err(SetupError::new(
-                    "paramRef.namespace must not be provided for a cluster-scoped `paramKind`",
-                ));
-            }
-        };
+    ) -> Result<Vec<Object>, ConfigurationError> {
+        let namespace = self.namespace_to_search(resource, request_namespace).map_err(ConfigurationError::new)?;
         let mut found = Vec::new();
         if self.name.is_empty() {
-            let selector = self.selector.as_ref().map_err(SetupError::new)?;
+            let selector = self.selector.as_ref().map_err(ConfigurationError::new)?;
             found = cluster.list(resource.qualified, namespace);
             found.retain(|object| selector.matches(metadata(object).labels()));
         } else {
             found.extend(cluster.get(resource.qualified, namespace, &self.name));
         }
         if found.is_empty() && self.must_exist {
-            return Err(SetupError {
+            return Err(ConfigurationError {
                 message: "no params found for policy binding with `Deny` parameterNotFoundAction".to_owned(),
                 kind: RefusalKind::MissingObject(ObjectRef::new(resource.kind.name, namespace, &self.name)),
             });
         }
         Ok(found.iter().map(|object| cluster.as_read(object, resource)).collect())
     }
+
+    fn namespace_to_search<'a>(&'a self, resource: &Resource, of_request: &'a str) -> Result<&'a str, &'static str> {
+        if !resource.namespaced && !self.namespace.is_empty() {
+            return Err("paramRef.namespace must not be provided for a cluster-scoped `paramKind`");
+        }
+        if !resource.namespaced || !self.namespace.is_empty() {
+            return Ok(&self.namespace);
+        }
+        if of_request.is_empty() {
+            return Err("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources");
+        }
+        Ok(of_request)
+    }
 }
 
 /// Tells the trace which object `params` is.
-pub(crate) fn credit(params: Option<&Value>, request: &Request) {
+pub(crate) fn trace(params: Option<&Value>, request: &Request) {
     if let Some(params) = params {
         request.journal.reason(|| Reason::Params(ObjectRef::of(params)));
     }

@@ -16,11 +16,17 @@ impl<'a> Refusals<'a> {
         Self { journal, plugin, found: Vec::new() }
     }
 
-    pub(crate) fn run(&mut self, judge: impl FnOnce() -> Verdict) {
-        match self.plugin {
-            _ if !self.found.is_empty() => self.journal.unblamed(|| self.found.extend(judge().err())),
-            Some(plugin) => self.found.extend(self.journal.decide(Some(plugin), judge()).err()),
-            None => self.found.extend(judge().err()),
+    /// Evaluates a policy or a binding, and keeps its refusal.
+    pub(crate) fn run(&mut self, evaluate: impl FnOnce() -> Verdict) {
+        let verdict = if !self.found.is_empty() {
+            self.journal.unblamed(evaluate)
+        } else if self.plugin.is_some() {
+            self.journal.decide(self.plugin, evaluate())
+        } else {
+            evaluate()
+        };
+        if let Err(status) = verdict {
+            self.found.push(status);
         }
     }
 
@@ -37,7 +43,8 @@ impl<'a> Refusals<'a> {
     }
 
     fn note_others(&self) {
-        for other in self.found.iter().filter(|other| **other != self.found[0]) {
+        let Some((first, others)) = self.found.split_first() else { return };
+        for other in others.iter().filter(|other| *other != first) {
             self.journal.note(format!("policies run in no fixed order, so a real server may answer instead: {other}"));
         }
     }
@@ -67,4 +74,26 @@ pub(crate) fn unless_ignored(
     }
     journal.skip(Skip::ErrorIgnored(why.to_owned()));
     Ok(())
+}
+
+/// Why a policy or a binding cannot be evaluated at all.
+pub(crate) struct ConfigurationError {
+    pub(crate) message: String,
+    pub(crate) kind: RefusalKind,
+}
+
+impl ConfigurationError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), kind: RefusalKind::EvaluationError }
+    }
+
+    /// Says whether it is the `policy` or the `binding` that is misconfigured.
+    pub(crate) fn of(self, what: &str) -> Self {
+        Self { message: format!("failed to configure {what}: {}", self.message), ..self }
+    }
+
+    /// Makes a refusal say that this is behind it.
+    pub(crate) fn behind(&self, verdict: Verdict) -> Verdict {
+        verdict.map_err(|status| status.with_kind(self.kind.clone()))
+    }
 }

@@ -1,14 +1,17 @@
 //! Evaluates each validating policy for each of its bindings and parameters, and denies, warns or audits.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/policy/validating/dispatcher.go`.
 
 use crate::{
-    library::{Binding, Bound, Library, Policy, Selected, SetupError},
+    cache::PolicyCache,
     params,
-    refusals::{Refusals, unless_ignored},
-    validation::{self, Finding, Validations},
+    policy::{Binding, BoundPolicy, Policy, Selected},
+    refusals::{ConfigurationError, Refusals, unless_ignored},
+    validation::{self, Validation, ValidationResult, Validations},
 };
 use kadmit_admission::{
     About, Cluster, Phase, Plugin, Reason, Registration, Request, Skip, Stage, Verdict,
-    expressions::{Scope, Subject},
+    expressions::{Evaluator, VersionedRequest},
 };
 use kadmit_api::{
     ObjectRef, RefusalKind, Status, go,
@@ -28,17 +31,14 @@ pub const VALIDATING: Registration = Registration {
         refuses: "A request that fails a validation of a policy whose binding says Deny.",
     },
     start: |_| {
-        Ok(Arc::new(Dispatcher(Library::new(
+        Ok(Arc::new(Dispatcher(PolicyCache::new(
             ValidatingAdmissionPolicy::RESOURCE,
             ValidatingAdmissionPolicyBinding::RESOURCE,
         ))))
     },
 };
 
-struct Dispatcher(Library<Validations>);
-
-/// The values that a policy's bindings give each of its audit annotations.
-type Annotations<'a> = BTreeMap<&'a str, Vec<String>>;
+struct Dispatcher(PolicyCache<Validations>);
 
 impl Plugin for Dispatcher {
     fn name(&self) -> &str {
@@ -50,130 +50,156 @@ impl Plugin for Dispatcher {
     }
 
     fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
-        let Some(candidates) = self.0.for_request(request, cluster) else { return Ok(()) };
-        let subject = Subject::new(request, request.resource, cluster);
+        let policies = self.0.for_request(request, cluster);
+        if policies.is_empty() {
+            return Ok(());
+        }
+        let as_sent = VersionedRequest::new(request, request.resource, cluster);
         let mut refusals = Refusals::new(request.journal, Some(VALIDATING.name));
-        for bound in candidates.iter() {
-            refusals.run(|| {
-                request.judging(Stage::Policy, &bound.policy.name, || visit(bound, &subject, request, cluster))
-            });
+        for bound in &policies {
+            let evaluate = || evaluate_policy(bound, &as_sent, request, cluster);
+            refusals.run(|| request.checking(Stage::Policy, &bound.policy.name, evaluate));
         }
         refusals.first()
     }
 }
 
-fn visit(bound: &Bound<Validations>, subject: &Subject, request: &Request, cluster: &dyn Cluster) -> Verdict {
+/// What the bindings of one policy have come to so far.
+#[derive(Default)]
+struct Tally {
+    is_evaluated: bool,
+    /// The values that they give each of its audit annotations.
+    annotations: BTreeMap<String, Vec<String>>,
+}
+
+fn evaluate_policy(
+    bound: &BoundPolicy<Validations>,
+    as_sent: &VersionedRequest,
+    request: &Request,
+    cluster: &dyn Cluster,
+) -> Verdict {
     let policy = &*bound.policy;
-    let journal = request.journal;
-    let misconfigured = |binding, error: SetupError| {
-        let refuse = || Err(denial(request, policy, binding, &error.message, "Invalid"));
-        error.behind(unless_ignored(policy.fails_open, &error.message, journal, refuse))
-    };
-    let applies = match bound.select(request, cluster) {
-        Selected::Yes(applies) => applies,
-        Selected::Misconfigured(why) => return misconfigured(None, why),
+    let selected = match bound.select(request, cluster) {
+        Selected::Yes(selected) => selected,
+        Selected::Misconfigured(error) => return misconfigured(request, policy, None, &error),
         Selected::No(why) => {
-            journal.skip(why);
+            request.journal.skip(why);
             return Ok(());
         }
     };
-    let is_converted =
-        (applies.matched.group, applies.matched.version) != (request.resource.group, request.resource.version);
-    let converted = is_converted.then(|| Subject::new(request, applies.matched, cluster));
-    let subject = converted.as_ref().unwrap_or(subject);
-    let mut refusals = Refusals::new(journal, None);
-    let mut annotations = Annotations::new();
-    let mut is_evaluated = false;
-    for binding in &bound.bindings {
-        match binding.select(applies, request, cluster) {
-            Selected::No(why) => journal.skipped(Stage::Binding, &binding.name, why),
-            Selected::Misconfigured(why) => {
-                is_evaluated = true;
-                refusals.run(|| request.judging(Stage::Binding, &binding.name, || misconfigured(Some(binding), why)));
+    let is_as_sent =
+        selected.matched.kind == request.resource.kind && selected.matched.version == request.resource.version;
+    let versioned = if is_as_sent { as_sent } else { &VersionedRequest::new(request, selected.matched, cluster) };
+
+    let mut refusals = Refusals::new(request.journal, None);
+    let mut tally = Tally::default();
+    for (binding, selection) in bound.bindings.iter().zip(selected.bindings) {
+        match selection {
+            Selected::No(why) => request.journal.skipped(Stage::Binding, &binding.name, why),
+            Selected::Misconfigured(error) => {
+                tally.is_evaluated = true;
+                let refuse = || misconfigured(request, policy, Some(binding), &error);
+                refusals.run(|| request.checking(Stage::Binding, &binding.name, refuse));
             }
-            Selected::Yes(found) => {
-                for params in &found {
-                    let turn = Turn { policy, binding, params: params.as_deref(), subject, request };
-                    let mut take = || turn.take(&mut annotations, &mut is_evaluated);
-                    refusals.run(|| request.judging(Stage::Binding, &binding.name, &mut take));
+            Selected::Yes(all_params) => {
+                for params in &all_params {
+                    let invocation = Invocation { policy, binding, params: params.as_deref(), versioned, request };
+                    refusals.run(|| request.checking(Stage::Binding, &binding.name, || invocation.run(&mut tally)));
                 }
             }
         }
     }
-    if !is_evaluated {
-        journal.skip(Skip::NoBindingApplies);
+
+    if !tally.is_evaluated {
+        request.journal.skip(Skip::NoBindingApplies);
     }
-    for (key, values) in annotations {
+    for (key, values) in tally.annotations {
         request.annotate(format!("{}/{key}", policy.name), values.join(", "));
     }
     refusals.first()
 }
 
-/// One evaluation of a policy.
-struct Turn<'a, 'p> {
-    policy: &'p Policy<Validations>,
+/// One evaluation of a policy: for one binding, with one value of `params`.
+struct Invocation<'a> {
+    policy: &'a Policy<Validations>,
     binding: &'a Binding,
     params: Option<&'a Value>,
-    subject: &'a Subject<'a>,
+    versioned: &'a VersionedRequest<'a>,
     request: &'a Request<'a>,
 }
 
-impl<'p> Turn<'_, 'p> {
-    fn take(&self, annotations: &mut Annotations<'p>, is_evaluated: &mut bool) -> Verdict {
-        params::credit(self.params, self.request);
-        let unmet = self.policy.conditions.first_unmet(self.subject, self.params);
-        if let Ok(Some(name)) = unmet {
-            self.request.journal.skip(Skip::MatchCondition(name.to_owned()));
+impl<'a> Invocation<'a> {
+    fn run(&self, tally: &mut Tally) -> Verdict {
+        params::trace(self.params, self.request);
+        let conditions = self.policy.conditions.first_unmet(self.versioned, self.params);
+        if let Ok(Some(unmet)) = conditions {
+            self.request.journal.skip(Skip::MatchCondition(unmet.to_owned()));
             return Ok(());
         }
-        *is_evaluated = true;
-        let scope = || Scope::new(self.subject, self.params, &self.policy.variables);
-        let findings = match unmet.and_then(|_| self.policy.rules.judge(scope).map_err(|spent| spent.to_string())) {
-            Ok(findings) => findings,
-            Err(why) => return self.fail(0, &why),
-        };
-        let mut verdict = Ok(());
-        for (index, (validation, finding)) in self.policy.rules.all.iter().zip(&findings).enumerate() {
-            // The trace shows a validation as failed whatever the binding makes of that.
-            let _ = self.request.judging(Stage::Rule, &validation.name, || {
-                self.request.journal.reason(|| Reason::Expression(validation.expression.source.trim().to_owned()));
-                let (acted, message, kind) = match finding {
-                    Finding::Holds => return Ok(()),
-                    Finding::Error(why) if self.policy.fails_open => return self.fail(index, why),
-                    Finding::Error(why) => (self.fail(index, why), why, RefusalKind::EvaluationError),
-                    Finding::Broken(message) => {
-                        (self.act(index, message, &validation.reason), message, RefusalKind::ExpressionFalse)
-                    }
-                };
-                verdict = verdict.clone().and(acted);
-                Err(Status::new(422, "Invalid", message).with_kind(kind))
-            });
+        tally.is_evaluated = true;
+        if let Err(why) = conditions {
+            return self.fail(0, &why);
         }
-        verdict.and(self.annotate(annotations))
+
+        let results = match self.policy.rules.evaluate(|| self.evaluator()) {
+            Ok(results) => results,
+            Err(out_of_budget) => return self.fail(0, &out_of_budget.to_string()),
+        };
+        // Each result is acted on, for its warning and annotation. The first refusal stands.
+        let mut verdict = Ok(());
+        for (index, (validation, result)) in self.policy.rules.all.iter().zip(&results).enumerate() {
+            verdict = verdict.and(self.conclude(index, validation, result));
+        }
+        verdict.and(self.annotate(tally))
     }
 
+    fn evaluator(&self) -> Evaluator<'a> {
+        Evaluator::new(self.versioned, self.params, &self.policy.variables)
+    }
+
+    /// Acts on one validation's result. The trace shows it as failed whatever the binding makes of that.
+    fn conclude(&self, index: usize, validation: &Validation, result: &ValidationResult) -> Verdict {
+        let journal = self.request.journal;
+        journal.open(Stage::Rule, &validation.name, None);
+        journal.reason(|| Reason::Expression(validation.expression.source.trim().to_owned()));
+        let verdict = match result {
+            ValidationResult::Passed => Ok(()),
+            ValidationResult::Failed(message) => self.act(index, message, &validation.reason),
+            ValidationResult::Error(why) => self.fail(index, why),
+        };
+        let failure = |message: &str, kind| Some(Status::new(422, "Invalid", message).with_kind(kind));
+        let shown = match result {
+            ValidationResult::Failed(message) => failure(message, RefusalKind::ExpressionFalse),
+            ValidationResult::Error(why) if !self.policy.fails_open => failure(why, RefusalKind::EvaluationError),
+            _ => None,
+        };
+        journal.close(Stage::Rule, &validation.name, shown.as_ref(), None);
+        verdict
+    }
+
+    /// Lets `failurePolicy` decide about an error.
     fn fail(&self, index: usize, why: &str) -> Verdict {
         unless_ignored(self.policy.fails_open, why, self.request.journal, || self.act(index, why, "Invalid"))
     }
 
+    /// Does what the binding's `validationActions` say about a failed validation.
     fn act(&self, index: usize, message: &str, reason: &str) -> Verdict {
         let policy = &self.policy.name;
         let Binding { name: binding, actions, .. } = self.binding;
-        let says = |action: &str| actions.iter().any(|own| own == action);
-        if says("Warn") {
+        let has_action = |wanted: &str| actions.iter().any(|action| action == wanted);
+        if has_action("Warn") {
             self.request.warn(format!(
                 "Validation failed for ValidatingAdmissionPolicy '{policy}' with binding '{binding}': {message}"
             ));
         }
-        if says("Audit") {
+        if has_action("Audit") {
+            // The keys are in the order of upstream's struct, and not sorted.
             let [message, policy, binding] = [message, policy, binding].map(|text| go::json(&text.into()));
-            let failure = format!(
-                r#"[{{"message":{message},"policy":{policy},"binding":{binding},"expressionIndex":{index},"validationActions":{}}}]"#,
-                json!(actions)
-            );
+            let who = format!(r#""message":{message},"policy":{policy},"binding":{binding}"#);
+            let failure = format!(r#"[{{{who},"expressionIndex":{index},"validationActions":{}}}]"#, json!(actions));
             self.request.annotate("validation.policy.admission.k8s.io/validation_failure", failure);
         }
-        if !says("Deny") {
+        if !has_action("Deny") {
             return Ok(());
         }
         let mut status = denial(self.request, self.policy, Some(self.binding), message, reason);
@@ -182,18 +208,23 @@ impl<'p> Turn<'_, 'p> {
     }
 
     /// An annotation that fails denies, whatever the binding's actions.
-    fn annotate(&self, annotations: &mut Annotations<'p>) -> Verdict {
+    fn annotate(&self, tally: &mut Tally) -> Verdict {
         if self.policy.rules.annotations.is_empty() {
             return Ok(());
         }
-        let scope = Scope::new(self.subject, self.params, &self.policy.variables).without_authorizer();
+        let evaluator = self.evaluator().without_authorizer();
         let mut verdict = Ok(());
         for (key, expression) in &self.policy.rules.annotations {
-            match validation::annotation(expression, &scope) {
-                Ok(value) if value.is_empty() || annotations.get(&**key).is_some_and(|it| it.contains(&value)) => {}
-                Ok(value) => annotations.entry(key).or_default().push(value),
+            match validation::annotation(expression, &evaluator) {
+                Ok(value) if value.is_empty() => {}
+                Ok(value) => {
+                    let values = tally.annotations.entry(key.clone()).or_default();
+                    if !values.contains(&value) {
+                        values.push(value);
+                    }
+                }
                 Err(why) if self.policy.fails_open => {
-                    self.request.because(format_args!("annotation `{key}` is left out: {why}"))
+                    self.request.because(format_args!("annotation `{key}` is left out: {why}"));
                 }
                 Err(why) => {
                     let status = denial(self.request, self.policy, Some(self.binding), &why.to_string(), "Invalid");
@@ -205,6 +236,16 @@ impl<'p> Turn<'_, 'p> {
     }
 }
 
+/// Unless `failurePolicy` is `Ignore`, this denies whatever the binding's actions.
+fn misconfigured(
+    request: &Request,
+    policy: &Policy<Validations>,
+    binding: Option<&Binding>,
+    error: &ConfigurationError,
+) -> Verdict {
+    let deny = || Err(denial(request, policy, binding, &error.message, "Invalid"));
+    error.behind(unless_ignored(policy.fails_open, &error.message, request.journal, deny))
+}
 fn denial(
     request: &Request,
     policy: &Policy<Validations>,

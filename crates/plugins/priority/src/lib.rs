@@ -1,6 +1,8 @@
 //! The Priority plugin: resolves a pod's PriorityClass into a number, and keeps the cluster to one default class.
+//!
+//! Upstream: `plugin/pkg/admission/priority`.
 
-use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};
+use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
     Object, ObjectRef, RefusalKind, Status, View,
     view::Stored,
@@ -35,55 +37,62 @@ impl Plugin for Priority {
     }
 
     fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        match request.operation {
-            Operation::Create if request.is::<Pod>() => resolve(request, cluster),
-            Operation::Update if request.is::<Pod>() => {
-                keep_stored_values(request);
-                Ok(())
-            }
-            _ => Ok(()),
+        if request.creates::<Pod>() {
+            resolve_priority(request, cluster)?;
+        } else if request.updates::<Pod>() {
+            keep_stored_priority(request);
         }
+        Ok(())
     }
 
+    /// Refuses a second default class.
     fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
         let class: PriorityClass = request.view();
         if !request.is::<PriorityClass>() || !class.global_default() {
             return Ok(());
         }
         let Some(default) = global_default(cluster) else { return Ok(()) };
-        let name = PriorityClass::of(&default).metadata().name();
-        if request.operation == Operation::Update && name == class.metadata().name() {
+        let default_name = PriorityClass::of(&default).metadata().name();
+        if request.updates::<PriorityClass>() && class.metadata().name() == default_name {
             return Ok(());
         }
+
         request.because_object(&default, "is the global default");
-        let why = format!("PriorityClass {name} is already marked as default. Only one default can exist");
+        let why = format!("PriorityClass {default_name} is already marked as default. Only one default can exist");
         Err(request.forbidden(why).with_source(ObjectRef::of(&default)).with_field("globalDefault"))
     }
 }
 
-fn resolve(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
+/// Gives a new pod the values of its class. The pod may state them itself, but no others.
+fn resolve_priority(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     let stored = class_of(request, cluster)?;
     let class = stored.as_deref().map(PriorityClass::of);
     let priority = class.map_or(0, PriorityClass::value);
-    let policy = class.map_or(Some("PreemptLowerPriority"), PriorityClass::preemption_policy);
+    let preemption_policy = class.map_or(Some("PreemptLowerPriority"), PriorityClass::preemption_policy);
 
     let spec = request.view::<Pod>().spec();
-    if let Some(stated) = spec.priority().filter(|stated| *stated != priority) {
+    if let Some(stated) = spec.priority()
+        && stated != priority
+    {
         return Err(contradiction(request, "integer value of priority", stated, priority).with_field("spec.priority"));
     }
-    if let Some((stated, policy)) = spec.preemption_policy().zip(policy).filter(|(stated, policy)| stated != policy) {
-        let refusal = contradiction(request, "string value of PreemptionPolicy", stated, policy);
+    if let Some(stated) = spec.preemption_policy()
+        && let Some(computed) = preemption_policy
+        && stated != computed
+    {
+        let refusal = contradiction(request, "string value of PreemptionPolicy", stated, computed);
         return Err(refusal.with_field("spec.preemptionPolicy"));
     }
 
     let Some(mut pod) = request.edit::<PodMut>() else { return Ok(()) };
     let mut spec = pod.spec();
     spec.priority().set(priority);
-    spec.preemption_policy().or(policy);
+    spec.preemption_policy().or(preemption_policy);
     spec.priority_class_name().or(class.map(|class| class.metadata().name()));
     Ok(())
 }
 
+/// The class that the pod names or, if it names none, the global default.
 fn class_of(request: &Request, cluster: &dyn Cluster) -> Result<Option<Object>, Status> {
     let name = request.view::<Pod>().spec().priority_class_name();
     if name.is_empty() {
@@ -106,8 +115,9 @@ fn class_of(request: &Request, cluster: &dyn Cluster) -> Result<Option<Object>, 
 
 /// There can be several, if they were made while the plugin was off. The lowest wins.
 fn global_default(cluster: &dyn Cluster) -> Option<Object> {
-    let classes = cluster.list(PriorityClass::RESOURCE, "").into_iter();
-    classes.filter(|it| PriorityClass::of(it).global_default()).min_by_key(|it| PriorityClass::of(it).value())
+    let mut defaults = cluster.list(PriorityClass::RESOURCE, "");
+    defaults.retain(|class| PriorityClass::of(class).global_default());
+    defaults.into_iter().min_by_key(|class| PriorityClass::of(class).value())
 }
 
 fn contradiction<T: std::fmt::Display>(request: &Request, what: &str, stated: T, computed: T) -> Status {
@@ -118,17 +128,20 @@ fn contradiction<T: std::fmt::Display>(request: &Request, what: &str, stated: T,
 }
 
 /// Lets a client replace a pod with the manifest that it was made from, which lacks what this plugin added.
-fn keep_stored_values(request: &mut Request) {
+fn keep_stored_priority(request: &mut Request) {
     let new = request.view::<Pod>().spec();
     let old = request.old_view::<Pod>().spec();
-    let priority = old.priority().filter(|_| new.priority().is_none());
-    let policy = old.preemption_policy().filter(|_| new.preemption_policy().is_none()).map(String::from);
-    if priority.is_none() && policy.is_none() {
+    let drops_priority = new.priority().is_none() && old.priority().is_some();
+    let drops_preemption_policy = new.preemption_policy().is_none() && old.preemption_policy().is_some();
+    if !drops_priority && !drops_preemption_policy {
         return;
     }
+
     request.because("an update keeps the priority of the stored pod");
+    let priority = old.priority();
+    let preemption_policy = old.preemption_policy().map(String::from);
     if let Some(mut pod) = request.edit::<PodMut>() {
         pod.spec().priority().or(priority);
-        pod.spec().preemption_policy().or(policy);
+        pod.spec().preemption_policy().or(preemption_policy);
     }
 }

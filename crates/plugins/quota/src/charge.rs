@@ -1,4 +1,6 @@
 //! Keeps `status.used` true: counted in full when a quota changes, and by the difference when anything else does.
+//!
+//! Upstream: `pkg/controller/resourcequota`.
 
 use crate::{
     scope,
@@ -37,16 +39,19 @@ impl<'a> Charge<'a> {
     /// The quota with the difference made, unless there is none.
     pub fn applied_to(&self, stored: &Value) -> Option<Value> {
         let quota = ResourceQuota::of(stored);
-        let [before, after] = [&self.before, &self.after].map(|it| it.as_ref().filter(|it| scope::covers(quota, it)));
+        let before = self.before.as_ref().filter(|usage| scope::covers(quota, usage));
+        let after = self.after.as_ref().filter(|usage| scope::covers(quota, usage));
+
         let mut charged = None;
         for (name, used) in quota.status().used().iter() {
-            let [before, after] = [before, after].map(|usage| usage.map(|usage| usage.of(name)).unwrap_or_default());
-            let used = match after - before {
-                difference if difference.is_zero() => continue,
-                difference if difference.is_negative() => as_recounted(name, used + difference),
-                difference => used + difference,
-            };
-            ResourceQuotaMut::of(charged.get_or_insert_with(|| stored.clone())).status().used().insert(name, used);
+            let amount = |usage: Option<&Usage>| usage.map(|usage| usage.of(name)).unwrap_or_default();
+            let difference = amount(after) - amount(before);
+            if difference.is_zero() {
+                continue;
+            }
+            let used = if difference.is_negative() { as_recounted(name, used + difference) } else { used + difference };
+            let charged = charged.get_or_insert_with(|| stored.clone());
+            ResourceQuotaMut::of(charged).status().used().insert(name, used);
         }
         charged
     }

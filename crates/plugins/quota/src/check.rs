@@ -1,4 +1,6 @@
 //! Decides whether a write fits the quotas of its namespace.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/resourcequota/controller.go`.
 
 use crate::{
     limited::Limited,
@@ -13,58 +15,79 @@ use kadmit_api::{
     views::core_v1::{Pod, PodSpec, ResourceQuota},
 };
 
-/// An update that moves an object into a quota's scope is charged in full.
+/// From 1.33 an update that moves an object into a quota's scope is charged in full. Case: `?`.
 const SCOPE_CHANGES_CHARGED: Change = Change::since(Release::V1_33);
 
-/// Checks the amounts once more, against quotas that other requests may have used up since the plugin ran.
-pub fn recheck(request: &Request, cluster: &dyn Cluster) -> Verdict {
-    let Some((new, old)) = usages(request, cluster.features()) else { return Ok(()) };
-    let quotas = cluster.list(ResourceQuota::RESOURCE, &request.namespace);
-    for quota in quotas.iter().map(|quota| ResourceQuota::of(quota)) {
-        if scope::covers(quota, &new)
-            && let Some(refusal) = excess(request, quota, &new, old.as_ref())
-        {
-            return Err(refusal.with_source(ObjectRef::of(quota.json())));
-        }
-    }
-    Ok(())
-}
-
+/// Refuses a write that does not fit a quota of its namespace.
 pub fn check(request: &Request, cluster: &dyn Cluster, limited: &Limited) -> Verdict {
-    let Some((new, old)) = usages(request, cluster.features()) else { return Ok(()) };
+    let Some(usage) = UsageChange::of(request, cluster.features()) else { return Ok(()) };
     let stored = cluster.list(ResourceQuota::RESOURCE, &request.namespace);
-    let all = || stored.iter().map(|quota| ResourceQuota::of(quota));
-    let tracks = |quota: ResourceQuota| quota.status().hard().keys().any(|name| new.is_tracked_by(name));
-    let quotas: Vec<ResourceQuota> = all().filter(|quota| tracks(*quota) && scope::covers(*quota, &new)).collect();
+    let all: Vec<ResourceQuota> = stored.iter().map(|quota| ResourceQuota::of(quota)).collect();
+    let relevant: Vec<ResourceQuota> = all.iter().copied().filter(|quota| is_relevant(*quota, &usage.new)).collect();
 
-    refuse_first(request, &quotas, |quota| {
-        let why = unstated(quota, &new).or_else(|| unknown(quota, &new))?;
+    refuse_first(request, &relevant, |quota| {
+        let why = missing_amounts(quota, &usage.new).or_else(|| unknown_status(quota, &usage.new))?;
         Some(request.forbidden(why))
     })?;
-    if !limited.is_empty() && old.as_ref().is_none_or(|old| new.names().iter().any(|it| new.of(it) > old.of(it))) {
-        limited.check(request, &new, &all().collect::<Vec<_>>())?;
+    if !limited.is_empty() && usage.grows() {
+        limited.check(request, &usage.new, &all)?;
     }
-    refuse_first(request, &quotas, |quota| excess(request, quota, &new, old.as_ref()))?;
-    for quota in quotas {
+    refuse_first(request, &relevant, |quota| excess(request, quota, &usage))?;
+
+    for quota in relevant {
         request.because_object(quota.json(), "has room");
     }
     Ok(())
 }
 
-/// What the object will consume and what it did, if quota has a say in this request.
-fn usages<'a>(request: &'a Request, features: &'a Features) -> Option<(Usage<'a>, Option<Usage<'a>>)> {
-    let is_terminating = |pod: Pod| scope::is_terminating(pod.spec());
-    let counts = match (request.operation, request.resource(), request.subresource()) {
-        _ if !request.resource.namespaced => false,
-        (Operation::Create, _, "") | (Operation::Update, "services" | "persistentvolumeclaims", "") => true,
-        (Operation::Update, "pods", "resize") => true,
-        (Operation::Update, "pods", "") if features.has(SCOPE_CHANGES_CHARGED) => {
-            is_terminating(request.view()) != is_terminating(request.old_view())
+/// Checks the amounts once more, against quotas that other requests may have used up since the plugin ran.
+pub fn recheck(request: &Request, cluster: &dyn Cluster) -> Verdict {
+    let Some(usage) = UsageChange::of(request, cluster.features()) else { return Ok(()) };
+    for stored in cluster.list(ResourceQuota::RESOURCE, &request.namespace) {
+        let quota = ResourceQuota::of(&stored);
+        if scope::covers(quota, &usage.new)
+            && let Some(refusal) = excess(request, quota, &usage)
+        {
+            return Err(refusal.with_source(ObjectRef::of(&stored)));
         }
-        _ => false,
-    };
-    let usage = |object| Usage::new(request.resource(), object, features);
-    Some((usage(request.object().filter(|_| counts)?), request.old_object().map(usage)))
+    }
+    Ok(())
+}
+
+/// What the request's object will consume, and what it did before an update.
+struct UsageChange<'a> {
+    new: Usage<'a>,
+    old: Option<Usage<'a>>,
+}
+
+impl<'a> UsageChange<'a> {
+    /// None if quota has no say in this request.
+    fn of(request: &'a Request, features: &'a Features) -> Option<Self> {
+        let is_terminating = |pod: Pod| scope::is_terminating(pod.spec());
+        let is_charged = match (request.operation, request.resource(), request.subresource()) {
+            (Operation::Create, _, "") => request.resource.namespaced,
+            (Operation::Update, "services" | "persistentvolumeclaims", "") => true,
+            (Operation::Update, "pods", "resize") => true,
+            (Operation::Update, "pods", "") if features.has(SCOPE_CHANGES_CHARGED) => {
+                is_terminating(request.view()) != is_terminating(request.old_view())
+            }
+            _ => false,
+        };
+        if !is_charged {
+            return None;
+        }
+        let usage = |object| Usage::new(request.resource(), object, features);
+        Some(Self { new: usage(request.object()?), old: request.old_object().map(usage) })
+    }
+
+    fn grows(&self) -> bool {
+        let Some(old) = &self.old else { return true };
+        self.new.names().iter().any(|name| self.new.of(name) > old.of(name))
+    }
+}
+
+fn is_relevant(quota: ResourceQuota, usage: &Usage) -> bool {
+    quota.status().hard().keys().any(|name| usage.is_tracked_by(name)) && scope::covers(quota, usage)
 }
 
 fn refuse_first(
@@ -77,7 +100,7 @@ fn refuse_first(
     request.because_of(quota.json());
     if let Some((other, _)) = refusals.next() {
         let other = other.metadata().name();
-        request.journal.note(format!(
+        request.note(format!(
             "ResourceQuota `{other}` refuses this too. kube-apiserver names any one of them; kadmit names the first"
         ));
     }
@@ -85,48 +108,71 @@ fn refuse_first(
 }
 
 /// A quota on CPU or memory makes every container state its own, since it could otherwise use any amount.
-fn unstated(quota: ResourceQuota, usage: &Usage) -> Option<String> {
+fn missing_amounts(quota: ResourceQuota, usage: &Usage) -> Option<String> {
     let spec = Pod::of(usage.object).spec();
     if usage.resource != Pod::RESOURCE || states_own_resources(spec) {
         return None;
     }
-    let gaps = quota.status().hard().keys().filter_map(|name| {
-        let (side, resource) = usage::compute(name).filter(|(_, resource)| matches!(*resource, "cpu" | "memory"))?;
-        let containers = spec.containers().iter().chain(spec.init_containers());
-        let mut silent: Vec<&str> =
-            containers.filter(|it| !side.of(it.resources()).contains_key(resource)).map(|it| it.name()).collect();
-        silent.sort_unstable();
-        silent.first()?;
-        Some(format!("{name} for: {}", silent.join(",")))
-    });
-    let gaps = gaps.reduce(|all, next| format!("{all}; {next}"))?;
-    Some(format!("failed quota: {}: must specify {gaps}", quota.metadata().name()))
+    let mut missing = Vec::new();
+    for name in quota.status().hard().keys() {
+        let Some((side, resource @ ("cpu" | "memory"))) = usage::compute_resource(name) else { continue };
+        let mut containers = Vec::new();
+        for container in spec.containers().iter().chain(spec.init_containers()) {
+            if !side.of(container.resources()).contains_key(resource) {
+                containers.push(container.name());
+            }
+        }
+        if !containers.is_empty() {
+            containers.sort_unstable();
+            missing.push(format!("{name} for: {}", containers.join(",")));
+        }
+    }
+    if missing.is_empty() {
+        return None;
+    }
+    Some(format!("failed quota: {}: must specify {}", quota.metadata().name(), missing.join("; ")))
 }
-
 fn states_own_resources(spec: PodSpec) -> bool {
     [Side::Requests, Side::Limits].iter().any(|side| side.of(spec.resources()).keys().any(pod::is_pod_level_resource))
 }
 
-fn unknown(quota: ResourceQuota, usage: &Usage) -> Option<String> {
+/// The controller has yet to count what the quota's namespace uses.
+fn unknown_status(quota: ResourceQuota, usage: &Usage) -> Option<String> {
     let tracked = || quota.status().hard().keys().filter(|name| usage.is_tracked_by(name));
-    tracked().find(|name| !quota.status().used().contains_key(name))?;
+    if tracked().all(|name| quota.status().used().contains_key(name)) {
+        return None;
+    }
     Some(format!("status unknown for quota: {}, resources: {}", quota.metadata().name(), go::join(tracked(), ",")))
 }
 
-fn excess(request: &Request, quota: ResourceQuota, new: &Usage, old: Option<&Usage>) -> Option<Status> {
-    let old = old.filter(|old| scope::covers(quota, old) || !new.features.has(SCOPE_CHANGES_CHARGED));
-    let exceeded: Vec<(&str, [Quantity; 3])> = (quota.status().hard().iter())
-        .filter_map(|(name, hard)| {
-            let requested = new.of(name) - old.map(|old| old.of(name)).unwrap_or_default();
-            let used = quota.status().used().get(name).unwrap_or_default();
-            (requested > Quantity::default() && used + requested > hard).then_some((name, [requested, used, hard]))
-        })
-        .collect();
-    exceeded.first()?;
-    let [requested, used, limited] =
-        [0, 1, 2].map(|column| go::join(exceeded.iter().map(|(name, row)| format!("{name}={}", row[column])), ","));
-    let name = quota.metadata().name();
-    let why = format!("exceeded quota: {name}, requested: {requested}, used: {used}, limited: {limited}");
-    let resources = exceeded.iter().map(|(resource, _)| (*resource).to_owned()).collect();
-    Some(request.forbidden(why).with_kind(RefusalKind::QuotaExceeded(resources)))
+fn excess(request: &Request, quota: ResourceQuota, usage: &UsageChange) -> Option<Status> {
+    let was_charged = |old: &&Usage| scope::covers(quota, old) || !old.features.has(SCOPE_CHANGES_CHARGED);
+    let old = usage.old.as_ref().filter(was_charged);
+
+    let mut exceeded = Vec::new();
+    let mut all_requested = Vec::new();
+    let mut all_used = Vec::new();
+    let mut all_limited = Vec::new();
+    for (name, hard) in quota.status().hard().iter() {
+        let requested = usage.new.of(name) - old.map(|old| old.of(name)).unwrap_or_default();
+        let used = quota.status().used().get(name).unwrap_or_default();
+        if requested > Quantity::default() && used + requested > hard {
+            exceeded.push(name.to_owned());
+            all_requested.push(format!("{name}={requested}"));
+            all_used.push(format!("{name}={used}"));
+            all_limited.push(format!("{name}={hard}"));
+        }
+    }
+    if exceeded.is_empty() {
+        return None;
+    }
+
+    let why = format!(
+        "exceeded quota: {}, requested: {}, used: {}, limited: {}",
+        quota.metadata().name(),
+        all_requested.join(","),
+        all_used.join(","),
+        all_limited.join(",")
+    );
+    Some(request.forbidden(why).with_kind(RefusalKind::QuotaExceeded(exceeded)))
 }

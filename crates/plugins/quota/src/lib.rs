@@ -2,6 +2,8 @@
 //!
 //! The plugin only checks. The server calls [`recheck`] and [`Charge`] under its commit lock, so that racing requests
 //! get exactly the quota.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/resourcequota`.
 
 mod charge;
 mod check;
@@ -23,7 +25,8 @@ pub const RESOURCE_QUOTA: Registration = Registration {
         purpose: "Keeps what a namespace consumes within its quotas.",
         reads: "The status of each ResourceQuota in the namespace, and its own `limitedResources`.",
         changes: "",
-        refuses: "An object that would exceed a quota, and a pod that does not state the CPU or memory that a quota counts.",
+        refuses: "An object that would exceed a quota, and a pod that does not state the CPU or memory that a \
+                  quota counts.",
     },
     start: |setup| Ok(Arc::new(QuotaPlugin(Limited::read(setup)?))),
 };

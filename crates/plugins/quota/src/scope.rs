@@ -1,4 +1,6 @@
 //! Which objects a quota with scopes is about.
+//!
+//! Upstream: `pkg/quota/v1/evaluator/core`.
 
 use crate::usage::Usage;
 use kadmit_api::{
@@ -10,6 +12,7 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
+/// From 1.33 a quota can be about the claims of one VolumeAttributesClass. Case: `?`.
 const CLAIMS_HAVE_SCOPES: Change = Change::since(Release::V1_33);
 
 /// One entry of `scopes` or of `scopeSelector`.
@@ -69,8 +72,10 @@ impl<'a> Scope<'a> {
             claim.status().current_volume_attributes_class_name().unwrap_or_default(),
             claim.status().modify_volume_status().target_volume_attributes_class_name(),
         ];
-        let mut named = classes.into_iter().filter(|class| !class.is_empty()).peekable();
-        if named.peek().is_none() { self.selects("") } else { named.any(|class| self.selects(class)) }
+        if classes.iter().all(|class| class.is_empty()) {
+            return self.selects("");
+        }
+        classes.iter().any(|class| !class.is_empty() && self.selects(class))
     }
 }
 
@@ -86,18 +91,16 @@ fn is_best_effort(pod: Pod) -> bool {
 }
 
 fn reaches_other_namespaces(spec: PodSpec) -> bool {
-    let with = spec.affinity().pod_affinity();
-    let apart = spec.affinity().pod_anti_affinity();
-    let required = [
-        with.required_during_scheduling_ignored_during_execution(),
-        apart.required_during_scheduling_ignored_during_execution(),
-    ];
-    let preferred = [
-        with.preferred_during_scheduling_ignored_during_execution(),
-        apart.preferred_during_scheduling_ignored_during_execution(),
-    ];
-    let reaches =
-        |term: PodAffinityTerm| !term.namespaces().is_empty() || term.namespace_selector().present().is_some();
-    required.into_iter().flatten().any(reaches)
-        || preferred.into_iter().flatten().any(|it| reaches(it.pod_affinity_term()))
+    let affinity = spec.affinity().pod_affinity();
+    let anti_affinity = spec.affinity().pod_anti_affinity();
+    let mut terms: Vec<PodAffinityTerm> = Vec::new();
+    terms.extend(affinity.required_during_scheduling_ignored_during_execution());
+    terms.extend(anti_affinity.required_during_scheduling_ignored_during_execution());
+    for weighted in affinity.preferred_during_scheduling_ignored_during_execution() {
+        terms.push(weighted.pod_affinity_term());
+    }
+    for weighted in anti_affinity.preferred_during_scheduling_ignored_during_execution() {
+        terms.push(weighted.pod_affinity_term());
+    }
+    terms.iter().any(|term| !term.namespaces().is_empty() || term.namespace_selector().present().is_some())
 }

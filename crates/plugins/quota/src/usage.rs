@@ -1,4 +1,6 @@
 //! What one object consumes, under the names that quotas use.
+//!
+//! Upstream: `pkg/quota/v1/evaluator/core`.
 
 use kadmit_api::{
     Change, Features, Format, Gate, Quantity, Release, View,
@@ -9,20 +11,20 @@ use kadmit_api::{
     },
 };
 use serde_json::Value;
-use std::cell::OnceCell;
+use std::{cell::OnceCell, collections::BTreeMap};
 
-/// Overhead no longer counts as a limit on a resource that the pod does not limit.
+/// After 1.24 overhead does not count as a limit on a resource that the pod does not limit. Case: `?`.
 const OVERHEAD_ONLY_RAISES_LIMITS: Change = Change::since(Release::V1_29);
 const STORAGE_CLASS: &str = ".storageclass.storage.k8s.io/";
 const DEVICE_CLASS: &str = ".deviceclass.resource.k8s.io/devices";
-const MOST_DEVICES: i64 = 32;
+const MAX_DEVICES: i64 = 32;
 /// Events, and kinds that are never stored, are not counted.
 const UNCOUNTED: [&str; 3] = ["events", "events.events.k8s.io", "bindings"];
 
 /// The resource whose objects consume what a quota calls `name`, if any do.
 pub fn consumer(name: &str) -> Option<&str> {
     if let Some(resource) = name.strip_prefix("count/") {
-        return (!UNCOUNTED.contains(&resource)).then_some(resource);
+        return if UNCOUNTED.contains(&resource) { None } else { Some(resource) };
     }
     match name {
         "pods"
@@ -34,23 +36,27 @@ pub fn consumer(name: &str) -> Option<&str> {
         | "persistentvolumeclaims" => Some(name),
         "services.nodeports" | "services.loadbalancers" => Some("services"),
         "requests.storage" => Some("persistentvolumeclaims"),
-        _ if compute(name).is_some() => Some("pods"),
+        _ if compute_resource(name).is_some() => Some("pods"),
         _ if matches!(name.split_once(STORAGE_CLASS), Some((_, "persistentvolumeclaims" | "requests.storage"))) => {
             Some("persistentvolumeclaims")
         }
-        _ => name.ends_with(DEVICE_CLASS).then_some("resourceclaims.resource.k8s.io"),
+        _ if name.ends_with(DEVICE_CLASS) => Some("resourceclaims.resource.k8s.io"),
+        _ => None,
     }
 }
 
 /// The half of a pod's resources, and the resource in it, that a quota calls `name`.
-pub fn compute(name: &str) -> Option<(Side, &str)> {
+pub fn compute_resource(name: &str) -> Option<(Side, &str)> {
     let is_native = |name| matches!(name, "cpu" | "memory" | "ephemeral-storage");
     if let Some(resource) = name.strip_prefix("limits.") {
-        return is_native(resource).then_some((Side::Limits, resource));
+        return if is_native(resource) { Some((Side::Limits, resource)) } else { None };
     }
     let resource = name.strip_prefix("requests.").unwrap_or(name);
     let is_extended = || resource != name && pod::is_extended_resource(resource);
-    (is_native(resource) || resource.starts_with("hugepages-") || is_extended()).then_some((Side::Requests, resource))
+    if is_native(resource) || resource.starts_with("hugepages-") || is_extended() {
+        return Some((Side::Requests, resource));
+    }
+    None
 }
 
 /// One object, ready to be asked what it consumes.
@@ -59,12 +65,13 @@ pub struct Usage<'a> {
     pub object: &'a Value,
     pub features: &'a Features,
     /// A pod's requests and limits, once a quota has asked for them.
-    totals: [OnceCell<Amounts<'a>>; 2],
+    requests: OnceCell<Amounts<'a>>,
+    limits: OnceCell<Amounts<'a>>,
 }
 
 impl<'a> Usage<'a> {
     pub fn new(resource: &'a str, object: &'a Value, features: &'a Features) -> Self {
-        Self { resource, object, features, totals: Default::default() }
+        Self { resource, object, features, requests: OnceCell::new(), limits: OnceCell::new() }
     }
 
     /// Whether a quota's `name` is about objects like this one.
@@ -80,7 +87,7 @@ impl<'a> Usage<'a> {
             "pods" => self.of_pod(name),
             "services" => count(of_service(Service::of(self.object), name)),
             "persistentvolumeclaims" => self.of_claim(name),
-            "resourceclaims.resource.k8s.io" => count(self.devices().filter(|it| it.0 == name).map(|it| it.1).sum()),
+            "resourceclaims.resource.k8s.io" => count(self.devices().get(name).copied().unwrap_or_default()),
             _ => count(1),
         }
     }
@@ -95,7 +102,7 @@ impl<'a> Usage<'a> {
         }
         let class = storage_class(PersistentVolumeClaim::of(self.object));
         names.extend(["persistentvolumeclaims", "requests.storage"].map(|it| format!("{class}{STORAGE_CLASS}{it}")));
-        names.extend(self.devices().map(|(name, _)| name));
+        names.extend(self.devices().into_keys());
         names.retain(|name| !name.starts_with('.') && !self.of(name).is_zero());
         names.sort();
         names.dedup();
@@ -104,17 +111,18 @@ impl<'a> Usage<'a> {
 
     fn of_pod(&self, name: &str) -> Quantity {
         let pod = Pod::of(self.object);
-        match compute(name) {
-            _ if pod::is_finished(pod) || pod.metadata().deletion_grace_period_seconds() == Some(0) => {
-                Quantity::default()
-            }
+        if pod::is_finished(pod) || pod.metadata().deletion_grace_period_seconds() == Some(0) {
+            return Quantity::default();
+        }
+        match compute_resource(name) {
             Some((side, resource)) => self.total(side).get(resource).unwrap_or_default(),
             None => count(1),
         }
     }
 
     fn total(&self, side: Side) -> &Amounts<'a> {
-        self.totals[side as usize].get_or_init(|| {
+        let cached = if side == Side::Requests { &self.requests } else { &self.limits };
+        cached.get_or_init(|| {
             let pod = Pod::of(self.object);
             let mut total = pod::total(pod.spec(), side, |container| self.held(pod, container, side));
             for (resource, overhead) in pod.spec().overhead().iter() {
@@ -130,15 +138,21 @@ impl<'a> Usage<'a> {
     /// While a container is being resized, the greater of what it has and what it wants.
     fn held(&self, pod: Pod<'a>, container: Container<'a>, side: Side) -> Amounts<'a> {
         let mut held = Amounts::of(side.of(container.resources()));
+        if !self.features.on(Gate::InPlacePodVerticalScaling) {
+            return held;
+        }
         let status = pod.status();
         let mut statuses = status.container_statuses().iter().chain(status.init_container_statuses());
-        let own = statuses.find(|own| own.name() == container.name() && own.resources().present().is_some());
-        if let Some(own) = own.filter(|_| self.features.on(Gate::InPlacePodVerticalScaling)) {
-            if status.conditions().iter().any(|it| it.type_() == "PodResizePending" && it.reason() == "Infeasible") {
-                held = Amounts::default();
-            }
-            held.raise(side.of(own.resources()).iter());
-            held.raise(own.allocated_resources().iter().filter(|_| side == Side::Requests));
+        let reported = statuses.find(|it| it.name() == container.name() && it.resources().present().is_some());
+        let Some(reported) = reported else { return held };
+
+        // What it wants does not count if it can never have it.
+        if status.conditions().iter().any(|it| it.type_() == "PodResizePending" && it.reason() == "Infeasible") {
+            held = Amounts::default();
+        }
+        held.raise(side.of(reported.resources()).iter());
+        if side == Side::Requests {
+            held.raise(reported.allocated_resources().iter());
         }
         held
     }
@@ -157,20 +171,26 @@ impl<'a> Usage<'a> {
         }
     }
 
-    /// The most devices of each class that each request of a ResourceClaim may get.
-    fn devices(&self) -> impl Iterator<Item = (String, i64)> {
-        ResourceClaim::of(self.object).spec().devices().requests().iter().flat_map(|request| {
+    /// The most devices of each class that a ResourceClaim may get.
+    fn devices(&self) -> BTreeMap<String, i64> {
+        let mut total = BTreeMap::new();
+        for request in ResourceClaim::of(self.object).spec().devices().requests() {
             // Subrequests, and requests before `v1`, have the fields of an exact request.
-            let exact = [request.exactly().json(), request.json()];
-            let options = exact.into_iter().chain(request.first_available().items()).map(ExactDeviceRequest::of);
-            let mut most = std::collections::BTreeMap::<String, i64>::new();
-            for option in options.filter(|option| !option.device_class_name().is_empty()) {
-                let devices = if option.allocation_mode() == "All" { MOST_DEVICES } else { option.count().max(1) };
-                let entry = most.entry(format!("{}{DEVICE_CLASS}", option.device_class_name())).or_default();
-                *entry = devices.min(i32::MAX.into()).max(*entry);
+            let mut options = vec![request.exactly(), ExactDeviceRequest::of(request.json())];
+            options.extend(request.first_available().items().iter().map(ExactDeviceRequest::of));
+            options.retain(|option| !option.device_class_name().is_empty());
+
+            let mut largest = BTreeMap::<&str, i64>::new();
+            for option in options {
+                let count = if option.allocation_mode() == "All" { MAX_DEVICES } else { option.count() };
+                let entry = largest.entry(option.device_class_name()).or_default();
+                *entry = count.clamp(1, i32::MAX.into()).max(*entry);
             }
-            most
-        })
+            for (class, count) in largest {
+                *total.entry(format!("{class}{DEVICE_CLASS}")).or_default() += count;
+            }
+        }
+        total
     }
 }
 

@@ -1,4 +1,6 @@
 //! The RuntimeClass plugin: fills in a pod's overhead, node selector and tolerations from its RuntimeClass.
+//!
+//! Upstream: `plugin/pkg/admission/runtimeclass`.
 
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
@@ -27,7 +29,7 @@ pub const RUNTIME_CLASS: Registration = Registration {
 };
 
 const OVERHEAD_DIFFERS: &str = "pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead";
-const OVERHEAD_UNCALLED_FOR: &str =
+const OVERHEAD_WITHOUT_CLASS: &str =
     "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead";
 
 struct RuntimeClassPlugin;
@@ -42,11 +44,14 @@ impl Plugin for RuntimeClassPlugin {
     }
 
     fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        let Some(spec) = request.creating::<Pod>().map(Pod::spec) else { return Ok(()) };
-        let Some(class) = class_of(spec, request, cluster)? else { return Ok(()) };
-        let class = RuntimeClass::of(&class);
-        request.because_of(class.json());
-        check_conflicts(spec, class).map_err(|why| request.forbidden(why).with_source(ObjectRef::of(class.json())))?;
+        let Some(pod) = request.creating::<Pod>() else { return Ok(()) };
+        let Some(stored) = class_of(pod.spec(), request, cluster)? else { return Ok(()) };
+        request.because_of(&stored);
+
+        let class = RuntimeClass::of(&stored);
+        if let Some(conflict) = first_conflict(pod.spec(), class) {
+            return Err(request.forbidden(conflict).with_source(ObjectRef::of(&stored)));
+        }
         if let Some(mut pod) = request.edit::<PodMut>() {
             fill_in(&mut pod.spec(), class);
         }
@@ -55,22 +60,23 @@ impl Plugin for RuntimeClassPlugin {
 
     /// A webhook may have changed the overhead, or the class, since the mutating phase.
     fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
-        let Some(spec) = request.creating::<Pod>().map(Pod::spec) else { return Ok(()) };
-        let class = class_of(spec, request, cluster)?;
-        match class.as_deref().map(RuntimeClass::of).filter(|class| class.overhead().present().is_some()) {
-            Some(class) if !spec.overhead().iter().eq(overhead_of(class)) => {
+        let Some(pod) = request.creating::<Pod>() else { return Ok(()) };
+        let overhead = pod.spec().overhead();
+        let stored = class_of(pod.spec(), request, cluster)?;
+
+        if let Some(class) = stored.as_deref().map(RuntimeClass::of)
+            && class.overhead().present().is_some()
+        {
+            if !overhead.iter().eq(overhead_of(class)) {
                 request.because_of(class.json());
-                Err(request
-                    .forbidden(OVERHEAD_DIFFERS)
-                    .with_source(ObjectRef::of(class.json()))
-                    .with_field("spec.overhead"))
+                let refusal = request.forbidden(OVERHEAD_DIFFERS).with_field("spec.overhead");
+                return Err(refusal.with_source(ObjectRef::of(class.json())));
             }
-            None if !spec.overhead().is_empty() || request.empties.has("spec.overhead") => {
-                request.because("only a RuntimeClass may give a pod an overhead");
-                Err(request.forbidden(OVERHEAD_UNCALLED_FOR).with_field("spec.overhead"))
-            }
-            _ => Ok(()),
+        } else if !overhead.is_empty() || request.empties.has("spec.overhead") {
+            request.because("only a RuntimeClass may give a pod an overhead");
+            return Err(request.forbidden(OVERHEAD_WITHOUT_CLASS).with_field("spec.overhead"));
         }
+        Ok(())
     }
 }
 
@@ -90,19 +96,25 @@ fn class_of(spec: PodSpec, request: &Request, cluster: &dyn Cluster) -> Result<O
     Err(refusal.with_kind(RefusalKind::MissingObject(missing)).with_field("spec.runtimeClassName"))
 }
 
-fn check_conflicts(spec: PodSpec, class: RuntimeClass) -> Result<(), String> {
-    let overhead = class.overhead().present().filter(|_| !spec.overhead().is_empty());
-    if overhead.is_some_and(|overhead| !spec.overhead().iter().eq(overhead.pod_fixed().iter())) {
-        return Err(OVERHEAD_DIFFERS.to_owned());
+/// The pod may repeat what its class says, but not contradict it.
+fn first_conflict(spec: PodSpec, class: RuntimeClass) -> Option<String> {
+    if let Some(overhead) = class.overhead().present()
+        && !spec.overhead().is_empty()
+        && !spec.overhead().iter().eq(overhead.pod_fixed().iter())
+    {
+        return Some(OVERHEAD_DIFFERS.to_owned());
     }
     for (key, wanted) in class.scheduling().node_selector().iter() {
-        if let Some(own) = spec.node_selector().get(key).filter(|own| *own != wanted) {
-            return Err(format!(
-                "conflict: runtimeClass.scheduling.nodeSelector[{key}] = {wanted}; pod.spec.nodeSelector[{key}] = {own}"
+        if let Some(stated) = spec.node_selector().get(key)
+            && stated != wanted
+        {
+            return Some(format!(
+                "conflict: runtimeClass.scheduling.nodeSelector[{key}] = {wanted}; \
+                 pod.spec.nodeSelector[{key}] = {stated}"
             ));
         }
     }
-    Ok(())
+    None
 }
 
 fn fill_in(spec: &mut PodSpecMut, class: RuntimeClass) {

@@ -1,4 +1,6 @@
 //! The two deprecated plugins whose answer does not depend on the request.
+//!
+//! Upstream: `plugin/pkg/admission/admit`, `plugin/pkg/admission/deny`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Registration, Request, Verdict};

@@ -1,7 +1,9 @@
 //! Makes every pod pull its images, and so prove that it may.
+//!
+//! Upstream: `plugin/pkg/admission/alwayspullimages`.
 
 use crate::stateless;
-use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
+use kadmit_admission::{About, Cluster, Registration, Request, Verdict};
 use kadmit_api::{
     Change, RefusalKind, Release, Status,
     field::Errors,
@@ -21,6 +23,7 @@ pub const ALWAYS_PULL_IMAGES: Registration = Registration {
     start: |_| stateless::both(ALWAYS_PULL_IMAGES.name, mutate, validate),
 };
 
+/// From 1.31 the plugin covers `image` volumes too. Case: `?`.
 const IMAGE_VOLUMES_TOO: Change = Change::since(Release::V1_31);
 const ALWAYS: &str = "Always";
 
@@ -31,11 +34,21 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     request.because("every image must be pulled with the pod's own credentials");
     let Some(mut pod) = request.edit::<PodMut>() else { return Ok(()) };
     let mut spec = pod.spec();
-    spec.init_containers().each().for_each(|mut container| container.image_pull_policy().set(ALWAYS));
-    spec.containers().each().for_each(|mut container| container.image_pull_policy().set(ALWAYS));
-    spec.ephemeral_containers().each().for_each(|mut container| container.image_pull_policy().set(ALWAYS));
-    for mut volume in spec.volumes().each().filter(|_| cluster.features().has(IMAGE_VOLUMES_TOO)) {
-        volume.image().present().into_iter().for_each(|mut image| image.pull_policy().set(ALWAYS));
+    for mut container in spec.init_containers().each() {
+        container.image_pull_policy().set(ALWAYS);
+    }
+    for mut container in spec.containers().each() {
+        container.image_pull_policy().set(ALWAYS);
+    }
+    for mut container in spec.ephemeral_containers().each() {
+        container.image_pull_policy().set(ALWAYS);
+    }
+    if cluster.features().has(IMAGE_VOLUMES_TOO) {
+        for mut volume in spec.volumes().each() {
+            if let Some(mut image) = volume.image().present() {
+                image.pull_policy().set(ALWAYS);
+            }
+        }
     }
     Ok(())
 }
@@ -46,31 +59,33 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
     }
     let spec = request.view::<Pod>().spec();
     let mut errors = Errors::default();
-    for (at, container) in pod::containers_with_paths(spec).filter(|(_, it)| it.image_pull_policy() != ALWAYS) {
-        errors.not_supported(at.child("imagePullPolicy"), container.image_pull_policy(), &[ALWAYS]);
+    for (at, container) in pod::containers_with_paths(spec) {
+        if container.image_pull_policy() != ALWAYS {
+            errors.not_supported(at.child("imagePullPolicy"), container.image_pull_policy(), &[ALWAYS]);
+        }
     }
-    for (index, volume) in spec.volumes().iter().enumerate().filter(|_| cluster.features().has(IMAGE_VOLUMES_TOO)) {
-        if let Some(image) = volume.image().present().filter(|image| image.pull_policy() != ALWAYS) {
-            errors.not_supported(
-                format_args!("spec.volumes[{index}].image.pullPolicy"),
-                image.pull_policy(),
-                &[ALWAYS],
-            );
+    if cluster.features().has(IMAGE_VOLUMES_TOO) {
+        for (index, volume) in spec.volumes().iter().enumerate() {
+            if let Some(image) = volume.image().present()
+                && image.pull_policy() != ALWAYS
+            {
+                errors.not_supported(format!("spec.volumes[{index}].image.pullPolicy"), image.pull_policy(), &[ALWAYS]);
+            }
         }
     }
     if errors.is_empty() {
         return Ok(());
     }
+
     request.because("the policy was changed after this plugin last set it");
     let messages = errors.0.iter().map(|error| request.forbidden(error.message(cluster.features())));
     let refusal = Status::bare(go::aggregate(messages)).with_kind(RefusalKind::InvalidFields);
     Err(errors.0.iter().fold(refusal, |refusal, error| refusal.with_field(&error.field)))
 }
 
+/// Whether the request creates a pod, or gives one an image that it did not have.
 fn brings_images(request: &Request) -> bool {
-    let new = request.view::<Pod>().spec();
-    let old = request.old_view::<Pod>().spec();
-    let is_new = |image| pod::containers(old).all(|container| container.image() != image);
-    request.is::<Pod>()
-        && (request.operation == Operation::Create || pod::containers(new).any(|container| is_new(container.image())))
+    let Some((new, old)) = request.updating::<Pod>() else { return request.creates::<Pod>() };
+    let is_new = |image| pod::containers(old.spec()).all(|container| container.image() != image);
+    pod::containers(new.spec()).any(|container| is_new(container.image()))
 }

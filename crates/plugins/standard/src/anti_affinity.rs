@@ -1,4 +1,6 @@
 //! Keeps one pod from claiming a whole zone for itself.
+//!
+//! Upstream: `plugin/pkg/admission/antiaffinity`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Registration, Request, Verdict};
@@ -19,12 +21,18 @@ pub const LIMIT_POD_HARD_ANTI_AFFINITY_TOPOLOGY: Registration = Registration {
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
 fn validate(request: &Request, _: &dyn Cluster) -> Verdict {
-    let apart = request.view::<Pod>().spec().affinity().pod_anti_affinity();
-    let mut keys = apart.required_during_scheduling_ignored_during_execution().iter().map(|term| term.topology_key());
-    match keys.find(|key| *key != HOSTNAME).filter(|_| request.is::<Pod>()) {
-        Some(key) => Err(request.forbidden(format_args!(
-            "affinity.PodAntiAffinity.RequiredDuringScheduling has TopologyKey {key} but only key {HOSTNAME} is allowed"
-        ))),
-        None => Ok(()),
+    if !request.is::<Pod>() {
+        return Ok(());
     }
+    let anti_affinity = request.view::<Pod>().spec().affinity().pod_anti_affinity();
+    for term in anti_affinity.required_during_scheduling_ignored_during_execution() {
+        let key = term.topology_key();
+        if key != HOSTNAME {
+            return Err(request.forbidden(format_args!(
+                "affinity.PodAntiAffinity.RequiredDuringScheduling has TopologyKey {key} but only key {HOSTNAME} is \
+                 allowed"
+            )));
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,6 @@
 //! Lets a claim grow only if its StorageClass allows that.
+//!
+//! Upstream: `plugin/pkg/admission/storage/persistentvolume/resize`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Registration, Request, Verdict};
@@ -27,10 +29,13 @@ fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
     let Some((new, old)) = request.updating::<PersistentVolumeClaim>() else { return Ok(()) };
     if size(new) <= size(old) {
         return Ok(());
-    } else if old.status().phase() != "Bound" {
+    }
+    if old.status().phase() != "Bound" {
         return Err(request.forbidden("Only bound persistent volume claims can be expanded"));
     }
-    let name = storage_class(new).filter(|name| Some(*name) == storage_class(old)).unwrap_or_default();
+
+    // A claim that changes its class counts as having none.
+    let name = if storage_class(new) == storage_class(old) { storage_class(new).unwrap_or_default() } else { "" };
     match cluster.get(StorageClass::RESOURCE, "", name) {
         Some(class) if StorageClass::of(&class).allow_volume_expansion() == Some(true) => {
             request.because_object(&class, "allows expansion");

@@ -1,4 +1,7 @@
 //! Gives a claim the default StorageClass, and an Ingress the default IngressClass.
+//!
+//! Upstream: `plugin/pkg/admission/storage/storageclass/setdefault`,
+//! `plugin/pkg/admission/network/defaultingressclass`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Registration, Request, Verdict};
@@ -36,6 +39,7 @@ pub const DEFAULT_INGRESS_CLASS: Registration = Registration {
     start: |_| stateless::mutating(DEFAULT_INGRESS_CLASS.name, mutate_ingress),
 };
 
+/// In 1.24 several default classes are an error. Case: `?`.
 const NEWEST_DEFAULT_WINS: Change = Change::since(Release::V1_29);
 
 struct Classes {
@@ -86,8 +90,10 @@ impl Classes {
     /// The name of the newest default or, of those made in the same second, the first.
     fn default(&self, request: &Request, cluster: &dyn Cluster) -> Result<Option<String>, Status> {
         let mut defaults = cluster.list(self.resource, "");
-        defaults
-            .retain(|class| self.annotations.iter().any(|key| metadata(class).annotations().get(key) == Some("true")));
+        defaults.retain(|class| {
+            let annotations = metadata(class).annotations();
+            self.annotations.iter().any(|key| annotations.get(key) == Some("true"))
+        });
         let kind = self.kind;
         let count = defaults.len();
         if count > 1 && !cluster.features().has(NEWEST_DEFAULT_WINS) {

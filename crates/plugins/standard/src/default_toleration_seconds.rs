@@ -1,4 +1,6 @@
 //! Lets a pod stay on a failing node for a while, where it would otherwise be evicted at once.
+//!
+//! Upstream: `plugin/pkg/admission/defaulttolerationseconds`.
 
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Setup, Verdict, flags::parse_integer};
 use kadmit_api::views::core_v1::{Pod, PodMut, Toleration};

@@ -1,4 +1,6 @@
 //! Keeps floods of events from the server, with token buckets that fill on the server's clock.
+//!
+//! Upstream: `plugin/pkg/admission/eventratelimit`.
 
 use kadmit_admission::{About, Cluster, InitError, Phase, Plugin, Registration, Request, Setup, Verdict};
 use kadmit_api::{
@@ -123,7 +125,8 @@ impl Limit {
         self.by_turn.remove(&bucket.turn);
         self.by_turn.insert(turn, key.to_owned());
         *bucket = Bucket { tokens: if tokens >= 1.0 { tokens - 1.0 } else { tokens }, filled: now, turn };
-        let room = usize::try_from(self.cache_size).ok().filter(|size| *size > 0).unwrap_or(DEFAULT_CACHE_SIZE);
+
+        let room = if self.cache_size > 0 { self.cache_size as usize } else { DEFAULT_CACHE_SIZE };
         if self.buckets.len() > room
             && let Some((_, oldest)) = self.by_turn.pop_first()
         {
@@ -147,8 +150,11 @@ impl Configuration {
             if !TYPES.contains(&limit.r#type.as_str()) {
                 errors.not_supported(at.child("type"), limit.r#type.as_str(), &TYPES);
             }
-            for (name, value) in [("burst", limit.burst), ("qps", limit.qps)].into_iter().filter(|it| it.1 <= 0) {
-                errors.invalid(at.child(name), value, "must be positive");
+            if limit.burst <= 0 {
+                errors.invalid(at.child("burst"), limit.burst, "must be positive");
+            }
+            if limit.qps <= 0 {
+                errors.invalid(at.child("qps"), limit.qps, "must be positive");
             }
             if limit.r#type != "Server" && limit.cache_size < 0 {
                 errors.invalid(at.child("cacheSize"), limit.cache_size, "must not be negative");

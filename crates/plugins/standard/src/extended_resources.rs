@@ -1,12 +1,14 @@
 //! Lets a pod that asks for special hardware onto the nodes that are tainted for it.
+//!
+//! Upstream: `plugin/pkg/admission/extendedresourcetoleration`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Registration, Request, Verdict};
 use kadmit_api::{
-    pod,
-    views::core_v1::{Pod, PodMut},
+    View, pod,
+    views::core_v1::{Pod, PodMut, Toleration},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use std::collections::BTreeSet;
 
 /// The ExtendedResourceToleration plugin.
@@ -30,26 +32,28 @@ fn mutate(request: &mut Request, _: &dyn Cluster) -> Verdict {
         spec.containers().iter().chain(spec.init_containers()).flat_map(|it| it.resources().requests().keys());
     let extended: BTreeSet<String> =
         requested.filter(|name| pod::is_extended_resource(name)).map(String::from).collect();
+
     for resource in extended {
-        let toleration = json!({"effect": "NoSchedule", "key": resource, "operator": "Exists"});
-        if !request.view::<Pod>().spec().tolerations().items().contains(&toleration) {
-            request.because(format_args!("the pod requests `{resource}`"));
-            let Some(mut pod) = request.edit::<PodMut>() else { break };
-            let is_alike =
-                |own: &&mut Value| ["key", "operator", "value", "effect"].iter().all(|it| own[it] == toleration[it]);
-            match pod
-                .spec()
-                .json()
-                .get_mut("tolerations")
-                .and_then(Value::as_array_mut)
-                .into_iter()
-                .flatten()
-                .find(is_alike)
-            {
-                Some(own) => *own = toleration,
-                None => pod.spec().tolerations().push(toleration),
-            }
+        let wanted = json!({"effect": "NoSchedule", "key": resource, "operator": "Exists"});
+        let mut tolerations = request.view::<Pod>().spec().tolerations().items().to_vec();
+        if tolerations.contains(&wanted) {
+            continue;
+        }
+        request.because(format_args!("the pod requests `{resource}`"));
+        match tolerations.iter_mut().find(|stated| is_same_but_for_seconds(View::of(stated), View::of(&wanted))) {
+            Some(stated) => *stated = wanted,
+            None => tolerations.push(wanted),
+        }
+        if let Some(mut pod) = request.edit::<PodMut>() {
+            pod.spec().tolerations().set(tolerations);
         }
     }
     Ok(())
+}
+
+fn is_same_but_for_seconds(one: Toleration, other: Toleration) -> bool {
+    one.key() == other.key()
+        && one.operator() == other.operator()
+        && one.value() == other.value()
+        && one.effect() == other.effect()
 }

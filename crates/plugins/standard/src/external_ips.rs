@@ -1,4 +1,6 @@
 //! Stops new uses of `externalIPs`, with which a Service can intercept any address.
+//!
+//! Upstream: `plugin/pkg/admission/network/denyserviceexternalips`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Registration, Request, Verdict};
@@ -17,10 +19,12 @@ pub const DENY_SERVICE_EXTERNAL_IPS: Registration = Registration {
 };
 
 fn validate(request: &Request, _: &dyn Cluster) -> Verdict {
-    let [new, old] = [request.view::<Service>(), request.old_view()].map(|service| service.spec().external_ips());
-    let Some(address) = new.iter().find(|address| request.is::<Service>() && !old.contains(address)) else {
+    if !request.is::<Service>() {
         return Ok(());
-    };
+    }
+    let new = request.view::<Service>().spec().external_ips();
+    let old = request.old_view::<Service>().spec().external_ips();
+    let Some(address) = new.iter().find(|address| !old.contains(address)) else { return Ok(()) };
     request.because(format_args!("the external IP `{address}` is new"));
     Err(request.forbidden("Use of external IPs is denied by admission control"))
 }

@@ -1,4 +1,6 @@
 //! Gives containers the default resources of their namespace, and holds pods and claims to its bounds.
+//!
+//! Upstream: `plugin/pkg/admission/limitranger`.
 
 mod bounds;
 
@@ -18,7 +20,8 @@ pub const LIMIT_RANGER: Registration = Registration {
     about: About {
         purpose: "Gives containers default requests and limits, and holds pods and claims to their namespace's bounds.",
         reads: "The LimitRanges of the namespace.",
-        changes: "The `resources` that a new pod's containers leave out, and the annotation `kubernetes.io/limit-ranger`.",
+        changes: "The `resources` that a new pod's containers leave out, and the annotation \
+                  `kubernetes.io/limit-ranger`.",
         refuses: "A container, pod or claim outside a minimum, a maximum or a ratio of limit to request.",
     },
     start: |_| stateless::both(LIMIT_RANGER.name, mutate, validate),
@@ -30,39 +33,46 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     if request.resource() != Pod::RESOURCE {
         return Ok(());
     }
-    let ranges = ranges(request, cluster);
-    if ranges.len() > 1
-        && ranges.iter().filter(|range| !Defaults::of(LimitRange::of(range)).is_empty()).nth(1).is_some()
-    {
-        request.journal.note(format!(
+    let mut ranges_with_defaults = 0;
+    for range in limit_ranges(request, cluster) {
+        let defaults = Defaults::of(LimitRange::of(&range));
+        if defaults.is_empty() {
+            continue;
+        }
+        ranges_with_defaults += 1;
+        let Some(pod) = request.edit::<PodMut>() else { break };
+        let has_changed = fill_in(pod, &defaults);
+        if has_changed {
+            request.because_of(&range);
+        }
+    }
+
+    if ranges_with_defaults > 1 {
+        request.note(format!(
             "several LimitRanges in `{}` have defaults. kube-apiserver applies them in any order; kadmit goes by name",
             request.namespace
         ));
-    }
-    for range in ranges.iter().map(|range| LimitRange::of(range)) {
-        if request.edit().is_some_and(|pod| fill_in(pod, &Defaults::of(range))) {
-            request.because_of(range.json());
-        }
     }
     Ok(())
 }
 
 fn validate(request: &Request, cluster: &dyn Cluster) -> Verdict {
-    for range in ranges(request, cluster).iter().map(|range| LimitRange::of(range)) {
-        let breaches = match request.resource() {
-            Pod::RESOURCE => bounds::of_pod(range, request.view(), cluster.features()),
-            _ => bounds::of_claim(range, request.view()),
+    for stored in limit_ranges(request, cluster) {
+        let range = LimitRange::of(&stored);
+        let violations = match request.resource() {
+            Pod::RESOURCE => bounds::check_pod(range, request.view(), cluster.features()),
+            _ => bounds::check_claim(range, request.view()),
         };
-        if !breaches.is_empty() {
-            request.because_of(range.json());
-            return Err(request.forbidden(go::aggregate(breaches)).with_source(ObjectRef::of(range.json())));
+        if !violations.is_empty() {
+            request.because_of(&stored);
+            return Err(request.forbidden(go::aggregate(violations)).with_source(ObjectRef::of(&stored)));
         }
     }
     Ok(())
 }
 
 /// The LimitRanges that have a say in this request.
-fn ranges(request: &Request, cluster: &dyn Cluster) -> Vec<Object> {
+fn limit_ranges(request: &Request, cluster: &dyn Cluster) -> Vec<Object> {
     let concerned = match (request.operation, request.resource(), request.subresource()) {
         (Operation::Create, Pod::RESOURCE, "") | (Operation::Update, Pod::RESOURCE, "resize") => true,
         _ => request.writes() && request.is::<PersistentVolumeClaim>(),
@@ -92,7 +102,7 @@ impl<'a> Defaults<'a> {
     }
 
     /// Fills in one container, and adds what it set to the annotation's `clauses`.
-    fn give(&self, mut container: ContainerMut, sort: &str, clauses: &mut Vec<String>) {
+    fn give(&self, mut container: ContainerMut, container_type: &str, clauses: &mut Vec<String>) {
         for (side, word, defaults) in
             [(Side::Requests, "request", &self.requests), (Side::Limits, "limit", &self.limits)]
         {
@@ -101,7 +111,7 @@ impl<'a> Defaults<'a> {
             if given.is_empty() {
                 continue;
             }
-            clauses.push([&given.join(", "), word, "for", sort, container.view().name()].join(" "));
+            clauses.push(format!("{} {word} for {container_type} {}", given.join(", "), container.view().name()));
             let mut resources = container.resources();
             for resource in given {
                 let amounts = if side == Side::Requests { resources.requests() } else { resources.limits() };
@@ -114,10 +124,15 @@ impl<'a> Defaults<'a> {
 /// Says whether anything was missing.
 fn fill_in(mut pod: PodMut, defaults: &Defaults) -> bool {
     let mut clauses = Vec::new();
-    pod.spec().containers().each().for_each(|it| defaults.give(it, "container", &mut clauses));
-    pod.spec().init_containers().each().for_each(|it| defaults.give(it, "init container", &mut clauses));
-    if !clauses.is_empty() {
-        pod.metadata().annotations().insert(ANNOTATION, format!("LimitRanger plugin set: {}", clauses.join("; ")));
+    for container in pod.spec().containers().each() {
+        defaults.give(container, "container", &mut clauses);
     }
-    !clauses.is_empty()
+    for container in pod.spec().init_containers().each() {
+        defaults.give(container, "init container", &mut clauses);
+    }
+    if clauses.is_empty() {
+        return false;
+    }
+    pod.metadata().annotations().insert(ANNOTATION, format!("LimitRanger plugin set: {}", clauses.join("; ")));
+    true
 }

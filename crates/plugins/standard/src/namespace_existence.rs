@@ -1,4 +1,6 @@
 //! Two older answers to a missing namespace than NamespaceLifecycle's: make it, or refuse.
+//!
+//! Upstream: `plugin/pkg/admission/namespace/autoprovision`, `plugin/pkg/admission/namespace/exists`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
@@ -26,7 +28,7 @@ pub const NAMESPACE_EXISTS: Registration = Registration {
         changes: "",
         refuses: "A create, update or delete in a missing namespace.",
     },
-    start: |_| stateless::validating(NAMESPACE_EXISTS.name, demand),
+    start: |_| stateless::validating(NAMESPACE_EXISTS.name, require_namespace),
 };
 
 fn provision(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
@@ -43,7 +45,7 @@ fn provision(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     }
 }
 
-fn demand(request: &Request, cluster: &dyn Cluster) -> Verdict {
+fn require_namespace(request: &Request, cluster: &dyn Cluster) -> Verdict {
     if request.operation != Operation::Connect && is_missing(request, cluster) {
         return Err(not_found(&request.namespace));
     }

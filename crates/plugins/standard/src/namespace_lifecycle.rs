@@ -1,4 +1,6 @@
 //! Keeps objects out of namespaces that are missing or on their way out.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle`.
 
 use crate::{namespace_existence, stateless};
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
@@ -11,7 +13,8 @@ pub const NAMESPACE_LIFECYCLE: Registration = Registration {
         purpose: "Keeps objects out of namespaces that are missing or being deleted.",
         reads: "The request's namespace.",
         changes: "",
-        refuses: "A write in a missing namespace, a create in a terminating one, and deleting `default`, `kube-system` or `kube-public`.",
+        refuses: "A write in a missing namespace, a create in a terminating one, and deleting `default`, \
+                  `kube-system` or `kube-public`.",
     },
     start: |_| stateless::mutating(NAMESPACE_LIFECYCLE.name, mutate),
 };
@@ -30,6 +33,7 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     if !request.writes() || !request.resource.namespaced || request.resource() == ACCESS_REVIEWS {
         return Ok(());
     }
+
     let Some(namespace) = cluster.get(Namespace::RESOURCE, "", name) else {
         request.because_missing(&ObjectRef::new("Namespace", "", name));
         return Err(namespace_existence::not_found(name));

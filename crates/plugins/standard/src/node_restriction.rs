@@ -1,4 +1,6 @@
 //! Limits a kubelet to its own Node, and to the pods and other objects of that node.
+//!
+//! Upstream: `plugin/pkg/admission/noderestriction`.
 
 mod nodes;
 mod pods;
@@ -21,57 +23,70 @@ pub const NODE_RESTRICTION: Registration = Registration {
         purpose: "Limits a kubelet, which is `system:node:NAME` in `system:nodes`, to the objects of its own node.",
         reads: "The node, and the pod that a request is about.",
         changes: "",
-        refuses: "A kubelet's write to another node's objects, its change of taints or protected labels, a pod that is not its own mirror pod, and a token for a pod that it does not run.",
+        refuses: "A kubelet's write to another node's objects, its change of taints or protected labels, a pod that \
+                  is not its own mirror pod, and a token for a pod that it does not run.",
     },
     start: |_| stateless::mutating(NODE_RESTRICTION.name, mutate),
 };
 
+/// From 1.30 a kubelet may create and delete only the ResourceSlices of its node. Case: `?`.
 const SLICES_RESTRICTED: Change = Change::since(Release::V1_30);
+/// From 1.31 a kubelet may ask for a certificate only in its own name. Case: `?`.
 const CERTIFICATES_RESTRICTED: Change = Change::since(Release::V1_31);
 const KUBELET_SIGNERS: [&str; 2] = ["kubernetes.io/kubelet-serving", "kubernetes.io/kube-apiserver-client-kubelet"];
 
 fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-    let Some(node) = request.user.node().filter(|_| request.operation != Operation::Connect) else { return Ok(()) };
+    let Some(node) = request.user.node() else { return Ok(()) };
+    if request.operation == Operation::Connect {
+        return Ok(());
+    }
     if node.is_empty() {
         return Err(
             request.forbidden(format_args!("could not determine node from user {}", quote(&request.user.username)))
         );
     }
     request.because(format_args!("the user is the kubelet of node `{node}`"));
+
     let features = cluster.features();
-    let fault = match (request.resource(), request.subresource()) {
+    let violation = match (request.resource(), request.subresource()) {
         ("pods", _) => return pods::check(node, request, cluster),
         ("serviceaccounts", "token") => return tokens::check(node, request, cluster),
-        ("nodes", _) => nodes::fault(node, request, features),
-        ("persistentvolumeclaims", "status") => claim_fault(node, request, cluster),
+        ("nodes", _) => nodes::violation(node, request, features),
+        ("persistentvolumeclaims", "status") => claim_violation(node, request, cluster),
         ("persistentvolumeclaims", _) => Some("may only update PVC status".to_owned()),
         ("leases.coordination.k8s.io", _) if request.namespace != "kube-node-lease" => {
             Some("can only access leases in the \"kube-node-lease\" system namespace".to_owned())
         }
-        ("leases.coordination.k8s.io", _) => name_fault(node, request, "node lease"),
-        ("csinodes.storage.k8s.io", _) => name_fault(node, request, "CSINode"),
-        ("resourceslices.resource.k8s.io", _) if features.has(SLICES_RESTRICTED) => slice_fault(node, request),
+        ("leases.coordination.k8s.io", _) => name_violation(node, request, "node lease"),
+        ("csinodes.storage.k8s.io", _) => name_violation(node, request, "CSINode"),
+        ("resourceslices.resource.k8s.io", _) if features.has(SLICES_RESTRICTED) => slice_violation(node, request),
         ("certificatesigningrequests.certificates.k8s.io", "")
             if features.has(CERTIFICATES_RESTRICTED)
                 && !features.on(Gate::AllowInsecureKubeletCertificateSigningRequests) =>
         {
-            certificate_fault(request)
+            certificate_violation(request)
         }
         ("podcertificaterequests.certificates.k8s.io", _) => {
-            request.journal.note("NodeRestriction's rules for a PodCertificateRequest are not modelled");
+            request.note("NodeRestriction's rules for a PodCertificateRequest are not modelled");
             None
         }
         _ => None,
     };
-    fault.map_or(Ok(()), |why| Err(request.forbidden(why)))
+    match violation {
+        Some(why) => Err(request.forbidden(why)),
+        None => Ok(()),
+    }
 }
 
-fn name_fault(node: &str, request: &Request, what: &str) -> Option<String> {
-    (request.name != node).then(|| format!("can only access {what} with the same name as the requesting node"))
+fn name_violation(node: &str, request: &Request, what: &str) -> Option<String> {
+    if request.name == node {
+        return None;
+    }
+    Some(format!("can only access {what} with the same name as the requesting node"))
 }
 
 /// An update needs no check, as the node's name cannot be changed.
-fn slice_fault(node: &str, request: &Request) -> Option<String> {
+fn slice_violation(node: &str, request: &Request) -> Option<String> {
     let (verb, slice): (_, ResourceSlice) = match request.operation {
         Operation::Create => ("create", request.view()),
         Operation::Delete => ("delete", request.old_view()),
@@ -79,14 +94,19 @@ fn slice_fault(node: &str, request: &Request) -> Option<String> {
     };
     // Before `resource.k8s.io/v1alpha3` a slice had no spec.
     let named = slice.spec().node_name().or(slice.json()["nodeName"].as_str());
-    (named != Some(node))
-        .then(|| format!("can only {verb} ResourceSlice with the same NodeName as the requesting node"))
+    if named == Some(node) {
+        return None;
+    }
+    Some(format!("can only {verb} ResourceSlice with the same NodeName as the requesting node"))
 }
 
-fn certificate_fault(request: &Request) -> Option<String> {
+fn certificate_violation(request: &Request) -> Option<String> {
     let spec = request.creating::<CertificateSigningRequest>()?.spec();
     let user = &request.user.username;
-    match KUBELET_SIGNERS.contains(&spec.signer_name()).then(|| certificates::subject(spec.request()))? {
+    if !KUBELET_SIGNERS.contains(&spec.signer_name()) {
+        return None;
+    }
+    match certificates::subject(spec.request()) {
         Some(subject) if subject.common_name == *user => None,
         Some(_) => Some(format!("can only create a node CSR with CN={user}")),
         None => Some("unable to parse csr: PEM block type must be CERTIFICATE REQUEST".to_owned()),
@@ -94,26 +114,30 @@ fn certificate_fault(request: &Request) -> Option<String> {
 }
 
 /// A kubelet reports how a resize went, and nothing else.
-fn claim_fault(node: &str, request: &Request, cluster: &dyn Cluster) -> Option<String> {
-    let recovers = cluster.features().on(Gate::RecoverVolumeExpansionFailure);
-    let [new, old] = [request.view::<&Value>(), request.old_view()].map(|claim| {
-        let mut claim = claim.clone();
-        metadata_mut(&mut claim).resource_version().clear();
-        metadata_mut(&mut claim).managed_fields().clear();
-        if let Some(status) = claim["status"].as_object_mut() {
-            status.retain(|field, _| match field.as_str() {
-                "capacity" | "conditions" | "resizeStatus" | "allocatedResourceStatuses" => false,
-                field => !(recovers && field == "allocatedResources"),
-            });
-        }
-        claim
-    });
+fn claim_violation(node: &str, request: &Request, cluster: &dyn Cluster) -> Option<String> {
+    let new = without_resize_report(request.view(), cluster);
+    let old = without_resize_report(request.old_view(), cluster);
+    if new == old {
+        return None;
+    }
     // Upstream goes on with a diff of its internal structs.
     let changed = go::join(kadmit_admission::diff(&old, &new).iter().map(|change| &change.path), ", ");
-    (new != old).then(|| {
-        format!(
-            "node {} is not allowed to update fields other than status.quantity and status.conditions: {changed}",
-            quote(node)
-        )
-    })
+    let node = quote(node);
+    Some(format!(
+        "node {node} is not allowed to update fields other than status.quantity and status.conditions: {changed}"
+    ))
+}
+
+fn without_resize_report(claim: &Value, cluster: &dyn Cluster) -> Value {
+    let mut claim = claim.clone();
+    metadata_mut(&mut claim).resource_version().clear();
+    metadata_mut(&mut claim).managed_fields().clear();
+    if let Some(Value::Object(status)) = claim.get_mut("status") {
+        status.retain(|field, _| match field.as_str() {
+            "capacity" | "conditions" | "resizeStatus" | "allocatedResourceStatuses" => false,
+            "allocatedResources" => !cluster.features().on(Gate::RecoverVolumeExpansionFailure),
+            _ => true,
+        });
+    }
+    claim
 }

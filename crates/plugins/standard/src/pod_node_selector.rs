@@ -1,4 +1,6 @@
 //! Confines the pods of a namespace to some nodes.
+//!
+//! Upstream: `plugin/pkg/admission/podnodeselector`.
 
 use crate::namespace_existence;
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
@@ -17,7 +19,8 @@ pub const POD_NODE_SELECTOR: Registration = Registration {
     name: "PodNodeSelector",
     about: About {
         purpose: "Confines the pods of a namespace to some nodes.",
-        reads: "The namespace's annotation `scheduler.alpha.kubernetes.io/node-selector`, and its own default and whitelists.",
+        reads: "The namespace's annotation `scheduler.alpha.kubernetes.io/node-selector`, and its own default and \
+                whitelists.",
         changes: "A new pod's `nodeSelector`.",
         refuses: "A pod whose selector contradicts the namespace's, or goes beyond its whitelist.",
     },
@@ -27,7 +30,7 @@ pub const POD_NODE_SELECTOR: Registration = Registration {
 const ANNOTATION: &str = "scheduler.alpha.kubernetes.io/node-selector";
 const DEFAULT: &str = "clusterDefaultNodeSelector";
 
-type Labels = BTreeMap<String, String>;
+type LabelSet = BTreeMap<String, String>;
 
 #[derive(Default, Deserialize)]
 struct PodNodeSelector {
@@ -46,18 +49,20 @@ impl Plugin for PodNodeSelector {
     }
 
     fn mutate(&self, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        if request.creating::<Pod>().is_none() {
+        if !request.creates::<Pod>() {
             return Ok(());
         }
         let imposed = self.imposed(request, cluster)?;
         if let Some(mut pod) = request.edit::<PodMut>() {
-            imposed.into_iter().for_each(|(key, value)| pod.spec().node_selector().insert(key, value));
+            for (key, value) in imposed {
+                pod.spec().node_selector().insert(key, value);
+            }
         }
         self.check_whitelist(request, cluster)
     }
 
     fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
-        if request.creating::<Pod>().is_none() {
+        if !request.creates::<Pod>() {
             return Ok(());
         }
         self.imposed(request, cluster)?;
@@ -67,7 +72,7 @@ impl Plugin for PodNodeSelector {
 
 impl PodNodeSelector {
     /// The namespace's selector, unless the pod's contradicts it.
-    fn imposed(&self, request: &Request, cluster: &dyn Cluster) -> Result<Labels, Status> {
+    fn imposed(&self, request: &Request, cluster: &dyn Cluster) -> Result<LabelSet, Status> {
         let name = &request.namespace;
         let namespace = namespace_existence::needed(name, cluster)?;
         let annotated = Namespace::of(&namespace).metadata().annotations().get(ANNOTATION);
@@ -90,38 +95,49 @@ impl PodNodeSelector {
         let text = self.configured(&request.namespace);
         let pod = request.view::<Pod>();
         let whitelist = parse(text, cluster.features())?;
-        let mut own = pod.spec().node_selector().iter();
-        let Some((key, value)) =
-            own.find(|(key, own)| !whitelist.is_empty() && whitelist.get(*key).is_none_or(|it| it != own))
-        else {
+        if whitelist.is_empty() {
             return Ok(());
-        };
-        request.because(format_args!("`{key}={value}` is not in the namespace's whitelist, `{text}`"));
-        let why = "pod node label selector labels conflict with its namespace whitelist";
-        Err(Status::forbidden(Pod::RESOURCE, pod.metadata().name(), why))
+        }
+        for (key, value) in pod.spec().node_selector().iter() {
+            if whitelist.get(key).map(String::as_str) != Some(value) {
+                request.because(format_args!("`{key}={value}` is not in the namespace's whitelist, `{text}`"));
+                let why = "pod node label selector labels conflict with its namespace whitelist";
+                return Err(Status::forbidden(Pod::RESOURCE, pod.metadata().name(), why));
+            }
+        }
+        Ok(())
     }
-
     fn configured(&self, key: &str) -> &str {
         self.selectors.get(key).map_or("", String::as_str)
     }
 }
 
 /// Reads `a=b,c=d`.
-fn parse(text: &str, features: &Features) -> Result<Labels, Status> {
-    let label = |pair: &str| {
+fn parse(text: &str, features: &Features) -> Result<LabelSet, Status> {
+    let mut labels = LabelSet::new();
+    if text.is_empty() {
+        return Ok(labels);
+    }
+    for pair in text.split(',') {
         let parts: Vec<&str> = pair.split('=').collect();
         let [key, value] = parts[..] else {
             return Err(Status::bare(format!("invalid selector: {}", go::list(parts))));
         };
         let key = key.trim();
         let value = value.trim();
+
         let mut errors = Errors::default();
-        match (names::qualified_name(key), names::label_value(value)) {
-            (faults, _) if !faults.is_empty() => errors.invalid("<nil>", key, faults.join("; ")),
-            (_, faults) if !faults.is_empty() => errors.invalid(format_args!("[{key}]"), value, faults.join("; ")),
-            _ => return Ok((key.to_owned(), value.to_owned())),
+        let key_errors = names::qualified_name(key);
+        let value_errors = names::label_value(value);
+        if !key_errors.is_empty() {
+            errors.invalid("<nil>", key, key_errors.join("; "));
+        } else if !value_errors.is_empty() {
+            errors.invalid(format_args!("[{key}]"), value, value_errors.join("; "));
         }
-        Err(Status::bare(errors.message(features)))
-    };
-    text.split(',').filter(|_| !text.is_empty()).map(label).collect()
+        if !errors.is_empty() {
+            return Err(Status::bare(errors.message(features)));
+        }
+        labels.insert(key.to_owned(), value.to_owned());
+    }
+    Ok(labels)
 }

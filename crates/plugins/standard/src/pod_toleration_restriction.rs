@@ -1,4 +1,6 @@
 //! Gives pods their namespace's tolerations, and holds them to its whitelist.
+//!
+//! Upstream: `plugin/pkg/admission/podtolerationrestriction`.
 
 use crate::namespace_existence;
 use kadmit_admission::{About, Cluster, InitError, Operation, Phase, Plugin, Registration, Request, Setup, Verdict};
@@ -20,14 +22,15 @@ pub const POD_TOLERATION_RESTRICTION: Registration = Registration {
     name: "PodTolerationRestriction",
     about: About {
         purpose: "Decides which taints the pods of a namespace tolerate, and may tolerate.",
-        reads: "The namespace's annotations `scheduler.alpha.kubernetes.io/defaultTolerations` and `tolerationsWhitelist`, or else its own `default` and `whitelist`.",
+        reads: "The namespace's annotations `scheduler.alpha.kubernetes.io/defaultTolerations` and \
+                `tolerationsWhitelist`, or else its own `default` and `whitelist`.",
         changes: "A pod's `tolerations`: the defaults, and memory pressure unless the pod is BestEffort.",
         refuses: "A toleration that the whitelist does not cover, even one that a plugin added, with code 500.",
     },
     start: |setup| Ok(Arc::new(Restriction::read(setup)?)),
 };
 
-/// A QoS class in the status is believed.
+/// After 1.24 a QoS class in the pod's status is believed. Case: `?`.
 const TRUSTS_THE_STATUS: Change = Change::since(Release::V1_29);
 const DEFAULTS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
 const WHITELIST: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";
@@ -70,7 +73,9 @@ impl Plugin for Restriction {
                 json!({"effect": "NoSchedule", "key": "node.kubernetes.io/memory-pressure", "operator": "Exists"}),
             );
         }
-        if let Some(mut pod) = request.edit::<PodMut>().filter(|_| !added.is_empty()) {
+        if !added.is_empty()
+            && let Some(mut pod) = request.edit::<PodMut>()
+        {
             tolerations::merge(&mut pod.spec(), &added);
         }
         self.validate(request, cluster)
@@ -121,14 +126,21 @@ fn annotated(key: &str, request: &Request, cluster: &dyn Cluster) -> Result<Opti
     let name = &request.namespace;
     let namespace = namespace_existence::needed(name, cluster)?;
     let Some(text) = Namespace::of(&namespace).metadata().annotations().get(key) else { return Ok(None) };
-    let parsed = if text.is_empty() { Ok(json!([])) } else { go_json::parse(text.as_bytes()) };
-    let decoded = parsed.and_then(|mut list| decode_list(&mut list, cluster.features()).map(|()| list));
-    decoded.map(|list| Some(list).filter(|list| !list.is_null())).map_err(|why| {
-        request.because(format_args!("the annotation `{key}` of Namespace `{name}` is malformed"));
-        Status::bare(why)
-    })
+    match parse_list(text, cluster.features()) {
+        Ok(Value::Null) => Ok(None),
+        Ok(list) => Ok(Some(list)),
+        Err(why) => {
+            request.because(format_args!("the annotation `{key}` of Namespace `{name}` is malformed"));
+            Err(Status::bare(why))
+        }
+    }
 }
 
+fn parse_list(text: &str, features: &Features) -> Result<Value, String> {
+    let mut list = if text.is_empty() { json!([]) } else { go_json::parse(text.as_bytes())? };
+    decode_list(&mut list, features)?;
+    Ok(list)
+}
 /// Go's plain decoder is used here, to which the case of a key does not matter.
 fn decode_list(list: &mut Value, features: &Features) -> Result<(), String> {
     if !list.is_array() && !list.is_null() {
@@ -137,12 +149,12 @@ fn decode_list(list: &mut Value, features: &Features) -> Result<(), String> {
     let schema = Struct::named("core/v1.Toleration").expect("the table has it");
     for toleration in list.as_array_mut().into_iter().flatten() {
         if let Some(fields) = toleration.as_object_mut() {
-            let spelt =
-                |key: &str| schema.fields(features.release()).find(|field| field.name.eq_ignore_ascii_case(key));
-            *fields = std::mem::take(fields)
-                .into_iter()
-                .filter_map(|(key, it)| Some((spelt(&key)?.name.to_owned(), it)))
-                .collect();
+            for (key, value) in std::mem::take(fields) {
+                let mut known = schema.fields(features.release());
+                if let Some(field) = known.find(|field| field.name.eq_ignore_ascii_case(&key)) {
+                    fields.insert(field.name.to_owned(), value);
+                }
+            }
         }
         if let Some(fault) = decode::decode(toleration, schema, features.release()).errors.first() {
             return Err(fault.to_string());

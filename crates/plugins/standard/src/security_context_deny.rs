@@ -1,4 +1,6 @@
 //! Refuses pods that choose their own user, groups or SELinux labels.
+//!
+//! Upstream: `plugin/pkg/admission/securitycontext/scdeny`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, InitError, Registration, Request, Verdict};
@@ -16,36 +18,50 @@ pub const SECURITY_CONTEXT_DENY: Registration = Registration {
         changes: "",
         refuses: "A pod that sets `runAsUser`, `fsGroup`, `supplementalGroups` or `seLinuxOptions`.",
     },
-    start: |setup| match setup.features.has(GATED) && !setup.features.on(Gate::SecurityContextDeny) {
-        true => Err(InitError::Construct(NEEDS_GATE.to_owned())),
-        false => stateless::validating(SECURITY_CONTEXT_DENY.name, validate),
+    start: |setup| {
+        if setup.features.has(GATED) && !setup.features.on(Gate::SecurityContextDeny) {
+            return Err(InitError::Construct(NEEDS_GATE.to_owned()));
+        }
+        stateless::validating(SECURITY_CONTEXT_DENY.name, validate)
     },
 };
 
+/// After 1.24 the plugin needs a feature gate. Case: `?`.
 const GATED: Change = Change::since(Release::V1_29);
-const NEEDS_GATE: &str = "SecurityContextDeny admission controller is an alpha feature, planned to be removed, and requires the SecurityContextDeny feature gate to be enabled, see https://k8s.io/docs/reference/access-authn-authz/admission-controllers/#securitycontextdeny for more information";
+const NEEDS_GATE: &str = "SecurityContextDeny admission controller is an alpha feature, planned to be removed, and \
+    requires the SecurityContextDeny feature gate to be enabled, see \
+    https://k8s.io/docs/reference/access-authn-authz/admission-controllers/#securitycontextdeny for more information";
 
 fn validate(request: &Request, _: &dyn Cluster) -> Verdict {
-    match first_chosen(request.view::<Pod>().spec()).filter(|_| request.is::<Pod>()) {
-        Some(field) => Err(request.forbidden(format_args!("{field} is forbidden"))),
-        None => Ok(()),
+    if request.is::<Pod>()
+        && let Some(field) = first_forbidden_field(request.view::<Pod>().spec())
+    {
+        return Err(request.forbidden(format_args!("{field} is forbidden")));
     }
+    Ok(())
 }
 
-fn first_chosen(spec: PodSpec) -> Option<&'static str> {
-    let own = spec.security_context();
-    let of_pod = [
-        (!own.supplemental_groups().is_empty(), "pod.Spec.SecurityContext.SupplementalGroups"),
-        (own.se_linux_options().present().is_some(), "pod.Spec.SecurityContext.SELinuxOptions"),
-        (own.run_as_user().is_some(), "pod.Spec.SecurityContext.RunAsUser"),
-        (own.fs_group().is_some(), "pod.Spec.SecurityContext.FSGroup"),
-    ];
-    let of_containers = spec.init_containers().iter().chain(spec.containers()).flat_map(|container| {
-        let own = container.security_context();
-        [
-            (own.se_linux_options().present().is_some(), "SecurityContext.SELinuxOptions"),
-            (own.run_as_user().is_some(), "SecurityContext.RunAsUser"),
-        ]
-    });
-    of_pod.into_iter().chain(of_containers).find_map(|(is_set, field)| is_set.then_some(field))
+fn first_forbidden_field(spec: PodSpec) -> Option<&'static str> {
+    let context = spec.security_context();
+    if !context.supplemental_groups().is_empty() {
+        return Some("pod.Spec.SecurityContext.SupplementalGroups");
+    }
+    if context.se_linux_options().present().is_some() {
+        return Some("pod.Spec.SecurityContext.SELinuxOptions");
+    }
+    if context.run_as_user().is_some() {
+        return Some("pod.Spec.SecurityContext.RunAsUser");
+    }
+    if context.fs_group().is_some() {
+        return Some("pod.Spec.SecurityContext.FSGroup");
+    }
+    for container in spec.init_containers().iter().chain(spec.containers()) {
+        if container.security_context().se_linux_options().present().is_some() {
+            return Some("SecurityContext.SELinuxOptions");
+        }
+        if container.security_context().run_as_user().is_some() {
+            return Some("SecurityContext.RunAsUser");
+        }
+    }
+    None
 }

@@ -1,4 +1,6 @@
 //! Keeps pods off a new node until it has reported that it is ready.
+//!
+//! Upstream: `plugin/pkg/admission/nodetaint`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Registration, Request, Verdict};

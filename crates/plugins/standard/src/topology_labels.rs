@@ -1,4 +1,6 @@
 //! Tells a pod in which zone and region its node is.
+//!
+//! Upstream: `plugin/pkg/admission/podtopologylabels`.
 
 use crate::stateless;
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
@@ -20,7 +22,7 @@ pub const POD_TOPOLOGY_LABELS: Registration = Registration {
     start: |_| stateless::mutating(POD_TOPOLOGY_LABELS.name, mutate),
 };
 
-/// The first release copied labels that no node has.
+/// 1.33 copied labels that no node has. Case: `?`.
 const USUAL_LABELS_COPIED: Change = Change::since(Release::V1_34);
 const FIRST_LABELS: [&str; 2] = ["topology.k8s.io/zone", "topology.k8s.io/region"];
 const LABELS: [&str; 2] = ["topology.kubernetes.io/zone", "topology.kubernetes.io/region"];

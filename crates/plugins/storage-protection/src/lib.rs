@@ -1,5 +1,7 @@
 //! The StorageObjectInUseProtection plugin: gives new storage objects a finalizer, which a controller removes once
 //! nothing uses them.
+//!
+//! Upstream: `plugin/pkg/admission/storage/storageobjectinuseprotection`.
 
 use kadmit_admission::{About, Cluster, Operation, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
@@ -29,6 +31,8 @@ pub const CLAIM_FINALIZER: &str = "kubernetes.io/pvc-protection";
 /// Holds a volume while it is bound.
 pub const VOLUME_FINALIZER: &str = "kubernetes.io/pv-protection";
 const CLASS_FINALIZER: &str = "kubernetes.io/vac-protection";
+
+/// From 1.33 a VolumeAttributesClass gets a finalizer too. Case: `?`.
 const CLASSES_PROTECTED: Change = Change::since(Release::V1_33);
 
 struct StorageProtection;
@@ -52,7 +56,9 @@ impl Plugin for StorageProtection {
             VolumeAttributesClass::RESOURCE if protects_classes(cluster) => (CLASS_FINALIZER, "no volume uses it"),
             _ => return Ok(()),
         };
-        if let Some(object) = request.object_mut().filter(|object| !metadata(object).finalizers().contains(finalizer)) {
+        if let Some(object) = request.object_mut()
+            && !metadata(object).finalizers().contains(finalizer)
+        {
             metadata_mut(object).finalizers().push(finalizer);
             request.because(format_args!("a deletion must wait until {until}"));
         }

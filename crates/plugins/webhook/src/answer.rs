@@ -1,4 +1,6 @@
 //! What a webhook's reply means.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/request/admissionreview.go`.
 
 use crate::{decoding, webhook::Webhook};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -10,88 +12,72 @@ use kadmit_api::{
     names,
     views::{
         admission_v1::{AdmissionResponse, AdmissionReview},
+        admissionregistration_v1::{ServiceReference, WebhookClientConfig},
         core_v1::Pod,
     },
 };
 use serde::Deserialize;
 use serde_json::Value;
-use std::time::Duration;
 
-/// How a call ended, and when.
-pub(crate) struct Ending {
-    pub(crate) after: Duration,
-    pub(crate) outcome: Outcome,
-}
-
-pub(crate) enum Outcome {
+/// How a call ended.
+pub(crate) enum CallResult {
     /// With a well-formed review.
-    Answered(Answer),
+    Answered(WebhookAnswer),
     /// Badly, so that `failurePolicy` decides.
     Failed(String),
     /// Without being made.
     NotEvaluated,
 }
 
-pub(crate) struct Answer(Value);
+pub(crate) struct WebhookAnswer(Value);
 
 impl Webhook {
     /// Reads a reply as the server's HTTP client would, and notes that the call was made.
     pub(crate) fn read(
         &self,
         reply: Reply,
-        review: Object,
+        review: &Object,
         phase: Phase,
         request: &Request,
         cluster: &dyn Cluster,
-    ) -> Ending {
-        if !matches!(reply, Reply::Unreachable | Reply::NotEvaluated) {
+    ) -> CallResult {
+        if reply.was_called() {
             request.journal.called(&self.name, phase, review.clone());
         }
-        let transport =
-            |why: &str| Outcome::Failed(format!("failed to call webhook: Post {}: {why}", quote(&self.url())));
-        let (after, outcome) = match reply {
-            Reply::Answered { after, .. } if after >= self.timeout => {
-                (self.timeout, transport("context deadline exceeded"))
+        match reply {
+            Reply::Answered { after, .. } if after >= self.timeout => self.call_failed("context deadline exceeded"),
+            Reply::Answered { body, .. } if body.len() > Reply::LIMIT => self.call_failed(&Reply::too_large()),
+            Reply::Answered { code, content_type, body, .. } => {
+                let (_, version) = Kind::split(self.review_version);
+                let decoded = decoding::check_status(code, &content_type, &body)
+                    .and_then(|()| decoding::review(&body, version, cluster.features().release(), request.journal));
+                let answer = match decoded {
+                    Ok(decoded) => WebhookAnswer(decoded),
+                    Err(why) => return CallResult::Failed(format!("failed to call webhook: {why}")),
+                };
+                match answer.check(review, phase) {
+                    Ok(()) => CallResult::Answered(answer),
+                    Err(why) => CallResult::Failed(format!("received invalid webhook response: {why}")),
+                }
             }
-            Reply::Answered { body, after, .. } if body.len() > Reply::LIMIT => (after, transport(&Reply::too_large())),
-            Reply::Answered { code, content_type, body, after } => {
-                let version = Kind::split(self.review_version).1;
-                let release = cluster.features().release();
-                let decoded = decoding::failure(code, &content_type, &body)
-                    .map_or_else(|| decoding::review(&body, version, release, request.journal), Err);
-                let answer = decoded.map(Answer).map_err(|why| format!("failed to call webhook: {why}"));
-                let checked = answer.and_then(|answer| match answer.check(&review, phase) {
-                    Ok(()) => Ok(answer),
-                    Err(why) => Err(format!("received invalid webhook response: {why}")),
-                });
-                (after, checked.map_or_else(Outcome::Failed, Outcome::Answered))
-            }
-            Reply::Failed(why) => (Duration::ZERO, transport(&why)),
+            Reply::Failed(why) => self.call_failed(&why),
             Reply::Unreachable => {
-                request.journal.note(format!(
-                    "webhook {} has no stub and no live server, so it counts as unreachable",
-                    quote(&self.name)
-                ));
-                let service = self.client_config["service"]["name"].as_str();
-                (
-                    Duration::ZERO,
-                    transport(
-                        &service.map_or("connection refused".to_owned(), |name| {
-                            format!("service {} not found", quote(name))
-                        }),
-                    ),
-                )
+                let name = quote(&self.name);
+                request.note(format!("webhook {name} has no stub and no live server, so it counts as unreachable"));
+                match self.service().present() {
+                    Some(service) => self.call_failed(&format!("service {} not found", quote(service.name()))),
+                    None => self.call_failed("connection refused"),
+                }
             }
             Reply::NotEvaluated => {
                 request.journal.not_evaluated(&self.name);
-                (Duration::ZERO, Outcome::NotEvaluated)
+                CallResult::NotEvaluated
             }
-        };
-        Ending { after, outcome }
+        }
     }
 
     /// Passes on an answer's warnings and annotations, and refuses the request if it does.
-    pub(crate) fn heed(&self, answer: &Answer, request: &Request) -> Verdict {
+    pub(crate) fn apply_answer(&self, answer: &WebhookAnswer, request: &Request) -> Verdict {
         let response = answer.response();
         for (key, value) in response.audit_annotations().iter() {
             let key = format!("{}/{key}", self.name);
@@ -99,14 +85,20 @@ impl Webhook {
                 request.annotate(key, value);
             }
         }
-        response.warnings().iter().for_each(|warning| request.warn(warning));
+        for warning in response.warnings() {
+            request.warn(warning);
+        }
         if response.allowed() {
             return Ok(());
         }
+
         let mut status = Status::deserialize(response.status().json()).unwrap_or_default();
-        let explanation = [&status.message, &status.reason].into_iter().find(|text| !text.is_empty());
-        let ending = explanation.map_or(" without explanation".to_owned(), |text| format!(": {text}"));
-        status.message = format!("admission webhook {} denied the request{ending}", quote(&self.name));
+        let denied = format!("admission webhook {} denied the request", quote(&self.name));
+        status.message = match (status.message.as_str(), status.reason.as_str()) {
+            ("", "") => format!("{denied} without explanation"),
+            ("", reason) => format!("{denied}: {reason}"),
+            (message, _) => format!("{denied}: {message}"),
+        };
         status.code = status.code.max(400);
         let causes = status.details.iter().flat_map(|details| &details.causes);
         status.grounds.fields = causes.map(|cause| Location::parse(&cause.field)).collect();
@@ -115,37 +107,43 @@ impl Webhook {
 
     /// Lets `failurePolicy` decide about a failed call. `annotation` is the key that marks an ignored one.
     pub(crate) fn fail(&self, why: &str, annotation: String, request: &Request) -> Verdict {
-        if !self.fails_open {
-            request.journal.reason(|| Reason::CallFailed);
-            if request.creating::<Pod>().is_some() && self.client_config["service"]["namespace"] == *request.namespace {
-                request.because(
-                    "its Service is in this pod's namespace, so it keeps out the pods that would bring it back",
-                );
-            }
-            let status = Status::internal(format_args!("failed calling webhook {}: {why}", quote(&self.name)));
-            return Err(self.refusal(status, RefusalKind::CallFailed));
+        if self.fails_open {
+            request.journal.reason(|| Reason::CallFailureIgnored(why.to_owned()));
+            request.annotate(annotation, &self.name);
+            return Ok(());
         }
-        request.journal.reason(|| Reason::CallFailureIgnored(why.to_owned()));
-        request.annotate(annotation, &self.name);
-        Ok(())
+        request.journal.reason(|| Reason::CallFailed);
+        if request.creates::<Pod>() && self.service().namespace() == request.namespace {
+            request.because(
+                "its Service is in this pod's namespace, so it keeps out the pods that would \
+                bring it back",
+            );
+        }
+        let status = Status::internal(format_args!("failed calling webhook {}: {why}", quote(&self.name)));
+        Err(self.refusal(status, RefusalKind::CallFailed))
+    }
+
+    fn call_failed(&self, why: &str) -> CallResult {
+        CallResult::Failed(format!("failed to call webhook: Post {}: {why}", quote(&self.url())))
+    }
+
+    fn service(&self) -> ServiceReference<'_> {
+        WebhookClientConfig::of(&self.client_config).service()
     }
 
     fn url(&self) -> String {
-        let service = &self.client_config["service"];
-        let text = |key: &str| service[key].as_str().unwrap_or_default();
-        let of_service = || {
-            let path = service["path"].as_str().unwrap_or("/");
-            format!("https://{}.{}.svc:{}{path}", text("name"), text("namespace"), service["port"])
-        };
-        format!(
-            "{}?timeout={}s",
-            self.client_config["url"].as_str().map_or_else(of_service, String::from),
-            self.timeout.as_secs()
-        )
+        let timeout = self.timeout.as_secs();
+        if let Some(url) = WebhookClientConfig::of(&self.client_config).url() {
+            return format!("{url}?timeout={timeout}s");
+        }
+        let service = self.service();
+        let port = service.port().unwrap_or(443);
+        let path = service.path().unwrap_or("/");
+        format!("https://{}.{}.svc:{port}{path}?timeout={timeout}s", service.name(), service.namespace())
     }
 }
 
-impl Answer {
+impl WebhookAnswer {
     /// The patch's type and bytes, if it has any.
     pub(crate) fn patch(&self) -> Option<(&str, Vec<u8>)> {
         let bytes = BASE64_STANDARD.decode(self.response().patch()).ok().filter(|bytes| !bytes.is_empty())?;
@@ -174,18 +172,21 @@ impl Answer {
         if (own.api_version(), own.kind()) != (asked.api_version(), asked.kind()) {
             let (group, version) = Kind::split(own.api_version());
             return Err(format!(
-                "expected webhook response of admission.k8s.io/v1, Kind=AdmissionReview, got {group}/{version}, Kind={}",
+                "expected webhook response of admission.k8s.io/v1, Kind=AdmissionReview, got \
+                 {group}/{version}, Kind={}",
                 own.kind()
             ));
         }
-        Err(match (phase, !response.patch().is_empty(), response.patch_type()) {
-            (Phase::Mutating, true, None) => "webhook returned response.patch but not response.patchType",
-            (Phase::Mutating, false, Some(_)) => "webhook returned response.patchType but not response.patch",
-            (Phase::Mutating, true, Some("")) => "webhook returned invalid response.patchType of \"\"",
-            (Phase::Validating, true, _) => "validating webhook may not return response.patch",
-            (Phase::Validating, false, Some(_)) => "validating webhook may not return response.patchType",
+
+        let has_patch = !response.patch().is_empty();
+        let complaint = match (phase, response.patch_type()) {
+            (Phase::Mutating, None) if has_patch => "webhook returned response.patch but not response.patchType",
+            (Phase::Mutating, Some(_)) if !has_patch => "webhook returned response.patchType but not response.patch",
+            (Phase::Mutating, Some("")) => "webhook returned invalid response.patchType of \"\"",
+            (Phase::Validating, _) if has_patch => "validating webhook may not return response.patch",
+            (Phase::Validating, Some(_)) => "validating webhook may not return response.patchType",
             _ => return Ok(()),
-        }
-        .to_owned())
+        };
+        Err(complaint.to_owned())
     }
 }

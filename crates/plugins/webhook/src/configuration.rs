@@ -1,7 +1,9 @@
 //! The `WebhookAdmissionConfiguration`. It names the credentials that webhooks are shown, which kadmit does not read.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/config`.
 
 use kadmit_admission::{InitError, Setup};
-use kadmit_api::go::quote;
+use kadmit_api::{go::quote, view::read};
 use serde::Deserialize;
 
 const OLD_VERSION: &str = "apiserver.config.k8s.io/v1alpha1";
@@ -14,15 +16,20 @@ struct Written {
 }
 
 pub(crate) fn check(setup: &Setup) -> Result<(), InitError> {
-    let written: Option<Written> = match setup.configuration {
-        Some(old) if old["apiVersion"] == OLD_VERSION => setup.configured("WebhookAdmission", &[OLD_VERSION]),
-        _ => setup.configured("WebhookAdmissionConfiguration", &["apiserver.config.k8s.io/v1"]),
-    }?;
-    match written.map(|it| it.kube_config_file).filter(|path| !path.starts_with('/')) {
-        Some(path) => Err(InitError::Construct(format!(
-            "kubeConfigFile: Invalid value: {}: must be an absolute file path",
-            quote(&path)
-        ))),
-        None => Ok(()),
+    let is_old = setup.configuration.is_some_and(|written| read::<&str>(written, "apiVersion") == OLD_VERSION);
+    let written: Option<Written> = if is_old {
+        setup.configured("WebhookAdmission", &[OLD_VERSION])?
+    } else {
+        setup.configured("WebhookAdmissionConfiguration", &["apiserver.config.k8s.io/v1"])?
+    };
+    if let Some(Written { kube_config_file: path }) = written
+        && !path.starts_with('/')
+    {
+        let path = quote(&path);
+        return Err(InitError::Construct(format!(
+            "kubeConfigFile: Invalid value: {path}: must be an \
+            absolute file path"
+        )));
     }
+    Ok(())
 }

@@ -1,7 +1,9 @@
 //! Decodes a webhook's reply as the server's HTTP client does, and fails in its words.
+//!
+//! Upstream: `staging/src/k8s.io/client-go/rest/request.go`.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kadmit_admission::Journal;
+use kadmit_admission::{Journal, http_error};
 use kadmit_api::{Kind, Release, decode, go::quote, go_json, schema::Struct, view::read};
 use serde_json::Value;
 
@@ -22,21 +24,15 @@ pub(crate) fn review(body: &[u8], version: &str, release: Release, journal: &Jou
     }
 }
 
-/// Why a reply of that code has no review, if it has none.
-pub(crate) fn failure(code: u16, content_type: &str, body: &[u8]) -> Option<String> {
-    if (200..=206).contains(&code) {
-        return body
-            .is_empty()
-            .then(|| format!("0-length response with status code: {code} and content type: {content_type}"));
+/// Fails if a reply of that code has no review.
+pub(crate) fn check_status(code: u16, content_type: &str, body: &[u8]) -> Result<(), String> {
+    if let Some(why) = http_error(code, content_type, body) {
+        return Err(why);
     }
-    if let Some(status) =
-        go_json::from_slice(body).ok().filter(|it| it["kind"] == "Status" && it["status"] == "Failure")
-    {
-        return Some(read::<&str>(&status, "message").to_owned());
+    if body.is_empty() {
+        return Err(format!("0-length response with status code: {code} and content type: {content_type}"));
     }
-    let is_text = content_type.is_empty() || content_type.starts_with("text/");
-    let text = if is_text { String::from_utf8_lossy(&body[..body.len().min(2048)]) } else { "unknown".into() };
-    Some(http_error(code, text.trim()))
+    Ok(())
 }
 
 /// What does not open with a brace is YAML to the server, and to YAML most text is one string.
@@ -55,26 +51,31 @@ fn object(body: &[u8], journal: &Journal) -> Result<Value, String> {
     if !found.is_object() && !found.is_null() {
         return Err(go_json::mismatch(&found, "value", TYPE_META));
     }
-    match ["apiVersion", "kind"].into_iter().find(|key| !found[key].is_string() && !found[key].is_null()) {
-        Some(key) => Err(go_json::mismatch(&found[key], &format!("struct field .{key}"), "string")),
-        None => Ok(found),
+    for key in ["apiVersion", "kind"] {
+        if !found[key].is_string() && !found[key].is_null() {
+            return Err(go_json::mismatch(&found[key], &format!("struct field .{key}"), "string"));
+        }
     }
+    Ok(found)
 }
-
 /// A reply may leave out what it is, but may not claim to be anything else.
 fn check_kind(review: &Value, wanted: &str) -> Result<(), String> {
-    let or =
-        |key, usual: String| Some(read::<&str>(review, key)).filter(|it| !it.is_empty()).map_or(usual, String::from);
-    let api_version = or("apiVersion", format!("{GROUP}/{wanted}"));
-    let kind = or("kind", "AdmissionReview".to_owned());
-    let found = match (Kind::split(&api_version), kind.as_str()) {
-        _ if api_version.matches('/').count() > 1 => {
-            return Err(format!("unexpected GroupVersion string: {api_version}"));
-        }
+    let api_version = match read(review, "apiVersion") {
+        "" => format!("{GROUP}/{wanted}"),
+        stated => stated.to_owned(),
+    };
+    let kind = match read(review, "kind") {
+        "" => "AdmissionReview",
+        stated => stated,
+    };
+    if api_version.matches('/').count() > 1 {
+        return Err(format!("unexpected GroupVersion string: {api_version}"));
+    }
+    let found = match (Kind::split(&api_version), kind) {
         ((GROUP, version), "AdmissionReview") if version == wanted => return Ok(()),
         ((GROUP, version @ ("v1" | "v1beta1")), "AdmissionReview") => version,
         (_, "Status") => "v1",
-        _ => return Err(no_kind(&kind, &api_version)),
+        _ => return Err(no_kind(kind, &api_version)),
     };
     Err(format!("converting ({found}.{kind}) to ({wanted}.AdmissionReview): unknown conversion"))
 }
@@ -91,34 +92,13 @@ pub(crate) fn no_kind(kind: &str, api_version: &str) -> String {
 fn encode_listed_patch(review: &mut Value) -> Result<(), String> {
     let Some(patch) = review.pointer_mut("/response/patch") else { return Ok(()) };
     let Some(items) = patch.as_array() else { return Ok(()) };
-    let byte = |item: &Value| {
-        let fault = || go_json::mismatch(item, "struct field AdmissionResponse.response.patch", "uint8");
-        item.as_u64().and_then(|number| u8::try_from(number).ok()).ok_or_else(fault)
-    };
-    *patch = BASE64_STANDARD.encode(items.iter().map(byte).collect::<Result<Vec<u8>, String>>()?).into();
-    Ok(())
-}
-
-fn http_error(code: u16, text: &str) -> String {
-    match code {
-        400 => "the server rejected our request for an unknown reason".to_owned(),
-        401 => "the server has asked for the client to provide credentials".to_owned(),
-        403 | 415 => text.to_owned(),
-        404 => "the server could not find the requested resource".to_owned(),
-        405 => "the server does not allow this method on the requested resource".to_owned(),
-        406 if text.is_empty() || text == "unknown" => {
-            "the server was unable to respond with a content type that the client supports".to_owned()
-        }
-        406 => text.to_owned(),
-        409 => "the server reported a conflict".to_owned(),
-        422 => "the server rejected our request due to an error in our request".to_owned(),
-        429 => "the server has received too many requests and has asked us to try again later".to_owned(),
-        503 => "the server is currently unable to handle the request".to_owned(),
-        504 => {
-            "the server was unable to return a response in the time allotted, but may still be processing the request"
-                .to_owned()
-        }
-        500.. => format!("an error on the server ({}) has prevented the request from succeeding", quote(text)),
-        _ => format!("the server responded with the status code {code} but did not return more information"),
+    let mut bytes = Vec::new();
+    for item in items {
+        let Some(byte) = item.as_u64().and_then(|number| u8::try_from(number).ok()) else {
+            return Err(go_json::mismatch(item, "struct field AdmissionResponse.response.patch", "uint8"));
+        };
+        bytes.push(byte);
     }
+    *patch = BASE64_STANDARD.encode(bytes).into();
+    Ok(())
 }

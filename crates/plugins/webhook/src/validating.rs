@@ -1,13 +1,17 @@
 //! Calls every validating webhook at once, and reports the refusal that comes first.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/validating`.
 
 use crate::{
-    answer::{Ending, Outcome},
+    answer::CallResult,
     configuration,
-    webhook::{Selected, Webhook, Webhooks},
+    webhook::{Webhook, Webhooks},
 };
-use kadmit_admission::{About, Cluster, Phase, Plugin, Reason, Registration, Request, Skip, Stage, Verdict};
+use kadmit_admission::{
+    About, Call, Cluster, Match, Phase, Plugin, Reason, Registration, Reply, Request, Skip, Stage, Verdict,
+};
 use kadmit_api::{Object, go, view::Stored, views::admissionregistration_v1::ValidatingWebhookConfiguration};
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 /// The ValidatingAdmissionWebhook plugin.
 pub const VALIDATING: Registration = Registration {
@@ -16,7 +20,8 @@ pub const VALIDATING: Registration = Registration {
         purpose: "Calls all the validating webhooks that match, at the same time.",
         reads: "ValidatingWebhookConfigurations, and the labels of the request's namespace.",
         changes: "",
-        refuses: "What a webhook denies, and a failed call under `failurePolicy: Fail`. Of several refusals, the quickest is reported.",
+        refuses: "What a webhook denies, and a failed call under `failurePolicy: Fail`. Of several refusals, the \
+                  quickest is reported.",
     },
     start: |setup| {
         configuration::check(setup)?;
@@ -37,61 +42,77 @@ impl Plugin for Dispatcher {
 
     fn validate(&self, request: &Request, cluster: &dyn Cluster) -> Verdict {
         let configurations = self.0.for_request(request, cluster);
-        let mut selected: Vec<(&Webhook, Object)> = Vec::new();
+        let mut reviews = Vec::new();
         for webhook in configurations.iter().flat_map(|webhooks| webhooks.iter()) {
             match webhook.select(request, cluster) {
-                Ok(Selected::As(matched)) => selected.push((webhook, webhook.review(request, matched, cluster))),
-                Ok(Selected::No(why)) => request.journal.skipped(Stage::Webhook, &webhook.name, why),
-                Err(status) => return request.judging(Stage::Webhook, &webhook.name, || Err(status)),
+                Ok(Match::As(matched)) => reviews.push((webhook, webhook.review(request, matched, cluster))),
+                Ok(Match::No(why)) => request.journal.skipped(Stage::Webhook, &webhook.name, why),
+                Err(status) => return request.checking(Stage::Webhook, &webhook.name, || Err(status)),
             }
         }
-        if selected.is_empty() {
+        if reviews.is_empty() {
             return Ok(());
         }
-        let replies =
-            cluster.webhooks().send(&selected.iter().map(|(webhook, review)| webhook.call(review)).collect::<Vec<_>>());
-        let read = |((webhook, review), reply)| {
-            (webhook, Webhook::read(webhook, reply, review, Phase::Validating, request, cluster))
-        };
-        let mut endings: Vec<(usize, (&Webhook, Ending))> =
-            selected.into_iter().zip(replies).map(read).enumerate().collect();
-        endings.sort_by_key(|(_, (_, ending))| ending.after);
 
-        let mut first = Ok(());
-        for (index, (webhook, ending)) in endings {
-            let conclude = || {
-                request.judging(Stage::Webhook, &webhook.name, || conclude(webhook, index, &ending.outcome, request))
-            };
-            if first.is_ok() {
-                first = request.journal.decide(Some(VALIDATING.name), conclude());
-                continue;
+        let mut verdict = Ok(());
+        for call in call_all(&reviews, request, cluster) {
+            if verdict.is_ok() {
+                verdict = request.journal.decide(Some(VALIDATING.name), call.conclude(request));
+            } else if let Err(status) = request.journal.unblamed(|| call.conclude(request)) {
+                let name = go::quote(&call.webhook.name);
+                request.note(format!(
+                    "webhook {name} refused too, and a real server reports whichever answers first: {status}"
+                ));
             }
-            request.journal.unblamed(|| {
-                if let Err(status) = conclude() {
-                    let name = go::quote(&webhook.name);
-                    request.journal.note(format!(
-                        "webhook {name} refused too, and a real server reports whichever answers first: {status}"
-                    ));
-                }
-            });
         }
-        first
+        verdict
     }
 }
 
-/// `index` counts the webhooks that were called, unlike a mutating webhook's, which counts them all.
-fn conclude(webhook: &Webhook, index: usize, outcome: &Outcome, request: &Request) -> Verdict {
-    if !matches!(outcome, Outcome::NotEvaluated) {
-        request.journal.reason(|| Reason::Source(webhook.configuration.clone()));
+struct FinishedCall<'a> {
+    webhook: &'a Webhook,
+    /// It counts the webhooks that were called, unlike a mutating webhook's, which counts them all.
+    index: usize,
+    took: Duration,
+    result: CallResult,
+}
+
+/// Sends each webhook its review, and returns the calls in the order in which they end.
+fn call_all<'a>(reviews: &[(&'a Webhook, Object)], request: &Request, cluster: &dyn Cluster) -> Vec<FinishedCall<'a>> {
+    let calls: Vec<Call> = reviews.iter().map(|(webhook, review)| webhook.call(review)).collect();
+    let replies = cluster.webhooks().send(&calls);
+
+    let mut finished = Vec::new();
+    for ((webhook, review), reply) in reviews.iter().zip(replies) {
+        let took = match reply {
+            Reply::Answered { after, .. } => after.min(webhook.timeout),
+            _ => Duration::ZERO,
+        };
+        let result = webhook.read(reply, review, Phase::Validating, request, cluster);
+        finished.push(FinishedCall { webhook, index: finished.len(), took, result });
     }
-    match outcome {
-        Outcome::Answered(answer) => webhook.heed(answer, request),
-        Outcome::Failed(why) => {
-            webhook.fail(why, format!("failed-open.validating.webhook.admission.k8s.io/round_0_index_{index}"), request)
-        }
-        Outcome::NotEvaluated => {
-            request.journal.skip(Skip::NotEvaluated);
-            Ok(())
-        }
+    finished.sort_by_key(|call| call.took);
+    finished
+}
+
+impl FinishedCall<'_> {
+    fn conclude(&self, request: &Request) -> Verdict {
+        let Self { webhook, index, result, .. } = self;
+        let name_configuration = || request.journal.reason(|| Reason::Source(webhook.configuration.clone()));
+        request.checking(Stage::Webhook, &webhook.name, || match result {
+            CallResult::Answered(answer) => {
+                name_configuration();
+                webhook.apply_answer(answer, request)
+            }
+            CallResult::Failed(why) => {
+                name_configuration();
+                let annotation = format!("failed-open.validating.webhook.admission.k8s.io/round_0_index_{index}");
+                webhook.fail(why, annotation, request)
+            }
+            CallResult::NotEvaluated => {
+                request.journal.skip(Skip::NotEvaluated);
+                Ok(())
+            }
+        })
     }
 }

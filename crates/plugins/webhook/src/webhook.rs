@@ -1,8 +1,10 @@
 //! One webhook of a configuration: whether a request is for it, and the review that it is sent.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/generic/webhook.go`.
 
 use kadmit_admission::{
     Call, Cluster, Compiled, Match, Matcher, Request, Skip,
-    expressions::{Compiler, Conditions, Subject},
+    expressions::{Compiler, Conditions, VersionedRequest},
 };
 use kadmit_api::{
     Object, ObjectRef, RefusalKind, Resource, Status, View,
@@ -57,14 +59,6 @@ pub(crate) struct Webhook {
     conditions: Conditions,
 }
 
-/// Whether a webhook is to be called.
-pub(crate) enum Selected<'a> {
-    /// Yes, with the object as this version of its resource.
-    As(&'a Resource),
-    /// No, and why.
-    No(Skip),
-}
-
 impl Webhook {
     fn new(configuration: &Value, written: &Value, cluster: &dyn Cluster) -> Self {
         let webhook = MutatingWebhook::of(written);
@@ -82,16 +76,17 @@ impl Webhook {
         }
     }
 
-    pub(crate) fn select<'a>(&self, request: &Request<'a>, cluster: &dyn Cluster) -> Result<Selected<'a>, Status> {
+    /// Whether it is to be called: its rules, its selectors, and then its match conditions.
+    pub(crate) fn select<'a>(&self, request: &Request<'a>, cluster: &dyn Cluster) -> Result<Match<'a>, Status> {
         let matched = match self.matcher.matches(request, cluster)? {
-            Match::As(matched) if self.conditions.is_empty() => return Ok(Selected::As(matched)),
+            Match::As(matched) if self.conditions.is_empty() => return Ok(Match::As(matched)),
             Match::As(matched) => matched,
-            Match::No(why) => return Ok(Selected::No(why)),
+            Match::No(why) => return Ok(Match::No(why)),
         };
-        match self.conditions.first_unmet(&Subject::new(request, matched, cluster), None) {
-            Ok(None) => Ok(Selected::As(matched)),
-            Ok(Some(name)) => Ok(Selected::No(Skip::MatchCondition(name.to_owned()))),
-            Err(why) if self.fails_open => Ok(Selected::No(Skip::MatchConditionError(why))),
+        match self.conditions.first_unmet(&VersionedRequest::new(request, matched, cluster), None) {
+            Ok(None) => Ok(Match::As(matched)),
+            Ok(Some(name)) => Ok(Match::No(Skip::MatchCondition(name.to_owned()))),
+            Err(why) if self.fails_open => Ok(Match::No(Skip::MatchConditionError(why))),
             Err(why) => {
                 let status = Status::forbidden(request.resource(), &request.name, why);
                 Err(self.refusal(status, RefusalKind::EvaluationError))
@@ -110,8 +105,9 @@ impl Webhook {
             object.as_ref().map_or(Value::Null, |it| Arc::unwrap_or_clone(in_version(it, request, matched, cluster)))
         };
         let mut body = request.to_json(matched);
-        (body["uid"], body["object"], body["oldObject"]) =
-            (cluster.new_uid().into(), shown(&request.object), shown(&request.old));
+        body["uid"] = cluster.new_uid().into();
+        body["object"] = shown(&request.object);
+        body["oldObject"] = shown(&request.old);
         let mut review = json!({"apiVersion": self.review_version, "kind": "AdmissionReview"});
         review["request"] = body;
         Arc::new(review)

@@ -18,7 +18,7 @@ use std::sync::Arc;
 pub(super) fn bind(exchange: &Exchange, request: &Request) -> Answer {
     let server = exchange.server;
     let binding = request.view::<Binding>();
-    request.judging(Stage::Validation, "validation", || validate(binding, server.features()))?;
+    request.checking(Stage::Validation, "validation", || validate(binding, server.features()))?;
     exchange.judge(request)?;
     let name = binding.metadata().name();
     let missing = || Status::not_found(Pod::RESOURCE, name);

@@ -32,7 +32,7 @@ pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
         attributes.field_selector().clear();
         attributes.label_selector().clear();
     }
-    request.judging(Stage::Validation, "validation", || validate(server, request))?;
+    request.checking(Stage::Validation, "validation", || validate(server, request))?;
     exchange.judge(request)?;
     let status = match kind {
         "SelfSubjectReview" => json!({"userInfo": request.user}),

@@ -59,7 +59,7 @@ pub(super) fn issue(exchange: &Exchange, request: &mut Request) -> Answer {
     let server = exchange.server;
     let account = exchange.existing()?;
     request.changing(Stage::Preparation, "preparation", |request| prepare(server, request, &account))?;
-    request.judging(Stage::Validation, "validation", || validate(server, request))?;
+    request.checking(Stage::Validation, "validation", || validate(server, request))?;
     exchange.judge(request)?;
     request.changing(Stage::Storage, "signing", |request| {
         let issuer = &server.fixed.issuer;

@@ -22,7 +22,7 @@ pub(crate) fn prevent_escalation(exchange: &Exchange, request: &Request) -> Verd
     {
         return Ok(());
     }
-    request.judging(Stage::Authorization, "escalation", || match request.resource.name {
+    request.checking(Stage::Authorization, "escalation", || match request.resource.name {
         "roles" | "clusterroles" => check_role(exchange, request),
         _ => check_binding(exchange, request),
     })

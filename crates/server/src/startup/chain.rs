@@ -3,7 +3,7 @@
 use crate::{Config, plugins::PLUGINS, retired};
 use kadmit_admission::{
     Chain, InitError, Link, Registration, Setup, StartupCause, StartupError,
-    flags::{Selection, Why},
+    flags::{Enablement, Selection},
 };
 use kadmit_api::{Change, Features, Kind, Release, go, go_json, view};
 use serde_json::Value;
@@ -41,10 +41,10 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
     let mut links = Vec::new();
     for (registration, on_by_default) in registrations(config.release) {
         let name = registration.name;
-        let why = selection.why(registration.name, on_by_default);
+        let enablement = selection.enablement(registration.name, on_by_default);
         let entry = configured.iter().find(|entry| entry["name"] == name);
-        let configuration = entry.map(|entry| &entry["configuration"]).filter(|it| why.is_on() && !it.is_null());
-        let plugin = (why.is_on() || on_by_default)
+        let configuration = entry.map(|entry| &entry["configuration"]).filter(|it| enablement.is_on() && !it.is_null());
+        let plugin = (enablement.is_on() || on_by_default)
             .then(|| (registration.start)(&Setup { features, configuration, flags: &flags }));
         let plugin = plugin.transpose().map_err(|error| {
             let why = match error {
@@ -53,10 +53,10 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
             };
             failure(StartupCause::Plugin(name.to_owned()), why)
         })?;
-        links.push(Link { name: name.to_owned(), why, plugin });
+        links.push(Link { name: name.to_owned(), enablement, plugin });
     }
     for name in configured.iter().map(|entry| view::read::<&str>(entry, "name")) {
-        if !links.iter().any(|link| link.name == name && link.why.is_on()) {
+        if !links.iter().any(|link| link.name == name && link.enablement.is_on()) {
             notes.push(format!("the admission configuration of {} is not read: no such plugin is on", go::quote(name)));
         }
     }
@@ -67,7 +67,10 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
         }
         let place =
             links.iter().position(|link| FIRST_DISPATCHERS.contains(&link.name.as_str())).unwrap_or(links.len());
-        links.insert(place, Link { name: plugin.name().to_owned(), why: Why::Added, plugin: Some(plugin.clone()) });
+        links.insert(
+            place,
+            Link { name: plugin.name().to_owned(), enablement: Enablement::Added, plugin: Some(plugin.clone()) },
+        );
     }
     Chain::new(links).reordered(&config.constraints, notes)
 }

@@ -8,17 +8,17 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_appArmorProfile.go`.
 
 use crate::{
-    subject::Subject,
+    checked_pod::CheckedPod,
     violation::{Violation, plural, quoted},
 };
 use kadmit_api::{Change, Release, go, views::core_v1::SecurityContext};
 use std::collections::BTreeSet;
 
-/// The message speaks of fields as well as annotations.
+/// From 1.30 the message speaks of fields as well as annotations. Case: `?`.
 const PROFILE_FIELDS: Change = Change::since(Release::V1_30);
 const ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     let mut setters = Vec::new();
     let mut types = BTreeSet::new();
     let mut fields = Vec::new();

@@ -7,7 +7,7 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_capabilities_baseline.go`.
 
 use crate::{
-    subject::Subject,
+    checked_pod::CheckedPod,
     violation::{Violation, quoted},
 };
 use kadmit_api::views::core_v1::SecurityContext;
@@ -29,12 +29,12 @@ const ALLOWED: [&str; 13] = [
     "SYS_CHROOT",
 ];
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     check_additions(pod, &ALLOWED)
 }
 
 /// Finds the containers that add a capability which is not one of these.
-pub(super) fn check_additions(pod: &Subject, allowed: &[&str]) -> Option<Violation> {
+pub(super) fn check_additions(pod: &CheckedPod, allowed: &[&str]) -> Option<Violation> {
     let offenders = pod.containers_where(|container| !forbidden(container.context, allowed).is_empty())?;
     let added: BTreeSet<&str> = offenders.contexts().flat_map(|context| forbidden(context, allowed)).collect();
     Some(Violation {

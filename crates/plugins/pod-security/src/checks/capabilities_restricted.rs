@@ -7,9 +7,9 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_capabilities_restricted.go`.
 
 use super::capabilities_baseline::check_additions;
-use crate::{subject::Subject, violation::Violation};
+use crate::{checked_pod::CheckedPod, violation::Violation};
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     if pod.is_exempt_as_windows() {
         return None;
     }

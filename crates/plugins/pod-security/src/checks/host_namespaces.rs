@@ -5,10 +5,10 @@
 //!
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_hostNamespaces.go`.
 
-use crate::{subject::Subject, violation::Violation};
+use crate::{checked_pod::CheckedPod, violation::Violation};
 use kadmit_api::go;
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     let spec = pod.spec;
     let settings = [("hostNetwork", spec.host_network()), ("hostPID", spec.host_pid()), ("hostIPC", spec.host_ipc())];
     let shared: Vec<&str> = settings.into_iter().filter(|(_, is_on)| *is_on).map(|(field, _)| field).collect();

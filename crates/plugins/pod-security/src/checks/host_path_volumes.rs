@@ -6,11 +6,11 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_hostPathVolumes.go`.
 
 use crate::{
-    subject::Subject,
+    checked_pod::CheckedPod,
     violation::{Violation, list_of},
 };
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     let mut names = Vec::new();
     let mut fields = Vec::new();
     for (index, volume) in pod.spec.volumes().iter().enumerate() {

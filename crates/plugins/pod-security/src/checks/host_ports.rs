@@ -6,13 +6,13 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_hostPorts.go`.
 
 use crate::{
-    subject::{PodContainer, Subject},
+    checked_pod::{CheckedPod, PodContainer},
     violation::{Violation, plural},
 };
 use kadmit_api::go;
 use std::collections::BTreeSet;
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     let offenders = pod.containers_where(|container| !host_ports(container).is_empty())?;
     // They are sorted as text: 10100, 443, 80.
     let ports: BTreeSet<String> = offenders.containers.iter().copied().flat_map(host_ports).collect();

@@ -7,13 +7,13 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_hostProbesAndhostLifecycle.go`.
 
 use crate::{
-    subject::{PodContainer, Subject},
+    checked_pod::{CheckedPod, PodContainer},
     violation::{Violation, list_of, plural, quoted, verb_uses},
 };
 use kadmit_api::Gate;
 use std::collections::BTreeSet;
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     if !pod.features.on(Gate::ProbeHostPodSecurityStandards) {
         return None;
     }

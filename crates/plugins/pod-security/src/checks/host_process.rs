@@ -5,9 +5,9 @@
 //!
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_windowsHostProcess.go`.
 
-use crate::{subject::Subject, violation::Violation};
+use crate::{checked_pod::CheckedPod, violation::Violation};
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     let offenders = pod.contexts_where(|context| context.windows_options().host_process() == Some(true))?;
     Some(Violation {
         reason: "hostProcess",

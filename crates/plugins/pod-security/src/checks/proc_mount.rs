@@ -7,16 +7,16 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_procMount.go`.
 
 use crate::{
-    subject::Subject,
+    checked_pod::CheckedPod,
     violation::{Violation, quoted},
 };
 use kadmit_api::{Change, Release, views::core_v1::SecurityContext};
 use std::collections::BTreeSet;
 
-/// A pod in a user namespace is exempt from this check too.
+/// From 1.31 a pod in a user namespace is exempt from this check too. Case: `?`.
 const FREE_IN_USER_NAMESPACES: Change = Change::since(Release::V1_31);
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     if pod.is_exempt_by_user_namespace() && pod.features.has(FREE_IN_USER_NAMESPACES) {
         return None;
     }

@@ -6,9 +6,9 @@
 //!
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_runAsUser.go`.
 
-use crate::{subject::Subject, violation::Violation};
+use crate::{checked_pod::CheckedPod, violation::Violation};
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     if pod.is_exempt_by_user_namespace() {
         return None;
     }

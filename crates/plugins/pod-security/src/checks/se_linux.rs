@@ -6,7 +6,7 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_seLinuxOptions.go`.
 
 use crate::{
-    subject::Subject,
+    checked_pod::CheckedPod,
     violation::{Violation, list_of},
 };
 use kadmit_api::views::core_v1::SELinuxOptions;
@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 const TYPES: [(&str, i64); 5] =
     [("", 0), ("container_t", 0), ("container_init_t", 0), ("container_kvm_t", 0), ("container_engine_t", 31)];
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     let is_allowed = |type_: &str| TYPES.iter().any(|(allowed, since)| *allowed == type_ && *since <= pod.version);
     let offenders = pod.contexts_where(|context| {
         let options = context.se_linux_options();

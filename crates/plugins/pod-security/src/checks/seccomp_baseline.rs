@@ -9,17 +9,17 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_seccompProfile_baseline.go`.
 
 use crate::{
-    subject::Subject,
+    checked_pod::CheckedPod,
     violation::{Violation, plural, quoted},
 };
 use kadmit_api::{go, views::core_v1::SecurityContext};
 use std::collections::BTreeSet;
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     if pod.version < 19 { check_annotations(pod) } else { check_fields(pod) }
 }
 
-pub(super) fn check_fields(pod: &Subject) -> Option<Violation> {
+pub(super) fn check_fields(pod: &CheckedPod) -> Option<Violation> {
     let offenders = pod.contexts_where(|context| forbidden_type(context).is_some())?;
     let types: BTreeSet<&str> = offenders.contexts().filter_map(forbidden_type).collect();
     Some(Violation {
@@ -36,7 +36,7 @@ fn forbidden_type(context: SecurityContext<'_>) -> Option<&str> {
     }
 }
 
-fn check_annotations(pod: &Subject) -> Option<Violation> {
+fn check_annotations(pod: &CheckedPod) -> Option<Violation> {
     let mut keys = vec!["seccomp.security.alpha.kubernetes.io/pod".to_owned()];
     for container in &pod.containers {
         keys.push(format!("container.seccomp.security.alpha.kubernetes.io/{}", container.container.name()));

@@ -7,11 +7,11 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_seccompProfile_restricted.go`.
 
 use super::seccomp_baseline::check_fields;
-use crate::{subject::Subject, violation::Violation};
+use crate::{checked_pod::CheckedPod, violation::Violation};
 
 const FIELD: &str = "securityContext.seccompProfile.type";
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     if pod.is_exempt_as_windows() {
         return None;
     }

@@ -6,7 +6,7 @@
 //!
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_sysctls.go`.
 
-use crate::{subject::Subject, violation::Violation};
+use crate::{checked_pod::CheckedPod, violation::Violation};
 
 /// Each sysctl, with the first policy version that allows it.
 const SAFE: [(&str, i64); 12] = [
@@ -24,7 +24,7 @@ const SAFE: [(&str, i64); 12] = [
     ("net.ipv4.tcp_wmem", 32),
 ];
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     let is_safe = |name: &str| SAFE.iter().any(|(safe, since)| *safe == name && *since <= pod.version);
     let sysctls = pod.spec.security_context().sysctls();
     let forbidden: Vec<&str> = sysctls.iter().map(|sysctl| sysctl.name()).filter(|name| !is_safe(name)).collect();

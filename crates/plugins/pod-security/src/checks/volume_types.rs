@@ -7,18 +7,18 @@
 //! Upstream: `staging/src/k8s.io/pod-security-admission/policy/check_restrictedVolumes.go`.
 
 use crate::{
-    subject::Subject,
+    checked_pod::CheckedPod,
     violation::{Violation, list_of, plural, quoted, verb_uses},
 };
 use kadmit_api::{Change, Release, pod::volume_type};
 use std::collections::BTreeSet;
 
-/// Before this, the check did not know `image` volumes, and called them "unknown".
+/// Before 1.33 the check did not know `image` volumes, and called them "unknown". Case: `?`.
 const IMAGES_ALLOWED: Change = Change::since(Release::V1_33);
 const ALLOWED: [&str; 8] =
     ["configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "persistentVolumeClaim", "projected", "secret"];
 
-pub(super) fn check(pod: &Subject) -> Option<Violation> {
+pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     let mut names = Vec::new();
     let mut types = BTreeSet::new();
     let mut fields = Vec::new();

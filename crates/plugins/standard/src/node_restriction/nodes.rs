@@ -1,4 +1,6 @@
 //! A kubelet may change its own Node, but nothing by which it could draw pods to itself.
+//!
+//! Upstream: `plugin/pkg/admission/noderestriction/admission.go`.
 
 use kadmit_admission::{Operation, Request};
 use kadmit_api::{
@@ -8,6 +10,7 @@ use kadmit_api::{
 };
 use std::collections::BTreeSet;
 
+/// From 1.33 a kubelet may not change its Node's owners, by which it could have the Node deleted. Case: `?`.
 const OWNERS_FIXED: Change = Change::since(Release::V1_33);
 
 const KUBELET_LABELS: [&str; 10] = [
@@ -23,12 +26,12 @@ const KUBELET_LABELS: [&str; 10] = [
     "topology.kubernetes.io/zone",
 ];
 
-pub fn fault(node: &str, request: &Request, features: &Features) -> Option<String> {
+pub fn violation(node: &str, request: &Request, features: &Features) -> Option<String> {
     let new = request.view::<Node>();
     let old = request.old_view::<Node>();
     let source = new.spec().config_source().present();
     let labels = protected_changes(new, old);
-    let deed = match request.operation {
+    let action = match request.operation {
         _ if request.name != node => format!("modify node {}", quote(&request.name)),
         Operation::Create if source.is_some() => "create pods with a non-nil configSource".to_owned(),
         Operation::Create if !labels.is_empty() => format!("set the following labels: {labels}"),
@@ -44,7 +47,7 @@ pub fn fault(node: &str, request: &Request, features: &Features) -> Option<Strin
         Operation::Update if !labels.is_empty() => return Some(format!("is not allowed to modify labels: {labels}")),
         _ => return None,
     };
-    Some(format!("node {} is not allowed to {deed}", quote(node)))
+    Some(format!("node {} is not allowed to {action}", quote(node)))
 }
 
 /// To upstream an empty label is as good as none, except on a new node.

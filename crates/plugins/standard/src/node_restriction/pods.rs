@@ -1,4 +1,6 @@
 //! A kubelet may create mirror pods, and report on, evict and delete the pods that it runs.
+//!
+//! Upstream: `plugin/pkg/admission/noderestriction/admission.go`.
 
 use kadmit_admission::{Cluster, Operation, Request, Verdict};
 use kadmit_api::{
@@ -9,8 +11,9 @@ use kadmit_api::{
     views::core_v1::{Node, Pod, PodSpec, Volume},
 };
 
+/// From 1.33 a mirror pod may not name a ResourceClaim. Case: `?`.
 const RESOURCE_CLAIMS_REFUSED: Change = Change::since(Release::V1_33);
-/// Every volume that names an object is refused, and not only the usual ones.
+/// From 1.34 every volume that names an object is refused, and not only the usual ones. Case: `?`.
 const ALL_REFERENCES_REFUSED: Change = Change::since(Release::V1_34);
 
 pub fn check(node: &str, request: &Request, cluster: &dyn Cluster) -> Verdict {
@@ -58,20 +61,24 @@ fn check_mirror(node: &str, request: &Request, cluster: &dyn Cluster) -> Verdict
             format!("pod does not have \"{MIRROR_ANNOTATION}\" annotation, node {who} can only create mirror pods");
         return Err(request.forbidden(why));
     }
+    if pod.spec().node_name() != node {
+        return refuse("can only create pods with spec.nodeName set to itself");
+    }
+
     let owners = pod.metadata().owner_references();
-    let owner = owners.get(0).filter(|owner| (owner.api_version(), owner.kind(), owner.name()) == ("v1", "Node", node));
-    let owner = match owner {
-        _ if pod.spec().node_name() != node => return refuse("can only create pods with spec.nodeName set to itself"),
-        _ if owners.len() > 1 => return refuse("can only create pods with a single owner reference set to itself"),
-        None => return refuse("can only create pods with an owner reference set to itself"),
-        Some(owner) if owner.controller() != Some(true) => {
-            return refuse("can only create pods with a controller owner reference set to itself");
-        }
-        Some(owner) if owner.block_owner_deletion() == Some(true) => {
-            return refuse("must not set blockOwnerDeletion on an owner reference");
-        }
-        Some(owner) => owner,
+    if owners.len() > 1 {
+        return refuse("can only create pods with a single owner reference set to itself");
+    }
+    let Some(owner) = owners.iter().find(|it| it.api_version() == "v1" && it.kind() == "Node" && it.name() == node)
+    else {
+        return refuse("can only create pods with an owner reference set to itself");
     };
+    if owner.controller() != Some(true) {
+        return refuse("can only create pods with a controller owner reference set to itself");
+    }
+    if owner.block_owner_deletion() == Some(true) {
+        return refuse("must not set blockOwnerDeletion on an owner reference");
+    }
     let stored = cluster.get(Node::RESOURCE, "", node).ok_or_else(|| Status::not_found("node", node))?;
     let stated = owner.uid();
     let uid = metadata(&stored).uid();
@@ -87,22 +94,26 @@ fn check_mirror(node: &str, request: &Request, cluster: &dyn Cluster) -> Verdict
 /// The Node authorizer would let the kubelet read whatever its pod names.
 fn first_reference(spec: PodSpec, features: &Features) -> Option<&'static str> {
     let all = features.has(ALL_REFERENCES_REFUSED);
-    let of_pod = [
-        (!spec.service_account_name().is_empty(), if all { "serviceaccounts" } else { "a service account" }),
-        (pod::secrets(spec).next().is_some(), "secrets"),
-        (pod::config_maps(spec).next().is_some(), "configmaps"),
-        (!spec.resource_claims().is_empty() && features.has(RESOURCE_CLAIMS_REFUSED), "resourceclaims"),
-    ];
-    let of_volumes = || spec.volumes().iter().find_map(|volume| reference_of(volume, all));
-    of_pod.into_iter().find_map(|(names_one, what)| names_one.then_some(what)).or_else(of_volumes)
+    if !spec.service_account_name().is_empty() {
+        return Some(if all { "serviceaccounts" } else { "a service account" });
+    }
+    if pod::secrets(spec).next().is_some() {
+        return Some("secrets");
+    }
+    if pod::config_maps(spec).next().is_some() {
+        return Some("configmaps");
+    }
+    if !spec.resource_claims().is_empty() && features.has(RESOURCE_CLAIMS_REFUSED) {
+        return Some("resourceclaims");
+    }
+    spec.volumes().iter().find_map(|volume| reference_of(volume, all))
 }
-
 fn reference_of(volume: Volume, all: bool) -> Option<&'static str> {
-    let projects = |source: &str| volume.projected().sources().items().iter().any(|it| it.get(source).is_some());
+    let mut sources = volume.projected().sources().iter();
     Some(match pod::volume_type(volume) {
         "persistentVolumeClaim" => "persistentvolumeclaims",
-        "projected" if projects("clusterTrustBundle") => "clustertrustbundles",
-        "projected" if projects("podCertificate") => "podcertificates",
+        "projected" if sources.clone().any(|it| it.cluster_trust_bundle().present().is_some()) => "clustertrustbundles",
+        "projected" if sources.any(|it| it.pod_certificate().present().is_some()) => "podcertificates",
         "csi" if all => "csidrivers (via CSI volumes)",
         "ephemeral" if all => "persistentvolumeclaims (via ephemeral volumes)",
         "glusterfs" if all => "endpoints (via glusterFS volumes)",

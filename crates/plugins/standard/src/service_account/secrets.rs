@@ -1,4 +1,6 @@
 //! An account with `kubernetes.io/enforce-mountable-secrets` lets its pods use only the secrets that it lists.
+//!
+//! Upstream: `plugin/pkg/admission/serviceaccount/admission.go`.
 
 use kadmit_admission::flags::parse_bool;
 use kadmit_api::{
@@ -6,25 +8,51 @@ use kadmit_api::{
     views::core_v1::{Container, PodSpec, ServiceAccount},
 };
 
+/// In 1.24 `envFrom` may name any secret. Case: `?`.
 const ENV_FROM_CHECKED: Change = Change::since(Release::V1_29);
 
-/// The complaint about the first secret that the account does not allow.
-pub fn unlisted(spec: PodSpec, account: ServiceAccount, features: &Features) -> Option<String> {
+/// Fails on the first secret that the account does not allow.
+pub fn check(spec: PodSpec, account: ServiceAccount, features: &Features) -> Result<(), String> {
     if !enforces(account) {
-        return None;
+        return Ok(());
     }
-    let mut mounted = spec.volumes().iter().filter_map(|volume| volume.secret().present()).map(|it| it.secret_name());
-    let init = spec.init_containers().iter().map(|container| ("init container", container));
-    let mut containers = init.chain(spec.containers().iter().map(|container| ("container", container)));
-    (mounted.find(|secret| !lists(account, secret)).map(|secret| complaint("volume with", secret, account)))
-        .or_else(|| containers.find_map(|(sort, it)| in_environment(sort, it, account, features.has(ENV_FROM_CHECKED))))
-        .or_else(|| unlisted_pull_secret(spec, account))
+    for volume in spec.volumes() {
+        if let Some(secret) = volume.secret().present() {
+            check_secret("volume with", secret.secret_name(), account)?;
+        }
+    }
+    for (container_type, containers) in [("init container", spec.init_containers()), ("container", spec.containers())] {
+        for container in containers {
+            check_env(container_type, container, account)?;
+            if features.has(ENV_FROM_CHECKED) {
+                check_env_from(container_type, container, account)?;
+            }
+        }
+    }
+    for (index, secret) in spec.image_pull_secrets().iter().enumerate() {
+        let name = secret.name();
+        if !account.image_pull_secrets().iter().any(|listed| listed.name() == name) {
+            let account = account.metadata().name();
+            return Err(format!(
+                "imagePullSecrets[{index}].name=\"{name}\" is not allowed because service account {account} does not \
+                 reference that imagePullSecret"
+            ));
+        }
+    }
+    Ok(())
 }
 
-/// As [`unlisted`], for the containers that are added to a running pod.
-pub fn unlisted_in_ephemeral_containers(spec: PodSpec, account: ServiceAccount) -> Option<String> {
-    let mut containers = spec.ephemeral_containers().items().iter().map(Container::of).filter(|_| enforces(account));
-    containers.find_map(|container| in_environment("ephemeral container", container, account, true))
+/// As [`check`], for the containers that are added to a running pod.
+pub fn check_ephemeral_containers(spec: PodSpec, account: ServiceAccount) -> Result<(), String> {
+    if !enforces(account) {
+        return Ok(());
+    }
+    for container in spec.ephemeral_containers() {
+        let container = Container::of(container.json());
+        check_env("ephemeral container", container, account)?;
+        check_env_from("ephemeral container", container, account)?;
+    }
+    Ok(())
 }
 
 fn enforces(account: ServiceAccount) -> bool {
@@ -32,33 +60,34 @@ fn enforces(account: ServiceAccount) -> bool {
     annotation.is_some_and(|value| parse_bool(value) == Ok(true))
 }
 
-fn lists(account: ServiceAccount, secret: &str) -> bool {
-    account.secrets().iter().any(|listed| listed.name() == secret)
+fn check_env(container_type: &str, container: Container, account: ServiceAccount) -> Result<(), String> {
+    for variable in container.env() {
+        if let Some(secret) = variable.value_from().secret_key_ref().present() {
+            let user = format!("{container_type} {} with envVar {} referencing", container.name(), variable.name());
+            check_secret(&user, secret.name(), account)?;
+        }
+    }
+    Ok(())
 }
 
-fn in_environment(sort: &str, container: Container, account: ServiceAccount, env_from_too: bool) -> Option<String> {
-    let single = container.env().iter().filter_map(|variable| {
-        Some((format!("envVar {}", variable.name()), variable.value_from().secret_key_ref().present()?.name()))
-    });
-    let whole = container.env_from().iter().filter(|_| env_from_too);
-    let whole = whole.filter_map(|source| Some(("envFrom".to_owned(), source.secret_ref().present()?.name())));
-    let (way, secret) = single.chain(whole).find(|(_, secret)| !lists(account, secret))?;
-    Some(complaint(&format!("{sort} {} with {way} referencing", container.name()), secret, account))
+fn check_env_from(container_type: &str, container: Container, account: ServiceAccount) -> Result<(), String> {
+    for source in container.env_from() {
+        if let Some(secret) = source.secret_ref().present() {
+            let user = format!("{container_type} {} with envFrom referencing", container.name());
+            check_secret(&user, secret.name(), account)?;
+        }
+    }
+    Ok(())
 }
 
-fn unlisted_pull_secret(spec: PodSpec, account: ServiceAccount) -> Option<String> {
-    let is_listed = |name| account.image_pull_secrets().iter().any(|listed| listed.name() == name);
-    let (index, name) =
-        spec.image_pull_secrets().iter().map(|it| it.name()).enumerate().find(|(_, it)| !is_listed(*it))?;
+/// `user` opens the complaint, and says what names the secret.
+fn check_secret(user: &str, secret: &str, account: ServiceAccount) -> Result<(), String> {
+    if account.secrets().iter().any(|listed| listed.name() == secret) {
+        return Ok(());
+    }
     let account = account.metadata().name();
-    Some(format!(
-        "imagePullSecrets[{index}].name=\"{name}\" is not allowed because service account {account} does not reference that imagePullSecret"
+    Err(format!(
+        "{user} secret.secretName=\"{secret}\" is not allowed because service account {account} does not reference \
+         that secret"
     ))
-}
-
-fn complaint(user: &str, secret: &str, account: ServiceAccount) -> String {
-    let account = account.metadata().name();
-    format!(
-        "{user} secret.secretName=\"{secret}\" is not allowed because service account {account} does not reference that secret"
-    )
 }

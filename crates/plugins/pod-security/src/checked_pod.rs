@@ -11,7 +11,7 @@ use kadmit_api::{
 use std::fmt;
 
 /// A pod or a template, and the policy version that it is held to.
-pub(crate) struct Subject<'a> {
+pub(crate) struct CheckedPod<'a> {
     pub(crate) annotations: Map<'a, &'a str>,
     pub(crate) spec: PodSpec<'a>,
     /// The pod's own `securityContext`, read as a container's: the fields that both have mean the same.
@@ -38,7 +38,7 @@ pub(crate) struct Offenders<'a> {
     pub(crate) containers: Vec<PodContainer<'a>>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> CheckedPod<'a> {
     pub(crate) fn new(pod: PodTemplateSpec<'a>, version: i64, features: &'a Features) -> Self {
         let spec = pod.spec();
         let containers = pod::containers_with_paths(spec)
