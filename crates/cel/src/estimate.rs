@@ -8,7 +8,7 @@ use cel::{
     IdedExpr,
     common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
 };
-use kadmit_api::Release;
+use kadmit_api::{Change, Release};
 use origins::{Origin, Origins, Step};
 use std::{
     collections::{BTreeMap, HashMap},
@@ -22,9 +22,9 @@ const LIST_COST: Count = Saturating(10);
 const MAP_COST: Count = Saturating(30);
 const OBJECT_COST: Count = Saturating(40);
 /// The result of `map` or `filter` is known to be no longer than its range.
-const SIZES_RESULTS: Release = Release::V1_30;
+const SIZES_RESULTS: Change = Change::since(Release::V1_30);
 /// Sizes pass through `dyn()` and out of literal lists.
-const TRACKS_ITEMS: Release = Release::V1_33;
+const TRACKS_ITEMS: Change = Change::since(Release::V1_33);
 
 /// How large a schema lets a value be.
 #[derive(Debug, Default)]
@@ -151,7 +151,7 @@ impl<'a> Estimator<'a> {
             _ => Step::Key,
         };
         for (variable, step) in variables.iter().zip([first, Step::Inner]) {
-            self.locals.push(if self.release >= TRACKS_ITEMS {
+            self.locals.push(if TRACKS_ITEMS.is_in(self.release) {
                 (&variable.expr, self.origins.step(range.origin, step).into(), None)
             } else {
                 (&variable.expr, range, Some(step))
@@ -166,7 +166,7 @@ impl<'a> Estimator<'a> {
         Some(match start {
             Saturating(0) => Bound::costing(cost),
             _ => Bound {
-                size: (self.release >= SIZES_RESULTS).then_some(rounds),
+                size: (SIZES_RESULTS.is_in(self.release)).then_some(rounds),
                 item_size: item_size.or(Some(UNBOUNDED)),
                 ..Bound::costing(cost)
             },
@@ -176,7 +176,11 @@ impl<'a> Estimator<'a> {
     /// The expansion has the target twice: to ask whether it has a value, and to bind that.
     fn optional_map(&mut self, target: &'a IdedExpr, call: &'a CallExpr) -> Bound {
         let asking = self.visit(target).cost + Saturating(1);
-        self.locals.push((&call.args[0].expr, Bound::default(), (self.release < TRACKS_ITEMS).then_some(Step::Inner)));
+        self.locals.push((
+            &call.args[0].expr,
+            Bound::default(),
+            (!TRACKS_ITEMS.is_in(self.release)).then_some(Step::Inner),
+        ));
         let body = self.visit(&call.args[1]);
         self.locals.pop();
         Bound::costing(asking + asking + LIST_COST + body.cost + Saturating((call.func_name == "optMap").into()))
@@ -200,13 +204,13 @@ impl<'a> Estimator<'a> {
             }
             (operators::INDEX, [container, _]) if self.type_of(nodes[0]).parts(types::OPTIONAL).is_none() => Bound {
                 cost: Saturating(1),
-                size: container.item_size.filter(|_| self.release >= TRACKS_ITEMS),
+                size: container.item_size.filter(|_| TRACKS_ITEMS.is_in(self.release)),
                 ..self.origins.step(container.origin, Step::Inner).into()
             },
             (operators::ADD, &[left, right]) => {
                 Bound { item_size: item_size(left, right), ..self.function(call, &nodes, &given) }
             }
-            ("dyn", &[only]) if self.release >= TRACKS_ITEMS => {
+            ("dyn", &[only]) if TRACKS_ITEMS.is_in(self.release) => {
                 Bound { cost: Saturating(1), origin: Origin::default(), ..only }
             }
             _ => self.function(call, &nodes, &given),
@@ -220,7 +224,7 @@ impl<'a> Estimator<'a> {
 
     fn is_scalar(&self, of: &Type) -> bool {
         match of {
-            Type::Generic(types::OPTIONAL, held) => self.release >= TRACKS_ITEMS && self.is_scalar(&held[0]),
+            Type::Generic(types::OPTIONAL, held) => TRACKS_ITEMS.is_in(self.release) && self.is_scalar(&held[0]),
             Type::Generic(types::WRAPPER, scalar) => self.is_scalar(&scalar[0]),
             Type::Opaque(name) => matches!(*name, types::DURATION | types::TIMESTAMP),
             _ => matches!(of, Type::Bool | Type::Int | Type::Uint | Type::Double),

@@ -21,7 +21,7 @@ pub(crate) use cost::Cost;
 pub(crate) use time::Timestamp;
 
 use crate::{Environment, Error, Outcome, Val, value::List};
-use kadmit_api::Release;
+use kadmit_api::{Release, Releases};
 
 /// Each library, with the first release that lets a new expression use it: the one after that which added it.
 static LIBRARIES: &[(&[Function], Release)] = &[
@@ -46,7 +46,8 @@ static LIBRARIES: &[(&[Function], Release)] = &[
 pub(crate) fn functions(environment: &Environment) -> impl Iterator<Item = &'static Function> + use<> {
     let release = environment.features.release();
     let for_patches = if environment.has_patch_types { strings::FOR_PATCHES } else { &[] };
-    LIBRARIES.iter().filter(move |library| library.1 <= release).flat_map(|library| library.0).chain(for_patches)
+    let libraries = LIBRARIES.iter().filter(move |(_, first)| Releases::since(*first).contains(release));
+    libraries.flat_map(|(functions, _)| *functions).chain(for_patches)
 }
 
 type Run = for<'v, 'a> fn(Arguments<'v, 'a>) -> Outcome<'a>;

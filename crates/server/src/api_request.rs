@@ -32,10 +32,12 @@ pub struct ApiRequest {
     pub(crate) traced: bool,
     pub(crate) past_refusals: bool,
     pub(crate) in_collection: bool,
+    /// How many writes of the server's own controllers have led to this one.
+    pub(crate) controller_depth: u8,
     pub(crate) order: Option<InputOrder>,
 }
 
-/// Gives the position, in the text that was sent, of a place in the body. The server reports faults in that order.
+/// Gives the position, in the text that was sent, of a place in the body. The server reports errors in that order.
 pub type InputOrder = Arc<dyn Fn(&Location) -> usize + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,8 +89,10 @@ impl ApiRequest {
     /// POST. A `Binding`, `Eviction` or `TokenRequest` goes to its subresource of the object that it names.
     pub fn create(object: Value) -> Self {
         let mut request = Self::new(Verb::Create, &object);
-        if let Some((_, resource, subresource)) = SUBRESOURCE_KINDS.iter().find(|row| object["kind"] == row.0) {
-            request = request.at("v1", resource).subresource(*subresource);
+        for (kind, resource, subresource) in SUBRESOURCE_KINDS {
+            if view::read::<&str>(&object, "kind") == kind {
+                request = request.at("v1", resource).subresource(subresource);
+            }
         }
         request.with_body(object)
     }
@@ -236,6 +240,7 @@ impl ApiRequest {
             traced: false,
             past_refusals: false,
             in_collection: false,
+            controller_depth: 0,
             order: None,
         }
     }

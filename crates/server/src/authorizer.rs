@@ -1,22 +1,21 @@
 //! Who may do what, by `--authorization-mode`.
+//!
+//! Upstream: `pkg/kubeapiserver/authorizer`.
 
-mod escalation;
 mod node;
-mod rbac;
-mod roles;
-
-pub(crate) use escalation::prevent_escalation;
-
-use crate::Server;
+pub(crate) mod rbac;
+pub(crate) mod roles;
 use kadmit_admission::flags::Flags;
 use kadmit_api::{
-    Access, Decision, User,
+    Access, Decision, Features, Status, User, View,
     go::{self, quote},
+    views::rbac_v1::PolicyRule,
 };
+use kadmit_store::Store;
 use serde_json::{Value, json};
 
 /// The group that no authorizer is asked about.
-const MASTERS: &str = "system:masters";
+pub(crate) const MASTERS: &str = "system:masters";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -47,46 +46,57 @@ impl Authorizer {
         for name in names.iter().filter(|name| matches!(mode(name), Some(Mode::External(..)))) {
             notes.push(format!("the {name} authorizer is not modelled, and so allows nothing"));
         }
-        Self(if names.is_empty() { vec![Mode::AlwaysAllow] } else { names.into_iter().filter_map(mode).collect() })
+        if names.is_empty() {
+            return Self(vec![Mode::AlwaysAllow]);
+        }
+        Self(names.into_iter().filter_map(mode).collect())
     }
 
     pub(crate) fn mistakes(flags: &Flags) -> Vec<String> {
         let names = flags.list("authorization-mode");
-        let of_one = names.iter().filter_map(|name| match mode(name) {
-            None => Some(format!("authorization-mode {} is not a valid mode", quote(name))),
-            Some(Mode::External(flag, file)) if flags.last(flag).is_none() => {
-                Some(format!("authorization-mode {name}'s authorization {file} file not passed"))
+        let mut mistakes = Vec::new();
+        for name in &names {
+            match mode(name) {
+                None => mistakes.push(format!("authorization-mode {} is not a valid mode", quote(name))),
+                Some(Mode::External(flag, file)) if !flags.has(flag) => {
+                    mistakes.push(format!("authorization-mode {name}'s authorization {file} file not passed"));
+                }
+                Some(_) => {}
             }
-            _ => None,
-        });
-        let repeats = names.iter().enumerate().any(|(index, name)| names[..index].contains(name));
-        let all = || go::list(names.iter().map(|name| quote(name)));
-        of_one
-            .chain(repeats.then(|| format!("authorization-mode {} has mode specified more than once", all())))
-            .collect()
+        }
+        let has_repeats = names.iter().enumerate().any(|(index, name)| names[..index].contains(name));
+        if has_repeats {
+            let all = go::list(names.iter().map(|name| quote(name)));
+            mistakes.push(format!("authorization-mode {all} has mode specified more than once"));
+        }
+        mistakes
     }
 
-    pub(crate) fn decide(&self, server: &Server, user: &User, access: &Access) -> Decision {
+    pub(crate) fn decide(&self, store: &Store, features: &Features, user: &User, access: &Access) -> Decision {
+        if user.is_in(MASTERS) {
+            return allowed();
+        }
         let mut reasons = Vec::new();
         for mode in &self.0 {
             let decision = match mode {
-                _ if user.is_in(MASTERS) => allowed(),
                 Mode::AlwaysAllow => allowed(),
                 Mode::AlwaysDeny => refused("Everything is forbidden."),
-                Mode::Node => node::decide(server, user, access),
-                Mode::Rbac => rbac::decide(server, user, access),
+                Mode::Node => node::decide(store, features, user, access),
+                Mode::Rbac => rbac::decide(store, user, access),
                 Mode::External(..) => refused(""),
             };
             if decision.allowed {
                 return decision;
             }
-            reasons.extend(Some(decision.reason).filter(|reason| !reason.is_empty()));
+            if !decision.reason.is_empty() {
+                reasons.push(decision.reason);
+            }
         }
         refused(reasons.join("\n"))
     }
 
     /// The `status` of a SelfSubjectRulesReview.
-    pub(crate) fn review_rules(&self, server: &Server, user: &User, namespace: &str) -> Value {
+    pub(crate) fn review_rules(&self, store: &Store, user: &User, namespace: &str) -> Value {
         let mut rules = Vec::new();
         let mut errors = Vec::new();
         let mut incomplete = false;
@@ -94,7 +104,7 @@ impl Authorizer {
             match mode {
                 Mode::AlwaysAllow => rules.extend(rbac::full_authority()),
                 Mode::Rbac => {
-                    let held = rbac::Held::by(server, user, namespace);
+                    let held = rbac::HeldRoles::of(store, user, namespace);
                     rules.extend(held.rules().map(|rule| rule.json().clone()));
                     errors.extend(held.errors(None));
                 }
@@ -106,8 +116,9 @@ impl Authorizer {
                 _ => {}
             }
         }
-        let [resources, urls] = ["resources", "nonResourceURLs"]
-            .map(|key| Value::from_iter(rules.iter().filter(|it| it.get(key).is_some()).cloned()));
+
+        let resources: Vec<&Value> = rules.iter().filter(|it| !PolicyRule::of(it).resources().is_empty()).collect();
+        let urls: Vec<&Value> = rules.iter().filter(|it| !PolicyRule::of(it).non_resource_urls().is_empty()).collect();
         let mut status = json!({"incomplete": incomplete, "nonResourceRules": urls, "resourceRules": resources});
         if !errors.is_empty() {
             status["evaluationError"] = go::aggregate(errors).into();
@@ -115,12 +126,31 @@ impl Authorizer {
         status
     }
 
-    /// Stores the roles and bindings that a fresh server has.
-    pub(crate) fn bootstrap(&self, server: &Server) {
-        if self.0.contains(&Mode::Rbac) {
-            roles::store_all(server);
-        }
+    /// Whether a fresh server has the default roles and bindings.
+    pub(crate) fn has_rbac(&self) -> bool {
+        self.0.contains(&Mode::Rbac)
     }
+}
+
+/// The server's words for a user who may not do that.
+pub(crate) fn forbidden(user: &User, access: &Access, reason: &str) -> Status {
+    let Access { verb, group, resource, subresource, namespace, name, path, .. } = *access;
+    let mut why = format!("User {} cannot {verb} ", quote(&user.username));
+    if path.is_empty() {
+        let target = if subresource.is_empty() { resource.to_owned() } else { format!("{resource}/{subresource}") };
+        let scope = match namespace {
+            "" => "at the cluster scope".to_owned(),
+            namespace => format!("in the namespace {}", quote(namespace)),
+        };
+        why += &format!("resource {} in API group {} {scope}", quote(&target), quote(group));
+    } else {
+        why += &format!("path {}", quote(path));
+    }
+    if !reason.is_empty() {
+        why += &format!(": {reason}");
+    }
+    let qualified = if group.is_empty() { resource.to_owned() } else { format!("{resource}.{group}") };
+    Status::forbidden(&qualified, name, why)
 }
 
 fn mode(name: &str) -> Option<Mode> {

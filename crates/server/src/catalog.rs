@@ -1,7 +1,7 @@
 //! The resources that a server serves.
 
 use crate::api_request::Address;
-use kadmit_api::{Features, Kind, Object, Resource, decode::Empties, storage_key};
+use kadmit_api::{Features, Kind, Object, Resource, decode::Empties, storage_key, view::read};
 use kadmit_registry::{Strategy, custom, strategy_of};
 use serde_json::Value;
 use std::sync::{Arc, OnceLock};
@@ -40,10 +40,10 @@ impl Served {
 
     /// The rules of its kind.
     pub fn strategy(&self) -> &dyn Strategy {
-        self.custom
-            .as_ref()
-            .filter(|_| self.resource.schema.is_none())
-            .map_or_else(|| *self.built_in.get_or_init(|| strategy_of(&self.resource)), |(_, own)| &**own)
+        match &self.custom {
+            Some((_, strategy)) if self.resource.schema.is_none() => &**strategy,
+            _ => *self.built_in.get_or_init(|| strategy_of(&self.resource)),
+        }
     }
 
     /// The CustomResourceDefinition, for a custom resource.
@@ -63,7 +63,7 @@ impl Served {
     /// An object on its way through admission, in this version. Of a custom resource only `apiVersion` changes.
     pub(crate) fn in_version(&self, object: &Object, features: &Features) -> Object {
         let kind = &self.resource.kind;
-        if Kind::split(object["apiVersion"].as_str().unwrap_or_default()) == (kind.group, kind.version) {
+        if Kind::split(read(object, "apiVersion")) == (kind.group, kind.version) {
             return object.clone();
         }
         let mut converted = Value::clone(object);
@@ -132,21 +132,22 @@ impl Catalog {
 
     pub(crate) fn add(&mut self, served: Served) {
         let Resource { group, version, .. } = served.resource;
-        let index =
-            self.versions.iter().rposition(|it| it.group == group && it.version == version).unwrap_or_else(|| {
-                self.versions.push(GroupVersion { group, version, served: Vec::new() });
-                self.versions.len() - 1
-            });
-        self.versions[index].served.push(Arc::new(served));
+        let served = Arc::new(served);
+        match self.versions.iter_mut().rfind(|it| it.group == group && it.version == version) {
+            Some(known) => known.served.push(served),
+            None => self.versions.push(GroupVersion { group, version, served: vec![served] }),
+        }
     }
 
     /// Serves these rows in place of all that a CustomResourceDefinition had.
     pub(crate) fn define(&mut self, qualified: &str, rows: impl IntoIterator<Item = Served>) {
-        self.versions.retain_mut(|version| {
+        for version in &mut self.versions {
             version.served.retain(|it| it.custom.is_none() || it.resource.qualified != qualified);
-            !version.served.is_empty()
-        });
-        rows.into_iter().for_each(|row| self.add(row));
+        }
+        self.versions.retain(|version| !version.served.is_empty());
+        for row in rows {
+            self.add(row);
+        }
         let built_in = self.versions.iter().take_while(|it| it.served[0].custom.is_none()).count();
         self.versions[built_in..].sort_by_key(|it| (it.group, custom::preference(it.version)));
     }

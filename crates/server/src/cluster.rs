@@ -1,6 +1,6 @@
 //! The server as plugins and kinds see it.
 
-use crate::{ApiRequest, Server, controllers};
+use crate::{ApiRequest, Server, authorizer, controllers, limits};
 use kadmit_admission::{Cluster, Internals, Verdict, WebhookTransport};
 use kadmit_api::{
     Access, Decision, Features, Object, Resource, Time, User,
@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering;
 
 /// Upstream leaves out vowels, so that no word can come up.
 const SUFFIX_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
-const LONGEST_PREFIX: usize = 58;
+const MAX_PREFIX_BYTES: usize = 58;
 
 impl Cluster for Server {
     fn get(&self, resource: &str, namespace: &str, name: &str) -> Option<Object> {
@@ -41,16 +41,19 @@ impl Internals for Server {
 
     fn generate_name(&self, prefix: &str) -> String {
         let mut random = self.random.lock();
-        let suffix = (0..5).map(|_| char::from(SUFFIX_LETTERS[usize::from(random.u8(..SUFFIX_LETTERS.len() as u8))]));
-        prefix[..prefix.floor_char_boundary(LONGEST_PREFIX)].chars().chain(suffix).collect()
+        let mut name = prefix[..prefix.floor_char_boundary(MAX_PREFIX_BYTES)].to_owned();
+        for _ in 0..5 {
+            let letter = random.u8(..SUFFIX_LETTERS.len() as u8);
+            name.push(SUFFIX_LETTERS[usize::from(letter)].into());
+        }
+        name
     }
-
     fn stamp(&self, resource: &str) -> u64 {
         self.store.stamp(resource)
     }
 
     fn authorize(&self, user: &User, access: &Access) -> Decision {
-        self.fixed.authorizer.decide(self, user, access)
+        self.fixed.authorizer.decide(&self.store, self.features(), user, access)
     }
 
     fn resource(&self, api_version: &str, kind: &str) -> Option<Resource> {
@@ -58,7 +61,7 @@ impl Internals for Server {
     }
 
     fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Findings, String> {
-        crate::pipeline::check_patched_size(object)?;
+        limits::check_patched_size(object)?;
         let catalog = self.catalog();
         let served = catalog.beside(resource, resource.subresource).ok_or("the resource is no longer served")?;
         // What a patch adds to a custom resource is pruned only when it is stored.
@@ -67,8 +70,8 @@ impl Internals for Server {
             None if object.is_object() => Default::default(),
             None => return Err("the patched object is not a JSON object".to_owned()),
         };
-        if let Some(fault) = findings.errors.iter().min_by_key(|fault| !fault.is_fatal()) {
-            return Err(fault.to_string());
+        if let Some(error) = findings.errors.iter().min_by_key(|error| !error.is_fatal()) {
+            return Err(error.to_string());
         }
         Ok(findings)
     }
@@ -80,14 +83,17 @@ impl Internals for Server {
     }
 
     fn convert(&self, object: &Object, to: &Resource) -> Object {
-        let catalog = self.catalog();
-        catalog
-            .beside(to, to.subresource)
-            .map_or_else(|| object.clone(), |served| served.in_version(object, self.features()))
+        match self.catalog().beside(to, to.subresource) {
+            Some(served) => served.in_version(object, self.features()),
+            None => object.clone(),
+        }
     }
 
     fn as_read(&self, object: &Object, version: &Resource) -> Object {
-        self.catalog().beside(version, "").map_or_else(|| object.clone(), |it| it.convert(object, self.features()))
+        match self.catalog().beside(version, "") {
+            Some(served) => served.convert(object, self.features()),
+            None => object.clone(),
+        }
     }
 
     fn create(&self, object: Value) -> Verdict {
@@ -96,6 +102,14 @@ impl Internals for Server {
 
     fn webhooks(&self) -> &dyn WebhookTransport {
         &*self.webhooks
+    }
+}
+
+impl Server {
+    /// Refuses a user who may not do that, in the server's words.
+    pub fn permit(&self, user: &User, access: &Access) -> Verdict {
+        let decision = self.authorize(user, access);
+        if decision.allowed { Ok(()) } else { Err(authorizer::forbidden(user, access, &decision.reason)) }
     }
 }
 
@@ -108,12 +122,8 @@ impl Objects for ForRegistry<'_> {
     }
 
     fn find(&self, resource: &str, term: &str) -> Vec<(String, String)> {
-        self.0
-            .store
-            .find(resource, term)
-            .iter()
-            .map(|(namespace, name)| (namespace.to_string(), name.to_string()))
-            .collect()
+        let keys = self.0.store.find(resource, term);
+        keys.iter().map(|(namespace, name)| (namespace.to_string(), name.to_string())).collect()
     }
 
     fn resource(&self, api_version: &str, kind: &str) -> Option<Resource> {

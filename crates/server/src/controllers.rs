@@ -1,77 +1,85 @@
 //! The controllers that admission depends on. Each reacts to the one change, and never rescans.
 
 mod aggregation;
+mod definitions;
 mod protection;
 mod quota;
 mod service_account;
 
-pub(crate) use quota::{QUOTAS, charge, complete_status, recheck};
-
 use crate::{
-    ApiRequest, Server,
+    ApiRequest, Served, Server,
     ownership::{APISERVER, CONTROLLER_MANAGER},
+    storage::{Write, WriteError},
 };
+use kadmit_admission::Journal;
 use kadmit_api::{Object, Resource, User};
-use std::cell::Cell;
+use serde_json::Value;
+use std::sync::Arc;
 
 /// A webhook that undoes a controller's work, and changes something else each time, would keep it busy for ever.
-const MOST_WRITES_IN_A_ROW: u8 = 16;
+const MAX_DEPTH: u8 = 16;
 
-thread_local! {
-    static WRITES_IN_A_ROW: Cell<u8> = const { Cell::new(0) };
-    static NOTES: Cell<Vec<String>> = const { Cell::new(Vec::new()) };
+/// The controllers, at work on what one request has changed.
+#[derive(Clone, Copy)]
+pub(crate) struct Controllers<'a> {
+    pub(crate) server: &'a Server,
+    /// That request's journal, which is told what was not modelled in the controllers' refused requests.
+    pub(crate) journal: &'a Journal,
+    /// How many of their own writes have led to that request.
+    pub(crate) depth: u8,
 }
 
-/// What was not modelled in the controllers' refused requests, for the answer to the request that set them off.
-pub(crate) fn take_notes() -> Vec<String> {
-    NOTES.take()
-}
-
-/// After a write, with no lock held: lets the controllers send their own requests.
-pub(crate) fn react(server: &Server, resource: &Resource, before: Option<&Object>, after: Option<&Object>) {
-    let before = before.map(|object| &**object);
-    let after = after.map(|object| &**object);
-    match (resource.qualified, before, after) {
-        ("pods", Some(before), _) => protection::pod_changed(server, before),
-        ("namespaces", _, Some(namespace)) => service_account::provide(server, namespace),
-        ("serviceaccounts", Some(account), None) => service_account::removed(server, account),
-        ("persistentvolumeclaims", _, Some(claim)) => protection::claim_changed(server, claim),
-        ("persistentvolumes", _, Some(volume)) => protection::volume_changed(server, volume),
-        (QUOTAS, _, Some(quota)) => quota::changed(server, before, quota),
-        ("customresourcedefinitions.apiextensions.k8s.io", None, Some(definition)) => {
-            quota::defined(server, definition)
-        }
-        ("clusterroles.rbac.authorization.k8s.io", ..) => aggregation::role_changed(server, before, after),
-        _ => {}
+impl Controllers<'_> {
+    /// Changes one stored object, and reacts to that once the commit lock is free again.
+    pub(crate) fn write(self, served: &Served, before: Option<&Object>, write: Write) -> Result<(), WriteError> {
+        let after = self.server.commit(served, before, write)?;
+        self.react(&served.resource, before.map(Arc::as_ref), after.as_deref());
+        Ok(())
     }
-}
 
-/// Sends a controller's request through the chain, and says whether it succeeded. One that lost a race needs no second
-/// try, since the winner's write has its own reaction.
-fn send(server: &Server, request: ApiRequest) -> bool {
-    let user = User::impersonated("system:kube-controller-manager", ["system:masters"]);
-    send_as_it_is(server, request.user(user).user_agent(CONTROLLER_MANAGER))
+    /// Lets the controller that watches a resource send its own requests.
+    pub(crate) fn react(self, resource: &Resource, before: Option<&Value>, after: Option<&Value>) {
+        definitions::react(self, resource, before, after);
+        match (resource.qualified, before, after) {
+            ("pods", Some(before), _) => protection::pod_changed(self, before),
+            ("namespaces", _, Some(namespace)) => service_account::provide(self, namespace),
+            ("serviceaccounts", Some(account), None) => service_account::removed(self, account),
+            ("persistentvolumeclaims", _, Some(claim)) => protection::claim_changed(self, claim),
+            ("persistentvolumes", _, Some(volume)) => protection::volume_changed(self, volume),
+            ("resourcequotas", _, Some(quota)) => quota::changed(self, before, quota),
+            ("customresourcedefinitions.apiextensions.k8s.io", None, Some(definition)) => {
+                quota::defined(self, definition);
+            }
+            ("clusterroles.rbac.authorization.k8s.io", ..) => aggregation::role_changed(self, before, after),
+            _ => {}
+        }
+    }
+
+    /// Sends a request of kube-controller-manager's through the chain, and says whether it succeeded. One that lost a
+    /// race needs no second try, since the winner's write has its own reaction.
+    fn send(self, request: ApiRequest) -> bool {
+        let user = User::impersonated("system:kube-controller-manager", ["system:masters"]);
+        self.send_as_it_is(request.user(user).user_agent(CONTROLLER_MANAGER))
+    }
+
+    /// As [`Self::send`], for a request that says who it is from.
+    fn send_as_it_is(self, mut request: ApiRequest) -> bool {
+        if self.depth >= MAX_DEPTH {
+            return false;
+        }
+        request.controller_depth = self.depth + 1;
+        let response = self.server.handle(request);
+        if !response.is_allowed() {
+            for note in &response.notes {
+                self.journal.note(format!("a controller's write was refused: {note}"));
+            }
+            tracing::info!(refusal = response.message(), "a controller's write was refused");
+        }
+        response.is_allowed()
+    }
 }
 
 /// Makes a request the server's own.
 pub(crate) fn as_apiserver(request: ApiRequest) -> ApiRequest {
     request.user(User::impersonated("system:apiserver", ["system:masters"])).user_agent(APISERVER)
-}
-
-/// As [`send`], for a request that says who it is from.
-pub(crate) fn send_as_it_is(server: &Server, request: ApiRequest) -> bool {
-    let depth = WRITES_IN_A_ROW.get();
-    if depth >= MOST_WRITES_IN_A_ROW {
-        return false;
-    }
-    let mut notes = NOTES.take();
-    WRITES_IN_A_ROW.set(depth + 1);
-    let response = server.handle(request);
-    WRITES_IN_A_ROW.set(depth);
-    if !response.is_allowed() {
-        notes.extend(response.notes.iter().map(|note| format!("a controller's write was refused: {note}")));
-        tracing::info!(refusal = response.message(), "a controller's write was refused");
-    }
-    NOTES.set(notes);
-    response.is_allowed()
 }

@@ -4,13 +4,13 @@
 
 pub mod retired;
 
-mod actions;
 mod api_request;
 mod authorizer;
 mod catalog;
 mod cluster;
 mod controllers;
-mod definitions;
+mod issuer;
+mod limits;
 mod ownership;
 mod pipeline;
 mod plugins;

@@ -1,4 +1,6 @@
 //! The one table of built-in plugins, in upstream's order.
+//!
+//! Upstream: `pkg/kubeapiserver/options/plugins.go`.
 
 use kadmit_admission::Registration;
 use kadmit_api::{Release::*, Releases};

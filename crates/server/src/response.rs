@@ -26,7 +26,7 @@ pub struct Response {
     pub refusals: Vec<Refusal>,
     /// What kadmit did not model on the way.
     pub notes: Vec<String>,
-    /// The webhooks that matched and were passed over, for want of anything to stand in for them.
+    /// The webhooks that matched and were skipped, for want of anything to stand in for them.
     pub not_evaluated: Vec<String>,
     /// Every stage, unless the request was handled without a trace.
     pub trace: Option<Trace>,
@@ -69,28 +69,33 @@ impl Response {
     }
 
     /// The body, or the refusal.
-    pub fn into_result(mut self) -> Result<Arc<Value>, Status> {
-        self.refusals.truncate(1);
-        self.refusals.pop().map_or(Ok(self.body), |refusal| Err(refusal.status))
+    pub fn into_result(self) -> Result<Arc<Value>, Status> {
+        match self.refusals.into_iter().next() {
+            Some(refusal) => Err(refusal.status),
+            None => Ok(self.body),
+        }
     }
 }
 
-/// A header cannot hold a control character. Once the warnings grow too long, each is cut, and in the end they are dropped.
+/// A header cannot hold a control character. Once the warnings grow too long, each is cut, and in the end they are
+/// dropped.
 fn as_headers(mut warnings: Vec<String>) -> Vec<String> {
     warnings.retain(|warning| !warning.contains(char::is_control));
-    let mut total = 0;
-    let Some(overflow) = warnings.iter().position(|warning| {
-        total += warning.chars().count();
-        total > ALL_WARNINGS_LIMIT
-    }) else {
+    let length = |warning: &String| warning.chars().count();
+    if warnings.iter().map(length).sum::<usize>() <= ALL_WARNINGS_LIMIT {
         return warnings;
-    };
-    let mut total = 0;
-    let cut = warnings.iter().map(|warning| warning.chars().take(CUT_WARNING_LIMIT).collect::<String>()).enumerate();
-    cut.map_while(|(index, warning)| {
-        let fits = index <= overflow || total < ALL_WARNINGS_LIMIT;
-        total += warning.chars().count();
-        fits.then_some(warning)
-    })
-    .collect()
+    }
+
+    let mut headers = Vec::new();
+    let mut uncut_total = 0;
+    let mut cut_total = 0;
+    for warning in &warnings {
+        if uncut_total > ALL_WARNINGS_LIMIT && cut_total >= ALL_WARNINGS_LIMIT {
+            break;
+        }
+        uncut_total += length(warning);
+        cut_total += length(warning).min(CUT_WARNING_LIMIT);
+        headers.push(warning.chars().take(CUT_WARNING_LIMIT).collect());
+    }
+    headers
 }

@@ -70,20 +70,26 @@ const REMOVED_APIS: &[(&str, &[&str], u32, &str)] = &[
 
 /// When a plugin that `release` lacks went or came, and what replaced it.
 pub fn plugin(name: &str, release: Release) -> Option<String> {
-    if let Some((_, minor, advice)) = REMOVED_PLUGINS.iter().find(|row| row.0 == name && row.1 <= release.minor()) {
-        return Some(format!("{name} was removed in Kubernetes 1.{minor}; {advice}"));
+    for &(removed, minor, advice) in REMOVED_PLUGINS {
+        if removed == name && minor <= release.minor() {
+            return Some(format!("{name} was removed in Kubernetes 1.{minor}; {advice}"));
+        }
     }
     let row = PLUGINS.iter().find(|row| row.registration.name == name)?;
-    let first = Release::all().find(|it| row.releases.contains(*it)).filter(|first| *first > release)?;
+    if row.releases.contains(release) {
+        return None;
+    }
+    let first = after(release).find(|later| row.releases.contains(*later))?;
     Some(format!("{release} does not have {name} yet; {first} does"))
 }
 
 /// When a version of a kind, or of a resource, that `release` does not serve went, and what replaced it.
 pub fn api(api_version: &str, kind: &str, release: Release) -> Option<String> {
     let is_meant = |listed: &&str| *listed == kind || plural(listed) == kind;
-    let mut removed = REMOVED_APIS.iter().filter(|row| row.0 == api_version && row.2 <= release.minor());
-    if let Some((_, _, minor, advice)) = removed.find(|row| row.1.is_empty() || row.1.iter().any(is_meant)) {
-        return Some(format!("{kind} in {api_version} was removed in Kubernetes 1.{minor}; {advice}"));
+    for &(removed, kinds, minor, advice) in REMOVED_APIS {
+        if removed == api_version && minor <= release.minor() && (kinds == ANY || kinds.iter().any(is_meant)) {
+            return Some(format!("{kind} in {api_version} was removed in Kubernetes 1.{minor}; {advice}"));
+        }
     }
     let (group, version) = Kind::split(api_version);
     let rows = |release| {
@@ -92,20 +98,28 @@ pub fn api(api_version: &str, kind: &str, release: Release) -> Option<String> {
     };
     if rows(release).any(|it| it.version == version) {
         return Some(format!(
-            "{kind} in {api_version} is off; it needs --runtime-config={api_version}=true, and its feature gate if it has one"
+            "{kind} in {api_version} is off; it needs --runtime-config={api_version}=true, and its feature gate \
+             if it has one"
         ));
-    } else if let Some(other) = rows(release).next() {
+    }
+    if let Some(other) = rows(release).next() {
         return Some(format!("{release} has {kind} in {}, and not in {api_version}", other.api_version()));
     }
-    let first = Release::all().find(|later| *later > release && rows(*later).any(|it| it.version == version))?;
+    let first = after(release).find(|later| rows(*later).any(|it| it.version == version))?;
     Some(format!("{release} does not have {kind} in {api_version} yet; {first} does"))
 }
 
 /// A hint for a refusal that a retired name has caused.
 pub(crate) fn refusal(status: &Status, release: Release) -> Option<String> {
     let mut causes = status.details.iter().flat_map(|details| &details.causes);
-    causes.find(|cause| cause.field.ends_with("admissionReviewVersions") && cause.message.contains("v1alpha1"))?;
+    if !causes.any(|cause| cause.field.ends_with("admissionReviewVersions") && cause.message.contains("v1alpha1")) {
+        return None;
+    }
     api("admission.k8s.io/v1alpha1", "AdmissionReview", release)
+}
+
+fn after(release: Release) -> impl Iterator<Item = Release> {
+    Release::all().skip_while(move |other| *other != release).skip(1)
 }
 
 fn plural(kind: &str) -> String {

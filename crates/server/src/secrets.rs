@@ -1,26 +1,29 @@
 //! Tells the server's [`Secrets`] of every value that a request brings into a Secret, so that no output shows it.
 
 use crate::{
-    ApiRequest, Response, Server,
+    ApiRequest, Response,
     api_request::{Address, Verb},
-    pipeline,
 };
 use kadmit_admission::{Change, Trace};
 use kadmit_api::decode::Step;
 use kadmit_secrets::Secrets;
 
-/// Answers a request, and learns from it.
-pub(crate) fn handle(server: &Server, request: ApiRequest) -> Response {
-    let secrets = server.secrets();
+/// Lets `answer` answer a request, and learns from both.
+pub(crate) fn learning(
+    secrets: &Secrets,
+    request: ApiRequest,
+    answer: impl FnOnce(ApiRequest) -> Response,
+) -> Response {
     secrets.learn_name(&request.name);
     secrets.learn_name(&request.namespace);
     if !writes_secret(&request) {
-        return pipeline::handle(server, request);
+        return answer(request);
     }
+
     secrets.learn(&request.body);
     // Only the trace has a value that one webhook adds and the next one refuses.
     let wants_trace = request.traced;
-    let mut response = pipeline::handle(server, request.traced(true));
+    let mut response = answer(request.traced(true));
     for entry in response.trace.iter().flat_map(Trace::walk) {
         for change in &entry.changes {
             learn_change(secrets, change);
@@ -31,7 +34,6 @@ pub(crate) fn handle(server: &Server, request: ApiRequest) -> Response {
     }
     response
 }
-
 fn writes_secret(request: &ApiRequest) -> bool {
     let is_secret = match &request.address {
         Address::Kind(kind) => kind.eq_ignore_ascii_case("Secret"),

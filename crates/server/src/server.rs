@@ -1,6 +1,10 @@
 //! One simulated control plane.
 
-use crate::{ApiRequest, Catalog, Response, actions::Issuer, authorizer::Authorizer, secrets};
+use crate::{
+    Catalog,
+    authorizer::Authorizer,
+    issuer::{self, Issuer},
+};
 use kadmit_admission::{Chain, Mutator, Undo, WebhookTransport, flags::Flags};
 use kadmit_api::{Features, Time};
 use kadmit_registry::Settings;
@@ -41,11 +45,6 @@ pub(crate) struct Fixed {
 }
 
 impl Server {
-    /// Answers a request, and lets the controllers come to rest.
-    pub fn handle(&self, request: ApiRequest) -> Response {
-        crate::with_stack(|| secrets::handle(self, request))
-    }
-
     /// An independent copy, with the same clock and seed. Objects are shared until one side changes them.
     pub fn fork(&self) -> Self {
         Self {
@@ -96,6 +95,11 @@ impl Server {
     /// The values that it has seen in Secrets, for whoever shows its answers.
     pub fn secrets(&self) -> &Secrets {
         &self.fixed.secrets
+    }
+
+    /// The JSON Web Key Set that verifies its service account tokens, as `/openid/v1/jwks` serves it.
+    pub fn token_keys(&self) -> serde_json::Value {
+        issuer::key_set()
     }
 
     /// What it serves just now.

@@ -1,14 +1,17 @@
 //! Turns flags and configuration into a running server, or into kube-apiserver's own refusal to start.
+//!
+//! Upstream: `cmd/kube-apiserver/app/server.go`.
 
 mod apis;
 mod bootstrap;
 mod chain;
 mod flow_control;
 mod gates;
+mod roles;
 
 pub use chain::registrations;
 
-use crate::{Server, actions::Issuer, authorizer::Authorizer, server::Fixed};
+use crate::{Server, authorizer::Authorizer, issuer::Issuer, server::Fixed};
 use kadmit_admission::{Constraint, Plugin, StartupError, Unreachable, WebhookTransport, flags::Flags};
 use kadmit_api::{Release, Time, go};
 use kadmit_registry::Settings;
@@ -64,6 +67,7 @@ impl Server {
         let (features, gates) = config.flags.features(config.release)?;
         let issuer = Issuer::new(&config.flags)?;
         check_together(&config)?;
+
         let mut notes = Vec::new();
         let ignored = config.flags.ignored();
         if !ignored.is_empty() {
@@ -73,6 +77,7 @@ impl Server {
         if !unmodelled.is_empty() {
             notes.push(format!("these feature gates change nothing in kadmit: {}", unmodelled.join(", ")));
         }
+
         let catalog = apis::served(&config.flags, &features)?;
         let chain = chain::start(&config, &features, &mut notes)?;
         let authorizer = Authorizer::new(&config.flags, &mut notes);
@@ -90,7 +95,7 @@ impl Server {
             catalog: RwLock::new(Arc::new(catalog)),
             store: WritableStore::default(),
             webhooks: config.webhooks,
-            clock: (!config.real_time).then(|| Mutex::new(Time::from_unix(START))),
+            clock: if config.real_time { None } else { Some(Mutex::new(Time::from_unix(START))) },
             random: Mutex::new(if config.real_time { fastrand::Rng::new() } else { fastrand::Rng::with_seed(0) }),
             has_state: false.into(),
         };
@@ -113,14 +118,13 @@ fn check_together(config: &Config) -> Result<(), StartupError> {
 fn settings(flags: &Flags) -> Result<Settings, StartupError> {
     flags.integer("default-not-ready-toleration-seconds")?;
     flags.integer("default-unreachable-toleration-seconds")?;
+    let ip_ranges = match flags.last("service-cluster-ip-range") {
+        Some(ranges) => ranges.split(',').map(String::from).collect(),
+        None => Vec::new(),
+    };
     Ok(Settings {
         allow_privileged: flags.switch("allow-privileged")?.unwrap_or(true),
-        service_cluster_ip_ranges: flags
-            .last("service-cluster-ip-range")
-            .iter()
-            .flat_map(|it| it.split(','))
-            .map(String::from)
-            .collect(),
+        service_cluster_ip_ranges: ip_ranges,
         service_node_ports: flags.ports("service-node-port-range")?.unwrap_or(30000..=32767),
     })
 }

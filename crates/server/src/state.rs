@@ -1,9 +1,9 @@
-//! Fills a server with a cluster's stored objects, which were admitted long ago and are not judged again.
+//! Fills a server with a cluster's stored objects, which were admitted long ago and are not admitted again.
 
 mod skim;
 
-use crate::{Served, Server, controllers, storage};
-use kadmit_admission::{Cluster, Internals};
+use crate::{Served, Server, controllers::Controllers, storage};
+use kadmit_admission::{Cluster, Internals, Journal};
 use kadmit_api::{
     Object, View,
     decode::{self, Empties},
@@ -118,7 +118,8 @@ impl Loading<'_> {
         true
     }
 
-    /// Lets the controllers fill in what a hand-written state lacks. It returns notes on what it passed over or assumed.
+    /// Lets the controllers fill in what a hand-written state lacks. It returns notes on what it passed over or
+    /// assumed.
     pub fn finish(mut self) -> Vec<String> {
         let mut passed_over = BTreeSet::new();
         for object in std::mem::take(&mut self.waiting).iter().map(Stored::object) {
@@ -133,7 +134,7 @@ impl Loading<'_> {
         for name in &missing {
             let _ = self.add(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
         }
-        self.run_controllers();
+        let controller_notes = self.run_controllers();
         let notes = [
             (passed_over, "the state's objects of these kinds are passed over, since the server does not serve them"),
             (
@@ -149,10 +150,11 @@ impl Loading<'_> {
             };
             format!("{text}: {}{more}", go::join(names.iter().take(NAMES_SHOWN), ", "))
         });
-        notes.chain(controllers::take_notes()).collect()
+        notes.chain(controller_notes).collect()
     }
 
-    fn run_controllers(&mut self) {
+    /// Returns what was not modelled in their refused requests.
+    fn run_controllers(&mut self) -> Vec<String> {
         for namespace in self.server.list(Namespace::RESOURCE, "") {
             let name = metadata(&namespace).name();
             let is_active = Namespace::of(&namespace).status().phase() == "Active";
@@ -161,14 +163,15 @@ impl Loading<'_> {
                 let _ = self.add(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
             }
         }
-        for quota in self.server.list(controllers::QUOTAS, "") {
-            controllers::complete_status(self.server, &quota);
-        }
-        for (served, object) in &self.uncontrolled {
-            controllers::react(self.server, &served.resource, None, Some(object));
-        }
-    }
+        self.server.complete_quota_statuses();
 
+        let journal = Journal::default();
+        let controllers = Controllers { server: self.server, journal: &journal, depth: 0 };
+        for (served, object) in &self.uncontrolled {
+            controllers.react(&served.resource, None, Some(object));
+        }
+        journal.finish(None).notes
+    }
     fn served(&self, object: &Value) -> Option<Arc<Served>> {
         let catalog = self.server.catalog.read();
         let served = catalog.kind(view::read(object, "apiVersion"), view::read(object, "kind"));

@@ -1,11 +1,14 @@
-//! Writes to the store: the short section under the commit lock, and the controllers' turn after it.
+//! Writes to the store: the short section under the commit lock.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/storage/etcd3/store.go`.
 
-use crate::{Served, Server, controllers, definitions};
-use kadmit_admission::{Internals, Request, Verdict};
+use crate::{Served, Server};
+use kadmit_admission::{Internals, Request};
 use kadmit_api::{
-    Object, Resource,
+    Object, Resource, Status,
     decode::Empties,
-    view::{metadata, metadata_mut},
+    view::{Stored as _, metadata, metadata_mut},
+    views::core_v1::ResourceQuota,
 };
 use kadmit_store::{Commit, Index, Stored};
 use serde_json::Value;
@@ -47,13 +50,24 @@ pub(crate) fn index(served: &Served, object: &Value) -> Index {
     Index { terms: served.strategy().index(object).into_iter().map(Arc::from).collect(), owners: owners.into() }
 }
 
-/// Someone else wrote the object after it was read.
-pub(crate) struct Raced;
+/// Why an object was not written.
+pub(crate) enum WriteError {
+    /// Someone else wrote it after it was read, so the request is to start again.
+    Raced,
+    /// The request is refused.
+    Refused(Status),
+}
+
+impl From<Status> for WriteError {
+    fn from(status: Status) -> Self {
+        Self::Refused(status)
+    }
+}
 
 /// What becomes of an object. One that is stored is given its `resourceVersion`.
 pub(crate) enum Write<'a, 'r> {
-    /// The request's object is stored, if quota still has room. `stamp` is that of the quotas that admission saw.
-    Admitted { request: &'a mut Request<'r>, stamp: u64 },
+    /// The request's object is stored, if quota still has room. `quotas_seen` is the stamp of the quotas at admission.
+    Admitted { request: &'a mut Request<'r>, quotas_seen: u64 },
     /// This object is stored.
     Put(&'a mut Object),
     /// The object is removed.
@@ -61,38 +75,46 @@ pub(crate) enum Write<'a, 'r> {
 }
 
 impl Server {
-    /// Changes one object of `served`, which is never a subresource, unless it is no longer as it was `before`.
-    pub(crate) fn write(&self, served: &Served, before: Option<&Object>, write: Write) -> Result<Verdict, Raced> {
+    /// Changes one object of `served`, which is never a subresource, unless it is no longer as it was `before`. It
+    /// returns what is stored now, of which the controllers are still to be told.
+    pub(crate) fn commit(
+        &self,
+        served: &Served,
+        before: Option<&Object>,
+        write: Write,
+    ) -> Result<Option<Object>, WriteError> {
         let resource = &served.resource;
         let mut commit = self.store.commit();
-        let (verdict, mut after) = match write {
-            Write::Admitted { request, stamp } if stamp == self.stamp(controllers::QUOTAS) => {
-                (Ok(()), request.object.as_mut())
+        let mut quota_verdict = Ok(());
+        let after = match write {
+            Write::Admitted { request, quotas_seen } => {
+                if quotas_seen != self.stamp(ResourceQuota::RESOURCE) {
+                    quota_verdict = self.recheck_quotas(request);
+                }
+                request.object.as_mut()
             }
-            Write::Admitted { request, .. } => (controllers::recheck(self, request), request.object.as_mut()),
-            Write::Put(object) => (Ok(()), Some(object)),
-            Write::Remove => (Ok(()), None),
+            Write::Put(object) => Some(object),
+            Write::Remove => None,
         };
-        let Some(subject) = before.or(after.as_deref()).map(|object| metadata(object)) else { return Ok(verdict) };
-        let expected = before.and_then(|_| subject.resource_version().parse().ok());
-        if self.store.revision_of(resource.qualified, subject.namespace(), subject.name()) != expected {
-            return Err(Raced);
-        } else if verdict.is_err() {
-            return Ok(verdict);
-        } else if after.is_none() {
-            commit.remove(resource.qualified, subject.namespace(), subject.name());
-        }
-        if let Some(object) = &mut after {
-            self.put(&mut commit, served, object);
-        }
-        let after = after.as_deref();
-        controllers::charge(self, &mut commit, resource, before, after);
-        drop(commit);
-        definitions::react(self, resource, before, after);
-        controllers::react(self, resource, before, after);
-        Ok(Ok(()))
-    }
 
+        let Some(target) = before.or(after.as_deref()).map(|object| metadata(object)) else { return Ok(None) };
+        let expected = if before.is_some() { target.resource_version().parse().ok() } else { None };
+        if self.store.revision_of(resource.qualified, target.namespace(), target.name()) != expected {
+            return Err(WriteError::Raced);
+        }
+        quota_verdict?;
+
+        if after.is_none() {
+            commit.remove(resource.qualified, target.namespace(), target.name());
+        }
+        let mut stored = None;
+        if let Some(object) = after {
+            self.put(&mut commit, served, object);
+            stored = Some(object.clone());
+        }
+        self.charge_quotas(&mut commit, resource, before.map(Arc::as_ref), stored.as_deref());
+        Ok(stored)
+    }
     /// Stores an object as it is, but for its `resourceVersion`. No controller hears of it.
     pub(crate) fn put(&self, commit: &mut Commit, served: &Served, object: &mut Object) {
         let resource = &served.resource;
@@ -118,7 +140,7 @@ impl Server {
         identity.creation_timestamp().or(self.now());
         let mut object = Arc::new(object);
         self.put(&mut self.store.commit(), served, &mut object);
-        definitions::restored(self, &served.resource, &object);
+        self.establish_restored_definition(&served.resource, &object);
         Ok(object)
     }
 }

@@ -33,7 +33,12 @@ impl Fixture {
     fn token(&self, audiences: &[&str], seconds: i64) -> Response {
         let bound = json!({"apiVersion": "v1", "kind": "Pod", "name": "web", "uid": self.pod["metadata"]["uid"]});
         let spec = json!({"audiences": audiences, "expirationSeconds": seconds, "boundObjectRef": bound});
-        self.as_kubelet(json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "metadata": {"name": "default"}, "spec": spec}))
+        self.as_kubelet(json!({
+            "apiVersion": "authentication.k8s.io/v1",
+            "kind": "TokenRequest",
+            "metadata": {"name": "default"},
+            "spec": spec,
+        }))
     }
 
     fn review(&self, token: &Value) -> Value {
@@ -50,7 +55,13 @@ fn pod(metadata: Value, volumes: Value) -> Value {
 #[test]
 fn a_mirror_pod_may_name_no_other_object() {
     let fixture = Fixture::new();
-    let owner = json!({"apiVersion": "v1", "kind": "Node", "name": "one", "uid": fixture.node["metadata"]["uid"], "controller": true});
+    let owner = json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "name": "one",
+        "uid": fixture.node["metadata"]["uid"],
+        "controller": true,
+    });
     let metadata =
         json!({"name": "static", "annotations": {"kubernetes.io/config.mirror": "a"}, "ownerReferences": [owner]});
     let create = |volume| fixture.as_kubelet(pod(metadata.clone(), json!([volume])));

@@ -28,12 +28,14 @@ fn send(server: &Server, probe: &Value) -> Value {
         Ok(object) => object,
     };
     let mut owners = object["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
-    owners.iter_mut().for_each(|owner| drop(owner.as_object_mut().unwrap().remove("time")));
+    for owner in &mut owners {
+        owner.as_object_mut().unwrap().remove("time");
+    }
     owners.sort_by_key(|it| ["manager", "operation", "subresource"].map(|key| it[key].as_str().map(String::from)));
     let parts =
         [("spec", &object["spec"]), ("data", &object["data"]), ("annotations", &object["metadata"]["annotations"])];
     let result: Value = parts.into_iter().filter(|part| !part.1.is_null()).map(|(key, it)| (key, it.clone())).collect();
-    json!({"owners": owners, "result": (probe["verb"] == "apply").then_some(result)})
+    json!({"owners": owners, "result": if probe["verb"] == "apply" { result } else { Value::Null }})
 }
 
 #[test]

@@ -125,7 +125,9 @@ fn passing_over_policies_without_a_trace_changes_no_answer() {
         for has_unserved_params in [false, true] {
             let mut policy = validating("a", &["false"], "Deny");
             policy.2["matchResources"] = json!({field: selector});
-            policy.1["paramKind"] = json!(has_unserved_params.then(|| json!({"apiVersion": "v1", "kind": "Nothing"})));
+            if has_unserved_params {
+                policy.1["paramKind"] = json!({"apiVersion": "v1", "kind": "Nothing"});
+            }
             let server = server("Validating", &[policy]);
             for traced in [false, true] {
                 let is_allowed = server.handle(request().dry_run(true).traced(traced)).is_allowed();

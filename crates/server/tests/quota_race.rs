@@ -8,7 +8,12 @@ use std::{sync::Barrier, thread};
 const THREADS: usize = 64;
 
 fn pod(name: String) -> Value {
-    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": {"containers": [{"name": "app", "image": "nginx"}]}})
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name},
+        "spec": {"containers": [{"name": "app", "image": "nginx"}]},
+    })
 }
 
 fn quota(pods: &str) -> Value {
@@ -55,7 +60,9 @@ fn a_quota_made_while_pods_come_and_go_counts_those_that_stay() {
         }
         let [stays, goes] = ["stays", "goes"].map(|name| pod(format!("{name}-{thread}")));
         let requests = [ApiRequest::create(goes.clone()), ApiRequest::create(stays), ApiRequest::delete(&goes)];
-        requests.into_iter().for_each(|request| drop(server.handle(request).into_result().unwrap()));
+        for request in requests {
+            server.handle(request).into_result().unwrap();
+        }
         1
     });
     assert_eq!(used(&server), json!(kept.to_string()));

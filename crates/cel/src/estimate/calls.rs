@@ -6,14 +6,14 @@ use cel::{
     IdedExpr,
     common::ast::{CallExpr, Expr, LiteralValue, operators},
 };
-use kadmit_api::Release;
+use kadmit_api::{Change, Release};
 use std::num::Saturating;
 
 const ONE: Count = Saturating(1);
 /// Parsing a quantity, an address or a version costs by the length of the text.
-const CHARGES_PARSING: Release = Release::V1_30;
+const CHARGES_PARSING: Change = Change::since(Release::V1_30);
 /// Two quantities, addresses or the like are equal or not for one unit.
-const COMPARES_OPAQUES: Release = Release::V1_32;
+const COMPARES_OPAQUES: Change = Change::since(Release::V1_32);
 
 impl Estimator<'_> {
     /// The receiver comes first. Where `dyn` leaves several signatures, the dearest counts.
@@ -28,7 +28,7 @@ impl Estimator<'_> {
         let is_member = nodes.len() > call.args.len();
         let (cost, size) = match call.func_name.as_str() {
             operators::EQUALS if self.compares_at_once(of(0), of(1)) => (ONE, None),
-            operators::EQUALS if of(0).name() == "kubernetes.URL" && self.release >= COMPARES_OPAQUES => {
+            operators::EQUALS if of(0).name() == "kubernetes.URL" && COMPARES_OPAQUES.is_in(self.release) => {
                 (scan(given[1].size.unwrap_or(ONE)), None)
             }
             operators::EQUALS | operators::NOT_EQUALS => (scan(size(0).min(size(1))), None),
@@ -50,7 +50,7 @@ impl Estimator<'_> {
             "contains" => (scan(size(0)) * scan(size(1)), None),
             "matches" if is_member => (search(), None),
             "find" | "findAll" => (search(), Some(size(0))),
-            "url" => (scan(size(0)), (self.release >= COMPARES_OPAQUES).then_some(size(0))),
+            "url" => (scan(size(0)), (COMPARES_OPAQUES.is_in(self.release)).then_some(size(0))),
             "lowerAscii" | "upperAscii" | "substring" | "trim" => (scan(size(0)), Some(size(0))),
             "isSorted" | "sum" | "max" | "min" | "indexOf" | "lastIndexOf" => match of(0).parts(types::LIST) {
                 Some([Type::String | Type::Bytes]) => (size(0) * (scan(item_size()) + ONE), None),
@@ -74,11 +74,11 @@ impl Estimator<'_> {
                 (parsing + Saturating(if name == "containsIP" { 4 } else { 7 }), None)
             }
             "quantity" | "isQuantity" | "semver" | "isSemver" | "ip" | "isIP" | "cidr" | "isCIDR"
-                if !is_member && self.release >= CHARGES_PARSING =>
+                if !is_member && CHARGES_PARSING.is_in(self.release) =>
             {
                 (scan(size(0)), None)
             }
-            "isCanonical" if self.release >= CHARGES_PARSING => (times(size(0), 0.2), None),
+            "isCanonical" if CHARGES_PARSING.is_in(self.release) => (times(size(0), 0.2), None),
             "validate" => (times(scan(size(1)), 32.0), None),
             _ => (ONE, None),
         };
@@ -87,7 +87,7 @@ impl Estimator<'_> {
 
     fn compares_at_once(&self, left: &Type, right: &Type) -> bool {
         const SMALL: [&str; 4] = ["net.IP", "net.CIDR", "kubernetes.Quantity", "kubernetes.Semver"];
-        self.release >= COMPARES_OPAQUES && left == right && SMALL.contains(&left.name())
+        COMPARES_OPAQUES.is_in(self.release) && left == right && SMALL.contains(&left.name())
     }
 }
 

@@ -2,16 +2,16 @@
 
 use super::{Arguments, Cost, Function, cost, global, member, operators::unsupported, printf};
 use crate::{Error, Outcome, Pattern, Val, eval::WEIGHT_LIMIT};
-use kadmit_api::Release;
+use kadmit_api::{Change, Release};
 
 const TEST: &str = "string string bool";
 const SEARCH: &str = "string string int; string string int int";
 const SCAN: Cost = Cost::Library(cost::scan);
 const REBUILD: Cost = Cost::Library(cost::rebuild);
 /// A search that starts past the end finds nothing, and is no longer an error.
-const LENIENT_OFFSETS: Release = Release::V1_32;
+const LENIENT_OFFSETS: Change = Change::since(Release::V1_32);
 /// Nor is a search backwards through an empty string.
-const LENIENT_WHEN_EMPTY: Release = Release::V1_34;
+const LENIENT_WHEN_EMPTY: Change = Change::since(Release::V1_34);
 
 pub(super) const FUNCTIONS: &[Function] = &[
     member("startsWith", TEST, |it| test(it, |text, part| text.starts_with(part))).costing(Cost::Standard(cost::scan)),
@@ -101,8 +101,8 @@ fn index_of<'a>(arguments: Arguments<'_, 'a>, backwards: bool) -> Outcome<'a> {
         return Ok(Val::Int(from.unwrap_or(if backwards { length } else { 0 })));
     }
     let from = match from.unwrap_or(if backwards { length - 1 } else { 0 }) {
-        -1 if from.is_none() && arguments.release >= LENIENT_WHEN_EMPTY => return Ok(Val::Int(-1)),
-        from if from >= length && arguments.release >= LENIENT_OFFSETS => return Ok(Val::Int(-1)),
+        -1 if from.is_none() && LENIENT_WHEN_EMPTY.is_in(arguments.release) => return Ok(Val::Int(-1)),
+        from if from >= length && LENIENT_OFFSETS.is_in(arguments.release) => return Ok(Val::Int(-1)),
         from if from >= length => return Err(format!("index out of range: {from}").into()),
         from => byte_at(text, from)?,
     };

@@ -4,10 +4,10 @@
 //! Upstream: Go's `regexp/syntax`.
 
 use super::classes::{Fault, Reader, letter};
-use kadmit_api::Release;
+use kadmit_api::{Change, Release};
 
 /// `(?<name>` came with Go 1.22. Case: `versions/named-group-1-29`.
-const NAMES_WITHOUT_P: Release = Release::V1_30;
+const NAMES_WITHOUT_P: Change = Change::since(Release::V1_30);
 const MOST_REPEATS: u64 = 1_000;
 const MOST_HEIGHT: usize = 1_000;
 const MOST_INSTRUCTIONS: u64 = (128 << 20) / 40;
@@ -107,7 +107,7 @@ impl<'a> Rewriter<'a> {
     fn open(&mut self, start: &'a str) -> Result<(), Fault<'a>> {
         let mut inner = Group { captures: true, flags: self.group.flags.clone(), ..Group::default() };
         let may_be_named = !matches!(self.reader.rest, "?P<" | "?<");
-        if may_be_named && (self.reader.skip("?P<") || self.release >= NAMES_WITHOUT_P && self.reader.skip("?<")) {
+        if may_be_named && (self.reader.skip("?P<") || NAMES_WITHOUT_P.is_in(self.release) && self.reader.skip("?<")) {
             let (name, rest) = self.reader.rest.split_once('>').ok_or(("invalid named capture", start))?;
             self.reader.rest = rest;
             if name.is_empty() || !name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_') {

@@ -1,32 +1,35 @@
 //! The Node authorizer: a kubelet may read what the pods on its node use. NodeRestriction limits what it may write.
+//!
+//! Upstream: `plugin/pkg/auth/authorizer/node`.
 
 use super::{allowed, rbac, refused, roles};
-use crate::Server;
-use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{
-    Access, Change, Decision, Gate, Object, Release, User, View,
+    Access, Change, Decision, Features, Gate, Object, Release, User, View,
     field_selector::selects_node,
     go::quote,
     pod,
-    view::{Stored, read},
+    view::{Map, Stored, read},
     views::{
         core_v1::{PersistentVolume, Pod, SecretReference},
         rbac_v1::ClusterRole,
     },
 };
+use kadmit_store::Store;
 
+/// From 1.33 a kubelet's read of a service account has a refusal of its own. Case: `?`.
 const ACCOUNTS_READABLE: Change = Change::since(Release::V1_33);
 const READS: [&str; 3] = ["get", "list", "watch"];
 const OF_ONE_OBJECT: [&str; 5] = ["get", "create", "update", "patch", "delete"];
 
-pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision {
+pub(super) fn decide(store: &Store, features: &Features, user: &User, access: &Access) -> Decision {
     let Some(node) = user.node() else { return refused("") };
-    let features = server.features();
+    if node.is_empty() {
+        return refused(format!("unknown node for user {}", quote(&user.username)));
+    }
     let Access { verb, subresource, namespace, name, .. } = *access;
     let by_selectors = features.on(Gate::AuthorizeNodeWithSelectors) && READS.contains(&verb) && subresource.is_empty();
-    let related = || if_related(server, node, access);
+    let related = || if_related(store, node, access);
     match (access.group, access.resource) {
-        _ if node.is_empty() => refused(format!("unknown node for user {}", quote(&user.username))),
         ("", "secrets" | "configmaps") if !READS.contains(&verb) => refused("can only read resources of this type"),
         ("", "secrets" | "configmaps") if namespace.is_empty() => {
             refused("can only read namespaced object of this type")
@@ -56,9 +59,10 @@ pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision 
         ("storage.k8s.io", "csinodes") => if_own(node, access, "CSINode"),
         ("resource.k8s.io", "resourceslices") if verb == "create" => allowed(),
         ("resource.k8s.io", "resourceslices") if matches!(verb, "list" | "watch" | "deletecollection") => {
-            match selects_node(access.field_selector, node) || !features.on(Gate::AuthorizeNodeWithSelectors) {
-                true => allowed(),
-                false => refused("can only list/watch/deletecollection resourceslices with nodeName field selector"),
+            if selects_node(access.field_selector, node) || !features.on(Gate::AuthorizeNodeWithSelectors) {
+                allowed()
+            } else {
+                refused("can only list/watch/deletecollection resourceslices with nodeName field selector")
             }
         }
         ("resource.k8s.io", "resourceslices") => related(),
@@ -94,26 +98,38 @@ fn if_own(node: &str, access: &Access, what: &str) -> Decision {
     }
 }
 
-fn if_related(server: &Server, node: &str, access: &Access) -> Decision {
+fn if_related(store: &Store, node: &str, access: &Access) -> Decision {
     let Access { resource, namespace, name, .. } = *access;
-    let names_node = |resource| server.get(resource, namespace, name).is_some_and(|it| it["spec"]["nodeName"] == node);
+    if name.is_empty() {
+        return refused("No Object name found");
+    }
+    // These three kinds all have `spec.nodeName`.
+    let names_node =
+        |resource| store.get(resource, namespace, name).is_some_and(|it| Pod::of(&it).spec().node_name() == node);
     let is_related = match resource {
-        _ if name.is_empty() => return refused("No Object name found"),
         "pods" => names_node("pods"),
         "volumeattachments" => names_node("volumeattachments.storage.k8s.io"),
         "resourceslices" => names_node("resourceslices.resource.k8s.io"),
-        _ => {
-            let keys = server.store.find(Pod::RESOURCE, &format!("node:{node}"));
-            let pods: Vec<Object> =
-                keys.iter().filter_map(|(namespace, name)| server.get(Pod::RESOURCE, namespace, name)).collect();
-            let pods = || pods.iter().map(|pod| Pod::of(pod)).filter(|pod| !pod::is_mirror(*pod));
-            pods().any(|pod| pod.metadata().namespace() == namespace && uses(pod, resource, name))
-                || volumes(server, access)
-                    .iter()
-                    .any(|volume| pods().any(|pod| mounts(pod, PersistentVolume::of(volume))))
-        }
+        _ => is_used_on(store, node, access),
     };
     if is_related { allowed() } else { refused(format!("no relationship found between node '{node}' and this object")) }
+}
+
+/// Whether a pod on the node uses the object, itself or through a volume that it claims.
+fn is_used_on(store: &Store, node: &str, access: &Access) -> bool {
+    let volumes = volumes(store, access);
+    for (namespace, name) in store.find(Pod::RESOURCE, &format!("node:{node}")) {
+        let Some(stored) = store.get(Pod::RESOURCE, &namespace, &name) else { continue };
+        let pod = Pod::of(&stored);
+        if pod::is_mirror(pod) {
+            continue;
+        }
+        let uses_it = *namespace == *access.namespace && uses(pod, access.resource, access.name);
+        if uses_it || volumes.iter().any(|volume| mounts(pod, PersistentVolume::of(volume))) {
+            return true;
+        }
+    }
+    false
 }
 
 fn uses(pod: Pod, resource: &str, name: &str) -> bool {
@@ -135,16 +151,19 @@ fn uses(pod: Pod, resource: &str, name: &str) -> bool {
 }
 
 /// The volume that is asked for, or those whose mounting needs the secret that is.
-fn volumes(server: &Server, access: &Access) -> Vec<Object> {
+fn volumes(store: &Store, access: &Access) -> Vec<Object> {
     let needs_secret = |volume: &Object| {
-        let sources = volume["spec"].as_object().into_iter().flat_map(|spec| spec.values());
+        let sources = Map::<&serde_json::Value>::of(PersistentVolume::of(volume).spec().json());
         let keys = ["secretRef", "nodePublishSecretRef", "nodeStageSecretRef", "nodeExpandSecretRef"];
-        let mut secrets = sources.flat_map(|source| keys.map(|key| read::<SecretReference>(source, key)));
-        secrets.any(|secret| (secret.namespace(), secret.name()) == (access.namespace, access.name))
+        let mut secrets = sources.iter().flat_map(|(_, source)| keys.map(|key| read::<SecretReference>(source, key)));
+        secrets.any(|secret| secret.namespace() == access.namespace && secret.name() == access.name)
     };
     match access.resource {
-        "persistentvolumes" => Vec::from_iter(server.get(PersistentVolume::RESOURCE, "", access.name)),
-        "secrets" => server.list(PersistentVolume::RESOURCE, "").into_iter().filter(needs_secret).collect(),
+        "persistentvolumes" => Vec::from_iter(store.get(PersistentVolume::RESOURCE, "", access.name)),
+        "secrets" => {
+            let all = store.list(PersistentVolume::RESOURCE, "");
+            all.iter().map(|stored| stored.object()).filter(needs_secret).collect()
+        }
         _ => Vec::new(),
     }
 }

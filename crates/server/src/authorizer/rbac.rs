@@ -1,19 +1,20 @@
 //! Role-based access control: a user may do what a rule of a role that is bound to them allows.
+//!
+//! Upstream: `plugin/pkg/auth/authorizer/rbac`.
 
-use crate::Server;
-use kadmit_admission::Cluster;
 use kadmit_api::{
     Access, Decision, Object, Status, User, View,
     go::{self, quote},
     view::{List, Stored},
     views::rbac_v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject},
 };
+use kadmit_store::Store;
 use serde_json::{Value, json};
 
-pub(super) const GROUP: &str = "rbac.authorization.k8s.io";
+pub(crate) const GROUP: &str = "rbac.authorization.k8s.io";
 
-pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision {
-    let held = Held::by(server, user, access.namespace);
+pub(crate) fn decide(store: &Store, user: &User, access: &Access) -> Decision {
+    let held = HeldRoles::of(store, user, access.namespace);
     match held.grants.iter().find(|grant| Role::of(&grant.role).rules().iter().any(|rule| allows(rule, access))) {
         Some(grant) => Decision { allowed: true, reason: format!("RBAC: allowed by {}", grant.describe()) },
         None => super::refused(held.errors(None).map(|errors| format!("RBAC: {errors}")).unwrap_or_default()),
@@ -22,7 +23,7 @@ pub(super) fn decide(server: &Server, user: &User, access: &Access) -> Decision 
 
 /// The roles that a user holds in one namespace.
 #[derive(Default)]
-pub(super) struct Held {
+pub(crate) struct HeldRoles {
     grants: Vec<Grant>,
     /// The kind and name of each role that is bound to the user and does not exist.
     missing: Vec<(String, String)>,
@@ -35,32 +36,36 @@ struct Grant {
     role: Object,
 }
 
-impl Held {
-    pub(super) fn by(server: &Server, user: &User, namespace: &str) -> Self {
-        let local = if namespace.is_empty() { Vec::new() } else { server.list(RoleBinding::RESOURCE, namespace) };
+impl HeldRoles {
+    pub(crate) fn of(store: &Store, user: &User, namespace: &str) -> Self {
+        let mut bindings = store.list(ClusterRoleBinding::RESOURCE, "");
+        if !namespace.is_empty() {
+            bindings.extend(store.list(RoleBinding::RESOURCE, namespace));
+        }
         let mut held = Self::default();
-        for binding in server.list(ClusterRoleBinding::RESOURCE, "").into_iter().chain(local) {
-            let own = RoleBinding::of(&binding);
-            let home = RoleBinding::of(&binding).metadata().namespace();
-            let Some(subject) = own.subjects().iter().position(|subject| is_user(subject, home, user)) else {
+        for stored in bindings {
+            let binding = stored.object();
+            let view = RoleBinding::of(&binding);
+            let namespace = view.metadata().namespace();
+            let Some(subject) = view.subjects().iter().position(|subject| is_user(subject, namespace, user)) else {
                 continue;
             };
-            match role(server, own.role_ref(), home) {
+            match role(store, view.role_ref(), namespace) {
                 Some(role) => held.grants.push(Grant { binding, subject, role }),
-                None => held.missing.push((own.role_ref().kind().to_lowercase(), own.role_ref().name().to_owned())),
+                None => held.missing.push((view.role_ref().kind().to_lowercase(), view.role_ref().name().to_owned())),
             }
         }
         held
     }
 
     /// The errors about missing roles, if any. A check for escalation reports them under its request's `resource`.
-    pub(super) fn errors(&self, resource: Option<&str>) -> Option<String> {
+    pub(crate) fn errors(&self, resource: Option<&str>) -> Option<String> {
         let error =
             |(kind, name): &(String, String)| Status::not_found(resource.unwrap_or(&format!("{kind}.{GROUP}")), name);
-        (!self.missing.is_empty()).then(|| go::aggregate(self.missing.iter().map(error)))
+        if self.missing.is_empty() { None } else { Some(go::aggregate(self.missing.iter().map(error))) }
     }
 
-    pub(super) fn rules(&self) -> impl Iterator<Item = PolicyRule<'_>> {
+    pub(crate) fn rules(&self) -> impl Iterator<Item = PolicyRule<'_>> {
         self.grants.iter().flat_map(|grant| Role::of(&grant.role).rules())
     }
 }
@@ -69,45 +74,46 @@ impl Grant {
     fn describe(&self) -> String {
         let binding = RoleBinding::of(&self.binding);
         let role = binding.role_ref();
-        let home = binding.metadata().namespace();
+        let binding_namespace = binding.metadata().namespace();
         let subject = binding.subjects().get(self.subject).unwrap_or(View::of(&Value::Null));
         let within = |name: &str, namespace: &str| quote(format!("{name}/{namespace}").trim_end_matches('/'));
-        let subject_home = if subject.kind() == "ServiceAccount" { account_home(subject, home) } else { "" };
+        let subject_namespace =
+            if subject.kind() == "ServiceAccount" { account_namespace(subject, binding_namespace) } else { "" };
         format!(
             "{} {} of {} {} to {} {}",
             binding.kind(),
-            within(binding.metadata().name(), home),
+            within(binding.metadata().name(), binding_namespace),
             role.kind(),
             quote(role.name()),
             subject.kind(),
-            within(subject.name(), subject_home)
+            within(subject.name(), subject_namespace)
         )
     }
 }
 
-pub(super) fn role(server: &Server, reference: RoleRef, namespace: &str) -> Option<Object> {
+pub(crate) fn role(store: &Store, reference: RoleRef, namespace: &str) -> Option<Object> {
     match reference.kind() {
-        "Role" => server.get(Role::RESOURCE, namespace, reference.name()),
-        _ => server.get(ClusterRole::RESOURCE, "", reference.name()),
+        "Role" => store.get(Role::RESOURCE, namespace, reference.name()),
+        _ => store.get(ClusterRole::RESOURCE, "", reference.name()),
     }
 }
 
-fn is_user(subject: Subject, home: &str, user: &User) -> bool {
+fn is_user(subject: Subject, binding_namespace: &str, user: &User) -> bool {
     match subject.kind() {
         "User" => user.username == subject.name(),
         "Group" => user.is_in(subject.name()),
         _ => {
             let account = user.username.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
-            account == Some((account_home(subject, home), subject.name()))
+            account == Some((account_namespace(subject, binding_namespace), subject.name()))
         }
     }
 }
 
-fn account_home<'a>(subject: Subject<'a>, binding_home: &'a str) -> &'a str {
-    if subject.namespace().is_empty() { binding_home } else { subject.namespace() }
+fn account_namespace<'a>(subject: Subject<'a>, binding_namespace: &'a str) -> &'a str {
+    if subject.namespace().is_empty() { binding_namespace } else { subject.namespace() }
 }
 
-pub(super) fn allows(rule: PolicyRule, access: &Access) -> bool {
+pub(crate) fn allows(rule: PolicyRule, access: &Access) -> bool {
     let has = |list: List<&str>, wanted: &str| list.iter().any(|item| item == "*" || item == wanted);
     let is_path =
         |url: &str| url == access.path || url.ends_with('*') && access.path.starts_with(url.trim_end_matches('*'));
@@ -119,7 +125,8 @@ pub(super) fn allows(rule: PolicyRule, access: &Access) -> bool {
     };
     if !has(rule.verbs(), access.verb) {
         return false;
-    } else if !access.path.is_empty() {
+    }
+    if !access.path.is_empty() {
         return rule.non_resource_urls().iter().any(is_path);
     }
     has(rule.api_groups(), access.group)
@@ -128,6 +135,6 @@ pub(super) fn allows(rule: PolicyRule, access: &Access) -> bool {
 }
 
 /// The rules of `cluster-admin`.
-pub(super) fn full_authority() -> [Value; 2] {
+pub(crate) fn full_authority() -> [Value; 2] {
     [json!({"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}), json!({"nonResourceURLs": ["*"], "verbs": ["*"]})]
 }

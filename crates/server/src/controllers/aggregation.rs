@@ -1,6 +1,9 @@
 //! Fills a ClusterRole that has an `aggregationRule` with the rules of the roles that it selects.
+//!
+//! Upstream: `pkg/controller/clusterroleaggregation`.
 
-use crate::{ApiRequest, Server, ownership::AGGREGATION_MANAGER};
+use super::Controllers;
+use crate::{ApiRequest, ownership::AGGREGATION_MANAGER};
 use kadmit_admission::Cluster;
 use kadmit_api::{
     Editor, View,
@@ -11,28 +14,31 @@ use kadmit_api::{
 use serde_json::{Value, json};
 
 /// Only the role itself, and those that select it or did, are filled again.
-pub(super) fn role_changed(server: &Server, before: Option<&Value>, after: Option<&Value>) {
+pub(super) fn role_changed(controllers: Controllers, before: Option<&Value>, after: Option<&Value>) {
     let changed = || before.into_iter().chain(after).map(metadata);
-    for role in server.list(ClusterRole::RESOURCE, "") {
+    for role in controllers.server.list(ClusterRole::RESOURCE, "") {
         let name = metadata(&role).name();
         let mut selectors = selectors(ClusterRole::of(&role));
         if selectors.any(|selector| changed().any(|it| it.name() == name || selector.matches(it.labels()))) {
-            fill(server, name, before.is_some_and(|before| metadata(before).name() != name));
+            fill(controllers, name, before.is_some_and(|before| metadata(before).name() != name));
         }
     }
 }
 
 /// Upstream applies the rules, so finding none takes away only those that it had gathered before.
-fn fill(server: &Server, name: &str, had_gathered: bool) {
-    let Some(role) = server.get(ClusterRole::RESOURCE, "", name) else { return };
-    let all = server.list(ClusterRole::RESOURCE, "");
+fn fill(controllers: Controllers, name: &str, had_gathered: bool) {
+    let Some(role) = controllers.server.get(ClusterRole::RESOURCE, "", name) else { return };
+    let all = controllers.server.list(ClusterRole::RESOURCE, "");
     let mut rules = Vec::new();
     for selector in selectors(ClusterRole::of(&role)) {
-        let others = all.iter().map(|other| ClusterRole::of(other)).filter(|other| other.metadata().name() != name);
-        for rule in others.filter(|other| selector.matches(other.metadata().labels())).flat_map(|it| it.rules().items())
-        {
-            if !rules.contains(rule) {
-                rules.push(rule.clone());
+        for other in all.iter().map(|other| ClusterRole::of(other)) {
+            if other.metadata().name() == name || !selector.matches(other.metadata().labels()) {
+                continue;
+            }
+            for rule in other.rules().items() {
+                if !rules.contains(rule) {
+                    rules.push(rule.clone());
+                }
             }
         }
     }
@@ -42,7 +48,7 @@ fn fill(server: &Server, name: &str, had_gathered: bool) {
         if !rules.is_empty() {
             ClusterRoleMut::of(&mut filled).rules().set(rules);
         }
-        super::send(server, ApiRequest::apply(filled).field_manager(AGGREGATION_MANAGER).force(true));
+        controllers.send(ApiRequest::apply(filled).field_manager(AGGREGATION_MANAGER).force(true));
     }
 }
 

@@ -1,6 +1,9 @@
 //! Keeps the finalizer on every claim and volume, until one that was deleted is no longer in use.
+//!
+//! Upstream: `pkg/controller/volume/pvcprotection`, `pkg/controller/volume/pvprotection`.
 
-use crate::{ApiRequest, Server};
+use super::Controllers;
+use crate::ApiRequest;
 use kadmit_admission::Cluster;
 use kadmit_api::{
     View, pod,
@@ -10,25 +13,26 @@ use kadmit_api::{
 use kadmit_storage_protection::{CLAIM_FINALIZER, VOLUME_FINALIZER};
 use serde_json::Value;
 
-pub(super) fn claim_changed(server: &Server, claim: &Value) {
-    settle(server, claim, CLAIM_FINALIZER, || {
+pub(super) fn claim_changed(controllers: Controllers, claim: &Value) {
+    sync_finalizer(controllers, claim, CLAIM_FINALIZER, || {
         let own = metadata(claim);
-        let users = server.store.find(Pod::RESOURCE, &format!("claim:{}/{}", own.namespace(), own.name()));
-        let mut pods = users.iter().filter_map(|(namespace, name)| server.get(Pod::RESOURCE, namespace, name));
+        let users = controllers.server.store.find(Pod::RESOURCE, &format!("claim:{}/{}", own.namespace(), own.name()));
+        let mut pods =
+            users.iter().filter_map(|(namespace, name)| controllers.server.get(Pod::RESOURCE, namespace, name));
         pods.any(|pod| holds(Pod::of(&pod), claim))
     });
 }
 
-pub(super) fn volume_changed(server: &Server, volume: &Value) {
-    settle(server, volume, VOLUME_FINALIZER, || PersistentVolume::of(volume).status().phase() == "Bound");
+pub(super) fn volume_changed(controllers: Controllers, volume: &Value) {
+    sync_finalizer(controllers, volume, VOLUME_FINALIZER, || PersistentVolume::of(volume).status().phase() == "Bound");
 }
 
-pub(super) fn pod_changed(server: &Server, before: &Value) {
+pub(super) fn pod_changed(controllers: Controllers, before: &Value) {
     let namespace = metadata(before).namespace();
-    for claim in
-        pod::claims(Pod::of(before)).filter_map(|name| server.get(PersistentVolumeClaim::RESOURCE, namespace, &name))
-    {
-        claim_changed(server, &claim);
+    for name in pod::claims(Pod::of(before)) {
+        if let Some(claim) = controllers.server.get(PersistentVolumeClaim::RESOURCE, namespace, &name) {
+            claim_changed(controllers, &claim);
+        }
     }
 }
 
@@ -42,16 +46,19 @@ fn holds(pod: Pod, claim: &Value) -> bool {
     !pod.spec().node_name().is_empty() && (names_it || owns_it && own.deletion_grace_period_seconds() != Some(0))
 }
 
-fn settle(server: &Server, object: &Value, finalizer: &str, is_in_use: impl FnOnce() -> bool) {
+fn sync_finalizer(controllers: Controllers, object: &Value, finalizer: &str, is_in_use: impl FnOnce() -> bool) {
     let is_deleted = metadata(object).deletion_timestamp().is_some();
     let is_protected = metadata(object).finalizers().contains(finalizer);
-    if is_deleted != is_protected || is_deleted && is_in_use() {
+    let is_missing = !is_deleted && !is_protected;
+    let can_go = is_deleted && is_protected && !is_in_use();
+    if !is_missing && !can_go {
         return;
     }
     let mut object = object.clone();
-    match is_deleted {
-        true => metadata_mut(&mut object).finalizers().retain(|own| own != finalizer),
-        false => metadata_mut(&mut object).finalizers().push(finalizer),
+    if is_missing {
+        metadata_mut(&mut object).finalizers().push(finalizer);
+    } else {
+        metadata_mut(&mut object).finalizers().retain(|own| own != finalizer);
     }
-    super::send(server, ApiRequest::update(object));
+    controllers.send(ApiRequest::update(object));
 }

@@ -1,12 +1,16 @@
-//! Keeps each ResourceQuota's status: counted in full when its limits change, and from then on by each write's difference.
+//! Keeps each ResourceQuota's status: counted in full when its limits change, and from then on by each write's
+//! difference.
+//!
+//! Upstream: `pkg/controller/resourcequota`.
 
+use super::Controllers;
 use crate::{
     ApiRequest, Server,
     ownership::{APISERVER, CONTROLLER_MANAGER},
 };
 use kadmit_admission::{Cluster, Internals, Phase, Request, Verdict};
 use kadmit_api::{
-    Editor, Object, Quantity, Resource, View,
+    Editor, Quantity, Resource, View,
     view::{Stored, metadata},
     views::core_v1::{ResourceQuota, ResourceQuotaMut},
 };
@@ -15,37 +19,57 @@ use kadmit_store::Commit;
 use serde_json::Value;
 use std::{collections::BTreeMap, sync::Arc};
 
-pub(crate) const QUOTAS: &str = ResourceQuota::RESOURCE;
+const QUOTAS: &str = ResourceQuota::RESOURCE;
 
-/// Under the commit lock, when a quota has changed since the request was admitted: refuses it if it no longer fits.
-pub(crate) fn recheck(server: &Server, request: &Request) -> Verdict {
-    if is_enforced(server) { kadmit_quota::recheck(request, server) } else { Ok(()) }
+impl Server {
+    /// Under the commit lock, when a quota has changed since the request was admitted: refuses it if it no longer fits.
+    pub(crate) fn recheck_quotas(&self, request: &Request) -> Verdict {
+        if is_enforced(self) { kadmit_quota::recheck(request, self) } else { Ok(()) }
+    }
+
+    /// Under the commit lock, after a write: brings the use of quotas up to date.
+    pub(crate) fn charge_quotas(
+        &self,
+        commit: &mut Commit,
+        resource: &Resource,
+        before: Option<&Value>,
+        after: Option<&Value>,
+    ) {
+        if !resource.namespaced {
+            return;
+        }
+        let Some(object) = before.or(after) else { return };
+        let charge = Charge::new(resource.qualified, before, after, self.features());
+        for quota in self.list(QUOTAS, metadata(object).namespace()) {
+            if let Some(mut charged) = charge.applied_to(&quota) {
+                record_charge(self, &quota, &mut charged);
+                put(self, commit, charged);
+            }
+        }
+    }
+
+    /// Counts what the status of each loaded quota leaves out. What it does say is kept, since a dump may lack the
+    /// objects behind it.
+    pub(crate) fn complete_quota_statuses(&self) {
+        for stored in self.list(QUOTAS, "") {
+            let quota = ResourceQuota::of(&stored);
+            let hard = quota.spec().hard();
+            let used = quota.status().used();
+            if quota.status().hard() == hard && hard.keys().all(|name| used.contains_key(name)) {
+                continue;
+            }
+            let mut counted = with_true_status(self, &stored);
+            for (name, amount) in used.iter().filter(|(name, _)| hard.contains_key(name)) {
+                ResourceQuotaMut::of(&mut counted).status().used().insert(name, amount);
+            }
+            put(self, &mut self.store.commit(), counted);
+        }
+    }
 }
 
 fn is_enforced(server: &Server) -> bool {
     server.chain.links().iter().rev().any(|link| link.name == RESOURCE_QUOTA.name && link.runs_in(Phase::Validating))
 }
-
-/// Under the commit lock, after a write: brings the use of quotas up to date.
-pub(crate) fn charge(
-    server: &Server,
-    commit: &mut Commit,
-    resource: &Resource,
-    before: Option<&Object>,
-    after: Option<&Object>,
-) {
-    let before = before.map(|object| &**object);
-    let after = after.map(|object| &**object);
-    let Some(subject) = before.or(after).filter(|_| resource.namespaced) else { return };
-    let charge = Charge::new(resource.qualified, before, after, server.features());
-    for quota in server.list(QUOTAS, metadata(subject).namespace()) {
-        if let Some(mut charged) = charge.applied_to(&quota) {
-            record_charge(server, &quota, &mut charged);
-            put(server, commit, charged);
-        }
-    }
-}
-
 /// On a real server the plugin writes the amounts that rise, and the controller those that fall.
 fn record_charge(server: &Server, quota: &Value, charged: &mut Value) {
     let catalog = server.catalog();
@@ -64,52 +88,40 @@ fn record_charge(server: &Server, quota: &Value, charged: &mut Value) {
 }
 
 /// As upstream, the controller does not look at a change of anything but `spec.hard`.
-pub(super) fn changed(server: &Server, before: Option<&Value>, quota: &Value) {
+pub(super) fn changed(controllers: Controllers, before: Option<&Value>, quota: &Value) {
     if before.is_none_or(|before| ResourceQuota::of(before).spec().hard() != ResourceQuota::of(quota).spec().hard()) {
-        recount(server, quota);
+        recount(controllers, quota);
     }
 }
 
 /// A quota may have been waiting for the resource that it counts.
-pub(super) fn defined(server: &Server, definition: &Value) {
+pub(super) fn defined(controllers: Controllers, definition: &Value) {
     let name = format!("count/{}", metadata(definition).name());
-    for quota in
-        server.list(QUOTAS, "").iter().filter(|quota| ResourceQuota::of(quota).spec().hard().contains_key(&name))
-    {
-        recount(server, quota);
-    }
-}
-
-/// Counts what a loaded quota's status leaves out. What it does say is kept, since a dump may lack the objects behind it.
-pub(crate) fn complete_status(server: &Server, stored: &Value) {
-    let quota = ResourceQuota::of(stored);
-    let hard = quota.spec().hard();
-    let used = quota.status().used();
-    if quota.status().hard() != hard || hard.keys().any(|name| !used.contains_key(name)) {
-        let mut counted = counted(server, stored);
-        for (name, amount) in used.iter().filter(|(name, _)| hard.contains_key(name)) {
-            ResourceQuotaMut::of(&mut counted).status().used().insert(name, amount);
+    for quota in controllers.server.list(QUOTAS, "") {
+        if ResourceQuota::of(&quota).spec().hard().contains_key(&name) {
+            recount(controllers, &quota);
         }
-        put(server, &mut server.store.commit(), counted);
     }
 }
 
-fn recount(server: &Server, quota: &Value) {
+fn recount(controllers: Controllers, quota: &Value) {
+    let server = controllers.server;
     let stamps = || -> Vec<u64> {
         ResourceQuota::of(quota).spec().hard().keys().filter_map(counted_resource).map(|it| server.stamp(it)).collect()
     };
-    let before = stamps();
-    let counted = counted(server, quota);
+    let stamps_before = stamps();
+    let counted = with_true_status(server, quota);
     if counted == *quota {
         return;
     }
     let revision = server.store.commit().revision();
-    let is_stored = super::send(server, ApiRequest::update(counted).subresource("status"));
+    let is_stored = controllers.send(ApiRequest::update(counted).subresource("status"));
+
     // Other threads may have written since the count, and were not charged under the names that are new.
     let mut commit = server.store.commit();
-    let raced = if is_stored { stamps() != before } else { commit.revision() != revision };
-    if let Some(stored) = server.get(QUOTAS, metadata(quota).namespace(), metadata(quota).name()).filter(|_| raced) {
-        let counted = self::counted(server, &stored);
+    let has_raced = if is_stored { stamps() != stamps_before } else { commit.revision() != revision };
+    if has_raced && let Some(stored) = server.get(QUOTAS, metadata(quota).namespace(), metadata(quota).name()) {
+        let counted = with_true_status(server, &stored);
         if counted != *stored {
             put(server, &mut commit, counted);
         }
@@ -117,13 +129,16 @@ fn recount(server: &Server, quota: &Value) {
 }
 
 /// The quota with a true status. What the server does not serve is left out of `used`.
-fn counted(server: &Server, stored: &Value) -> Value {
+fn with_true_status(server: &Server, stored: &Value) -> Value {
     let quota = ResourceQuota::of(stored);
     let catalog = server.catalog();
     let mut by_resource = BTreeMap::<&str, Vec<(&str, Quantity)>>::new();
     for name in quota.spec().hard().keys() {
-        let served = counted_resource(name).filter(|it| catalog.preferred(it).is_some_and(|it| it.resource.namespaced));
-        served.into_iter().for_each(|it| by_resource.entry(it).or_default().push((name, Quantity::default())));
+        if let Some(resource) = counted_resource(name)
+            && catalog.preferred(resource).is_some_and(|served| served.resource.namespaced)
+        {
+            by_resource.entry(resource).or_default().push((name, Quantity::default()));
+        }
     }
     for (resource, sums) in &mut by_resource {
         for object in server.store.list(resource, quota.metadata().namespace()).iter().map(|it| it.object()) {

@@ -1,6 +1,9 @@
 //! Keeps a ServiceAccount named `default` in every active namespace.
+//!
+//! Upstream: `pkg/controller/serviceaccount`.
 
-use crate::{ApiRequest, Server};
+use super::Controllers;
+use crate::ApiRequest;
 use kadmit_admission::Cluster;
 use kadmit_api::{
     View,
@@ -9,18 +12,18 @@ use kadmit_api::{
 };
 use serde_json::{Value, json};
 
-pub(super) fn provide(server: &Server, namespace: &Value) {
+pub(super) fn provide(controllers: Controllers, namespace: &Value) {
     let name = metadata(namespace).name();
     let phase = Namespace::of(namespace).status().phase();
-    if phase == "Active" && server.get(ServiceAccount::RESOURCE, name, "default").is_none() {
+    if phase == "Active" && controllers.server.get(ServiceAccount::RESOURCE, name, "default").is_none() {
         let account =
             json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}});
-        super::send(server, ApiRequest::create(account));
+        controllers.send(ApiRequest::create(account));
     }
 }
 
-pub(super) fn removed(server: &Server, account: &Value) {
-    if let Some(namespace) = server.get(Namespace::RESOURCE, "", metadata(account).namespace()) {
-        provide(server, &namespace);
+pub(super) fn removed(controllers: Controllers, account: &Value) {
+    if let Some(namespace) = controllers.server.get(Namespace::RESOURCE, "", metadata(account).namespace()) {
+        provide(controllers, &namespace);
     }
 }

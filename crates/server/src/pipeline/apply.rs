@@ -2,70 +2,96 @@
 //!
 //! Upstream: `apiserver/pkg/endpoints/handlers/patch.go`.
 
-use super::{Answer, Exchange, body::Undecodable};
-use crate::FieldValidation;
+use super::{
+    body::Undecodable,
+    patch::unconvertible,
+    scope::{Answer, RequestScope},
+    update::IfMissing,
+};
+
 use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
-    Status, go,
+    Kind, Object, Status, go,
     view::{self, metadata},
 };
 use kadmit_patch::apply::ApplyError;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-impl Exchange<'_> {
+impl RequestScope<'_> {
     pub(super) fn apply(&self, sent: &Value) -> Answer {
-        let kind = &self.served.resource.kind;
-        let version = view::read::<&str>(sent, "apiVersion");
-        let name = view::read::<&str>(sent, "kind");
-        if name != kind.name || version != kind.api_version() {
-            let (group, version) = kadmit_api::Kind::split(version);
-            return Err(Status::bad_request(format!("invalid object type: {group}/{version}, Kind={name}")));
-        } else if !metadata(sent).managed_fields().json().is_null() {
+        let api_version = view::read::<&str>(sent, "apiVersion");
+        let kind = view::read::<&str>(sent, "kind");
+        if kind != self.served.resource.kind.name || api_version != self.served.resource.kind.api_version() {
+            let (group, version) = Kind::split(api_version);
+            return Err(Status::bad_request(format!("invalid object type: {group}/{version}, Kind={kind}")));
+        }
+        if !metadata(sent).managed_fields().json().is_null() {
             return Err(Status::bad_request("metadata.managedFields must be nil"));
         }
-        self.until_stored(self.served.resource.subresource.is_empty(), |request, old| {
-            let sent_uid = metadata(sent).uid();
-            if old.is_none() && !sent_uid.is_empty() {
-                let why = format!(
-                    "uid mismatch: the provided object specified uid {sent_uid}, and no existing object was found"
-                );
-                return Err(Status::conflict(self.parent.resource.qualified, &self.sent.name, why));
+
+        let if_missing = if self.sent.subresource.is_empty() { IfMissing::Create } else { IfMissing::Fail };
+        self.guaranteed_update(if_missing, &|request, old| {
+            self.merge_applied(request, sent, old)?;
+            if self.served.resource.schema.is_some() {
+                self.decode(request, |why| self.undecodable_after_apply(why, sent))?;
+            } else {
+                self.default_custom(request)?;
             }
-            let live = old.cloned().unwrap_or_else(|| Arc::new(self.server.zero_value(self.served)));
-            let mut versions = metadata(&live).managed_fields().iter().map(|entry| entry.api_version());
-            if let Some(other) = versions.find(|other| *other != version) {
-                self.journal.note(format!(
-                    "fields that are owned in {other} are taken to be the same in {version}: where the two differ, a real server finds other conflicts"
-                ));
-            }
-            request.object = Some(old.cloned().unwrap_or_else(|| Arc::new(json!({}))));
-            request.changing(Stage::Patch, "apply", |request| {
-                let applied = self.field_writer().apply(&live, sent, self.sent.force);
-                let mut applied = applied.map_err(|error| self.refusal(error, sent))?;
-                if old.is_none() {
-                    view::metadata_mut(&mut applied).resource_version().set("");
-                }
-                request.owns_fields = changes_more_than_owners(&applied, &live);
-                request.object = Some(Arc::new(applied));
-                Ok(())
-            })?;
-            if self.served.resource.schema.is_none() {
-                return self.default_custom(request).and_then(|()| self.check_name(request));
-            }
-            self.decode(request, |why| match why {
-                Undecodable::Strict(_) if self.sent.field_validation == Some(FieldValidation::Strict) => {
-                    Status::bad_request(why.to_string())
-                }
-                Undecodable::Value(fault) => Status::bare(format!(
-                    "failed to convert new object ({}) to proper version: unable to convert unstructured object to {kind}: {}",
-                    self.describe(sent),
-                    super::patch::unconvertible(fault)
-                )),
-                _ => Status::bare(format!("failed to convert to unversioned ({}): {why}", self.describe(sent))),
-            })?;
             self.check_name(request)
         })
+    }
+
+    /// Gives the request the stored object with the sent fields merged in.
+    fn merge_applied(&self, request: &mut Request, sent: &Value, old: Option<&Object>) -> Verdict {
+        let uid = metadata(sent).uid();
+        if old.is_none() && !uid.is_empty() {
+            let why = format!(
+                "uid mismatch: the provided object specified uid {uid}, and no existing \
+                object was found"
+            );
+            return Err(Status::conflict(self.parent.resource.qualified, &self.sent.name, why));
+        }
+        let live = old.cloned().unwrap_or_else(|| Arc::new(self.server.zero_value(self.served)));
+        self.note_other_versions(&live, view::read(sent, "apiVersion"));
+
+        request.object = Some(old.cloned().unwrap_or_else(|| Arc::new(json!({}))));
+        request.changing(Stage::Patch, "apply", |request| {
+            let applied = self.field_writer().apply(&live, sent, self.sent.force);
+            let mut applied = applied.map_err(|error| self.refusal(error, sent))?;
+            if old.is_none() {
+                view::metadata_mut(&mut applied).resource_version().set("");
+            }
+            request.owns_fields = changes_more_than_owners(&applied, &live);
+            request.object = Some(Arc::new(applied));
+            Ok(())
+        })
+    }
+
+    fn note_other_versions(&self, live: &Value, version: &str) {
+        // A custom resource has the same fields in each version, and an apply to an object never meets its status.
+        let entries = metadata(live).managed_fields().iter();
+        let mut versions = entries.filter(|entry| entry.subresource() != "status").map(|entry| entry.api_version());
+        if self.served.resource.schema.is_some()
+            && let Some(other) = versions.find(|other| *other != version)
+        {
+            self.journal.note(format!(
+                "fields that are owned in {other} are taken to be the same in {version}: where the two differ, a real \
+                 server finds other conflicts"
+            ));
+        }
+    }
+
+    fn undecodable_after_apply(&self, why: Undecodable, sent: &Value) -> Status {
+        match why {
+            Undecodable::Strict(_) => Status::bad_request(why.to_string()),
+            Undecodable::Value(error) => Status::bare(format!(
+                "failed to convert new object ({}) to proper version: unable to convert unstructured object to {}: {}",
+                self.describe(sent),
+                self.served.resource.kind,
+                unconvertible(error)
+            )),
+        }
     }
 
     /// An applied custom resource is not decoded again, so its nulls stay to be refused.
@@ -76,7 +102,7 @@ impl Exchange<'_> {
                 metadata.retain(|_, value| !value.is_null());
             }
             self.served.strategy().default(object, empties, &self.served.resource, self.server.features());
-            self.settle_namespace(object)
+            self.ensure_namespace(object)
         })
     }
 
@@ -90,17 +116,23 @@ impl Exchange<'_> {
         let summary = if let [(manager, field)] = &conflicts[..] {
             format!("1 conflict: conflict with {manager}: {field}")
         } else {
-            let by_manager = conflicts.chunk_by(|one, other| one.0 == other.0);
-            let lists = by_manager
-                .map(|all| format!("conflicts with {}:\n- {}", all[0].0, go::join(all.iter().map(|it| &it.1), "\n- ")));
-            format!("{} conflicts: {}", conflicts.len(), go::join(lists, "\n"))
+            let mut lines = Vec::new();
+            let mut previous = None;
+            for (manager, field) in &conflicts {
+                if previous != Some(manager) {
+                    lines.push(format!("conflicts with {manager}:"));
+                    previous = Some(manager);
+                }
+                lines.push(format!("- {field}"));
+            }
+            format!("{} conflicts: {}", conflicts.len(), go::join(lines, "\n"))
         };
-        let status = Status::new(409, "Conflict", format!("Apply failed with {summary}"));
-        conflicts.iter().fold(status, |status, (manager, field)| {
-            status.with_cause("FieldManagerConflict", format!("conflict with {manager}"), field)
-        })
+        let mut status = Status::new(409, "Conflict", format!("Apply failed with {summary}"));
+        for (manager, field) in &conflicts {
+            status = status.with_cause("FieldManagerConflict", format!("conflict with {manager}"), field);
+        }
+        status
     }
-
     fn describe(&self, sent: &Value) -> String {
         format!("{}/{}; {}", metadata(sent).namespace(), metadata(sent).name(), self.served.resource.kind)
     }

@@ -1,9 +1,11 @@
 //! DELETE, which removes an object at once, or marks it while a grace period or finalizers hold it.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints/handlers/delete.go`, `pkg/registry/rest/delete.go`.
 
-use super::{Answer, Exchange};
+use super::scope::{Answer, Attempt, RequestScope};
 use crate::{
-    Served, Server,
-    storage::{Raced, Write},
+    Served,
+    storage::{Write, WriteError},
 };
 use kadmit_admission::{Internals, Operation, Stage, Verdict};
 use kadmit_api::{
@@ -13,6 +15,7 @@ use kadmit_api::{
     view::{metadata, metadata_mut},
     views::meta_v1::{DeleteOptions, DeleteOptionsMut},
 };
+use kadmit_registry::Context;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -22,10 +25,11 @@ const FOREGROUND: &str = "foregroundDeletion";
 /// For compatibility, these leave their pods behind unless told otherwise.
 const ORPHAN_BY_DEFAULT: [(&str, &str); 3] =
     [("jobs.batch", "v1"), ("cronjobs.batch", "v1beta1"), ("replicationcontrollers", "v1")];
-const JOB_WARNING: &str = "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them or set propagationPolicy=Orphan to suppress this warning";
+const JOB_WARNING: &str = "child pods are preserved by default when jobs are deleted; set \
+    propagationPolicy=Background to remove them or set propagationPolicy=Orphan to suppress this warning";
 
 /// What a delete does to an object.
-pub(crate) enum Deletion {
+pub(super) enum Deletion {
     /// Nothing: it is on its way out already, and no plugin hears of the request.
     Pending,
     /// It stays, as this.
@@ -34,68 +38,75 @@ pub(crate) enum Deletion {
     Remove(Object),
 }
 
-impl Exchange<'_> {
+impl RequestScope<'_> {
     pub(super) fn delete(&self, options: Value) -> Answer {
         let options = self.read_options(options)?;
+        self.retry_on_race(|| self.try_delete(options.clone()))
+    }
+
+    fn try_delete(&self, mut options: Value) -> Attempt {
         let dry_run = !DeleteOptions::of(&options).dry_run().is_empty();
-        self.retrying(|| {
-            let mut stored = self.existing()?;
-            let mut options = options.clone();
-            let mut deletion = self
-                .journal
-                .stage(Stage::Preparation, "preparation", || self.plan_deletion(self.parent, &stored, &mut options))?;
-            let admit = |stored: &Object| {
-                let mut request = self.admission(Operation::Delete);
-                (request.old, request.options, request.dry_run) = (Some(stored.clone()), &options, dry_run);
-                if self.sent.in_collection {
-                    request.name.clear();
-                }
-                self.server.chain.mutate(&mut request, self.server)?;
-                self.judge(&request).map(drop)
-            };
-            if !matches!(deletion, Deletion::Pending) {
-                admit(&stored)?;
+        let mut stored = self.existing()?;
+        let plan = || self.plan_deletion(self.parent, &stored, &mut options);
+        let mut deletion = self.journal.stage(Stage::Preparation, "preparation", plan)?;
+        if !matches!(deletion, Deletion::Pending) {
+            self.admit_deletion(&stored, &options)?;
+        }
+
+        // Upstream admits a change on the way out, and then the removal. It stores the change if that is a mark.
+        if let Deletion::Remove(marked) = &mut deletion
+            && *marked != stored
+            && !dry_run
+        {
+            if metadata(marked).deletion_grace_period_seconds() == metadata(&stored).deletion_grace_period_seconds() {
+                *marked = stored.clone();
+            } else {
+                self.write(self.parent, Some(&stored), Write::Put(marked))?;
+                stored = marked.clone();
             }
-            // Upstream admits a change on the way out and then the removal. It stores the change if that is a mark.
-            if let Deletion::Remove(marked) = &mut deletion
-                && *marked != stored
-                && !dry_run
-            {
-                let grace = |object: &Value| metadata(object).deletion_grace_period_seconds();
-                if grace(marked) == grace(&stored) {
-                    *marked = stored.clone();
-                } else {
-                    if let Err(raced) = self.server.write(self.parent, Some(&stored), Write::Put(marked)) {
-                        return Ok(Err(raced));
-                    }
-                    stored = marked.clone();
-                }
-                admit(&stored)?;
-            }
-            let removed = matches!(deletion, Deletion::Remove(_));
-            let done = self.journal.stage(Stage::Storage, "storage", || {
-                self.journal.because(if removed {
+            self.admit_deletion(&stored, &options)?;
+        }
+
+        let is_removed = matches!(deletion, Deletion::Remove(_));
+        let last =
+            self.writing(Stage::Storage, "storage", &mut self.admission_request(Operation::Delete), |request| {
+                request.because(if is_removed {
                     "the object is removed"
                 } else {
                     "the object stays, marked for deletion"
                 });
-                Ok(self.server.carry_out(self.parent, &stored, deletion, dry_run))
+                self.carry_out(self.parent, &stored, deletion, dry_run)
             })?;
-            let code =
-                if !removed && DeleteOptions::of(&options).orphan_dependents() == Some(false) { 202 } else { 200 };
-            let shows_object = !removed || self.parent.strategy().endpoint_options().return_deleted_object;
-            Ok(done.map(|last| (code, if shows_object { last } else { self.success(&last) })))
-        })
+
+        if is_removed && !self.parent.strategy().endpoint_options().return_deleted_object {
+            return Ok((200, self.success(&last)));
+        }
+        let is_accepted = !is_removed && DeleteOptions::of(&options).orphan_dependents() == Some(false);
+        Ok((if is_accepted { 202 } else { 200 }, last))
     }
 
-    pub(crate) fn read_options(&self, mut options: Value) -> Result<Value, Status> {
+    /// Both chains, which see only the old object.
+    fn admit_deletion(&self, stored: &Object, options: &Value) -> Verdict {
+        let mut request = self.admission_request(Operation::Delete);
+        request.old = Some(stored.clone());
+        request.options = options;
+        request.dry_run = !DeleteOptions::of(options).dry_run().is_empty();
+        if self.sent.in_collection {
+            request.name.clear();
+        }
+        self.server.chain.mutate(&mut request, self.server)?;
+        self.run_validating_chain(&request)
+    }
+
+    pub(super) fn read_options(&self, mut options: Value) -> Result<Value, Status> {
         let schema = Struct::named("meta/v1.DeleteOptions").expect("the table has it");
-        if let Some(fault) = decode::decode(&mut options, schema, self.server.features().release()).errors.first() {
-            return Err(Status::bare(fault.to_string()));
+        if let Some(error) = decode::decode(&mut options, schema, self.server.features().release()).errors.first() {
+            return Err(Status::bare(error.to_string()));
         }
         if self.sent.dry_run {
             DeleteOptionsMut::of(&mut options).dry_run().set(json!(["All"]));
         }
+
         let read = DeleteOptions::of(&options);
         let mut errors = Errors::default();
         if let Some(policy) = read.propagation_policy() {
@@ -120,7 +131,7 @@ impl Exchange<'_> {
     }
 
     /// Works out what deleting a stored object of `served` does, and puts the grace period into `options`.
-    pub(crate) fn plan_deletion(
+    pub(super) fn plan_deletion(
         &self,
         served: &Served,
         stored: &Object,
@@ -135,16 +146,20 @@ impl Exchange<'_> {
         if served.resource.qualified == "namespaces" {
             DeleteOptionsMut::of(options).preconditions().edit().uid().or(metadata(stored).uid());
         }
-        if is_first
-            && self
-                .with_context(served, decode::Empties::NONE, |context| strategy.begin_deletion(&mut object, context))?
-        {
-            metadata_mut(&mut object).deletion_timestamp().set(now);
-            set_collector_finalizers(served, &mut object, DeleteOptions::of(options));
-            return Ok(Deletion::Mark(Arc::new(object)));
-        } else if !is_first && strategy.is_held(stored) {
+
+        // Some kinds, such as Namespace, have a phase of their own in which a controller cleans up.
+        if is_first {
+            let begin = |context: &Context| strategy.begin_deletion(&mut object, context);
+            if self.with_context(served, decode::Empties::NONE, begin)? {
+                metadata_mut(&mut object).deletion_timestamp().set(now);
+                set_collector_finalizers(served, &mut object, DeleteOptions::of(options));
+                return Ok(Deletion::Mark(Arc::new(object)));
+            }
+        } else if strategy.is_held(stored) {
             return Ok(Deletion::Pending);
         }
+
+        // A later delete can only shorten the grace period.
         let requested =
             DeleteOptions::of(options).grace_period_seconds().map(|seconds| if seconds < 0 { 1 } else { seconds });
         let waiting = metadata(stored).deletion_grace_period_seconds().unwrap_or_default();
@@ -155,6 +170,7 @@ impl Exchange<'_> {
             _ => return Ok(Deletion::Pending),
         };
         DeleteOptionsMut::of(options).grace_period_seconds().set(grace.or(requested));
+
         set_collector_finalizers(served, &mut object, DeleteOptions::of(options));
         let has_finalizers = !metadata(&object).finalizers().is_empty();
         if grace.is_some() || has_finalizers {
@@ -168,30 +184,37 @@ impl Exchange<'_> {
         let mut status = Status::new(200, "", "").about(self.parent.resource.qualified, &self.sent.name);
         metadata(object).uid().clone_into(&mut status.details.get_or_insert_default().uid);
         let mut body = status.to_json();
-        body.as_object_mut().map(|fields| fields.remove("code"));
+        if let Some(fields) = body.as_object_mut() {
+            fields.remove("code");
+        }
         Arc::new(body)
     }
-}
 
-impl Server {
     /// Marks or removes the object, and returns its last form.
-    pub(crate) fn carry_out(
+    pub(super) fn carry_out(
         &self,
         served: &Served,
         stored: &Object,
         deletion: Deletion,
         dry_run: bool,
-    ) -> Result<Object, Raced> {
+    ) -> Result<Object, WriteError> {
         match deletion {
             Deletion::Pending => Ok(stored.clone()),
-            Deletion::Mark(object) if object == *stored => Ok(object),
-            Deletion::Mark(object) | Deletion::Remove(object) if dry_run => Ok(object),
-            Deletion::Mark(mut object) => self.write(served, Some(stored), Write::Put(&mut object)).map(|_| object),
-            Deletion::Remove(object) => self.write(served, Some(stored), Write::Remove).map(|_| object),
+            Deletion::Mark(mut marked) => {
+                if !dry_run && marked != *stored {
+                    self.write(served, Some(stored), Write::Put(&mut marked))?;
+                }
+                Ok(marked)
+            }
+            Deletion::Remove(last) => {
+                if !dry_run {
+                    self.write(served, Some(stored), Write::Remove)?;
+                }
+                Ok(last)
+            }
         }
     }
 }
-
 fn check_preconditions(served: &Served, stored: &Value, options: DeleteOptions) -> Verdict {
     let wanted = options.preconditions();
     let own = metadata(stored);
@@ -200,9 +223,12 @@ fn check_preconditions(served: &Served, stored: &Value, options: DeleteOptions) 
         ("ResourceVersion", wanted.resource_version(), own.resource_version(), "modified"),
     ];
     for (what, wanted, own, cause) in checks {
-        if let Some(wanted) = wanted.filter(|wanted| *wanted != own) {
+        if let Some(wanted) = wanted
+            && wanted != own
+        {
             let why = format!(
-                "the {what} in the precondition ({wanted}) does not match the {what} in record ({own}). The object might have been {cause}"
+                "the {what} in the precondition ({wanted}) does not match the {what} in record ({own}). The object \
+                 might have been {cause}"
             );
             return Err(Status::conflict(&served.resource.kind.qualified(), metadata(stored).name(), why));
         }
@@ -215,13 +241,17 @@ fn mark(object: &mut Value, now: Time, grace: i64) {
     let mut identity = metadata_mut(object);
     let old = identity.view();
     let deadline = old.deletion_timestamp().and_then(|time| time.parse::<Time>().ok());
-    let asked = deadline
-        .map_or(now, |it| it.plus_seconds(old.deletion_grace_period_seconds().unwrap_or_default().saturating_neg()));
+    let first_asked = match deadline {
+        Some(deadline) => {
+            deadline.plus_seconds(old.deletion_grace_period_seconds().unwrap_or_default().saturating_neg())
+        }
+        None => now,
+    };
     if deadline.is_none() && old.generation() > 0 {
         let next = old.generation().saturating_add(1);
         identity.generation().set(next);
     }
-    identity.deletion_timestamp().set(asked.plus_seconds(grace));
+    identity.deletion_timestamp().set(first_asked.plus_seconds(grace));
     identity.deletion_grace_period_seconds().set(grace);
 }
 
@@ -232,13 +262,17 @@ fn set_collector_finalizers(served: &Served, object: &mut Value, options: Delete
         _ if served.resource.name == "events" => None,
         (Some(true), _) | (_, Some("Orphan")) => Some(ORPHAN),
         (_, Some("Foreground")) => Some(FOREGROUND),
-        (None, None) => present
-            .or(ORPHAN_BY_DEFAULT.contains(&(served.resource.qualified, served.resource.version)).then_some(ORPHAN)),
+        (None, None) if present.is_some() => present,
+        (None, None) if ORPHAN_BY_DEFAULT.contains(&(served.resource.qualified, served.resource.version)) => {
+            Some(ORPHAN)
+        }
         _ => None,
     };
     if wanted != present {
         let mut identity = metadata_mut(object);
         identity.finalizers().retain(|name| name != ORPHAN && name != FOREGROUND);
-        wanted.into_iter().for_each(|name| identity.finalizers().push(name));
+        if let Some(name) = wanted {
+            identity.finalizers().push(name);
+        }
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! Upstream: `apiserver/pkg/endpoints/handlers/fieldmanager`.
 
-use super::{Exchange, body};
-use crate::api_request::Verb;
+use super::scope::RequestScope;
+use crate::{api_request::Verb, limits};
 use kadmit_admission::{Request, Stage, Verdict};
 use kadmit_api::{
     Object,
@@ -17,14 +17,14 @@ const MANAGED_FIELDS: &str = "metadata.managedFields";
 const SPOILED: &str = ".metadata.managedFields was in an invalid state after admission; this could be caused by an \
                        outdated mutating admission controller; please fix your requests";
 
-impl Exchange<'_> {
+impl RequestScope<'_> {
     pub(super) fn field_writer(&self) -> Writer<'_> {
         let manager = self.sent.field_manager.as_deref().or(self.sent.user_agent.as_deref()).unwrap_or("kadmit");
         self.server.field_writer(self.served, &self.sent.subresource, manager)
     }
 
     /// Gives the sender the fields that it changes. Those that admission changes later have no owner.
-    pub(crate) fn record_update(&self, request: &mut Request, old: Option<&Object>) -> Verdict {
+    pub(super) fn record_ownership(&self, request: &mut Request, old: Option<&Object>) -> Verdict {
         request.changing(Stage::Ownership, "ownership", |request| {
             let live = old.cloned().unwrap_or_else(|| Arc::new(self.server.zero_value(self.served)));
             let Some((object, empties)) = request.object_and_empties() else { return Ok(()) };
@@ -37,20 +37,18 @@ impl Exchange<'_> {
         })
     }
 
-    /// The mutating chain. If it leaves `managedFields` malformed, they are put back as they were.
-    pub(crate) fn mutate(&self, request: &mut Request) -> Verdict {
-        let before = metadata(request.view()).managed_fields().json().clone();
-        self.server.chain.mutate(request, self.server)?;
+    /// If the mutating chain has left `managedFields` malformed, puts back those from `before` it.
+    pub(super) fn repair_managed_fields(&self, request: &mut Request, before: Value) -> Verdict {
         let Err(why) = apply::check_managed_fields(request.view()) else { return Ok(()) };
         self.journal.warn(format!("{SPOILED}: {why}"));
         replace_managed_fields(request, before)
     }
 
-    /// An object that is too large for etcd is tried again without its `managedFields`, unless it was applied. This says
-    /// whether they were dropped.
+    /// An object that is too large for etcd is tried again without its `managedFields`, unless it was applied. This
+    /// says whether they were dropped.
     pub(super) fn drop_managed_fields_to_fit(&self, request: &mut Request) -> bool {
         let can_drop = self.sent.verb != Verb::Apply && !metadata(request.view()).managed_fields().is_empty();
-        if self.sent.dry_run || !can_drop || body::check_stored_size(request.view()).is_ok() {
+        if self.sent.dry_run || !can_drop || limits::check_stored_size(request.view()).is_ok() {
             return false;
         }
         replace_managed_fields(request, Value::Null).is_ok()
@@ -69,7 +67,7 @@ impl Exchange<'_> {
 
 /// A write that changes nothing but the times in `managedFields` keeps the old times, and so is no write.
 pub(super) fn keep_times_if_unchanged(request: &mut Request) -> Verdict {
-    let Some((new, old)) = request.object().zip(request.old_object()) else { return Ok(()) };
+    let (Some(new), Some(old)) = (request.object(), request.old_object()) else { return Ok(()) };
     let new_entries = metadata(new).managed_fields();
     let old_entries = metadata(old).managed_fields();
     let same_times = new_entries.iter().map(|entry| entry.time()).eq(old_entries.iter().map(|entry| entry.time()));

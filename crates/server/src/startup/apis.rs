@@ -1,11 +1,13 @@
 //! Which built-in resources are served, after `--runtime-config` and the gates.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/server/resourceconfig`.
 
 use crate::{Catalog, Served};
 use kadmit_admission::{
     StartupError,
     flags::{Flags, parse_bool},
 };
-use kadmit_api::{BuiltIn, Features, Gate, Kind, Release, go};
+use kadmit_api::{BuiltIn, Features, Gate, Kind, Release, Resource, go};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Resources that need a gate as well as their version.
@@ -21,23 +23,37 @@ pub(super) fn served(flags: &Flags, features: &Features) -> Result<Catalog, Star
     let mut catalog = Catalog::default();
     for row in BuiltIn::of(features.release()) {
         let resource = &row.resource;
-        let gate = GATED
-            .iter()
-            .find(|(name, sub, _)| *name == resource.name && (sub.is_empty() || *sub == resource.subresource));
+        let gate = gate_of(resource);
+        if gate.is_some_and(|gate| !features.on(gate)) {
+            continue;
+        }
+        // In the core group the gate alone decides.
         let by_default = row.by_default || gate.is_some() && resource.group.is_empty();
-        let setting = || {
-            let maturity = ["alpha", "beta"].into_iter().find(|word| resource.version.contains(word)).unwrap_or("ga");
-            let version = resource.api_version();
-            let keys =
-                [format!("{version}/{}", resource.name), version, format!("api/{maturity}"), "api/all".to_owned()];
-            keys.iter().find_map(|key| overrides.get(key.as_str()).copied())
-        };
-        let wanted = if overrides.is_empty() { by_default } else { setting().unwrap_or(by_default) };
-        if wanted && gate.is_none_or(|(_, _, gate)| features.on(*gate)) {
+        if override_of(resource, &overrides).unwrap_or(by_default) {
             catalog.add(Served::new(*resource, None));
         }
     }
     Ok(catalog)
+}
+
+fn gate_of(resource: &Resource) -> Option<Gate> {
+    for &(name, subresource, gate) in GATED {
+        if name == resource.name && (subresource.is_empty() || subresource == resource.subresource) {
+            return Some(gate);
+        }
+    }
+    None
+}
+
+/// What the most specific key of `--runtime-config` says about a resource.
+fn override_of(resource: &Resource, overrides: &BTreeMap<&str, bool>) -> Option<bool> {
+    if overrides.is_empty() {
+        return None;
+    }
+    let maturity = ["alpha", "beta"].into_iter().find(|word| resource.version.contains(word)).unwrap_or("ga");
+    let version = resource.api_version();
+    let keys = [format!("{version}/{}", resource.name), version, format!("api/{maturity}"), "api/all".to_owned()];
+    keys.iter().find_map(|key| overrides.get(key.as_str()).copied())
 }
 
 /// The complaints about the keys of `--runtime-config`, which come with those about other flags.
@@ -45,7 +61,8 @@ pub(super) fn mistakes(flags: &Flags, release: Release) -> Vec<String> {
     let keys: Vec<&str> = settings(flags).map(|(key, _)| key).collect();
     if matches!(settings(flags).collect::<Vec<_>>()[..], [("api/all", "false")]) {
         return vec!["invalid key with only api/all=false".to_owned()];
-    } else if let Some(key) = keys.iter().find(|key| !key.contains('/') && **key != "v1") {
+    }
+    if let Some(key) = keys.iter().find(|key| !key.contains('/') && **key != "v1") {
         return vec![format!("runtime-config invalid key {key}")];
     }
     let is_known = |group: &str| {
@@ -53,20 +70,25 @@ pub(super) fn mistakes(flags: &Flags, release: Release) -> Vec<String> {
             || BuiltIn::of(release).any(|row| row.resource.group == group)
     };
     let unknown: BTreeSet<&str> = keys.iter().map(|key| Kind::split(key).0).filter(|group| !is_known(group)).collect();
-    Vec::from_iter((!unknown.is_empty()).then(|| format!("unknown api groups {}", go::join(&unknown, ","))))
+    if unknown.is_empty() {
+        return Vec::new();
+    }
+    vec![format!("unknown api groups {}", go::join(&unknown, ","))]
 }
 
 fn overrides(flags: &Flags) -> Result<BTreeMap<&str, bool>, String> {
-    let read = |(key, value)| {
-        if let Some(resource) = str::splitn(key, 3, '/').nth(2).filter(|resource| resource.contains(char::is_uppercase))
+    let mut overrides = BTreeMap::new();
+    for (key, value) in settings(flags) {
+        if let Some(resource) = key.splitn(3, '/').nth(2)
+            && resource.contains(char::is_uppercase)
         {
             let rule = "group/version/resource and resource is always lowercase plural";
             return Err(format!("invalid key {key}: {rule}, not {}", go::quote(resource)));
         }
-        let on = if str::is_empty(value) { Ok(true) } else { parse_bool(value) };
-        Ok((key, on.map_err(|why| format!("invalid value of {key}: {value}, err: {why}"))?))
-    };
-    settings(flags).map(read).collect()
+        let on = if value.is_empty() { Ok(true) } else { parse_bool(value) };
+        overrides.insert(key, on.map_err(|why| format!("invalid value of {key}: {value}, err: {why}"))?);
+    }
+    Ok(overrides)
 }
 
 /// Each key and value, with one spelling for the core group.

@@ -1,4 +1,6 @@
 //! The objects that a fresh control plane has.
+//!
+//! Upstream: `pkg/controlplane/controller`, `pkg/registry/scheduling/rest`.
 
 use crate::{Server, ownership::APISERVER};
 use kadmit_admission::Internals;
@@ -39,7 +41,9 @@ pub(super) fn populate(server: &Server) {
         store(server, class, &json!({"metadata": {"generation": 1}}));
     }
     store_own_service(server);
-    server.fixed.authorizer.bootstrap(server);
+    if server.fixed.authorizer.has_rbac() {
+        super::roles::store_all(server);
+    }
     super::flow_control::store_all(server);
 }
 

@@ -1,16 +1,23 @@
 //! Starts the plugins that the flags ask for, each with its configuration.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugins.go`, `config.go`.
 
-use crate::{Config, plugins::PLUGINS, retired};
+use super::Config;
+use crate::{plugins::PLUGINS, retired};
 use kadmit_admission::{
     Chain, InitError, Link, Registration, Setup, StartupCause, StartupError,
     flags::{Enablement, Selection},
 };
-use kadmit_api::{Change, Features, Kind, Release, go, go_json, view};
+use kadmit_api::{
+    Change, Features, Kind, Release, View, go, go_json,
+    view::{List, Map, read},
+};
 use serde_json::Value;
 
-/// Start-up errors say "apply admission", and no longer "initialize admission".
+/// After 1.24 start-up errors say "apply admission", and not "initialize admission". Case: `?`.
 const APPLIES_ADMISSION: Change = Change::since(Release::V1_29);
 
+/// From 1.32 an unknown key in the admission configuration is an error. Case: `?`.
 const CONFIGURATION_IS_STRICT: Change = Change::since(Release::V1_32);
 
 /// Upstream asks that new plugins go just above these, which are the last.
@@ -42,24 +49,27 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
     for (registration, on_by_default) in registrations(config.release) {
         let name = registration.name;
         let enablement = selection.enablement(registration.name, on_by_default);
-        let entry = configured.iter().find(|entry| entry["name"] == name);
-        let configuration = entry.map(|entry| &entry["configuration"]).filter(|it| enablement.is_on() && !it.is_null());
-        let plugin = (enablement.is_on() || on_by_default)
-            .then(|| (registration.start)(&Setup { features, configuration, flags: &flags }));
-        let plugin = plugin.transpose().map_err(|error| {
+        if !enablement.is_on() && !on_by_default {
+            links.push(Link { name: name.to_owned(), enablement, plugin: None });
+            continue;
+        }
+        // A default plugin that a flag turns off is started too, so that traces can show it as skipped.
+        let configuration = if enablement.is_on() { configuration_of(name, configured) } else { None };
+        let plugin = (registration.start)(&Setup { features, configuration, flags: &flags }).map_err(|error| {
             let why = match error {
                 InitError::Construct(why) => format!("couldn't init admission plugin \"{name}\": {why}"),
                 InitError::Validate(why) => format!("failed to initialize admission plugin \"{name}\": {why}"),
             };
             failure(StartupCause::Plugin(name.to_owned()), why)
         })?;
-        links.push(Link { name: name.to_owned(), enablement, plugin });
+        links.push(Link { name: name.to_owned(), enablement, plugin: Some(plugin) });
     }
-    for name in configured.iter().map(|entry| view::read::<&str>(entry, "name")) {
+    for name in configured.iter().map(|entry| read::<&str>(entry, "name")) {
         if !links.iter().any(|link| link.name == name && link.enablement.is_on()) {
             notes.push(format!("the admission configuration of {} is not read: no such plugin is on", go::quote(name)));
         }
     }
+
     for plugin in &config.plugins {
         if links.iter().any(|link| link.name == plugin.name()) {
             let message = format!("the admission plugin {} was registered twice", go::quote(plugin.name()));
@@ -75,25 +85,37 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
     Chain::new(links).reordered(&config.constraints, notes)
 }
 
+fn configuration_of<'a>(plugin: &str, entries: &'a [Value]) -> Option<&'a Value> {
+    let entry = entries.iter().find(|entry| read::<&str>(entry, "name") == plugin)?;
+    read(entry, "configuration")
+}
+
 /// The `plugins` of an `AdmissionConfiguration`.
 fn entries<'a>(config: Option<&'a Value>, features: &Features) -> Result<&'a [Value], String> {
     let Some(config) = config else { return Ok(&[]) };
-    let version = view::read::<&str>(config, "apiVersion");
-    let kind = view::read::<&str>(config, "kind");
-    if let Some(missing) = [("Kind", kind), ("apiVersion", version)].iter().find(|it| it.1.is_empty()) {
-        return Err(format!("Object '{}' is missing in '{config}'", missing.0));
-    } else if kind != "AdmissionConfiguration"
-        || !matches!(version, "apiserver.config.k8s.io/v1" | "apiserver.k8s.io/v1alpha1")
-    {
+    let version = read::<&str>(config, "apiVersion");
+    let kind = read::<&str>(config, "kind");
+    if kind.is_empty() {
+        return Err(format!("Object 'Kind' is missing in '{config}'"));
+    }
+    if version.is_empty() {
+        return Err(format!("Object 'apiVersion' is missing in '{config}'"));
+    }
+    let is_known_version = matches!(version, "apiserver.config.k8s.io/v1" | "apiserver.k8s.io/v1alpha1");
+    if kind != "AdmissionConfiguration" || !is_known_version {
         return Err(format!("no kind {} is registered for version {}", go::quote(kind), go::quote(version)));
     }
-    let plugins = view::read::<view::List<&Value>>(config, "plugins").items();
-    let entry = format!("{}.AdmissionPluginConfiguration", Kind::split(version).1);
+
+    let written = read::<List<&Value>>(config, "plugins");
+    let plugins = written.items();
+    let (_, go_package) = Kind::split(version);
+    let entry = format!("{go_package}.AdmissionPluginConfiguration");
     let mismatch =
         |found, wanted: &str| go_json::mismatch(found, "struct field AdmissionConfiguration.plugins", wanted);
-    if !config["plugins"].is_array() && !config["plugins"].is_null() {
-        return Err(mismatch(&config["plugins"], &format!("[]{entry}")));
-    } else if let Some(other) = plugins.iter().find(|it| !it.is_object() && !it.is_null()) {
+    if !written.json().is_array() && !written.json().is_null() {
+        return Err(mismatch(written.json(), &format!("[]{entry}")));
+    }
+    if let Some(other) = plugins.iter().find(|it| !it.is_object() && !it.is_null()) {
         return Err(mismatch(other, &entry));
     }
     let mut unknown = unknown_fields(config, "", &["apiVersion", "kind", "plugins"]);
@@ -107,7 +129,6 @@ fn entries<'a>(config: Option<&'a Value>, features: &Features) -> Result<&'a [Va
 }
 
 fn unknown_fields(object: &Value, prefix: &str, known: &[&str]) -> Vec<String> {
-    let keys =
-        object.as_object().into_iter().flat_map(|fields| fields.keys()).filter(|key| !known.contains(&key.as_str()));
+    let keys = Map::<&Value>::of(object).keys().filter(|key| !known.contains(key));
     keys.map(|key| format!("unknown field {}", go::quote(&format!("{prefix}{key}")))).collect()
 }

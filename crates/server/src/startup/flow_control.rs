@@ -1,4 +1,6 @@
 //! The FlowSchemas and priority levels that each release's server makes for itself, from a generated table.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/apis/flowcontrol/bootstrap`.
 
 use crate::Server;
 use kadmit_admission::Internals;

@@ -53,7 +53,7 @@ impl<'a> Skim<'a> {
     pub(super) fn of(json: &'a str) -> Option<Self> {
         let skim: Self = serde_json::from_str(json).ok()?;
         let Metadata { name, uid, resource_version, .. } = skim.metadata;
-        (![name, uid, resource_version].contains(&"")).then_some(skim)
+        if name.is_empty() || uid.is_empty() || resource_version.is_empty() { None } else { Some(skim) }
     }
 
     /// A Service is found by its addresses and ports, which are not skimmed.
@@ -65,7 +65,10 @@ impl<'a> Skim<'a> {
     pub(super) fn indexed(&self) -> Value {
         let claims =
             self.spec.volumes.iter().filter(|it| it.persistent_volume_claim.is_some() || it.ephemeral.is_some());
-        let volume = |it: &Volume| json!({"name": it.name, "persistentVolumeClaim": it.persistent_volume_claim, "ephemeral": {}});
+        let volume = |volume: &Volume| {
+            let claim = &volume.persistent_volume_claim;
+            json!({"name": volume.name, "persistentVolumeClaim": claim, "ephemeral": {}})
+        };
         let Metadata { name, namespace, owners, .. } = &self.metadata;
         json!({
             "metadata": {"name": name, "namespace": namespace, "ownerReferences": owners},

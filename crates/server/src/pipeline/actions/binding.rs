@@ -1,7 +1,9 @@
 //! A Binding puts a pod on a node. Admission sees the Binding, and not the change to the pod.
+//!
+//! Upstream: `pkg/registry/core/pod/storage/storage.go`.
 
 use crate::{
-    pipeline::{Answer, Exchange},
+    pipeline::scope::{Answer, RequestScope, precondition_failed},
     storage::Write,
 };
 use kadmit_admission::{Cluster, Internals, Request, Stage, Verdict};
@@ -15,27 +17,26 @@ use kadmit_api::{
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-pub(super) fn bind(exchange: &Exchange, request: &Request) -> Answer {
-    let server = exchange.server;
+pub(super) fn bind(scope: &RequestScope, request: &Request) -> Answer {
+    let server = scope.server;
     let binding = request.view::<Binding>();
     request.checking(Stage::Validation, "validation", || validate(binding, server.features()))?;
-    exchange.judge(request)?;
+    scope.run_validating_chain(request)?;
+
     let name = binding.metadata().name();
     let missing = || Status::not_found(Pod::RESOURCE, name);
-    let pods = exchange.catalog.resource("v1", Pod::RESOURCE, "").ok_or_else(missing)?;
-    exchange.journal.stage(Stage::Storage, "storage", || {
-        exchange.retrying(|| {
+    let pods = scope.catalog.resource("v1", Pod::RESOURCE, "").ok_or_else(missing)?;
+    scope.journal.stage(Stage::Storage, "storage", || {
+        scope.retry_on_race(|| {
             let stored = server.get(Pod::RESOURCE, &request.namespace, name).ok_or_else(missing)?;
             check(binding, Pod::of(&stored))?;
             let mut pod = Value::clone(&stored);
             assign(binding, PodMut::of(&mut pod), server.features());
             super::set_condition(&mut pod, json!({"type": "PodScheduled"}), server.now());
-            let written = if request.dry_run {
-                Ok(Ok(()))
-            } else {
-                server.write(pods, Some(&stored), Write::Put(&mut Arc::new(pod)))
-            };
-            super::success(201).map(|answer| written.map(|_| answer))
+            if !request.dry_run {
+                scope.write(pods, Some(&stored), Write::Put(&mut Arc::new(pod)))?;
+            }
+            Ok(super::success(201))
         })
     })
 }
@@ -55,24 +56,24 @@ fn validate(binding: Binding, features: &Features) -> Verdict {
 fn check(binding: Binding, pod: Pod) -> Verdict {
     let wanted = binding.metadata();
     let own = pod.metadata();
-    let node = pod.spec().node_name();
-    let namespace = own.namespace();
     let name = own.name();
     let preconditions =
         [("UID", wanted.uid(), own.uid()), ("ResourceVersion", wanted.resource_version(), own.resource_version())];
-    if let Some((what, wanted, own)) =
-        preconditions.into_iter().find(|(_, wanted, own)| !wanted.is_empty() && wanted != own)
-    {
-        let why = format!(
-            "StorageError: invalid object, Code: 4, Key: /registry/pods/{namespace}/{name}, ResourceVersion: 0, AdditionalErrorMsg: Precondition failed: {what} in precondition: {wanted}, {what} in object meta: {own}"
-        );
-        return Err(Status::conflict(Pod::RESOURCE, name, why));
+    for (what, wanted, found) in preconditions {
+        if !wanted.is_empty() && wanted != found {
+            let key = format!("/registry/pods/{}/{name}", own.namespace());
+            return Err(Status::conflict(Pod::RESOURCE, name, precondition_failed(&key, what, wanted, found)));
+        }
     }
-    let why = match node {
-        _ if own.deletion_timestamp().is_some() => "is being deleted, cannot be assigned to a host".to_owned(),
-        "" if pod.spec().scheduling_gates().is_empty() => return Ok(()),
-        "" => "has non-empty .spec.schedulingGates".to_owned(),
-        _ => format!("is already assigned to node {}", quote(node)),
+
+    let why = if own.deletion_timestamp().is_some() {
+        "is being deleted, cannot be assigned to a host".to_owned()
+    } else if !pod.spec().node_name().is_empty() {
+        format!("is already assigned to node {}", quote(pod.spec().node_name()))
+    } else if !pod.spec().scheduling_gates().is_empty() {
+        "has non-empty .spec.schedulingGates".to_owned()
+    } else {
+        return Ok(());
     };
     Err(Status::conflict("pods/binding", name, format_args!("pod {name} {why}")))
 }
@@ -82,8 +83,10 @@ fn assign(binding: Binding, mut pod: PodMut, features: &Features) {
     for (key, value) in binding.metadata().annotations().iter() {
         pod.metadata().annotations().insert(key, value);
     }
-    for (key, value) in binding.metadata().labels().iter().filter(|_| features.on(Gate::PodTopologyLabelsAdmission)) {
-        pod.metadata().labels().insert(key, value);
+    if features.on(Gate::PodTopologyLabelsAdmission) {
+        for (key, value) in binding.metadata().labels().iter() {
+            pod.metadata().labels().insert(key, value);
+        }
     }
     if features.on(Gate::ClearingNominatedNodeNameAfterBinding) {
         pod.status().nominated_node_name().clear();

@@ -1,9 +1,11 @@
 //! The reviews, which ask who someone is or what they may do, and are answered in their `status`.
+//!
+//! Upstream: `pkg/registry/authorization`, `pkg/registry/authentication`.
 
 use super::token;
 use crate::{
     Server,
-    pipeline::{Answer, Exchange},
+    pipeline::scope::{Answer, RequestScope},
 };
 use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
@@ -21,8 +23,8 @@ use kadmit_api::{
 };
 use serde_json::{Value, json};
 
-pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
-    let server = exchange.server;
+pub(super) fn answer(scope: &RequestScope, request: &mut Request) -> Answer {
+    let server = scope.server;
     let kind = request.resource.kind.name;
     if kind.ends_with("AccessReview")
         && !server.features().on(Gate::AuthorizeWithSelectors)
@@ -33,12 +35,13 @@ pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
         attributes.label_selector().clear();
     }
     request.checking(Stage::Validation, "validation", || validate(server, request))?;
-    exchange.judge(request)?;
+    scope.run_validating_chain(request)?;
+
     let status = match kind {
         "SelfSubjectReview" => json!({"userInfo": request.user}),
         "SelfSubjectRulesReview" => {
             let namespace = request.view::<SelfSubjectRulesReview>().spec().namespace();
-            server.fixed.authorizer.review_rules(server, request.user, namespace)
+            server.fixed.authorizer.review_rules(&server.store, request.user, namespace)
         }
         "TokenReview" => {
             let spec = request.view::<TokenReview>().spec();
@@ -68,18 +71,19 @@ pub(super) fn answer(exchange: &Exchange, request: &mut Request) -> Answer {
 fn review_access(server: &Server, request: &Request) -> Value {
     let spec = request.view::<SubjectAccessReview>().spec();
     let mut named = User::default();
-    (named.username, named.groups) = (spec.user().to_owned(), spec.groups().iter().map(String::from).collect());
-    let of = spec.resource_attributes();
+    named.username = spec.user().to_owned();
+    named.groups = spec.groups().iter().map(String::from).collect();
+    let attributes = spec.resource_attributes();
     let url = spec.non_resource_attributes();
     let access = Access {
-        verb: url.present().map_or(of.verb(), |url| url.verb()),
-        group: of.group(),
-        resource: of.resource(),
-        subresource: of.subresource(),
-        namespace: of.namespace(),
-        name: of.name(),
+        verb: url.present().map_or(attributes.verb(), |url| url.verb()),
+        group: attributes.group(),
+        resource: attributes.resource(),
+        subresource: attributes.subresource(),
+        namespace: attributes.namespace(),
+        name: attributes.name(),
         path: url.path(),
-        field_selector: &selector_text(of.field_selector()),
+        field_selector: &selector_text(attributes.field_selector()),
     };
     let decision = server.authorize(if is_about_sender(request) { request.user } else { &named }, &access);
     match decision.reason.as_str() {
@@ -124,17 +128,17 @@ fn access_errors(request: &Request, features: &Features) -> Errors {
     let mut errors = Errors::default();
     let spec = review.spec();
     let is_local = request.resource.namespaced;
-    let of = spec.resource_attributes().present();
+    let attributes = spec.resource_attributes().present();
     let url = spec.non_resource_attributes().present();
     let shown_url =
         || BadValue::Typed("authorization.NonResourceAttributes", spec.non_resource_attributes().json().clone());
-    if of.is_some() && url.is_some() {
+    if attributes.is_some() && url.is_some() {
         errors.invalid(
             "spec.nonResourceAttributes",
             shown_url(),
             "cannot be specified in combination with resourceAttributes",
         );
-    } else if of.is_none() && url.is_none() {
+    } else if attributes.is_none() && url.is_none() {
         let why = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
         errors.invalid("spec.resourceAttributes", Value::Null, why);
     }
@@ -149,8 +153,11 @@ fn access_errors(request: &Request, features: &Features) -> Errors {
         let why = if is_local { "must be empty except for namespace" } else { "must be empty" };
         errors.invalid("metadata", BadValue::Typed("v1.ObjectMeta", review.metadata().json().clone()), why);
     }
-    if let Some(of) = of.filter(|of| is_local && of.namespace() != request.namespace) {
-        errors.invalid("spec.resourceAttributes.namespace", of.namespace(), "must match metadata.namespace");
+    if is_local
+        && let Some(attributes) = attributes
+        && attributes.namespace() != request.namespace
+    {
+        errors.invalid("spec.resourceAttributes.namespace", attributes.namespace(), "must match metadata.namespace");
     }
     if is_local && url.is_some() {
         errors.invalid("spec.nonResourceAttributes", shown_url(), "disallowed on this kind of request");

@@ -1,0 +1,123 @@
+//! The stages that the verbs share, in the order in which a write meets them.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/registry/generic/registry/store.go`.
+
+use super::scope::RequestScope;
+use crate::{
+    Served, limits,
+    storage::{Write, WriteError},
+};
+use kadmit_admission::{Internals, Request, Stage, Verdict};
+use kadmit_api::{
+    Access, Object, Status,
+    decode::Empties,
+    view::{Stored, metadata},
+    views::core_v1::ResourceQuota,
+};
+use serde_json::Value;
+use std::sync::Arc;
+
+impl RequestScope<'_> {
+    /// Refuses a user who may not do that to the request's resource.
+    pub(super) fn authorize(&self, verb: &str, name: &str) -> Verdict {
+        let access = Access {
+            verb,
+            group: self.parent.resource.group,
+            resource: self.parent.resource.name,
+            subresource: &self.sent.subresource,
+            namespace: if self.is_namespace() { name } else { &self.sent.namespace },
+            name,
+            ..Access::default()
+        };
+        self.journal.stage(Stage::Authorization, "authorization", || {
+            if self.journal.is_traced() {
+                let reason = self.server.authorize(&self.sent.user, &access).reason;
+                if !reason.is_empty() {
+                    self.journal.because(reason);
+                }
+            }
+            self.server.permit(&self.sent.user, &access)
+        })
+    }
+
+    /// The mutating chain.
+    pub(super) fn run_mutating_chain(&self, request: &mut Request) -> Verdict {
+        let managed_fields = metadata(request.view()).managed_fields().json().clone();
+        self.server.chain.mutate(request, self.server)?;
+        self.repair_managed_fields(request, managed_fields)
+    }
+
+    /// The kind's own validation, with its warnings.
+    pub(super) fn validate(&self, served: &Served, object: &Value, empties: &Empties, old: Option<&Value>) -> Verdict {
+        let verdict = self.journal.stage(Stage::Validation, "validation", || {
+            let warnings = self.with_context(served, empties, |context| {
+                kadmit_registry::validate(served.strategy(), object, old, context)
+            })?;
+            for warning in warnings {
+                self.journal.warn(warning);
+            }
+            Ok(())
+        });
+        self.journal.decide(None, verdict)
+    }
+
+    /// The validating chain. A request that has gone on past refusals ends here, with the first of them.
+    pub(super) fn run_validating_chain(&self, request: &Request) -> Verdict {
+        self.server.chain.validate(request, self.server)?;
+        self.journal.verdict()
+    }
+
+    /// The validating chain, for an object that is to be stored. It returns the stamp of the quotas that the chain saw,
+    /// by which the write can tell whether it must check them again.
+    pub(super) fn run_validating_chain_for_storage(&self, request: &mut Request) -> Result<u64, Status> {
+        let quotas_seen = self.server.stamp(ResourceQuota::RESOURCE);
+        self.run_validating_chain(request)?;
+        if self.drop_managed_fields_to_fit(request) {
+            self.run_validating_chain(request)?;
+        }
+        Ok(quotas_seen)
+    }
+
+    /// Runs a stage that writes, as an entry of the trace. To lose a race is no refusal.
+    pub(super) fn writing<T>(
+        &self,
+        stage: Stage,
+        name: &str,
+        request: &mut Request,
+        run: impl FnOnce(&mut Request) -> Result<T, WriteError>,
+    ) -> Result<T, WriteError> {
+        self.journal.open(stage, name, request.object.as_ref());
+        let result = run(request);
+        let refusal = match &result {
+            Err(WriteError::Refused(status)) => Some(status),
+            _ => None,
+        };
+        self.journal.close(stage, name, refusal, request.object.as_ref());
+        result
+    }
+
+    /// Stores the request's object in place of `before`, unless this is a dry run or nothing has changed.
+    pub(super) fn store(
+        &self,
+        request: &mut Request,
+        before: Option<&Object>,
+        quotas_seen: u64,
+    ) -> Result<(), WriteError> {
+        let Some(object) = &mut request.object else { return Ok(()) };
+        self.parent.strategy().as_stored(Arc::make_mut(object), &self.parent.resource, self.server.features());
+
+        if self.sent.dry_run {
+            self.journal.because("a dry run stores nothing");
+            if before.is_none() && self.is_taken(metadata(object).name()) {
+                return Err(WriteError::Raced);
+            }
+            return Ok(());
+        }
+        if before == Some(object) {
+            self.journal.because("nothing has changed, so nothing is written");
+            return Ok(());
+        }
+        limits::check_stored_size(object)?;
+        self.write(self.parent, before, Write::Admitted { request, quotas_seen })
+    }
+}
