@@ -1,4 +1,6 @@
 //! The type checker, which also turns the parser's tree into the one that runs.
+//!
+//! Upstream: `github.com/google/cel-go/checker`.
 
 mod calls;
 mod constants;
@@ -21,7 +23,7 @@ use cel::{
 use inference::Inference;
 use kadmit_api::{Change, Release};
 
-/// Errors say `optional_type`, no longer `optional`. Case: `versions/rare-kinds-1-30`.
+/// From 1.31 errors say `optional_type`, and not `optional`. Case: `versions/rare-kinds-1-30`.
 const OPTIONAL_RENAMED: Change = Change::since(Release::V1_31);
 
 /// The names that stand for types, each with its type as a signature writes it.
@@ -77,7 +79,10 @@ pub(crate) fn check(source: &str, environment: &Environment) -> Result<Program, 
         release: environment.features.release(),
         charges_libraries: environment.charges_libraries,
     };
-    checker.bad_constant.map_or(Ok(program), |why| Err(CompileError::Constant(why)))
+    match checker.bad_constant {
+        Some(why) => Err(CompileError::Constant(why)),
+        None => Ok(program),
+    }
 }
 
 struct Checker<'a> {
@@ -138,7 +143,9 @@ impl<'a> Checker<'a> {
         };
         self.depth -= 1;
         let of = self.inference.bounded(of);
-        self.types.extend(self.environment.extent.map(|_| (id, of.clone())));
+        if self.environment.extent.is_some() {
+            self.types.push((id, of.clone()));
+        }
         Checked { node, of, id, items }
     }
 
@@ -155,11 +162,11 @@ impl<'a> Checker<'a> {
     }
 
     fn name(&mut self, name: &str) -> Option<(Node, Type)> {
-        if let Some(slot) = self.locals.iter().rposition(|local| local.0 == name) {
-            return Some((Node::Local(slot), self.locals[slot].1.clone()));
+        if let Some(slot) = self.locals.iter().rposition(|(local, _)| *local == name) {
+            return Some((Node::Local(slot), self.type_of_local(slot)));
         }
         let name = name.trim_start_matches('.');
-        if let Some((_, of)) = self.environment.variables.iter().rfind(|variable| variable.0 == name) {
+        if let Some((_, of)) = self.environment.variables.iter().rfind(|(declared, _)| *declared == name) {
             if !self.variables.iter().any(|used| used == name) {
                 self.variables.push(name.to_owned());
             }
@@ -168,13 +175,18 @@ impl<'a> Checker<'a> {
         if name == "google.protobuf.NullValue.NULL_VALUE" {
             return Some((Node::Json(0.into()), Type::Int));
         }
-        let Some((name, of)) = TYPE_NAMES.iter().find(|known| known.0 == name) else {
+        let Some((name, of)) = TYPE_NAMES.iter().find(|(known, _)| *known == name) else {
             let message = protobuf::find(name)?;
             self.bad_constant.get_or_insert(format!("reference to undefined type: {name}"));
             return Some((Node::INVALID, Type::Generic(types::TYPE, [message.result()].into())));
         };
         let is_offered = !name.starts_with("net.") || !self.functions("ip").is_empty();
-        is_offered.then(|| (Node::Type(name), Type::read(of, 0)))
+        if is_offered { Some((Node::Type(name), Type::read(of, 0))) } else { None }
+    }
+
+    fn type_of_local(&self, slot: usize) -> Type {
+        let (_, of) = &self.locals[slot];
+        of.clone()
     }
 
     /// A chain of selections as one name, such as `authorizer.requestResource`.
@@ -191,9 +203,10 @@ impl<'a> Checker<'a> {
         let inner = of.parts(types::OPTIONAL).map(|parts| &parts[0]);
         let found = match inner.unwrap_or(&of) {
             Type::Generic(types::MAP, parts) => parts[1].clone(),
-            Type::Object(object) => {
-                object.field(field).unwrap_or_else(|| self.fail(id, format!("undefined field '{field}'")).1)
-            }
+            Type::Object(object) => object.field(field).unwrap_or_else(|| {
+                self.fail(id, format!("undefined field '{field}'"));
+                Type::Error
+            }),
             Type::Dyn | Type::Error | Type::Opaque(types::ANY) => Type::Dyn,
             unknown @ Type::Unknown(_) => {
                 self.inference.unify(&[Type::Dyn], std::slice::from_ref(unknown));

@@ -1,4 +1,6 @@
 //! The most that an expression could cost, which the server works out before it accepts a definition's rule.
+//!
+//! Upstream: `github.com/google/cel-go/checker/cost.go`.
 
 mod calls;
 mod origins;
@@ -21,9 +23,9 @@ const UNBOUNDED: Count = Saturating(u64::MAX);
 const LIST_COST: Count = Saturating(10);
 const MAP_COST: Count = Saturating(30);
 const OBJECT_COST: Count = Saturating(40);
-/// The result of `map` or `filter` is known to be no longer than its range.
+/// The result of `map` or `filter` is known to be no longer than its range. Case: `versions/v1-29-rule-costs`.
 const SIZES_RESULTS: Change = Change::since(Release::V1_30);
-/// Sizes pass through `dyn()` and out of literal lists.
+/// Sizes pass through `dyn()` and out of literal lists. Case: `versions/v1-31-rule-costs`.
 const TRACKS_ITEMS: Change = Change::since(Release::V1_33);
 
 /// How large a schema lets a value be.
@@ -41,7 +43,7 @@ pub struct Extent {
 
 /// What is known of a part of the expression.
 #[derive(Clone, Copy, Default)]
-struct Bound {
+struct Estimate {
     cost: Count,
     size: Option<Count>,
     /// Of the items, where the expression itself made them.
@@ -54,8 +56,16 @@ pub(crate) struct Estimator<'a> {
     /// By the id of the node.
     types: &'a HashMap<u64, Type>,
     release: Release,
-    /// Each with what is known of it, or with the origin of its range and the step from there that each use takes anew.
-    locals: Vec<(&'a Expr, Bound, Option<Step<'a>>)>,
+    /// The variables of the enclosing comprehensions.
+    locals: Vec<Local<'a>>,
+}
+
+struct Local<'a> {
+    name: &'a Expr,
+    /// What is known of it or, if it has a `step`, of its range.
+    known: Estimate,
+    /// The step from its range that each use takes anew.
+    step: Option<Step<'a>>,
 }
 
 impl<'a> Estimator<'a> {
@@ -63,26 +73,26 @@ impl<'a> Estimator<'a> {
         Self { origins: Origins::new(root), types, release, locals: Vec::new() }.visit(of).cost.0
     }
 
-    fn visit(&mut self, node: &'a IdedExpr) -> Bound {
-        let mut bound = match &node.expr {
-            Expr::Literal(LiteralValue::String(text)) => Bound::sized(0, text.inner().chars().count()),
-            Expr::Literal(LiteralValue::Bytes(bytes)) => Bound::sized(0, bytes.inner().len()),
+    fn visit(&mut self, node: &'a IdedExpr) -> Estimate {
+        let mut estimate = match &node.expr {
+            Expr::Literal(LiteralValue::String(text)) => Estimate::sized(0, text.inner().chars().count()),
+            Expr::Literal(LiteralValue::Bytes(bytes)) => Estimate::sized(0, bytes.inner().len()),
             Expr::Ident(name) => {
-                let known = match self.locals.iter().rfind(|local| *local.0 == node.expr) {
-                    Some(&(_, known, None)) => known,
-                    Some(&(_, range, Some(step))) => self.origins.step(range.origin, step).into(),
+                let known = match self.locals.iter().rfind(|local| *local.name == node.expr) {
+                    Some(&Local { known, step: None, .. }) => known,
+                    Some(&Local { known: range, step: Some(step), .. }) => self.origins.step(range.origin, step).into(),
                     None => self.origins.step(Origin::default(), Step::Field(name)).into(),
                 };
-                Bound { cost: Saturating(1), ..known }
+                Estimate { cost: Saturating(1), ..known }
             }
             // The checker has found it to be one dotted name.
-            Expr::Select(select) if !self.types.contains_key(&select.operand.id) => Bound::sized(1, 1),
+            Expr::Select(select) if !self.types.contains_key(&select.operand.id) => Estimate::sized(1, 1),
             Expr::Select(select) => {
                 let operand = self.visit(&select.operand);
                 let is_charged =
                     matches!(self.type_of(&select.operand), Type::Object(_) | Type::Generic(types::MAP, _));
                 let origin = self.origins.step(operand.origin, Step::Field(&select.field));
-                Bound { cost: operand.cost + Saturating(is_charged.into()), ..origin.into() }
+                Estimate { cost: operand.cost + Saturating(is_charged.into()), ..origin.into() }
             }
             Expr::Call(call) => self.expand(call).unwrap_or_else(|| self.call(call)),
             Expr::List(list) => self.literal(LIST_COST, list.elements.iter()),
@@ -99,36 +109,36 @@ impl<'a> Estimator<'a> {
                     EntryExpr::StructField(field) => Some(&field.value),
                     EntryExpr::MapEntry(_) => None,
                 });
-                Bound::costing(self.literal(OBJECT_COST, values).cost)
+                Estimate::costing(self.literal(OBJECT_COST, values).cost)
             }
-            _ => Bound::sized(0, 1),
+            _ => Estimate::sized(0, 1),
         };
-        bound.size = bound
-            .size
-            .or(self.origins.size(bound.origin))
-            .or(self.is_scalar(self.type_of(node)).then_some(Saturating(1)));
-        bound
+        estimate.size = estimate.size.or(self.origins.size(estimate.origin));
+        if estimate.size.is_none() && self.is_scalar(self.type_of(node)) {
+            estimate.size = Some(Saturating(1));
+        }
+        estimate
     }
-
-    fn literal(&mut self, base: Count, items: impl Iterator<Item = &'a IdedExpr>) -> Bound {
-        let items: Vec<Bound> = items.map(|item| self.visit(item)).collect();
-        let item_size = items.iter().map(Bound::most).max().unwrap_or_default();
-        Bound { cost: base + total(&items), item_size: Some(item_size), ..Bound::sized(0, items.len()) }
+    fn literal(&mut self, base: Count, items: impl Iterator<Item = &'a IdedExpr>) -> Estimate {
+        let items: Vec<Estimate> = items.map(|item| self.visit(item)).collect();
+        let item_size = items.iter().map(Estimate::most).max().unwrap_or_default();
+        Estimate { cost: base + total(&items), item_size: Some(item_size), ..Estimate::sized(0, items.len()) }
     }
 
     /// None if the call is not a macro. Each costs what the loop that the server expands it to would.
-    fn expand(&mut self, call: &'a CallExpr) -> Option<Bound> {
+    fn expand(&mut self, call: &'a CallExpr) -> Option<Estimate> {
         let name = call.func_name.as_str();
         if let ("has", [IdedExpr { expr: Expr::Select(select), .. }]) = (name, &call.args[..]) {
-            return Some(Bound::costing(self.visit(&select.operand).cost));
+            return Some(Estimate::costing(self.visit(&select.operand).cost));
         }
         if let ("bind", [variable, value, body]) = (name, &call.args[..]) {
             let value = self.visit(value);
-            self.locals.push((&variable.expr, value, None));
+            self.locals.push(Local { name: &variable.expr, known: value, step: None });
             let body = self.visit(body);
             self.locals.pop();
-            return Some(Bound { cost: LIST_COST + value.cost + body.cost, ..body });
+            return Some(Estimate { cost: LIST_COST + value.cost + body.cost, ..body });
         }
+        // What the loop costs before its first round, in each round, and after its last.
         let (start, round, end) = match name {
             "all" => (Saturating(0), 3, 1),
             "exists" => (Saturating(0), 4, 1),
@@ -152,70 +162,67 @@ impl<'a> Estimator<'a> {
         };
         for (variable, step) in variables.iter().zip([first, Step::Inner]) {
             self.locals.push(if TRACKS_ITEMS.is_in(self.release) {
-                (&variable.expr, self.origins.step(range.origin, step).into(), None)
+                Local { name: &variable.expr, known: self.origins.step(range.origin, step).into(), step: None }
             } else {
-                (&variable.expr, range, Some(step))
+                Local { name: &variable.expr, known: range, step: Some(step) }
             });
         }
-        let parts: Vec<Bound> = parts.iter().map(|part| self.visit(part)).collect();
+        let parts: Vec<Estimate> = parts.iter().map(|part| self.visit(part)).collect();
         self.locals.truncate(outer);
         let rounds = self.origins.size(range.origin).unwrap_or(range.most());
         let cost = range.cost + start + rounds * (total(&parts) + Saturating(round)) + Saturating(end);
         let item = self.origins.step(range.origin, first);
         let item_size = if name == "filter" { self.origins.size(item) } else { parts.last()?.size };
         Some(match start {
-            Saturating(0) => Bound::costing(cost),
-            _ => Bound {
-                size: (SIZES_RESULTS.is_in(self.release)).then_some(rounds),
+            Saturating(0) => Estimate::costing(cost),
+            _ => Estimate {
+                size: if SIZES_RESULTS.is_in(self.release) { Some(rounds) } else { None },
                 item_size: item_size.or(Some(UNBOUNDED)),
-                ..Bound::costing(cost)
+                ..Estimate::costing(cost)
             },
         })
     }
 
     /// The expansion has the target twice: to ask whether it has a value, and to bind that.
-    fn optional_map(&mut self, target: &'a IdedExpr, call: &'a CallExpr) -> Bound {
+    fn optional_map(&mut self, target: &'a IdedExpr, call: &'a CallExpr) -> Estimate {
         let asking = self.visit(target).cost + Saturating(1);
-        self.locals.push((
-            &call.args[0].expr,
-            Bound::default(),
-            (!TRACKS_ITEMS.is_in(self.release)).then_some(Step::Inner),
-        ));
+        let step = if TRACKS_ITEMS.is_in(self.release) { None } else { Some(Step::Inner) };
+        self.locals.push(Local { name: &call.args[0].expr, known: Estimate::default(), step });
         let body = self.visit(&call.args[1]);
         self.locals.pop();
-        Bound::costing(asking + asking + LIST_COST + body.cost + Saturating((call.func_name == "optMap").into()))
+        Estimate::costing(asking + asking + LIST_COST + body.cost + Saturating((call.func_name == "optMap").into()))
     }
 
-    fn call(&mut self, call: &'a CallExpr) -> Bound {
+    fn call(&mut self, call: &'a CallExpr) -> Estimate {
         if call.func_name == operators::OPT_SELECT {
-            return Bound::costing(self.visit(&call.args[0]).cost + Saturating(1));
+            return Estimate::costing(self.visit(&call.args[0]).cost + Saturating(1));
         }
         // The `sets` of `sets.contains` is no value, and so has no type.
         let receiver = call.target.as_deref().filter(|target| self.types.contains_key(&target.id));
         let nodes: Vec<&IdedExpr> = receiver.into_iter().chain(&call.args).collect();
-        let given: Vec<Bound> = nodes.iter().map(|node| self.visit(node)).collect();
-        let item_size = |a: Bound, b: Bound| a.item_size.zip(b.item_size).map(|(a, b)| a.max(b));
+        let given: Vec<Estimate> = nodes.iter().map(|node| self.visit(node)).collect();
+        let item_size = |a: Estimate, b: Estimate| a.item_size.zip(b.item_size).map(|(a, b)| a.max(b));
         let own = match (call.func_name.as_str(), &given[..]) {
-            (operators::LOGICAL_AND | operators::LOGICAL_OR, _) => Bound::default(),
+            (operators::LOGICAL_AND | operators::LOGICAL_OR, _) => Estimate::default(),
             (operators::CONDITIONAL, &[condition, yes, no]) => {
                 let cost = condition.cost + yes.cost.max(no.cost);
                 let size = Some(yes.most().max(no.most()));
-                return Bound { cost, size, item_size: item_size(yes, no), origin: Origin::default() };
+                return Estimate { cost, size, item_size: item_size(yes, no), origin: Origin::default() };
             }
-            (operators::INDEX, [container, _]) if self.type_of(nodes[0]).parts(types::OPTIONAL).is_none() => Bound {
+            (operators::INDEX, [container, _]) if self.type_of(nodes[0]).parts(types::OPTIONAL).is_none() => Estimate {
                 cost: Saturating(1),
-                size: container.item_size.filter(|_| TRACKS_ITEMS.is_in(self.release)),
+                size: if TRACKS_ITEMS.is_in(self.release) { container.item_size } else { None },
                 ..self.origins.step(container.origin, Step::Inner).into()
             },
             (operators::ADD, &[left, right]) => {
-                Bound { item_size: item_size(left, right), ..self.function(call, &nodes, &given) }
+                Estimate { item_size: item_size(left, right), ..self.function(call, &nodes, &given) }
             }
             ("dyn", &[only]) if TRACKS_ITEMS.is_in(self.release) => {
-                Bound { cost: Saturating(1), origin: Origin::default(), ..only }
+                Estimate { cost: Saturating(1), origin: Origin::default(), ..only }
             }
             _ => self.function(call, &nodes, &given),
         };
-        Bound { cost: own.cost + total(&given), ..own }
+        Estimate { cost: own.cost + total(&given), ..own }
     }
 
     fn type_of(&self, node: &IdedExpr) -> &'a Type {
@@ -232,7 +239,7 @@ impl<'a> Estimator<'a> {
     }
 }
 
-impl Bound {
+impl Estimate {
     fn costing(cost: Count) -> Self {
         Self { cost, ..Self::default() }
     }
@@ -246,12 +253,12 @@ impl Bound {
     }
 }
 
-impl From<Origin> for Bound {
+impl From<Origin> for Estimate {
     fn from(origin: Origin) -> Self {
         Self { origin, ..Self::default() }
     }
 }
 
-fn total(parts: &[Bound]) -> Count {
+fn total(parts: &[Estimate]) -> Count {
     parts.iter().fold(Saturating(0), |sum, part| sum + part.cost)
 }

@@ -1,9 +1,11 @@
 //! Runs a checked expression, and counts its cost as the server does.
+//!
+//! Upstream: `github.com/google/cel-go/interpreter`.
 
 mod comprehension;
 
 use crate::{
-    Activation, Error, Outcome, Shape, Val,
+    Activation, Error, EvalResult, Shape, Val,
     library::{Arguments, Cost, Timestamp, protobuf},
     tree::{Access, Call, Item, Node},
     value::{List, Map},
@@ -33,7 +35,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         Self { activation, release, charges_libraries, locals: Vec::new(), uncharged: 0, cost: 0 }
     }
 
-    pub(crate) fn eval(&mut self, node: &'a Node) -> Outcome<'a> {
+    pub(crate) fn eval(&mut self, node: &'a Node) -> EvalResult<'a> {
         let outcome = match node {
             Node::Json(value) => Ok(Val::shaped(value, &Shape::Literal)),
             Node::Uint(number) => Ok(Val::Uint(*number)),
@@ -69,26 +71,26 @@ impl<'m, 'a> Machine<'m, 'a> {
         if self.uncharged > UNCHARGED_LIMIT { Err(Error::CostLimit) } else { Ok(()) }
     }
 
-    fn constant(&mut self, constant: &'a Node) -> Outcome<'a> {
+    fn constant(&mut self, constant: &'a Node) -> EvalResult<'a> {
         let cost = std::mem::take(&mut self.cost);
         let outcome = self.eval(constant);
         self.cost = cost;
         outcome
     }
 
-    fn variable(&mut self, name: &str) -> Outcome<'a> {
+    fn variable(&mut self, name: &str) -> EvalResult<'a> {
         self.charge(1)?;
         self.activation.variable(name).ok_or_else(|| format!("no such attribute(s): {name}").into())
     }
 
     /// A path that is an index or a branch of `?:` is not charged for its start.
-    fn inner_path(&mut self, node: &'a Node) -> Outcome<'a> {
+    fn inner_path(&mut self, node: &'a Node) -> EvalResult<'a> {
         let outcome = self.eval(node);
         self.cost = self.cost.saturating_sub(node.is_path().into());
         outcome
     }
 
-    fn access(&mut self, [operand, key]: &'a [Node; 2], access: Access) -> Outcome<'a> {
+    fn access(&mut self, [operand, key]: &'a [Node; 2], access: Access) -> EvalResult<'a> {
         let container = self.eval(operand)?;
         let key = self.inner_path(key)?;
         let starts_path = !operand.is_path() && !matches!(operand, Node::Conditional(_));
@@ -112,7 +114,7 @@ impl<'m, 'a> Machine<'m, 'a> {
             (_, Val::Null) => Err("invalid qualifier type: <nil>".into()),
             (Val::Map(map), _) => Ok(map.get(key)),
             (Val::List(list), _) => match key.as_double() {
-                Some(index) if index.fract() == 0.0 => Ok(list.get(index as usize).filter(|_| index >= 0.0)),
+                Some(index) if index.fract() == 0.0 => Ok(if index < 0.0 { None } else { list.get(index as usize) }),
                 Some(_) => Err(format!("unsupported index value {key} in list").into()),
                 None => Err(format!("unsupported index type '{}' in list", key.type_name()).into()),
             },
@@ -125,7 +127,8 @@ impl<'m, 'a> Machine<'m, 'a> {
         if let Val::Bool(on) = self.eval(node)? { Ok(on) } else { Err(Error::no_overload()) }
     }
 
-    fn logic(&mut self, [left, right]: &'a [Node; 2], decisive: bool) -> Outcome<'a> {
+    /// `||` and `&&`. If either side has the decisive value, an error on the other does not count.
+    fn logic(&mut self, [left, right]: &'a [Node; 2], decisive: bool) -> EvalResult<'a> {
         match self.condition(left) {
             Ok(on) if on == decisive => Ok(on),
             Ok(_) => self.condition(right),
@@ -139,12 +142,12 @@ impl<'m, 'a> Machine<'m, 'a> {
         .map(Val::Bool)
     }
 
-    fn conditional(&mut self, [condition, yes, no]: &'a [Node; 3]) -> Outcome<'a> {
+    fn conditional(&mut self, [condition, yes, no]: &'a [Node; 3]) -> EvalResult<'a> {
         let branch = if self.condition(condition)? { yes } else { no };
         self.inner_path(branch)
     }
 
-    fn call(&mut self, call: &'a Call) -> Outcome<'a> {
+    fn call(&mut self, call: &'a Call) -> EvalResult<'a> {
         let mut values = [const { Val::Null }; 4];
         for (value, argument) in values.iter_mut().zip(&call.arguments) {
             *value = self.eval(argument)?;
@@ -152,7 +155,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         self.apply(call, &values[..call.arguments.len()])
     }
 
-    fn apply(&mut self, call: &Call, values: &[Val<'a>]) -> Outcome<'a> {
+    fn apply(&mut self, call: &Call, values: &[Val<'a>]) -> EvalResult<'a> {
         for function in &call.candidates {
             // The server charges afterwards, and would by then have done the work that the limit is there to prevent.
             self.charge(match function.cost {
@@ -171,7 +174,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         Err(format!("no such overload: {}({types})", call.candidates[0].name).into())
     }
 
-    fn or(&mut self, [first, otherwise]: &'a [Node; 2], unwraps: bool) -> Outcome<'a> {
+    fn or(&mut self, [first, otherwise]: &'a [Node; 2], unwraps: bool) -> EvalResult<'a> {
         match self.eval(first)? {
             Val::Optional(None) => self.eval(otherwise),
             Val::Optional(Some(held)) if unwraps => Ok((*held).clone()),
@@ -179,7 +182,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         }
     }
 
-    fn optional_map(&mut self, [target, body]: &'a [Node; 2], wraps: bool) -> Outcome<'a> {
+    fn optional_map(&mut self, [target, body]: &'a [Node; 2], wraps: bool) -> EvalResult<'a> {
         let target = self.eval(target)?;
         self.charge(2)?;
         match target {
@@ -194,19 +197,21 @@ impl<'m, 'a> Machine<'m, 'a> {
         }
     }
 
-    fn list(&mut self, items: &'a [Item]) -> Outcome<'a> {
+    fn list(&mut self, items: &'a [Item]) -> EvalResult<'a> {
         self.charge(LIST_COST)?;
         let items = items.iter().filter_map(|item| self.item(item).transpose()).collect::<Result<_, _>>()?;
         bounded(Val::List(List::new(items)))
     }
 
-    fn map(&mut self, name: Option<&'a str>, written: &'a [(Node, Item)]) -> Outcome<'a> {
+    fn map(&mut self, name: Option<&'a str>, written: &'a [(Node, Item)]) -> EvalResult<'a> {
         self.charge(if name.is_some() { OBJECT_COST } else { MAP_COST })?;
         let mut entries: Vec<(Val, Val)> = Vec::with_capacity(written.len());
         for (key, value) in written {
             let key = self.eval(key)?;
-            entries.retain(|entry| entry.0 != key);
-            entries.extend(self.item(value)?.map(|value| (key, value)));
+            entries.retain(|(earlier, _)| *earlier != key);
+            if let Some(value) = self.item(value)? {
+                entries.push((key, value));
+            }
         }
         if let Some(message) = name.and_then(protobuf::find) {
             let made = message.build(&Map::new(None, entries))?;
@@ -224,6 +229,6 @@ impl<'m, 'a> Machine<'m, 'a> {
     }
 }
 
-fn bounded(value: Val) -> Outcome {
+fn bounded(value: Val) -> EvalResult {
     if value.weight() > WEIGHT_LIMIT { Err(Error::CostLimit) } else { Ok(value) }
 }

@@ -1,6 +1,8 @@
-//! Kubernetes' dialect of the Common Expression Language. An [`Environment`] declares variables and checks an expression
-//! once, into a [`Program`]; that then runs against borrowed JSON, within the server's cost limit. Errors of both steps
-//! are in the server's words. [`Assertion`] is the short way, for scenarios.
+//! Kubernetes' dialect of the Common Expression Language. An [`Environment`] declares variables and checks an
+//! expression once, into a [`Program`]; that then runs against borrowed JSON, within the server's cost limit. Errors of
+//! both steps are in the server's words. [`Assertion`] is the short way, for scenarios.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel`.
 
 mod check;
 mod estimate;
@@ -8,7 +10,7 @@ mod eval;
 mod library;
 mod pattern;
 mod program;
-mod shape;
+mod schema;
 mod syntax;
 mod tree;
 mod types;
@@ -18,6 +20,6 @@ pub use estimate::Extent;
 pub use library::{Authorizer, Inquiry, formats};
 pub use pattern::Pattern;
 pub use program::{Activation, Assertion, CompileError, Environment, Evaluation, Program};
-pub use shape::{ListKind, Shape, is_identifier};
+pub use schema::{ListKind, Shape, is_identifier};
 pub use types::Type;
-pub use value::{Error, Outcome, Val};
+pub use value::{Error, EvalResult, Val};

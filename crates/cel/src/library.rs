@@ -1,4 +1,6 @@
 //! The functions and operators, as tables of signatures with their code, cost and first release.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/environment/base.go`.
 
 pub mod formats;
 pub(crate) mod printf;
@@ -20,7 +22,7 @@ pub use authorizer::{Authorizer, Inquiry};
 pub(crate) use cost::Cost;
 pub(crate) use time::Timestamp;
 
-use crate::{Environment, Error, Outcome, Val, value::List};
+use crate::{Environment, Error, EvalResult, Val, value::List};
 use kadmit_api::{Release, Releases};
 
 /// Each library, with the first release that lets a new expression use it: the one after that which added it.
@@ -50,7 +52,7 @@ pub(crate) fn functions(environment: &Environment) -> impl Iterator<Item = &'sta
     libraries.flat_map(|(functions, _)| *functions).chain(for_patches)
 }
 
-type Run = for<'v, 'a> fn(Arguments<'v, 'a>) -> Outcome<'a>;
+type Run = for<'v, 'a> fn(Arguments<'v, 'a>) -> EvalResult<'a>;
 
 /// A signature lists the types of the receiver, the arguments and the result, as [`crate::Type::read`] reads them.
 /// Semicolons separate several.
@@ -73,7 +75,8 @@ const fn member(name: &'static str, signatures: &'static str, run: Run) -> Funct
 
 impl Function {
     pub(crate) fn signatures(&self, has_receiver: bool) -> impl Iterator<Item = &'static str> + use<> {
-        if has_receiver { self.member } else { self.global }.split(';').map(str::trim).filter(|it| !it.is_empty())
+        let all = if has_receiver { self.member } else { self.global };
+        all.split(';').map(str::trim).filter(|it| !it.is_empty())
     }
 
     const fn costing(self, cost: Cost) -> Self {
@@ -103,7 +106,7 @@ impl<'v, 'a> Arguments<'v, 'a> {
 
     /// An argument that may be left out.
     fn last_int(self, at: usize) -> Result<Option<i64>, Error> {
-        (at < self.values.len()).then(|| self.int(at)).transpose()
+        if at < self.values.len() { self.int(at).map(Some) } else { Ok(None) }
     }
 
     fn list(self, at: usize) -> Result<&'v List<'a>, Error> {

@@ -9,9 +9,9 @@ use regex::{Regex, RegexBuilder};
 use regex_syntax::{ParserBuilder, hir::Hir};
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
-const MOST_RECENT: usize = 256;
+const MAX_RECENT: usize = 256;
 /// The `regex` crate spells each class out in bytes, again for each repeat, so `\p{L}{0,256}` would take megabytes.
-const MOST_COMPILED_BYTES: usize = 1 << 20;
+const MAX_COMPILED_BYTES: usize = 1 << 20;
 
 /// A compiled regular expression.
 #[derive(Debug)]
@@ -31,7 +31,7 @@ impl Pattern {
     /// Compiles it, or says what is wrong with it.
     pub fn new(source: &str) -> Result<Self, String> {
         let rewritten = rewrite::rewrite(source, Release::default()).map_err(complaint)?;
-        let engine = match RegexBuilder::new(&rewritten).size_limit(MOST_COMPILED_BYTES).build() {
+        let engine = match RegexBuilder::new(&rewritten).size_limit(MAX_COMPILED_BYTES).build() {
             Ok(regex) => Engine::Regex(regex),
             Err(_) => {
                 let tree = ParserBuilder::new().nest_limit(u32::MAX).build().parse(&rewritten);
@@ -48,7 +48,7 @@ impl Pattern {
             if let Some(known) = recent.get(source) {
                 return Ok(known.clone());
             }
-            if recent.len() == MOST_RECENT {
+            if recent.len() == MAX_RECENT {
                 recent.clear();
             }
             let pattern = Rc::new(Self::new(source)?);
@@ -82,7 +82,7 @@ impl Pattern {
     }
 }
 
-fn complaint((why, place): classes::Fault) -> String {
+fn complaint((why, place): classes::PatternError) -> String {
     format!("error parsing regexp: {why}: `{place}`")
 }
 

@@ -1,10 +1,10 @@
 //! Compiles an expression once, and runs it many times.
 
-use crate::{Extent, Outcome, Type, Val, check, eval::Machine, syntax, tree::Node};
+use crate::{EvalResult, Extent, Type, Val, check, eval::Machine, syntax, tree::Node};
 use kadmit_api::{Change, Features, Release, go};
 use serde_json::Value;
 
-/// "must evaluate to bool" goes on to say what it got.
+/// "must evaluate to bool" goes on to say what it got. Case: `versions/rare-kinds-1-30`.
 const NAMES_THE_WRONG_TYPE: Change = Change::since(Release::V1_32);
 
 /// What an expression may use: a release's libraries, and some variables.
@@ -82,7 +82,7 @@ impl<'a> Environment<'a> {
 
     /// Checks an expression, which must have exactly one of the `wanted` types, if there are any.
     pub fn compile(&self, source: &str, wanted: &[Type]) -> Result<Program, CompileError> {
-        let program = syntax::guarded(source, || check::check(source, self)).map_err(CompileError::Invalid)??;
+        let program = syntax::guarded(source, || check::check(source, self))?;
         if wanted.is_empty() || wanted.contains(&program.result) {
             return Ok(program);
         }
@@ -114,21 +114,21 @@ pub trait Activation<'a> {
     fn variable(&self, name: &str) -> Option<Val<'a>>;
 
     /// A field of the variable whose value is [`Val::Deferred`].
-    fn deferred(&self, field: &str) -> Outcome<'a> {
+    fn deferred(&self, field: &str) -> EvalResult<'a> {
         Err(format!("no such key: {field}").into())
     }
 }
 
 impl<'a, const N: usize> Activation<'a> for [(&str, Val<'a>); N] {
     fn variable(&self, name: &str) -> Option<Val<'a>> {
-        self.iter().find(|variable| variable.0 == name).map(|variable| variable.1.clone())
+        self.iter().find(|(declared, _)| *declared == name).map(|(_, value)| value.clone())
     }
 }
 
 /// What came of running a program.
 pub struct Evaluation<'a> {
     /// Its value.
-    pub outcome: Outcome<'a>,
+    pub outcome: EvalResult<'a>,
     /// What it cost, in the server's units, to be taken from a budget.
     pub cost: u64,
 }
@@ -162,7 +162,8 @@ impl Program {
     }
 }
 
-/// A claim about an `object` and a `response`, as in a scenario's `expect.assert`. It has the newest release's libraries.
+/// A claim about an `object` and a `response`, as in a scenario's `expect.assert`. It has the newest release's
+/// libraries.
 #[derive(Debug)]
 pub struct Assertion(Program);
 

@@ -1,11 +1,14 @@
 //! Parses an expression, and lays out errors as the server does.
+//!
+//! Upstream: `github.com/google/cel-go/common/errors.go`.
 
+use crate::CompileError;
 use cel::{IdedExpr, common::ast::SourceInfo};
 use kadmit_api::go;
 
-const MOST_CODE_POINTS: usize = 100_000;
-const MOST_DEPTH: u16 = 250;
-const MOST_ERRORS: usize = 100;
+const MAX_CODE_POINTS: usize = 100_000;
+const MAX_DEPTH: u16 = 250;
+const MAX_ERRORS: usize = 100;
 /// Expressions that may nest deeper than this are compiled on a stack of their own.
 const SHALLOW: usize = 16;
 const DEEP_STACK_BYTES: usize = 256 << 20;
@@ -18,7 +21,7 @@ pub(crate) struct Issue {
 
 /// Macros are left as calls, for the checker.
 pub(crate) fn parse(source: &str) -> Result<(IdedExpr, SourceInfo), String> {
-    let parser = cel::Env::default().parser().enable_optional_syntax(true).max_recursion_depth(MOST_DEPTH);
+    let parser = cel::Env::default().parser().enable_optional_syntax(true).max_recursion_depth(MAX_DEPTH);
     parser.parse_with_source_info(source).map_err(|errors| {
         if errors.errors.iter().any(|error| error.msg.contains("Recursion limit")) {
             return too_deep();
@@ -34,40 +37,45 @@ pub(crate) fn parse(source: &str) -> Result<(IdedExpr, SourceInfo), String> {
 
 /// Refuses what is too long or too deep, and gives `compile` enough stack for the rest: the parser takes tens of
 /// kilobytes for each level.
-pub(crate) fn guarded<T: Send>(source: &str, compile: impl FnOnce() -> T + Send) -> Result<T, String> {
+pub(crate) fn guarded<T: Send>(
+    source: &str,
+    compile: impl FnOnce() -> Result<T, CompileError> + Send,
+) -> Result<T, CompileError> {
     let length = source.chars().count();
-    if length > MOST_CODE_POINTS {
-        return Err(format!(
-            "ERROR: <input>:-1:0: expression code point size exceeds limit: size: {length}, limit {MOST_CODE_POINTS}"
-        ));
+    if length > MAX_CODE_POINTS {
+        return Err(CompileError::Invalid(format!(
+            "ERROR: <input>:-1:0: expression code point size exceeds limit: size: {length}, limit {MAX_CODE_POINTS}"
+        )));
     }
     let (brackets, operators) = nesting(source);
-    if brackets > MOST_DEPTH.into() {
-        return Err(too_deep());
+    if brackets > MAX_DEPTH.into() {
+        return Err(CompileError::Invalid(too_deep()));
     }
     if brackets + operators / 4 <= SHALLOW {
-        return Ok(compile());
+        return compile();
     }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(DEEP_STACK_BYTES).spawn_scoped(scope, compile);
-        let thread = thread.map_err(|error| format!("cannot compile so deep an expression: {error}"))?;
-        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let thread =
+            thread.map_err(|error| CompileError::Invalid(format!("cannot compile so deep an expression: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
 /// After a whole operand, the server's parser expects only what would end the expression, and escapes line breaks.
 fn reworded(message: String) -> String {
     let message = message.replace('\n', "\\n");
-    let Some((found, expected)) = message.split_once(" expecting {").filter(|it| it.1.contains("'==', '!='")) else {
+    let Some((found, expected)) = message.split_once(" expecting {") else { return message };
+    if !expected.contains("'==', '!='") {
         return message;
-    };
+    }
     let ends = [("<EOF>", "<EOF>"), ("')'", "')'"), ("':'", "':'"), ("']', '.', ','", "{']', ','}"), ("']'", "']'")];
-    let end = ends.iter().find(|end| expected.contains(end.0)).map_or("{'}', ','}", |end| end.1);
+    let end = ends.iter().find(|(sign, _)| expected.contains(sign)).map_or("{'}', ','}", |(_, end)| end);
     format!("{found} expecting {end}")
 }
 
 fn too_deep() -> String {
-    format!("ERROR: <input>:-1:0: expression recursion limit exceeded: {MOST_DEPTH}")
+    format!("ERROR: <input>:-1:0: expression recursion limit exceeded: {MAX_DEPTH}")
 }
 
 /// The deepest nesting of brackets outside strings and comments, and the number of characters that could add a level
@@ -115,19 +123,25 @@ pub(crate) fn position(info: &SourceInfo, id: u64) -> (usize, usize) {
 
 /// Each issue with its line of source, and a caret under the place.
 pub(crate) fn report(source: &str, mut issues: Vec<Issue>) -> String {
-    let untold = issues.len().saturating_sub(MOST_ERRORS);
-    issues.truncate(MOST_ERRORS);
+    let untold = issues.len().saturating_sub(MAX_ERRORS);
+    issues.truncate(MAX_ERRORS);
     issues.sort_by_key(|issue| issue.at);
-    let told = issues.iter().map(|Issue { at: (line, column), message }| {
-        let heading = format!("ERROR: <input>:{line}:{column}: {message}");
-        let Some(text) = source.split('\n').nth(line.wrapping_sub(1)).filter(|_| !source.is_empty()) else {
-            return heading;
-        };
-        let mut letters = text.chars();
-        let dots = letters.by_ref().take(column.saturating_sub(1)).map(|it| if it.is_ascii() { '.' } else { '．' });
-        let dots: String = dots.collect();
-        let caret = if letters.next().is_none_or(|it| it.is_ascii()) { '^' } else { '＾' };
-        format!("{heading}\n | {}\n | {dots}{caret}", text.replace('\t', " "))
-    });
-    go::join(told.chain((untold > 0).then(|| format!("{untold} more errors were truncated"))), "\n")
+    let mut lines: Vec<String> = issues.iter().map(|issue| with_caret(source, issue)).collect();
+    if untold > 0 {
+        lines.push(format!("{untold} more errors were truncated"));
+    }
+    go::join(lines, "\n")
+}
+
+fn with_caret(source: &str, Issue { at: (line, column), message }: &Issue) -> String {
+    let heading = format!("ERROR: <input>:{line}:{column}: {message}");
+    if source.is_empty() {
+        return heading;
+    }
+    let Some(text) = source.split('\n').nth(line.wrapping_sub(1)) else { return heading };
+    let mut letters = text.chars();
+    let dots = letters.by_ref().take(column.saturating_sub(1)).map(|it| if it.is_ascii() { '.' } else { '．' });
+    let dots: String = dots.collect();
+    let caret = if letters.next().is_none_or(|it| it.is_ascii()) { '^' } else { '＾' };
+    format!("{heading}\n | {}\n | {dots}{caret}", text.replace('\t', " "))
 }

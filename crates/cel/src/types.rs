@@ -58,20 +58,24 @@ pub(crate) const EMPTY: &str = "google.protobuf.Empty";
 pub(crate) const DURATION: &str = "google.protobuf.Duration";
 pub(crate) const TIMESTAMP: &str = "google.protobuf.Timestamp";
 
+const QUANTITY: &str = "kubernetes.Quantity";
+const AUTHORIZER: &str = "kubernetes.authorization.Authorizer";
+const RESOURCE_CHECK: &str = "kubernetes.authorization.ResourceCheck";
+
 /// The libraries' types, which signatures call by the last word of their names.
 const OPAQUE: [&str; 15] = [
     DURATION,
     TIMESTAMP,
     "kubernetes.URL",
-    "kubernetes.Quantity",
+    QUANTITY,
     "kubernetes.Semver",
     "kubernetes.NamedFormat",
     "net.IP",
     "net.CIDR",
-    "kubernetes.authorization.Authorizer",
+    AUTHORIZER,
     "kubernetes.authorization.PathCheck",
     "kubernetes.authorization.GroupCheck",
-    "kubernetes.authorization.ResourceCheck",
+    RESOURCE_CHECK,
     "kubernetes.authorization.Decision",
     ANY,
     EMPTY,
@@ -83,11 +87,11 @@ impl Type {
     /// Of a device's attribute. It suits every use, as `dyn` does, but cannot be the range of a comprehension.
     pub const ANY: Self = Self::Opaque(ANY);
     /// An amount of a resource.
-    pub const QUANTITY: Self = Self::Opaque(OPAQUE[3]);
+    pub const QUANTITY: Self = Self::Opaque(QUANTITY);
     /// Of `authorizer`.
-    pub const AUTHORIZER: Self = Self::Opaque(OPAQUE[8]);
+    pub const AUTHORIZER: Self = Self::Opaque(AUTHORIZER);
     /// Of `authorizer.requestResource`.
-    pub const RESOURCE_CHECK: Self = Self::Opaque(OPAQUE[11]);
+    pub const RESOURCE_CHECK: Self = Self::Opaque(RESOURCE_CHECK);
 
     /// A list of that.
     pub fn list(item: Self) -> Self {
@@ -166,11 +170,14 @@ impl Type {
 
     /// The parameters, if this is that generic type.
     pub(crate) fn parts(&self, generic: &str) -> Option<&[Self]> {
-        if let Self::Generic(name, parts) = self { (*name == generic).then_some(parts) } else { None }
+        match self {
+            Self::Generic(name, parts) if *name == generic => Some(parts),
+            _ => None,
+        }
     }
 
-    /// Reads one type of a signature: `int`, `[A]`, `{A:B}`, `?A`, `#A` for a type, or `Quantity`. The letters stand for
-    /// the unknowns from `first_unknown` on.
+    /// Reads one type of a signature: `int`, `[A]`, `{A:B}`, `?A`, `#A` for a type, or `Quantity`. The letters stand
+    /// for the unknowns from `first_unknown` on.
     pub(crate) fn read(word: &str, first_unknown: usize) -> Self {
         let read = |word| Self::read(word, first_unknown);
         match word.split_at(1) {

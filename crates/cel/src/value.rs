@@ -14,16 +14,16 @@ use serde_json::Value;
 use std::{cmp::Ordering, fmt, ops::Deref, rc::Rc};
 
 /// A value, or why there is none.
-pub type Outcome<'a> = Result<Val<'a>, Error>;
+pub type EvalResult<'a> = Result<Val<'a>, Error>;
 
 /// Why an expression has no value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
-    /// An ordinary error, which `||` and `&&` pass over if the other side decides.
+    /// An ordinary error, which `||` and `&&` ignore if the other side decides.
     Failed(String),
     /// A function was given values of the wrong types.
     Mismatch,
-    /// The expression ran for too long. Nothing passes over this.
+    /// The expression ran for too long. Nothing ignores this.
     CostLimit,
 }
 

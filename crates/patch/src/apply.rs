@@ -1,4 +1,6 @@
 //! Server-side apply: merging by the schema's list types, and the record of who owns which field.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/managedfields`, `sigs.k8s.io/structured-merge-diff/merge`.
 
 mod compare;
 mod fields;
@@ -91,19 +93,22 @@ impl Writer<'_> {
             let fields = self.compare(&serde_json::json!({}), live).written;
             managers.0.push(Entry { manager: BEFORE_FIRST_APPLY.to_owned(), fields, ..self.entry("Update") });
         }
+
         let mut object = live.clone();
         merge(&mut object, configuration, self.schema);
         let wanted = self.ownable(Fields::of(configuration, self.schema));
         let previous = std::mem::replace(&mut managers.entry(self.entry("Apply")).fields, wanted);
         let mut kept = Fields::default();
-        managers.0.iter().for_each(|entry| kept.add(&entry.fields));
+        for entry in &managers.0 {
+            kept.add(&entry.fields);
+        }
         merge::prune(&mut object, self.schema, &previous, &kept, true);
 
         let changes = self.compare(live, &object);
         let own = self.entry("Apply");
         let is_kubectl = self.manager.name == last_applied::KUBECTL;
         let mut contested = changes.written.clone();
-        if let Some(own) = is_kubectl.then(|| last_applied::unchanged(live, self.schema)).flatten() {
+        if is_kubectl && let Some(own) = last_applied::unchanged(live, self.schema) {
             contested.subtract(&own);
         }
         let mut conflicts = Vec::new();
@@ -117,6 +122,7 @@ impl Writer<'_> {
         if !conflicts.is_empty() && !force {
             return Err(ApplyError::Conflicts(conflicts));
         }
+
         if object != *live {
             managers.entry(own).time = self.now.to_string();
         }
@@ -149,7 +155,9 @@ impl Writer<'_> {
     }
 
     fn ownable(&self, mut fields: Fields) -> Fields {
-        ["apiVersion", "kind"].iter().chain(self.reset).for_each(|path| fields.remove(path));
+        for path in ["apiVersion", "kind"].iter().chain(self.reset) {
+            fields.remove(path);
+        }
         if let Some(mut metadata) = fields.children.remove("f:metadata") {
             metadata.member = false;
             metadata.children.retain(|element, _| !UNOWNED_METADATA.contains(&&element[2..]));

@@ -1,4 +1,6 @@
 //! JSON Patch (RFC 6902), with the server's leniencies and in its words.
+//!
+//! Upstream: `gopkg.in/evanphx/json-patch.v4`.
 
 use kadmit_api::{go, go_json::NESTING_LIMIT};
 use serde_json::Value;
@@ -76,7 +78,10 @@ pub fn json(target: &mut Value, operations: &Value) -> Result<(), JsonPatchError
         return Err(JsonPatchError::Undecodable(NotAPatch { found: type_name(other), is_operation: true }));
     }
     let mut patcher = Patcher { target, copied: 0, work: 0 };
-    operations.iter().try_for_each(|operation| patcher.run(operation))
+    for operation in operations {
+        patcher.run(operation)?;
+    }
+    Ok(())
 }
 
 fn type_name(value: &Value) -> &'static str {
@@ -162,7 +167,8 @@ impl Patcher<'_> {
         let place = self.place(path).ok_or_else(|| missing("copy", "doc is missing destination path", path))?;
         if copied > COPY_LIMIT {
             return Err(format!(
-                "Unable to complete the copy, the accumulated size increase of copy is {copied}, exceeding the limit {COPY_LIMIT}"
+                "Unable to complete the copy, the accumulated size increase of copy is {copied}, exceeding the limit \
+                 {COPY_LIMIT}"
             ));
         }
         place.insert(value).map_err(|why| format!("error while adding value during copy: {why}"))
@@ -184,7 +190,8 @@ impl Patcher<'_> {
 
     /// Whatever comes before the first slash is ignored.
     fn place(&mut self, path: &str) -> Option<Place<'_>> {
-        let mut keys = path.split_once('/')?.1.split('/').map(|key| key.replace("~1", "/").replace("~0", "~"));
+        let (_, path) = path.split_once('/')?;
+        let mut keys = path.split('/').map(|key| key.replace("~1", "/").replace("~0", "~"));
         let key = keys.next_back()?;
         let mut parent = &mut *self.target;
         let mut depth = 1;
@@ -195,7 +202,10 @@ impl Patcher<'_> {
                 other => other.get_mut(&key)?,
             };
         }
-        (parent.is_object() || parent.is_array()).then_some(Place { parent, key, depth, work: &mut self.work })
+        if !parent.is_object() && !parent.is_array() {
+            return None;
+        }
+        Some(Place { parent, key, depth, work: &mut self.work })
     }
 }
 
@@ -223,7 +233,10 @@ impl Place<'_> {
     fn set(mut self, value: Value) -> Result<(), String> {
         self.check_depth(&value)?;
         match self.parent {
-            Value::Array(items) => index(&self.key, items.len()).map(|index| items[index] = value)?,
+            Value::Array(items) => {
+                let at = index(&self.key, items.len())?;
+                items[at] = value;
+            }
             fields => fields[self.key] = value,
         }
         Ok(())
@@ -270,11 +283,12 @@ impl Place<'_> {
 fn index(key: &str, length: usize) -> Result<usize, String> {
     let written: isize =
         key.parse().map_err(|_| format!("strconv.Atoi: parsing {}: invalid syntax", go::quote(key)))?;
-    (if written < 0 { length.checked_add_signed(written) } else { Some(written.unsigned_abs()) })
-        .filter(|index| *index < length)
-        .ok_or_else(|| format!("Unable to access invalid index: {written}: invalid index referenced"))
+    let index = if written < 0 { length.checked_add_signed(written) } else { Some(written.unsigned_abs()) };
+    match index {
+        Some(index) if index < length => Ok(index),
+        _ => Err(format!("Unable to access invalid index: {written}: invalid index referenced")),
+    }
 }
-
 fn depth(value: &Value, visited: &mut usize) -> usize {
     *visited += 1;
     match value {

@@ -1,4 +1,6 @@
 //! JSON Merge Patch (RFC 7386).
+//!
+//! Upstream: `gopkg.in/evanphx/json-patch.v4/merge.go`.
 
 use serde_json::{Map, Value};
 

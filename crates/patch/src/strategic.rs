@@ -1,4 +1,6 @@
 //! Strategic merge patch: a merge patch in which lists merge by key, and `$` directives say the rest.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/strategicpatch`.
 
 use StrategicPatchError::{Failed, MalformedDirective};
 use kadmit_api::{
@@ -119,16 +121,20 @@ impl Rule {
 
     fn entry(self, parent: &mut Fields, key: &str, change: &Value) -> Result<(), StrategicPatchError> {
         match (parent.get_mut(key), change) {
-            (_, Value::Null) => drop(parent.remove(key)),
+            (_, Value::Null) => {
+                parent.remove(key);
+            }
             (Some(Value::Object(fields)), Value::Object(changes)) if self.merging.is_some_and(|it| it.replace) => {
                 fields.clone_from(changes)
             }
             (Some(Value::Object(fields)), Value::Object(changes)) => self.map(fields, changes)?,
             (Some(Value::Array(items)), Value::Array(changes)) => self.list(items, changes)?,
-            _ => drop(match literal(change) {
-                Some(value) => parent.insert(key.to_owned(), value),
-                None => parent.remove(key),
-            }),
+            _ => {
+                match literal(change) {
+                    Some(value) => parent.insert(key.to_owned(), value),
+                    None => parent.remove(key),
+                };
+            }
         }
         Ok(())
     }
@@ -138,8 +144,8 @@ impl Rule {
             *items = changes.to_vec();
             return Ok(());
         }
-        let mut sorts = items.iter().chain(changes).map(std::mem::discriminant);
-        if sorts.next().is_some_and(|first| sorts.any(|sort| sort != first)) {
+        let types: HashSet<_> = items.iter().chain(changes).map(std::mem::discriminant).collect();
+        if types.len() > 1 {
             let lists = [items.clone(), changes.to_vec()].map(|list| go::plain(&list.into()));
             return Err(Failed(format!("list element types are not identical: {}", go::list(lists))));
         }
@@ -186,7 +192,9 @@ impl Rule {
         order: &[Value],
     ) -> Result<(), StrategicPatchError> {
         let changes = change.map(|it| it.as_array().ok_or(MalformedDirective("setElementOrder"))).transpose()?;
-        if let Some(changes) = changes.filter(|_| !order.is_empty()) {
+        if let Some(changes) = changes
+            && !order.is_empty()
+        {
             let mut listed = order.iter().map(|item| self.identity(item));
             for change in changes.iter().filter(|change| change.get(PATCH).is_none()) {
                 let identity = self.identity(change)?;
@@ -225,7 +233,9 @@ impl Rule {
         let mut others = others.into_iter().peekable();
         for item in named {
             let precedes = |other: &Value| place(&old, other).zip(place(&old, &item)).is_some_and(|(a, b)| a < b);
-            items.extend(std::iter::from_fn(|| others.next_if(precedes)));
+            while let Some(other) = others.next_if(precedes) {
+                items.push(other);
+            }
             items.push(item);
         }
         items.extend(others);

@@ -17,5 +17,6 @@ pub struct Event {
     pub after: Option<Stored>,
 }
 
-/// Is told of each change, in order, while the commit lock is held: it must not block. It returns whether it wants more.
+/// Is told of each change, in order, while the commit lock is held: it must not block. It returns whether it wants
+/// more.
 pub type Watcher = Box<dyn FnMut(&Event) -> bool + Send>;

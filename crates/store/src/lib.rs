@@ -1,10 +1,10 @@
 //! Objects by resource, namespace and name. Bulk objects are kept serialized, because a parsed one takes ten times the
-//! memory. Shelves are shared between forks until one of them writes.
+//! memory. A resource's objects are shared between forks until one of them writes.
 
 mod feed;
-mod shelf;
+mod resource;
 mod store;
 
 pub use feed::{Event, Watcher};
-pub use shelf::{Index, Key, Reader, Stored};
+pub use resource::{Index, Key, Reader, Stored};
 pub use store::{Commit, Store, WritableStore};

@@ -2,7 +2,7 @@
 
 use crate::{
     Event, Index, Key, Stored, Watcher,
-    shelf::{Item, Shelf},
+    resource::{Item, ResourceStore},
 };
 use dashmap::DashMap;
 use kadmit_api::{Object, storage_key};
@@ -15,9 +15,10 @@ use std::sync::{
 /// Shared by all stores, so that a stamp never means two things.
 static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
 
-/// All the objects of one server, to read and to watch. A `resource` is a plural with its group, such as `deployments.apps`.
+/// All the objects of one server, to read and to watch. A `resource` is a plural with its group, such as
+/// `deployments.apps`.
 pub struct Store {
-    shelves: DashMap<&'static str, Arc<Shelf>>,
+    resources: DashMap<&'static str, Arc<ResourceStore>>,
     log: Mutex<Log>,
 }
 
@@ -39,7 +40,7 @@ pub struct WritableStore(Store);
 impl Default for WritableStore {
     fn default() -> Self {
         // The default asks the system how many cores it has, which costs more than the rest of start-up.
-        Self(Store { shelves: DashMap::with_shard_amount(16), log: Mutex::default() })
+        Self(Store { resources: DashMap::with_shard_amount(16), log: Mutex::default() })
     }
 }
 
@@ -61,20 +62,20 @@ impl WritableStore {
     pub fn fork(&self) -> Self {
         let log = self.log.lock();
         let copy = Log { revision: log.revision, watchers: Vec::new() };
-        Self(Store { shelves: self.shelves.clone(), log: Mutex::new(copy) })
+        Self(Store { resources: self.resources.clone(), log: Mutex::new(copy) })
     }
 }
 
 impl Store {
     /// One object.
     pub fn get(&self, resource: &str, namespace: &str, name: &str) -> Option<Object> {
-        self.read(resource, |shelf| shelf.get(namespace, name).map(|item| item.stored.clone()))
+        self.read(resource, |objects| objects.get(namespace, name).map(|item| item.stored.clone()))
             .map(|stored| stored.object())
     }
 
     /// The revision at which an object was last written, if it exists.
     pub fn revision_of(&self, resource: &str, namespace: &str, name: &str) -> Option<u64> {
-        self.read(resource, |shelf| shelf.get(namespace, name).map(|item| item.revision))
+        self.read(resource, |objects| objects.get(namespace, name).map(|item| item.revision))
     }
 
     /// The objects of a namespace, or of all if it is empty, sorted by namespace and name.
@@ -91,12 +92,12 @@ impl Store {
 
     /// The objects that were stored with that index term.
     pub fn find(&self, resource: &str, term: &str) -> Vec<Key> {
-        self.read(resource, |shelf| shelf.find(term))
+        self.read(resource, |objects| objects.find(term))
     }
 
     /// The names of a namespace's objects that have an owner of that name, of whatever kind.
     pub fn dependents(&self, resource: &str, namespace: &str, owner: &str) -> Vec<Arc<str>> {
-        self.read(resource, |shelf| shelf.dependents(namespace, owner))
+        self.read(resource, |objects| objects.dependents(namespace, owner))
     }
 
     /// The names of a namespace's objects that a workload could adopt, because they have no controller.
@@ -106,19 +107,19 @@ impl Store {
 
     /// The first name in a namespace.
     pub fn first_name(&self, resource: &str, namespace: &str) -> Option<Arc<str>> {
-        self.read(resource, |shelf| shelf.namespaces.get(namespace)?.items.keys().next().cloned())
+        self.read(resource, |objects| objects.namespaces.get(namespace)?.items.keys().next().cloned())
     }
 
     /// The resources that have held an object, sorted.
     pub fn resources(&self) -> Vec<&'static str> {
-        let mut names: Vec<&'static str> = self.shelves.iter().map(|shelf| *shelf.key()).collect();
+        let mut names: Vec<&'static str> = self.resources.iter().map(|objects| *objects.key()).collect();
         names.sort_unstable();
         names
     }
 
     /// A number that changes whenever an object of the resource does; zero while it has never had one.
     pub fn stamp(&self, resource: &str) -> u64 {
-        self.read(resource, |shelf| shelf.stamp)
+        self.read(resource, |objects| objects.stamp)
     }
 
     /// The revision of the last write. It waits for a write that is under way, and for that write's watchers.
@@ -131,19 +132,19 @@ impl Store {
         self.log.lock().watchers.push(watcher);
     }
 
-    fn read<T: Default>(&self, resource: &str, read: impl FnOnce(&Shelf) -> T) -> T {
-        self.shelves.get(storage_key(resource)).map(|shelf| read(&shelf)).unwrap_or_default()
+    fn read<T: Default>(&self, resource: &str, read: impl FnOnce(&ResourceStore) -> T) -> T {
+        self.resources.get(storage_key(resource)).map(|objects| read(&objects)).unwrap_or_default()
     }
 
     fn collect<T>(&self, resource: &str, namespace: &str, pick: impl Fn(&Arc<str>, &Arc<str>, &Item) -> T) -> Vec<T> {
-        self.read(resource, |shelf| {
-            let drawers: Vec<_> = match namespace {
-                "" => shelf.namespaces.iter().collect(),
-                _ => shelf.namespaces.get_key_value(namespace).into_iter().collect(),
+        self.read(resource, |objects| {
+            let namespaces: Vec<_> = match namespace {
+                "" => objects.namespaces.iter().collect(),
+                _ => objects.namespaces.get_key_value(namespace).into_iter().collect(),
             };
             let mut picked = Vec::new();
-            for (namespace, drawer) in drawers {
-                picked.extend(drawer.items.iter().map(|(name, item)| pick(namespace, name, item)));
+            for (namespace, in_namespace) in namespaces {
+                picked.extend(in_namespace.items.iter().map(|(name, item)| pick(namespace, name, item)));
             }
             picked
         })
@@ -184,9 +185,9 @@ impl Commit<'_> {
     }
 
     fn replace(&mut self, resource: &'static str, key: &Key, item: Option<Item>) -> Option<Stored> {
-        let mut shelf = self.store.shelves.entry(resource).or_default();
-        let shelf = Arc::make_mut(&mut shelf);
-        shelf.stamp = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
-        shelf.replace(key, item).map(|old| old.stored)
+        let mut objects = self.store.resources.entry(resource).or_default();
+        let objects = Arc::make_mut(&mut objects);
+        objects.stamp = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
+        objects.replace(key, item).map(|old| old.stored)
     }
 }

@@ -20,7 +20,7 @@ use tokio_rustls::TlsConnector;
 use url::Url;
 
 type Sender = SendRequest<Full<Bytes>>;
-pub(crate) type Fault = Box<dyn Error + Send + Sync>;
+pub(crate) type CallError = Box<dyn Error + Send + Sync>;
 
 pub(crate) struct Endpoint {
     url: Url,
@@ -30,7 +30,7 @@ pub(crate) struct Endpoint {
     idle: Mutex<Vec<Sender>>,
 }
 
-pub(crate) struct Answer {
+pub(crate) struct HttpResponse {
     pub(crate) code: u16,
     pub(crate) content_type: String,
     pub(crate) body: Vec<u8>,
@@ -41,7 +41,7 @@ impl Endpoint {
         Self { url, host, tls: tls.map(Arc::new), idle: Mutex::default() }
     }
 
-    pub(crate) async fn post(&self, path: &str, review: Bytes) -> Result<Answer, Fault> {
+    pub(crate) async fn post(&self, path: &str, review: Bytes) -> Result<HttpResponse, CallError> {
         let request = Request::post(path)
             .header(HOST, &self.host)
             .header(USER_AGENT, "kube-apiserver-admission")
@@ -59,17 +59,21 @@ impl Endpoint {
             }
         };
         let (head, body) = response.into_parts();
-        let body =
-            Limited::new(body, Reply::LIMIT).collect().await.map_err(|error| match error.is::<LengthLimitError>() {
-                true => Reply::too_large().into(),
-                false => error,
-            })?;
+        let body = match Limited::new(body, Reply::LIMIT).collect().await {
+            Ok(body) => body,
+            Err(error) if error.is::<LengthLimitError>() => return Err(Reply::too_large().into()),
+            Err(error) => return Err(error),
+        };
         self.idle.lock().push(sender);
         let content_type = head.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default();
-        Ok(Answer { code: head.status.as_u16(), content_type: content_type.to_owned(), body: body.to_bytes().into() })
+        Ok(HttpResponse {
+            code: head.status.as_u16(),
+            content_type: content_type.to_owned(),
+            body: body.to_bytes().into(),
+        })
     }
 
-    async fn connect(&self) -> Result<Sender, Fault> {
+    async fn connect(&self) -> Result<Sender, CallError> {
         let port = self.url.port_or_known_default().unwrap_or_default();
         tracing::debug!(url = %self.url, "connecting");
         let stream = TcpStream::connect((unbracketed(self.url.host_str().unwrap_or_default()), port)).await?;
@@ -80,7 +84,7 @@ impl Endpoint {
     }
 }
 
-async fn handshake(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<Sender, Fault> {
+async fn handshake(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<Sender, CallError> {
     let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection);
     Ok(sender)

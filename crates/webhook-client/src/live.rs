@@ -2,10 +2,11 @@
 
 use crate::{
     Authorities, Route,
-    connection::{Answer, Endpoint},
+    connection::{Endpoint, HttpResponse},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kadmit_admission::{Call, Reply, WebhookTransport};
+use kadmit_api::{View, views::admissionregistration_v1::WebhookClientConfig};
 use parking_lot::Mutex;
 use std::{
     collections::HashMap,
@@ -42,7 +43,7 @@ impl Live {
     fn begin(&self, call: &Call) -> Result<mpsc::Receiver<Reply>, Reply> {
         let route = self.routes.iter().rfind(|route| route.webhook == call.webhook).ok_or(Reply::Unreachable)?;
         let (host, path) = route.identity(call.client_config);
-        let endpoint = self.endpoint(route, host, call.client_config["caBundle"].as_str().unwrap_or_default());
+        let endpoint = self.endpoint(route, host, WebhookClientConfig::of(call.client_config).ca_bundle());
         let endpoint = endpoint.map_err(Reply::Failed)?;
         let runtime = self.runtime.get_or_init(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
         let runtime = runtime.as_ref().map_err(|error| Reply::Failed(error.to_string()))?;
@@ -56,10 +57,10 @@ impl Live {
         runtime.spawn(async move {
             let began = Instant::now();
             let reply = match tokio::time::timeout(timeout, endpoint.post(&path, review.into())).await {
-                Ok(Ok(Answer { code, content_type, body })) => {
+                Ok(Ok(HttpResponse { code, content_type, body })) => {
                     Reply::Answered { code, content_type, body, after: began.elapsed() }
                 }
-                Ok(Err(fault)) => Reply::Failed(format!("{url}: {fault}")),
+                Ok(Err(error)) => Reply::Failed(format!("{url}: {error}")),
                 Err(_) => Reply::Answered { code: 504, content_type: String::new(), body: Vec::new(), after: timeout },
             };
             tracing::debug!(url, after = ?began.elapsed(), failed = matches!(reply, Reply::Failed(_)), "called");
@@ -71,8 +72,10 @@ impl Live {
     fn endpoint(&self, route: &Route, host: String, bundle: &str) -> Prepared {
         let key = [route.webhook.clone(), host.clone(), bundle.to_owned()];
         let make = || {
-            let client = || self.authorities.client(&BASE64_STANDARD.decode(bundle).unwrap_or_default());
-            let tls = (route.url.scheme() == "https").then(client).transpose()?;
+            let mut tls = None;
+            if route.url.scheme() == "https" {
+                tls = Some(self.authorities.client(&BASE64_STANDARD.decode(bundle).unwrap_or_default())?);
+            }
             Ok(Arc::new(Endpoint::new(route.url.clone(), host, tls)))
         };
         self.endpoints.lock().entry(key).or_insert_with(make).clone()
@@ -90,6 +93,8 @@ impl WebhookTransport for Live {
 impl Drop for Live {
     /// An ordinary drop waits for the runtime, which is forbidden inside another, such as that of `#[tokio::test]`.
     fn drop(&mut self) {
-        self.runtime.take().into_iter().flatten().for_each(Runtime::shutdown_background);
+        if let Some(Ok(runtime)) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Where one webhook's reviews go.
 
+use kadmit_api::{View, views::admissionregistration_v1::WebhookClientConfig};
 use serde_json::Value;
 use std::str::FromStr;
 use url::{Host, Url};
@@ -37,14 +38,17 @@ impl FromStr for Route {
 impl Route {
     /// The name that the certificate must have and the path to post to, which are those that the real server would use.
     pub(crate) fn identity(&self, client_config: &Value) -> (String, String) {
-        let service = &client_config["service"];
-        let own = client_config["url"].as_str().and_then(|it| it.parse::<Url>().ok());
-        let host = match service["name"].as_str().zip(service["namespace"].as_str()) {
-            Some((name, namespace)) => format!("{name}.{namespace}.svc"),
-            None => own.as_ref().unwrap_or(&self.url).host_str().unwrap_or_default().to_owned(),
+        let client_config = WebhookClientConfig::of(client_config);
+        let service = client_config.service();
+        let configured_url = client_config.url().and_then(|url| url.parse::<Url>().ok());
+        let host = match service.present() {
+            Some(service) => format!("{}.{}.svc", service.name(), service.namespace()),
+            None => configured_url.as_ref().unwrap_or(&self.url).host_str().unwrap_or_default().to_owned(),
         };
-        let configured =
-            service["path"].as_str().or(own.as_ref().map(Url::path)).filter(|path| self.is_bare && !path.is_empty());
-        (host, configured.unwrap_or(self.url.path()).to_owned())
+        let path = match service.path().or(configured_url.as_ref().map(Url::path)) {
+            Some(configured) if self.is_bare && !configured.is_empty() => configured,
+            _ => self.url.path(),
+        };
+        (host, path.to_owned())
     }
 }

@@ -4,7 +4,7 @@
 
 use super::{Expression, VersionedRequest};
 use kadmit_api::go;
-use kadmit_cel::{Activation, Inquiry, Outcome, Program, Val};
+use kadmit_cel::{Activation, EvalResult, Inquiry, Program, Val};
 use serde_json::Value;
 use std::{
     cell::{Cell, OnceCell},
@@ -40,7 +40,7 @@ pub struct Evaluator<'a> {
     request: &'a VersionedRequest<'a>,
     params: Option<&'a Value>,
     variables: &'a [(String, Expression)],
-    values: Vec<OnceCell<Outcome<'a>>>,
+    values: Vec<OnceCell<EvalResult<'a>>>,
     has_authorizer: bool,
     has_namespace: bool,
     /// None once it is overdrawn.
@@ -101,7 +101,7 @@ impl<'a> Evaluator<'a> {
         result.map_err(|why| EvaluationError::Failed(format!("expression '{source}' resulted in error: {why}")))
     }
 
-    fn run_and_charge(&self, program: &'a Program) -> Outcome<'a> {
+    fn run_and_charge(&self, program: &'a Program) -> EvalResult<'a> {
         let outer = self.depth.get();
         if self.budget.get().is_none() {
             return Err(kadmit_cel::Error::CostLimit);
@@ -137,7 +137,7 @@ impl<'a> Activation<'a> for Evaluator<'a> {
         Some(json.map_or(Val::Null, Val::json))
     }
 
-    fn deferred(&self, name: &str) -> Outcome<'a> {
+    fn deferred(&self, name: &str) -> EvalResult<'a> {
         let Some(index) = self.variables.iter().rposition(|(declared, _)| declared == name) else {
             return Err(format!("no such key: {name}").into());
         };

@@ -6,7 +6,8 @@ use super::{Flags, invalid_argument, parse_bool};
 use crate::StartupError;
 use kadmit_api::{Change, Features, GateError, Release};
 
-/// From 1.31 gates are checked once all flags are read, and may name a component. Case: `?`.
+/// From 1.31 gates are checked once all flags are read, and may name a component.
+/// Case: `startup/v1-30-gate-without-value`.
 const GATES_CHECKED_LATE: Change = Change::since(Release::V1_31);
 
 impl Flags {

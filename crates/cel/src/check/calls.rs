@@ -18,19 +18,24 @@ impl<'a> Checker<'a> {
             let operand = self.check(operand);
             return self.select(id, operand, field.inner(), Access::Optional);
         }
+        // `sets.contains(..)` is one function, and not a method of `sets`.
         let in_namespace = call.target.as_ref().and_then(|target| self.dotted(target)).map(|it| format!("{it}.{name}"));
         let in_namespace = in_namespace.filter(|name| !self.functions(name).is_empty());
-        let receiver = call.target.as_deref().filter(|_| in_namespace.is_none());
+        let receiver = if in_namespace.is_some() { None } else { call.target.as_deref() };
         let name = in_namespace.as_deref().unwrap_or(name);
 
         let outside = self.inside_format;
         self.inside_format = name == "format" || outside && self.environment.features.has(FORMATS_ARE_CHECKED);
         let mut arguments: Vec<Checked> = call.args.iter().map(|argument| self.check(argument)).collect();
-        arguments.splice(..0, receiver.map(|receiver| self.check(receiver)));
+        if let Some(receiver) = receiver {
+            arguments.insert(0, self.check(receiver));
+        }
         self.inside_format = outside;
 
         if let operators::LOGICAL_AND | operators::LOGICAL_OR = name {
-            arguments.iter().for_each(|argument| self.expect(argument, Type::Bool));
+            for argument in &arguments {
+                self.expect(argument, Type::Bool);
+            }
             return (Node::Logic(nodes(arguments), name == operators::LOGICAL_OR), Type::Bool);
         }
         let types: Vec<Type> = arguments.iter().map(|argument| argument.of.clone()).collect();
@@ -72,13 +77,17 @@ impl<'a> Checker<'a> {
             for signature in function.signatures(has_receiver) {
                 let first_unknown = if signature.contains(['A', 'B']) { self.inference.fresh(2) } else { 0 };
                 let mut wanted: Vec<Type> = signature.split(' ').map(|word| Type::read(word, first_unknown)).collect();
-                if let Some(returned) = wanted.pop().filter(|_| self.inference.unify(given, &wanted)) {
+                if let Some(returned) = wanted.pop()
+                    && self.inference.unify(given, &wanted)
+                {
                     let returned = self.inference.resolve(&returned);
                     result = Some(if result.is_none_or(|earlier| earlier == returned) { returned } else { Type::Dyn });
                     signatures += 1;
                 }
             }
-            candidates.extend((signatures > before).then_some(function));
+            if signatures > before {
+                candidates.push(function);
+            }
         }
         if result.is_none() {
             let mut given = given.iter().map(|of| self.inference.settle(of).brief());

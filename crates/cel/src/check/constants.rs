@@ -11,9 +11,10 @@ use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
 use kadmit_api::{Change, Release};
 use serde_json::Value;
 
-/// Bad patterns, durations and timestamps are reported with their place.
+/// Bad patterns, durations and timestamps are reported with their place. Case: `objects/device-selectors`.
 const LITERALS_ARE_CHECKED: Change = Change::since(Release::V1_30);
 /// The arguments of `format` are checked against its clauses, and may mix types even inside other calls.
+/// Case: `versions/v1-31-older-checks`.
 pub(super) const FORMATS_ARE_CHECKED: Change = Change::since(Release::V1_31);
 const CONVERSIONS: [&str; 10] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];
@@ -29,9 +30,10 @@ impl Checker<'_> {
                 self.report(Pass::Literals, item.map_or(id, |item| items[item].0), why);
             }
         }
-        let Some(first) = call.args.first().filter(|_| self.environment.features.has(LITERALS_ARE_CHECKED)) else {
+        if !self.environment.features.has(LITERALS_ARE_CHECKED) {
             return;
-        };
+        }
+        let Some(first) = call.args.first() else { return };
         let Expr::Literal(LiteralValue::String(text)) = &first.expr else { return };
         let is_valid = match name {
             "matches" => Pattern::check(text.inner(), self.environment.features.release()).is_ok(),
@@ -63,7 +65,9 @@ impl Checker<'_> {
                 if let Node::Json(Value::String(text)) = written {
                     match Pattern::check(text, self.environment.features.release()).and_then(|()| Pattern::new(text)) {
                         Ok(pattern) => *written = Node::Pattern(pattern.into()),
-                        Err(why) => drop(self.bad_constant.get_or_insert(why)),
+                        Err(why) => {
+                            self.bad_constant.get_or_insert(why);
+                        }
                     }
                 }
             }

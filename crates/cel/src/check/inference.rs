@@ -3,7 +3,7 @@
 use crate::{Type, types};
 
 /// Larger types are treated as `dyn`, since `{x: x}` inside itself doubles a type at each level.
-const MOST_PARTS: usize = 512;
+const MAX_PARTS: usize = 512;
 
 /// What each [`Type::Unknown`] has been found to be.
 #[derive(Default)]
@@ -50,7 +50,7 @@ impl Inference {
         let mut count = 0;
         let too_large = self.any_part(&of, &mut |_| {
             count += 1;
-            count > MOST_PARTS
+            count > MAX_PARTS
         });
         if too_large { Type::Dyn } else { of }
     }

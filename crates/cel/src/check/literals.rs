@@ -105,7 +105,10 @@ impl<'a> Checker<'a> {
         if is_optional && held.is_none() {
             self.expect(&checked, Type::optional(checked.of.clone()));
         }
-        types.push((checked.id, held.filter(|_| is_optional).unwrap_or(checked.of)));
+        match held {
+            Some(held) if is_optional => types.push((checked.id, held)),
+            _ => types.push((checked.id, checked.of)),
+        }
         Item { value: checked.node, is_optional }
     }
 

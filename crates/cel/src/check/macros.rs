@@ -12,6 +12,7 @@ use cel::{
 };
 use kadmit_api::{Change, Release};
 
+/// From 1.33 `all`, `exists` and their kin can bind a key and a value. Case: `policies/cel-strings-and-lists`.
 const TWO_VARIABLES: Change = Change::since(Release::V1_33);
 
 impl<'a> Checker<'a> {
@@ -24,7 +25,7 @@ impl<'a> Checker<'a> {
                 None
             };
         };
-        let (fold, variables) = match (&*call.func_name, &call.args[..]) {
+        let (fold, variable_count) = match (&*call.func_name, &call.args[..]) {
             (name @ ("optMap" | "optFlatMap"), [variable, body]) => {
                 return Some(self.optional_map(id, name, target, variable, body));
             }
@@ -44,17 +45,17 @@ impl<'a> Checker<'a> {
             ("transformMapEntry", [_, _, _] | [_, _, _, _]) => (Fold::MapEntries, 2),
             _ => return None,
         };
-        let (variables, rest) = call.args.split_at(variables);
+        let (variables, rest) = call.args.split_at(variable_count);
         let range = self.check(target);
         let outer = self.locals.len();
         self.bind(variables, &range, fold);
         let mut rest: Vec<Checked> = rest.iter().map(|part| self.check(part)).collect();
         if call.func_name == "filter" {
-            rest.push(Checked { node: Node::Local(outer), of: self.locals[outer].1.clone(), id, items: None });
+            rest.push(Checked { node: Node::Local(outer), of: self.type_of_local(outer), id, items: None });
         }
         let body = rest.pop()?;
         let filter = rest.pop();
-        let of = self.folded(id, fold, self.locals[outer].1.clone(), filter.as_ref(), &body);
+        let of = self.folded(id, fold, self.type_of_local(outer), filter.as_ref(), &body);
         self.locals.truncate(outer);
         let binds_pairs = variables.len() == 2;
         let filter = filter.map(|filter| filter.node);
@@ -123,7 +124,7 @@ impl<'a> Checker<'a> {
         self.locals.push((name, of));
     }
 
-    /// The type of a comprehension. The server reports a bad condition as a fault of the `?:` that it expands to.
+    /// The type of a comprehension. The server reports a bad condition as an error of the `?:` that it expands to.
     fn folded(&mut self, id: u64, fold: Fold, key: Type, filter: Option<&Checked>, body: &Checked) -> Type {
         let mut condition = filter.map(|filter| filter.of.clone());
         let of = match fold {

@@ -1,6 +1,8 @@
 //! The most that each function could cost, and the size of what it gives. Any other costs one unit.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/cost.go`.
 
-use super::{Bound, Count, Estimator, UNBOUNDED};
+use super::{Count, Estimate, Estimator, UNBOUNDED};
 use crate::{Type, types};
 use cel::{
     IdedExpr,
@@ -10,15 +12,15 @@ use kadmit_api::{Change, Release};
 use std::num::Saturating;
 
 const ONE: Count = Saturating(1);
-/// Parsing a quantity, an address or a version costs by the length of the text.
+/// Parsing a quantity, an address or a version costs by the length of the text. Case: `versions/v1-29-rule-costs`.
 const CHARGES_PARSING: Change = Change::since(Release::V1_30);
-/// Two quantities, addresses or the like are equal or not for one unit.
+/// Two quantities, addresses or the like are equal or not for one unit. Case: `versions/v1-31-rule-costs`.
 const COMPARES_OPAQUES: Change = Change::since(Release::V1_32);
 
 impl Estimator<'_> {
-    /// The receiver comes first. Where `dyn` leaves several signatures, the dearest counts.
-    pub(super) fn function(&self, call: &CallExpr, nodes: &[&IdedExpr], given: &[Bound]) -> Bound {
-        let size = |at: usize| given.get(at).map_or(Saturating(0), Bound::most);
+    /// The receiver comes first. Where `dyn` leaves several signatures, the most expensive counts.
+    pub(super) fn function(&self, call: &CallExpr, nodes: &[&IdedExpr], given: &[Estimate]) -> Estimate {
+        let size = |at: usize| given.get(at).map_or(Saturating(0), Estimate::most);
         let of = |at: usize| self.type_of(nodes[at]);
         let may_be = |at: usize, name: &str| [Type::Dyn, Type::ANY].contains(of(at)) || of(at).name() == name;
         let all_may_be = |name: &str| (0..nodes.len()).all(|at| may_be(at, name));
@@ -50,7 +52,8 @@ impl Estimator<'_> {
             "contains" => (scan(size(0)) * scan(size(1)), None),
             "matches" if is_member => (search(), None),
             "find" | "findAll" => (search(), Some(size(0))),
-            "url" => (scan(size(0)), (COMPARES_OPAQUES.is_in(self.release)).then_some(size(0))),
+            "url" if COMPARES_OPAQUES.is_in(self.release) => (scan(size(0)), Some(size(0))),
+            "url" => (scan(size(0)), None),
             "lowerAscii" | "upperAscii" | "substring" | "trim" => (scan(size(0)), Some(size(0))),
             "isSorted" | "sum" | "max" | "min" | "indexOf" | "lastIndexOf" => match of(0).parts(types::LIST) {
                 Some([Type::String | Type::Bytes]) => (size(0) * (scan(item_size()) + ONE), None),
@@ -82,7 +85,7 @@ impl Estimator<'_> {
             "validate" => (times(scan(size(1)), 32.0), None),
             _ => (ONE, None),
         };
-        Bound { size, ..Bound::costing(cost) }
+        Estimate { size, ..Estimate::costing(cost) }
     }
 
     fn compares_at_once(&self, left: &Type, right: &Type) -> bool {

@@ -1,7 +1,9 @@
 //! Where in the schema each value comes from, which gives its size.
+//!
+//! Upstream: `github.com/google/cel-go/checker/cost.go`.
 
 use super::{Count, Extent};
-use crate::shape::unescape;
+use crate::schema::unescape;
 use std::num::Saturating;
 
 #[derive(Clone, Copy)]
@@ -20,7 +22,8 @@ pub(super) struct Origin {
     length: usize,
 }
 
-/// The server keeps paths in Go slices, so a step from a path with room to spare overwrites any earlier step from it. In
+/// The server keeps paths in Go slices, so a step from a path with room to spare overwrites any earlier step from it.
+/// In
 /// `self.a.all(x, x.b.all(y, y == x.c))` it so takes the size of `x.c` for that of `x.b`.
 pub(super) struct Origins<'a> {
     root: &'a Extent,

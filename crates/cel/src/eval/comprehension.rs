@@ -2,7 +2,7 @@
 
 use super::{LIST_COST, Machine, bounded};
 use crate::{
-    Error, Outcome, Val,
+    Error, EvalResult, Val,
     tree::{Comprehension, Fold},
     value::{List, Map},
 };
@@ -21,7 +21,7 @@ struct Tally<'a> {
 }
 
 impl<'a> Machine<'_, 'a> {
-    pub(super) fn comprehension(&mut self, each: &'a Comprehension) -> Outcome<'a> {
+    pub(super) fn comprehension(&mut self, each: &'a Comprehension) -> EvalResult<'a> {
         let tally = match self.eval(&each.range)? {
             Val::List(list) if each.binds_pairs => self.rounds(each, (0..).map(Val::Int).zip(list.iter())),
             Val::List(list) => self.rounds(each, list.iter().map(|item| (item, Val::Null))),
@@ -48,12 +48,16 @@ impl<'a> Machine<'_, 'a> {
         let outer = self.locals.len();
         for (first, second) in range {
             self.locals.push(first);
-            self.locals.extend(each.binds_pairs.then_some(second));
+            if each.binds_pairs {
+                self.locals.push(second);
+            }
             let outcome = self.round(each, outer, &mut tally);
             self.locals.truncate(outer);
             match outcome {
                 Err(Error::CostLimit) => return Err(Error::CostLimit),
-                Err(error) => drop(tally.error.get_or_insert(error)),
+                Err(error) => {
+                    tally.error.get_or_insert(error);
+                }
                 Ok(()) if tally.is_decided => break,
                 Ok(()) => {}
             }
@@ -95,7 +99,7 @@ impl<'a> Machine<'_, 'a> {
                 self.charge(2)?;
                 let Val::Map(entries) = self.eval(&each.body)? else { return Err(Error::no_overload()) };
                 for (key, value) in entries.iter() {
-                    if tally.entries.iter().any(|entry| entry.0 == key) {
+                    if tally.entries.iter().any(|(earlier, _)| *earlier == key) {
                         return Err(format!("insert failed: key {key} already exists").into());
                     }
                     tally.entries.push((key, value));

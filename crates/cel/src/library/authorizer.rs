@@ -1,7 +1,9 @@
 //! `authorizer.group('').resource('pods').check('get').allowed()`.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/authz.go`.
 
 use super::{Arguments, Cost, Function, member};
-use crate::{Error, Outcome, Val};
+use crate::{Error, EvalResult, Val};
 use kadmit_api::{Access, Decision, names};
 use std::rc::Rc;
 
@@ -20,7 +22,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let name = it.str(2)?;
         if !names::dns_subdomain(name).is_empty() {
             return Err("Invalid service account name".into());
-        } else if !names::dns_label(namespace).is_empty() {
+        }
+        if !names::dns_label(namespace).is_empty() {
             return Err("Invalid service account namespace".into());
         }
         step(it, AUTHORIZER, |own, _| own.account = Some(format!("system:serviceaccount:{namespace}:{name}")))
@@ -116,7 +119,7 @@ fn step<'a>(
     arguments: Arguments<'_, 'a>,
     type_name: &'static str,
     add: impl Fn(&mut Inquiry<'a>, String),
-) -> Outcome<'a> {
+) -> EvalResult<'a> {
     let mut next = Inquiry { type_name, ..inquiry(arguments)?.clone() };
     add(&mut next, arguments.str(1)?.to_owned());
     Ok(Val::Inquiry(Rc::new(next)))

@@ -1,10 +1,12 @@
 //! The functions that are named after types.
+//!
+//! Upstream: `github.com/google/cel-go/common/stdlib`.
 
 use super::{
     Arguments, Function, Timestamp, formats, global,
     operators::{signed, unsigned},
 };
-use crate::{Error, Outcome, Val, types};
+use crate::{Error, EvalResult, Val, types};
 
 const PRINTABLE: &str = "string string; bool string; int string; uint string; double string; bytes string; \
     Timestamp string; Duration string";
@@ -15,15 +17,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
     global("int", "int int; uint int; double int; string int; Timestamp int; Duration int", |it| match it.values[0] {
         Val::Int(number) | Val::Duration(number) => Ok(Val::Int(number)),
         Val::Uint(number) => signed(Some(number.into())).map(Val::Int),
-        Val::Double(number) => signed((number > i64::MIN as f64).then_some(number as i128)).map(Val::Int),
+        Val::Double(number) if number > i64::MIN as f64 => signed(Some(number as i128)).map(Val::Int),
+        Val::Double(_) => Err("integer overflow".into()),
         Val::Timestamp(time) => signed(Some(time.nanos().div_euclid(1_000_000_000))).map(Val::Int),
         _ => parse(it, "int", |text| text.parse().ok().map(Val::Int)),
     }),
     global("uint", "uint uint; int uint; double uint; string uint", |it| match it.values[0] {
         Val::Uint(number) => Ok(Val::Uint(number)),
         Val::Int(number) => unsigned(Some(number.into())).map(Val::Uint),
-        Val::Double(number) => unsigned((number >= 0.0).then_some(number as i128)).map(Val::Uint),
-        _ => parse(it, "uint", |text| text.parse().ok().filter(|_| !text.starts_with('+')).map(Val::Uint)),
+        Val::Double(number) if number >= 0.0 => unsigned(Some(number as i128)).map(Val::Uint),
+        Val::Double(_) => Err("unsigned integer overflow".into()),
+        _ => parse(it, "uint", |text| if text.starts_with('+') { None } else { text.parse().ok().map(Val::Uint) }),
     }),
     global("double", "double double; int double; uint double; string double", |it| match it.values[0].as_double() {
         Some(number) => Ok(Val::Double(number)),
@@ -60,6 +64,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-fn parse<'a>(arguments: Arguments<'_, 'a>, to: &str, read: fn(&str) -> Option<Val<'a>>) -> Outcome<'a> {
+fn parse<'a>(arguments: Arguments<'_, 'a>, to: &str, read: fn(&str) -> Option<Val<'a>>) -> EvalResult<'a> {
     read(arguments.str(0)?).ok_or_else(|| format!("type conversion error from 'string' to '{to}'").into())
 }

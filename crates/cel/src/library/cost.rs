@@ -1,4 +1,6 @@
 //! What calls cost, in the server's units.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/cost.go`.
 
 use crate::Val;
 

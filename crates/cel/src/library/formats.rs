@@ -1,7 +1,9 @@
 //! The formats of strings, which the `format` library and the schemas of custom resources share.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/format.go`.
 
 use super::{Cost, Function, Opaque, Timestamp, cost, global, member, url::Url};
-use crate::{Error, Outcome, Pattern, Val};
+use crate::{Error, EvalResult, Pattern, Val};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kadmit_api::names;
 use std::net::Ipv6Addr;
@@ -33,7 +35,8 @@ macro_rules! format_named {
 pub(super) const FUNCTIONS: &[Function] = &[
     global("format.named", "string ?NamedFormat", |it| {
         let name = it.str(0)?;
-        Ok(Val::optional(NAMED.iter().find(|known| known.0 == name).map(|known| Opaque::Format(known.0).into())))
+        let found = NAMED.iter().find(|(known, _)| *known == name);
+        Ok(Val::optional(found.map(|(known, _)| Opaque::Format(known).into())))
     }),
     member("validate", "NamedFormat string ?[string]", |it| validate(it.opaque(0)?, it.str(1)?))
         .costing(Cost::Library(|values| cost::scan(&values[1..]) * 10)),
@@ -86,9 +89,10 @@ pub fn holds(format: &str, text: &str) -> Option<bool> {
             fits && is(r"[\pL\pS0-9]-?[\pL\pS0-9]*|([\pL\pS0-9]([-\pL\pS0-9]*[\pL\pS0-9])?\.)+\pL{2,}")
         }
         "email" => is(r#"[^\s@<>(),;:"]+@[^\s@<>(),;:"]+|[^<>]*<[^\s@<>]+@[^\s@<>]+>"#),
-        "mac" => is(
-            r"([0-9a-f]{2}[:-]){5}(([0-9a-f]{2}[:-]){2}|([0-9a-f]{2}[:-]){14})?[0-9a-f]{2}|([0-9a-f]{4}\.){2,3}[0-9a-f]{4}",
-        ),
+        "mac" => {
+            is(r"([0-9a-f]{2}[:-]){5}(([0-9a-f]{2}[:-]){2}|([0-9a-f]{2}[:-]){14})?[0-9a-f]{2}")
+                || is(r"([0-9a-f]{4}\.){2,3}[0-9a-f]{4}")
+        }
         "bsonobjectid" => is("[0-9a-f]{24}"),
         "hexcolor" => is("#?([0-9a-f]{3}){1,2}"),
         "ssn" => is(r"\d{3}[- ]\d{2}[- ]\d{4}"),
@@ -103,9 +107,13 @@ fn address_bits(text: &str) -> Option<u8> {
     if is_v4 { Some(32) } else { text.parse::<Ipv6Addr>().ok().map(|_| 128) }
 }
 
-fn validate<'a>(format: &Opaque, text: &str) -> Outcome<'a> {
-    let (_, complaints) = NAMED.iter().find(|known| *format == Opaque::Format(known.0)).ok_or(Error::Mismatch)?;
-    Ok(Val::optional(Some(complaints(text)).filter(|it| !it.is_empty()).map(|it| Val::list(it.iter().map(Val::text)))))
+fn validate<'a>(format: &Opaque, text: &str) -> EvalResult<'a> {
+    let (_, check) = NAMED.iter().find(|(known, _)| *format == Opaque::Format(known)).ok_or(Error::Mismatch)?;
+    let complaints = check(text);
+    if complaints.is_empty() {
+        return Ok(Val::Optional(None));
+    }
+    Ok(Val::optional(Some(Val::list(complaints.iter().map(Val::text)))))
 }
 
 /// The server replaces a last dash and the letter before it, so `1-` passes for the start of a DNS 1035 label.
@@ -138,7 +146,7 @@ pub(crate) fn duration(text: &str) -> Option<i64> {
     let unit = |word: &str| match &*word.trim().to_lowercase() {
         "d" | "day" | "days" => Some(24 * go_unit("h")?),
         "w" | "wk" | "week" | "weeks" => Some(7 * 24 * go_unit("h")?),
-        word => go_unit(WORDS.iter().find(|known| word.starts_with(known.0)).map_or(word, |known| known.1)),
+        word => go_unit(WORDS.iter().find(|(long, _)| word.starts_with(long)).map_or(word, |(_, short)| short)),
     };
     go_duration(text).or_else(|| sum_of_units(text, unit)?.try_into().ok())
 }
@@ -164,7 +172,8 @@ fn sum_of_units(mut rest: &str, unit: impl Fn(&str) -> Option<i128>) -> Option<i
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let fraction = &fraction[..fraction.len().min(18)];
         let amount = format!("{whole}{fraction}").parse::<i128>().ok()?.checked_mul(unit(name)?)?;
-        (total, rest) = (total.checked_add(amount / 10_i128.pow(fraction.len() as u32))?, after);
+        total = total.checked_add(amount / 10_i128.pow(fraction.len() as u32))?;
+        rest = after;
         if rest.is_empty() {
             return Some(total);
         }

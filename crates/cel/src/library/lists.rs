@@ -1,10 +1,12 @@
 //! Functions over lists, over lists as sets, and over optionals.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/lists.go`.
 
 use super::{
     Arguments, Cost, Function, cost, global, member,
     operators::{add, by_the_evaluator, is_ordered},
 };
-use crate::{Error, Outcome, Val, value::List};
+use crate::{Error, EvalResult, Val, value::List};
 use std::cmp::Ordering;
 
 const EXTREME: &str = "[int] int; [uint] uint; [double] double; [bool] bool; [Duration] Duration; \
@@ -52,7 +54,10 @@ pub(super) const SETS: &[Function] = &[
 
 pub(super) const OPTIONALS: &[Function] = &[
     global("optional.of", "A ?A", |it| Ok(Val::optional(Some(it.values[0].clone())))),
-    global("optional.ofNonZeroValue", "A ?A", |it| Ok(Val::optional(Some(it.values[0].clone()).filter(is_not_zero)))),
+    global("optional.ofNonZeroValue", "A ?A", |it| {
+        let value = &it.values[0];
+        Ok(Val::optional(if is_not_zero(value) { Some(value.clone()) } else { None }))
+    }),
     global("optional.none", "?A", |_| Ok(Val::Optional(None))),
     member("hasValue", "?A bool", |it| Ok(held(&it.values[0])?.is_some().into())),
     member("value", "?A A", |it| held(&it.values[0])?.ok_or_else(|| "optional.none() dereference".into())),
@@ -69,10 +74,11 @@ pub(super) const OPTIONAL_ITEMS: &[Function] = &[
 
 /// The server picks a signature by the first item alone.
 fn ordered<'v, 'a>(arguments: Arguments<'v, 'a>) -> Result<&'v List<'a>, Error> {
-    Some(arguments.list(0)?).filter(|list| list.get(0).is_none_or(|first| is_ordered(&first))).ok_or(Error::Mismatch)
+    let list = arguments.list(0)?;
+    if list.get(0).is_none_or(|first| is_ordered(&first)) { Ok(list) } else { Err(Error::Mismatch) }
 }
 
-fn extreme<'a>(arguments: Arguments<'_, 'a>, name: &str, beaten: Ordering) -> Outcome<'a> {
+fn extreme<'a>(arguments: Arguments<'_, 'a>, name: &str, beaten: Ordering) -> EvalResult<'a> {
     let best =
         ordered(arguments)?.iter().reduce(|best, item| if best.order(&item) == Some(beaten) { item } else { best });
     best.ok_or_else(|| format!("{name} called on empty list").into())
@@ -90,7 +96,7 @@ fn held<'a>(value: &Val<'a>) -> Result<Option<Val<'a>>, Error> {
     if let Val::Optional(held) = value { Ok(held.as_deref().cloned()) } else { Err(Error::Mismatch) }
 }
 
-fn unwrap<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
+fn unwrap<'a>(arguments: Arguments<'_, 'a>) -> EvalResult<'a> {
     let items = arguments.list(0)?.iter().filter_map(|item| held(&item).transpose());
     items.collect::<Result<Vec<_>, _>>().map(Val::list)
 }

@@ -1,4 +1,6 @@
 //! `ip('192.0.2.1')`, `cidr('192.0.2.0/24')` and their methods.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/ip.go`, `cidr.go`.
 
 use super::{Arguments, Cost, Function, Opaque, cost, global, member};
 use crate::{Error, Val};
@@ -34,12 +36,18 @@ pub(super) const FUNCTIONS: &[Function] = &[
     global("cidr", "string CIDR", |it| Ok(Opaque::Range(Range::parse(it.str(0)?)?).into())).costing(SCAN),
     global("isCIDR", "string bool", |it| Ok(Range::parse(it.str(0)?).is_ok().into())).costing(SCAN),
     member("containsIP", "CIDR IP bool; CIDR string bool", |it| {
-        let given = it.str(1).map_or_else(|_| address(it, 1), |text| parse(text).map_err(|_| Error::no_overload()))?;
+        let given = match it.str(1) {
+            Ok(text) => parse(text).map_err(|_| Error::no_overload())?,
+            Err(_) => address(it, 1)?,
+        };
         Ok(range(it, 0)?.contains(given).into())
     }),
     member("containsCIDR", "CIDR CIDR bool; CIDR string bool", |it| {
         let own = range(it, 0)?;
-        let given = it.str(1).map_or_else(|_| range(it, 1), |text| Ok(Range::parse(text)?))?;
+        let given = match it.str(1) {
+            Ok(text) => Range::parse(text)?,
+            Err(_) => range(it, 1)?,
+        };
         Ok((own.bits <= given.bits && own.contains(given.address)).into())
     }),
     member("ip", "CIDR IP", |it| Ok(Opaque::Address(range(it, 0)?.address).into())),
@@ -55,12 +63,12 @@ pub struct Range {
 
 impl Range {
     pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let fault = |why: &str| format!("{BAD_RANGE}: {BAD_RANGE}: netip.ParsePrefix({}): {why}", quote(text));
-        let (address, digits) = text.rsplit_once('/').ok_or_else(|| fault("no '/'"))?;
-        let address: IpAddr = address.parse().map_err(|_| fault(&explain(address)))?;
+        let error = |why: &str| format!("{BAD_RANGE}: {BAD_RANGE}: netip.ParsePrefix({}): {why}", quote(text));
+        let (address, digits) = text.rsplit_once('/').ok_or_else(|| error("no '/'"))?;
+        let address: IpAddr = address.parse().map_err(|_| error(&explain(address)))?;
         match digits.parse::<u32>().ok().filter(|bits| bits.to_string() == digits) {
-            None => Err(fault(&format!("bad bits after slash: {}", quote(digits)))),
-            Some(bits) if bits > if address.is_ipv4() { 32 } else { 128 } => Err(fault("prefix length out of range")),
+            None => Err(error(&format!("bad bits after slash: {}", quote(digits)))),
+            Some(bits) if bits > if address.is_ipv4() { 32 } else { 128 } => Err(error("prefix length out of range")),
             Some(_) if address.to_canonical() != address => Err(format!("{BAD_RANGE}: {}", mapped(text))),
             Some(bits) => Ok(Self { address, bits }),
         }
@@ -153,7 +161,10 @@ fn explain_colons(text: &str) -> (&'static str, &str) {
             (_, ":") => return ("colon must be followed by more characters", ":"),
             (_, after) if !after.starts_with(':') => return ("unexpected character, want colon", after),
             (_, after) if after.starts_with("::") && has_gap => return ("multiple :: in address", &after[1..]),
-            (_, after) if after.starts_with("::") => (rest, has_gap) = (&after[2..], true),
+            (_, after) if after.starts_with("::") => {
+                rest = &after[2..];
+                has_gap = true;
+            }
             (_, after) => rest = &after[1..],
         }
     }

@@ -1,7 +1,9 @@
 //! Arithmetic, comparison, `in` and `size`.
+//!
+//! Upstream: `github.com/google/cel-go/common/stdlib`.
 
 use super::{Arguments, Cost, Function, Opaque, cost, global, member};
-use crate::{Error, Outcome, Val};
+use crate::{Error, EvalResult, Val};
 use std::cmp::Ordering;
 
 const ORDERED: &str = "bool bool bool; int int bool; uint uint bool; double double bool; string string bool; \
@@ -61,7 +63,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 /// For what is checked as a call, and runs as a node of its own.
-pub(super) fn by_the_evaluator<'a>(_: Arguments<'_, 'a>) -> Outcome<'a> {
+pub(super) fn by_the_evaluator<'a>(_: Arguments<'_, 'a>) -> EvalResult<'a> {
     Err(Error::Mismatch)
 }
 
@@ -73,7 +75,7 @@ pub(super) fn unsupported(function: &str, operand: &Val) -> Error {
     }
 }
 
-fn equal<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
+fn equal<'a>(arguments: Arguments<'_, 'a>) -> EvalResult<'a> {
     match arguments.values {
         [Val::Opaque(own), other] if !matches!(other, Val::Null) && own.type_name() != other.type_name() => {
             Err(Error::no_overload())
@@ -89,7 +91,7 @@ pub(super) fn is_ordered(value: &Val) -> bool {
     value.as_double().is_some() || value.order(value).is_some()
 }
 
-fn compare<'a>(arguments: Arguments<'_, 'a>, name: &str, holds: fn(Ordering) -> bool) -> Outcome<'a> {
+fn compare<'a>(arguments: Arguments<'_, 'a>, name: &str, holds: fn(Ordering) -> bool) -> EvalResult<'a> {
     let left = &arguments.values[0];
     let right = &arguments.values[1];
     match left.order(right) {
@@ -100,7 +102,7 @@ fn compare<'a>(arguments: Arguments<'_, 'a>, name: &str, holds: fn(Ordering) -> 
     }
 }
 
-pub(super) fn add<'a>(left: &Val<'a>, right: &Val<'a>) -> Outcome<'a> {
+pub(super) fn add<'a>(left: &Val<'a>, right: &Val<'a>) -> EvalResult<'a> {
     match (left, right) {
         (Val::Str(a), Val::Str(b)) => Ok(Val::text([&**a, &**b].concat())),
         (Val::Bytes(a), Val::Bytes(b)) => Ok(Val::Bytes([&a[..], &b[..]].concat().into())),
@@ -114,7 +116,7 @@ pub(super) fn add<'a>(left: &Val<'a>, right: &Val<'a>) -> Outcome<'a> {
     }
 }
 
-fn subtract<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
+fn subtract<'a>(arguments: Arguments<'_, 'a>) -> EvalResult<'a> {
     match arguments.values {
         [Val::Duration(a), Val::Duration(b)] => signed(Some(i128::from(*a) - i128::from(*b))).map(Val::Duration),
         [Val::Timestamp(a), Val::Timestamp(b)] => signed(Some(a.nanos() - b.nanos())).map(Val::Duration),
@@ -128,7 +130,7 @@ fn arithmetic<'a>(
     name: &str,
     whole: fn(i128, i128) -> Option<i128>,
     real: fn(f64, f64) -> f64,
-) -> Outcome<'a> {
+) -> EvalResult<'a> {
     match values {
         [Val::Int(a), Val::Int(b)] => signed(whole((*a).into(), (*b).into())).map(Val::Int),
         [Val::Uint(a), Val::Uint(b)] => unsigned(whole((*a).into(), (*b).into())).map(Val::Uint),

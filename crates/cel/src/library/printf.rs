@@ -1,4 +1,6 @@
 //! `'%s of %d'.format([a, b])`.
+//!
+//! Upstream: `github.com/google/cel-go/ext/formatting.go`.
 
 use crate::{Error, Type, Val, eval::WEIGHT_LIMIT, types, value::List};
 use kadmit_api::go;
@@ -19,14 +21,19 @@ const PRINTABLE: &[&str] = &[
     types::DURATION,
     types::TIMESTAMP,
 ];
-const MOST_PRECISION: usize = 1_000;
+const MAX_PRECISION: usize = 1_000;
+
+const SUPERSCRIPTS: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹";
+const UNFINISHED: &str = "unexpected end of string";
 
 enum Piece<'a> {
     Text(&'a str),
     /// A verb, with its precision.
     Clause(char, usize),
-    /// What ends the reading, and whether it is noticed only if there is an argument for it.
-    Fault(String, bool),
+    /// A `%` at the very end.
+    Unfinished,
+    /// Why a clause cannot be read, which is noticed only if there is an argument for it.
+    Malformed(String),
 }
 
 pub(super) fn format(layout: &str, arguments: &List) -> Result<String, Error> {
@@ -35,11 +42,12 @@ pub(super) fn format(layout: &str, arguments: &List) -> Result<String, Error> {
     for piece in pieces(layout) {
         match (piece, arguments.get(used)) {
             (Piece::Text(plain), _) => text += plain,
-            (Piece::Fault(why, false), _) | (Piece::Fault(why, true), Some(_)) => return Err(why.into()),
+            (Piece::Unfinished, _) => return Err(UNFINISHED.into()),
+            (Piece::Malformed(why), Some(_)) => return Err(why.into()),
             (_, None) => return Err(format!("index {used} out of range").into()),
             (Piece::Clause(verb, precision), Some(value)) => {
                 suits(verb, value.type_name())?;
-                print(verb, precision.min(MOST_PRECISION), &value, &mut text)?;
+                print(verb, precision.min(MAX_PRECISION), &value, &mut text)?;
                 used += 1;
             }
         }
@@ -53,7 +61,8 @@ pub(crate) fn check(layout: &str, types: &[Type]) -> Result<(), (Option<usize>, 
     for piece in pieces(layout) {
         match (piece, types.get(used)) {
             (Piece::Text(_), _) => {}
-            (Piece::Fault(why, false), _) | (Piece::Fault(why, true), Some(_)) => return Err((None, why)),
+            (Piece::Unfinished, _) => return Err((None, UNFINISHED.to_owned())),
+            (Piece::Malformed(why), Some(_)) => return Err((None, why)),
             (_, None) => return Err((None, format!("index {used} out of range"))),
             (Piece::Clause(..), Some(Type::Dyn)) => used += 1,
             (Piece::Clause(verb, _), Some(of)) => {
@@ -67,33 +76,39 @@ pub(crate) fn check(layout: &str, types: &[Type]) -> Result<(), (Option<usize>, 
 }
 
 fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
-    let unreadable = |why: String| Piece::Fault(format!("could not parse formatting clause: {why}"), true);
     std::iter::from_fn(move || {
         let (piece, length) = match rest.strip_prefix('%') {
             None if rest.is_empty() => return None,
-            None => rest.split('%').next().map(|plain| (Piece::Text(plain), plain.len()))?,
-            Some("") => (Piece::Fault("unexpected end of string".to_owned(), false), 1),
+            None => {
+                let length = rest.find('%').unwrap_or(rest.len());
+                (Piece::Text(&rest[..length]), length)
+            }
+            Some("") => (Piece::Unfinished, 1),
             Some(after) if after.starts_with('%') => (Piece::Text("%"), 2),
             Some(after) => {
                 let digits = after.strip_prefix('.').and_then(|it| it.split(|it: char| !it.is_ascii_digit()).next());
                 let skipped = digits.map_or(0, |digits| 1 + digits.len());
-                let piece = match (digits.map_or(Ok(6), str::parse), after[skipped..].chars().next()) {
-                    (_, None) => unreadable(
-                        "error while parsing precision: could not find end of precision specifier".to_owned(),
-                    ),
-                    (Err(_), _) => unreadable(format!(
-                        "error while parsing precision: error while converting precision to integer: strconv.Atoi: parsing {}: invalid syntax",
-                        go::quote(digits.unwrap_or_default())
-                    )),
-                    (Ok(precision), Some(verb)) if "sdfebxXo".contains(verb) => Piece::Clause(verb, precision),
-                    (_, Some(verb)) => unreadable(format!("unrecognized formatting clause \"{verb}\"")),
-                };
+                let piece = clause(digits, after[skipped..].chars().next())
+                    .unwrap_or_else(|why| Piece::Malformed(format!("could not parse formatting clause: {why}")));
                 (piece, 2 + skipped)
             }
         };
         rest = rest.get(length..).unwrap_or_default();
         Some(piece)
     })
+}
+
+fn clause<'a>(digits: Option<&str>, verb: Option<char>) -> Result<Piece<'a>, String> {
+    let verb = verb.ok_or("error while parsing precision: could not find end of precision specifier")?;
+    let digits = digits.unwrap_or("6");
+    let Ok(precision) = digits.parse() else {
+        let why = format!("strconv.Atoi: parsing {}: invalid syntax", go::quote(digits));
+        return Err(format!("error while parsing precision: error while converting precision to integer: {why}"));
+    };
+    if !"sdfebxXo".contains(verb) {
+        return Err(format!("unrecognized formatting clause \"{verb}\""));
+    }
+    Ok(Piece::Clause(verb, precision))
 }
 
 fn suits(verb: char, type_name: &str) -> Result<(), String> {
@@ -108,7 +123,8 @@ fn suits(verb: char, type_name: &str) -> Result<(), String> {
         }
         _ => (
             PRINTABLE,
-            "string clause can only be used on strings, bools, bytes, ints, doubles, maps, lists, types, durations, and timestamps",
+            "string clause can only be used on strings, bools, bytes, ints, doubles, maps, lists, types, durations, \
+             and timestamps",
         ),
     };
     if allowed.contains(&type_name) {
@@ -146,7 +162,9 @@ fn grouped(number: f64, precision: usize) -> String {
     let mut text = format!("{number:.precision$}");
     let start = usize::from(number.is_sign_negative());
     let end = text.find('.').unwrap_or(text.len());
-    (start + 1..end).rev().skip(2).step_by(3).for_each(|at| text.insert(at, ','));
+    for at in (start + 1..end).rev().skip(2).step_by(3) {
+        text.insert(at, ',');
+    }
     text
 }
 
@@ -154,7 +172,7 @@ fn grouped(number: f64, precision: usize) -> String {
 fn scientific(number: f64) -> String {
     let plain = format!("{number:.6e}");
     let (digits, power) = plain.split_once('e').unwrap_or_default();
-    let raised = |digit: char| digit.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize));
+    let raised = |digit: char| SUPERSCRIPTS.chars().nth(digit.to_digit(10)? as usize);
     let places: String = format!("{:0>2}", power.trim_start_matches('-')).chars().filter_map(raised).collect();
     format!("{digits}×10{}{places}", if power.starts_with('-') { "⁻" } else { "" })
 }
@@ -175,7 +193,7 @@ fn nested(value: &Val, text: &mut String) -> Result<(), Error> {
         Val::Map(map) => {
             let printed = |key: Val| key.as_str().map_or_else(|| key.to_string(), go::quote);
             let mut entries: Vec<_> = map.iter().map(|(key, value)| (printed(key), value)).collect();
-            entries.sort_by(|one, other| one.0.cmp(&other.0));
+            entries.sort_by(|(one, _), (other, _)| one.cmp(other));
             text.push('{');
             for (index, (key, value)) in entries.iter().enumerate() {
                 *text += &format!("{}{key}:", if index > 0 { ", " } else { "" });

@@ -3,7 +3,7 @@
 
 use super::Timestamp;
 use crate::{
-    Error, Outcome, Type, Val, types,
+    Error, EvalResult, Type, Val, types,
     value::{List, Map},
 };
 
@@ -58,10 +58,10 @@ impl Message {
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<Type> {
-        self.fields.iter().find(|field| field.0 == name).map(|field| Type::read(field.1, 0))
+        self.fields.iter().find(|(field, _)| *field == name).map(|(_, of)| Type::read(of, 0))
     }
 
-    pub(crate) fn build<'a>(&self, written: &Map<'a>) -> Outcome<'a> {
+    pub(crate) fn build<'a>(&self, written: &Map<'a>) -> EvalResult<'a> {
         for (field, value) in written.iter() {
             if let Err(why) = self.check_field(&field.to_string(), &value) {
                 let field = format!("{PACKAGE}{}.{field}", self.name);
@@ -117,7 +117,7 @@ fn zero<'a>(of: &str) -> Val<'a> {
 }
 
 /// The value after a trip through protobuf's JSON, in which every number is a double.
-fn as_in_json(value: Val<'_>) -> Outcome<'_> {
+fn as_in_json(value: Val<'_>) -> EvalResult<'_> {
     if value.is_larger_than(crate::eval::WEIGHT_LIMIT / size_of::<Val>()) {
         return Err(Error::CostLimit);
     }

@@ -1,7 +1,9 @@
 //! `quantity('1Gi')` and its methods.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/quantity.go`.
 
 use super::{Arguments, Cost, Function, Opaque, cost, global, member};
-use crate::{Error, Outcome, Val};
+use crate::{Error, EvalResult, Val};
 use kadmit_api::{Format, Quantity};
 use std::cmp::Ordering;
 
@@ -54,7 +56,8 @@ impl Amount {
         let step = suffix.replace('K', "k").chars().next().and_then(|letter| "num kMGTPE".find(letter));
         let power = step.map_or(0, |step| 3 * step as i32 - 9);
         let scale = match quantity.format() {
-            Format::Binary => (places == 0 && digits + power <= 14).then_some(0),
+            Format::Binary if places == 0 && digits + power <= 14 => Some(0),
+            Format::Binary => None,
             Format::Decimal => Some(power - places),
             Format::Exponent => suffix[1..].parse::<i32>().ok().map(|power| power.saturating_sub(places)),
         };
@@ -62,7 +65,7 @@ impl Amount {
     }
 
     fn whole(self) -> Option<i64> {
-        self.scale.filter(|scale| *scale >= 0).and_then(|_| (self.nanos / 1_000_000_000).try_into().ok())
+        if self.scale? < 0 { None } else { (self.nanos / 1_000_000_000).try_into().ok() }
     }
 
     fn approximate(self) -> f64 {
@@ -81,23 +84,17 @@ fn order(arguments: Arguments) -> Result<Ordering, Error> {
     Ok(amount(arguments, 0)?.nanos.cmp(&amount(arguments, 1)?.nanos))
 }
 
-fn sum<'a>(arguments: Arguments<'_, 'a>, sign: i128) -> Outcome<'a> {
-    let whole = arguments.int(1).map(|number| Amount {
-        nanos: i128::from(number) * 1_000_000_000,
-        scale: Some(0),
-        is_sum: false,
-    });
+fn sum<'a>(arguments: Arguments<'_, 'a>, sign: i128) -> EvalResult<'a> {
     let own = amount(arguments, 0)?;
-    let other = whole.or_else(|_| amount(arguments, 1))?;
+    let other = match arguments.int(1) {
+        Ok(number) => Amount { nanos: i128::from(number) * 1_000_000_000, scale: Some(0), is_sum: false },
+        Err(_) => amount(arguments, 1)?,
+    };
     let scale = own.scale.zip(other.scale).map(|(a, b)| match (own.nanos, other.nanos) {
         (_, 0) => a,
         (0, _) => b,
         _ => a.min(b),
     });
-    Ok(Opaque::Quantity(Amount {
-        nanos: own.nanos.saturating_add(other.nanos.saturating_mul(sign)),
-        scale,
-        is_sum: true,
-    })
-    .into())
+    let nanos = own.nanos.saturating_add(other.nanos.saturating_mul(sign));
+    Ok(Opaque::Quantity(Amount { nanos, scale, is_sum: true }).into())
 }

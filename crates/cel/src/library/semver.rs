@@ -1,4 +1,6 @@
 //! `semver('1.2.3')` and its methods.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/semverlib.go`.
 
 use super::{Arguments, Cost, Function, Opaque, cost, global, member};
 use crate::{Error, Val};
@@ -7,13 +9,15 @@ use kadmit_api::go::quote;
 const TEST: &str = "Semver Semver bool";
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    global("semver", "string Semver; string bool Semver", |it| Ok(Opaque::Version(read(it)??).into()))
+    global("semver", "string Semver; string bool Semver", |it| {
+        Ok(Opaque::Version(read(it.str(0)?, is_loose(it))?).into())
+    })
+    .costing(Cost::Library(cost::scan)),
+    global("isSemver", "string bool; string bool bool", |it| Ok(read(it.str(0)?, is_loose(it)).is_ok().into()))
         .costing(Cost::Library(cost::scan)),
-    global("isSemver", "string bool; string bool bool", |it| Ok(read(it)?.is_ok().into()))
-        .costing(Cost::Library(cost::scan)),
-    member("major", "Semver int", |it| Ok(Val::Int(version(it, 0)?.numbers[0] as i64))),
-    member("minor", "Semver int", |it| Ok(Val::Int(version(it, 0)?.numbers[1] as i64))),
-    member("patch", "Semver int", |it| Ok(Val::Int(version(it, 0)?.numbers[2] as i64))),
+    member("major", "Semver int", |it| Ok(Val::Int(version(it, 0)?.major as i64))),
+    member("minor", "Semver int", |it| Ok(Val::Int(version(it, 0)?.minor as i64))),
+    member("patch", "Semver int", |it| Ok(Val::Int(version(it, 0)?.patch as i64))),
     member("isGreaterThan", TEST, |it| Ok((version(it, 0)? > version(it, 1)?).into())),
     member("isLessThan", TEST, |it| Ok((version(it, 0)? < version(it, 1)?).into())),
     member("compareTo", "Semver Semver int", |it| Ok(Val::Int(version(it, 0)?.cmp(version(it, 1)?) as i64))),
@@ -22,7 +26,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
 /// Its fields are in the order of their precedence.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
-    numbers: [u64; 3],
+    major: u64,
+    minor: u64,
+    patch: u64,
     is_release: bool,
     prerelease: Vec<Identifier>,
 }
@@ -37,10 +43,12 @@ fn version<'v>(arguments: Arguments<'v, '_>, at: usize) -> Result<&'v Version, E
     if let Opaque::Version(version) = arguments.opaque(at)? { Ok(version) } else { Err(Error::Mismatch) }
 }
 
-fn read(arguments: Arguments) -> Result<Result<Version, String>, Error> {
-    let text = arguments.str(0)?;
-    let is_loose = arguments.values.get(1).is_some_and(Val::is_true);
-    Ok(if is_loose { normalize(text).and_then(|text| parse(&text)) } else { parse(text) })
+fn is_loose(arguments: Arguments) -> bool {
+    arguments.values.get(1).is_some_and(Val::is_true)
+}
+
+fn read(text: &str, is_loose: bool) -> Result<Version, String> {
+    if is_loose { parse(&normalize(text)?) } else { parse(text) }
 }
 
 fn normalize(text: &str) -> Result<String, String> {
@@ -60,19 +68,34 @@ fn parse(text: &str) -> Result<Version, String> {
     let [major, minor, rest] = text.splitn(3, '.').collect::<Vec<_>>()[..] else {
         return Err(if text.is_empty() { "Version string empty" } else { "No Major.Minor.Patch elements found" }.into());
     };
-    let (rest, build) = rest.split_once('+').map_or((rest, None), |(rest, build)| (rest, Some(build)));
-    let (patch, prerelease) = rest.split_once('-').map_or((rest, None), |(patch, more)| (patch, Some(more)));
-    let numbers = [number(major, "Major number")?, number(minor, "Minor number")?, number(patch, "Patch number")?];
-    let identifier = |part: &str| match word(part, "Prerelease")? {
-        () if is_digits(part) => number(part, "Numeric PreRelease version").map(Identifier::Number),
-        () => Ok(Identifier::Word(part.to_owned())),
-    };
-    let prerelease: Vec<_> =
-        prerelease.iter().flat_map(|it| it.split('.')).map(identifier).collect::<Result<_, _>>()?;
-    build.iter().flat_map(|it| it.split('.')).try_for_each(|part| word(part, "Build meta data"))?;
-    Ok(Version { numbers, is_release: prerelease.is_empty(), prerelease })
+    let (rest, build) = split_identifiers(rest, '+');
+    let (patch, written_prerelease) = split_identifiers(rest, '-');
+    let major = number(major, "Major number")?;
+    let minor = number(minor, "Minor number")?;
+    let patch = number(patch, "Patch number")?;
+
+    let mut prerelease = Vec::new();
+    for part in written_prerelease {
+        word(part, "Prerelease")?;
+        prerelease.push(if is_digits(part) {
+            Identifier::Number(number(part, "Numeric PreRelease version")?)
+        } else {
+            Identifier::Word(part.to_owned())
+        });
+    }
+    for part in build {
+        word(part, "Build meta data")?;
+    }
+    Ok(Version { major, minor, patch, is_release: prerelease.is_empty(), prerelease })
 }
 
+/// The text before the sign, and the dotted identifiers after it.
+fn split_identifiers(text: &str, sign: char) -> (&str, Vec<&str>) {
+    match text.split_once(sign) {
+        Some((before, identifiers)) => (before, identifiers.split('.').collect()),
+        None => (text, Vec::new()),
+    }
+}
 fn is_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -80,7 +103,8 @@ fn is_digits(text: &str) -> bool {
 fn number(text: &str, what: &str) -> Result<u64, String> {
     if !is_digits(text) {
         return Err(format!("Invalid character(s) found in {} {}", what.to_lowercase(), quote(text)));
-    } else if text.len() > 1 && text.starts_with('0') {
+    }
+    if text.len() > 1 && text.starts_with('0') {
         return Err(format!("{what} must not contain leading zeroes {}", quote(text)));
     }
     let why = if text.is_empty() { "invalid syntax" } else { "value out of range" };

@@ -1,16 +1,18 @@
 //! Searching, cutting and joining text. Positions count code points.
+//!
+//! Upstream: `github.com/google/cel-go/ext/strings.go`, `staging/src/k8s.io/apiserver/pkg/cel/library/regex.go`.
 
 use super::{Arguments, Cost, Function, cost, global, member, operators::unsupported, printf};
-use crate::{Error, Outcome, Pattern, Val, eval::WEIGHT_LIMIT};
+use crate::{Error, EvalResult, Pattern, Val, eval::WEIGHT_LIMIT};
 use kadmit_api::{Change, Release};
 
 const TEST: &str = "string string bool";
 const SEARCH: &str = "string string int; string string int int";
 const SCAN: Cost = Cost::Library(cost::scan);
 const REBUILD: Cost = Cost::Library(cost::rebuild);
-/// A search that starts past the end finds nothing, and is no longer an error.
+/// A search that starts past the end finds nothing, and is no longer an error. Case: `versions/v1-31-older-checks`.
 const LENIENT_OFFSETS: Change = Change::since(Release::V1_32);
-/// Nor is a search backwards through an empty string.
+/// Nor is a search backwards through an empty string. Case: `versions/v1-31-older-checks`.
 const LENIENT_WHEN_EMPTY: Change = Change::since(Release::V1_34);
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -58,12 +60,12 @@ pub(super) const FOR_PATCHES: &[Function] = &[global("jsonpatch.escapeKey", "str
 })
 .costing(SCAN)];
 
-fn test<'a>(arguments: Arguments<'_, 'a>, holds: fn(&str, &str) -> bool) -> Outcome<'a> {
+fn test<'a>(arguments: Arguments<'_, 'a>, holds: fn(&str, &str) -> bool) -> EvalResult<'a> {
     let texts = arguments.values[0].as_str().zip(arguments.values[1].as_str());
     texts.map(|(text, part)| holds(text, part).into()).ok_or_else(Error::no_overload)
 }
 
-fn matches<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
+fn matches<'a>(arguments: Arguments<'_, 'a>) -> EvalResult<'a> {
     with_pattern(arguments, "", |text, pattern| pattern.is_match(text).into())
         .map_err(|error| if error == Error::Mismatch { unsupported("matches", &arguments.values[0]) } else { error })
 }
@@ -72,7 +74,7 @@ fn with_pattern<'a>(
     arguments: Arguments<'_, 'a>,
     prefix: &str,
     run: impl Fn(&str, &Pattern) -> Val<'a>,
-) -> Outcome<'a> {
+) -> EvalResult<'a> {
     if let Val::Pattern(pattern) = arguments.values[1] {
         return Ok(run(arguments.str(0).map_err(|_| Error::no_overload())?, pattern));
     }
@@ -92,7 +94,7 @@ fn byte_at(text: &str, position: i64) -> Result<usize, Error> {
     found.ok_or_else(|| format!("index out of range: {position}").into())
 }
 
-fn index_of<'a>(arguments: Arguments<'_, 'a>, backwards: bool) -> Outcome<'a> {
+fn index_of<'a>(arguments: Arguments<'_, 'a>, backwards: bool) -> EvalResult<'a> {
     let text = arguments.str(0)?;
     let part = arguments.str(1)?;
     let from = arguments.last_int(2)?;
@@ -114,7 +116,7 @@ fn index_of<'a>(arguments: Arguments<'_, 'a>, backwards: bool) -> Outcome<'a> {
     Ok(found.map_or(Val::Int(-1), |at| Val::count(text[..at].chars().count())))
 }
 
-fn substring<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
+fn substring<'a>(arguments: Arguments<'_, 'a>) -> EvalResult<'a> {
     let text = arguments.str(0)?;
     let start = arguments.int(1)?;
     match arguments.last_int(2)? {
@@ -124,7 +126,7 @@ fn substring<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
     }
 }
 
-fn replace<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
+fn replace<'a>(arguments: Arguments<'_, 'a>) -> EvalResult<'a> {
     let text = arguments.str(0)?;
     let old = arguments.str(1)?;
     let new = arguments.str(2)?;
@@ -135,7 +137,7 @@ fn replace<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
     Ok(Val::text(text.replacen(old, new, most)))
 }
 
-fn split<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
+fn split<'a>(arguments: Arguments<'_, 'a>) -> EvalResult<'a> {
     let text = arguments.str(0)?;
     let separator = arguments.str(1)?;
     let most = limit(arguments.last_int(2)?);
@@ -148,7 +150,7 @@ fn split<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
     })))
 }
 
-fn join<'a>(arguments: Arguments<'_, 'a>) -> Outcome<'a> {
+fn join<'a>(arguments: Arguments<'_, 'a>) -> EvalResult<'a> {
     let items: Vec<Val> = arguments.list(0)?.iter().collect();
     let separator = if arguments.values.len() > 1 { arguments.str(1)? } else { "" };
     match items.iter().position(|item| item.as_str().is_none()) {

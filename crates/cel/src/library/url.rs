@@ -1,4 +1,6 @@
-//! `url('https://…')` and its methods. Go's reading of URLs differs from that of browsers, and so from that of crates.
+//! `url('...')` and its methods. Go's reading of URLs differs from that of browsers, and so from that of crates.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/urls.go`.
 
 use super::{Arguments, Cost, Function, Opaque, cost, global, member};
 use crate::{Error, Val, value::Map};
@@ -42,11 +44,14 @@ impl Url {
             word.starts_with(|it: char| it.is_ascii_alphabetic())
                 && word.chars().all(|it| it.is_ascii_alphanumeric() || "+-.".contains(it))
         };
+        if text.contains(|it: char| it.is_ascii_control()) {
+            return Err("net/url: invalid control character in URL".to_owned());
+        }
+        if text.is_empty() {
+            return Err("empty url".to_owned());
+        }
+
         let (scheme, rest) = match text.split_once(':') {
-            _ if text.contains(|it: char| it.is_ascii_control()) => {
-                return Err("net/url: invalid control character in URL".to_owned());
-            }
-            _ if text.is_empty() => return Err("empty url".to_owned()),
             Some(("", _)) => return Err("missing protocol scheme".to_owned()),
             Some((scheme, rest)) if is_scheme(scheme) => (scheme, rest),
             _ if text.starts_with('/') || text == "*" => ("", text),
@@ -59,12 +64,14 @@ impl Url {
             None => ("", if rest.starts_with('/') { rest } else { "" }),
         };
         let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let port = split_port(host).1;
+        let (_, port) = split_port(host);
         if host.starts_with('[') && !host.contains(']') {
             return Err("missing ']' in host".to_owned());
-        } else if !port.bytes().all(|byte| byte.is_ascii_digit()) {
+        }
+        if !port.bytes().all(|byte| byte.is_ascii_digit()) {
             return Err(format!("invalid port \":{port}\" after host"));
-        } else if let Some(letter) = host.chars().find(|letter| " \\^`{|}".contains(*letter)) {
+        }
+        if let Some(letter) = host.chars().find(|letter| " \\^`{|}".contains(*letter)) {
             return Err(format!("invalid character {} in host name", go::quote(&letter.to_string())));
         }
         let scheme = scheme.to_lowercase();
@@ -78,7 +85,10 @@ fn url<'v>(arguments: Arguments<'v, '_>) -> Result<&'v Url, Error> {
 }
 
 fn split_port(host: &str) -> (&str, &str) {
-    host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, ""))
+    if host.ends_with(']') {
+        return (host, "");
+    }
+    host.rsplit_once(':').unwrap_or((host, ""))
 }
 
 /// A path that is escaped well stays as it was written. Any other is escaped afresh.
@@ -99,8 +109,10 @@ fn unescape(text: &str) -> Result<Vec<u8>, String> {
     let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
     for part in parts {
         let (digits, rest) = part.split_at(part.floor_char_boundary(2));
-        let byte = u8::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 2 && !digits.starts_with('+'));
-        bytes.push(byte.ok_or_else(|| format!("invalid URL escape {}", go::quote(&format!("%{digits}"))))?);
+        match u8::from_str_radix(digits, 16) {
+            Ok(byte) if digits.len() == 2 && !digits.starts_with('+') => bytes.push(byte),
+            _ => return Err(format!("invalid URL escape {}", go::quote(&format!("%{digits}")))),
+        }
         bytes.extend(rest.bytes());
     }
     Ok(bytes)

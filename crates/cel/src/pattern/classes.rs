@@ -15,7 +15,7 @@ const CATEGORIES: &str =
 const SCRIPTS: &str = include_str!("../../data/scripts.txt");
 
 /// What is wrong, and the text that it is wrong with.
-pub(super) type Fault<'a> = (&'static str, &'a str);
+pub(super) type PatternError<'a> = (&'static str, &'a str);
 
 pub(super) struct Reader<'a> {
     pub(super) rest: &'a str,
@@ -29,7 +29,7 @@ impl<'a> Reader<'a> {
         Self { rest: source, ranges: 0, ranges_by_name: HashMap::new() }
     }
 
-    pub(super) fn class_or_letter(&mut self) -> Result<String, Fault<'a>> {
+    pub(super) fn class_or_letter(&mut self) -> Result<String, PatternError<'a>> {
         let start = self.rest;
         if self.skip("[") {
             return self.bracketed(start);
@@ -40,7 +40,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn bracketed(&mut self, start: &'a str) -> Result<String, Fault<'a>> {
+    fn bracketed(&mut self, start: &'a str) -> Result<String, PatternError<'a>> {
         let mut class = String::from(if self.skip("^") { "[^" } else { "[" });
         loop {
             let item = self.rest;
@@ -67,7 +67,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn escaped_class(&mut self) -> Result<Option<String>, Fault<'a>> {
+    fn escaped_class(&mut self) -> Result<Option<String>, PatternError<'a>> {
         let start = self.rest;
         let Some(name) = start.strip_prefix('\\').and_then(|rest| rest.chars().next()) else { return Ok(None) };
         let members = match name.to_ascii_lowercase() {
@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
         Ok(Some(bracket(members, name.is_uppercase())))
     }
 
-    fn unicode_class(&mut self, is_negated: bool) -> Result<String, Fault<'a>> {
+    fn unicode_class(&mut self, is_negated: bool) -> Result<String, PatternError<'a>> {
         let start = self.rest;
         self.rest = &start[2..];
         let written = if self.skip("{") {
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
     }
 
     /// One character, which may be escaped. The text can end here only inside a `class`.
-    fn code_point(&mut self, class: &'a str) -> Result<u32, Fault<'a>> {
+    fn code_point(&mut self, class: &'a str) -> Result<u32, PatternError<'a>> {
         let start = self.rest;
         let first = self.take().ok_or(("missing closing ]", class))?;
         if first != '\\' {

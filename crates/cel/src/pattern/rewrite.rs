@@ -3,18 +3,18 @@
 //!
 //! Upstream: Go's `regexp/syntax`.
 
-use super::classes::{Fault, Reader, letter};
+use super::classes::{PatternError, Reader, letter};
 use kadmit_api::{Change, Release};
 
 /// `(?<name>` came with Go 1.22. Case: `versions/named-group-1-29`.
 const NAMES_WITHOUT_P: Change = Change::since(Release::V1_30);
-const MOST_REPEATS: u64 = 1_000;
-const MOST_HEIGHT: usize = 1_000;
-const MOST_INSTRUCTIONS: u64 = (128 << 20) / 40;
-const MOST_RANGES: usize = (128 << 20) / 8;
+const MAX_REPEATS: u64 = 1_000;
+const MAX_HEIGHT: usize = 1_000;
+const MAX_INSTRUCTIONS: u64 = (128 << 20) / 40;
+const MAX_RANGES: usize = (128 << 20) / 8;
 const BAD_GROUP: &str = "invalid or unsupported Perl syntax";
 
-pub(super) fn rewrite(source: &str, release: Release) -> Result<String, Fault<'_>> {
+pub(super) fn rewrite(source: &str, release: Release) -> Result<String, PatternError<'_>> {
     let mut rewriter =
         Rewriter { source, release, reader: Reader::new(source), group: Group::default(), outer: Vec::new() };
     let mut last_repeat = None;
@@ -32,7 +32,7 @@ pub(super) fn rewrite(source: &str, release: Release) -> Result<String, Fault<'_
                 rewriter.step()?;
             }
         }
-        if rewriter.reader.ranges > MOST_RANGES {
+        if rewriter.reader.ranges > MAX_RANGES {
             return Err(("expression too large", source));
         }
     }
@@ -80,7 +80,7 @@ struct Repeat {
 }
 
 impl<'a> Rewriter<'a> {
-    fn step(&mut self) -> Result<(), Fault<'a>> {
+    fn step(&mut self) -> Result<(), PatternError<'a>> {
         let start = self.reader.rest;
         if self.reader.skip("(") {
             self.open(start)?;
@@ -104,7 +104,7 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    fn open(&mut self, start: &'a str) -> Result<(), Fault<'a>> {
+    fn open(&mut self, start: &'a str) -> Result<(), PatternError<'a>> {
         let mut inner = Group { captures: true, flags: self.group.flags.clone(), ..Group::default() };
         let may_be_named = !matches!(self.reader.rest, "?P<" | "?<");
         if may_be_named && (self.reader.skip("?P<") || NAMES_WITHOUT_P.is_in(self.release) && self.reader.skip("?<")) {
@@ -125,7 +125,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Returns the `:` or `)` that ends them.
-    fn read_flags(&mut self, flags: &mut String, start: &'a str) -> Result<char, Fault<'a>> {
+    fn read_flags(&mut self, flags: &mut String, start: &'a str) -> Result<char, PatternError<'a>> {
         let mut turns_off = false;
         loop {
             let follows_dash = self.reader.since(start).ends_with('-');
@@ -143,7 +143,7 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    fn close(&mut self) -> Result<(), Fault<'a>> {
+    fn close(&mut self) -> Result<(), PatternError<'a>> {
         let outer = self.outer.pop().ok_or(("unexpected )", self.source))?;
         let part = std::mem::replace(&mut self.group, outer).finish();
         self.check_limits(&part)?;
@@ -151,7 +151,7 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    fn read_repeat(&mut self) -> Result<Option<Repeat>, Fault<'a>> {
+    fn read_repeat(&mut self) -> Result<Option<Repeat>, PatternError<'a>> {
         let start = self.reader.rest;
         let (least, most) = if self.reader.skip("*") {
             (0, None)
@@ -165,18 +165,18 @@ impl<'a> Rewriter<'a> {
         } else {
             return Ok(None);
         };
-        if !(least..=MOST_REPEATS).contains(&most.unwrap_or(least)) {
+        if !(least..=MAX_REPEATS).contains(&most.unwrap_or(least)) {
             return Err(("invalid repeat count", self.reader.since(start)));
         }
         let is_lazy = self.reader.skip("?") != self.group.flags.contains('U');
         Ok(Some(Repeat { least, most, is_lazy }))
     }
 
-    fn repeat(&mut self, Repeat { least, most, is_lazy }: Repeat, start: &'a str) -> Result<(), Fault<'a>> {
+    fn repeat(&mut self, Repeat { least, most, is_lazy }: Repeat, start: &'a str) -> Result<(), PatternError<'a>> {
         let written = self.reader.since(start);
         let operand = self.group.sequence.pop().ok_or(("missing argument to repetition operator", written))?;
         let copies = if most == Some(0) { 1 } else { most.unwrap_or(least).max(1) * operand.copies };
-        if copies > MOST_REPEATS {
+        if copies > MAX_REPEATS {
             return Err(("invalid repeat count", written));
         }
         let instructions = match most {
@@ -192,11 +192,11 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    fn check_limits(&self, part: &Part) -> Result<(), Fault<'a>> {
-        if part.instructions > MOST_INSTRUCTIONS {
+    fn check_limits(&self, part: &Part) -> Result<(), PatternError<'a>> {
+        if part.instructions > MAX_INSTRUCTIONS {
             return Err(("expression too large", self.source));
         }
-        if part.height > MOST_HEIGHT {
+        if part.height > MAX_HEIGHT {
             return Err(("expression nests too deeply", self.source));
         }
         Ok(())

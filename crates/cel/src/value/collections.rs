@@ -1,6 +1,6 @@
 //! Lists and maps, which are either part of an object's JSON or built by the expression.
 
-use crate::{ListKind, Shape, Val, shape::unescape};
+use crate::{ListKind, Shape, Val, schema::unescape};
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -112,7 +112,7 @@ impl<'a> Map<'a> {
         match (self, key) {
             (_, Val::Str(key)) => self.field(key),
             (Self::Json(..), _) => None,
-            (Self::Built(built), _) => built.entries.iter().find(|entry| entry.0 == *key).map(|entry| entry.1.clone()),
+            (Self::Built(built), _) => built.entries.iter().find(|(own, _)| own == key).map(|(_, value)| value.clone()),
         }
     }
 
@@ -125,7 +125,7 @@ impl<'a> Map<'a> {
             }
             Self::Json(entries, shape) => entries.get(name).map(|value| Val::shaped(value, shape.inner(name))),
             Self::Built(built) => {
-                built.entries.iter().find(|entry| entry.0.as_str() == Some(name)).map(|entry| entry.1.clone())
+                built.entries.iter().find(|(key, _)| key.as_str() == Some(name)).map(|(_, value)| value.clone())
             }
         }
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use std::fmt;
 
 /// Protobuf's JSON writes a larger whole number as a string.
-const MOST_EXACT: u64 = (1 << 53) - 1;
+const MAX_EXACT: u64 = (1 << 53) - 1;
 
 impl Val<'_> {
     /// The value as JSON, by protobuf's rules, or why it has no such form.
@@ -16,8 +16,8 @@ impl Val<'_> {
         Ok(match self {
             Self::Null => Value::Null,
             Self::Bool(on) => (*on).into(),
-            Self::Int(number) if number.unsigned_abs() <= MOST_EXACT => (*number).into(),
-            Self::Uint(number) if *number <= MOST_EXACT => (*number).into(),
+            Self::Int(number) if number.unsigned_abs() <= MAX_EXACT => (*number).into(),
+            Self::Uint(number) if *number <= MAX_EXACT => (*number).into(),
             Self::Double(number) if !number.is_finite() => {
                 let cause = "json: error calling MarshalJSON for type *structpb.Value: proto";
                 return Err(format!("{cause}: google.protobuf.Value.number_value: invalid {self} value"));
@@ -141,7 +141,7 @@ impl Val<'_> {
         match self {
             Self::List(list @ List::Built(..)) => list.iter().any(is_or_holds),
             Self::Map(map @ Map::Built(_)) => {
-                map.object_name().is_none() && map.iter().any(|entry| is_or_holds(entry.1))
+                map.object_name().is_none() && map.iter().any(|(_, value)| is_or_holds(value))
             }
             _ => false,
         }
@@ -159,7 +159,11 @@ impl Val<'_> {
 
     fn find_misnamed(&self, path: &str, complaints: &mut Vec<String>) {
         match self {
-            Self::List(list @ List::Built(..)) => list.iter().for_each(|item| item.find_misnamed(path, complaints)),
+            Self::List(list @ List::Built(..)) => {
+                for item in list.iter() {
+                    item.find_misnamed(path, complaints);
+                }
+            }
             Self::Map(map @ Map::Built(_)) => {
                 if let Some(name) = map.object_name().filter(|name| *name != path) {
                     complaints.push(format!(
@@ -168,7 +172,9 @@ impl Val<'_> {
                         go::quote(path)
                     ));
                 }
-                map.iter().for_each(|(key, value)| value.find_misnamed(&format!("{path}.{key}"), complaints));
+                for (key, value) in map.iter() {
+                    value.find_misnamed(&format!("{path}.{key}"), complaints);
+                }
             }
             _ => {}
         }

@@ -1,10 +1,12 @@
 //! The places at which two objects differ.
+//!
+//! Upstream: `sigs.k8s.io/structured-merge-diff/typed/compare.go`.
 
 use super::{
     fields::{Fields, named},
     schema::{Form, Schema},
 };
-use kadmit_api::go;
+use kadmit_api::{View, go, view::List};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,13 +54,14 @@ impl Comparison {
     }
 
     fn compare_items(&mut self, before: &Value, after: &Value, schema: Schema) {
-        let mut by_element: BTreeMap<String, [Vec<&Value>; 2]> = BTreeMap::new();
-        for (side, list) in [before, after].into_iter().enumerate() {
-            for item in list.as_array().into_iter().flatten() {
-                by_element.entry(schema.element(item)).or_default()[side].push(item);
-            }
+        let mut by_element: BTreeMap<String, SameKey> = BTreeMap::new();
+        for item in List::<&Value>::of(before) {
+            by_element.entry(schema.element(item)).or_default().old.push(item);
         }
-        for (element, [old, new]) in by_element {
+        for item in List::<&Value>::of(after) {
+            by_element.entry(schema.element(item)).or_default().new.push(item);
+        }
+        for (element, SameKey { old, new }) in by_element {
             if old == new {
                 continue;
             }
@@ -76,6 +79,13 @@ impl Comparison {
         }
         self.written.insert(element, child.written);
     }
+}
+
+/// The items of two lists that have one key.
+#[derive(Default)]
+struct SameKey<'v> {
+    old: Vec<&'v Value>,
+    new: Vec<&'v Value>,
 }
 
 fn single<'v>(items: &[&'v Value]) -> Option<&'v Value> {

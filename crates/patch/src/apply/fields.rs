@@ -1,4 +1,6 @@
 //! A set of places in an object.
+//!
+//! Upstream: `sigs.k8s.io/structured-merge-diff/fieldpath`.
 
 use super::schema::{Form, Schema};
 use kadmit_api::go;
@@ -43,9 +45,9 @@ impl Fields {
                 }
             }
             (Form::List, Value::Array(items)) => {
-                items.iter().for_each(|item| {
-                    fields.insert(schema.element(item), Self { member: true, ..Self::of(item, schema.item()) })
-                });
+                for item in items {
+                    fields.insert(schema.element(item), Self { member: true, ..Self::of(item, schema.item()) });
+                }
             }
             _ => fields.member = true,
         }
@@ -101,12 +103,12 @@ impl Fields {
     }
 
     pub(super) fn into_json(self) -> Value {
-        if self.children.is_empty() {
-            return Map::new().into();
+        let mut json = Map::new();
+        if self.member && !self.children.is_empty() {
+            json.insert(".".to_owned(), Map::new().into());
         }
-        let itself = self.member.then(|| (".".to_owned(), Map::new().into()));
-        let children = self.children.into_iter().map(|(element, child)| (element, child.into_json()));
-        Value::Object(itself.into_iter().chain(children).collect())
+        json.extend(self.children.into_iter().map(|(element, child)| (element, child.into_json())));
+        json.into()
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -121,8 +123,11 @@ impl Fields {
 
     /// Takes out a field, given by its dotted path, and all below it.
     pub(super) fn remove(&mut self, path: &str) {
-        let (first, rest) = path.split_once('.').map_or((path, None), |(first, rest)| (first, Some(rest)));
-        if let Some((mut child, rest)) = self.children.remove(&named(first)).zip(rest) {
+        let Some((first, rest)) = path.split_once('.') else {
+            self.children.remove(&named(path));
+            return;
+        };
+        if let Some(mut child) = self.children.remove(&named(first)) {
             child.remove(rest);
             self.insert(named(first), child);
         }
@@ -130,28 +135,34 @@ impl Fields {
 
     pub(super) fn add(&mut self, other: &Self) {
         self.member |= other.member;
-        other.children.iter().for_each(|(element, child)| self.children.entry(element.clone()).or_default().add(child));
+        for (element, child) in &other.children {
+            self.children.entry(element.clone()).or_default().add(child);
+        }
     }
 
     pub(super) fn subtract(&mut self, other: &Self) {
         self.member &= !other.member;
         self.children.retain(|element, child| {
-            other.children.get(element).into_iter().for_each(|theirs| child.subtract(theirs));
+            if let Some(theirs) = other.children.get(element) {
+                child.subtract(theirs);
+            }
             !child.is_empty()
         });
     }
 
     /// The paths that are in both sets. At each level, members come before what lies deeper.
     pub(super) fn shared_paths(&self, other: &Self) -> Vec<String> {
-        let pairs = || {
-            self.children
-                .iter()
-                .filter_map(|(element, own)| Some((describe(element), own, other.children.get(element)?)))
-        };
-        let members = pairs().filter(|(_, own, theirs)| own.member && theirs.member).map(|(path, ..)| path);
-        let deeper = pairs().flat_map(|(path, own, theirs)| {
-            own.shared_paths(theirs).into_iter().map(move |rest| format!("{path}{rest}"))
-        });
-        members.chain(deeper).collect()
+        let mut members = Vec::new();
+        let mut deeper = Vec::new();
+        for (element, own) in &self.children {
+            let Some(theirs) = other.children.get(element) else { continue };
+            let path = describe(element);
+            deeper.extend(own.shared_paths(theirs).into_iter().map(|rest| format!("{path}{rest}")));
+            if own.member && theirs.member {
+                members.push(path);
+            }
+        }
+        members.extend(deeper);
+        members
     }
 }

@@ -1,4 +1,6 @@
 //! `metadata.managedFields`, read and written.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/managedfields/internal/managedfields.go`.
 
 use super::fields::Fields;
 use kadmit_api::{
@@ -8,7 +10,7 @@ use kadmit_api::{
 };
 use serde_json::{Value, json};
 
-const MOST_UPDATERS: usize = 10;
+const MAX_UPDATERS: usize = 10;
 const ANCIENT: &str = "ancient-changes";
 
 #[derive(Default)]
@@ -47,7 +49,8 @@ fn check_entry(index: usize, entry: ManagedFieldsEntry) -> Result<(), String> {
 }
 
 impl Managers {
-    /// The error is the server's own words for the first malformed entry. Of two entries of one manager, the last counts.
+    /// The error is the server's own words for the first malformed entry. Of two entries of one manager, the last
+    /// counts.
     pub(super) fn of(object: &Value) -> Result<Self, String> {
         let mut managers = Self::default();
         for (index, entry) in metadata(object).managed_fields().iter().enumerate() {
@@ -79,7 +82,7 @@ impl Managers {
     /// Merges the oldest updaters into one, when there are too many.
     pub(super) fn fold_oldest(&mut self) {
         let is_updater = |entry: &Entry| entry.operation == "Update" && !entry.fields.is_empty();
-        while self.0.iter().filter(|entry| is_updater(entry)).count() > MOST_UPDATERS {
+        while self.0.iter().filter(|entry| is_updater(entry)).count() > MAX_UPDATERS {
             let named = self.0.iter().enumerate().filter(|(_, entry)| is_updater(entry) && entry.manager != ANCIENT);
             let Some((index, _)) = named.min_by_key(|(_, entry)| entry.order()) else { return };
             let mut oldest = self.0.remove(index);
@@ -101,7 +104,9 @@ impl Managers {
 impl Entry {
     /// An applier is the same in every version, and an updater is not.
     pub(super) fn is(&self, other: &Self) -> bool {
-        (&self.manager, &self.operation, &self.subresource) == (&other.manager, &other.operation, &other.subresource)
+        self.manager == other.manager
+            && self.operation == other.operation
+            && self.subresource == other.subresource
             && (self.operation == "Apply" || self.api_version == other.api_version)
     }
 

@@ -1,4 +1,6 @@
 //! Merges a configuration into an object, and takes out what was given up.
+//!
+//! Upstream: `sigs.k8s.io/structured-merge-diff/typed/merge.go`.
 
 use super::{
     fields::{Fields, named},
@@ -26,39 +28,57 @@ pub fn merge(target: &mut Value, configuration: &Value, schema: Schema) {
 /// The configuration's items come in its order. Each of the others stays ahead of the shared item that it was ahead of.
 fn merge_items(live: Vec<Value>, wanted: &[Value], schema: Schema) -> Vec<Value> {
     let wanted: Vec<(String, &Value)> = wanted.iter().map(|item| (schema.element(item), item)).collect();
-    let named: HashSet<&String> = wanted.iter().map(|(element, _)| element).collect();
+    let wanted_elements: HashSet<&String> = wanted.iter().map(|(element, _)| element).collect();
     let mut shared = HashMap::new();
-    // A shared item leaves only its element behind, to hold its place.
-    let mut places: VecDeque<Result<Value, String>> = VecDeque::new();
+    let mut slots = VecDeque::new();
     for item in live {
         let element = schema.element(&item);
-        places.push_back(if named.contains(&element) {
-            Err(element.clone()).inspect_err(|_| _ = shared.insert(element, item))
+        if wanted_elements.contains(&element) {
+            slots.push_back(Slot::Shared(element.clone()));
+            shared.insert(element, item);
         } else {
-            Ok(item)
-        });
+            slots.push_back(Slot::LiveOnly(item));
+        }
     }
+
     let mut upcoming: VecDeque<&String> =
-        wanted.iter().map(|(element, _)| element).filter(|it| shared.contains_key(*it)).collect();
+        wanted.iter().map(|(element, _)| element).filter(|element| shared.contains_key(*element)).collect();
     let mut merged = Vec::new();
     for (element, item) in &wanted {
-        while let Some(place) =
-            places.pop_front_if(|place| place.as_ref().err().is_none_or(|held| upcoming.front() != Some(&held)))
-        {
-            merged.extend(place.ok());
+        let is_next_shared = |slot: &Slot| matches!(slot, Slot::Shared(held) if upcoming.front() == Some(&held));
+        while let Some(slot) = slots.pop_front_if(|slot| !is_next_shared(slot)) {
+            merged.extend(slot.into_live_only());
+        }
+        if upcoming.front() == Some(&element) {
+            upcoming.pop_front();
+            slots.pop_front();
         }
         let mut own = shared.remove(element).unwrap_or_default();
-        if upcoming.pop_front_if(|next| *next == element).is_some() {
-            places.pop_front();
-        }
         merge(&mut own, item, schema.item());
         merged.push(own);
     }
-    merged.extend(places.into_iter().flatten());
+    merged.extend(slots.into_iter().filter_map(Slot::into_live_only));
     merged
 }
 
-/// Removes the places in `given_up` that are not `kept`. A declared field counts as owned by whoever owns anything in it.
+/// One place in the live list.
+enum Slot {
+    LiveOnly(Value),
+    /// The configuration has this item too. Only its element is left here, to hold its place.
+    Shared(String),
+}
+
+impl Slot {
+    fn into_live_only(self) -> Option<Value> {
+        match self {
+            Self::LiveOnly(item) => Some(item),
+            Self::Shared(_) => None,
+        }
+    }
+}
+
+/// Removes the places in `given_up` that are not `kept`. A declared field counts as owned by whoever owns anything in
+/// it.
 pub(super) fn prune(value: &mut Value, schema: Schema, given_up: &Fields, kept: &Fields, is_root: bool) {
     let nothing = Fields::default();
     let stays = |element: String, declared: bool, inner: &mut Value, schema: Schema| {

@@ -33,7 +33,9 @@ pub fn take_from_scale(scale: &Value, replicas: &[&str], scaled: &mut Value) {
         }
         // An updater is known by its version too, so it is never found again, and gets a second entry.
         match owners.iter().position(|owner| owner.is(entry)) {
-            Some(index) => drop(owners.remove(index)),
+            Some(index) => {
+                owners.remove(index);
+            }
             None => entry.fields.subtract(&Fields::only(replicas)),
         }
     }

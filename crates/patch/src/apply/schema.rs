@@ -1,20 +1,24 @@
 //! What apply needs to know of a type, whether it is built in or comes from a CustomResourceDefinition.
+//!
+//! Upstream: `sigs.k8s.io/structured-merge-diff/schema`.
 
 use super::fields::{self, describe};
 use kadmit_api::{
-    Change, Release,
+    Change, Release, View,
     go::{self, Foreign},
     schema::{FieldType, ListType, Merging, Struct},
+    view::{self, List},
+    views::apiextensions_v1::CustomResourceDefinition,
 };
 use serde_json::{Map, Value};
 use std::collections::BTreeSet;
 
-/// An item of a map list may omit some of its keys. Case: `custom/resource-corners`.
+/// An item of a map list may omit some of its keys. Case: `versions/v1-30-definition-corners`.
 const NEEDS_ONE_KEY: Change = Change::since(Release::V1_34);
 /// An object with two list items of one key still has owners. Case: `versions/v1-24-ownership`.
 const ITEMS_MAY_SHARE_A_KEY: Change = Change::since(Release::V1_29);
 /// Each error repeats the keys above it, which may be long.
-const MOST_ERROR_BYTES: usize = 4 << 20;
+const MAX_ERROR_BYTES: usize = 4 << 20;
 
 /// The type of one value.
 #[derive(Clone, Copy)]
@@ -26,8 +30,11 @@ pub struct Schema<'a> {
 #[derive(Clone, Copy)]
 enum Source<'a> {
     BuiltIn(FieldType, Option<&'static Merging>),
-    /// An OpenAPI schema, and whether it is that of a whole object, which has metadata besides.
-    Custom(&'a Value, bool),
+    /// An OpenAPI schema. That of a whole object, a resource, has metadata besides.
+    Custom {
+        schema: &'a Value,
+        is_resource: bool,
+    },
     /// Anything: maps merge by key, and lists are atomic.
     Deduced,
 }
@@ -51,24 +58,37 @@ impl<'a> Schema<'a> {
 
     /// The schema that a CustomResourceDefinition gives one of its versions.
     pub fn custom(definition: &'a Value, version: &str, release: Release) -> Self {
-        let mut versions = definition["spec"]["versions"].as_array().into_iter().flatten();
-        let schema = versions.find(|it| it["name"] == version).map(|it| &it["schema"]["openAPIV3Schema"]);
-        Self { source: schema.map_or(Source::Deduced, |schema| Source::Custom(schema, true)), release }
+        let versions = CustomResourceDefinition::of(definition).spec().versions();
+        let source = match versions.iter().find(|served| served.name() == version) {
+            Some(served) => {
+                Source::Custom { schema: view::read(served.schema().json(), "openAPIV3Schema"), is_resource: true }
+            }
+            None => Source::Deduced,
+        };
+        Self { source, release }
     }
 
     /// The paths of the lists, maps and structs in a configuration that are only ever replaced whole.
     pub fn atomics(self, value: &Value) -> Vec<String> {
-        let is_atomic = (value.is_array() || value.is_object()) && matches!(self.form(value), Form::Whole);
-        let fields = value.as_object().into_iter().flatten().filter_map(|(key, inner)| {
-            self.child(key)
-                .filter(|(_, declared)| *declared)
-                .map(|(schema, _)| (format!(".{key}"), schema.atomics(inner)))
-        });
-        let items = value.as_array().into_iter().flatten().enumerate();
-        let items = items.map(|(index, item)| (format!("[{index}]"), self.item().atomics(item)));
-        let inner =
-            fields.chain(items).flat_map(|(step, paths)| paths.into_iter().map(move |rest| format!("{step}{rest}")));
-        is_atomic.then(String::new).into_iter().chain(inner).collect()
+        let mut paths = Vec::new();
+        self.find_atomics(value, "", &mut paths);
+        paths
+    }
+
+    fn find_atomics(self, value: &Value, path: &str, paths: &mut Vec<String>) {
+        if (value.is_array() || value.is_object()) && self.form(value) == Form::Whole {
+            paths.push(path.to_owned());
+        }
+        for (key, inner) in view::Map::<&Value>::of(value).iter() {
+            if let Some((schema, declared)) = self.child(key)
+                && declared
+            {
+                schema.find_atomics(inner, &format!("{path}.{key}"), paths);
+            }
+        }
+        for (index, item) in List::<&Value>::of(value).iter().enumerate() {
+            self.item().find_atomics(item, &format!("{path}[{index}]"), paths);
+        }
     }
 
     /// The type of a key's value, and whether the key is a declared field; none if the type has no such key.
@@ -79,13 +99,13 @@ impl<'a> Schema<'a> {
                 (Source::BuiltIn(field.shape, Some(field.merging)), true)
             }
             Source::BuiltIn(FieldType::Map(value), _) => (Source::BuiltIn(*value, None), false),
-            Source::Custom(_, true) if key == "metadata" => {
+            Source::Custom { is_resource: true, .. } if key == "metadata" => {
                 (Source::BuiltIn(FieldType::Struct(Struct::named("meta/v1.ObjectMeta")?), None), true)
             }
-            Source::Custom(_, true) if key == "apiVersion" || key == "kind" => {
+            Source::Custom { is_resource: true, .. } if key == "apiVersion" || key == "kind" => {
                 (Source::BuiltIn(FieldType::String, None), true)
             }
-            Source::Custom(schema, _) => match (schema["properties"].get(key), &schema["additionalProperties"]) {
+            Source::Custom { schema, .. } => match (schema["properties"].get(key), &schema["additionalProperties"]) {
                 (Some(field), _) => (custom(field), true),
                 (None, entries @ Value::Object(_)) => (custom(entries), false),
                 (None, Value::Bool(true)) => (Source::Deduced, false),
@@ -103,7 +123,7 @@ impl<'a> Schema<'a> {
     pub fn item(self) -> Self {
         let source = match self.source {
             Source::BuiltIn(FieldType::List(item), _) => Source::BuiltIn(*item, None),
-            Source::Custom(schema, _) => schema.get("items").map_or(Source::Deduced, custom),
+            Source::Custom { schema, .. } => schema.get("items").map_or(Source::Deduced, custom),
             _ => Source::Deduced,
         };
         Self { source, ..self }
@@ -120,8 +140,8 @@ impl<'a> Schema<'a> {
         }
     }
 
-    /// Whether owners can be found for the fields of an object that was not applied. Unlike a configuration, it may have
-    /// items that share a key.
+    /// Whether owners can be found for the fields of an object that was not applied. Unlike a configuration, it may
+    /// have items that share a key.
     pub(super) fn fits(self, value: &Value) -> bool {
         if self.mismatch(value).is_some() {
             return false;
@@ -152,25 +172,30 @@ impl<'a> Schema<'a> {
     }
 
     pub(super) fn form(self, value: &Value) -> Form {
-        let (granular_map, associative_list) = match self.source {
-            Source::BuiltIn(FieldType::Struct(own), merging) => {
-                (!merging.and_then(|it| it.atomic).unwrap_or(own.atomic.contains(self.release)), false)
-            }
-            Source::BuiltIn(FieldType::List(_), merging) => {
-                (false, merging.is_some_and(|it| it.list != ListType::Atomic))
-            }
-            Source::BuiltIn(FieldType::Map(_), merging) => (merging.and_then(|it| it.atomic) != Some(true), false),
-            Source::BuiltIn(..) => (false, false),
-            Source::Custom(schema, _) => (
-                schema["x-kubernetes-map-type"] != "atomic",
-                matches!(schema["x-kubernetes-list-type"].as_str(), Some("set" | "map")),
-            ),
-            Source::Deduced => (true, false),
-        };
         match value {
-            Value::Object(_) if granular_map => Form::Map,
-            Value::Array(_) if associative_list => Form::List,
+            Value::Object(_) if self.is_granular_map() => Form::Map,
+            Value::Array(_) if self.is_associative_list() => Form::List,
             _ => Form::Whole,
+        }
+    }
+
+    fn is_granular_map(self) -> bool {
+        match self.source {
+            Source::BuiltIn(FieldType::Struct(own), merging) => {
+                !merging.and_then(|it| it.atomic).unwrap_or(own.atomic.contains(self.release))
+            }
+            Source::BuiltIn(FieldType::Map(_), merging) => merging.and_then(|it| it.atomic) != Some(true),
+            Source::BuiltIn(..) => false,
+            Source::Custom { schema, .. } => schema["x-kubernetes-map-type"] != "atomic",
+            Source::Deduced => true,
+        }
+    }
+
+    fn is_associative_list(self) -> bool {
+        match self.source {
+            Source::BuiltIn(FieldType::List(_), Some(merging)) => merging.list != ListType::Atomic,
+            Source::Custom { schema, .. } => matches!(schema["x-kubernetes-list-type"].as_str(), Some("set" | "map")),
+            _ => false,
         }
     }
 
@@ -180,15 +205,14 @@ impl<'a> Schema<'a> {
         if keys.is_empty() {
             return format!("v:{item}");
         }
-        let value = |key: &str| item.get(key).cloned().or_else(|| self.item().default(key));
-        format!(
-            "k:{}",
-            Value::Object(
-                keys.into_iter().filter_map(|key| Some((key.to_owned(), value(key)?))).collect::<Map<_, _>>()
-            )
-        )
+        let mut values = Map::new();
+        for key in keys {
+            if let Some(value) = item.get(key).cloned().or_else(|| self.item().default(key)) {
+                values.insert(key.to_owned(), value);
+            }
+        }
+        format!("k:{}", Value::Object(values))
     }
-
     /// Why an item of this list has no identity, in the server's words.
     fn unidentifiable(self, item: &Value) -> Option<String> {
         let why = match (self.keys().is_empty(), item) {
@@ -212,20 +236,19 @@ impl<'a> Schema<'a> {
         if !NEEDS_ONE_KEY.is_in(self.release) {
             return Some(format!("key field {first} (and doesn't have default value)"));
         }
+        if !keys.iter().all(is_omitted) {
+            return None;
+        }
         let all = go::list(keys.iter().map(|key| go::quote(key)));
-        let none = format!("all key fields {all} (and doesn't have default values for any key fields)");
-        keys.iter().all(is_omitted).then_some(none)
+        Some(format!("all key fields {all} (and doesn't have default values for any key fields)"))
     }
 
     fn keys(self) -> Vec<&'a str> {
         match self.source {
             Source::BuiltIn(_, Some(Merging { list: ListType::Map(keys), .. })) => keys.to_vec(),
-            Source::Custom(schema, _) => schema["x-kubernetes-list-map-keys"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
-                .collect(),
+            Source::Custom { schema, .. } => {
+                view::read::<List<&str>>(schema, "x-kubernetes-list-map-keys").iter().collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -238,13 +261,13 @@ impl<'a> Schema<'a> {
             Source::BuiltIn(FieldType::String, _) if is_always_printed => Some("".into()),
             Source::BuiltIn(FieldType::Int32 | FieldType::Int64, _) if is_always_printed => Some(0.into()),
             Source::BuiltIn(_, Some(merging)) => serde_json::from_str(merging.default).ok(),
-            Source::Custom(schema, _) => schema.get("default").cloned(),
+            Source::Custom { schema, .. } => schema.get("default").cloned(),
             _ => None,
         }
     }
 
     fn check_at(self, value: &Value, path: &str, errors: &mut Vec<String>) {
-        if errors.last().is_some_and(|last| errors.len() * last.len() > MOST_ERROR_BYTES) {
+        if errors.last().is_some_and(|last| errors.len() * last.len() > MAX_ERROR_BYTES) {
             return;
         }
         if let Some(complaint) = self.mismatch(value) {
@@ -260,12 +283,16 @@ impl<'a> Schema<'a> {
         }
         let mut seen = BTreeSet::new();
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            let element = matches!(self.form(value), Form::List).then(|| self.element(item));
-            let place = element.as_deref().map_or_else(|| format!("[{index}]"), describe);
-            if let Some(why) = element.as_ref().and_then(|_| self.unidentifiable(item)) {
-                return errors.push(format!("{path}: element {index}: associative list {why}"));
-            } else if element.is_some_and(|element| !seen.insert(element)) {
-                errors.push(format!("{path}: duplicate entries for key {place}"));
+            let mut place = format!("[{index}]");
+            if self.form(value) == Form::List {
+                if let Some(why) = self.unidentifiable(item) {
+                    return errors.push(format!("{path}: element {index}: associative list {why}"));
+                }
+                let element = self.element(item);
+                place = describe(&element);
+                if !seen.insert(element) {
+                    errors.push(format!("{path}: duplicate entries for key {place}"));
+                }
             }
             self.item().check_at(item, &format!("{path}{place}"), errors);
         }
@@ -279,7 +306,7 @@ impl<'a> Schema<'a> {
             Source::BuiltIn(FieldType::List(_), _) => "array",
             Source::BuiltIn(FieldType::Map(_) | FieldType::Struct(_), _) => "object",
             Source::BuiltIn(FieldType::Quantity | FieldType::Time | FieldType::MicroTime, _) => "scalar",
-            Source::Custom(schema, _) => schema["type"].as_str().unwrap_or("any"),
+            Source::Custom { schema, .. } => schema["type"].as_str().unwrap_or("any"),
             _ => "any",
         };
         let found = match (Foreign::of(value), wanted, value) {
@@ -305,7 +332,7 @@ impl<'a> Schema<'a> {
 }
 
 fn custom(schema: &Value) -> Source<'_> {
-    Source::Custom(schema, schema["x-kubernetes-embedded-resource"] == true)
+    Source::Custom { schema, is_resource: schema["x-kubernetes-embedded-resource"] == true }
 }
 
 fn as_go_value(value: &Value) -> Foreign {

@@ -15,7 +15,8 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 use std::{collections::BTreeMap, str::FromStr};
 
-/// 1.24 knows only the alpha and beta versions of the configuration. Case: `?`.
+/// 1.24 knows only the alpha and beta versions of the configuration.
+/// Case: `versions/v1-24-podsecurity-config-v1-is-unknown`.
 const CONFIGURATION_V1: Change = Change::since(Release::V1_29);
 const KIND: &str = "PodSecurityConfiguration";
 const V1ALPHA1: &str = "pod-security.admission.config.k8s.io/v1alpha1";

@@ -16,7 +16,7 @@ use kadmit_api::{
 };
 use std::collections::{BTreeMap, BTreeSet};
 
-/// After 1.24, labels on an exempt namespace draw a warning. Case: `?`.
+/// After 1.24, labels on an exempt namespace draw a warning. Case: `core/podsecurity-config-defaults-and-exemptions`.
 const EXEMPT_NAMESPACES_WARN: Change = Change::since(Release::V1_29);
 const MAX_PODS_CHECKED: usize = 3000;
 

@@ -5,7 +5,8 @@
 use kadmit_api::{Change, Features, Release, field::Errors, view::Map};
 use std::{fmt, str::FromStr};
 
-/// After 1.24 an `enforce` label also sets `warn`, so that workloads hear of what their pods will meet. Case: `?`.
+/// After 1.24 an `enforce` label also sets `warn`, so that workloads hear of what their pods will meet.
+/// Case: `versions/v1-24-default-chain`.
 const ENFORCE_IMPLIES_WARN: Change = Change::since(Release::V1_29);
 
 /// What a namespace does about each standard.

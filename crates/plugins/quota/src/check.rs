@@ -15,7 +15,7 @@ use kadmit_api::{
     views::core_v1::{Pod, PodSpec, ResourceQuota},
 };
 
-/// From 1.33 an update that moves an object into a quota's scope is charged in full. Case: `?`.
+/// From 1.33 an update that moves an object into a quota's scope is charged in full. Case: `versions/v1-32-quota-sums`.
 const SCOPE_CHANGES_CHARGED: Change = Change::since(Release::V1_33);
 
 /// Refuses a write that does not fit a quota of its namespace.

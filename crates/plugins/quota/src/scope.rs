@@ -12,7 +12,7 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-/// From 1.33 a quota can be about the claims of one VolumeAttributesClass. Case: `?`.
+/// From 1.33 a quota can be about the claims of one VolumeAttributesClass. Case: `plugins/quota-devices-and-classes`.
 const CLAIMS_HAVE_SCOPES: Change = Change::since(Release::V1_33);
 
 /// One entry of `scopes` or of `scopeSelector`.

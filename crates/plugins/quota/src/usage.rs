@@ -13,7 +13,8 @@ use kadmit_api::{
 use serde_json::Value;
 use std::{cell::OnceCell, collections::BTreeMap};
 
-/// After 1.24 overhead does not count as a limit on a resource that the pod does not limit. Case: `?`.
+/// After 1.24 overhead does not count as a limit on a resource that the pod does not limit.
+/// Case: `versions/v1-24-quota-sums`.
 const OVERHEAD_ONLY_RAISES_LIMITS: Change = Change::since(Release::V1_29);
 const STORAGE_CLASS: &str = ".storageclass.storage.k8s.io/";
 const DEVICE_CLASS: &str = ".deviceclass.resource.k8s.io/devices";

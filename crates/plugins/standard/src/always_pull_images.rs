@@ -23,7 +23,7 @@ pub const ALWAYS_PULL_IMAGES: Registration = Registration {
     start: |_| stateless::both(ALWAYS_PULL_IMAGES.name, mutate, validate),
 };
 
-/// From 1.31 the plugin covers `image` volumes too. Case: `?`.
+/// From 1.31 the plugin covers `image` volumes too. Case: `versions/v1-31-always-pull-image-volumes`.
 const IMAGE_VOLUMES_TOO: Change = Change::since(Release::V1_31);
 const ALWAYS: &str = "Always";
 

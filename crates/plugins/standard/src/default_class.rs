@@ -39,7 +39,7 @@ pub const DEFAULT_INGRESS_CLASS: Registration = Registration {
     start: |_| stateless::mutating(DEFAULT_INGRESS_CLASS.name, mutate_ingress),
 };
 
-/// In 1.24 several default classes are an error. Case: `?`.
+/// In 1.24 several default classes are an error. Case: `versions/v1-24-several-default-classes`.
 const NEWEST_DEFAULT_WINS: Change = Change::since(Release::V1_29);
 
 struct Classes {

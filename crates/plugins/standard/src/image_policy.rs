@@ -29,9 +29,11 @@ pub const IMAGE_POLICY_WEBHOOK: Registration = Registration {
     start: |setup| Ok(Arc::new(ImagePolicy { settings: Settings::read(setup)?, cache: Mutex::default() })),
 };
 
-/// In 1.24 the backend is not asked about ephemeral containers. Case: `?`.
+/// In 1.24 the backend is not asked about ephemeral containers. No case shows it, since the recorder has no backend for
+/// this plugin.
 const EPHEMERAL_CONTAINERS_REVIEWED: Change = Change::since(Release::V1_29);
-/// Before 1.34 the review has `creationTimestamp: null`. Case: `?`.
+/// Before 1.34 the review has `creationTimestamp: null`. No case shows it, since the recorder has no backend for this
+/// plugin.
 const NO_NULL_TIMESTAMP: Change = Change::since(Release::V1_34);
 const AUDIT_PREFIX: &str = "imagepolicywebhook.image-policy.k8s.io/";
 const TIMEOUT: Duration = Duration::from_secs(30);

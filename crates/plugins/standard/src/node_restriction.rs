@@ -29,9 +29,11 @@ pub const NODE_RESTRICTION: Registration = Registration {
     start: |_| stateless::mutating(NODE_RESTRICTION.name, mutate),
 };
 
-/// From 1.30 a kubelet may create and delete only the ResourceSlices of its node. Case: `?`.
+/// From 1.30 a kubelet may create and delete only the ResourceSlices of its node.
+/// Case: `plugins/node-restriction-details`.
 const SLICES_RESTRICTED: Change = Change::since(Release::V1_30);
-/// From 1.31 a kubelet may ask for a certificate only in its own name. Case: `?`.
+/// From 1.31 a kubelet may ask for a certificate only in its own name.
+/// Case: `plugins/node-restriction-other-resources`.
 const CERTIFICATES_RESTRICTED: Change = Change::since(Release::V1_31);
 const KUBELET_SIGNERS: [&str; 2] = ["kubernetes.io/kubelet-serving", "kubernetes.io/kube-apiserver-client-kubelet"];
 

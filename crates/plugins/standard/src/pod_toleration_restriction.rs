@@ -30,7 +30,7 @@ pub const POD_TOLERATION_RESTRICTION: Registration = Registration {
     start: |setup| Ok(Arc::new(Restriction::read(setup)?)),
 };
 
-/// After 1.24 a QoS class in the pod's status is believed. Case: `?`.
+/// After 1.24 a QoS class in the pod's status is believed. Case: `random/defaults-and-qos`.
 const TRUSTS_THE_STATUS: Change = Change::since(Release::V1_29);
 const DEFAULTS: &str = "scheduler.alpha.kubernetes.io/defaultTolerations";
 const WHITELIST: &str = "scheduler.alpha.kubernetes.io/tolerationsWhitelist";

@@ -26,7 +26,7 @@ pub const SECURITY_CONTEXT_DENY: Registration = Registration {
     },
 };
 
-/// After 1.24 the plugin needs a feature gate. Case: `?`.
+/// After 1.24 the plugin needs a feature gate. Case: `versions/v1-24-security-context-deny`.
 const GATED: Change = Change::since(Release::V1_29);
 const NEEDS_GATE: &str = "SecurityContextDeny admission controller is an alpha feature, planned to be removed, and \
     requires the SecurityContextDeny feature gate to be enabled, see \

@@ -30,7 +30,7 @@ pub const SERVICE_ACCOUNT: Registration = Registration {
     start: |_| stateless::both(SERVICE_ACCOUNT.name, mutate, validate),
 };
 
-/// In 1.24 an ephemeral container may use any secret. Case: `?`.
+/// In 1.24 an ephemeral container may use any secret. Case: `versions/v1-24-default-plugins-details`.
 const EPHEMERAL_CONTAINERS_CHECKED: Change = Change::since(Release::V1_29);
 const VOLUME_PREFIX: &str = "kube-api-access-";
 const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";

@@ -22,7 +22,7 @@ pub const POD_TOPOLOGY_LABELS: Registration = Registration {
     start: |_| stateless::mutating(POD_TOPOLOGY_LABELS.name, mutate),
 };
 
-/// 1.33 copied labels that no node has. Case: `?`.
+/// 1.33 copied labels that no node has. Case: `versions/v1-33-topology-labels`.
 const USUAL_LABELS_COPIED: Change = Change::since(Release::V1_34);
 const FIRST_LABELS: [&str; 2] = ["topology.k8s.io/zone", "topology.k8s.io/region"];
 const LABELS: [&str; 2] = ["topology.kubernetes.io/zone", "topology.kubernetes.io/region"];

@@ -32,7 +32,7 @@ pub const CLAIM_FINALIZER: &str = "kubernetes.io/pvc-protection";
 pub const VOLUME_FINALIZER: &str = "kubernetes.io/pv-protection";
 const CLASS_FINALIZER: &str = "kubernetes.io/vac-protection";
 
-/// From 1.33 a VolumeAttributesClass gets a finalizer too. Case: `?`.
+/// From 1.33 a VolumeAttributesClass gets a finalizer too. Case: `versions/v1-31-node-rights`.
 const CLASSES_PROTECTED: Change = Change::since(Release::V1_33);
 
 struct StorageProtection;

@@ -16,7 +16,7 @@ use kadmit_api::{
 };
 use kadmit_store::Store;
 
-/// From 1.33 a kubelet's read of a service account has a refusal of its own. Case: `?`.
+/// From 1.33 a kubelet's read of a service account has a refusal of its own. Case: `versions/v1-31-node-rights`.
 const ACCOUNTS_READABLE: Change = Change::since(Release::V1_33);
 const READS: [&str; 3] = ["get", "list", "watch"];
 const OF_ONE_OBJECT: [&str; 5] = ["get", "create", "update", "patch", "delete"];

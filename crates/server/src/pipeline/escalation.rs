@@ -19,7 +19,7 @@ use kadmit_api::{
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// From 1.32 a missing role is reported under the resource of the request. Case: `?`.
+/// From 1.32 a missing role is reported under the resource of the request. Case: `versions/v1-24-older-words`.
 const BINDING_IS_BLAMED: Change = Change::since(Release::V1_32);
 /// A rule of a few kilobytes can stand for millions of single rights.
 const MAX_RIGHTS: usize = 100_000;

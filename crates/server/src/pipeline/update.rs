@@ -22,10 +22,10 @@ use kadmit_api::{
 use serde_json::Value;
 use std::sync::Arc;
 
-/// From 1.34 a missing version is printed as `0`, and not as `0x0`. Case: `?`.
+/// From 1.34 a missing version is printed as `0`, and not as `0x0`. Case: `objects/storage-drivers`.
 const DECIMAL_VERSIONS: Change = Change::since(Release::V1_34);
 
-/// From 1.32 the refusal of an update that would create says who may not do what. Case: `?`.
+/// From 1.32 the refusal of an update that would create says who may not do what. Case: `versions/v1-24-older-words`.
 const REFUSED_CREATE_EXPLAINED: Change = Change::since(Release::V1_32);
 
 /// What a write does if its object does not exist.

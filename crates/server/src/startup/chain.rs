@@ -14,10 +14,11 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-/// After 1.24 start-up errors say "apply admission", and not "initialize admission". Case: `?`.
+/// After 1.24 start-up errors say "apply admission", and not "initialize admission".
+/// Case: `startup/v1-24-event-rate-limit-needs-limits`.
 const APPLIES_ADMISSION: Change = Change::since(Release::V1_29);
 
-/// From 1.32 an unknown key in the admission configuration is an error. Case: `?`.
+/// From 1.32 an unknown key in the admission configuration is an error. Case: `startup/v1-31-config-unknown-field`.
 const CONFIGURATION_IS_STRICT: Change = Change::since(Release::V1_32);
 
 /// Upstream asks that new plugins go just above these, which are the last.

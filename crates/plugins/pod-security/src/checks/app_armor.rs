@@ -14,7 +14,7 @@ use crate::{
 use kadmit_api::{Change, Release, go, views::core_v1::SecurityContext};
 use std::collections::BTreeSet;
 
-/// From 1.30 the message speaks of fields as well as annotations. Case: `?`.
+/// From 1.30 the message speaks of fields as well as annotations. Case: `versions/v1-24-default-plugins-details`.
 const PROFILE_FIELDS: Change = Change::since(Release::V1_30);
 const ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
 

@@ -13,7 +13,7 @@ use crate::{
 use kadmit_api::{Change, Release, views::core_v1::SecurityContext};
 use std::collections::BTreeSet;
 
-/// From 1.31 a pod in a user namespace is exempt from this check too. Case: `?`.
+/// From 1.31 a pod in a user namespace is exempt from this check too. Case: `core/podsecurity-user-namespaces`.
 const FREE_IN_USER_NAMESPACES: Change = Change::since(Release::V1_31);
 
 pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {

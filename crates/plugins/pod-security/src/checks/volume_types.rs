@@ -13,7 +13,7 @@ use crate::{
 use kadmit_api::{Change, Release, pod::volume_type};
 use std::collections::BTreeSet;
 
-/// Before 1.33 the check did not know `image` volumes, and called them "unknown". Case: `?`.
+/// Before 1.33 the check did not know `image` volumes, and called them "unknown". Case: `versions/v1-31-older-checks`.
 const IMAGES_ALLOWED: Change = Change::since(Release::V1_33);
 const ALLOWED: [&str; 8] =
     ["configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "persistentVolumeClaim", "projected", "secret"];

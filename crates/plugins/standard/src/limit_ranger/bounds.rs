@@ -8,7 +8,8 @@ use kadmit_api::{
     views::core_v1::{LimitRange, LimitRangeItem, PersistentVolumeClaim, Pod, PodSpec},
 };
 
-/// After 1.24 a pod has a sum for a resource that only some of its containers state. Case: `?`.
+/// After 1.24 a pod has a sum for a resource that only some of its containers state.
+/// Case: `versions/v1-24-default-plugins-details`.
 const PARTIAL_SUMS_COUNT: Change = Change::since(Release::V1_29);
 
 /// The server's complaints about a pod and its containers.

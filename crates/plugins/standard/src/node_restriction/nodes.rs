@@ -10,7 +10,8 @@ use kadmit_api::{
 };
 use std::collections::BTreeSet;
 
-/// From 1.33 a kubelet may not change its Node's owners, by which it could have the Node deleted. Case: `?`.
+/// From 1.33 a kubelet may not change its Node's owners, by which it could have the Node deleted.
+/// Case: `versions/v1-31-node-rights`.
 const OWNERS_FIXED: Change = Change::since(Release::V1_33);
 
 const KUBELET_LABELS: [&str; 10] = [

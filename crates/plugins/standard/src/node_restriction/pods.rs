@@ -11,9 +11,10 @@ use kadmit_api::{
     views::core_v1::{Node, Pod, PodSpec, Volume},
 };
 
-/// From 1.33 a mirror pod may not name a ResourceClaim. Case: `?`.
+/// From 1.33 a mirror pod may not name a ResourceClaim. No case shows it, since a scenario cannot know the Node's uid.
 const RESOURCE_CLAIMS_REFUSED: Change = Change::since(Release::V1_33);
-/// From 1.34 every volume that names an object is refused, and not only the usual ones. Case: `?`.
+/// From 1.34 every volume that names an object is refused, and not only the usual ones. No case shows it, since a
+/// scenario cannot know the Node's uid.
 const ALL_REFERENCES_REFUSED: Change = Change::since(Release::V1_34);
 
 pub fn check(node: &str, request: &Request, cluster: &dyn Cluster) -> Verdict {

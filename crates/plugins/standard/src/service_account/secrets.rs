@@ -8,7 +8,7 @@ use kadmit_api::{
     views::core_v1::{Container, PodSpec, ServiceAccount},
 };
 
-/// In 1.24 `envFrom` may name any secret. Case: `?`.
+/// In 1.24 `envFrom` may name any secret. Case: `versions/v1-24-default-plugins-details`.
 const ENV_FROM_CHECKED: Change = Change::since(Release::V1_29);
 
 /// Fails on the first secret that the account does not allow.

@@ -20,7 +20,8 @@ use kadmit_api::{
 };
 use serde_json::{Value, json};
 
-/// After 1.24 a token that is bound to a Node is refused for its gate, and not for its kind. Case: `?`.
+/// After 1.24 a token that is bound to a Node is refused for its gate, and not for its kind.
+/// Case: `versions/v1-24-actions`.
 const NODES_KNOWN: Change = Change::since(Release::V1_29);
 
 /// What a kubelet asks for. Such a token lasts a year, so that clients that never reload it keep working.

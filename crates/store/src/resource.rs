@@ -85,21 +85,21 @@ pub(crate) struct Item {
 
 /// The objects of one resource in one namespace.
 #[derive(Clone, Default)]
-pub(crate) struct Drawer {
+pub(crate) struct NamespaceStore {
     pub(crate) items: BTreeMap<Arc<str>, Item>,
     /// Pairs of an owner's name and a dependent's, so that an owner's dependents are one range.
     by_owner: BTreeSet<(Arc<str>, Arc<str>)>,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Shelf {
-    pub(crate) namespaces: BTreeMap<Arc<str>, Arc<Drawer>>,
+pub(crate) struct ResourceStore {
+    pub(crate) namespaces: BTreeMap<Arc<str>, Arc<NamespaceStore>>,
     /// Sorted by term, so that a term's keys are one range.
     by_term: Arc<BTreeSet<(Arc<str>, Key)>>,
     pub(crate) stamp: u64,
 }
 
-impl Shelf {
+impl ResourceStore {
     pub(crate) fn get(&self, namespace: &str, name: &str) -> Option<&Item> {
         self.namespaces.get(namespace)?.items.get(name)
     }
@@ -108,18 +108,18 @@ impl Shelf {
     pub(crate) fn replace(&mut self, key: &Key, item: Option<Item>) -> Option<Item> {
         let (namespace, name) = key;
         let new_index = item.as_ref().map(|item| item.index.clone()).unwrap_or_default();
-        let drawer = Arc::make_mut(self.namespaces.entry(namespace.clone()).or_default());
+        let in_namespace = Arc::make_mut(self.namespaces.entry(namespace.clone()).or_default());
         let old = match item {
-            Some(item) => drawer.items.insert(name.clone(), item),
-            None => drawer.items.remove(name),
+            Some(item) => in_namespace.items.insert(name.clone(), item),
+            None => in_namespace.items.remove(name),
         };
         let nothing = Index::default();
         let old_index = old.as_ref().map_or(&nothing, |old| &old.index);
         if old_index.owners != new_index.owners {
             for owner in &old_index.owners {
-                drawer.by_owner.remove(&(owner.clone(), name.clone()));
+                in_namespace.by_owner.remove(&(owner.clone(), name.clone()));
             }
-            drawer.by_owner.extend(new_index.owners.into_iter().map(|owner| (owner, name.clone())));
+            in_namespace.by_owner.extend(new_index.owners.into_iter().map(|owner| (owner, name.clone())));
         }
         if old_index.terms != new_index.terms {
             let by_term = Arc::make_mut(&mut self.by_term);
@@ -137,8 +137,8 @@ impl Shelf {
     }
 
     pub(crate) fn dependents(&self, namespace: &str, owner: &str) -> Vec<Arc<str>> {
-        let Some(drawer) = self.namespaces.get(namespace) else { return Vec::new() };
-        let from = drawer.by_owner.range((Arc::from(owner), Arc::default())..);
+        let Some(in_namespace) = self.namespaces.get(namespace) else { return Vec::new() };
+        let from = in_namespace.by_owner.range((Arc::from(owner), Arc::default())..);
         from.take_while(|(found, _)| **found == *owner).map(|(_, name)| name.clone()).collect()
     }
 }

@@ -1,4 +1,6 @@
 //! How a custom resource's schema makes its JSON look to an expression.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/common`.
 
 use crate::{Type, types::DURATION};
 use std::{borrow::Cow, collections::BTreeMap};
@@ -77,14 +79,13 @@ impl Shape {
             Self::List(item, _) => Type::list(item.to_type(&format!("{name}.@idx"))),
             Self::Map(value) => Type::map(Type::String, value.to_type(&format!("{name}.@elem"))),
             Self::Object(properties) => {
-                let fields = properties.iter().flat_map(|(property, shape)| {
-                    let of = shape.to_type(&format!("{name}.{property}"));
-                    let reserved =
-                        RESERVED.contains(&property.as_str()).then(|| (format!("__{property}__"), of.clone()));
-                    let escaped =
-                        ESCAPES.iter().fold(property.clone(), |name, (plain, escaped)| name.replace(plain, escaped));
-                    reserved.into_iter().chain([(escaped, of)])
-                });
+                let mut fields = Vec::new();
+                for (property, schema) in properties {
+                    let of = schema.to_type(&format!("{name}.{property}"));
+                    for spelling in spellings(property) {
+                        fields.push((spelling, of.clone()));
+                    }
+                }
                 Type::object(name, fields)
             }
         }
@@ -106,6 +107,15 @@ pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|letter: char| !letter.is_ascii_digit())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
         && !RESERVED.contains(&name)
+}
+
+/// The names by which an expression can select a property of an object that has a schema.
+pub(crate) fn spellings(property: &str) -> Vec<String> {
+    let mut escaped = property.to_owned();
+    for (plain, escape) in ESCAPES {
+        escaped = escaped.replace(plain, escape);
+    }
+    if RESERVED.contains(&property) { vec![format!("__{property}__"), escaped] } else { vec![escaped] }
 }
 
 /// The name in JSON of the property that an expression calls `field`.
