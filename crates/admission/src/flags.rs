@@ -33,6 +33,17 @@ const MODELLED: &[&str] = &[
     "service-node-port-range",
 ];
 
+/// The flags that can change an answer, and that kadmit does not act on.
+const NOT_MODELLED: &[&str] = &[
+    "authorization-config",
+    "authorization-policy-file",
+    "authorization-webhook-config-file",
+    "emulated-version",
+    "emulation-forward-compatible",
+    "min-compatibility-version",
+    "runtime-config-emulation-forward-compatible",
+];
+
 /// The flags whose value is a line of CSV. So quotes that no shell has removed make one name of `"A,B"`.
 const CSV: [&str; 3] = ["admission-control", "disable-admission-plugins", "enable-admission-plugins"];
 
@@ -140,6 +151,16 @@ impl Flags {
     /// The last value of each flag.
     pub fn to_map(&self) -> BTreeMap<String, String> {
         self.0.iter().cloned().collect()
+    }
+
+    /// Whether a flag can change the answer to a write. Most are about certificates, etcd or logs.
+    pub fn bears_on_answers(name: &str) -> bool {
+        MODELLED.contains(&name) || NOT_MODELLED.contains(&name)
+    }
+
+    /// Drops the flags that cannot change the answer to a write.
+    pub fn retain_relevant(&mut self) {
+        self.0.retain(|(name, _)| Self::bears_on_answers(name));
     }
 
     /// The flags that have no effect here.

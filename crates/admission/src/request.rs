@@ -55,6 +55,9 @@ pub struct Request<'a> {
     /// The lists and maps that the object, as last decoded, had empty.
     #[doc(hidden)]
     pub empties: Empties,
+    /// A stored object that is taken to be gone, so that quota does not count it beside this one.
+    #[doc(hidden)]
+    pub replaced: Option<Object>,
     #[doc(hidden)]
     pub journal: &'a Journal,
     pub(crate) second_round: bool,
@@ -136,6 +139,7 @@ impl<'a> Request<'a> {
             object: None,
             old: None,
             owns_fields: false,
+            replaced: None,
             empties: Empties::default(),
             journal,
             second_round: false,

@@ -1,127 +1,94 @@
-//! Will this release be admitted, and will its pods? The objects go to a server in Helm's order, each seeing those before
-//! it, and each workload is expanded as its controller would do it.
+//! Will this release install, and will its pods be admitted? An installer sends it to a server that holds the cluster's
+//! state, and the workload controllers act on it. What they were told becomes one of three verdicts.
 
-mod assumptions;
-mod fault;
+mod doubts;
+mod examine;
 mod input;
-mod install;
-mod plan;
+mod options;
+mod outcome;
 mod quota;
-mod upgrade;
 
-pub use fault::{Fault, Further};
 pub use input::Input;
-pub use quota::{Demand, QuotaUse};
+pub use options::CheckOptions;
+pub use outcome::{Check, Checked, Demand, QuotaUse};
 
-use kadmit_admission::Reply;
-use kadmit_api::Release;
-use kadmit_scenario::{
-    Overrides, ServerSpec, Stubs, Target, Webhooks,
-    read::{Node, Place, Problem},
-};
-use kadmit_server::{Response, Server};
-use kadmit_workloads::Rollout;
-use std::sync::Arc;
+use crate::simulation::Simulation;
+use doubts::DoubtCollector;
+use kadmit_admission::{Cluster, Internals};
+use kadmit_api::view::{metadata, read};
+use kadmit_install::{InstallRequest, ObjectRole};
+use kadmit_scenario::Target;
+use kadmit_server::{ApiRequest, Server};
+use quota::Ledger;
+use serde_json::json;
+use std::collections::BTreeSet;
 
-/// How a release is checked.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The namespace of the objects that name none; `default` if it is empty.
-    pub namespace: String,
-    /// Whether that namespace is created if it is missing, as by `helm install --create-namespace`.
-    pub creates_namespace: bool,
-    /// Whether the server holds a cluster's state. If not, the namespaces that the release uses are taken to exist.
-    pub has_state: bool,
-    /// Whether every response has a trace.
-    pub traced: bool,
-    /// The objects whose traces are to be shown, as `KIND/NAME`.
-    pub explained: Vec<String>,
-    /// Whether a note, or a webhook that was not evaluated, fails the check.
-    pub strict: bool,
-}
+/// Installs or upgrades a release, and goes on after each refusal.
+pub fn run(simulation: &Simulation, release: &InstallRequest, options: &CheckOptions) -> Check {
+    let server = &simulation.server;
+    let release = &InstallRequest { state_has_secrets: simulation.has_secrets(&release.namespace), ..release.clone() };
+    let mut check = Check::new(simulation, options);
+    check.notes.extend(assume_namespaces(simulation, release));
+    let mut ledger = Ledger::open(server, &release.namespaces());
+    let mut doubts = DoubtCollector::new(simulation, release);
 
-/// What became of a release.
-#[derive(Default)]
-pub struct Check {
-    /// The objects, in the order in which they were sent.
-    pub objects: Vec<Checked>,
-    /// The Helm hooks that have no part in this install or upgrade.
-    pub skipped: Vec<Target>,
-    /// What the release needs of each quota.
-    pub quotas: Vec<QuotaUse>,
-    /// The webhooks that matched and were passed over.
-    pub not_evaluated: Vec<String>,
-    /// What was assumed or not modelled.
-    pub notes: Vec<String>,
-    /// Whether the release was there already.
-    pub is_upgrade: bool,
-    /// Whether plugins ran in an order that no real server has.
-    pub is_what_if: bool,
-    /// As in [`Options`].
-    pub strict: bool,
-    /// The Kubernetes release.
-    pub release: Release,
-}
-
-/// What became of one object.
-pub struct Checked {
-    /// The object. Its verb is `create` or `update`.
-    pub target: Target,
-    /// Where it was written.
-    pub place: Place,
-    /// The server's answer.
-    pub response: Response,
-    /// Whether the server has its kind at all.
-    pub is_served: bool,
-    /// Whether [`Options::explained`] names it.
-    pub is_explained: bool,
-    /// Its pods, if it is a workload and was admitted.
-    pub rollout: Option<Rollout>,
-    /// Why it was refused, or is short of pods.
-    pub fault: Option<Fault>,
-}
-
-/// Starts a server that passes over each webhook for which there is neither a stub nor a live server.
-pub fn start(overrides: &Overrides, stubs: &Stubs) -> Result<Server, Problem> {
-    let spec = ServerSpec::default();
-    let server = spec.config(overrides).and_then(|mut config| {
-        config.webhooks =
-            Arc::new(Webhooks { stubs: stubs.clone(), live: overrides.live.clone(), otherwise: Reply::NotEvaluated });
-        Ok(Server::start(config)?)
-    });
-    server.map_err(|error| spec.problem(error, overrides))
-}
-
-/// Installs the objects on that server, or upgrades those that it has, and goes on after each refusal.
-pub fn run(server: &Server, objects: &[Node], options: &Options) -> Check {
-    // A hook that is never sent may hold a value that another object repeats.
-    for object in objects {
-        server.secrets().learn_object(&object.value);
-    }
-    install::run(server, objects, options)
-}
-
-impl Check {
-    /// Whether every object is admitted and every workload has its pods.
-    pub fn passed(&self) -> bool {
-        self.objects.iter().all(|object| object.fault.is_none()) && !self.fails_for_notes()
+    let is_explained = |target: &Target| options.explained.iter().any(|wanted| is_named(server, wanted, target));
+    let installation = options.installer.install(server, release, &|target| options.traced || is_explained(target));
+    let steps_reached = installation.stop.as_ref().map_or(usize::MAX, |stop| stop.steps);
+    for (number, step) in installation.steps.iter().enumerate() {
+        ledger.follow(step);
+        let mut checked = examine::step(server, release, step, &check.objects);
+        checked.is_explained = step.manifest.is_some() && step.role != ObjectRole::Own && is_explained(&step.target);
+        checked.is_reached = number < steps_reached;
+        check.notes.extend(step.rollout.iter().flat_map(|rollout| rollout.notes.iter().cloned()));
+        if step.role != ObjectRole::Own || checked.diagnosis.is_some() || !checked.warnings.is_empty() {
+            doubts.add_step(step, Some(check.objects.len()), checked.diagnosis.as_mut());
+            check.objects.push(checked);
+        } else {
+            doubts.add_step(step, None, None);
+        }
     }
 
-    /// Whether strictness fails it.
-    pub fn fails_for_notes(&self) -> bool {
-        self.strict && !(self.notes.is_empty() && self.not_evaluated.is_empty())
-    }
-
-    /// The admitted workloads.
-    pub fn workloads(&self) -> impl Iterator<Item = (&Checked, &Rollout)> {
-        self.objects.iter().filter_map(|object| Some((object, object.rollout.as_ref()?)))
-    }
+    check.doubts = doubts.finish(&installation, &options.assumed_allowed);
+    check.quotas = ledger.close(server, &check.objects);
+    check.release_name = installation.release_name;
+    check.is_upgrade = installation.is_upgrade;
+    check.skipped = installation.skipped;
+    check.stop = installation.stop.map(|stop| stop.moment);
+    let mut seen = BTreeSet::new();
+    check.notes.retain(|note| seen.insert(note.clone()));
+    check
 }
 
-impl Checked {
-    /// The server's warnings about the object, and then those about its rollout. Of its pods' warnings, which only a
-    /// controller's log would show, there are none here.
-    pub fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.response.warnings.iter().chain(self.rollout.iter().flat_map(|it| &it.warnings)).map(String::as_str)
+/// Creates the namespaces that the release uses and does not bring, if no state says whether they exist. It returns a
+/// note for each.
+fn assume_namespaces(simulation: &Simulation, release: &InstallRequest) -> Vec<String> {
+    let objects = release.manifests.iter().map(|manifest| &manifest.node.value);
+    let brought: BTreeSet<&str> =
+        objects.filter(|object| read::<&str>(object, "kind") == "Namespace").map(|it| metadata(it).name()).collect();
+    let mut notes = Vec::new();
+    for name in release.namespaces().difference(&brought) {
+        let is_told = simulation.has_state && simulation.covers("namespaces", name);
+        let is_created = release.creates_namespace && *name == release.namespace;
+        if is_told || is_created || simulation.server.get("namespaces", "", name).is_some() {
+            continue;
+        }
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+        simulation.server.handle(ApiRequest::create(namespace));
+        notes.push(format!(
+            "without --state, the namespace {name:?} is taken to exist, with no labels, limits or quota"
+        ));
     }
+    notes
+}
+
+/// `wanted` gives the kind in any of the ways that kubectl takes.
+fn is_named(server: &Server, wanted: &str, target: &Target) -> bool {
+    let (kind, name) = wanted.split_once('/').unwrap_or_default();
+    let mut spellings = vec![target.kind.as_str()];
+    if let Some(resource) = server.resource(&target.api_version, &target.kind) {
+        spellings.extend([resource.name, resource.qualified]);
+        spellings.extend(resource.short_names);
+    }
+    name == target.name && spellings.iter().any(|own| own.eq_ignore_ascii_case(kind))
 }

@@ -17,7 +17,10 @@ use kadmit_scenario::{
 use kadmit_server::Response;
 use kadmit_workloads::Rollout;
 use serde_json::Value;
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
 
 /// The two configurations, and what counts as a difference.
 pub struct Sides {
@@ -64,22 +67,26 @@ impl Sides {
     }
 
     /// Compares two traced checks of the same manifests.
-    pub fn checks(&self, [from, to]: [&Check; 2]) -> Comparison {
+    pub fn checks(&self, checks: [&Check; 2]) -> Comparison {
+        let [from, to] = checks;
+        let first_place = to.objects.iter().find_map(|object| object.place.as_ref());
         let what_if = from.is_what_if || to.is_what_if;
         let mut comparison = Comparison { name: "manifests".to_owned(), what_if, ..Comparison::default() };
-        let key = |it: &Checked| {
-            (it.place.source().name().to_owned(), it.place.line(), it.target.kind.clone(), it.target.name.clone())
-        };
-        let firsts: HashMap<_, &Checked> = from.objects.iter().map(|object| (key(object), object)).collect();
-        for (from, to) in to.objects.iter().filter_map(|to| Some((*firsts.get(&key(to))?, to))) {
+        let mut firsts: HashMap<_, VecDeque<&Checked>> = HashMap::new();
+        for object in &from.objects {
+            firsts.entry(identity(object)).or_default().push_back(object);
+        }
+        for to in &checks[1].objects {
+            let Some(from) = firsts.get_mut(&identity(to)).and_then(VecDeque::pop_front) else { continue };
+            let Some(place) = to.place.as_ref().or(first_place) else { continue };
             let name = to.target.to_string();
-            self.compare(&mut comparison, &name, &to.place, &to.target, [&from.response, &to.response]);
-            self.compare_pods(&mut comparison, &name, &to.place, [&from.rollout, &to.rollout]);
+            self.compare(&mut comparison, &name, place, &to.target, [&from.response, &to.response]);
+            self.compare_pods(&mut comparison, &name, place, [&from.rollout, &to.rollout]);
         }
         for check in [from, to] {
             comparison.note(&check.notes);
             let passed_over = |name| format!("webhook {name:?} has no stub and no live server, so it is not evaluated");
-            comparison.note(&check.not_evaluated.iter().map(passed_over).collect::<Vec<_>>());
+            comparison.note(&check.doubts.not_evaluated.iter().map(passed_over).collect::<Vec<_>>());
         }
         comparison
     }
@@ -112,6 +119,11 @@ impl Sides {
         responses.iter().for_each(|response| comparison.note(&response.notes));
         comparison.add(name, place, difference);
     }
+}
+
+/// A hook that runs twice has it twice.
+fn identity(object: &Checked) -> (&str, &str, &str) {
+    (&object.target.kind, &object.target.namespace, &object.target.name)
 }
 
 /// A pod without what its controller derives from the hash of its template, which any new default changes.

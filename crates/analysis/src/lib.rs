@@ -4,10 +4,13 @@
 pub mod chain;
 pub mod check;
 pub mod coverage;
+pub mod diagnosis;
 pub mod diff;
 pub mod explain;
 pub mod fields;
 pub mod interactions;
+pub mod simulation;
 pub mod story;
+pub mod unknown;
 
 mod replay;

@@ -61,6 +61,13 @@ impl Features {
         self.on[gate as usize]
     }
 
+    /// Whether the gate of that name is on; none if the release has no such gate.
+    pub fn by_name(&self, name: &str) -> Option<bool> {
+        let index = GATES.iter().position(|gate| gate.0 == name)?;
+        phase(GATES[index].1, self.release)?;
+        Some(self.on[index])
+    }
+
     /// Whether the release has that change.
     pub fn has(&self, change: Change) -> bool {
         change.is_in(self.release)

@@ -3,8 +3,10 @@
 mod apiserver_flags;
 mod chain;
 mod check;
+mod cluster;
 mod console;
 mod diff;
+mod dump;
 mod dump_command;
 mod explain;
 mod init;
@@ -18,6 +20,7 @@ mod state;
 mod subject;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use kadmit_analysis::unknown::Conclusion;
 use kadmit_report::Output;
 use kadmit_scenario::read::Problem;
 use std::process::ExitCode;
@@ -26,7 +29,8 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "kadmit", version, max_term_width = 120)]
 #[command(
-    after_help = "Exit status: 0 when all is well, 1 when a check failed, 2 when the input or the call was wrong."
+    after_help = "Exit status: 0 when all is well, 1 when a check failed, 2 when the input or the call was wrong, \
+                  3 for UNKNOWN."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -53,11 +57,13 @@ enum Command {
     Interactions(interactions::Args),
     /// Show the requests whose answer changes with other flags, or another Kubernetes version
     Diff(diff::Args),
-    /// Tell whether a release's objects will be admitted, and their pods
+    /// Tell whether a release will install, and whether its pods will be admitted
     Check(check::Args),
-    /// Print the kubectl command that dumps a cluster for --state, without its Secrets
+    /// Print a cluster's state for --state, without the values of its Secrets
+    Dump(dump::Args),
+    /// Print a kubectl command that dumps most of that state, for a machine without kadmit
     #[command(name = "dump-command")]
-    Dump(dump_command::Args),
+    KubectlDump(dump_command::Args),
     /// Answer kubectl, Helm and client libraries over HTTPS, and show each request's trace
     #[cfg(feature = "serve")]
     Serve(serve::Args),
@@ -75,6 +81,17 @@ enum Ending {
     Well,
     CheckFailed,
     WrongInput,
+    Unknown,
+}
+
+impl From<Conclusion> for Ending {
+    fn from(conclusion: Conclusion) -> Self {
+        match conclusion {
+            Conclusion::Ok => Self::Well,
+            Conclusion::Fail => Self::CheckFailed,
+            Conclusion::Unknown => Self::Unknown,
+        }
+    }
 }
 
 impl Ending {
@@ -95,8 +112,9 @@ pub(crate) fn main() -> ExitCode {
         Command::Chain(args) => chain::main(&args),
         Command::Interactions(args) => interactions::main(&args),
         Command::Diff(args) => diff::main(&args),
-        Command::Check(args) => check::main(&args),
-        Command::Dump(args) => dump_command::main(&args),
+        Command::Check(args) => check::main(&args, cli.verbose > 0),
+        Command::Dump(args) => dump::main(&args),
+        Command::KubectlDump(args) => dump_command::main(&args),
         #[cfg(feature = "serve")]
         Command::Serve(args) => return serve::main(&args),
         Command::Init(args) => init::main(&args),

@@ -4,12 +4,14 @@
 
 mod compare;
 mod fields;
+mod hand_over;
 mod last_applied;
 mod managers;
 mod merge;
 mod scale;
 mod schema;
 
+pub use hand_over::hand_over;
 pub use managers::check_managed_fields;
 pub use merge::merge;
 pub use scale::{lend_to_scale, take_from_scale};

@@ -2,6 +2,10 @@
 //!
 //! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/strategicpatch`.
 
+mod three_way;
+
+pub use three_way::{ThreeWay, three_way_strategic};
+
 use StrategicPatchError::{Failed, MalformedDirective};
 use kadmit_api::{
     Release, go,

@@ -3,6 +3,7 @@
 use crate::terminal::harmless;
 use kadmit_secrets::Secrets;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use std::collections::HashMap;
 
 /// The test cases of one file or scenario.
 pub(crate) struct Suite {
@@ -34,11 +35,23 @@ pub(crate) enum Ending {
 
 pub(crate) fn document(suites: &[Suite], secrets: &Secrets) -> String {
     let mut report = Report::new("kadmit");
+    // CI systems show cases with one class and name as one.
+    let mut uses: HashMap<(String, String), usize> = HashMap::new();
     for suite in suites {
         let mut written = TestSuite::new(line(&suite.name, secrets));
         for case in &suite.cases {
-            let mut test = TestCase::new(line(&case.name, secrets), status(&case.ending, secrets));
-            test.set_classname(line(&suite.file, secrets));
+            let class = line(&suite.file, secrets);
+            let mut name = line(&case.name, secrets);
+            loop {
+                let count = uses.entry((class.clone(), name.clone())).or_default();
+                *count += 1;
+                if *count == 1 {
+                    break;
+                }
+                name = format!("{name} ({count})");
+            }
+            let mut test = TestCase::new(name, status(&case.ending, secrets));
+            test.set_classname(class);
             written.add_test_case(test);
         }
         if !suite.notes.is_empty() {

@@ -15,6 +15,7 @@ pub mod trace;
 
 mod junit;
 mod output;
+mod unknown;
 
 pub use output::Output;
 

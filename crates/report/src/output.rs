@@ -14,6 +14,7 @@ pub struct Output(Format);
 
 enum Format {
     Text(String),
+    Dump(String),
     Json(String, Exemption),
     Yaml(Vec<Value>),
     Junit(Vec<junit::Suite>),
@@ -25,6 +26,7 @@ impl Output {
     pub fn render(self, secrets: &Secrets) -> String {
         match self.0 {
             Format::Text(text) => secrets.hide_text(&text).into_owned(),
+            Format::Dump(text) => text,
             Format::Json(text, is_exempt) => secrets.hide_json(text, &is_exempt) + "\n",
             Format::Yaml(documents) => {
                 let mut text = String::new();
@@ -42,6 +44,11 @@ impl Output {
     /// Text in no format of its own, such as a graph or a command line.
     pub fn text(text: impl Into<String>) -> Self {
         Self(Format::Text(text.into()))
+    }
+
+    /// A cluster's state, from which `Secrets` has removed the values already, in a way that leaves the objects valid.
+    pub fn dump(text: String) -> Self {
+        Self(Format::Dump(text))
     }
 
     /// Indented JSON.

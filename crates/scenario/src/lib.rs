@@ -36,7 +36,7 @@ pub use save::{Readers, save, save_new, unwritable};
 pub use scenario::Scenario;
 pub use server_spec::{ServerSpec, StartError};
 pub use snapshot::{SnapshotRun, Snapshots};
-pub use state::State;
+pub use state::{Coverage, Description, State};
 pub use static_pod::StaticPod;
 pub use step::ScenarioStep;
 pub use step_result::StepResult;

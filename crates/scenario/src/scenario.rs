@@ -170,7 +170,7 @@ impl Scenario {
             }
         }
         let state = self.state()?;
-        notes.extend(state.load(&server)?);
+        notes.extend(state.load(&server)?.notes());
         self.place.source().add_warnings(state.take_warnings());
 
         let mut started = Started::new(server, webhooks, given)?;

@@ -1,21 +1,29 @@
 //! A cluster's stored objects, from a dump or written by hand.
 
+mod description;
+
+pub use description::{Coverage, Description};
+
 use crate::{
     read::{self, Document, Manifests, Node, Problem, Source},
     unknown_fields,
 };
 use kadmit_api::view;
-use kadmit_server::{Loading, Server};
+use kadmit_server::{Loaded, Loading, Server};
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
 };
+
+const RBAC: &str = "rbac.authorization.k8s.io/";
+const UNKNOWN_FIELDS_SHOWN: usize = 5;
 
 /// The files of a state, read once to be loaded into any number of servers. The default is empty.
 #[derive(Debug, Default)]
 pub struct State {
     sources: Vec<Arc<Source>>,
     documents: Vec<Document>,
+    description: Option<Description>,
 }
 
 impl State {
@@ -34,18 +42,70 @@ impl State {
             }
             if state.documents.len() == known {
                 let problem = Problem::in_file(&path.display().to_string(), "this state is empty");
-                return Err(problem.hint("`kadmit dump-command` prints the command that takes a dump"));
+                return Err(problem.hint("`kadmit dump --context NAME` prints a cluster's state"));
             }
         }
+        Ok(state)
+    }
+
+    /// Reads a state that is in no file.
+    pub fn from_source(source: Arc<Source>) -> Result<Self, Problem> {
+        let mut state = Self::default();
+        state.add_source(source).map_err(confidential)?;
         Ok(state)
     }
 
     fn open(&mut self, file: &Path, opened: &dyn Fn(&Arc<Source>)) -> Result<(), Problem> {
         let source = Source::open(file)?;
         opened(&source);
-        self.documents.extend(read::documents(&source, "items")?);
+        self.add_source(source)
+    }
+
+    fn add_source(&mut self, source: Arc<Source>) -> Result<(), Problem> {
+        if source.text().starts_with("Warning: ") {
+            let problem =
+                Problem::in_file(source.name(), "the first line is a warning of kubectl's, and no part of the state");
+            return Err(problem.hint("remove it, or take the dump again without `2>&1`"));
+        }
+        for document in read::documents(&source, "items")? {
+            let head = &document.head;
+            if document.items.is_some() && !view::read::<&str>(&head.value, "kind").ends_with("List") {
+                let problem =
+                    Problem::in_file(source.name(), "this has `items` but no `kind: List`, so it may be cut short");
+                return Err(problem.hint("kubectl prints the `kind` after the items: take the dump again"));
+            }
+            if let Some(description) = Description::read(head)? {
+                match &mut self.description {
+                    Some(first) => first.merge(description).map_err(|why| head.place.problem(why))?,
+                    None => self.description = Some(description),
+                }
+            }
+            self.documents.push(document);
+        }
         self.sources.push(source);
         Ok(())
+    }
+
+    /// What `kadmit dump` wrote about it; none for a state from kubectl or from an editor.
+    pub fn description(&self) -> Option<&Description> {
+        self.description.as_ref()
+    }
+
+    /// Whether no state was given.
+    pub fn is_empty(&self) -> bool {
+        self.documents.is_empty()
+    }
+
+    /// Whether it has a role or a binding.
+    pub fn has_rbac(&self) -> bool {
+        let is_rbac = |node: &Node| view::read::<&str>(&node.value, "apiVersion").starts_with(RBAC);
+        for Document { head, items } in &self.documents {
+            let mut candidates = items.iter().flatten().filter(|item| item.json().contains(RBAC));
+            if is_rbac(head) || candidates.any(|item| item.node().is_ok_and(|node| is_rbac(&node))) {
+                return true;
+            }
+        }
+        false
     }
 
     /// The files that it was read from.
@@ -58,20 +118,21 @@ impl State {
         self.documents.iter().map(|document| document.items.as_ref().map_or(1, Vec::len)).sum()
     }
 
-    /// Stores its objects in a server, without admission. It returns notes on what it skipped or assumed.
-    pub fn load(&self, server: &Server) -> Result<Vec<String>, Problem> {
+    /// Stores its objects in a server, without admission.
+    pub fn load(&self, server: &Server) -> Result<Loaded, Problem> {
         self.load_showing(server, &|| {})
     }
 
     /// As [`Self::load`], calling `tick` for each object.
-    pub fn load_showing(&self, server: &Server, tick: &dyn Fn()) -> Result<Vec<String>, Problem> {
+    pub fn load_showing(&self, server: &Server, tick: &dyn Fn()) -> Result<Loaded, Problem> {
         if self.documents.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Loaded::default());
         }
         let mut loading = server.load();
+        let mut dropped = Vec::new();
         for Document { head, items } in &self.documents {
             let Some(items) = items else {
-                add(server, &mut loading, Document { head: head.clone(), items: None })?;
+                add(server, &mut loading, Document { head: head.clone(), items: None }, &mut dropped)?;
                 tick();
                 continue;
             };
@@ -80,12 +141,13 @@ impl State {
             let listed = if kind.is_empty() { ("", "") } else { (view::read(&head.value, "apiVersion"), kind) };
             for item in items {
                 if !loading.defer(item.clone(), listed) {
-                    add(server, &mut loading, Document { head: head.clone(), items: Some(vec![item.clone()]) })?;
+                    let single = Document { head: head.clone(), items: Some(vec![item.clone()]) };
+                    add(server, &mut loading, single, &mut dropped)?;
                 }
                 tick();
             }
         }
-        Ok(loading.finish())
+        Ok(Loaded { unknown_fields: dropped, ..loading.finish() })
     }
 
     /// What reading and loading it have lost so far, such as the first of two equal keys.
@@ -99,15 +161,20 @@ fn confidential(problem: Problem) -> Problem {
     problem.with_secret_excerpt(true)
 }
 
-fn add(server: &Server, loading: &mut Loading, document: Document) -> Result<(), Problem> {
+/// `dropped` gets a sentence for each of the first few unknown fields.
+fn add(server: &Server, loading: &mut Loading, document: Document, dropped: &mut Vec<String>) -> Result<(), Problem> {
     for object in Manifests::of(vec![document]) {
         let object = object.map_err(confidential)?;
         warn_of_misspelt_fields(server, &object);
 
         let Node { value, place } = object;
         let kind = view::read::<&str>(&value, "kind").to_owned();
-        if let Err(why) = loading.add(value) {
-            return Err(confidential(place.problem(format!("this {kind} cannot be loaded: {why}"))));
+        let unloadable = |why| confidential(place.problem(format!("this {kind} cannot be loaded: {why}")));
+        for field in loading.add(value).map_err(unloadable)? {
+            if dropped.len() < UNKNOWN_FIELDS_SHOWN {
+                let position = format!("{}:{}", place.source().name(), place.join(&field.0).line());
+                dropped.push(format!("{position}: a {kind} has no field `{field}`, so it is dropped"));
+            }
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! A request, as a client sends it.
 
-use kadmit_api::{User, decode::Location, view};
+use kadmit_api::{Object, User, decode::Location, view};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::sync::{Arc, LazyLock};
@@ -34,6 +34,7 @@ pub struct ApiRequest {
     pub(crate) in_collection: bool,
     /// How many writes of the server's own controllers have led to this one.
     pub(crate) controller_depth: u8,
+    pub(crate) replaced: Option<Object>,
     pub(crate) order: Option<InputOrder>,
 }
 
@@ -209,6 +210,12 @@ impl ApiRequest {
         Self { order: Some(order), ..self }
     }
 
+    /// Asks, as a dry run, what the answer would be once that stored object is gone: its name and its quota are free.
+    #[doc(hidden)]
+    pub fn in_place_of(self, replaced: Option<Object>) -> Self {
+        Self { replaced, dry_run: true, ..self }
+    }
+
     /// Who sends it.
     #[doc(hidden)]
     pub fn sender(&self) -> &User {
@@ -241,6 +248,7 @@ impl ApiRequest {
             past_refusals: false,
             in_collection: false,
             controller_depth: 0,
+            replaced: None,
             order: None,
         }
     }

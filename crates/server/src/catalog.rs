@@ -126,7 +126,8 @@ impl Catalog {
         })
     }
 
-    pub(crate) fn has_built_in_group(&self, group: &str) -> bool {
+    /// Whether kube-apiserver itself serves that group.
+    pub fn has_built_in_group(&self, group: &str) -> bool {
         self.in_group(group).any(|served| served.custom.is_none())
     }
 

@@ -28,4 +28,4 @@ pub use response::Response;
 pub use server::Server;
 pub use stack::with_stack;
 pub use startup::{Config, registrations};
-pub use state::Loading;
+pub use state::{Loaded, Loading};

@@ -1,7 +1,11 @@
 //! How large a body, a patched object and a stored object may be.
 
 use kadmit_admission::Verdict;
-use kadmit_api::{Status, go_json::{self, NESTING_LIMIT}, view::read};
+use kadmit_api::{
+    Status,
+    go_json::{self, NESTING_LIMIT},
+    view::read,
+};
 use serde_json::Value;
 use std::fmt::Display;
 

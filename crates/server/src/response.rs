@@ -1,6 +1,6 @@
 //! The server's answer, and all that came with it.
 
-use kadmit_admission::{Record, Refusal, Trace, WebhookCall};
+use kadmit_admission::{Journal, Record, Refusal, Stage, Trace, Verdict, WebhookCall};
 use kadmit_api::{Object, Status};
 use serde_json::Value;
 use std::{collections::BTreeMap, sync::Arc};
@@ -46,6 +46,20 @@ impl Response {
             not_evaluated,
             trace,
         }
+    }
+
+    /// What stands for an answer where a client had nothing to send, since the object is as it should be.
+    #[doc(hidden)]
+    pub fn allowed(object: Object) -> Self {
+        Self::new(200, object, Record::default())
+    }
+
+    /// What stands for an answer where a client itself refuses.
+    #[doc(hidden)]
+    pub fn refused_by(name: &str, status: Status) -> Self {
+        let journal = Journal::new(false, false);
+        let _ = journal.stage(Stage::Authorization, name, || Verdict::Err(status.clone()));
+        Self::new(status.code, Arc::new(status.to_json()), journal.finish(Some(&status)))
     }
 
     /// Whether the request succeeded.

@@ -1,13 +1,15 @@
 //! Fills a server with a cluster's stored objects, which were admitted long ago and are not admitted again.
 
+mod loaded;
 mod skim;
+
+pub use loaded::Loaded;
 
 use crate::{Served, Server, controllers::Controllers, storage};
 use kadmit_admission::{Cluster, Internals, Journal};
 use kadmit_api::{
-    Object, View,
-    decode::{self, Empties},
-    go,
+    Object, ObjectRef, View,
+    decode::{self, Empties, Location},
     view::{self, Stored as _, metadata, metadata_mut},
     views::core_v1::{Namespace, ServiceAccount},
 };
@@ -21,7 +23,6 @@ use std::{
 
 /// A hand-written object of these resources has yet to meet its controller.
 const CONTROLLED: [&str; 3] = ["persistentvolumeclaims", "persistentvolumes", "clusterroles.rbac.authorization.k8s.io"];
-const NAMES_SHOWN: usize = 8;
 
 /// A state on its way into a server. Objects may come in any order.
 #[must_use = "the controllers run only in `finish`"]
@@ -31,13 +32,20 @@ pub struct Loading<'a> {
     waiting: Vec<Stored>,
     uncontrolled: Vec<(Arc<Served>, Object)>,
     namespaces: HashSet<String>,
+    loaded: Loaded,
 }
 
 impl Server {
     /// Begins to load a state.
     pub fn load(&self) -> Loading<'_> {
         self.has_state.store(true, Ordering::Relaxed);
-        Loading { server: self, waiting: Vec::new(), uncontrolled: Vec::new(), namespaces: HashSet::new() }
+        Loading {
+            server: self,
+            waiting: Vec::new(),
+            uncontrolled: Vec::new(),
+            namespaces: HashSet::new(),
+            loaded: Loaded::default(),
+        }
     }
 
     /// Adds one object that a loaded state left out. Like the rest of the state, it is neither admitted nor charged to
@@ -51,24 +59,28 @@ impl Server {
 }
 
 impl Loading<'_> {
-    /// Stores an object with its defaults, in place of any of its name, or says why it is no object of its kind.
-    pub fn add(&mut self, mut object: Value) -> Result<(), String> {
+    /// Stores an object with its defaults, in place of any of its name, or says why it is no object of its kind. It
+    /// returns the unknown fields that were dropped.
+    pub fn add(&mut self, mut object: Value) -> Result<Vec<Location>, String> {
         self.server.secrets().learn_object(&object);
         let Some(served) = self.served(&object) else {
             self.waiting.push(Stored::serialized(&object));
-            return Ok(());
+            return Ok(Vec::new());
         };
         if metadata(&object).name().is_empty() {
             return Err("it has no name".to_owned());
         }
+        if served.resource.namespaced && metadata(&object).namespace().is_empty() {
+            self.loaded.without_namespace.push(ObjectRef::of(&object));
+        }
         let namespace = self.namespace(&served, metadata(&object).namespace());
         metadata_mut(&mut object).namespace().set(namespace);
         let is_new = metadata(&object).uid().is_empty();
-        let object = self.server.restore(&served, object)?;
+        let (object, unknown_fields) = self.server.restore(&served, object)?;
         if is_new && CONTROLLED.contains(&served.resource.qualified) {
             self.uncontrolled.push((served, object));
         }
-        Ok(())
+        Ok(unknown_fields)
     }
 
     /// Keeps an object's JSON as it is, to be decoded whenever it is read, which for most of a large dump is never. It
@@ -87,7 +99,8 @@ impl Loading<'_> {
         if is_read_now || !resource.verbs.contains(&"list") || !skim.has_all_indexed(&resource) {
             return false;
         }
-        if !decode::is_clean(json.as_ref(), schema, self.server.release()) {
+        let lacks_namespace = resource.namespaced && skim.metadata.namespace.is_empty();
+        if lacks_namespace || !decode::is_clean(json.as_ref(), schema, self.server.release()) {
             return false;
         }
         // `add` draws a uid for every object, and later names and addresses must not depend on which way it took.
@@ -118,39 +131,23 @@ impl Loading<'_> {
         true
     }
 
-    /// Lets the controllers fill in what a hand-written state lacks. It returns notes on what it passed over or
-    /// assumed.
-    pub fn finish(mut self) -> Vec<String> {
-        let mut passed_over = BTreeSet::new();
+    /// Lets the controllers fill in what a hand-written state lacks, and says what was skipped or assumed.
+    pub fn finish(mut self) -> Loaded {
         for object in std::mem::take(&mut self.waiting).iter().map(Stored::object) {
-            let kind =
-                format!("{} ({})", view::read::<&str>(&object, "kind"), view::read::<&str>(&object, "apiVersion"));
+            let api_version = view::read::<&str>(&object, "apiVersion").to_owned();
+            let kind = view::read::<&str>(&object, "kind").to_owned();
             if self.served(&object).is_none() || self.add(Arc::unwrap_or_clone(object)).is_err() {
-                passed_over.insert(kind);
+                self.loaded.skipped_kinds.insert((api_version, kind));
             }
         }
-        let is_missing = |name: &String| self.server.store.revision_of(Namespace::RESOURCE, "", name).is_none();
-        let missing: BTreeSet<String> = std::mem::take(&mut self.namespaces).into_iter().filter(is_missing).collect();
-        for name in &missing {
-            let _ = self.add(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+        for name in std::mem::take(&mut self.namespaces).into_iter().collect::<BTreeSet<String>>() {
+            if self.server.store.revision_of(Namespace::RESOURCE, "", &name).is_none() {
+                let _ = self.add(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+                self.loaded.missing_namespaces.insert(name);
+            }
         }
         let controller_notes = self.run_controllers();
-        let notes = [
-            (passed_over, "the state's objects of these kinds are passed over, since the server does not serve them"),
-            (
-                missing,
-                "the state has objects in these namespaces but not the namespaces, which are taken to have no labels",
-            ),
-        ];
-        let notes = notes.into_iter().filter(|(names, _)| !names.is_empty()).map(|(names, text)| {
-            let more = if names.len() > NAMES_SHOWN {
-                format!(" and {} more", names.len() - NAMES_SHOWN)
-            } else {
-                String::new()
-            };
-            format!("{text}: {}{more}", go::join(names.iter().take(NAMES_SHOWN), ", "))
-        });
-        notes.chain(controller_notes).collect()
+        Loaded { controller_notes, ..self.loaded }
     }
 
     /// Returns what was not modelled in their refused requests.

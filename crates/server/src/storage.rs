@@ -6,7 +6,7 @@ use crate::{Served, Server};
 use kadmit_admission::{Internals, Request};
 use kadmit_api::{
     Object, Resource, Status,
-    decode::Empties,
+    decode::{Empties, Location},
     view::{Stored as _, metadata, metadata_mut},
     views::core_v1::ResourceQuota,
 };
@@ -130,9 +130,10 @@ impl Server {
     }
 
     /// Stores an object without admission or validation, in place of any of its name. It is decoded and defaulted, and
-    /// is given a uid and a creation time if it has none. No controller hears of it.
-    pub(crate) fn restore(&self, served: &Served, mut object: Value) -> Result<Object, String> {
-        self.decode(&served.resource, &mut object)?;
+    /// is given a uid and a creation time if it has none. No controller hears of it. The unknown fields that were dropped
+    /// are returned too.
+    pub(crate) fn restore(&self, served: &Served, mut object: Value) -> Result<(Object, Vec<Location>), String> {
+        let findings = self.decode(&served.resource, &mut object)?;
         self.fill_defaults(&served.resource, &mut object, &mut Empties::default());
         served.strategy().as_stored(&mut object, &served.resource, self.features());
         let mut identity = metadata_mut(&mut object);
@@ -141,6 +142,6 @@ impl Server {
         let mut object = Arc::new(object);
         self.put(&mut self.store.commit(), served, &mut object);
         self.establish_restored_definition(&served.resource, &object);
-        Ok(object)
+        Ok((object, findings.unknown))
     }
 }

@@ -156,7 +156,7 @@ impl Client<'_> {
     }
 }
 
-fn subject(object: &Value) -> Value {
+pub(crate) fn subject(object: &Value) -> Value {
     let identity = metadata(object);
     json!({
         "apiVersion": read::<&str>(object, "apiVersion"),

@@ -1,17 +1,17 @@
 //! The controllers of kube-controller-manager, a module each.
 
 pub(crate) mod cron_job;
+pub(crate) mod daemon_set;
 pub(crate) mod deployment;
 pub(crate) mod ephemeral_volume;
 pub(crate) mod garbage_collector;
 pub(crate) mod history;
 pub(crate) mod job;
+pub(crate) mod replica_set;
 pub(crate) mod root_ca;
+pub(crate) mod stateful_set;
 
-mod daemon_set;
 mod namespace;
-mod replica_set;
-mod stateful_set;
 mod volume_binder;
 
 use crate::{client::Client, journal::Synced, key, node};

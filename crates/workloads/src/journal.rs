@@ -88,6 +88,8 @@ pub(crate) struct Activity {
     /// Quota's words, if it refused a pod at any time.
     pub(crate) lacked_room: Option<String>,
     pub(crate) notes: Vec<String>,
+    /// Those of the notes that could change the outcome.
+    pub(crate) doubts: Vec<String>,
     pub(crate) not_evaluated: Vec<String>,
 }
 
@@ -106,9 +108,18 @@ impl Activity {
         add_once(&mut self.notes, note);
     }
 
+    pub(crate) fn doubt(&mut self, note: &str) {
+        self.note(note);
+        add_once(&mut self.doubts, note);
+    }
+
     pub(crate) fn take_remarks(&mut self, response: &Response) {
         for note in &response.notes {
-            add_once(&mut self.notes, note);
+            if response.is_allowed() {
+                self.doubt(note);
+            } else {
+                self.note(note);
+            }
         }
         for webhook in &response.not_evaluated {
             add_once(&mut self.not_evaluated, webhook);

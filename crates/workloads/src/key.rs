@@ -18,6 +18,7 @@ pub(crate) const JOBS: &str = "jobs.batch";
 pub(crate) const NAMESPACES: &str = "namespaces";
 pub(crate) const NODES: &str = "nodes";
 pub(crate) const PODS: &str = "pods";
+pub(crate) const QUOTAS: &str = "resourcequotas";
 pub(crate) const REPLICA_SETS: &str = "replicasets.apps";
 pub(crate) const REPLICATION_CONTROLLERS: &str = "replicationcontrollers";
 pub(crate) const REVISIONS: &str = "controllerrevisions.apps";

@@ -100,11 +100,13 @@ impl<'a> Controllers<'a> {
         self.settle();
     }
 
-    /// Brings a stored workload to the pods that it should have, as far as admission lets it; none if it is no workload.
-    /// A CronJob runs once, to its end. `before` is the workload as it was stored before an update.
+    /// Brings a stored workload to the pods that it should have, as far as admission lets it, or starts a pod; none for
+    /// any other object. A CronJob runs once, to its end. `before` is the workload as it was stored before an update.
     pub fn roll_out(&mut self, workload: &Value, before: Option<&Value>) -> Option<Rollout> {
-        let key = Key::of(self.server, workload).filter(Key::is_workload)?;
-        if let Some(before) = before {
+        let key = Key::of(self.server, workload).filter(|key| key.is_workload() || key.resource == PODS)?;
+        if let Some(before) = before
+            && key.is_workload()
+        {
             assumed::add_history(self.server, &key, before);
         }
         self.journal.activities.remove(&key);
@@ -136,7 +138,7 @@ impl<'a> Controllers<'a> {
 
     /// How far a workload has come by now.
     pub fn rollout(&self, workload: &Value) -> Option<Rollout> {
-        let key = Key::of(self.server, workload).filter(Key::is_workload)?;
+        let key = Key::of(self.server, workload).filter(|key| key.is_workload() || key.resource == PODS)?;
         Some(Rollout::new(self.server, &self.journal, &key, workload))
     }
 

@@ -29,6 +29,8 @@ pub struct Rollout {
     pub warnings: Vec<String>,
     /// What was assumed or not modelled.
     pub notes: Vec<String>,
+    /// Those of the notes that could change the outcome.
+    pub doubts: Vec<String>,
     /// The webhooks that matched and were skipped.
     pub not_evaluated: Vec<String>,
 }
@@ -46,6 +48,7 @@ impl Rollout {
             attempts: activity.attempts.clone(),
             outdated: progress.outdated.iter().filter_map(|pod| pod.get(server)).collect(),
             notes: activity.notes.clone(),
+            doubts: activity.doubts.clone(),
             not_evaluated: activity.not_evaluated.clone(),
             ..Self::default()
         };

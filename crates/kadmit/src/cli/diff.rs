@@ -1,9 +1,9 @@
 //! `kadmit diff`.
 
-use super::{Ending, apiserver_flags, console, release::ReleaseArgs, server_args::ServerArgs};
+use super::{Ending, apiserver_flags, cluster::ClusterArgs, console, release::ReleaseArgs, server_args::ServerArgs};
 use clap::{CommandFactory, Parser, ValueEnum};
 use kadmit_analysis::{
-    check::Options,
+    check::CheckOptions,
     diff::{Comparison, Sides},
 };
 use kadmit_api::Release;
@@ -19,7 +19,7 @@ use std::{ffi::OsString, path::PathBuf};
 #[command(group = clap::ArgGroup::new("sides").args(["from", "to"]).multiple(true).required(true))]
 pub(super) struct Args {
     /// Scenario files, folders of them, or - for standard input
-    #[arg(required_unless_present = "files", conflicts_with = "files", value_name = "PATH")]
+    #[arg(required_unless_present = "files", conflicts_with_all = ["files", "state", "context", "stubs"], value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     release: ReleaseArgs,
@@ -35,6 +35,8 @@ pub(super) struct Args {
     /// The format of the results
     #[arg(short, long, value_enum, default_value_t = Output::Text)]
     output: Output,
+    #[command(flatten)]
+    cluster: ClusterArgs,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -80,10 +82,10 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
 }
 
 fn manifests(args: &Args, sides: &Sides) -> Result<Comparison, Problem> {
-    let release = args.release.read()?;
-    let options = Options { traced: true, ..release.options() };
+    let release = args.release.read(&args.cluster)?;
+    let options = CheckOptions { traced: true, ..release.options() };
     let [from, to] = sides.overrides.each_ref().map(|overrides| release.check(overrides, &options));
-    release.into_warnings().iter().for_each(console::warning);
+    release.finish();
     Ok(sides.checks([&from?, &to?]))
 }
 

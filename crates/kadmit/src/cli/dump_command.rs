@@ -1,10 +1,9 @@
 //! `kadmit dump-command`.
 
-use super::{Ending, console, server_args::ServerArgs};
-use kadmit_analysis::check;
-use kadmit_api::names;
+use super::{Ending, console, dump::namespace, server_args::ServerArgs};
+use kadmit_analysis::simulation::{ClusterInput, Simulation};
 use kadmit_report::Output;
-use kadmit_scenario::{Stubs, read::Problem};
+use kadmit_scenario::read::Problem;
 
 /// What admission reads, and what charts hold, so that an upgrade finds its objects. Never Secrets.
 const RESOURCES: &[(&str, &[&str])] = &[
@@ -36,7 +35,8 @@ pub(super) struct Args {
 
 /// kubectl refuses a resource that the server does not have, so only those of the simulated one are named.
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
-    let catalog = args.server.with_overrides(|overrides| check::start(overrides, &Stubs::default()))?.catalog();
+    let start = |overrides: &_| Simulation::start(&ClusterInput::default(), overrides, &|| {});
+    let catalog = args.server.with_overrides(start)?.server.catalog();
     let mut served = Vec::new();
     for (group, names) in RESOURCES {
         for name in *names {
@@ -53,11 +53,4 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     };
     console::print(Output::text(format!("kubectl get {} {scope} --output json\n", served.join(","))))?;
     Ok(Ending::Well)
-}
-
-fn namespace(name: &str) -> Result<String, String> {
-    match names::dns_label(name).first() {
-        Some(complaint) => Err(complaint.clone()),
-        None => Ok(name.to_owned()),
-    }
 }

@@ -1,74 +1,93 @@
-//! A release's manifests and its cluster, as `check` and `diff` take them.
+//! A release's manifests, its installer and its cluster, as `check` and `diff` take them.
 
-use super::state;
-use kadmit_analysis::check::{self, Check, Input, Options};
-use kadmit_scenario::{Overrides, State, Stubs, read::Problem, webhook_names};
-use std::path::{Path, PathBuf};
+use super::{
+    cluster::{Cluster, ClusterArgs},
+    console,
+};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kadmit_analysis::check::{self, Check, CheckOptions, Input};
+use kadmit_api::User;
+use kadmit_cluster::Scope;
+use kadmit_install::{InstallRequest, Installer};
+use kadmit_scenario::{Overrides, read::Problem};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub(super) struct ReleaseArgs {
     /// The manifests: a file, a folder, or - for standard input. It may be given more than once
     #[arg(short, long = "filename", num_args = 1.., value_name = "PATH")]
     pub(super) files: Vec<PathBuf>,
+    /// Also read the folders inside a folder
+    #[arg(short = 'R', long, requires = "files")]
+    recursive: bool,
     /// The namespace of the objects that name none
     #[arg(short, long, default_value = "default", requires = "files")]
     namespace: String,
     /// Create that namespace if the state lacks it, as Helm's option does
     #[arg(long, requires = "files")]
     create_namespace: bool,
-    /// The cluster's objects, loaded without admission: see `kadmit dump-command`. It may be given more than once
-    #[arg(long, value_name = "PATH", requires = "files")]
-    state: Vec<PathBuf>,
-    /// Replies that stand in for webhooks, as under a scenario's `stubs`. Any other webhook is not evaluated
-    #[arg(long, value_name = "FILE", requires = "files")]
-    stubs: Option<PathBuf>,
+    /// The program that installs them [default: helm for the output of `helm template`, and otherwise kubectl]
+    #[arg(long, value_name = "NAME", value_parser = installers(), requires = "files")]
+    installer: Option<Installer>,
+    /// The name of the Helm release, Argo CD Application or Flux Kustomization [default: that in the objects' labels]
+    #[arg(long, value_name = "NAME", requires = "files")]
+    release: Option<String>,
+    /// The user who installs [default: an administrator]
+    #[arg(long = "as", value_name = "USER", requires = "files")]
+    user: Option<String>,
+    /// One of that user's groups. It may be given more than once
+    #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
+    groups: Vec<String>,
 }
 
-/// What those options name.
-pub(super) struct Release<'a> {
-    args: &'a ReleaseArgs,
-    input: Input,
-    stubs: Stubs,
-    state: State,
+/// What those options name, and the cluster that it goes to.
+pub(super) struct ReleaseInput {
+    request: InstallRequest,
+    installer: Installer,
+    input_warnings: Vec<Problem>,
+    cluster: Cluster,
+}
+
+fn installers() -> impl TypedValueParser<Value = Installer> {
+    PossibleValuesParser::new(Installer::ALL.map(|(name, _)| name)).try_map(|name| name.parse::<Installer>())
 }
 
 impl ReleaseArgs {
-    pub(super) fn read(&self) -> Result<Release<'_>, Problem> {
-        if self.files.iter().chain(&self.state).chain(&self.stubs).filter(|path| *path == Path::new("-")).count() > 1 {
-            return Err(Problem::new("standard input can be read only once"));
+    pub(super) fn read(&self, cluster: &ClusterArgs) -> Result<ReleaseInput, Problem> {
+        cluster.check_standard_input(&self.files)?;
+        let Input { manifests, warnings } = Input::read(&self.files, self.recursive)?;
+        let installer = self.installer.unwrap_or_else(|| Installer::for_manifests(&manifests));
+        let request = InstallRequest {
+            manifests,
+            name: self.release.clone(),
+            namespace: self.namespace.clone(),
+            creates_namespace: self.create_namespace,
+            user: self.user.as_ref().map_or_else(User::admin, |name| User::impersonated(name, &self.groups)),
+            state_has_secrets: false,
+        };
+        let mut scope = Scope {
+            namespaces: request.namespaces().into_iter().map(String::from).collect(),
+            kinds: request.manifests.iter().map(|manifest| Scope::kind_of(&manifest.node.value)).collect(),
+        };
+        if installer.prunes() {
+            scope.kinds.clear();
         }
-        let input = Input::read(&self.files)?;
-        let stubs = self.stubs.as_deref().map(Stubs::read).transpose()?.unwrap_or_default();
-        Ok(Release { args: self, input, stubs, state: state::read(&self.state)? })
+        Ok(ReleaseInput { request, installer, input_warnings: warnings, cluster: cluster.read(&scope)? })
     }
 }
 
-impl Release<'_> {
-    pub(super) fn options(&self) -> Options {
-        let ReleaseArgs { namespace, create_namespace, state, .. } = self.args;
-        Options {
-            namespace: namespace.clone(),
-            creates_namespace: *create_namespace,
-            has_state: !state.is_empty(),
-            ..Options::default()
-        }
+impl ReleaseInput {
+    pub(super) fn options(&self) -> CheckOptions {
+        CheckOptions { installer: self.installer, ..CheckOptions::default() }
     }
 
-    pub(super) fn check(&self, overrides: &Overrides, options: &Options) -> Result<Check, Problem> {
-        let server = check::start(overrides, &self.stubs)?;
-        let notes = state::load(&self.state, &server)?;
-        let mut check = check::run(&server, &self.input.objects, options);
-        check.notes.splice(..0, notes);
-        check.notes.extend(self.stubs.strays(&webhook_names(&server)).iter().map(Problem::to_string));
-        // Freeing a large cluster takes a while, and the process is about to end.
-        std::mem::forget(server);
-        Ok(check)
+    pub(super) fn check(&self, overrides: &Overrides, options: &CheckOptions) -> Result<Check, Problem> {
+        Ok(check::run(self.cluster.start(overrides)?, &self.request, options))
     }
 
-    /// What reading lost.
-    pub(super) fn into_warnings(self) -> Vec<Problem> {
-        let warnings = [self.input.warnings, self.stubs.take_warnings(), self.state.take_warnings()].concat();
-        std::mem::forget(self.state);
-        warnings
+    /// Prints what reading has lost, and returns it.
+    pub(super) fn finish(self) -> Vec<Problem> {
+        console::warnings(&self.input_warnings);
+        [self.input_warnings, self.cluster.finish()].concat()
     }
 }

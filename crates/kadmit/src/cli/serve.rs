@@ -140,7 +140,7 @@ fn start(scenario: &Scenario, config: Config, states: &[State], overrides: &Over
 
     let mut notes = Vec::new();
     for state in states {
-        notes.extend(state.load(&server)?);
+        notes.extend(state.load(&server)?.notes());
         console::warnings(&state.take_warnings());
     }
 

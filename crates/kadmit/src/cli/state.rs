@@ -6,7 +6,6 @@ use kadmit_scenario::{
     State,
     read::{Problem, Source},
 };
-use kadmit_server::Server;
 use std::{cell::RefCell, path::PathBuf, sync::Arc, thread, time::Duration};
 
 /// Anything smaller is over before a bar could be read.
@@ -23,15 +22,9 @@ pub(super) fn read(paths: &[PathBuf]) -> Result<State, Problem> {
     state
 }
 
-/// It returns the notes on what was skipped or assumed.
-pub(super) fn load(state: &State, server: &Server) -> Result<Vec<String>, Problem> {
-    if state.size() < MANY_OBJECTS {
-        return state.load(server);
-    }
-    let bar = console::progress(state.size(), "objects of the state loaded");
-    let notes = state.load_showing(server, &|| bar.inc(1));
-    bar.finish_and_clear();
-    notes
+/// A bar for loading its objects into a server.
+pub(super) fn loading_bar(state: &State) -> ProgressBar {
+    console::progress(if state.size() < MANY_OBJECTS { 0 } else { state.size() }, "objects of the state loaded")
 }
 
 /// A bar that a thread keeps up to date until it is finished.

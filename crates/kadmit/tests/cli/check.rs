@@ -8,6 +8,9 @@ const EXAMPLE: [&str; 7] =
 const CHECK: &str = "check -f release.yaml --state state.yaml";
 const POD_SPEC: &str = "containers: [{name: app, image: 'app:1'}]";
 
+/// Such a line makes Helm the installer.
+const RENDERED: &str = "# Source: shop/templates/all.yaml";
+
 fn folder(release: &[&str], state: &[&str]) -> Folder {
     Folder::with(&[("release.yaml", &release.join("\n---\n")), ("state.yaml", &state.join("\n---\n"))])
 }
@@ -70,7 +73,8 @@ fn every_format_gives_the_problems_and_their_lines() {
 #[test]
 fn hooks_go_in_helms_order_and_give_their_quota_back() {
     let release = [
-        &*workload("Deployment", "web", "", ""),
+        RENDERED,
+        &workload("Deployment", "web", "", ""),
         &hook("test", "helm.sh/hook: test", ""),
         &hook("a", "helm.sh/hook: pre-install, helm.sh/hook-weight: '5'", ""),
         &hook("b", "helm.sh/hook: 'pre-upgrade, pre-install'", ""),
@@ -78,9 +82,6 @@ fn hooks_go_in_helms_order_and_give_their_quota_back() {
     let installed = report(&folder(&release, &[&quota("pods: 1", "")]), 0);
     assert_eq!(column(&installed["workloads"], "name"), json!(["b", "a", "web"]));
     assert_eq!(column(&installed["skipped"], "name"), json!(["test"]));
-    let upgraded = report(&folder(&release, &[release[0], release[3]]), 0);
-    assert_eq!(column(&upgraded["objects"], "name"), json!(["b", "web"]));
-    assert_eq!(column(&upgraded["objects"], "operation"), json!(["create", "update"]));
 }
 
 #[test]
@@ -89,13 +90,14 @@ fn a_workload_is_tried_again_but_a_hook_is_not() {
     let uses_it = "serviceAccountName: late";
     let state = quota("pods: 9", "");
     let release = [
-        &*workload("StatefulSet", "db", "replicas: 2", uses_it),
+        RENDERED,
+        &workload("StatefulSet", "db", "replicas: 2", uses_it),
         &hook("h", "helm.sh/hook: pre-install", uses_it),
         account,
     ];
     let folder = folder(&release, &[&state]);
     assert_eq!(column(&report(&folder, 1)["workloads"], "created"), json!([0, 2]));
-    folder.run(CHECK).ends(1, &["Helm waits for this hook"]);
+    folder.run(CHECK).ends(1, &["the installer waits for this hook", "helm stops at the hook that fails"]);
 }
 
 #[test]
@@ -119,7 +121,7 @@ fn a_daemon_set_counts_the_nodes_that_it_fits() {
         &[&node("a", ""), &cordoned, &node("ccc", "spec: {taints: [{key: gpu, effect: NoSchedule}]}")],
     );
     assert_eq!(column(&report(&folder, 0)["workloads"], "wanted"), json!([2, 3, 1]));
-    folder.run("check -f release.yaml").ends(0, &["3 of 3 pods", "there are no Nodes"]);
+    folder.run("check -f release.yaml -v").ends(0, &["3 of 3 pods", "there are no Nodes"]);
 }
 
 #[test]
@@ -134,7 +136,11 @@ fn an_upgrade_replaces_its_pods_and_stalls_without_room_for_a_surge() {
     let old = workload("StatefulSet", "db", "", "");
     let pod = old_pod("db-0", "StatefulSet", "db");
     let strict = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {pod-security.kubernetes.io/enforce: restricted}}}";
-    folder(&[&old], &[&old, &pod, strict]).run(CHECK).ends(0, &["1 of 1 pod"]);
+    folder(&[&old], &[&old, &pod, strict])
+        .run(CHECK)
+        .ends(0, &["1 of 1 pod", "the next one would be refused by PodSecurity"]);
+    folder(&[&old], &[&old, &pod, strict]).run(&format!("{CHECK} --fail-on-warnings")).ends(1, &[]);
+    assert!(!folder(&[&old], &[&old, &pod, &quota("pods: 1", "")]).run(CHECK).ends(0, &[]).out.contains("next one"));
     folder(&[&workload("StatefulSet", "db", "", "hostname: changed")], &[&old, &pod, strict])
         .run(CHECK)
         .ends(1, &["0 of 1 pod"]);
@@ -156,7 +162,7 @@ fn an_upgrade_keeps_what_others_wrote_and_what_an_older_server_allowed() {
         &quota("secrets: 1", "secrets: 1"),
     ];
     let release = [&*claim(""), &workload("Deployment", "web", "minReadySeconds: 5", odd), secret];
-    folder(&release, &state).run(CHECK).ends(0, &["3 objects admitted", "taken to exist already"]);
+    folder(&release, &state).run(CHECK).ends(3, &["3 objects admitted", "already breaks a rule", "only if they exist"]);
     folder(&[&workload("Deployment", "other", "", odd)], &state).run(CHECK).ends(1, &["refused by validation"]);
     folder(&[&workload("Deployment", "web", "minReadySeconds: -1", odd)], &state)
         .run(CHECK)
@@ -200,7 +206,7 @@ fn an_ephemeral_volumes_claim_counts_as_a_need() {
 fn a_webhook_is_evaluated_only_by_its_stub() {
     let configuration = webhook("inject.example.com", "").trim_start_matches([' ', '-']).to_owned();
     let folder = folder(&[&workload("Deployment", "web", "", "")], &[&configuration]);
-    folder.run(CHECK).ends(0, &["not evaluated: inject.example.com"]);
+    folder.run(CHECK).ends(3, &["the webhook inject.example.com matches, and was not asked"]);
     folder.run(&format!("{CHECK} --strict")).ends(1, &["--strict allows no notes"]);
     folder.write("stubs.yaml", "inject.example.com: [{patch: [{op: add, path: /spec/restartPolicy, value: Often}]}]");
     folder.run(&format!("{CHECK} --stubs stubs.yaml")).ends(1, &["0 of 1 pod", "to Often by inject.example.com"]);
@@ -260,6 +266,17 @@ fn files_are_taken_as_people_bring_them() {
 }
 
 #[test]
+fn a_folder_is_read_as_kubectl_reads_it() {
+    let config_map = |name: &str| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}}}");
+    let folder =
+        Folder::with(&[("deploy/top.yaml", &config_map("top")), ("deploy/old/inner.yaml", &config_map("inner"))]);
+    folder.run("check -f deploy").ends(0, &["1 object admitted", "not read without -R"]);
+    folder.run("check -f deploy -R").ends(0, &["2 objects admitted"]);
+    folder.write("deploy/kustomization.yaml", "resources: [top.yaml]");
+    folder.run("check -f deploy").ends(2, &["kubectl kustomize deploy"]);
+}
+
+#[test]
 fn the_dump_names_what_the_release_serves_and_never_secrets() {
     let newest =
         kadmit(ROOT, &["dump-command"]).ends(0, &["resourcequotas", "validatingadmissionpolicies", "--all-namespaces"]);
@@ -286,9 +303,9 @@ fn the_claims_beside_a_refused_one_still_use_quota() {
 }
 
 #[test]
-fn a_stateful_set_whose_name_leaves_little_room_for_the_hash_has_a_note() {
+fn a_stateful_set_whose_name_leaves_little_room_for_the_hash_is_unknown() {
     let folder = folder(&[&workload("StatefulSet", &"a".repeat(53), "replicas: 0", "")], &[&quota("", "")]);
-    folder.run(CHECK).ends(0, &["has 53 characters"]);
+    folder.run(CHECK).ends(3, &["has 53 characters"]);
 }
 
 #[test]

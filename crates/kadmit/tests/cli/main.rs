@@ -1,6 +1,7 @@
 //! The binary, run as its users run it.
 
 #[cfg(unix)]
+mod argocd;
 mod browser;
 mod check;
 mod diff;
@@ -16,6 +17,7 @@ mod run;
 mod secrets;
 mod state;
 mod stored;
+mod unknown;
 mod untested;
 
 use serde_json::Value;

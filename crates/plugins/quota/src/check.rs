@@ -3,13 +3,14 @@
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/resourcequota/controller.go`.
 
 use crate::{
+    charge::Charge,
     limited::Limited,
     scope,
     usage::{self, Usage},
 };
 use kadmit_admission::{Cluster, Operation, Request, Verdict};
 use kadmit_api::{
-    Change, Features, ObjectRef, Quantity, RefusalKind, Release, Status, View, go,
+    Change, Features, Object, ObjectRef, Quantity, RefusalKind, Release, Status, View, go,
     pod::{self, Side},
     view::Stored,
     views::core_v1::{Pod, PodSpec, ResourceQuota},
@@ -21,7 +22,7 @@ const SCOPE_CHANGES_CHARGED: Change = Change::since(Release::V1_33);
 /// Refuses a write that does not fit a quota of its namespace.
 pub fn check(request: &Request, cluster: &dyn Cluster, limited: &Limited) -> Verdict {
     let Some(usage) = UsageChange::of(request, cluster.features()) else { return Ok(()) };
-    let stored = cluster.list(ResourceQuota::RESOURCE, &request.namespace);
+    let stored = quotas_of(request, cluster);
     let all: Vec<ResourceQuota> = stored.iter().map(|quota| ResourceQuota::of(quota)).collect();
     let relevant: Vec<ResourceQuota> = all.iter().copied().filter(|quota| is_relevant(*quota, &usage.new)).collect();
 
@@ -84,6 +85,19 @@ impl<'a> UsageChange<'a> {
         let Some(old) = &self.old else { return true };
         self.new.names().iter().any(|name| self.new.of(name) > old.of(name))
     }
+}
+
+fn quotas_of(request: &Request, cluster: &dyn Cluster) -> Vec<Object> {
+    let mut quotas = cluster.list(ResourceQuota::RESOURCE, &request.namespace);
+    if let Some(replaced) = &request.replaced {
+        let refund = Charge::new(request.resource(), Some(replaced), None, cluster.features());
+        for quota in &mut quotas {
+            if let Some(refunded) = refund.applied_to(quota) {
+                *quota = refunded.into();
+            }
+        }
+    }
+    quotas
 }
 
 fn is_relevant(quota: ResourceQuota, usage: &Usage) -> bool {

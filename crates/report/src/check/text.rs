@@ -1,141 +1,220 @@
 //! The verdict first, then each problem, and then what qualifies them.
 
-use super::{headline, name};
+use super::words::{self, name};
 use crate::{
     run::text::{answer, verdict},
     terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count},
     trace::{self, Detail},
+    unknown::Doubt,
 };
 use kadmit_admission::Trace;
-use kadmit_analysis::check::{Check, Checked, Demand, QuotaUse};
+use kadmit_analysis::{
+    check::{Check, Checked, Demand, QuotaUse},
+    diagnosis::Diagnosis,
+    unknown::Conclusion,
+};
 use kadmit_api::go;
+use kadmit_install::ObjectRole;
 use kadmit_scenario::Target;
 use kadmit_server::Response;
 use std::collections::BTreeMap;
 
-/// The report for people.
-pub fn text(check: &Check) -> Page {
+/// The report for people. The notes, which cannot change the verdict, are shown if `is_verbose` or if they fail it.
+pub fn text(check: &Check, is_verbose: bool) -> Page {
     let mut page = Page::default();
     summary(&mut page, check);
     let lacks_definition = |object: &&Checked| !object.is_served && object.response.notes.is_empty();
-    for object in check.objects.iter().filter(|object| object.fault.is_some() && !lacks_definition(object)) {
-        problem(page.end(), object);
+    for object in check.objects.iter().filter(|object| !lacks_definition(object)) {
+        if let Some(diagnosis) = &object.diagnosis {
+            heading(page.end(), check, object, diagnosis.line)
+                .put(PLAIN, ": ")
+                .put(BAD, words::headline(object, diagnosis))
+                .end();
+            details(&mut page, diagnosis);
+            warnings(&mut page, object);
+        }
     }
-    missing_definitions(&mut page, check.objects.iter().filter(lacks_definition));
-    for object in check.objects.iter().filter(|object| object.fault.is_none() && object.warnings().next().is_some()) {
-        heading(page.end(), object, object.place.line()).end();
+    missing_definitions(&mut page, check, check.objects.iter().filter(lacks_definition));
+    for unknown in &check.doubts.unknowns {
+        let names: Vec<String> = unknown.objects.iter().map(|index| name(&check.objects[*index].target)).collect();
+        Doubt::of(&unknown.cause).write(page.end(), &names);
+    }
+    for object in check.objects.iter().filter(|object| object.diagnosis.is_none() && object.has_warnings()) {
+        heading(page.end(), check, object, None);
+        if let Some(diagnosis) = &object.next_pod {
+            page.put(PLAIN, ": ").put(NOTABLE, words::next_pod_headline(diagnosis)).end();
+            details(&mut page, diagnosis);
+        } else {
+            page.end();
+        }
         warnings(&mut page, object);
     }
-    check.quotas.iter().for_each(|it| quota(page.end(), it));
-    check.objects.iter().filter(|object| object.is_explained).for_each(|object| explain(&mut page, object));
-    remarks(&mut page, check);
+    for used in &check.quotas {
+        quota(page.end(), used);
+    }
+    for object in check.objects.iter().filter(|object| object.is_explained) {
+        explain(&mut page, object);
+    }
+    remarks(&mut page, check, is_verbose || check.strict);
     page
 }
 
 fn summary(page: &mut Page, check: &Check) {
-    let refused = check.objects.iter().filter(|object| !object.response.is_allowed()).count();
-    let short = check.workloads().filter(|(object, _)| object.fault.is_some()).count();
-    let (created, wanted) = check.workloads().fold((0, 0), |sum, (_, it)| (sum.0 + it.created, sum.1 + it.wanted));
-    let mut parts = vec![match refused {
-        0 => format!("{} admitted", count(check.objects.len(), "object")),
-        _ => format!("{refused} of {} refused", count(check.objects.len(), "object")),
-    }];
-    parts.extend((short > 0).then(|| format!("{} short of pods", count(short, "workload"))));
-    parts.extend((wanted > 0).then(|| format!("{created} of {} created", count(wanted, "pod"))));
-    parts.extend(
-        (!check.not_evaluated.is_empty())
-            .then(|| format!("{} not evaluated", count(check.not_evaluated.len(), "webhook"))),
-    );
-    parts.extend(check.fails_for_notes().then(|| "--strict allows no notes".to_owned()));
-    let (style, mark) = if check.passed() { (GOOD, "ok") } else { (BAD, "FAIL") };
+    let style = match check.verdict() {
+        Conclusion::Ok => GOOD,
+        Conclusion::Fail => BAD,
+        Conclusion::Unknown => NOTABLE,
+    };
+    page.put(style.bold(), check.verdict()).gap(2).put(STRONG, counts(check).join(", ")).gap(2);
     let occasion = if check.is_upgrade { "upgrade" } else { "install" };
-    page.put(style.bold(), mark).gap(2).put(STRONG, parts.join(", ")).gap(2);
-    page.put(FAINT, format_args!("({occasion} on Kubernetes {})", check.release)).end();
+    let basis = if check.installer.is_recorded() { "" } else { ", modelled from source," };
+    let cluster = if check.has_state { "" } else { ", with no state" };
+    page.put(
+        FAINT,
+        format_args!("({occasion} with {}{basis} on Kubernetes {}{cluster})", check.installer, check.release),
+    );
+    page.end();
     if check.is_what_if {
         page.line(0, NOTABLE, crate::WHAT_IF);
     }
 }
 
-/// Adds an object's refusal, or its pods', if it has one.
-pub(super) fn problem<'a>(page: &'a mut Page, object: &Checked) -> &'a mut Page {
-    let Some(fault) = &object.fault else { return page };
-    heading(page, object, fault.line).put(PLAIN, ": ").put(BAD, headline(object)).end();
-    fault.message.lines().for_each(|line| _ = page.line(2, PLAIN, line));
-    fault.causes.iter().for_each(|cause| _ = page.labelled(2, NOTABLE.bold(), "cause", cause));
-    for further in &fault.further {
-        page.labelled(2, BAD, "then", &format!("{}: {}", further.denied_by.join(" > "), further.message));
+fn counts(check: &Check) -> Vec<String> {
+    let is_counted = |object: &&Checked| object.is_written() || !object.response.is_allowed();
+    let objects = check.objects.iter().filter(is_counted).count();
+    let refused = check.objects.iter().filter(|object| !object.response.is_allowed()).count();
+    let mut parts = vec![match refused {
+        0 => format!("{} admitted", count(objects, "object")),
+        _ => format!("{refused} of {} refused", count(objects, "object")),
+    }];
+    let is_deleted = |object: &&Checked| object.role == ObjectRole::Removed && object.response.is_allowed();
+    let deleted = check.objects.iter().filter(is_deleted).count();
+    if deleted > 0 {
+        parts.push(format!("{deleted} deleted"));
     }
-    fault.hints.iter().for_each(|hint| _ = page.labelled(2, ASIDE, "hint", hint));
-    warnings(page, object);
-    page
+    let short = check.workloads().filter(|(object, _)| object.diagnosis.is_some()).count();
+    if short > 0 {
+        parts.push(format!("{} short of pods", count(short, "workload")));
+    }
+    let wanted: usize = check.workloads().map(|(_, rollout)| rollout.wanted).sum();
+    if wanted > 0 {
+        let created: usize = check.workloads().map(|(_, rollout)| rollout.created).sum();
+        parts.push(format!("{created} of {} created", count(wanted, "pod")));
+    }
+    if !check.doubts.not_evaluated.is_empty() {
+        parts.push(format!("{} not evaluated", count(check.doubts.not_evaluated.len(), "webhook")));
+    }
+    if check.fails_for_strictness() {
+        parts.push("--strict allows no notes".to_owned());
+    }
+    if check.fails_for_warnings() {
+        parts.push("--fail-on-warnings allows no warnings".to_owned());
+    }
+    parts
 }
 
-fn heading<'a>(page: &'a mut Page, object: &Checked, line: usize) -> &'a mut Page {
-    page.put(PLAIN, format_args!("{}:{line}: ", object.place.source().name())).put(STRONG, name(&object.target))
+fn heading<'a>(page: &'a mut Page, check: &Check, object: &Checked, line: Option<usize>) -> &'a mut Page {
+    page.put(PLAIN, format_args!("{}: ", position(check, object, line))).put(STRONG, name(&object.target))
+}
+
+/// A line of piped input is in no file, so the template that it came from is named too.
+fn position(check: &Check, object: &Checked, line: Option<usize>) -> String {
+    let Some(place) = &object.place else { return words::origin(check, object) };
+    let position = format!("{}:{}", place.source().name(), line.unwrap_or_else(|| place.line()));
+    match &object.template {
+        Some(template) if place.source().path().is_none() => format!("{position} ({template})"),
+        _ => position,
+    }
+}
+
+fn details(page: &mut Page, diagnosis: &Diagnosis) {
+    for line in diagnosis.message.lines() {
+        page.line(2, PLAIN, line);
+    }
+    for cause in &diagnosis.causes {
+        page.labelled(2, NOTABLE.bold(), "cause", cause);
+    }
+    for further in &diagnosis.further {
+        page.labelled(2, BAD, "then", &format!("{}: {}", further.denied_by.join(" > "), further.message));
+    }
+    for hint in &diagnosis.hints {
+        page.labelled(2, ASIDE, "hint", hint);
+    }
 }
 
 fn warnings(page: &mut Page, object: &Checked) {
-    object.warnings().for_each(|warning| _ = page.labelled(2, NOTABLE, "warning", warning));
+    for warning in &object.warnings {
+        page.labelled(2, NOTABLE, "warning", warning);
+    }
 }
 
-fn missing_definitions<'a>(page: &mut Page, objects: impl Iterator<Item = &'a Checked>) {
+fn missing_definitions<'a>(page: &mut Page, check: &Check, objects: impl Iterator<Item = &'a Checked>) {
     let mut kinds = BTreeMap::<&str, Vec<&Checked>>::new();
-    objects
-        .for_each(|object| kinds.entry(object.fault.as_ref().map_or("", |it| &it.message)).or_default().push(object));
+    for object in objects {
+        kinds.entry(object.response.message()).or_default().push(object);
+    }
     if kinds.is_empty() {
         return;
     }
     page.end().line(0, BAD, "kinds that the server does not have");
     for (message, objects) in kinds {
-        let first = &objects[0].place;
-        page.gap(2).put(PLAIN, format_args!("{}:{}: {message}", first.source().name(), first.line()));
+        page.gap(2).put(PLAIN, format_args!("{}: {message}", position(check, objects[0], None)));
         page.gap(2).put(FAINT, format_args!("({})", count(objects.len(), "object"))).end();
     }
-    page.labelled(
-        2,
-        ASIDE,
-        "hint",
-        "add their CustomResourceDefinitions to -f or --state; `helm template` needs --include-crds",
-    );
+    let hint = "their CustomResourceDefinitions must be in the cluster first, or in a chart's crds/, which `helm \
+                template` prints only with --include-crds";
+    page.labelled(2, ASIDE, "hint", hint);
 }
 
 fn quota(page: &mut Page, quota: &QuotaUse) {
     page.line(0, STRONG, format_args!("ResourceQuota {}/{}", quota.namespace, quota.name));
     let width = |cell: fn(&Demand) -> &str| quota.resources.iter().map(|it| cell(it).len()).max().unwrap_or_default();
-    let names = width(|it| &it.resource);
-    let needs = width(|it| &it.need);
+    let names = width(|demand| &demand.resource);
+    let needs = width(|demand| &demand.need);
     for Demand { resource, need, headroom, hard, fits } in &quota.resources {
         let row = format!("{resource:<names$}  needs {need:>needs$}, with {headroom} of {hard} free");
-        page.line(2, if *fits { PLAIN } else { BAD }, row + if *fits { "" } else { ": too little" });
+        if *fits {
+            page.line(2, PLAIN, row);
+        } else {
+            page.line(2, BAD, row + ": too little");
+        }
     }
 }
 
 fn explain(page: &mut Page, object: &Checked) {
     exchange(page, &object.target, &object.response, None);
+    let survey = object.diagnosis.as_ref().and_then(|diagnosis| diagnosis.trace.as_ref());
     for attempt in object.rollout.iter().flat_map(|rollout| &rollout.attempts) {
-        let survey =
-            object.fault.as_ref().and_then(|fault| fault.trace.as_ref()).filter(|_| !attempt.response.is_allowed());
+        let survey = if attempt.response.is_allowed() { None } else { survey };
         exchange(page, &Target::new(attempt.verb, &attempt.subject), &attempt.response, survey);
     }
 }
 
 fn exchange(page: &mut Page, target: &Target, response: &Response, survey: Option<&Trace>) {
     page.end().line(0, STRONG, target);
-    response.trace.as_ref().or(survey).into_iter().for_each(|it| trace::write(page, 2, it, Detail::Stages));
+    if let Some(trace) = response.trace.as_ref().or(survey) {
+        trace::write(page, 2, trace, Detail::Stages);
+    }
     verdict(page.gap(2), response).end();
     answer(page, 4, response);
 }
 
-fn remarks(page: &mut Page, check: &Check) {
-    if check.skipped.len() + check.not_evaluated.len() + check.notes.len() > 0 {
+fn remarks(page: &mut Page, check: &Check, shows_notes: bool) {
+    let mut lines: Vec<(&str, String)> = Vec::new();
+    lines.extend(words::stop(check).map(|stop| ("on a real cluster", stop)));
+    if !check.skipped.is_empty() {
+        lines.push(("skipped", go::join(check.skipped.iter().map(name), ", ")));
+    }
+    if !check.doubts.assumed_allowed.is_empty() {
+        lines.push(("assumed to allow", check.doubts.assumed_allowed.join(", ")));
+    }
+    if shows_notes {
+        lines.extend(check.notes.iter().map(|note| ("note", note.clone())));
+    }
+    if !lines.is_empty() {
         page.end();
     }
-    if !check.skipped.is_empty() {
-        page.labelled(0, ASIDE, "hooks skipped", &go::join(check.skipped.iter().map(name), ", "));
+    for (label, text) in lines {
+        page.labelled(0, ASIDE, label, &text);
     }
-    if !check.not_evaluated.is_empty() {
-        page.labelled(0, NOTABLE, "not evaluated", &check.not_evaluated.join(", "));
-        page.labelled(2, ASIDE, "hint", "--stubs FILE or --webhook NAME=URL answers for a webhook");
-    }
-    check.notes.iter().for_each(|note| _ = page.labelled(0, ASIDE, "note", note));
 }

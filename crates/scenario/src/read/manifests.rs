@@ -29,6 +29,7 @@ pub struct Manifests {
     /// The items of a list within that list, last first.
     inner: Vec<Node>,
     left: usize,
+    was_in_list: bool,
 }
 
 impl Manifests {
@@ -40,6 +41,7 @@ impl Manifests {
             items: Vec::new().into_iter(),
             inner: Vec::new(),
             left,
+            was_in_list: false,
         }
     }
 
@@ -48,8 +50,14 @@ impl Manifests {
         self.left
     }
 
+    /// Whether the last object was an item of a list, and no document of its own.
+    pub fn was_in_list(&self) -> bool {
+        self.was_in_list
+    }
+
     /// The next document, or the next item of a list. It may be a list itself.
     fn next_node(&mut self) -> Option<Result<Node, Problem>> {
+        self.was_in_list = true;
         loop {
             if let Some(node) = self.inner.pop() {
                 return Some(Ok(node));
@@ -62,6 +70,7 @@ impl Manifests {
                 self.list = head.value;
                 self.items = items.into_iter();
             } else if !is_helm_banner(&head.value) {
+                self.was_in_list = false;
                 return Some(Ok(head));
             }
         }

@@ -62,6 +62,7 @@ impl<'a> RequestScope<'a> {
         request.name.clone_from(&self.sent.name);
         request.namespace.clone_from(if self.is_namespace() { &self.sent.name } else { &self.sent.namespace });
         request.dry_run = self.sent.dry_run;
+        request.replaced.clone_from(&self.sent.replaced);
         request.equivalents = self.catalog.equivalents(self.served);
         request.options = &self.options;
         request

@@ -108,7 +108,7 @@ impl RequestScope<'_> {
 
         if self.sent.dry_run {
             self.journal.because("a dry run stores nothing");
-            if before.is_none() && self.is_taken(metadata(object).name()) {
+            if before.is_none() && self.sent.replaced.is_none() && self.is_taken(metadata(object).name()) {
                 return Err(WriteError::Raced);
             }
             return Ok(());

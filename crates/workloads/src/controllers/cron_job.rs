@@ -18,8 +18,12 @@ use kadmit_api::{
 use kadmit_server::Server;
 use serde_json::{Value, json};
 
+pub(crate) fn sender() -> Sender {
+    Sender::controller("cronjob-controller")
+}
+
 pub(super) fn run_once(client: &mut Client, object: &Value) -> Synced {
-    let sender = Sender::controller("cronjob-controller");
+    let sender = sender();
     let spec = CronJob::of(object).spec();
     if spec.suspend() == Some(true) {
         client.note_idle(object, "is suspended");
@@ -30,14 +34,20 @@ pub(super) fn run_once(client: &mut Client, object: &Value) -> Synced {
     if let Some(earlier) = client.key.sibling(JOBS, &name).get(client.server) {
         client.delete(&sender, &earlier, json!({"propagationPolicy": "Background"}))?;
     }
-    let mut run = template::controlled_by(object, spec.job_template().json(), "batch/v1", "Job");
-    metadata_mut(&mut run).name().set(name);
-    if client.is_on(Gate::CronJobsScheduledAnnotation) {
-        let now = client.now().to_string();
-        metadata_mut(&mut run).annotations().insert("batch.kubernetes.io/cronjob-scheduled-timestamp", now);
-    }
+    let run = new_job(CronJob::of(object), client.server);
     client.report_progress(Progress { wanted: job::pods_at_once(Job::of(&run)), ..Progress::default() });
     client.create(&sender, run, "Error creating job").map(drop)
+}
+
+/// The Job of a run that starts now.
+pub(crate) fn new_job(cron_job: CronJob, server: &Server) -> Value {
+    let mut run = template::controlled_by(cron_job.json(), cron_job.spec().job_template().json(), "batch/v1", "Job");
+    metadata_mut(&mut run).name().set(job_name(cron_job.json(), server));
+    if server.features().on(Gate::CronJobsScheduledAnnotation) {
+        let now = server.now().to_string();
+        metadata_mut(&mut run).annotations().insert("batch.kubernetes.io/cronjob-scheduled-timestamp", now);
+    }
+    run
 }
 
 /// A run is named after its minute.

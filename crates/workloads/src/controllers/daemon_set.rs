@@ -7,7 +7,7 @@ use crate::{
     client::{Client, Sender},
     informer::PodSummary,
     journal::{Progress, Synced},
-    key::{NODES, PODS},
+    key::{NODES, PODS, QUOTAS},
     node::{self, fit},
     template,
 };
@@ -45,7 +45,7 @@ struct Reconciler<'a> {
     nodes: BTreeSet<String>,
 }
 
-fn sender() -> Sender {
+pub(crate) fn sender() -> Sender {
     Sender::controller("daemon-set-controller")
 }
 
@@ -117,13 +117,7 @@ impl Reconciler<'_> {
 
     /// Says whether the pod is ready.
     fn create(&self, client: &mut Client, node: &str, existing: usize) -> Synced<bool> {
-        let mut pod = self.pod.clone();
-        let term = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
-        let mut editor = PodMut::of(&mut pod);
-        let mut spec = editor.spec();
-        let mut affinity = spec.affinity().edit();
-        let mut node_affinity = affinity.node_affinity().edit();
-        node_affinity.required_during_scheduling_ignored_during_execution().set(json!({"nodeSelectorTerms": [term]}));
+        let pod = pinned(self.pod.clone(), node);
         let key = client.create_pod(&sender(), pod, existing, "Error creating")?;
         Ok(client.wait_for(&key).is_some_and(|pod| client.is_ready(&pod)))
     }
@@ -164,9 +158,13 @@ fn eligible_nodes(client: &mut Client, set: DaemonSet, pod: Pod) -> BTreeSet<Str
     let occupied: BTreeSet<String> = client.active_pods_of(set.json()).iter().map(|pod| pod.node.clone()).collect();
     let nodes = client.server.store().list(NODES, "");
     if nodes.is_empty() {
-        client
-            .activity()
-            .note("there are no Nodes, so a DaemonSet is taken to match one, or those that its pods are on");
+        let assumption = "there are no Nodes, so a DaemonSet is taken to match one, or those that its pods are on";
+        // Only quota minds how many there are.
+        if occupied.is_empty() && client.server.store().first_name(QUOTAS, &client.key.namespace).is_some() {
+            client.activity().doubt(assumption);
+        } else {
+            client.activity().note(assumption);
+        }
         return if occupied.is_empty() { [node::ASSUMED_NODE.to_owned()].into() } else { occupied };
     }
     let mut eligible = BTreeSet::new();
@@ -179,6 +177,25 @@ fn eligible_nodes(client: &mut Client, set: DaemonSet, pod: Pod) -> BTreeSet<Str
         }
     }
     eligible
+}
+
+/// The pod that a node would get next.
+pub(crate) fn next_pod(set: DaemonSet, node: &str) -> Value {
+    let mut pod = new_pod(set);
+    let hash = template::hash(set.spec().template().json());
+    PodMut::of(&mut pod).metadata().labels().insert(template::REVISION_LABEL, hash);
+    pinned(pod, node)
+}
+
+/// The controller leaves `nodeName` to the scheduler, and gives it only one choice.
+fn pinned(mut pod: Value, node: &str) -> Value {
+    let term = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
+    let mut editor = PodMut::of(&mut pod);
+    let mut spec = editor.spec();
+    let mut affinity = spec.affinity().edit();
+    let mut node_affinity = affinity.node_affinity().edit();
+    node_affinity.required_during_scheduling_ignored_during_execution().set(json!({"nodeSelectorTerms": [term]}));
+    pod
 }
 
 fn new_pod(set: DaemonSet) -> Value {

@@ -10,8 +10,9 @@ use crate::{
     key::{JOBS, Key, controller_of},
     template,
 };
+use kadmit_admission::Internals;
 use kadmit_api::{
-    Editor, Gate, Time, View,
+    Editor, Features, Gate, Time, View,
     view::metadata,
     views::{
         batch_v1::{Job, JobMut},
@@ -25,7 +26,7 @@ use std::{collections::BTreeSet, sync::Arc};
 /// Once so many of its pods have succeeded, a Job's other completions are taken to go the same way.
 const MOST_COMPLETIONS: usize = 1_000;
 
-fn sender() -> Sender {
+pub(crate) fn sender() -> Sender {
     Sender::controller("job-controller")
 }
 
@@ -106,16 +107,16 @@ fn scale(client: &mut Client, job: Job, pods: &[Arc<PodSummary>], succeeded: usi
     let first = succeeded.saturating_sub(pods.iter().filter(|pod| pod.has_succeeded).count());
     let free_indexes = (first..).filter(|index| !taken.contains(index));
     for (existing, index) in (active.len()..wanted).zip(free_indexes) {
-        let pod = new_pod(client, job, index);
+        let pod = new_pod(job, index, client.server.features());
         client.create_pod(&sender(), pod, existing, "Error creating")?;
     }
     Ok(())
 }
 
-fn new_pod(client: &Client, job: Job, index: usize) -> Value {
+pub(crate) fn new_pod(job: Job, index: usize, features: &Features) -> Value {
     let mut object = template::pod(job.json(), job.spec().template().json());
     let mut pod = PodMut::of(&mut object);
-    if client.is_on(Gate::JobTrackingWithFinalizers) {
+    if features.on(Gate::JobTrackingWithFinalizers) {
         pod.metadata().finalizers().push(JOB_TRACKING);
     }
     if job.spec().completion_mode() != Some("Indexed") {
@@ -128,7 +129,7 @@ fn new_pod(client: &Client, job: Job, index: usize) -> Value {
         pod.metadata().annotations().insert("batch.kubernetes.io/job-index-failure-count", "0");
     }
     let mut source = "annotations";
-    if client.is_on(Gate::PodIndexLabel) {
+    if features.on(Gate::PodIndexLabel) {
         pod.metadata().labels().insert(COMPLETION_INDEX, index.to_string());
         source = "labels";
     }

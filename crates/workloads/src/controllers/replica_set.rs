@@ -19,9 +19,12 @@ use serde_json::Value;
 /// The condition of a workload whose pods are refused.
 pub(super) const REPLICA_FAILURE: &str = "ReplicaFailure";
 
+pub(crate) fn sender(resource: &str) -> Sender {
+    Sender::controller(if resource == REPLICA_SETS { "replicaset-controller" } else { "replication-controller" })
+}
+
 pub(super) fn sync(client: &mut Client, set: &Value) -> Synced {
-    let account = if client.key.resource == REPLICA_SETS { "replicaset-controller" } else { "replication-controller" };
-    let sender = Sender::controller(account);
+    let sender = sender(client.key.resource);
     let scaled = scale(client, &sender, set);
     let reported = report(client, &sender, set, scaled.as_ref().err().map(Box::as_ref));
     scaled.and(reported)

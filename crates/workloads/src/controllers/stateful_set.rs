@@ -12,8 +12,10 @@ use crate::{
     key::{Key, PODS},
     template,
 };
+use kadmit_admission::Internals;
 use kadmit_api::{
-    Editor, Gate, View,
+    Editor, Features, Gate, View,
+    view::metadata,
     views::{
         apps_v1::{StatefulSet, StatefulSetMut},
         core_v1::PodMut,
@@ -39,7 +41,7 @@ struct Reconciler<'a> {
     update: &'a Revision,
 }
 
-fn sender() -> Sender {
+pub(crate) fn sender() -> Sender {
     Sender::controller("statefulset-controller")
 }
 
@@ -121,7 +123,8 @@ impl Reconciler<'_> {
     fn create(&self, client: &mut Client, ordinal: usize) -> Synced<bool> {
         let set_name = self.set.metadata().name();
         let name = format!("{set_name}-{ordinal}");
-        let pod = self.new_pod(client, &name, ordinal);
+        let revision = if ordinal < self.partition { self.current } else { self.update };
+        let pod = new_pod(self.set, ordinal, &revision.template, &revision.name, client.server.features());
         let event = format!("create Pod {name} in StatefulSet {set_name} failed error");
         let created = claims::create(client, self.set, &name)
             .and_then(|()| client.create_pod(&sender(), pod.clone(), ordinal - self.ordinals.start, &event));
@@ -137,34 +140,6 @@ impl Reconciler<'_> {
         };
         claims::set_owners(client, self.set, &key, false)?;
         Ok(client.wait_for(&key).is_some_and(|pod| client.is_ready(&pod)))
-    }
-
-    fn new_pod(&self, client: &Client, name: &str, ordinal: usize) -> Value {
-        let revision = if ordinal < self.partition { self.current } else { self.update };
-        let mut object = template::pod(self.set.json(), &revision.template);
-        let mut pod = PodMut::of(&mut object);
-        pod.metadata().name().set(name);
-        pod.metadata().labels().insert("statefulset.kubernetes.io/pod-name", name);
-        pod.metadata().labels().insert(template::REVISION_LABEL, revision.name.as_str());
-        if client.is_on(Gate::PodIndexLabel) {
-            pod.metadata().labels().insert("apps.kubernetes.io/pod-index", ordinal.to_string());
-        }
-        pod.spec().hostname().set(name);
-        pod.spec().subdomain().set(self.set.spec().service_name());
-
-        let claimed: Vec<&str> =
-            self.set.spec().volume_claim_templates().iter().map(|it| it.metadata().name()).collect();
-        let mut volumes = Vec::new();
-        for volume in &claimed {
-            volumes.push(json!({"name": volume, "persistentVolumeClaim": {"claimName": format!("{volume}-{name}")}}));
-        }
-        for volume in pod.view().spec().volumes() {
-            if !claimed.contains(&volume.name()) {
-                volumes.push(volume.json().clone());
-            }
-        }
-        pod.spec().volumes().set(volumes);
-        object
     }
 
     fn report(&self, client: &mut Client) -> Synced {
@@ -201,6 +176,45 @@ impl Reconciler<'_> {
     }
 }
 
+/// The pod that would take the place of a lost one, or else the first.
+pub(crate) fn next_pod(set: StatefulSet, lost: Option<&Value>, features: &Features) -> Value {
+    let ordinal = lost.and_then(|pod| metadata(pod).name().rsplit('-').next()?.parse().ok());
+    let ordinal = ordinal.unwrap_or(template::count(set.spec().ordinals().start()));
+    let pod_template = set.spec().template().json();
+    let mut revision = set.status().update_revision().to_owned();
+    if revision.is_empty() {
+        revision = format!("{}-{}", set.metadata().name(), template::hash(pod_template));
+    }
+    new_pod(set, ordinal, pod_template, &revision, features)
+}
+
+fn new_pod(set: StatefulSet, ordinal: usize, pod_template: &Value, revision: &str, features: &Features) -> Value {
+    let name = &*format!("{}-{ordinal}", set.metadata().name());
+    let mut object = template::pod(set.json(), pod_template);
+    let mut pod = PodMut::of(&mut object);
+    pod.metadata().name().set(name);
+    pod.metadata().labels().insert("statefulset.kubernetes.io/pod-name", name);
+    pod.metadata().labels().insert(template::REVISION_LABEL, revision);
+    if features.on(Gate::PodIndexLabel) {
+        pod.metadata().labels().insert("apps.kubernetes.io/pod-index", ordinal.to_string());
+    }
+    pod.spec().hostname().set(name);
+    pod.spec().subdomain().set(set.spec().service_name());
+
+    let claimed: Vec<&str> = set.spec().volume_claim_templates().iter().map(|it| it.metadata().name()).collect();
+    let mut volumes = Vec::new();
+    for volume in &claimed {
+        volumes.push(json!({"name": volume, "persistentVolumeClaim": {"claimName": format!("{volume}-{name}")}}));
+    }
+    for volume in pod.view().spec().volumes() {
+        if !claimed.contains(&volume.name()) {
+            volumes.push(volume.json().clone());
+        }
+    }
+    pod.spec().volumes().set(volumes);
+    object
+}
+
 /// Deletes a pod, and says whether it is gone.
 fn remove(client: &mut Client, pod: &Key) -> Synced<bool> {
     client.delete_pod(&sender(), pod)?;
@@ -211,6 +225,6 @@ fn note_borderline_name(client: &mut Client, set: StatefulSet) {
     let name = set.metadata().name();
     if name.len() == BORDERLINE_NAME {
         let why = "so its pods are refused unless the hash of its template happens to be short";
-        client.activity().note(&format!("the name of StatefulSet `{name}` has {BORDERLINE_NAME} characters, {why}"));
+        client.activity().doubt(&format!("the name of StatefulSet `{name}` has {BORDERLINE_NAME} characters, {why}"));
     }
 }

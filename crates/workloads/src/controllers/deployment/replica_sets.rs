@@ -64,7 +64,8 @@ impl ReplicaSets {
             });
         }
         all.sort_by_key(|set| set.revision);
-        let current = all.iter().position(|set| set.has_template_of(deployment)).map(|index| all.remove(index));
+        let current =
+            all.iter().position(|set| has_template_of(&set.object, deployment.json())).map(|index| all.remove(index));
         Self { current, old: all }
     }
 
@@ -116,14 +117,6 @@ impl ReplicaSets {
 }
 
 impl OwnedSet {
-    fn has_template_of(&self, deployment: Deployment) -> bool {
-        let mut own = template::of(&self.object).clone();
-        let mut wanted = deployment.spec().template().json().clone();
-        metadata_mut(&mut own).labels().remove(HASH_LABEL);
-        metadata_mut(&mut wanted).labels().remove(HASH_LABEL);
-        own == wanted
-    }
-
     pub(super) fn was_scaled_for_other_than(&self, wanted: usize) -> bool {
         let desired =
             metadata(&self.object).annotations().get(DESIRED_REPLICAS).and_then(|it| it.parse::<usize>().ok());
@@ -156,6 +149,15 @@ impl OwnedSet {
         let key = client.key.sibling(REPLICA_SETS, metadata(&self.object).name());
         Ok(key.get(client.server).is_none_or(|stored| stored != self.object))
     }
+}
+
+/// Whether a ReplicaSet is that of the Deployment's present template.
+pub(crate) fn has_template_of(set: &Value, deployment: &Value) -> bool {
+    let mut own = template::of(set).clone();
+    let mut wanted = template::of(deployment).clone();
+    metadata_mut(&mut own).labels().remove(HASH_LABEL);
+    metadata_mut(&mut wanted).labels().remove(HASH_LABEL);
+    own == wanted
 }
 
 /// A ReplicaSet for the Deployment's template, as yet without replicas.
