@@ -105,7 +105,8 @@ impl Inquiry<'_> {
         self.examine(&attempt.request, &target, &attempt.response, template.as_ref()).0
     }
 
-    /// The fields of the refusal are looked for under `place`. It returns the object too, as admission would have left it.
+    /// The fields of the refusal are looked for under `place`. It returns the object too, as admission would have left
+    /// it.
     fn examine(
         &self,
         request: &ApiRequest,

@@ -1,5 +1,5 @@
-//! A server that stands for a real cluster: it has the cluster's release, flags and objects, and knows which of them the
-//! state does not tell.
+//! A server that stands for a real cluster: it has the cluster's release, flags and objects, and knows which of them
+//! the state does not tell.
 
 mod calls;
 mod gaps;

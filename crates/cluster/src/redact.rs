@@ -63,7 +63,8 @@ impl Redactor {
         Some(key)
     }
 
-    /// A Secret keeps its keys, in its last applied manifest too, since an upgrade removes those that have been dropped.
+    /// A Secret keeps its keys, in its last applied manifest too, since an upgrade removes those that have been
+    /// dropped.
     fn redact_secret(&self, secret: &mut Value) {
         let record = self.reduced_record(secret);
         let annotation = metadata(secret).annotations().get(LAST_APPLIED);
@@ -77,7 +78,8 @@ impl Redactor {
         }
     }
 
-    /// An upgrade needs the last manifest, but not the chart or its values, and nothing of a revision that was replaced.
+    /// An upgrade needs the last manifest, but not the chart or its values, and nothing of a revision that was
+    /// replaced.
     fn reduced_record(&self, secret: &Value) -> Option<Record> {
         let is_replaced = metadata(secret).labels().get("status") == Some("superseded");
         if Secret::of(secret).type_() != SECRET_TYPE || is_replaced {

@@ -1,5 +1,5 @@
-//! A sync of an Argo CD Application. It goes phase by phase and wave by wave, and waits for each wave to be healthy. In a
-//! wave it first prunes, and then applies. This model follows the source, and was not compared with a recording.
+//! A sync of an Argo CD Application. It goes phase by phase and wave by wave, and waits for each wave to be healthy. In
+//! a wave it first prunes, and then applies. This model follows the source, and was not compared with a recording.
 //!
 //! Upstream: `pkg/sync` of argoproj/gitops-engine.
 

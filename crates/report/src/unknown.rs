@@ -27,7 +27,8 @@ impl Doubt {
             UnknownCause::WebhookFailed { name, why } => Self::new(
                 format!("the webhook {name} could not be asked: {why}"),
                 format!(
-                    "make it reachable, answer for it with --stubs FILE, or accept the risk with --assume-allowed {name}"
+                    "make it reachable, answer for it with --stubs FILE, or accept the risk with \
+                     --assume-allowed {name}"
                 ),
             ),
             UnknownCause::NotModelled(note) => {
@@ -41,7 +42,8 @@ impl Doubt {
             ),
             UnknownCause::AdmissionConfigFile(path) => Self::new(
                 format!(
-                    "the server's admission configuration, {path}, is a file on its node, and can set PodSecurity's defaults"
+                    "the server's admission configuration, {path}, is a file on its node, and can set \
+                     PodSecurity's defaults"
                 ),
                 "copy it from the node, and name the copy with --admission-control-config-file=FILE",
             ),
@@ -59,7 +61,8 @@ impl Doubt {
             ),
             UnknownCause::Redacted(object) => Self::new(
                 format!(
-                    "the update of {object} is refused only if a Secret's value in it changes, and a dump has no such value"
+                    "the update of {object} is refused only if a Secret's value in it changes, and a \
+                     dump has no such value"
                 ),
                 "add the object itself with a second --state, from `kubectl get --show-managed-fields`",
             ),
@@ -72,7 +75,8 @@ impl Doubt {
             }
             UnknownCause::MissingNamespace(name) => Self::new(
                 format!(
-                    "the state has objects in {name:?}, but not that Namespace, whose labels PodSecurity and webhooks read"
+                    "the state has objects in {name:?}, but not that Namespace, whose labels \
+                     PodSecurity and webhooks read"
                 ),
                 "add the Namespace to the state",
             ),

@@ -117,8 +117,8 @@ impl Client<'_> {
         self.write("delete", object, "", sender.sign(ApiRequest::delete(object).delete_options(options)))
     }
 
-    /// Sends a request about a stored object. One that finds the object changed or gone is no obstacle, since that change
-    /// leads to another sync.
+    /// Sends a request about a stored object. One that finds the object changed or gone is no obstacle, since that
+    /// change leads to another sync.
     pub(crate) fn write(
         &mut self,
         verb: &'static str,
@@ -161,6 +161,10 @@ pub(crate) fn subject(object: &Value) -> Value {
     json!({
         "apiVersion": read::<&str>(object, "apiVersion"),
         "kind": read::<&str>(object, "kind"),
-        "metadata": {"namespace": identity.namespace(), "name": identity.name(), "generateName": identity.generate_name()},
+        "metadata": {
+            "namespace": identity.namespace(),
+            "name": identity.name(),
+            "generateName": identity.generate_name(),
+        },
     })
 }

@@ -93,8 +93,8 @@ impl<'a> DoubtCollector<'a> {
     }
 }
 
-/// A value that a dump has removed looks changed. That can conflict with its owner, break a rule that it is immutable, or
-/// start a rollout for which quota has no room.
+/// A value that a dump has removed looks changed. That can conflict with its owner, break a rule that it is immutable,
+/// or start a rollout for which quota has no room.
 fn may_follow_from_redaction(object: &ObjectRef, status: &Status) -> bool {
     let is_data = |field: &Location| matches!(field.0.first(), Some(Step::Key(key)) if key.starts_with("data"));
     match status.grounds.kind {

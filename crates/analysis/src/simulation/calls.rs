@@ -26,7 +26,8 @@ impl Calls {
         self.failures.lock().entry(call.webhook.to_owned()).or_insert_with(|| why.to_owned());
     }
 
-    /// That kadmit cannot reach a webhook does not mean that the cluster's server cannot, so `failurePolicy` has no say.
+    /// That kadmit cannot reach a webhook does not mean that the cluster's server cannot, so `failurePolicy` has no
+    /// say.
     fn ask_cluster(&self, call: &Call) -> Reply {
         let Some(cluster) = &self.cluster else { return Reply::NotEvaluated };
         match cluster.send(&[*call]).pop() {

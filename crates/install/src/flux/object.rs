@@ -46,7 +46,8 @@ pub(super) fn has_setting(object: &Value, key: &str, value: &str) -> bool {
     is_it(metadata(object).labels().get(&key)) || is_it(metadata(object).annotations().get(&key))
 }
 
-/// The patch by which Flux takes over all that was set with kubectl, so that its next apply undoes it; none if nothing was.
+/// The patch by which Flux takes over all that was set with kubectl, so that its next apply undoes it; none if nothing
+/// was.
 pub(super) fn take_over_from_kubectl(live: &Value) -> Option<ApiRequest> {
     let is_taken = |entry: ManagedFieldsEntry| {
         let is_update = entry.operation() == "Update";

@@ -26,7 +26,8 @@ pub(super) struct Owner {
 }
 
 impl Owner {
-    /// Without a name from the user, the release has that of the chart's usual labels, or else that of its stored objects.
+    /// Without a name from the user, the release has that of the chart's usual labels, or else that of its stored
+    /// objects.
     pub(super) fn of(session: &Session, chart: &Chart) -> Self {
         let release = session.release;
         let objects = || chart.resources.iter().map(|index| &release.manifests[*index].node.value);

@@ -17,7 +17,8 @@ fn folder(release: &[&str], state: &[&str]) -> Folder {
 
 fn workload(kind: &str, name: &str, spec: &str, pod: &str) -> String {
     format!(
-        "{{apiVersion: apps/v1, kind: {kind}, metadata: {{name: {name}}}, spec: {{selector: {{matchLabels: {{app: {name}}}}}, \
+        "{{apiVersion: apps/v1, kind: {kind}, metadata: {{name: {name}}}, spec: {{selector: {{matchLabels: \
+         {{app: {name}}}}}, \
          template: {{metadata: {{labels: {{app: {name}}}}}, spec: {{{POD_SPEC}, {pod}}}}}, {spec}}}}}"
     )
 }
@@ -31,7 +32,8 @@ fn hook(name: &str, annotations: &str, pod: &str) -> String {
 
 fn quota(hard: &str, used: &str) -> String {
     format!(
-        "{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: q}}, spec: {{hard: {{{hard}}}}}, status: {{used: {{{used}}}}}}}"
+        "{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: q}}, spec: {{hard: {{{hard}}}}}, status: \
+         {{used: {{{used}}}}}}}"
     )
 }
 
@@ -135,7 +137,8 @@ fn an_upgrade_replaces_its_pods_and_stalls_without_room_for_a_surge() {
 
     let old = workload("StatefulSet", "db", "", "");
     let pod = old_pod("db-0", "StatefulSet", "db");
-    let strict = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {pod-security.kubernetes.io/enforce: restricted}}}";
+    let strict = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: \
+                  {pod-security.kubernetes.io/enforce: restricted}}}";
     folder(&[&old], &[&old, &pod, strict])
         .run(CHECK)
         .ends(0, &["1 of 1 pod", "the next one would be refused by PodSecurity"]);
@@ -154,7 +157,8 @@ fn an_upgrade_keeps_what_others_wrote_and_what_an_older_server_allowed() {
              spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: 1Gi}}}}, {more}}}}}"
         )
     };
-    let odd = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {a: 'b c'}}}]";
+    let odd = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, \
+               labelSelector: {matchLabels: {a: 'b c'}}}]";
     let secret = "{apiVersion: v1, kind: Secret, metadata: {name: key}}";
     let state = [
         &*claim("volumeName: pv-1, storageClassName: fast"),
@@ -171,13 +175,18 @@ fn an_upgrade_keeps_what_others_wrote_and_what_an_older_server_allowed() {
 
 #[test]
 fn a_state_loads_in_any_order_and_from_raw_lists() {
-    let pod = |name: &str| json!({"metadata": {"name": name, "namespace": "default", "uid": name, "resourceVersion": "977"}, "spec": {"containers": [{"name": "app", "image": "app:1"}]}});
+    let pod = |name: &str| {
+        let identity = json!({"name": name, "namespace": "default", "uid": name, "resourceVersion": "977"});
+        json!({"metadata": identity, "spec": {"containers": [{"name": "app", "image": "app:1"}]}})
+    };
     let names = (0..1000).map(|index| format!("pod-{index}")).chain(["two".to_owned()]);
     let pods = json!({"apiVersion": "v1", "kind": "PodList", "items": names.map(|it| pod(&it)).collect::<Value>()})
         .to_string();
     let widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, size: 1}";
-    let definition = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, \
-        spec: {group: example.com, scope: Namespaced, names: {plural: widgets, kind: Widget}, versions: [{name: v1, served: true, \
+    let definition = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: \
+                      widgets.example.com}, \
+        spec: {group: example.com, scope: Namespaced, names: {plural: widgets, kind: Widget}, \
+        versions: [{name: v1, served: true, \
         storage: true, schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer}}}}}]}}";
     let unknown = widget.replace("Widget", "Gadget");
     let new_pod = |name: &str| {
@@ -217,10 +226,12 @@ fn a_secrets_values_are_shown_only_if_asked_for() {
     let secret = |name: &str| {
         format!("{{apiVersion: v1, kind: Secret, metadata: {{name: {name}}}, stringData: {{a: x, a: hunter22}}}}")
     };
-    let policy = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, spec: {matchConstraints: \
-        {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]}, validations: \
-        [{expression: \"object.metadata.name == 'good'\", messageExpression: \"'weak: ' + object.data.a\"}]}}";
-    let binding = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: p}, \
+    let policy = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, \
+                  spec: {matchConstraints: \
+        {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]}, \
+        validations: [{expression: \"object.metadata.name == 'good'\", messageExpression: \"'weak: ' + object.data.a\"}]}}";
+    let binding = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, \
+                   metadata: {name: p}, \
         spec: {policyName: p, validationActions: [Deny]}}";
     let folder = folder(&[&secret("good"), &secret("bad")], &[policy, binding]);
     for format in ["text", "json", "junit", "sarif", "yaml"] {
@@ -290,7 +301,8 @@ fn the_dump_names_what_the_release_serves_and_never_secrets() {
 fn the_claims_beside_a_refused_one_still_use_quota() {
     let claim = |name: &str, size: &str| {
         format!(
-            "{{metadata: {{name: {name}}}, spec: {{accessModes: [ReadWriteOnce], resources: {{requests: {{storage: {size}}}}}}}}}"
+            "{{metadata: {{name: {name}}}, spec: {{accessModes: [ReadWriteOnce], resources: {{requests: \
+             {{storage: {size}}}}}}}}}"
         )
     };
     let set = |name: &str, claims: &[String]| {

@@ -6,7 +6,7 @@
 use super::{DELETE_FROM, Fields, PATCH, RETAIN_KEYS, Rule, SET_ORDER};
 use kadmit_api::{
     Release, go,
-    schema::{Shape, Struct},
+    schema::{FieldType, Struct},
     view::{List, View},
 };
 use serde_json::{Value, json};
@@ -37,7 +37,7 @@ impl<'a> ThreeWay<'a> {
 
 /// The patch, which is empty if there is nothing to send. The error is the client's, for an item without its merge key.
 pub fn three_way_strategic(sides: ThreeWay, schema: &'static Struct, release: Release) -> Result<Value, String> {
-    diff_map(sides, Rule::of(Shape::Struct(schema), release), false).map(Value::Object)
+    diff_map(sides, Rule::of(FieldType::Struct(schema), release), false).map(Value::Object)
 }
 
 fn diff_map(sides: ThreeWay, rule: Rule, retains_keys: bool) -> Result<Fields, String> {

@@ -1,5 +1,5 @@
-//! SARIF 2.1.0, which code hosts show beside the lines of a change. They show only results, so all that fails the run, or
-//! leaves it undecided, is one.
+//! SARIF 2.1.0, which code hosts show beside the lines of a change. They show only results, so all that fails the run,
+//! or leaves it undecided, is one.
 
 use super::words;
 use crate::unknown::Doubt;
@@ -22,24 +22,28 @@ const RULES: [Rule; 8] = [
         id: "refused",
         short: "The object is refused.",
         full: "The server, or the installer itself, refuses a request about the object, so the install fails.",
-        help: "The message is the one that the install would give. `kadmit check --explain KIND/NAME` shows every stage.",
+        help: "The message is the one that the install would give. `kadmit check --explain KIND/NAME` \
+               shows every stage.",
     },
     Rule {
         id: "short-of-pods",
         short: "The workload is admitted, but its pods or their claims are refused.",
         full: "PodSecurity, LimitRanger and quota act on pods, so a workload can be admitted and never get its pods.",
-        help: "A `cause` names the plugin, webhook or policy whose change led to the refusal. Correct that, or the template.",
+        help: "A `cause` names the plugin, webhook or policy whose change led to the refusal. Correct \
+               that, or the template.",
     },
     Rule {
         id: "unknown-kind",
         short: "The server does not have the object's kind.",
         full: "The installer looks each kind up before it sends the first object, and does not find this one.",
-        help: "Install its CustomResourceDefinition first, or put it in the chart's crds/ and render with --include-crds.",
+        help: "Install its CustomResourceDefinition first, or put it in the chart's crds/ and render \
+               with --include-crds.",
     },
     Rule {
         id: "unknown",
         short: "Something that could refuse was not evaluated.",
-        full: "Nothing that kadmit evaluated refuses, but a webhook, a rule or a part of the cluster was out of its reach.",
+        full: "Nothing that kadmit evaluated refuses, but a webhook, a rule or a part of the cluster \
+               was out of its reach.",
         help: "The message says what to supply.",
     },
     Rule {

@@ -103,8 +103,8 @@ impl Client<'_> {
         self.delete(sender, &pod, json!({})).map(drop)
     }
 
-    /// Lets the node start or stop a pod now, for a controller that takes its pods one at a time. It returns the pod as it
-    /// then is.
+    /// Lets the node start or stop a pod now, for a controller that takes its pods one at a time. It returns the pod as
+    /// it then is.
     pub(crate) fn wait_for(&mut self, pod: &Key) -> Option<Arc<PodSummary>> {
         let object = pod.get(self.server)?;
         let outcome = node::sync(self, pod, &object);

@@ -152,8 +152,8 @@ impl Reconciler<'_> {
     }
 }
 
-/// A node that has a pod keeps it despite a `NoSchedule` taint. Without Nodes to go by, the eligible ones are those that
-/// hold its pods, or else one.
+/// A node that has a pod keeps it despite a `NoSchedule` taint. Without Nodes to go by, the eligible ones are those
+/// that hold its pods, or else one.
 fn eligible_nodes(client: &mut Client, set: DaemonSet, pod: Pod) -> BTreeSet<String> {
     let occupied: BTreeSet<String> = client.active_pods_of(set.json()).iter().map(|pod| pod.node.clone()).collect();
     let nodes = client.server.store().list(NODES, "");

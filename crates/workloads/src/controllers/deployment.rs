@@ -1,5 +1,5 @@
-//! Moves a Deployment's pods from its old ReplicaSets to that of its present template. Each sync takes one step, and the
-//! ReplicaSets' answer to it leads to the next.
+//! Moves a Deployment's pods from its old ReplicaSets to that of its present template. Each sync takes one step, and
+//! the ReplicaSets' answer to it leads to the next.
 //!
 //! Upstream: `pkg/controller/deployment`.
 

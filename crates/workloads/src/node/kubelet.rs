@@ -16,7 +16,10 @@ use serde_json::{Value, json};
 /// Reports a pod as running and ready or, if it `ends`, as having succeeded.
 pub(super) fn run(client: &mut Client, pod: Pod, node: &str, ends: bool) -> Synced {
     let now = client.now().to_string();
-    let condition = |name: &str, holds: bool| json!({"type": name, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now});
+    let condition = |name: &str, holds: bool| {
+        let status = if holds { "True" } else { "False" };
+        json!({"type": name, "status": status, "lastTransitionTime": now})
+    };
     let is_sidecar = |container: Container| container.restart_policy() == Some("Always");
     let init_containers =
         pod.spec().init_containers().iter().map(|it| container_status(it, !ends && is_sidecar(it), &now));
@@ -51,7 +54,13 @@ fn container_status(container: Container, is_running: bool, now: &str) -> Value 
     } else {
         json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}})
     };
-    json!({"name": container.name(), "image": container.image(), "ready": is_running, "started": is_running, "state": state})
+    json!({
+        "name": container.name(),
+        "image": container.image(),
+        "ready": is_running,
+        "started": is_running,
+        "state": state,
+    })
 }
 
 /// A cluster that authorizes without the Node authorizer must have given its kubelets their rights in another way.

@@ -42,8 +42,8 @@ pub(super) fn lacking(client: &Client, set: StatefulSet, pod: &str, missing_pods
     lacking
 }
 
-/// Gives a pod's claims the owner with which `persistentVolumeClaimRetentionPolicy` has them go: the pod itself if it is
-/// scaled away, or else the StatefulSet.
+/// Gives a pod's claims the owner with which `persistentVolumeClaimRetentionPolicy` has them go: the pod itself if it
+/// is scaled away, or else the StatefulSet.
 pub(super) fn set_owners(client: &mut Client, set: StatefulSet, pod: &Key, is_scaled_away: bool) -> Synced {
     if !client.is_on(Gate::StatefulSetAutoDeletePVC) {
         return Ok(());
