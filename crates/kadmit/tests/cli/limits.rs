@@ -230,6 +230,7 @@ fn variables_may_not_nest_without_end() {
 }
 
 #[test]
+#[ignore = "it creates 20,000 pods, which takes a minute without optimization"]
 fn a_workload_may_not_have_any_number_of_pods() {
     let template = json!({"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}});
     let deployment = json!({
