@@ -46,13 +46,15 @@ fn merging(field: &Field) -> String {
         },
         _ => "ListType::Atomic".to_owned(),
     };
+
     let atomic = match field.option("map") {
         "" => None,
         kind => Some(kind == "atomic"),
     };
     let strategy = |name: &str| field.option("patch").contains(name);
     format!(
-        "Merging {{ merge: {}, replace: {}, retain_keys: {}, merge_key: {:?}, list: {list}, atomic: {atomic:?}, default: {:?} }}",
+        "Merging {{ merge: {}, replace: {}, retain_keys: {}, merge_key: {:?}, list: {list}, atomic: {atomic:?}, \
+         default: {:?} }}",
         strategy("merge"),
         strategy("replace"),
         strategy("retainKeys"),

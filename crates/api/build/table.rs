@@ -2,7 +2,31 @@
 
 use std::{collections::BTreeMap, fs};
 
-pub type Row = Vec<String>;
+/// A row of `gates.tsv`.
+pub struct GateRow {
+    pub name: String,
+    pub stage: String,
+    pub is_on: bool,
+    pub releases: String,
+}
+
+/// A row of `resources.tsv`.
+pub struct ResourceRow {
+    pub api_version: String,
+    /// With its subresource, such as `pods/status`.
+    pub name: String,
+    pub kind: String,
+    /// Empty unless the kind is of another group or version than the resource.
+    pub kind_api_version: String,
+    pub go_struct: String,
+    pub is_namespaced: bool,
+    pub is_on: bool,
+    pub verbs: String,
+    pub short_names: String,
+    pub categories: String,
+    pub warning: String,
+    pub releases: String,
+}
 pub type Structs = BTreeMap<String, Struct>;
 
 #[derive(Default)]
@@ -33,21 +57,65 @@ impl Field {
     }
 }
 
-pub fn rows(table: &str) -> Vec<Row> {
+pub fn gates() -> Vec<GateRow> {
+    let mut gates = Vec::new();
+    for [name, stage, default, releases] in rows("gates") {
+        gates.push(GateRow { name, stage, is_on: default == "on", releases });
+    }
+    gates
+}
+
+pub fn resources() -> Vec<ResourceRow> {
+    let mut resources = Vec::new();
+    for row in rows("resources") {
+        let [
+            api_version,
+            name,
+            kind,
+            kind_api_version,
+            go_struct,
+            scope,
+            default,
+            verbs,
+            short_names,
+            categories,
+            warning,
+            releases,
+        ] = row;
+        resources.push(ResourceRow {
+            api_version,
+            name,
+            kind,
+            kind_api_version,
+            go_struct,
+            is_namespaced: scope == "namespaced",
+            is_on: default == "on",
+            verbs,
+            short_names,
+            categories,
+            warning,
+            releases,
+        });
+    }
+    resources
+}
+
+fn rows<const COLUMNS: usize>(table: &str) -> Vec<[String; COLUMNS]> {
     let path = format!("data/{table}.tsv");
     println!("cargo::rerun-if-changed={path}");
     let text = fs::read_to_string(path).expect("the table is committed");
-    text.lines()
-        .filter(|line| !line.starts_with('#'))
-        .map(|line| line.split('\t').map(String::from).collect())
-        .collect()
+    let mut rows = Vec::new();
+    for line in text.lines().filter(|line| !line.starts_with('#')) {
+        let cells: Vec<String> = line.split('\t').map(String::from).collect();
+        rows.push(cells.try_into().expect("a row has a cell for each column"));
+    }
+    rows
 }
 
 /// Every struct, with the fields of embedded structs in their place.
 pub fn structs() -> Structs {
     let mut written = Structs::new();
-    for row in rows("types") {
-        let [owner, name, shape, go_type, number, options, releases] = row.try_into().expect("seven columns");
+    for [owner, name, shape, go_type, number, options, releases] in rows("types") {
         let owner = written.entry(owner).or_default();
         if name.is_empty() {
             if options == "atomic" {
@@ -59,10 +127,11 @@ pub fn structs() -> Structs {
         let numbers = vec![number];
         owner.fields.push(Field { name, shape, go_type, options, releases, numbers });
     }
-    let flat = |(name, it): (&String, &Struct)| {
-        (name.clone(), Struct { atomic: it.atomic.clone(), fields: flatten(it, &written) })
-    };
-    written.iter().map(flat).collect()
+    let mut flat = Structs::new();
+    for (name, owner) in &written {
+        flat.insert(name.clone(), Struct { atomic: owner.atomic.clone(), fields: flatten(owner, &written) });
+    }
+    flat
 }
 
 fn flatten(owner: &Struct, all: &Structs) -> Vec<Field> {
@@ -83,12 +152,13 @@ fn flatten(owner: &Struct, all: &Structs) -> Vec<Field> {
 
 /// The expression for the releases that are in every one of `lists`.
 pub fn releases(lists: &[String]) -> String {
-    let only = |list: &String| {
-        let names: Vec<String> =
+    let mut expression = "Releases::ALL".to_owned();
+    for list in lists.iter().filter(|list| *list != "all") {
+        let variants: Vec<String> =
             list.split_terminator(',').map(|name| format!("Release::V{}", name.replace('.', "_"))).collect();
-        format!(".only(&[{}])", names.join(", "))
-    };
-    format!("Releases::ALL{}", lists.iter().filter(|list| *list != "all").map(only).collect::<String>())
+        expression += &format!(".only(&[{}])", variants.join(", "));
+    }
+    expression
 }
 
 /// A comma-separated cell as a slice expression.

@@ -1,28 +1,31 @@
 //! Generates a reading and an editing view for each API type.
 
-use crate::table::{Field, Row, Struct, Structs};
+use crate::table::{Field, ResourceRow, Struct, Structs};
 use heck::ToSnakeCase;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Keywords, and the names that every view has already.
 const RESERVED: &[&str] = &["type", "ref", "enum", "continue", "match", "use", "in", "of", "json", "view", "present"];
 
-pub fn generate(structs: &Structs, resources: &[Row]) -> String {
+pub fn generate(structs: &Structs, resources: &[ResourceRow]) -> String {
     let mut modules = BTreeMap::<String, String>::new();
     for (name, owner) in structs {
         let (package, short) = name.split_once('.').expect("a struct is named PACKAGE.NAME");
-        let resource = resources.iter().find(|row| row[4] == *name && !row[1].contains('/'));
+        let resource = resources.iter().find(|row| row.go_struct == *name && !row.name.contains('/'));
         *modules.entry(package.replace('/', "_")).or_default() += &views(short, owner, resource);
     }
     modules.iter().map(|(name, code)| format!("pub mod {name} {{\nuse crate::view as v;\n{code}}}\n")).collect()
 }
 
-fn views(name: &str, owner: &Struct, resource: Option<&Row>) -> String {
+fn views(name: &str, owner: &Struct, resource: Option<&ResourceRow>) -> String {
     let mut seen = BTreeSet::new();
     let mut readers = String::new();
     let mut editors = String::new();
     // Where releases disagree on a field's type, the newest comes first.
-    for field in owner.fields.iter().filter(|field| seen.insert(&field.name)) {
+    for field in &owner.fields {
+        if !seen.insert(&field.name) {
+            continue;
+        }
         readers += &reader(field);
         editors += &editor(field);
     }

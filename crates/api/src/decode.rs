@@ -106,7 +106,9 @@ impl Decoder {
         let mut missing: Vec<&'static Field> = Vec::new();
         fields.retain(|key, value| {
             while let Some(field) = known.next_if(|field| Key::of(field.name) < Key::of(key)) {
-                missing.extend(is_always_printed(field).then_some(field));
+                if is_always_printed(field) {
+                    missing.push(field);
+                }
             }
             let Some(field) = known.next_if(|field| field.name == key) else {
                 self.findings.unknown.push(Location(vec![Step::Key(key.clone())]));
@@ -152,7 +154,7 @@ impl Decoder {
             };
             self.findings.empties.add_inner(name, inner);
         }
-        if (unknown, errors) != (self.findings.unknown.len(), self.findings.errors.len()) {
+        if self.findings.unknown.len() > unknown || self.findings.errors.len() > errors {
             self.locate(unknown, errors, &step);
         }
     }

@@ -12,7 +12,13 @@ enum Maturity {
     Deprecated,
 }
 
-struct Phase {
+/// A gate, with a row for each span of releases in which it stays the same.
+struct GateSpec {
+    name: &'static str,
+    specs: &'static [VersionedSpec],
+}
+
+struct VersionedSpec {
     stage: Maturity,
     on: bool,
     releases: Releases,
@@ -53,7 +59,7 @@ pub struct Features {
 impl Features {
     /// The release's defaults.
     pub fn new(release: Release) -> Self {
-        Self { release, on: GATES.iter().map(|(_, phases)| default(phases, release)).collect() }
+        Self { release, on: GATES.iter().map(|gate| gate.default_in(release)).collect() }
     }
 
     /// Whether the feature is on. One that is yet to come is off, and one whose gate was removed as done is on.
@@ -63,8 +69,8 @@ impl Features {
 
     /// Whether the gate of that name is on; none if the release has no such gate.
     pub fn by_name(&self, name: &str) -> Option<bool> {
-        let index = GATES.iter().position(|gate| gate.0 == name)?;
-        phase(GATES[index].1, self.release)?;
+        let index = GATES.iter().position(|gate| gate.name == name)?;
+        GATES[index].spec_in(self.release)?;
         Some(self.on[index])
     }
 
@@ -80,15 +86,15 @@ impl Features {
 
     /// Sets one gate as `--feature-gates` does. Set `AllAlpha` and `AllBeta` first, since single gates override them.
     pub fn set(&mut self, name: &str, on: bool) -> Result<(), GateError> {
-        let index = GATES.iter().position(|gate| gate.0 == name).ok_or(GateError::Unknown)?;
-        let phase = phase(GATES[index].1, self.release).ok_or(GateError::Unknown)?;
-        if phase.stage == Maturity::Ga && phase.on != on {
-            return Err(GateError::Locked(phase.on));
+        let index = GATES.iter().position(|gate| gate.name == name).ok_or(GateError::Unknown)?;
+        let spec = GATES[index].spec_in(self.release).ok_or(GateError::Unknown)?;
+        if spec.stage == Maturity::Ga && spec.on != on {
+            return Err(GateError::Locked(spec.on));
         }
         self.on[index] = on;
         if matches!(name, "AllAlpha" | "AllBeta") {
-            for (state, (_, phases)) in self.on.iter_mut().zip(GATES) {
-                if self::phase(phases, self.release).is_some_and(|other| other.stage == phase.stage) {
+            for (state, gate) in self.on.iter_mut().zip(GATES) {
+                if gate.spec_in(self.release).is_some_and(|other| other.stage == spec.stage) {
                     *state = on;
                 }
             }
@@ -103,14 +109,20 @@ impl Default for Features {
     }
 }
 
-fn phase(phases: &[Phase], release: Release) -> Option<&Phase> {
-    phases.iter().find(|phase| phase.releases.contains(release))
-}
-
-fn default(phases: &[Phase], release: Release) -> bool {
-    if let Some(current) = phase(phases, release) {
-        return current.on;
+impl GateSpec {
+    fn spec_in(&self, release: Release) -> Option<&VersionedSpec> {
+        self.specs.iter().find(|spec| spec.releases.contains(release))
     }
-    let last = Release::all().rev().filter(|earlier| *earlier < release).find_map(|earlier| phase(phases, earlier));
-    last.is_some_and(|last| last.on || last.stage != Maturity::Deprecated)
+
+    fn default_in(&self, release: Release) -> bool {
+        if let Some(current) = self.spec_in(release) {
+            return current.on;
+        }
+        let mut earlier_releases = Release::all().rev().skip_while(|other| *other != release);
+        match earlier_releases.find_map(|earlier| self.spec_in(earlier)) {
+            // The gate was removed, either with its feature or because the feature is here to stay.
+            Some(last) => last.on || last.stage != Maturity::Deprecated,
+            None => false,
+        }
+    }
 }

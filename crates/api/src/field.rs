@@ -1,4 +1,6 @@
 //! Errors about one field of an object, in the server's words.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/validation/field`.
 
 mod wording;
 
@@ -6,9 +8,9 @@ use crate::{Change, Features, Release, go};
 use serde_json::Value;
 use std::fmt;
 
-/// Composite values are printed as JSON, no longer in Go's syntax.
+/// Composite values are printed as JSON, no longer in Go's syntax. Case: `versions/corners-1-33`.
 const VALUES_AS_JSON: Change = Change::since(Release::V1_34);
-/// "may not be more than", no longer "must have at most".
+/// "may not be more than", no longer "must have at most". Case: `custom/validation-rules`.
 const TOO_LONG_REWORDED: Change = Change::since(Release::V1_32);
 
 const MOST_BYTES: usize = 4 << 20;
@@ -146,7 +148,18 @@ pub struct Error {
 impl Error {
     /// The `reason` of a cause in a `Status`.
     pub fn reason(&self) -> &'static str {
-        self.words().0
+        match self.problem {
+            Problem::Required => "FieldValueRequired",
+            Problem::Forbidden | Problem::ForbiddenByFlag => "FieldValueForbidden",
+            Problem::Invalid(_) => "FieldValueInvalid",
+            Problem::TypeInvalid(_) => "FieldValueTypeInvalid",
+            Problem::NotSupported(_) => "FieldValueNotSupported",
+            Problem::Duplicate(_) => "FieldValueDuplicate",
+            Problem::NotFound(_) => "FieldValueNotFound",
+            Problem::TooLong(_) => "FieldValueTooLong",
+            Problem::TooMany(..) => "FieldValueTooMany",
+            Problem::Internal => "InternalError",
+        }
     }
 
     /// The message without the field.
@@ -168,9 +181,13 @@ impl Error {
             Problem::TooMany(found, most) => Some(format!("{found}: must have at most {most} items")),
             Problem::Required | Problem::Forbidden | Problem::ForbiddenByFlag | Problem::Internal => None,
         };
-        let detail = wording::in_release(&self.detail, features);
-        let detail = Some(detail.as_str()).filter(|detail| !detail.is_empty());
-        go::join([Some(self.words().1), value.as_deref(), detail].into_iter().flatten(), ": ")
+
+        let mut parts = vec![self.opening_words().to_owned()];
+        parts.extend(value);
+        if !self.detail.is_empty() {
+            parts.push(wording::in_release(&self.detail, features));
+        }
+        parts.join(": ")
     }
 
     /// The whole message.
@@ -178,18 +195,17 @@ impl Error {
         format!("{}: {}", self.field, self.body(features))
     }
 
-    fn words(&self) -> (&'static str, &'static str) {
+    fn opening_words(&self) -> &'static str {
         match self.problem {
-            Problem::Required => ("FieldValueRequired", "Required value"),
-            Problem::Forbidden | Problem::ForbiddenByFlag => ("FieldValueForbidden", "Forbidden"),
-            Problem::Invalid(_) => ("FieldValueInvalid", "Invalid value"),
-            Problem::TypeInvalid(_) => ("FieldValueTypeInvalid", "Invalid value"),
-            Problem::NotSupported(_) => ("FieldValueNotSupported", "Unsupported value"),
-            Problem::Duplicate(_) => ("FieldValueDuplicate", "Duplicate value"),
-            Problem::NotFound(_) => ("FieldValueNotFound", "Not found"),
-            Problem::TooLong(_) => ("FieldValueTooLong", "Too long"),
-            Problem::TooMany(..) => ("FieldValueTooMany", "Too many"),
-            Problem::Internal => ("InternalError", "Internal error"),
+            Problem::Required => "Required value",
+            Problem::Forbidden | Problem::ForbiddenByFlag => "Forbidden",
+            Problem::Invalid(_) | Problem::TypeInvalid(_) => "Invalid value",
+            Problem::NotSupported(_) => "Unsupported value",
+            Problem::Duplicate(_) => "Duplicate value",
+            Problem::NotFound(_) => "Not found",
+            Problem::TooLong(_) => "Too long",
+            Problem::TooMany(..) => "Too many",
+            Problem::Internal => "Internal error",
         }
     }
 }

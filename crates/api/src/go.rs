@@ -1,4 +1,4 @@
-//! Values as Go judges and prints them, which is how they appear in the server's messages.
+//! Values as Go compares and prints them, which is how they appear in the server's messages.
 
 use serde_json::Value;
 use std::fmt::{Display, Write};
@@ -31,7 +31,10 @@ pub fn quote(text: &str) -> String {
 }
 
 fn is_printable(letter: char) -> bool {
-    let formats = matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}');
+    let formats = matches!(
+        letter,
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}'
+    );
     letter == ' ' || !(letter.is_control() || letter.is_whitespace() || formats)
 }
 
@@ -53,8 +56,13 @@ pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> S
 /// Several errors as one, without repeats: bare for one, and otherwise `[a, b]`.
 pub fn aggregate(messages: impl IntoIterator<Item = impl Display>) -> String {
     let mut seen = std::collections::HashSet::new();
-    let distinct: Vec<String> =
-        messages.into_iter().map(|it| it.to_string()).filter(|it| seen.insert(it.clone())).collect();
+    let mut distinct = Vec::new();
+    for message in messages {
+        let message = message.to_string();
+        if seen.insert(message.clone()) {
+            distinct.push(message);
+        }
+    }
     match &distinct[..] {
         [only] => only.clone(),
         _ => format!("[{}]", distinct.join(", ")),

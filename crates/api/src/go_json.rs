@@ -50,7 +50,7 @@ pub fn object_error(bytes: &[u8], go_type: &str) -> Option<String> {
 /// The JSON, or why Go would not parse it.
 pub fn parse(bytes: &[u8]) -> Result<Value, String> {
     let parsed = from_slice(String::from_utf8_lossy(bytes).as_bytes());
-    parsed.map_err(|error| if error.is_data() { error.to_string() } else { syntax_fault(bytes, &error) })
+    parsed.map_err(|error| if error.is_data() { error.to_string() } else { syntax_error(bytes, &error) })
 }
 
 /// As `serde_json::from_slice`, which stops at 128 levels, but with kadmit's own limit.
@@ -61,7 +61,9 @@ pub fn from_slice(bytes: &[u8]) -> serde_json::Result<Value> {
     while let Some(byte) = rest.next() {
         match (byte, in_string) {
             (b'"', _) => in_string = !in_string,
-            (b'\\', true) => _ = rest.next(),
+            (b'\\', true) => {
+                rest.next();
+            }
             (b'[' | b'{', false) => depth += 1,
             (b']' | b'}', false) => depth = depth.saturating_sub(1),
             _ => {}
@@ -72,9 +74,12 @@ pub fn from_slice(bytes: &[u8]) -> serde_json::Result<Value> {
             )));
         }
     }
+
     let mut parser = serde_json::Deserializer::from_slice(bytes);
     parser.disable_recursion_limit();
-    Value::deserialize(&mut parser).and_then(|value| parser.end().map(|()| value))
+    let value = Value::deserialize(&mut parser)?;
+    parser.end()?;
+    Ok(value)
 }
 
 /// The complaint about JSON of the wrong type for a `target`: a `value`, or a `struct field Toleration.key`.
@@ -89,9 +94,12 @@ pub fn mismatch(found: &Value, target: &str, go_type: &str) -> String {
     format!("json: cannot unmarshal {found} into Go {target} of type {go_type}")
 }
 
-fn syntax_fault(bytes: &[u8], error: &serde_json::Error) -> String {
+fn syntax_error(bytes: &[u8], error: &serde_json::Error) -> String {
+    const BEFORE_KEY: &str = "looking for beginning of object key string";
+    const BEFORE_VALUE: &str = "looking for beginning of value";
+    /// How `serde_json` begins a complaint, and where Go then says that it is.
     const PLACES: &[(&str, &str)] = &[
-        ("key must be", "looking for beginning of object key string"),
+        ("key must be", BEFORE_KEY),
         ("expected `:`", "after object key"),
         ("expected `,` or `}`", "after object key:value pair"),
         ("expected `,` or `]`", "after array element"),
@@ -103,16 +111,17 @@ fn syntax_fault(bytes: &[u8], error: &serde_json::Error) -> String {
     let line_start: usize =
         bytes.split(|byte| *byte == b'\n').take(error.line().saturating_sub(1)).map(|it| it.len() + 1).sum();
     let at = (line_start + error.column()).saturating_sub(1);
-    let Some(&byte) = bytes.get(at).filter(|_| !error.is_eof()) else {
+    if error.is_eof() || at >= bytes.len() {
         return "unexpected end of JSON input".to_owned();
-    };
+    }
+
+    let byte = bytes[at];
     let message = error.to_string();
     let place = match PLACES.iter().find(|(start, _)| message.starts_with(start)) {
         Some((_, place)) => (*place).to_owned(),
-        None if message.starts_with("trailing comma") && byte == b'}' => PLACES[0].1.to_owned(),
-        None => literal_place(&bytes[..at])
-            .filter(|_| message.starts_with("expected ident"))
-            .unwrap_or("looking for beginning of value".into()),
+        None if message.starts_with("trailing comma") && byte == b'}' => BEFORE_KEY.to_owned(),
+        None if message.starts_with("expected ident") => literal_place(&bytes[..at]).unwrap_or(BEFORE_VALUE.to_owned()),
+        None => BEFORE_VALUE.to_owned(),
     };
     let shown = if byte == b'"' { "\"".to_owned() } else { char::from(byte).escape_debug().to_string() };
     format!("invalid character '{shown}' {place}")

@@ -30,7 +30,8 @@ pub enum RefusalKind {
     BrokenRule,
     /// The object is not JSON of its kind, or has unknown fields under strict validation.
     Undecodable,
-    /// Each of the refusal's fields has a value that is not allowed, as when it breaks the validation rules of its kind.
+    /// Each of the refusal's fields has a value that is not allowed, as when it breaks the validation rules of its
+    /// kind.
     InvalidFields,
     /// The object needs another one, which does not exist.
     MissingObject(ObjectRef),

@@ -1,4 +1,6 @@
-//! The rules for names, label keys and label values. Each check returns the server's complaints, and none if all is well.
+//! The rules for names, label keys and label values. Each check returns the server's complaints, if it has any.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/validation`.
 
 const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const QUALIFIED: &str = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]";
@@ -12,7 +14,8 @@ pub fn dns_label(name: &str) -> Vec<String> {
     complaints.push(if is_subdomain(name) {
         "must not contain dots".to_owned()
     } else {
-        let rule = "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and must start and end with an alphanumeric character";
+        let rule = "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and must \
+            start and end with an alphanumeric character";
         mismatch(rule, LABEL, &["my-name", "123-abc"])
     });
     complaints
@@ -22,7 +25,8 @@ pub fn dns_label(name: &str) -> Vec<String> {
 pub fn dns_subdomain(name: &str) -> Vec<String> {
     let mut complaints = length(name, 253);
     if !is_subdomain(name) {
-        let rule = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must start and end with an alphanumeric character";
+        let rule = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', \
+            and must start and end with an alphanumeric character";
         complaints.push(mismatch(rule, &format!("{LABEL}(\\.{LABEL})*"), &["example.com"]));
     }
     complaints
@@ -32,7 +36,8 @@ pub fn dns_subdomain(name: &str) -> Vec<String> {
 pub fn dns_1035_label(name: &str) -> Vec<String> {
     let mut complaints = length(name, 63);
     if !is_label(name) || name.starts_with(|first: char| first.is_ascii_digit()) {
-        let rule = "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an alphabetic character, and end with an alphanumeric character";
+        let rule = "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an \
+            alphabetic character, and end with an alphanumeric character";
         complaints.push(mismatch(rule, "[a-z]([-a-z0-9]*[a-z0-9])?", &["my-name", "abc-123"]));
     }
     complaints
@@ -44,9 +49,11 @@ pub fn qualified_name(text: &str) -> Vec<String> {
         return Vec::new();
     }
     let rule = || {
-        let rule = "must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
+        let rule = "must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an \
+            alphanumeric character";
         mismatch(rule, QUALIFIED, &["MyName", "my.name", "123-abc"])
     };
+
     let (mut complaints, name) = match text.split_once('/') {
         None => (Vec::new(), text),
         Some((_, name)) if name.contains('/') => {
@@ -59,6 +66,7 @@ pub fn qualified_name(text: &str) -> Vec<String> {
     if name.is_empty() {
         complaints.push("name part must be non-empty".to_owned());
     }
+
     complaints.extend(length(name, 63).iter().map(|it| format!("name part {it}")));
     if !is_word(name) {
         complaints.push(format!("name part {}", rule()));
@@ -70,7 +78,8 @@ pub fn qualified_name(text: &str) -> Vec<String> {
 pub fn label_value(value: &str) -> Vec<String> {
     let mut complaints = length(value, 63);
     if !value.is_empty() && !is_word(value) {
-        let rule = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
+        let rule = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and \
+            must start and end with an alphanumeric character";
         complaints.push(mismatch(rule, &format!("({QUALIFIED})?"), &["MyValue", "my_value", "12345"]));
     }
     complaints
@@ -101,16 +110,32 @@ fn is_word(text: &str) -> bool {
 }
 
 fn is_made_of(bytes: &[u8], anywhere: impl Fn(u8) -> bool, inside: impl Fn(u8) -> bool) -> bool {
-    [bytes.first(), bytes.last()].iter().all(|end| end.is_some_and(|byte| anywhere(*byte)))
-        && bytes.iter().all(|byte| anywhere(*byte) || inside(*byte))
+    let (Some(first), Some(last)) = (bytes.first(), bytes.last()) else { return false };
+    anywhere(*first) && anywhere(*last) && bytes.iter().all(|byte| anywhere(*byte) || inside(*byte))
 }
 
 /// Why the server's own client would not even ask for an object of that name.
 pub fn unsendable(name: &str) -> Option<String> {
-    let faults: Vec<String> = match name {
-        "" => return Some("resource name may not be empty".to_owned()),
-        "." | ".." => vec![format!("may not be '{name}'")],
-        _ => ['/', '%'].iter().filter(|it| name.contains(**it)).map(|it| format!("may not contain '{it}'")).collect(),
-    };
-    (!faults.is_empty()).then(|| format!("invalid resource name {}: [{}]", crate::go::quote(name), faults.join(" ")))
+    if name.is_empty() {
+        return Some("resource name may not be empty".to_owned());
+    }
+    let complaints = path_segment(name);
+    if complaints.is_empty() {
+        return None;
+    }
+    Some(format!("invalid resource name {}: [{}]", crate::go::quote(name), complaints.join(" ")))
+}
+
+/// A name that only has to fit in a URL.
+pub fn path_segment(name: &str) -> Vec<String> {
+    if matches!(name, "." | "..") {
+        return vec![format!("may not be '{name}'")];
+    }
+    let mut complaints = Vec::new();
+    for sign in ['/', '%'] {
+        if name.contains(sign) {
+            complaints.push(format!("may not contain '{sign}'"));
+        }
+    }
+    complaints
 }

@@ -10,16 +10,18 @@ pub use resources::{Amounts, Side, is_best_effort, is_extended_resource, is_pod_
 use crate::{
     View,
     field::Path,
+    view::Map,
     views::core_v1::{Container, Pod, PodSpec, Volume},
 };
+use serde_json::Value;
 
 /// The annotation of a pod that stands for a kubelet's static pod.
 pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 
 /// Init containers, containers and ephemeral containers, in that order.
 pub fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = Container<'_>> + Clone {
-    let lists = [spec.init_containers().items(), spec.containers().items(), spec.ephemeral_containers().items()];
-    lists.into_iter().flatten().map(Container::of)
+    let ephemeral = spec.ephemeral_containers().items().iter().map(Container::of);
+    spec.init_containers().iter().chain(spec.containers()).chain(ephemeral)
 }
 
 /// As [`containers`], each with its place in a pod.
@@ -47,6 +49,6 @@ pub fn is_mirror(pod: Pod) -> bool {
 
 /// The field that gives a volume its source, such as `hostPath`.
 pub fn volume_type(volume: Volume<'_>) -> &str {
-    let mut fields = volume.json().as_object().into_iter().flatten();
-    fields.find(|(field, _)| *field != "name").map_or("", |(field, _)| field)
+    let mut fields = Map::<&Value>::of(volume.json()).keys();
+    fields.find(|field| *field != "name").unwrap_or_default()
 }

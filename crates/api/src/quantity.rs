@@ -1,4 +1,6 @@
 //! Amounts of a resource, such as `250m` or `1Gi`.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/api/resource`.
 
 use std::{cmp::Ordering, fmt, iter::Sum, ops, str::FromStr};
 
@@ -83,13 +85,16 @@ impl Quantity {
     /// What the server prints for `text`, or none where it repeats the text. It repeats whatever looks canonical at a
     /// glance, so `1.100` stays and `1.10` becomes `1100m`.
     pub fn reprint(text: &str) -> Result<Option<String>, QuantityError> {
-        let written = Written::read(text)?;
-        Ok((!written.looks_canonical()).then(|| written.quantity().to_string()))
+        let written = QuantityText::read(text)?;
+        if written.looks_canonical() {
+            return Ok(None);
+        }
+        Ok(Some(written.quantity().to_string()))
     }
 }
 
 /// The parts of a quantity's text.
-struct Written<'a> {
+struct QuantityText<'a> {
     negative: bool,
     whole: &'a str,
     fraction: &'a str,
@@ -98,7 +103,7 @@ struct Written<'a> {
     power: i64,
 }
 
-impl<'a> Written<'a> {
+impl<'a> QuantityText<'a> {
     fn read(text: &'a str) -> Result<Self, QuantityError> {
         let digits = |text: &'a str| text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
         let (whole, rest) = digits(text.strip_prefix(['+', '-']).unwrap_or(text));
@@ -111,7 +116,8 @@ impl<'a> Written<'a> {
             (Format::Binary, index as i64)
         } else {
             let after_letters = suffix.trim_start_matches(|letter| "eEinumkKMGTP".contains(letter));
-            if !digits(after_letters.strip_prefix(['+', '-']).unwrap_or(after_letters)).1.is_empty() {
+            let (_, leftover) = digits(after_letters.strip_prefix(['+', '-']).unwrap_or(after_letters));
+            if !leftover.is_empty() {
                 return Err(QuantityError::Form);
             }
             let power = suffix.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i32>().ok());
@@ -148,6 +154,7 @@ impl<'a> Written<'a> {
             }
             seen += 1;
         }
+
         let padding = 10_i128.saturating_pow((places - seen).clamp(0, 40) as u32);
         let mut nanos = amount.saturating_mul(padding).saturating_add(inexact.into());
         if binary {
@@ -166,7 +173,10 @@ impl FromStr for Quantity {
     type Err = QuantityError;
 
     fn from_str(text: &str) -> Result<Self, QuantityError> {
-        everyday(text).map_or_else(|| Written::read(text).map(|written| written.quantity()), Ok)
+        match everyday(text) {
+            Some(quantity) => Ok(quantity),
+            None => Ok(QuantityText::read(text)?.quantity()),
+        }
     }
 }
 
@@ -201,7 +211,8 @@ impl fmt::Display for Quantity {
         let mut amount = self.nanos;
         let mut step = 0;
         while amount % 1000 == 0 {
-            (amount, step) = (amount / 1000, step + 1);
+            amount /= 1000;
+            step += 1;
         }
         match 3 * step as i32 - 9 {
             power if power != 0 && self.format == Format::Exponent => write!(f, "{amount}e{power}"),
@@ -293,7 +304,11 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn round_trips(text in "-?[0-9]{1,6}(\\.[0-9]{0,12})?(n|u|m|k|M|G|T|Ki|Mi|Gi|Ti|e-?[0-9])?") {
@@ -305,7 +320,7 @@ mod tests {
         #[test]
         fn an_everyday_amount_reads_as_any_other(text in "[0-9]{1,9}(m|k|M|Ki|Mi|Gi)?") {
             let parts = |quantity: Quantity| (quantity.nanos, quantity.format);
-            prop_assert_eq!(everyday(&text).map(parts), Some(parts(Written::read(&text).unwrap().quantity())));
+            prop_assert_eq!(everyday(&text).map(parts), Some(parts(QuantityText::read(&text).unwrap().quantity())));
         }
     }
 }

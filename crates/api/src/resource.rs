@@ -106,11 +106,12 @@ pub fn storage_key(qualified: &str) -> &str {
 pub fn intern(name: &str) -> &'static str {
     static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
     let mut names = NAMES.lock();
-    names.get(name).copied().unwrap_or_else(|| {
-        let kept: &'static str = name.to_owned().leak();
-        names.insert(kept);
-        kept
-    })
+    if let Some(kept) = names.get(name) {
+        return kept;
+    }
+    let kept: &'static str = name.to_owned().leak();
+    names.insert(kept);
+    kept
 }
 
 fn api_version(group: &str, version: &str) -> String {

@@ -1,4 +1,6 @@
 //! Label selectors, compiled once and matched many times.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/labels`.
 
 use crate::{Features, field::Errors, go, names, view::Map, views::meta_v1::LabelSelector};
 use std::fmt;
@@ -74,6 +76,7 @@ impl Requirement {
             "DoesNotExist" => (false, true),
             _ => return Err(format!("{} is not a valid label selector operator", go::quote(operator))),
         };
+
         let mut errors = Errors::default();
         let mut check = |at: String, text: &str, complaints: Vec<String>| {
             if !complaints.is_empty() {
@@ -89,14 +92,12 @@ impl Requirement {
         } else if !has_values && !values.is_empty() {
             errors.invalid("values", values.clone(), "values set must be empty for exists and does not exist");
         }
+
         if !errors.is_empty() {
             return Err(errors.message(&Features::default()));
         }
-        Ok(Self {
-            key: key.to_owned(),
-            values: has_values.then(|| values.into_iter().map(String::from).collect()),
-            negated,
-        })
+        let values = if has_values { Some(values.into_iter().map(String::from).collect()) } else { None };
+        Ok(Self { key: key.to_owned(), values, negated })
     }
 
     fn holds(&self, labels: Map<&str>) -> bool {

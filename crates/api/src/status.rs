@@ -1,4 +1,6 @@
 //! The server's refusals.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/api/errors`.
 
 use crate::{Features, Grounds, Kind, ObjectRef, RefusalKind, decode::Location, field::Errors, go::quote};
 use serde::{Deserialize, Serialize};
@@ -22,7 +24,6 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Details>>,
     /// The metadata of a list, which only a webhook's denial can have.
-    #[doc(hidden)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Box<Value>>,
     /// What the refusal rests on. It is never sent.
@@ -72,7 +73,6 @@ impl Status {
     }
 
     /// The 500 without a reason, which a plain Go error becomes.
-    #[doc(hidden)]
     pub fn bare(message: impl Into<String>) -> Self {
         Self::new(500, "", message)
     }
@@ -111,7 +111,6 @@ impl Status {
     }
 
     /// 422, with a cause for each error.
-    #[doc(hidden)]
     pub fn invalid(kind: &Kind, name: &str, errors: &Errors, features: &Features) -> Self {
         let message = format!("{} {} is invalid: {}", kind.qualified(), quote(name), errors.message(features));
         let mut status = Self::new(422, "Invalid", message).about(&kind.qualified(), name);
@@ -130,7 +129,9 @@ impl Status {
     pub fn about(mut self, resource: &str, name: &str) -> Self {
         let (kind, group) = resource.split_once('.').unwrap_or((resource, ""));
         let details = self.details.get_or_insert_default();
-        (details.kind, details.group, details.name) = (kind.to_owned(), group.to_owned(), name.to_owned());
+        details.kind = kind.to_owned();
+        details.group = group.to_owned();
+        details.name = name.to_owned();
         self
     }
 

@@ -1,5 +1,6 @@
 //! Who asks, and what an authorizer is asked about them.
 
+use crate::names;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -33,7 +34,9 @@ impl User {
     pub fn impersonated(name: &str, groups: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let mut user =
             Self { username: name.to_owned(), groups: groups.into_iter().map(Into::into).collect(), ..Self::default() };
-        if let Some((namespace, _)) = user.service_account().filter(|_| user.groups.is_empty()) {
+        if user.groups.is_empty()
+            && let Some((namespace, _)) = user.service_account()
+        {
             user.groups = vec!["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")];
         }
         let implied = if name == "system:anonymous" { UNAUTHENTICATED } else { AUTHENTICATED };
@@ -50,14 +53,17 @@ impl User {
 
     /// The name of the node whose kubelet this user is, if any.
     pub fn node(&self) -> Option<&str> {
-        self.username.strip_prefix("system:node:").filter(|_| self.is_in("system:nodes"))
+        if !self.is_in("system:nodes") {
+            return None;
+        }
+        self.username.strip_prefix("system:node:")
     }
 
     /// The namespace and name of the service account that this user is, if any.
     pub fn service_account(&self) -> Option<(&str, &str)> {
         let (namespace, name) = self.username.strip_prefix("system:serviceaccount:")?.split_once(':')?;
-        (crate::names::dns_label(namespace).is_empty() && crate::names::dns_subdomain(name).is_empty())
-            .then_some((namespace, name))
+        let is_valid = names::dns_label(namespace).is_empty() && names::dns_subdomain(name).is_empty();
+        if is_valid { Some((namespace, name)) } else { None }
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! A reading view (`Pod`) has a method for each field. An absent field reads as Go's zero value; an optional scalar is
 //! an `Option`, and an optional struct is a view whose `present()` tells. An editing view (`PodMut`) has the same
-//! methods: each gives a [`Slot`], or the next view for a struct that is always there. Slots keep the object in the form
+//! methods: each gives a [`Slot`], or the next view for a struct that is always there. Slots keep the object in the
+//! form
 //! that the server would print.
 
 mod collections;
@@ -52,6 +53,16 @@ pub fn metadata(object: &Value) -> views::meta_v1::ObjectMeta<'_> {
 /// Edits the metadata of an object of any kind.
 pub fn metadata_mut(object: &mut Value) -> views::meta_v1::ObjectMetaMut<'_> {
     Slot::new(object, "metadata", false, true).edit()
+}
+
+/// The `kind` of any object.
+pub fn kind(object: &Value) -> &str {
+    read(object, "kind")
+}
+
+/// The `apiVersion` of any object.
+pub fn api_version(object: &Value) -> &str {
+    read(object, "apiVersion")
 }
 
 /// Reads one field.
@@ -105,7 +116,7 @@ impl<'a> View<'a> for IntOrString<'a> {
 
 impl<'a, T: View<'a>> View<'a> for Option<T> {
     fn of(value: &'a Value) -> Self {
-        (!value.is_null()).then(|| T::of(value))
+        if value.is_null() { None } else { Some(T::of(value)) }
     }
 }
 
@@ -140,7 +151,7 @@ macro_rules! views {
             /// The view, unless the struct is absent.
             #[inline]
             pub fn present(self) -> Option<Self> {
-                (!self.0.is_null()).then_some(self)
+                if self.0.is_null() { None } else { Some(self) }
             }
         }
 
@@ -172,8 +183,8 @@ macro_rules! kind {
     };
 }
 
-/// The views, in a module for each group and version, such as `core_v1`. Methods are the JSON names in snake case, with
-/// `_` after a keyword (`type_`).
+/// The views, in a module for each group and version, such as `core_v1`. Methods are the JSON names in snake case,
+/// with `_` after a keyword (`type_`).
 #[allow(missing_docs, clippy::all)]
 pub mod views {
     include!(concat!(env!("OUT_DIR"), "/views.rs"));

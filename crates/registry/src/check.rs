@@ -2,7 +2,7 @@
 
 use crate::{Context, formats};
 use kadmit_api::{
-    Change, Gate, Quantity, Release,
+    Change, Gate, Quantity, Release, View,
     decode::Empties,
     field::{BadValue, Errors, Path, Problem},
     go, names,
@@ -20,21 +20,22 @@ pub(crate) const NOT_POSITIVE: &str = "must be greater than zero";
 pub(crate) const IMMUTABLE: &str = "field is immutable";
 
 /// Many messages lost their redundant details, such as "name must be set" after `Required value`.
+/// Case: `versions/corners-1-33`.
 pub(crate) const TERSE_MESSAGES: Change = Change::since(Release::V1_34);
 
-/// See [`Check::has_too_many_errors`].
+/// See [`FieldCheck::has_too_many_errors`].
 pub(crate) const MOST_ERRORS: usize = 50;
 
 /// A rule for text, which gives the server's complaints.
-pub(crate) type Format = fn(&str) -> Vec<String>;
+pub(crate) type TextRule = fn(&str) -> Vec<String>;
 
 /// The errors found so far, and the request that they are about.
-pub(crate) struct Check<'a> {
+pub(crate) struct FieldCheck<'a> {
     pub context: &'a Context<'a>,
     errors: &'a mut Errors,
 }
 
-impl<'a> Check<'a> {
+impl<'a> FieldCheck<'a> {
     pub fn new(context: &'a Context<'a>, errors: &'a mut Errors) -> Self {
         Self { context, errors }
     }
@@ -69,37 +70,37 @@ impl<'a> Check<'a> {
     }
 
     /// Whether a check finds nothing, without reporting what it finds.
-    pub fn passes(&self, run: impl FnOnce(&mut Check)) -> bool {
+    pub fn passes(&self, run: impl FnOnce(&mut FieldCheck)) -> bool {
         let mut errors = Errors::default();
-        run(&mut Check::new(self.context, &mut errors));
+        run(&mut FieldCheck::new(self.context, &mut errors));
         errors.is_empty()
     }
 
-    /// Runs a check, but excuses it wholly if the stored object fails it too: rules that were added later do that.
-    pub fn unless_already_broken<T>(&mut self, new: T, old: Option<T>, run: impl Fn(T, &mut Check)) {
+    /// Runs a check, but skips it if the stored object fails it too: rules that were added later do that.
+    pub fn unless_already_broken<T>(&mut self, new: T, old: Option<T>, run: impl Fn(T, &mut FieldCheck)) {
         let as_stored = Context { empties: Empties::NONE, ..*self.context };
         let mut stored_errors = Errors::default();
         if let Some(old) = old {
-            run(old, &mut Check::new(&as_stored, &mut stored_errors));
+            run(old, &mut FieldCheck::new(&as_stored, &mut stored_errors));
         }
         if stored_errors.is_empty() {
             run(new, self);
         }
     }
 
-    pub fn format(&mut self, at: Path, text: &str, format: Format) {
+    pub fn format(&mut self, at: Path, text: &str, format: TextRule) {
         for complaint in format(text) {
             self.invalid(at, text, complaint);
         }
     }
 
-    pub fn optional_format(&mut self, at: Path, text: &str, format: Format) {
+    pub fn optional_format(&mut self, at: Path, text: &str, format: TextRule) {
         if !text.is_empty() {
             self.format(at, text, format);
         }
     }
 
-    pub fn required_format(&mut self, at: Path, text: &str, format: Format) {
+    pub fn required_format(&mut self, at: Path, text: &str, format: TextRule) {
         if self.given(at, text) {
             self.format(at, text, format);
         }
@@ -127,7 +128,9 @@ impl<'a> Check<'a> {
     }
 
     pub fn one_of<'t>(&mut self, at: Path, text: impl Into<Option<&'t str>>, supported: &[&str]) {
-        if let Some(text) = text.into().filter(|text| !supported.contains(text)) {
+        if let Some(text) = text.into()
+            && !supported.contains(&text)
+        {
             self.not_supported(at, text, supported);
         }
     }
@@ -139,7 +142,9 @@ impl<'a> Check<'a> {
     }
 
     pub fn non_negative(&mut self, at: Path, number: impl Into<Option<i64>>) {
-        if let Some(number) = number.into().filter(|number| *number < 0) {
+        if let Some(number) = number.into()
+            && number < 0
+        {
             self.invalid(at, number, NEGATIVE);
         }
     }
@@ -158,7 +163,9 @@ impl<'a> Check<'a> {
     }
 
     pub fn between(&mut self, at: Path, number: impl Into<Option<i64>>, least: i64, most: i64) {
-        if let Some(number) = number.into().filter(|number| !(least..=most).contains(number)) {
+        if let Some(number) = number.into()
+            && !(least..=most).contains(&number)
+        {
             self.invalid(at, number, format!("must be between {least} and {most}, inclusive"));
         }
     }
@@ -207,6 +214,11 @@ impl<'a> Check<'a> {
         }
     }
 
+    /// Checks each of those fields of an object's spec.
+    pub fn immutable_in_spec(&mut self, object: &Value, old: &Value, fields: &[&str]) {
+        self.all_immutable(SPEC, read(object, "spec"), read(old, "spec"), fields);
+    }
+
     /// Checks each of those fields of a struct.
     pub fn all_immutable(&mut self, at: Path, new: &Value, old: &Value, fields: &[&str]) {
         for field in fields {
@@ -215,7 +227,7 @@ impl<'a> Check<'a> {
     }
 }
 
-impl Deref for Check<'_> {
+impl Deref for FieldCheck<'_> {
     type Target = Errors;
 
     fn deref(&self) -> &Errors {
@@ -223,13 +235,14 @@ impl Deref for Check<'_> {
     }
 }
 
-impl DerefMut for Check<'_> {
+impl DerefMut for FieldCheck<'_> {
     fn deref_mut(&mut self) -> &mut Errors {
         self.errors
     }
 }
 
-/// A field's value, for an error to quote. Upstream dumps structs in their internal layout, which is no part of the API.
+/// A field's value, for an error to quote. Upstream dumps structs in their internal layout, which is no part of
+/// the API.
 pub(crate) fn quoted(value: &Value) -> BadValue {
     match value {
         Value::Object(_) => BadValue::Typed("core.Object", value.clone()),
@@ -263,8 +276,13 @@ fn same_within(a: &Value, b: &Value, quantities: bool) -> bool {
 
 /// Whether two structs are the same apart from some fields.
 pub(crate) fn same_except(a: &Value, b: &Value, ignored: &[&str]) -> bool {
-    let mut keys = [a, b].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
-    keys.all(|key| ignored.contains(&key.as_str()) || same(&a[key], &b[key]))
+    let mut keys = Map::<&Value>::of(a).keys().chain(Map::<&Value>::of(b).keys());
+    keys.all(|key| ignored.contains(&key) || same(read(a, key), read(b, key)))
+}
+
+/// Whether two objects have the same spec.
+pub(crate) fn same_spec(a: &Value, b: &Value) -> bool {
+    same(read(a, "spec"), read(b, "spec"))
 }
 
 /// The values met so far, for finding duplicates. The usual handful costs no allocation.

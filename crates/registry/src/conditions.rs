@@ -1,9 +1,11 @@
 //! The rules for the standard conditions of a status.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/apis/meta/v1/validation`.
 
-use crate::check::{Check, Seen};
+use crate::check::{FieldCheck, Seen};
 use kadmit_api::{field::Path, names, view::List, views::meta_v1::Condition};
 
-impl Check<'_> {
+impl FieldCheck<'_> {
     pub fn conditions(&mut self, at: Path, conditions: List<Condition>) {
         let mut seen = Seen::new();
         for (index, condition) in conditions.iter().enumerate() {
@@ -17,7 +19,7 @@ impl Check<'_> {
                 let why = "must be greater than or equal to zero";
                 self.invalid(at.child("observedGeneration"), condition.observed_generation(), why);
             }
-            if condition.json()["lastTransitionTime"].is_null() {
+            if condition.last_transition_time().is_empty() {
                 self.required_once_with(at.child("lastTransitionTime"), "must be set");
             }
             match condition.reason() {
@@ -34,7 +36,11 @@ fn reason(text: &str) -> Vec<String> {
     let is_good = text.starts_with(|it: char| it.is_ascii_alphabetic())
         && !text.ends_with([',', ':'])
         && text.chars().all(|it| it.is_ascii_alphanumeric() || "_,:".contains(it));
-    let rule = "a condition reason must start with alphabetic character, optionally followed by a string of alphanumeric characters or '_,:', and must end with an alphanumeric character or '_'";
+    if is_good {
+        return Vec::new();
+    }
+    let rule = "a condition reason must start with alphabetic character, optionally followed by a string of \
+        alphanumeric characters or '_,:', and must end with an alphanumeric character or '_'";
     let examples = ["my_name", "MY_NAME", "MyName", "ReasonA,ReasonB", "ReasonA:ReasonB"];
-    Vec::from_iter((!is_good).then(|| names::mismatch(rule, "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?", &examples)))
+    vec![names::mismatch(rule, "[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?", &examples)]
 }

@@ -1,4 +1,6 @@
 //! CustomResourceDefinitions, and the resources that they define. A schema stays the JSON that the definition holds.
+//!
+//! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/apiserver/customresource_handler.go`.
 
 pub(crate) mod definition;
 
@@ -8,6 +10,7 @@ mod instance;
 mod keywords;
 mod pruning;
 mod rules;
+mod schema;
 mod schemas;
 mod status;
 mod structural;
@@ -23,19 +26,12 @@ use kadmit_api::{
     view::List,
     views::apiextensions_v1::{CustomResourceDefinition, CustomResourceDefinitionVersion as Version},
 };
+use schema::Schema;
 use serde_json::Value;
 use std::{cmp::Reverse, sync::Arc};
 
 const VERBS: &[&str] = &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
 const SUBRESOURCE_VERBS: &[&str] = &["get", "patch", "update"];
-
-const EMBEDDED: &str = "x-kubernetes-embedded-resource";
-const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
-const LIST_TYPE: &str = "x-kubernetes-list-type";
-const MAP_KEYS: &str = "x-kubernetes-list-map-keys";
-const MAP_TYPE: &str = "x-kubernetes-map-type";
-const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
-const VALIDATIONS: &str = "x-kubernetes-validations";
 
 /// The resources and subresources that a definition serves, each with its rules.
 pub fn resources(definition: &Object) -> Vec<(Resource, Arc<dyn Strategy>)> {
@@ -62,29 +58,43 @@ pub fn resources(definition: &Object) -> Vec<(Resource, Arc<dyn Strategy>)> {
             schema: None,
         };
         let part = Resource { singular: "", verbs: SUBRESOURCE_VERBS, short_names: &[], categories: &[], ..resource };
-        let status = version.subresources().status().present().map(|_| Resource { subresource: "status", ..part });
-        let scale = version.subresources().scale().present().map(|_| Resource {
-            subresource: "scale",
-            kind: Kind { group: "autoscaling", version: "v1", name: "Scale" },
-            schema: Struct::named("autoscaling/v1.Scale"),
-            ..part
-        });
         let strategy: Arc<dyn Strategy> = Arc::new(Instance::new(definition.clone(), kind.version));
-        rows.extend([Some(resource), status, scale].into_iter().flatten().map(|row| (row, strategy.clone())));
+        rows.push((resource, strategy.clone()));
+        if version.subresources().status().present().is_some() {
+            rows.push((Resource { subresource: "status", ..part }, strategy.clone()));
+        }
+        if version.subresources().scale().present().is_some() {
+            let kind = Kind { group: "autoscaling", version: "v1", name: "Scale" };
+            let schema = Struct::named("autoscaling/v1.Scale");
+            rows.push((Resource { subresource: "scale", kind, schema, ..part }, strategy));
+        }
     }
     rows
 }
 
 /// Sorts the preferred version first: `v2`, `v1`, `v2beta1`, `v1alpha1`, and then any others by name.
 pub fn preference(version: &str) -> impl Ord + use<'_> {
-    let rank = || {
-        let rest = version.strip_prefix('v')?;
-        let stages = [("alpha", 0), ("beta", 1)].into_iter();
-        let staged = stages.filter_map(|(word, stage)| Some((stage, rest.split_once(word)?))).next();
-        let (stage, (major, minor)) = staged.unwrap_or((2, (rest, "0")));
-        Some((stage, major.parse::<u32>().ok()?, minor.parse::<u32>().ok()?))
+    (Reverse(rank(version)), version)
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Stability {
+    Alpha,
+    Beta,
+    Stable,
+}
+
+/// The stability, and the numbers before and after it; none for a name that is not of Kubernetes' form.
+fn rank(version: &str) -> Option<(Stability, u32, u32)> {
+    let rest = version.strip_prefix('v')?;
+    let (stability, major, minor) = if let Some((major, minor)) = rest.split_once("alpha") {
+        (Stability::Alpha, major, minor)
+    } else if let Some((major, minor)) = rest.split_once("beta") {
+        (Stability::Beta, major, minor)
+    } else {
+        (Stability::Stable, rest, "0")
     };
-    (Reverse(rank()), version)
+    Some((stability, major.parse().ok()?, minor.parse().ok()?))
 }
 
 fn deprecation(definition: CustomResourceDefinition, version: Version) -> String {
@@ -100,11 +110,6 @@ fn deprecation(definition: CustomResourceDefinition, version: Version) -> String
     }
 }
 
-/// The schema of the value under a key, if the key is declared or any is allowed.
-fn field_schema<'a>(schema: &'a Value, key: &str) -> Option<&'a Value> {
-    schema["properties"].get(key).or_else(|| schema.get("additionalProperties"))
-}
-
 fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
@@ -114,8 +119,9 @@ fn items(value: &Value) -> &[Value] {
 }
 
 /// The stored item that an item replaces. Only those of a map list have one.
-fn counterpart<'a>(item: &Value, old: Option<&'a Value>, list: &Value) -> Option<&'a Value> {
-    let keys = List::<&str>::of(&list[MAP_KEYS]);
-    let is_same = |other: &&Value| keys.iter().all(|key| item[key] == other[key]);
-    items(old.filter(|_| list[LIST_TYPE] == "map")?).iter().find(is_same)
+fn counterpart<'a>(item: &Value, old: Option<&'a Value>, list: Schema) -> Option<&'a Value> {
+    if list.list_type() != "map" {
+        return None;
+    }
+    items(old?).iter().find(|other| list.map_keys().iter().all(|key| item[key] == other[key]))
 }

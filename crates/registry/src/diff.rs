@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 pub(crate) fn lines(old: &Value, new: &Value) -> String {
-    let [old, new] = [old, new].map(|value| format!("{value:#}\n"));
+    let old = format!("{old:#}\n");
+    let new = format!("{new:#}\n");
     let diff = similar::TextDiff::from_lines(&old, &new);
     diff.unified_diff().to_string()
 }

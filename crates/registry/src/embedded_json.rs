@@ -29,8 +29,8 @@ pub(crate) fn list_of(name: &str, text: &str, release: Release) -> Result<Value,
             fields.insert(known.name.to_owned(), value.clone());
         }
         *item = fields.into();
-        if let Some(fault) = decode::decode(item, schema, release).errors.first() {
-            return Err(fault.to_string());
+        if let Some(problem) = decode::decode(item, schema, release).errors.first() {
+            return Err(problem.to_string());
         }
     }
     Ok(items.into())

@@ -1,35 +1,35 @@
 //! The rules for text other than names and labels. Each gives the server's complaints, and none if all is well.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/validation`.
 
-use crate::check::Check;
+use crate::check::FieldCheck;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kadmit_api::{
     field::Path,
     names::{self, length, mismatch},
 };
 
+pub(crate) use names::path_segment;
+
 /// The bytes behind a decoded `[]byte` field.
 pub(crate) fn bytes(base64: &str) -> Vec<u8> {
     STANDARD.decode(base64).unwrap_or_default()
 }
 
-/// A name that only has to fit in a URL.
-pub(crate) fn path_segment(name: &str) -> Vec<String> {
-    if matches!(name, "." | "..") {
-        return vec![format!("may not be '{name}'")];
-    }
-    ['/', '%'].iter().filter(|sign| name.contains(**sign)).map(|sign| format!("may not contain '{sign}'")).collect()
-}
-
 pub(crate) fn port_name(name: &str) -> Vec<String> {
     let mut complaints = length(name, 15);
-    let mut complain = |broken: bool, complaint: &str| complaints.extend(broken.then(|| complaint.to_owned()));
-    complain(
-        !is_made_of(name, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-'),
-        "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)",
-    );
-    complain(!name.bytes().any(|byte| byte.is_ascii_lowercase()), "must contain at least one letter (a-z)");
-    complain(name.contains("--"), "must not contain consecutive hyphens");
-    complain(name.starts_with('-') || name.ends_with('-'), "must not begin or end with a hyphen");
+    if !is_made_of(name, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-') {
+        complaints.push("must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)".to_owned());
+    }
+    if !name.bytes().any(|byte| byte.is_ascii_lowercase()) {
+        complaints.push("must contain at least one letter (a-z)".to_owned());
+    }
+    if name.contains("--") {
+        complaints.push("must not contain consecutive hyphens".to_owned());
+    }
+    if name.starts_with('-') || name.ends_with('-') {
+        complaints.push("must not begin or end with a hyphen".to_owned());
+    }
     complaints
 }
 
@@ -47,7 +47,8 @@ pub(crate) fn config_key(key: &str) -> Vec<String> {
 pub(crate) fn strict_variable_name(name: &str) -> Vec<String> {
     let mut complaints = Vec::new();
     if !is_made_of(name, is_key_byte) || name.starts_with(|first: char| first.is_ascii_digit()) {
-        let rule = "a valid environment variable name must consist of alphabetic characters, digits, '_', '-', or '.', and must not start with a digit";
+        let rule = "a valid environment variable name must consist of alphabetic characters, digits, '_', '-', or \
+            '.', and must not start with a digit";
         complaints.push(mismatch(rule, "[-._a-zA-Z][-._a-zA-Z0-9]*", &["my.env-name", "MY_ENV.NAME", "MyEnvName1"]));
     }
     complaints.extend(leading_dots(name));
@@ -55,29 +56,33 @@ pub(crate) fn strict_variable_name(name: &str) -> Vec<String> {
 }
 
 pub(crate) fn variable_name(name: &str) -> Vec<String> {
-    unless(name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'='), || {
-        "a valid environment variable name must consist only of printable ASCII characters other than '='".into()
-    })
+    if name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=') {
+        return Vec::new();
+    }
+    vec!["a valid environment variable name must consist only of printable ASCII characters other than '='".into()]
 }
 
 pub(crate) fn header_name(name: &str) -> Vec<String> {
+    if is_made_of(name, |byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        return Vec::new();
+    }
     let rule = "a valid HTTP header must consist of alphanumeric characters or '-'";
-    unless(is_made_of(name, |byte| byte.is_ascii_alphanumeric() || byte == b'-'), || {
-        mismatch(rule, "[-A-Za-z0-9]+", &["X-Header-Name"])
-    })
+    vec![mismatch(rule, "[-A-Za-z0-9]+", &["X-Header-Name"])]
 }
 
 pub(crate) fn percent(text: &str) -> Vec<String> {
+    if text.strip_suffix('%').is_some_and(|digits| is_made_of(digits, |byte| byte.is_ascii_digit())) {
+        return Vec::new();
+    }
     let rule = "a valid percent string must be a numeric string followed by an ending '%'";
-    unless(text.strip_suffix('%').is_some_and(|digits| is_made_of(digits, |byte| byte.is_ascii_digit())), || {
-        mismatch(rule, "[0-9]+%", &["1%", "93%"])
-    })
+    vec![mismatch(rule, "[0-9]+%", &["1%", "93%"])]
 }
 
 pub(crate) fn wildcard_subdomain(host: &str) -> Vec<String> {
     let mut complaints = length(host, 253);
     if complaints.is_empty() && !host.strip_prefix("*.").is_some_and(|rest| names::dns_subdomain(rest).is_empty()) {
-        let rule = "a wildcard DNS-1123 subdomain must start with '*.', followed by a valid DNS subdomain, which must consist of lower case alphanumeric characters, '-' or '.' and end with an alphanumeric character";
+        let rule = "a wildcard DNS-1123 subdomain must start with '*.', followed by a valid DNS subdomain, which must \
+            consist of lower case alphanumeric characters, '-' or '.' and end with an alphanumeric character";
         let pattern = r"\*\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*";
         complaints.push(mismatch(rule, pattern, &["*.example.com"]));
     }
@@ -86,7 +91,10 @@ pub(crate) fn wildcard_subdomain(host: &str) -> Vec<String> {
 
 /// A path that does not lead out of its folder.
 pub(crate) fn descending_path(path: &str) -> Vec<String> {
-    let mut complaints = unless(!path.starts_with('/'), || "must be a relative path".into());
+    let mut complaints = Vec::new();
+    if path.starts_with('/') {
+        complaints.push("must be a relative path".to_owned());
+    }
     complaints.extend(no_backsteps(path));
     complaints
 }
@@ -101,7 +109,7 @@ pub(crate) fn file_in_volume(path: &str) -> Vec<String> {
 }
 
 pub(crate) fn no_backsteps(path: &str) -> Vec<String> {
-    unless(path.split('/').all(|part| part != ".."), || "must not contain '..'".into())
+    if path.split('/').any(|part| part == "..") { vec!["must not contain '..'".to_owned()] } else { Vec::new() }
 }
 
 pub(crate) fn is_made_of(text: &str, allowed: impl Fn(u8) -> bool) -> bool {
@@ -115,15 +123,12 @@ fn is_key_byte(byte: u8) -> bool {
 fn leading_dots(name: &str) -> Option<String> {
     match name {
         "." | ".." => Some(format!("must not be '{name}'")),
-        _ => name.starts_with("..").then(|| "must not start with '..'".to_owned()),
+        _ if name.starts_with("..") => Some("must not start with '..'".to_owned()),
+        _ => None,
     }
 }
 
-fn unless(well: bool, complaint: impl FnOnce() -> String) -> Vec<String> {
-    if well { Vec::new() } else { vec![complaint()] }
-}
-
-impl Check<'_> {
+impl FieldCheck<'_> {
     /// A name such as `acme.io/foo`.
     pub fn domain_prefixed_path(&mut self, at: Path, text: &str) {
         if !self.given(at, text) {
@@ -149,16 +154,12 @@ impl Check<'_> {
             return self.invalid(at, name, why);
         };
         self.at_most_bytes(at, domain, 253);
-        let first_fault = |text: &str, format: crate::check::Format| {
-            let mut parts = text.split('.').map(|part| (kadmit_api::go::quote(part), format(part)));
-            let (part, complaints) = parts.find(|(_, complaints)| !complaints.is_empty()).unwrap_or_default();
-            complaints.iter().map(|why| format!("validating label {part}: {why}")).collect()
-        };
-        self.invalid_each(at, domain, first_fault(domain, names::dns_label));
+
+        self.invalid_each(at, domain, first_bad_label(domain, names::dns_label));
         if !domain.contains('.') {
             self.invalid(at, domain, "should be a domain with at least two segments separated by dots");
         }
-        self.invalid_each(at, path, first_fault(path, names::dns_subdomain));
+        self.invalid_each(at, path, first_bad_label(path, names::dns_subdomain));
         self.at_most_bytes(at, name, 571);
     }
 
@@ -169,8 +170,17 @@ impl Check<'_> {
     }
 }
 
+/// The complaints about the first of the parts between dots that has any.
+fn first_bad_label(text: &str, format: crate::check::TextRule) -> Vec<String> {
+    let Some(label) = text.split('.').find(|label| !format(label).is_empty()) else { return Vec::new() };
+    let quoted = kadmit_api::go::quote(label);
+    format(label).iter().map(|why| format!("validating label {quoted}: {why}")).collect()
+}
+
 /// Applies a rule to text that a suffix may follow. Upstream masks a trailing dash, and with it the byte before.
-pub(crate) fn as_prefix(prefix: &str, format: crate::check::Format) -> Vec<String> {
-    let kept = prefix.strip_suffix('-').and_then(|stem| stem.get(..stem.len().checked_sub(1)?));
-    kept.map_or_else(|| format(prefix), |kept| format(&format!("{kept}a")))
+pub(crate) fn as_prefix(prefix: &str, format: crate::check::TextRule) -> Vec<String> {
+    match prefix.strip_suffix('-').and_then(|stem| stem.get(..stem.len().checked_sub(1)?)) {
+        Some(kept) => format(&format!("{kept}a")),
+        None => format(prefix),
+    }
 }

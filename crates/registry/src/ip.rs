@@ -1,6 +1,8 @@
 //! Addresses and networks. The server reads them as Go once did, with leading zeros, and warns of what is ambiguous.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/validation/ip.go`.
 
-use crate::check::{Check, Seen};
+use crate::check::{FieldCheck, Seen};
 use kadmit_api::{
     Change, Features, Gate, Release,
     field::{BadValue, Path},
@@ -11,11 +13,11 @@ use std::{
     net::{IpAddr, Ipv4Addr},
 };
 
-/// Addresses in an unusual form get warnings.
+/// Addresses in an unusual form get warnings. Case: `versions/corners-1-32`.
 pub(crate) const WARNS_OF_FORM: Change = Change::since(Release::V1_33);
 /// An address or range that is listed twice is no error of its own. Case: `versions/corners-1-32`.
 const REPEATS_UNREMARKED: Change = Change::since(Release::V1_33);
-/// All fields share one message for a bad network.
+/// All fields share one message for a bad network. Case: `random/source-ranges-1.30`.
 pub(crate) const ONE_CIDR_MESSAGE: Change = Change::since(Release::V1_30);
 
 /// An IPv4 address that is written as IPv6 is IPv4.
@@ -31,7 +33,10 @@ pub(crate) fn parse(text: &str) -> Option<IpAddr> {
 }
 
 fn parse_padded_ipv4(text: &str) -> Option<Ipv4Addr> {
-    let octet = |part: &str| part.parse::<u8>().ok().filter(|_| !part.starts_with('+'));
+    if text.contains('+') {
+        return None;
+    }
+    let octet = |part: &str| part.parse::<u8>().ok();
     let octets: Vec<u8> = text.split('.').map(octet).collect::<Option<_>>()?;
     Some(Ipv4Addr::from(<[u8; 4]>::try_from(octets).ok()?))
 }
@@ -60,18 +65,21 @@ impl Cidr {
     pub fn parse(text: &str) -> Option<Self> {
         let (written, prefix) = text.split_once('/')?;
         let address = parse(written)?;
-        let prefix = prefix.parse::<u32>().ok().filter(|_| !prefix.starts_with('+'))?;
+        if prefix.starts_with('+') {
+            return None;
+        }
+        let prefix = prefix.parse::<u32>().ok()?;
         let prefix = if address.is_ipv4() && written.contains(':') { prefix.checked_sub(96)? } else { prefix };
-        (prefix <= bits(address).1).then_some(Self { address, prefix })
+        if prefix <= width(address) { Some(Self { address, prefix }) } else { None }
     }
 
     /// The highest offset of an address within it.
     pub fn span(self) -> u128 {
-        u128::MAX.checked_shr(128 - (bits(self.address).1 - self.prefix)).unwrap_or_default()
+        u128::MAX.checked_shr(128 - (width(self.address) - self.prefix)).unwrap_or_default()
     }
 
     pub fn nth(self, offset: u128) -> IpAddr {
-        let number = bits(self.address).0 & !self.span() | offset;
+        let number = bits(self.address) & !self.span() | offset;
         if self.address.is_ipv4() { IpAddr::V4((number as u32).into()) } else { IpAddr::V6(number.into()) }
     }
 
@@ -86,14 +94,18 @@ impl fmt::Display for Cidr {
     }
 }
 
-fn bits(address: IpAddr) -> (u128, u32) {
+fn bits(address: IpAddr) -> u128 {
     match address {
-        IpAddr::V4(address) => (address.to_bits().into(), 32),
-        IpAddr::V6(address) => (address.to_bits(), 128),
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits(),
     }
 }
 
-impl Check<'_> {
+fn width(address: IpAddr) -> u32 {
+    if address.is_ipv4() { 32 } else { 128 }
+}
+
+impl FieldCheck<'_> {
     pub fn ip(&mut self, at: Path, text: &str) -> Option<IpAddr> {
         self.ip_with(at, text, self.on(Gate::StrictIPCIDRValidation))
     }
@@ -230,7 +242,7 @@ pub(crate) fn cidr_warning(at: Path, text: &str, features: &Features) -> Option<
     let text = go::quote(text);
     let Cidr { address, .. } = network;
     Some(if network.nth(0) != address {
-        let width = bits(address).1;
+        let width = width(address);
         format!(
             "{at}: CIDR value {text} is ambiguous in this context (should be \"{network}\" or \"{address}/{width}\"?)"
         )

@@ -8,7 +8,8 @@ pub(crate) mod webhooks;
 mod addresses;
 mod api_service;
 mod autoscaler;
-mod budget;
+mod certificate_signing_request;
+mod cluster_trust_bundle;
 mod config;
 mod controller_revision;
 mod cron_job;
@@ -27,28 +28,27 @@ mod limit_range;
 mod namespace;
 mod network_policy;
 mod node;
-mod orders;
 mod persistent_volume;
+mod pod_disruption_budget;
+mod pod_security_policy;
 mod policies;
 mod priority_class;
 mod priority_level;
-mod quota;
 mod rbac;
 mod replica_set;
+mod resource_quota;
 mod runtime_class;
-mod security_policy;
 mod service;
-mod signing_request;
 mod stateful_set;
 mod storage_capacity;
 mod storage_class;
-mod trust_bundle;
+mod subresources;
 mod volume_attachment;
 
 use crate::{
     Context, Strategy,
-    check::Check,
-    rules::{Generation, Rules},
+    check::FieldCheck,
+    rules::{GenerationRule, Rules},
 };
 use kadmit_api::{Resource, Status, names, view::metadata_mut};
 use serde_json::Value;
@@ -65,14 +65,14 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
     }
     Some(match resource.kind.name {
         "APIService" => &api_service::RULES,
-        "Binding" => &orders::BINDING,
+        "Binding" => &subresources::BINDING,
         "CSIDriver" => &csi_driver::RULES,
         "CSINode" => &csi_node::RULES,
         "CSIStorageCapacity" => &storage_capacity::RULES,
-        "CertificateSigningRequest" => &signing_request::RULES,
+        "CertificateSigningRequest" => &certificate_signing_request::RULES,
         "ClusterRole" | "Role" => &rbac::ROLE,
         "ClusterRoleBinding" | "RoleBinding" => &rbac::BINDING,
-        "ClusterTrustBundle" => &trust_bundle::RULES,
+        "ClusterTrustBundle" => &cluster_trust_bundle::RULES,
         "ConfigMap" => &config::CONFIG_MAP,
         "ControllerRevision" => &controller_revision::RULES,
         "CronJob" => &cron_job::RULES,
@@ -82,7 +82,7 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
         "EndpointSlice" => &endpoints::SLICE,
         "Endpoints" => &endpoints::RULES,
         "Event" => &event::RULES,
-        "Eviction" => &orders::EVICTION,
+        "Eviction" => &subresources::EVICTION,
         "FlowSchema" => &flow_schema::RULES,
         "HorizontalPodAutoscaler" => &autoscaler::RULES,
         "IPAddress" => &addresses::IP_ADDRESS,
@@ -101,8 +101,8 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
         "PersistentVolume" => &persistent_volume::RULES,
         "PersistentVolumeClaim" => &claim::RULES,
         "Pod" => &pod::RULES,
-        "PodDisruptionBudget" => &budget::RULES,
-        "PodSecurityPolicy" => &security_policy::RULES,
+        "PodDisruptionBudget" => &pod_disruption_budget::RULES,
+        "PodSecurityPolicy" => &pod_security_policy::RULES,
         "PodTemplate" => &replica_set::POD_TEMPLATE,
         "PriorityClass" => &priority_class::RULES,
         "PriorityLevelConfiguration" => &priority_level::RULES,
@@ -110,7 +110,7 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
         "ReplicationController" => &replica_set::CONTROLLER,
         "ResourceClaim" => &devices::claim::RULES,
         "ResourceClaimTemplate" => &devices::claim::TEMPLATE,
-        "ResourceQuota" => &quota::RULES,
+        "ResourceQuota" => &resource_quota::RULES,
         "ResourceSlice" => &devices::slice::RULES,
         "RuntimeClass" => &runtime_class::RULES,
         "Scale" => &scale::RULES,
@@ -122,7 +122,7 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
         "StorageClass" => &storage_class::RULES,
         "ValidatingAdmissionPolicy" => &policies::VALIDATING,
         "ValidatingAdmissionPolicyBinding" => &policies::bindings::VALIDATING,
-        "TokenRequest" => &orders::TOKEN_REQUEST,
+        "TokenRequest" => &subresources::TOKEN_REQUEST,
         "ValidatingWebhookConfiguration" => &webhooks::VALIDATING,
         "VolumeAttachment" => &volume_attachment::RULES,
         "VolumeAttributesClass" => &storage_class::ATTRIBUTES,
@@ -134,7 +134,7 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
 
 /// A kind that is not served by default, and whose own rules kadmit does not have.
 static UNMODELLED: Rules = Rules {
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     validate: |object, old, check| {
         let resource = check.context.resource;
         let has_own_names = matches!(resource.kind.name, "LeaseCandidate" | "StorageVersion");
@@ -152,7 +152,7 @@ fn note_unmodelled(context: &Context) {
 }
 
 /// For a kind that has no rule but that its name is a DNS subdomain.
-fn validate_only_metadata(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_only_metadata(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     if let Some(old) = old {
         check.metadata_update(object, old);
     }

@@ -1,14 +1,16 @@
 //! What every kind does between the mutating and the validating chain.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/registry/rest/{create,update}.go`.
 
 use crate::{Context, Strategy, check::MOST_ERRORS};
 use kadmit_api::{
     Change, Kind, Release, Status,
     field::{Error, Errors, Problem},
-    view::{metadata, metadata_mut},
+    view::{metadata, metadata_mut, read},
 };
 use serde_json::Value;
 
-/// Errors no longer name the `extensions` group for the kinds that once lived there.
+/// Errors no longer name the `extensions` group for the kinds that once lived there. Case: `versions/corners-1-24`.
 const EXTENSIONS_FORGOTTEN: Change = Change::since(Release::V1_29);
 
 /// Readies an object for validation. A new one has its namespace, name, uid and creation time already.
@@ -21,6 +23,7 @@ pub fn prepare(
     if let Some(old) = old {
         metadata_mut(object).generation().set(metadata(old).generation());
     }
+
     strategy.prepare(object, old, context)?;
     if let Some(old) = old.map(metadata) {
         let mut new = metadata_mut(object);
@@ -44,11 +47,12 @@ pub fn validate(
     let mut errors = errors_of(strategy, object, old, context);
     let may_be_old = || context.objects.were_loaded() && context.resource.schema.is_some() && is_stored(context);
     // From a longer list some errors are left out, and one of those may be new.
-    let is_excusable = (1..MOST_ERRORS).contains(&errors.0.len()) && may_be_old();
-    if is_excusable && let Some(old) = old {
+    let may_ratchet = (1..MOST_ERRORS).contains(&errors.0.len()) && may_be_old();
+    if may_ratchet && let Some(old) = old {
         let as_stored = Context { empties: kadmit_api::decode::Empties::NONE, ..*context };
-        excuse(&mut errors, &errors_of(strategy, old, Some(old), &as_stored), context);
+        ratchet(&mut errors, &errors_of(strategy, old, Some(old), &as_stored), context);
     }
+
     if !errors.is_empty() {
         return Err(Status::invalid(
             &kind_in_errors(object, context),
@@ -62,22 +66,22 @@ pub fn validate(
 
 /// A loaded object may be older than a rule that it breaks. Upstream then lets an update keep the value, rule by rule;
 /// kadmit does so for every rule but those that a flag sets.
-fn excuse(errors: &mut Errors, stored: &Errors, context: &Context) {
+fn ratchet(errors: &mut Errors, stored: &Errors, context: &Context) {
     let unnumbered = |error: &Error| error.field.replace(|it: char| it.is_ascii_digit(), "");
-    errors.0.retain(|error| {
+    for error in std::mem::take(&mut errors.0) {
         let is_old = |old: &Error| {
-            (&old.problem, &old.detail) == (&error.problem, &error.detail) && unnumbered(old) == unnumbered(error)
+            old.problem == error.problem && old.detail == error.detail && unnumbered(old) == unnumbered(&error)
         };
-        let is_excused = error.problem != Problem::ForbiddenByFlag && stored.0.iter().any(is_old);
-        if is_excused {
-            let kind = context.resource.kind.name;
-            let field = &error.field;
-            (context.note)(format!(
-                "a stored {kind} already breaks a rule at {field}, and an update is taken to be allowed to keep that"
-            ));
+        if error.problem == Problem::ForbiddenByFlag || !stored.0.iter().any(is_old) {
+            errors.0.push(error);
+            continue;
         }
-        !is_excused
-    });
+        let kind = context.resource.kind.name;
+        let field = &error.field;
+        (context.note)(format!(
+            "a stored {kind} already breaks a rule at {field}, and an update is taken to be allowed to keep that"
+        ));
+    }
 }
 
 fn errors_of(strategy: &dyn Strategy, object: &Value, old: Option<&Value>, context: &Context) -> Errors {
@@ -101,7 +105,7 @@ fn is_stored(context: &Context) -> bool {
 /// Errors name the first group that the kind's internal type was registered in.
 fn kind_in_errors(object: &Value, context: &Context) -> Kind {
     let kind = context.resource.kind;
-    if let Some(own) = object["kind"].as_str()
+    if let Some(own) = read::<Option<&str>>(object, "kind")
         && context.resource.schema.is_none()
     {
         return Kind { name: kadmit_api::intern(own), ..kind };

@@ -1,6 +1,8 @@
 //! The `matchConditions` of a webhook or an admission policy, and the compiling of any of their expressions.
+//!
+//! Upstream: `pkg/apis/admissionregistration/validation`.
 
-use crate::check::{Check, Seen};
+use crate::check::{FieldCheck, Seen};
 use kadmit_admission::expressions::{Compiler, Expression, Role};
 use kadmit_api::{
     field::{Path, Problem},
@@ -10,7 +12,7 @@ use kadmit_api::{
 };
 use kadmit_cel::CompileError;
 
-impl Check<'_> {
+impl FieldCheck<'_> {
     pub fn match_conditions(&mut self, at: Path, conditions: List<MatchCondition>, compiler: &Compiler) {
         self.at_most_items(at, conditions.len(), 64);
         let mut seen = Seen::new();

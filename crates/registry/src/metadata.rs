@@ -1,8 +1,10 @@
 //! The rules for metadata.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/api/validation/objectmeta.go`.
 
 use crate::{
     Context,
-    check::{Check, Format, METADATA, TERSE_MESSAGES, quoted},
+    check::{FieldCheck, METADATA, TERSE_MESSAGES, TextRule, quoted},
     formats,
 };
 use kadmit_api::{
@@ -18,14 +20,14 @@ use std::collections::BTreeSet;
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 
 /// The rules for the metadata of any object, with `name` as the rule for its name.
-pub(crate) fn validate(meta: ObjectMeta, name: Format, context: &Context, errors: &mut Errors) {
-    let check = &mut Check::new(context, errors);
+pub(crate) fn validate(meta: ObjectMeta, name: TextRule, context: &Context, errors: &mut Errors) {
+    let check = &mut FieldCheck::new(context, errors);
     identity(meta, name, check);
     validate_beside_name(meta, check);
 }
 
 /// Those of them that hold for an object inside another too.
-pub(crate) fn validate_beside_name(meta: ObjectMeta, check: &mut Check) {
+pub(crate) fn validate_beside_name(meta: ObjectMeta, check: &mut FieldCheck) {
     check.non_negative(METADATA.child("generation"), meta.generation());
     contents(meta, check);
     let at = METADATA.child("finalizers");
@@ -40,7 +42,7 @@ pub(crate) fn validate_beside_name(meta: ObjectMeta, check: &mut Check) {
 
 /// The rules for a change to the metadata of any object.
 pub(crate) fn validate_update(meta: ObjectMeta, old: ObjectMeta, context: &Context, errors: &mut Errors) {
-    let check = &mut Check::new(context, errors);
+    let check = &mut FieldCheck::new(context, errors);
     if old.deletion_timestamp().is_some() {
         let before: BTreeSet<&str> = old.finalizers().iter().collect();
         let added: BTreeSet<&str> = meta.finalizers().iter().filter(|it| !before.contains(it)).collect();
@@ -63,8 +65,8 @@ pub(crate) fn validate_any(object: &Value, old: Option<&Value>, context: &Contex
 }
 
 /// Built-in kinds also restrict the names of finalizers.
-impl Check<'_> {
-    pub fn metadata(&mut self, object: &Value, name: Format) {
+impl FieldCheck<'_> {
+    pub fn metadata(&mut self, object: &Value, name: TextRule) {
         validate(metadata(object), name, self.context, self);
         self.finalizer_names(object);
     }
@@ -75,7 +77,7 @@ impl Check<'_> {
     }
 
     /// For the many kinds that check a name only when it is new.
-    pub fn metadata_or_update(&mut self, object: &Value, old: Option<&Value>, name: Format) {
+    pub fn metadata_or_update(&mut self, object: &Value, old: Option<&Value>, name: TextRule) {
         match old {
             Some(old) => self.metadata_update(object, old),
             None => self.metadata(object, name),
@@ -122,7 +124,7 @@ impl Check<'_> {
     }
 
     pub fn standard_finalizer(&mut self, at: Path, name: &str) {
-        if !name.contains('/') && !matches!(name, "kubernetes" | "orphan" | "foregroundDeletion") {
+        if !is_standard_finalizer(name) {
             self.invalid(at, name, "name is neither a standard finalizer name nor is it fully qualified");
         }
     }
@@ -134,7 +136,7 @@ impl Check<'_> {
     }
 }
 
-fn identity(meta: ObjectMeta, name: Format, check: &mut Check) {
+fn identity(meta: ObjectMeta, name: TextRule, check: &mut FieldCheck) {
     let prefix = meta.generate_name();
     if !matches!(prefix, "" | "." | "..") {
         check.invalid_each(METADATA.child("generateName"), prefix, formats::as_prefix(prefix, name));
@@ -150,13 +152,13 @@ fn identity(meta: ObjectMeta, name: Format, check: &mut Check) {
     }
 }
 
-fn contents(meta: ObjectMeta, check: &mut Check) {
+fn contents(meta: ObjectMeta, check: &mut FieldCheck) {
     check.labels(METADATA.child("labels"), meta.labels());
     check.annotations(METADATA.child("annotations"), meta.annotations());
     owners(meta, check);
 }
 
-fn owners(meta: ObjectMeta, check: &mut Check) {
+fn owners(meta: ObjectMeta, check: &mut FieldCheck) {
     let at = METADATA.child("ownerReferences");
     let mut controller = None;
     for owner in meta.owner_references() {
@@ -168,7 +170,7 @@ fn owners(meta: ObjectMeta, check: &mut Check) {
             ("name", "name", owner.name()),
             ("uid", "uid", owner.uid()),
         ];
-        for (field, what, _) in parts.into_iter().filter(|part| part.2.is_empty()) {
+        for (field, what, _) in parts.into_iter().filter(|(_, _, text)| text.is_empty()) {
             let is_terse = check.has(TERSE_MESSAGES) && field == what;
             let why = if is_terse { "must not be empty".to_owned() } else { format!("{what} must not be empty") };
             check.invalid(at.child(field), quoted(&owner.json()[field]), why);
@@ -188,13 +190,7 @@ fn owners(meta: ObjectMeta, check: &mut Check) {
     }
 }
 
-/// Puts back the metadata that the stricter status endpoints may not change.
-pub(crate) fn reset_for_status(object: &mut Value, old: &Value) {
-    for field in ["annotations", "deletionTimestamp", "finalizers", "labels", "ownerReferences"] {
-        crate::rules::copy_field(
-            kadmit_api::view::metadata_mut(object).json(),
-            kadmit_api::view::metadata(old).json(),
-            field,
-        );
-    }
+/// One of Kubernetes' own, or one that is fully qualified.
+pub(crate) fn is_standard_finalizer(name: &str) -> bool {
+    name.contains('/') || matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
 }

@@ -1,12 +1,14 @@
 //! The node labels that are deprecated, for the warnings of whatever selects nodes.
+//!
+//! Upstream: `pkg/api/node/util.go`.
 
 use kadmit_api::{Change, Features, Release, field::Path, names, views::core_v1::NodeSelectorTerm};
 
-/// Volumes and the classes warn of them too.
+/// Volumes and the classes warn of them too. Case: `versions/runtimeclass-edges-1.24`.
 pub(crate) const STORAGE_WARNS: Change = Change::since(Release::V1_29);
-/// The label of the old control plane role is among them.
+/// The label of the old control plane role is among them. Case: `objects/more-pod-rules`.
 const MASTER_DEPRECATED: Change = Change::since(Release::V1_31);
-/// So do values that are no label values.
+/// So do values that are no label values. Case: `objects/more-pod-rules`.
 const WARNS_OF_VALUES: Change = Change::since(Release::V1_33);
 
 pub(crate) fn deprecation(key: &str, features: &Features) -> Option<&'static str> {
@@ -31,7 +33,10 @@ pub(crate) fn deprecation(key: &str, features: &Features) -> Option<&'static str
 
 /// The label that replaced a beta one.
 pub(crate) fn successor(key: &str) -> Option<&'static str> {
-    deprecation(key, &Features::default()).filter(|_| key.contains("beta."))?.split('"').nth(1)
+    if !key.contains("beta.") {
+        return None;
+    }
+    deprecation(key, &Features::default())?.split('"').nth(1)
 }
 
 /// The warnings about a term's keys, and about its values if validation lets bad ones pass.
@@ -46,11 +51,12 @@ pub(crate) fn term_warnings(
         let at = at.item("matchExpressions", index);
         let key = expression.key();
         warnings.extend(deprecation(key, features).map(|advice| format!("{at}.key: {key} is {advice}")));
-        for (index, value) in
-            expression.values().iter().enumerate().filter(|_| values_too && features.has(WARNS_OF_VALUES))
-        {
-            let complaints = names::label_value(value);
-            warnings.extend(complaints.iter().map(|why| format!("{at}.values[{index}]: {value} is invalid, {why}")));
+        if values_too && features.has(WARNS_OF_VALUES) {
+            for (index, value) in expression.values().iter().enumerate() {
+                let complaints = names::label_value(value);
+                warnings
+                    .extend(complaints.iter().map(|why| format!("{at}.values[{index}]: {value} is invalid, {why}")));
+            }
         }
     }
 }

@@ -18,17 +18,20 @@ mod mounts;
 mod network;
 mod os;
 mod overlaps;
-mod own_resources;
+mod pod_level_resources;
 mod probes;
 
 use kadmit_api::{
     Quantity,
     view::{List, read},
-    views::core_v1::{Container, PodSpec},
+    views::core_v1::{Container, PodSpec, ResourceRequirements},
 };
 
 /// The fields of a pod spec that hold containers, in the order that upstream visits them.
 pub(crate) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+
+/// Those that a pod can be created with.
+pub(crate) const REGULAR_LISTS: [&str; 2] = ["initContainers", "containers"];
 
 /// Every container, with its list and its place there. An ephemeral container has all of a container's fields.
 pub(crate) fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = (&'static str, usize, Container<'_>)> {
@@ -40,24 +43,32 @@ pub(crate) fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = (&'static st
 
 /// The pod's quality of service, from its own resources if it has any, and otherwise its containers'.
 pub(crate) fn qos_class(spec: PodSpec) -> &'static str {
-    let own = spec.resources().present();
-    let containers = spec.containers().iter().chain(spec.init_containers()).filter(|_| own.is_none());
-    let mut any = false;
-    let mut limited = true;
-    let mut excess = [Quantity::default(); 2];
-    for resources in own.into_iter().chain(containers.map(Container::resources)) {
-        let requests = resources.requests();
-        let limits = resources.limits();
-        for (name, excess) in ["cpu", "memory"].into_iter().zip(&mut excess) {
-            let [request, limit] = [requests, limits].map(|list| list.get(name).filter(|it| it.nanos() > 0));
-            any |= request.is_some() || limit.is_some();
-            limited &= limit.is_some();
-            *excess = *excess + limit.unwrap_or_default() - request.unwrap_or_default();
+    let all_resources: Vec<ResourceRequirements> = match spec.resources().present() {
+        Some(own) => vec![own],
+        None => spec.containers().iter().chain(spec.init_containers()).map(Container::resources).collect(),
+    };
+
+    let mut asks_for_any = false;
+    let mut is_guaranteed = true;
+    for name in ["cpu", "memory"] {
+        let mut requested = Quantity::default();
+        let mut limited = Quantity::default();
+        for resources in &all_resources {
+            let request = resources.requests().get(name).filter(|amount| amount.nanos() > 0);
+            let limit = resources.limits().get(name).filter(|amount| amount.nanos() > 0);
+            asks_for_any |= request.is_some() || limit.is_some();
+            is_guaranteed &= limit.is_some();
+            requested = requested + request.unwrap_or_default();
+            limited = limited + limit.unwrap_or_default();
         }
+        is_guaranteed &= requested == limited;
     }
-    match (any, limited && excess.iter().all(|excess| excess.is_zero())) {
-        (false, _) => "BestEffort",
-        (true, true) => "Guaranteed",
-        (true, false) => "Burstable",
+
+    if !asks_for_any {
+        "BestEffort"
+    } else if is_guaranteed {
+        "Guaranteed"
+    } else {
+        "Burstable"
     }
 }

@@ -1,6 +1,8 @@
 //! The rules for compute resources: their names, their amounts, and requests against limits.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
-use crate::check::Check;
+use crate::check::FieldCheck;
 use kadmit_api::{
     Change, Quantity, Release, View,
     field::Path,
@@ -9,11 +11,12 @@ use kadmit_api::{
 };
 
 /// The names of resources have a type of their own, which errors printed without quotes until they printed JSON.
+/// Case: `versions/v1-24-rare-rules`.
 const NAMES_ARE_TYPED: Change = Change::since(Release::V1_29);
-/// A request above its limit names the limit, and a missing limit is `Required`.
+/// A request above its limit names the limit, and a missing limit is `Required`. Case: `versions/v1-24-default-chain`.
 const LIMIT_IS_QUOTED: Change = Change::since(Release::V1_29);
 
-pub(crate) type Amounts<'a> = Map<'a, Quantity>;
+pub(crate) type ResourceList<'a> = Map<'a, Quantity>;
 
 const FOR_QUOTA: &[&str] = &[
     "cpu",
@@ -72,13 +75,15 @@ pub(crate) fn is_extended(name: &str) -> bool {
     !is_native(name) && !name.starts_with("requests.") && names::qualified_name(&format!("requests.{name}")).is_empty()
 }
 
-impl Check<'_> {
+impl FieldCheck<'_> {
     pub fn resource_name(&mut self, at: Path, name: &str) {
         let complaints = names::qualified_name(name);
         if complaints.is_empty() && !name.contains('/') && name != "storage" && !is_for_quota(name) {
             self.invalid_name(at, name, "must be a standard resource type or fully qualified");
         }
-        complaints.iter().for_each(|why| self.invalid_name(at, name, why));
+        for why in complaints.iter() {
+            self.invalid_name(at, name, why);
+        }
     }
 
     pub fn invalid_name(&mut self, at: Path, name: &str, why: &str) {
@@ -119,7 +124,13 @@ impl Check<'_> {
     }
 
     /// Requests and limits, with `name` as the rule for the names of resources.
-    pub fn requirements(&mut self, at: Path, limits: Amounts, requests: Amounts, name: fn(&mut Self, Path, &str)) {
+    pub fn requirements(
+        &mut self,
+        at: Path,
+        limits: ResourceList,
+        requests: ResourceList,
+        name: fn(&mut Self, Path, &str),
+    ) {
         let limits_at = at.child("limits");
         let requests_at = at.child("requests");
         for (resource, limit) in limits.iter() {
@@ -127,6 +138,7 @@ impl Check<'_> {
             self.amount(limits_at.key(resource), resource, limit);
             self.whole_pages(limits_at.key(resource), resource, limit);
         }
+
         for (resource, request) in requests.iter() {
             name(self, requests_at.key(resource), resource);
             self.amount(requests_at.key(resource), resource, request);
@@ -145,6 +157,7 @@ impl Check<'_> {
             }
             self.whole_pages(requests_at.key(resource), resource, request);
         }
+
         let named = || limits.keys().chain(requests.keys());
         if named().any(is_huge_pages) && !named().any(|name| matches!(name, "cpu" | "memory")) {
             self.forbidden(at, "HugePages require cpu or memory");
@@ -167,7 +180,7 @@ impl Check<'_> {
 }
 
 /// The warning about an amount such as `128m` of memory.
-pub(crate) fn fractional_bytes(amounts: Amounts, name: &str, at: Path) -> Option<String> {
+pub(crate) fn fractional_bytes(amounts: ResourceList, name: &str, at: Path) -> Option<String> {
     let amount = amounts.get(name).filter(|amount| amount.millis() % 1000 != 0)?;
     Some(format!("{}: fractional byte value \"{amount}\" is invalid, must be an integer", at.key(name)))
 }

@@ -2,10 +2,10 @@
 
 use crate::{
     Context, EndpointOptions, Strategy,
-    check::{Check, same, same_except},
+    check::{FieldCheck, same, same_except},
 };
 use kadmit_api::{
-    Features, Object, Resource, Status,
+    Features, Gate, Object, Resource, Status,
     decode::{self, DecodeError, Empties, Findings},
     field::Errors,
     schema::FieldType,
@@ -18,7 +18,7 @@ type Prepare = fn(&mut Value, Option<&Value>, &Context) -> Result<(), Status>;
 /// A kind's rules. It names those that it has, and takes the rest from [`Rules::NONE`].
 pub(crate) struct Rules {
     pub endpoint_options: EndpointOptions,
-    pub generation: Generation,
+    pub generation: GenerationRule,
     /// Whether an object keeps the status that it comes with, given the stored one.
     pub keeps_sent_status: fn(Option<&Value>, &Features) -> bool,
     /// The subresources that write the status.
@@ -34,14 +34,14 @@ pub(crate) struct Rules {
     pub prepare_status: fn(&mut Value, &Value, &Context),
     /// Whether an update is first validated as if it were new, which makes each such error a cause twice.
     pub validates_twice: bool,
-    pub validate: fn(&Value, Option<&Value>, &mut Check),
+    pub validate: fn(&Value, Option<&Value>, &mut FieldCheck),
     /// Metadata is checked already.
-    pub validate_status: fn(&Value, &Value, &mut Check),
+    pub validate_status: fn(&Value, &Value, &mut FieldCheck),
     pub warnings: fn(&Value, Option<&Value>, &Context) -> Vec<String>,
     pub status_warnings: fn(&Value, &Features) -> Vec<String>,
     /// What a trip through storage changes: an object comes back with its defaults filled in again.
     pub read_back: fn(&mut Value, &Features),
-    /// A field of the stored spec that clients are not shown.
+    /// The path of a stored field that clients are not shown.
     pub hidden: fn(&Value) -> Option<&'static str>,
     pub convert: fn(&mut Value, &Resource),
     pub index: fn(&Value) -> Vec<String>,
@@ -52,7 +52,7 @@ pub(crate) struct Rules {
 
 /// What `metadata.generation` counts.
 #[derive(Clone, Copy)]
-pub(crate) enum Generation {
+pub(crate) enum GenerationRule {
     /// Nothing, or something that the kind sees to itself.
     Uncounted,
     /// Changes outside metadata and status.
@@ -74,7 +74,7 @@ pub(crate) const NEEDS_VERSION: EndpointOptions = EndpointOptions { require_reso
 impl Rules {
     pub const NONE: Self = Self {
         endpoint_options: USUAL,
-        generation: Generation::Uncounted,
+        generation: GenerationRule::Uncounted,
         keeps_sent_status: |_, _| false,
         writes_status: &["status"],
         unconvertible: |_| None,
@@ -102,19 +102,19 @@ impl Rules {
 
     fn count_generation(&self, object: &mut Value, old: Option<&Value>, empties: &Empties) {
         let also = match self.generation {
-            Generation::Uncounted => return,
-            Generation::Spec | Generation::ExactSpec => None,
-            Generation::SpecAndAnnotations => Some("annotations"),
-            Generation::SpecAndLabels => Some("labels"),
+            GenerationRule::Uncounted => return,
+            GenerationRule::Spec | GenerationRule::ExactSpec => None,
+            GenerationRule::SpecAndAnnotations => Some("annotations"),
+            GenerationRule::SpecAndLabels => Some("labels"),
         };
-        let is_exact = matches!(self.generation, Generation::ExactSpec);
+        let is_exact = matches!(self.generation, GenerationRule::ExactSpec);
         let has_empties = is_exact && (empties.has_within("spec") || empties.has_within("webhooks"));
-        let generation = old.map_or(1, |old| {
-            let unchanged = !has_empties
-                && same_except(object, old, &["apiVersion", "kind", "metadata", "status"])
-                && also.is_none_or(|field| same(&object["metadata"][field], &old["metadata"][field]));
-            metadata(old).generation().saturating_add((!unchanged).into())
-        });
+        let Some(old) = old else { return metadata_mut(object).generation().set(1) };
+        let is_unchanged = !has_empties
+            && same_except(object, old, &["apiVersion", "kind", "metadata", "status"])
+            && also.is_none_or(|field| same(&metadata(object).json()[field], &metadata(old).json()[field]));
+        let stored = metadata(old).generation();
+        let generation = if is_unchanged { stored } else { stored.saturating_add(1) };
         metadata_mut(object).generation().set(generation);
     }
 }
@@ -155,18 +155,20 @@ impl Strategy for Rules {
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, context: &Context, errors: &mut Errors) {
-        let check = &mut Check::new(context, errors);
+        let check = &mut FieldCheck::new(context, errors);
         match old {
             Some(old) if self.is_for_status(context) => {
                 // What the stored object has passed before, its kind does not ask about.
-                match metadata(object).finalizers().json() == metadata(old).finalizers().json() {
-                    true => crate::metadata::validate_update(metadata(object), metadata(old), context, check),
-                    false => check.metadata_update(object, old),
+                if metadata(object).finalizers() == metadata(old).finalizers() {
+                    crate::metadata::validate_update(metadata(object), metadata(old), context, check);
+                } else {
+                    check.metadata_update(object, old);
                 }
                 (self.validate_status)(object, old, check);
             }
             Some(_) if self.validates_twice => {
-                [None, old].into_iter().for_each(|old| (self.validate)(object, old, check))
+                (self.validate)(object, None, check);
+                (self.validate)(object, old, check);
             }
             _ => (self.validate)(object, old, check),
         }
@@ -188,8 +190,8 @@ impl Strategy for Rules {
     }
 
     fn as_shown(&self, mut object: Object) -> Object {
-        if let Some(field) = (self.hidden)(&object) {
-            copy_field(&mut std::sync::Arc::make_mut(&mut object)["spec"], &Value::Null, field);
+        if let Some(path) = (self.hidden)(&object) {
+            remove_at(std::sync::Arc::make_mut(&mut object), path);
         }
         object
     }
@@ -230,7 +232,9 @@ pub(crate) fn copy_field(to: &mut Value, from: &Value, field: &str) {
 
 /// Removes a struct's field, unless the stored struct uses it already: what a gate that is off does.
 pub(crate) fn drop_unless_used(parent: &mut Value, old: Option<&Value>, field: &str) {
-    if let Some(fields) = parent.as_object_mut().filter(|_| old.is_none_or(|old| old[field].is_null())) {
+    if old.is_none_or(|old| old[field].is_null())
+        && let Some(fields) = parent.as_object_mut()
+    {
         fields.remove(field);
     }
 }
@@ -241,6 +245,15 @@ pub(crate) fn drop_gated(object: &mut Value, old: Option<&Value>, paths: &[&str]
     if !is_used(old, paths) {
         for path in paths {
             remove_at(object, path);
+        }
+    }
+}
+
+/// As [`drop_gated`], for fields that each stand alone.
+pub(crate) fn drop_each_gated(object: &mut Value, old: Option<&Value>, fields: &[(Gate, &str)], features: &Features) {
+    for (gate, path) in fields {
+        if !features.on(*gate) {
+            drop_gated(object, old, &[path]);
         }
     }
 }
@@ -272,8 +285,17 @@ fn remove_at(value: &mut Value, path: &str) {
 
 /// Puts back the metadata that the status endpoints of some kinds do not let a client change.
 pub(crate) fn keep_metadata(object: &mut Value, old: &Value) {
-    for field in ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "selfLink"] {
-        copy_field(metadata_mut(object).json(), metadata(old).json(), field);
+    copy_metadata(
+        object,
+        old,
+        &["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp", "selfLink"],
+    );
+}
+
+/// As [`copy_field`], for fields of two objects' metadata.
+pub(crate) fn copy_metadata(to: &mut Value, from: &Value, fields: &[&str]) {
+    for field in fields {
+        copy_field(metadata_mut(to).json(), metadata(from).json(), field);
     }
 }
 

@@ -1,6 +1,8 @@
 //! The rules for label selectors and node selectors.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/apis/meta/v1/validation`, `pkg/apis/core/validation`.
 
-use crate::check::{Check, quoted};
+use crate::check::{FieldCheck, quoted};
 use kadmit_api::{
     Change, Release,
     field::Path,
@@ -11,12 +13,12 @@ use kadmit_api::{
     },
 };
 
-/// The values in a label selector's expressions must be label values.
+/// The values in a label selector's expressions must be label values. Case: `objects/more-pod-rules`.
 pub(crate) const VALUES_CHECKED: Change = Change::since(Release::V1_29);
-/// So must those of a node selector that is required.
+/// So must those of a node selector that is required. Case: `objects/more-pod-rules`.
 const NODE_VALUES_CHECKED: Change = Change::since(Release::V1_33);
 
-impl Check<'_> {
+impl FieldCheck<'_> {
     pub fn selector(&mut self, at: Path, selector: LabelSelector) {
         self.labels(at.child("matchLabels"), selector.match_labels());
         for (index, expression) in selector.match_expressions().iter().enumerate() {
@@ -54,10 +56,13 @@ impl Check<'_> {
                 operator => self.operator(at, operator, values.len()),
             }
             self.format(at.child("key"), expression.key(), names::qualified_name);
-            for (index, value) in values.iter().enumerate().filter(|_| values_too) {
-                self.format(at.item("values", index), value, names::label_value);
+            if values_too {
+                for (index, value) in values.iter().enumerate() {
+                    self.format(at.item("values", index), value, names::label_value);
+                }
             }
         }
+
         for (index, requirement) in term.match_fields().iter().enumerate() {
             self.node_field(at.item("matchFields", index), requirement);
         }

@@ -43,7 +43,9 @@ pub trait Strategy: Send + Sync {
 
     /// What a trip through etcd does to the object.
     fn as_stored(&self, object: &mut Value, resource: &Resource, features: &Features) {
-        resource.schema.into_iter().for_each(|schema| decode::as_stored(object, schema, features.release()));
+        if let Some(schema) = resource.schema {
+            decode::as_stored(object, schema, features.release());
+        }
     }
 
     /// What a client is shown of the stored object.
@@ -88,7 +90,8 @@ pub trait Strategy: Send + Sync {
         None
     }
 
-    /// Refuses a delete, or makes the changes that go with the deletion timestamp. It says whether the object must stay,
+    /// Refuses a delete, or makes the changes that go with the deletion timestamp. It says whether the object must
+    /// stay,
     /// marked, even though it has no finalizers in its metadata.
     fn begin_deletion(&self, _object: &mut Value, _context: &Context) -> Result<bool, Status> {
         Ok(false)

@@ -1,12 +1,14 @@
 //! What the kinds that keep pods running share: a selector, a template, rolling updates and counts in their status.
+//!
+//! Upstream: `pkg/apis/apps/validation`.
 
 use crate::{
     Context,
-    check::{Check, NEGATIVE, SPEC, STATUS, quoted, same},
+    check::{FieldCheck, NEGATIVE, SPEC, STATUS, quoted, same_spec},
     formats,
     kinds::pod::name_warning,
     pod,
-    rules::drop_unless_used,
+    rules::drop_gated,
     selectors,
 };
 use kadmit_api::{
@@ -14,19 +16,20 @@ use kadmit_api::{
     field::{BadValue, Path},
     selector::Selector,
     view::{IntOrString, read},
-    views::{core_v1::PodTemplateSpec, meta_v1::LabelSelector},
+    views::{apps_v1::Deployment, core_v1::PodTemplateSpec, meta_v1::LabelSelector},
 };
 use serde_json::Value;
 
 pub(crate) const TEMPLATE: Path = Path::new("spec.template");
 
-/// An update is no longer first validated as if it were new.
+/// An update is no longer first validated as if it were new. Case: `versions/v1-33-rare-rules`.
 pub(crate) const VALIDATES_ONCE: Change = Change::since(Release::V1_34);
 /// An amount that may be a percentage is quoted as it was written, and no longer as a struct.
+/// Case: `versions/corners-1-33`.
 const AMOUNTS_AS_WRITTEN: Change = Change::since(Release::V1_34);
 
-/// Checks the selector of a spec, and compiles it if it can. `kind` is what the error about an empty one calls the object.
-pub(crate) fn selector(spec: &Value, kind: &str, check: &mut Check) -> Option<Selector> {
+/// Checks the selector of a spec, and compiles it if it can. `kind` is what an error calls the object.
+pub(crate) fn selector(spec: &Value, kind: &str, check: &mut FieldCheck) -> Option<Selector> {
     let at = SPEC.child("selector");
     let selector = read::<LabelSelector>(spec, "selector");
     if selector.present().is_none() {
@@ -40,22 +43,22 @@ pub(crate) fn selector(spec: &Value, kind: &str, check: &mut Check) -> Option<Se
     Selector::compile(selector).ok()
 }
 
-pub(crate) fn selects(selector: &Selector, template: PodTemplateSpec, at: Path, check: &mut Check) {
+pub(crate) fn selects(selector: &Selector, template: PodTemplateSpec, at: Path, check: &mut FieldCheck) {
     if !selector.matches(template.metadata().labels()) {
         mismatch(template, at, check);
     }
 }
 
-pub(crate) fn mismatch(template: PodTemplateSpec, at: Path, check: &mut Check) {
+pub(crate) fn mismatch(template: PodTemplateSpec, at: Path, check: &mut FieldCheck) {
     let labels = check.as_sent(at.child("metadata.labels"), template.metadata().labels().json());
     let labels = BadValue::Typed("map[string]string", labels);
     check.invalid(at.child("metadata.labels"), labels, "`selector` does not match template `labels`");
 }
 
 /// The selector and template of a ReplicaSet or a Deployment.
-pub(crate) fn replicated(spec: &Value, check: &mut Check) {
+pub(crate) fn replicated(spec: &Value, check: &mut FieldCheck) {
     let Some(selector) = selector(spec, "deployment", check) else {
-        return check.invalid(SPEC.child("selector"), quoted(&spec["selector"]), "invalid label selector");
+        return check.invalid(SPEC.child("selector"), quoted(read(spec, "selector")), "invalid label selector");
     };
     let template = read(spec, "template");
     selects(&selector, template, TEMPLATE, check);
@@ -63,11 +66,11 @@ pub(crate) fn replicated(spec: &Value, check: &mut Check) {
     if read::<i64>(spec, "replicas") > 1 {
         disks_are_read_only(template, check);
     }
-    runs_for_ever(template, "ReplicaSet", check);
+    validate_long_running(template, "ReplicaSet", check);
 }
 
 /// Only one node can write to a disk of GCE. Scenario: `replicated-disk`.
-pub(crate) fn disks_are_read_only(template: PodTemplateSpec, check: &mut Check) {
+pub(crate) fn disks_are_read_only(template: PodTemplateSpec, check: &mut FieldCheck) {
     if check.on(Gate::SkipReadOnlyValidationGCE) {
         return;
     }
@@ -81,7 +84,7 @@ pub(crate) fn disks_are_read_only(template: PodTemplateSpec, check: &mut Check) 
     }
 }
 
-pub(crate) fn runs_for_ever(template: PodTemplateSpec, kind: &str, check: &mut Check) {
+pub(crate) fn validate_long_running(template: PodTemplateSpec, kind: &str, check: &mut FieldCheck) {
     check.one_of(TEMPLATE.child("spec.restartPolicy"), template.spec().restart_policy(), &["Always"]);
     if template.spec().active_deadline_seconds().is_some() {
         let why = format!("activeDeadlineSeconds in {kind} is not Supported");
@@ -91,18 +94,25 @@ pub(crate) fn runs_for_ever(template: PodTemplateSpec, kind: &str, check: &mut C
 
 /// The warnings about a new object's name, and about a new or changed spec's template.
 pub(crate) fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-    let mut warnings =
-        Vec::from_iter(name_warning(object, "Pod names and hostnames", context).filter(|_| old.is_none()));
+    let mut warnings = Vec::new();
+    if old.is_none() {
+        warnings.extend(name_warning(object, "Pod names and hostnames", context));
+    }
     warnings.extend(template_warnings(object, old, context));
     warnings
 }
 
 pub(crate) fn template_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
     let generation = |object| kadmit_api::view::metadata(object).generation();
-    if old.is_some_and(|old| generation(old) == generation(object) && same(&old["spec"], &object["spec"])) {
+    if old.is_some_and(|old| generation(old) == generation(object) && same_spec(old, object)) {
         return Vec::new();
     }
-    pod::warnings::of(read(&object["spec"], "template"), TEMPLATE, context.features)
+    pod::warnings::of(template_of(object), TEMPLATE, context.features)
+}
+
+/// Every workload has its template where a Deployment does.
+fn template_of(workload: &Value) -> PodTemplateSpec<'_> {
+    Deployment::of(workload).spec().template()
 }
 
 /// Drops the gated fields of the template in the spec.
@@ -112,14 +122,14 @@ pub(crate) fn drop_disabled(
     context: &Context,
 ) -> Result<(), kadmit_api::Status> {
     if let Some(spec) = object.pointer_mut("/spec/template/spec") {
-        pod::gates::drop_disabled(spec, old.map(|old| &old["spec"]["template"]["spec"]), context.features);
+        pod::gates::drop_disabled(spec, old.map(|old| template_of(old).spec().json()), context.features);
     }
     Ok(())
 }
 
 /// The counts in a status: none is negative, and the first of each pair is at most the second, which the error names.
-pub(crate) fn counts(object: &Value, fields: &[&str], bounds: &[(&str, &str, &str)], check: &mut Check) {
-    let status = &object["status"];
+pub(crate) fn counts(object: &Value, fields: &[&str], bounds: &[(&str, &str, &str)], check: &mut FieldCheck) {
+    let status = read(object, "status");
     check.all_non_negative(STATUS, status, fields);
     for (field, most, name) in bounds {
         if read::<i64>(status, field) > read(status, most) {
@@ -128,8 +138,9 @@ pub(crate) fn counts(object: &Value, fields: &[&str], bounds: &[(&str, &str, &st
     }
 }
 
-pub(crate) fn collisions_only_grow(object: &Value, old: &Value, check: &mut Check) {
-    let [now, before] = [object, old].map(|it| it["status"]["collisionCount"].as_i64());
+pub(crate) fn collisions_only_grow(object: &Value, old: &Value, check: &mut FieldCheck) {
+    let now = Deployment::of(object).status().collision_count();
+    let before = Deployment::of(old).status().collision_count();
     if now < before {
         check.invalid(STATUS.child("collisionCount"), now.unwrap_or_default(), "cannot be decremented");
     }
@@ -137,7 +148,7 @@ pub(crate) fn collisions_only_grow(object: &Value, old: &Value, check: &mut Chec
 
 pub(crate) fn drop_disabled_status(object: &mut Value, old: &Value, context: &Context) {
     if !context.features.on(Gate::DeploymentReplicaSetTerminatingReplicas) {
-        drop_unless_used(&mut object["status"], Some(&old["status"]), "terminatingReplicas");
+        drop_gated(object, Some(old), &["status.terminatingReplicas"]);
     }
 }
 
@@ -150,23 +161,23 @@ pub(crate) fn number(amount: &Value) -> i64 {
 }
 
 /// An update strategy of an unknown type, which upstream quotes whole, in its internal layout.
-pub(crate) fn strategy_dump(sort: &str, rolling: &Value, check: &Check) -> BadValue {
-    let sort = Value::from(sort);
+pub(crate) fn strategy_dump(type_: &str, rolling: &Value, check: &FieldCheck) -> BadValue {
+    let type_ = Value::from(type_);
     let is_bare = rolling.is_null();
     BadValue::Raw(if check.has(AMOUNTS_AS_WRITTEN) {
-        let [unavailable, surge] =
-            ["maxUnavailable", "maxSurge"].map(|it| rolling.get(it).cloned().unwrap_or(0.into()));
+        let unavailable = rolling.get("maxUnavailable").cloned().unwrap_or(0.into());
+        let surge = rolling.get("maxSurge").cloned().unwrap_or(0.into());
         let amounts = format!(r#"{{"MaxUnavailable":{unavailable},"MaxSurge":{surge}}}"#);
-        format!(r#"{{"Type":{sort},"RollingUpdate":{}}}"#, if is_bare { "null" } else { &amounts })
+        format!(r#"{{"Type":{type_},"RollingUpdate":{}}}"#, if is_bare { "null" } else { &amounts })
     } else {
         let kind = check.context.resource.kind.name;
         let update = if kind == "DaemonSet" { "Update" } else { "" };
         let pointer = if is_bare { "nil" } else { "set" };
-        format!("apps.{kind}{update}Strategy{{Type:{sort}, RollingUpdate:(*apps.RollingUpdate{kind})({pointer})}}")
+        format!("apps.{kind}{update}Strategy{{Type:{type_}, RollingUpdate:(*apps.RollingUpdate{kind})({pointer})}}")
     })
 }
 
-impl Check<'_> {
+impl FieldCheck<'_> {
     pub fn count_or_percent(&mut self, at: Path, amount: &Value) {
         match IntOrString::of(amount) {
             IntOrString::Int(count) if count < 0 => self.invalid(at, count, NEGATIVE),

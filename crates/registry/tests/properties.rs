@@ -9,11 +9,12 @@ use kadmit_registry::{Context, Objects, Settings, prepare, strategy_of, validate
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-const WORDS: &str = "|a|é|a.b/c|-|..|*|0|50%|None|Always|Never|Localhost|RollingUpdate|OnDelete|Indexed|LoadBalancer|NodePort|\
-    ExternalName|ClientIP|Local|IPv4|IPv6|SingleStack|10.96.0.9|::/0|0.0.0.0/0|::1|Resource|Object|cpu|hugepages-0|windows|In|\
-    Exists|User|Approved|1-3|* * * * *|TZ=|@every é|metadata.labels['é']|[{}]|{\"ScaleUp\":1}|[{\"pods\":{}}]|\
-    autoscaling.alpha.kubernetes.io/metrics|autoscaling.alpha.kubernetes.io/behavior|scheduler.alpha.kubernetes.io/tolerations|\
-    container.apparmor.security.beta.kubernetes.io/a|deprecated.daemonset.template.generation|9223372036854775807";
+const WORDS: &str = "|a|é|a.b/c|-|..|*|0|50%|None|Always|Never|Localhost|RollingUpdate|OnDelete|Indexed|LoadBalancer|\
+    NodePort|ExternalName|ClientIP|Local|IPv4|IPv6|SingleStack|10.96.0.9|::/0|0.0.0.0/0|::1|Resource|Object|cpu|\
+    hugepages-0|windows|In|Exists|User|Approved|1-3|* * * * *|TZ=|@every é|metadata.labels['é']|[{}]|{\"ScaleUp\":1}|\
+    [{\"pods\":{}}]|autoscaling.alpha.kubernetes.io/metrics|autoscaling.alpha.kubernetes.io/behavior|\
+    scheduler.alpha.kubernetes.io/tolerations|container.apparmor.security.beta.kubernetes.io/a|\
+    deprecated.daemonset.template.generation|9223372036854775807";
 
 /// Draws values by reading a list of choices, so that a failure shrinks to a small object.
 struct Dice<'a> {
@@ -50,6 +51,7 @@ impl Dice<'_> {
                 json!([]),
             ]);
         }
+
         match shape {
             FieldType::Struct(schema) => self.object(schema),
             FieldType::List(item) => (0..self.below(3)).map(|_| self.value(*item)).collect(),
@@ -83,12 +85,14 @@ impl Dice<'_> {
     fn request(&mut self, resource: &Resource, features: &Features) -> Option<Value> {
         self.budget = 200;
         let mut object = self.object(resource.schema?);
-        (object["apiVersion"], object["kind"]) = (resource.kind.api_version().into(), resource.kind.name.into());
+        object["apiVersion"] = resource.kind.api_version().into();
+        object["kind"] = resource.kind.name.into();
         let strategy = strategy_of(resource);
-        strategy.decode(&mut object, resource, features).errors.is_empty().then(|| {
-            strategy.default(&mut object, &mut Empties::default(), resource, features);
-            object
-        })
+        if !strategy.decode(&mut object, resource, features).errors.is_empty() {
+            return None;
+        }
+        strategy.default(&mut object, &mut Empties::default(), resource, features);
+        Some(object)
     }
 }
 
@@ -127,7 +131,13 @@ fn resources(release: Release) -> impl Iterator<Item = &'static Resource> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 60,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn defaulting_twice_is_defaulting_once(choices in prop::collection::vec(any::<u8>(), 4001), release in releases()) {
@@ -149,23 +159,40 @@ proptest! {
         wild: bool,
     ) {
         let features = Features::new(release);
-        let settings = Settings { allow_privileged: true, service_cluster_ip_ranges: Vec::new(), service_node_ports: 30_000..=32_767 };
+        let settings = Settings {
+            allow_privileged: true,
+            service_cluster_ip_ranges: Vec::new(),
+            service_node_ports: 30_000..=32_767,
+        };
+
         let mut dice = Dice { choices: choices.iter().cycle(), release, wild, budget: 0 };
         for resource in resources(release) {
             let user = &User::admin();
             let now = Time::from_unix(0);
             let strategy = strategy_of(resource);
-            let context =
-                Context { features: &features, resource, user, now, dry_run: false, settings: &settings, objects: &Nothing, note: &drop, warn: &drop, empties: Empties::NONE };
+            let context = Context {
+                features: &features,
+                resource,
+                user,
+                now,
+                dry_run: false,
+                settings: &settings,
+                objects: &Nothing,
+                note: &drop,
+                warn: &drop,
+                empties: Empties::NONE,
+            };
             let Some(mut object) = dice.request(resource, &features) else { continue };
             let old = dice.request(resource, &features);
             for old in [None, old.as_ref()] {
-                let verdict = prepare(strategy, &mut object, old, &context).and_then(|()| validate(strategy, &object, old, &context));
+                let prepared = prepare(strategy, &mut object, old, &context);
+                let verdict = prepared.and_then(|()| validate(strategy, &object, old, &context));
                 prop_assert!(verdict.err().is_none_or(|status| status.code >= 400 && !status.message.is_empty()));
                 strategy.warnings(&object, old, &context);
             }
             strategy.index(&object);
-            for other in resources(release).filter(|it| it.qualified == resource.qualified && it.version != resource.version) {
+            let versions = resources(release).filter(|other| other.qualified == resource.qualified);
+            for other in versions.filter(|other| other.version != resource.version) {
                 strategy.convert(&mut object.clone(), other);
             }
         }

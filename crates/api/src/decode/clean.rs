@@ -10,7 +10,7 @@ use serde_json::Value;
 use std::fmt;
 
 /// Whether the JSON surely has no wrong type, unknown field or repeated key. Whatever is unusual, such as a fraction,
-/// an escape in a key or deep nesting, gives false, and is for a full reading to judge.
+/// an escape in a key or deep nesting, gives false, and is for a full reading to decide.
 pub fn is_clean(json: &str, schema: &'static Struct, release: Release) -> bool {
     let expected = Expected { shape: FieldType::Struct(schema), release };
     expected.deserialize(&mut serde_json::Deserializer::from_str(json)).is_ok()

@@ -8,10 +8,10 @@ use std::{collections::BTreeMap, fmt::Display};
 /// The server prints neither an empty list nor a nil one, but until the object is stored, or a patch takes it through
 /// JSON, Go tells the two apart. Places are written as in errors: `spec.containers[0].ports`.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Empties(BTreeMap<String, Entry>);
+pub struct Empties(BTreeMap<String, Empty>);
 
 #[derive(Clone, Debug, PartialEq)]
-enum Entry {
+enum Empty {
     List,
     Map,
     /// A struct, list or map that has empty ones somewhere inside.
@@ -29,7 +29,7 @@ impl Empties {
 
     /// Whether the list or map at that place was sent empty, where Go asks `!= nil`.
     pub fn has(&self, at: impl Display) -> bool {
-        matches!(self.find(at), Some(Entry::List | Entry::Map))
+        matches!(self.find(at), Some(Empty::List | Empty::Map))
     }
 
     /// Whether any at or below that place was, which Go's `reflect.DeepEqual` takes for a change of the stored value.
@@ -48,7 +48,7 @@ impl Empties {
 
     /// Records a map that a default has found empty.
     pub fn add_map(&mut self, at: &str) {
-        self.insert(at, Entry::Map);
+        self.insert(at, Empty::Map);
     }
 
     /// Forgets all that lies outside one place, when only that part of the object is taken.
@@ -62,30 +62,30 @@ impl Empties {
 
     pub(super) fn add_field(&mut self, name: &str, dropped: &Value) {
         match dropped {
-            Value::Array(_) => self.0.insert(name.to_owned(), Entry::List),
-            Value::Object(_) => self.0.insert(name.to_owned(), Entry::Map),
+            Value::Array(_) => self.0.insert(name.to_owned(), Empty::List),
+            Value::Object(_) => self.0.insert(name.to_owned(), Empty::Map),
             _ => None,
         };
     }
 
     pub(super) fn add_inner(&mut self, step: String, inner: Self) {
-        self.0.insert(step, Entry::Holds(inner));
+        self.0.insert(step, Empty::Holds(inner));
     }
 
-    fn insert(&mut self, at: &str, entry: Entry) {
+    fn insert(&mut self, at: &str, entry: Empty) {
         let Some((first, rest)) = at.split_once('.') else {
             self.0.insert(at.to_owned(), entry);
             return;
         };
         let mut inner = match self.0.remove(first) {
-            Some(Entry::Holds(inner)) => inner,
+            Some(Empty::Holds(inner)) => inner,
             _ => Self::default(),
         };
         inner.insert(rest, entry);
         self.add_inner(first.to_owned(), inner);
     }
 
-    fn find(&self, at: impl Display) -> Option<&Entry> {
+    fn find(&self, at: impl Display) -> Option<&Empty> {
         if self.is_empty() {
             return None;
         }
@@ -93,14 +93,14 @@ impl Empties {
         let mut steps = at.split(['.', '[', ']']).filter(|step| !step.is_empty());
         let mut entry = self.0.get(steps.next()?)?;
         for step in steps {
-            let Entry::Holds(inner) = entry else { return None };
+            let Empty::Holds(inner) = entry else { return None };
             entry = inner.0.get(step)?;
         }
         Some(entry)
     }
 }
 
-impl Entry {
+impl Empty {
     /// What a plugin or a default has filled in since stays as it is.
     fn restore(&self, value: &mut Value) {
         match (self, value) {

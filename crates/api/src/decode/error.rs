@@ -42,11 +42,14 @@ impl Location {
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().enumerate().try_for_each(|(place, step)| match step {
-            Step::Key(key) if place == 0 => f.write_str(key),
-            Step::Key(key) => write!(f, ".{key}"),
-            Step::Index(index) => write!(f, "[{index}]"),
-        })
+        for (place, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Key(key) if place == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -81,8 +84,15 @@ pub enum DecodeErrorKind {
 impl DecodeError {
     pub(super) fn new(kind: DecodeErrorKind, wanted: FieldType, trail: &[(&Struct, &Field)], depth: usize) -> Self {
         let path = trail.iter().map(|(_, field)| format!(".{}", field.name)).collect::<String>();
-        let go_field = trail.last().map(|(owner, _)| owner.short_name().to_owned() + &path).unwrap_or_default();
-        let named = trail.last().and_then(|(_, field)| (0..depth).try_fold(field.go_type, |outer, _| element(outer)));
+        let mut go_field = String::new();
+        let mut named = None;
+        if let Some((owner, field)) = trail.last() {
+            go_field = format!("{}{path}", owner.short_name());
+            named = Some(field.go_type);
+        }
+        for _ in 0..depth {
+            named = named.and_then(element);
+        }
         let go_type = match (wanted, named) {
             (FieldType::IntOrString, _) => "int32".to_owned(),
             (FieldType::Time | FieldType::MicroTime, _) => "string".to_owned(),
@@ -128,7 +138,11 @@ impl DecodeError {
 }
 
 fn element(collection: &str) -> Option<&str> {
-    collection.strip_prefix("[]").or_else(|| Some(collection.strip_prefix("map[")?.split_once(']')?.1))
+    if let Some(item) = collection.strip_prefix("[]") {
+        return Some(item);
+    }
+    let (_key, value) = collection.strip_prefix("map[")?.split_once(']')?;
+    Some(value)
 }
 
 fn plain_name(shape: FieldType) -> String {

@@ -46,7 +46,11 @@ pub(super) fn decode(value: &mut Value, shape: FieldType) -> Result<(), DecodeEr
             }
         }
         (FieldType::Quantity, other) => {
-            *value = other.as_str().map_or_else(|| other.to_string(), |text| text.trim().to_owned()).into();
+            let text = match other.as_str() {
+                Some(text) => text.trim().to_owned(),
+                None => other.to_string(),
+            };
+            *value = text.into();
             return decode(value, shape);
         }
         (FieldType::Time, Value::String(text)) => {
@@ -63,7 +67,7 @@ pub(super) fn decode(value: &mut Value, shape: FieldType) -> Result<(), DecodeEr
     Ok(())
 }
 
-/// Go passes over line ends, and reports the first byte that cannot be where it is.
+/// Go skips line ends, and reports the first byte that cannot be where it is.
 fn base64(text: &str) -> Result<Vec<u8>, DecodeErrorKind> {
     let is_line_end = |byte: &u8| matches!(byte, b'\r' | b'\n');
     let packed: Vec<u8> = text.bytes().filter(|byte| !is_line_end(byte)).collect();

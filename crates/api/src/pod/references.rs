@@ -45,7 +45,10 @@ pub fn config_maps(spec: PodSpec<'_>) -> impl Iterator<Item = &str> {
 /// The names of the PersistentVolumeClaims that it mounts, with those that are made for its ephemeral volumes.
 pub fn claims(pod: Pod<'_>) -> impl Iterator<Item = String> {
     pod.spec().volumes().iter().filter_map(move |volume| {
-        let named = volume.persistent_volume_claim().present().map(|claim| claim.claim_name().to_owned());
-        named.or_else(|| volume.ephemeral().present().map(|_| format!("{}-{}", pod.metadata().name(), volume.name())))
+        if let Some(claim) = volume.persistent_volume_claim().present() {
+            return Some(claim.claim_name().to_owned());
+        }
+        volume.ephemeral().present()?;
+        Some(format!("{}-{}", pod.metadata().name(), volume.name()))
     })
 }

@@ -1,4 +1,6 @@
 //! How much of each resource a whole pod asks for.
+//!
+//! Upstream: `staging/src/k8s.io/component-helpers/resource`.
 
 use crate::{
     Quantity, names,
@@ -71,7 +73,8 @@ impl Side {
     }
 }
 
-/// The most that the pod needs at any moment, without its overhead. `running` gives the amounts of a container or sidecar.
+/// The most that the pod needs at any moment, without its overhead. `running` gives the amounts of a container or a
+/// sidecar.
 ///
 /// Containers and sidecars run together. An init container runs alone, beside the sidecars that started before it.
 /// What the pod states for itself replaces the sum.
@@ -94,6 +97,7 @@ pub fn total<'a>(spec: PodSpec<'a>, side: Side, running: impl Fn(Container<'a>) 
             start_up.raise(amounts.0);
         }
     }
+
     total.raise(start_up.0);
     total.combine(side.of(spec.resources()).iter().filter(|(name, _)| is_pod_level_resource(name)), |_, own| own);
     total

@@ -1,4 +1,6 @@
 //! Compares, merges and validates tolerations.
+//!
+//! Upstream: `pkg/util/tolerations`, `ValidateTolerations` in `pkg/apis/core/validation`.
 
 use crate::{
     Change, Features, Release, View,
@@ -12,7 +14,7 @@ use serde_json::Value;
 /// What a taint can do to a pod that does not tolerate it.
 pub const EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
-/// A value beside `Exists` is quoted alone, and no longer with its whole toleration.
+/// A value beside `Exists` is quoted alone, and no longer with its whole toleration. Case: `versions/corners-1-31`.
 const VALUE_QUOTED_ALONE: Change = Change::since(Release::V1_32);
 
 /// Appends tolerations to the pod's, and then drops every one that another covers, the pod's own included.
@@ -26,8 +28,10 @@ pub fn merge(spec: &mut PodSpecMut, added: &[Value]) {
         kept[index] = !by_earlier && !by_later;
     }
     let (own_kept, added_kept) = kept.split_at(own.len());
-    for (toleration, _) in added.iter().zip(added_kept).filter(|(_, kept)| **kept) {
-        spec.tolerations().push(toleration.clone());
+    for (toleration, is_kept) in added.iter().zip(added_kept) {
+        if *is_kept {
+            spec.tolerations().push(toleration.clone());
+        }
     }
     let mut own_kept = own_kept.iter();
     spec.tolerations().retain(|_| own_kept.next().is_none_or(|kept| *kept));
@@ -35,18 +39,28 @@ pub fn merge(spec: &mut PodSpecMut, added: &[Value]) {
 
 /// Whether `wide` tolerates all that `narrow` does, for at least as long.
 pub fn covers(wide: Toleration, narrow: Toleration) -> bool {
-    let key = wide.key() == narrow.key() || wide.key().is_empty() && wide.operator() == "Exists";
-    let effect = wide.effect().is_empty() || wide.effect() == narrow.effect();
-    let time = || match wide.toleration_seconds().filter(|_| wide.effect() == "NoExecute") {
-        Some(most) => narrow.toleration_seconds().is_some_and(|seconds| seconds <= most),
-        None => true,
-    };
+    if wide == narrow {
+        return true;
+    }
+    let covers_every_key = wide.key().is_empty() && wide.operator() == "Exists";
+    if wide.key() != narrow.key() && !covers_every_key {
+        return false;
+    }
+    if !wide.effect().is_empty() && wide.effect() != narrow.effect() {
+        return false;
+    }
+    if wide.effect() == "NoExecute"
+        && let Some(most) = wide.toleration_seconds()
+        && narrow.toleration_seconds().is_none_or(|seconds| seconds > most)
+    {
+        return false;
+    }
+
     // An empty operator means `Equal` on the wide side only.
-    let value = || match wide.operator() {
+    match wide.operator() {
         "Equal" | "" => narrow.operator() == "Equal" && narrow.value() == wide.value(),
         operator => operator == "Exists",
-    };
-    key && effect && (wide == narrow || time() && value())
+    }
 }
 
 /// Finds the errors in a list of tolerations.

@@ -14,7 +14,7 @@ pub(super) enum Fraction {
 }
 
 pub(super) fn rfc3339(text: &str, fraction: Fraction) -> Result<Timestamp, String> {
-    let mut reader = Reader { text, rest: text, fraction };
+    let mut reader = TimeParser { text, rest: text, fraction };
     let year = reader.number("2006", 4..=4)?;
     reader.literal("-")?;
     let month = reader.number("01", 2..=2)?;
@@ -35,6 +35,7 @@ pub(super) fn rfc3339(text: &str, fraction: Fraction) -> Result<Timestamp, Strin
     if !reader.rest.is_empty() {
         return Err(reader.complaint(&format!("extra text: {}", quote(reader.rest))));
     }
+
     let local = DateTime::new(year as i16, month as i8, day as i8, hour as i8, minute as i8, second as i8, nanoseconds)
         .map_err(|_| reader.complaint("day out of range"))?;
     // The last hours of the year 9999 lie past the latest moment that can be held.
@@ -42,13 +43,13 @@ pub(super) fn rfc3339(text: &str, fraction: Fraction) -> Result<Timestamp, Strin
     Ok(utc.unwrap_or(Timestamp::MAX))
 }
 
-struct Reader<'a> {
+struct TimeParser<'a> {
     text: &'a str,
     rest: &'a str,
     fraction: Fraction,
 }
 
-impl Reader<'_> {
+impl TimeParser<'_> {
     /// `part` is how Go's layout writes what is wanted.
     fn number(&mut self, part: &str, digits: RangeInclusive<usize>) -> Result<i32, String> {
         let length = leading_digits(self.rest).len().min(*digits.end());
@@ -84,7 +85,10 @@ impl Reader<'_> {
         }
         let two_digits = |from: usize| leading_digits(self.rest.get(from..)?).get(..2)?.parse::<i32>().ok();
         let is_punctuated = matches!(self.rest.as_bytes(), [b'+' | b'-', _, _, b':', ..]);
-        let (true, Some(hours), Some(minutes)) = (is_punctuated, two_digits(1), two_digits(4)) else {
+        if !is_punctuated {
+            return Err(self.cannot_parse("Z07:00"));
+        }
+        let (Some(hours), Some(minutes)) = (two_digits("+".len()), two_digits("+07:".len())) else {
             return Err(self.cannot_parse("Z07:00"));
         };
         self.in_range("time zone offset minute", minutes, 0..=60)?;

@@ -4,7 +4,8 @@ use super::{Editor, key};
 use serde_json::{Map, Value};
 use std::marker::PhantomData;
 
-/// A field that may or may not be there. `T` is its editing view, `Vec` of one for a list, [`Entries`] for a map, or `()`.
+/// A field that may or may not be there. `T` is its editing view, `Vec` of one for a list, [`Entries`] for a map, or
+/// `()`.
 ///
 /// Values that are put in must be in the server's form already: see [`crate::decode`].
 pub struct Slot<'a, T> {

@@ -1,8 +1,7 @@
 //! A test for each recorded case, which must be answered exactly as the real server answered it, and one for each
 //! scenario that has expectations of its own.
 
-mod normalize;
-
+use kadmit_normalize as normalize;
 use kadmit_scenario::read::{self, Source};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
@@ -86,7 +85,7 @@ fn compare(case: &Path, recording: &Path) -> Result<(), Failed> {
     let report: Value = serde_json::from_slice(&output.stdout)?;
     let actual = &report["scenarios"][0];
     if let Some(refusal) = wanted["startupError"].as_str() {
-        let own = normalize::text(actual["startupError"].as_str().unwrap_or_default(), &[]);
+        let own = normalize::text(actual["startupError"].as_str().unwrap_or_default());
         return if own.contains(refusal) {
             Ok(())
         } else {

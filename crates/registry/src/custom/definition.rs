@@ -1,22 +1,26 @@
 //! The rules of the CustomResourceDefinition kind itself.
+//!
+//! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition`.
 
 mod spec;
 mod version;
 
 use super::{
-    CLEANUP, VALIDATIONS, is_established, schemas,
+    CLEANUP, is_established,
+    schema::{Schema, VALIDATIONS},
+    schemas,
     status::{self, APPROVAL},
 };
 use crate::{
     Context, EndpointOptions, Strategy,
-    check::{Check, METADATA, SPEC, quoted},
+    check::{FieldCheck, METADATA, SPEC, quoted},
     metadata,
     rules::{NEEDS_VERSION, copy_field},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Resource, Status, View,
     decode::{self, Empties, Findings},
-    field::{Errors, Path},
+    field::{BadValue, Errors, Path},
     go, names,
     schema::Struct,
     views::apiextensions_v1::*,
@@ -24,7 +28,10 @@ use kadmit_api::{
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
+/// The error about a stored version that has left `spec.versions` says what to do.
+/// Case: `versions/v1-32-warnings-and-stored-versions`.
 const EXPLAINS_STORED_VERSIONS: Change = Change::since(Release::V1_33);
+/// A format that the server does not know gets a warning. Case: `custom/definition-corners`.
 const WARNS_OF_FORMATS: Change = Change::since(Release::V1_34);
 
 pub(crate) struct Definitions;
@@ -36,9 +43,12 @@ impl Strategy for Definitions {
 
     fn decode(&self, object: &mut Value, resource: &Resource, features: &Features) -> Findings {
         let mut findings = resource.schema.map(|it| decode::decode(object, it, features.release())).unwrap_or_default();
-        let versions = object.pointer_mut("/spec/versions").and_then(Value::as_array_mut).into_iter().flatten();
-        for schema in versions.filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema")) {
-            decode_nested(schema, features.release(), &mut findings);
+        for mut version in CustomResourceDefinitionMut::of(object).spec().versions().each() {
+            if let Some(mut validation) = version.schema().present()
+                && let Some(mut schema) = validation.open_apiv3_schema().present()
+            {
+                decode_nested(schema.json(), features.release(), &mut findings);
+            }
         }
         findings
     }
@@ -54,8 +64,11 @@ impl Strategy for Definitions {
         }
         definition.spec().conversion().or(json!({"strategy": "None"}));
         definition.status().stored_versions().or(storage.map(|name| json!([name])));
-        if let Some(Value::Object(service)) = object.pointer_mut("/spec/conversion/webhook/clientConfig/service") {
-            service.entry("port").or_insert(443.into());
+        if let Some(mut webhook) = definition.spec().conversion().edit().webhook().present()
+            && let Some(mut config) = webhook.client_config().present()
+            && let Some(mut service) = config.service().present()
+        {
+            service.port().or(443);
         }
     }
 
@@ -67,24 +80,32 @@ impl Strategy for Definitions {
             }
             Some(old) => copy_field(object, old, "status"),
             None => {
-                object["status"] =
-                    json!({"acceptedNames": {"kind": "", "plural": ""}, "conditions": null, "storedVersions": null})
+                let empty =
+                    json!({"acceptedNames": {"kind": "", "plural": ""}, "conditions": null, "storedVersions": null});
+                *CustomResourceDefinitionMut::of(object).status().json() = empty;
             }
         }
+
         drop_disabled(object, old, context.features);
         let read = CustomResourceDefinition::of(object);
-        let generation =
-            old.map_or(1, |old| read.metadata().generation().saturating_add(i64::from(old["spec"] != object["spec"])));
+        let generation = match old.map(CustomResourceDefinition::of) {
+            None => 1,
+            Some(old) if old.spec() == read.spec() => read.metadata().generation(),
+            Some(_) => read.metadata().generation().saturating_add(1),
+        };
+
         let stored = storage_version(read.spec()).filter(|name| !read.status().stored_versions().contains(name));
         let mut definition = CustomResourceDefinitionMut::of(object);
         definition.metadata().generation().set(generation);
-        stored.into_iter().for_each(|name| definition.status().stored_versions().push(name));
+        if let Some(name) = stored {
+            definition.status().stored_versions().push(name);
+        }
         Ok(())
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, context: &Context, errors: &mut Errors) {
         let definition = CustomResourceDefinition::of(object);
-        let check = &mut Check::new(context, errors);
+        let check = &mut FieldCheck::new(context, errors);
         let spec = definition.spec();
         let name = definition.metadata().name();
         if let Some(old) = old {
@@ -100,36 +121,29 @@ impl Strategy for Definitions {
                 check.invalid(METADATA.child("name"), name, "must be spec.names.plural+\".\"+spec.group");
             }
         }
+
         if context.resource.subresource.is_empty() {
             spec::validate(spec, check);
         }
         if let Some(old) = old {
-            let fixed: &[&str] = if is_established(old) {
-                &["/scope", "/names/kind", "/group", "/names/plural"]
-            } else {
-                &["/group", "/names/plural"]
-            };
-            for pointer in fixed {
-                let [new, old] = [object, old].map(|it| it["spec"].pointer(pointer).unwrap_or(&Value::Null));
-                check.immutable(SPEC.child(&pointer[1..].replace('/', ".")), new, old);
-            }
+            immutable_fields(spec, old, check);
         }
         stored_versions(definition, check);
         approval(definition, check);
         if spec.preserve_unknown_fields() {
-            let why = "cannot set to true, set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead";
+            let why = "cannot set to true, set x-kubernetes-preserve-unknown-fields to true in \
+                spec.versions[*].schema instead";
             check.invalid(SPEC.child("preserveUnknownFields"), true, why);
         }
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-        let unknown = |definition: &Value| -> BTreeSet<String> {
-            let versions = super::items(&definition["spec"]["versions"]).iter();
-            versions.flat_map(|version| schemas::unknown_formats(&version["schema"]["openAPIV3Schema"])).collect()
-        };
-        let new = &unknown(object) - &old.map(unknown).unwrap_or_default();
-        let warned = new.iter().filter(|_| context.features.has(WARNS_OF_FORMATS));
-        warned.map(|format| format!("unrecognized format {}", go::quote(format))).collect()
+        if !context.features.has(WARNS_OF_FORMATS) {
+            return Vec::new();
+        }
+        let known_before = old.map(unknown_formats).unwrap_or_default();
+        let unknown = unknown_formats(object);
+        unknown.difference(&known_before).map(|format| format!("unrecognized format {}", go::quote(format))).collect()
     }
 
     fn begin_deletion(&self, object: &mut Value, context: &Context) -> Result<bool, Status> {
@@ -138,6 +152,22 @@ impl Strategy for Definitions {
         status::set(object, "Terminating", true, "InstanceDeletionPending", message, context.now);
         Ok(true)
     }
+}
+
+fn immutable_fields(spec: CustomResourceDefinitionSpec, old: &Value, check: &mut FieldCheck) {
+    let before = CustomResourceDefinition::of(old).spec();
+    let names_at = SPEC.child("names");
+    if is_established(old) {
+        check.all_immutable(SPEC, spec.json(), before.json(), &["scope"]);
+        check.all_immutable(names_at, spec.names().json(), before.names().json(), &["kind"]);
+    }
+    check.all_immutable(SPEC, spec.json(), before.json(), &["group"]);
+    check.all_immutable(names_at, spec.names().json(), before.names().json(), &["plural"]);
+}
+
+fn unknown_formats(definition: &Value) -> BTreeSet<String> {
+    let versions = CustomResourceDefinition::of(definition).spec().versions().iter();
+    versions.flat_map(|version| schemas::unknown_formats(Schema::of_version(version))).collect()
 }
 
 /// `items` and `additionalProperties` may each be of two types, so the table leaves them as they are. Go drops their
@@ -150,7 +180,11 @@ fn decode_nested(schema: &mut Value, release: Release, findings: &mut Findings) 
                 findings.errors.extend(decode::decode(inner, of_schemas, release).errors);
                 decode_nested(inner, release, findings);
             }
-            ("properties", Value::Object(all)) => all.values_mut().for_each(|it| decode_nested(it, release, findings)),
+            ("properties", Value::Object(all)) => {
+                for it in all.values_mut() {
+                    decode_nested(it, release, findings);
+                }
+            }
             _ => {}
         }
     }
@@ -160,21 +194,30 @@ fn decode_nested(schema: &mut Value, release: Release, findings: &mut Findings) 
 fn drop_disabled(definition: &mut Value, old: Option<&Value>, features: &Features) {
     fn remove(value: &mut Value, keyword: &str) {
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| remove(item, keyword)),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    remove(item, keyword);
+                }
+            }
             Value::Object(fields) => {
                 fields.retain(|key, inner| key != keyword || !inner.is_array());
-                fields.values_mut().for_each(|inner| remove(inner, keyword));
+                for inner in fields.values_mut() {
+                    remove(inner, keyword);
+                }
             }
             _ => {}
         }
     }
+
     let gated = [
         (Gate::CustomResourceValidationExpressions, VALIDATIONS),
         (Gate::CustomResourceFieldSelectors, "selectableFields"),
     ];
-    for (_, keyword) in gated.into_iter().filter(|(gate, _)| !features.on(*gate)) {
-        if old.is_none_or(|old| !old["spec"].to_string().contains(&format!("\"{keyword}\":["))) {
-            remove(&mut definition["spec"], keyword);
+    for (gate, keyword) in gated {
+        let is_used =
+            |old| CustomResourceDefinition::of(old).spec().json().to_string().contains(&format!("\"{keyword}\":["));
+        if !features.on(gate) && !old.is_some_and(is_used) {
+            remove(CustomResourceDefinitionMut::of(definition).spec().json(), keyword);
         }
     }
 }
@@ -183,30 +226,28 @@ fn storage_version(spec: CustomResourceDefinitionSpec) -> Option<String> {
     spec.versions().iter().find(|version| version.storage()).map(|version| version.name().to_owned())
 }
 
-fn stored_versions(definition: CustomResourceDefinition, check: &mut Check) {
+fn stored_versions(definition: CustomResourceDefinition, check: &mut FieldCheck) {
     let at = Path::new("status.storedVersions");
     let stored = definition.status().stored_versions();
     let versions = definition.spec().versions();
     if stored.is_empty() {
-        return check.invalid(
-            at,
-            kadmit_api::field::BadValue::Typed("[]string", Value::Null),
-            "must have at least one stored version",
-        );
+        return check.invalid(at, BadValue::Typed("[]string", Value::Null), "must have at least one stored version");
     }
     for version in versions.iter().filter(|it| it.storage() && !stored.contains(it.name())) {
         check.invalid(at, quoted(stored.json()), format!("must have the storage version {}", version.name()));
     }
     for (index, name) in stored.iter().enumerate().filter(|(_, name)| versions.iter().all(|it| it.name() != *name)) {
         let why = format!(
-            "missing from spec.versions; {name} was previously a storage version, and must remain in spec.versions until a storage migration ensures no data remains persisted in {name} and removes {name} from status.storedVersions"
+            "missing from spec.versions; {name} was previously a storage version, and must remain in spec.versions \
+             until a storage migration ensures no data remains persisted in {name} and removes {name} from \
+                status.storedVersions"
         );
         let why = check.since(EXPLAINS_STORED_VERSIONS, &*why, "must appear in spec.versions");
         check.invalid(at.index(index), name, why);
     }
 }
 
-fn approval(definition: CustomResourceDefinition, check: &mut Check) {
+fn approval(definition: CustomResourceDefinition, check: &mut FieldCheck) {
     const SEE: &str = "see https://github.com/kubernetes/enhancements/pull/1111";
     let at = METADATA.entry("annotations", APPROVAL);
     let rule = format!("protected groups must have approval annotation {}", go::quote(APPROVAL));

@@ -1,38 +1,46 @@
 //! The rules of a custom resource in one version.
+//!
+//! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/registry/customresource`.
 
-use super::{defaults, pruning, rules::Rules, values};
+use super::{defaults, pruning, rules::CompiledRules, schema::Schema, values};
 use crate::{
     Context, EndpointOptions, Strategy,
-    check::{Check, quoted},
+    check::{FieldCheck, quoted},
     metadata as meta,
-    rules::{NEEDS_VERSION, copy_field},
+    rules::{NEEDS_VERSION, copy_field, copy_metadata},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Object, Release, Resource, Status, View,
     decode::{Empties, Findings},
     field::{Errors, Path, Problem},
     go, names,
-    view::{metadata, metadata_mut},
+    view::{self, metadata, metadata_mut},
     views::{
         apiextensions_v1::{CustomResourceDefinition, CustomResourceDefinitionVersion as Version},
-        autoscaling_v1::ScaleMut,
+        autoscaling_v1::{Scale, ScaleMut},
     },
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::sync::OnceLock;
 
+/// The warning about a finalizer's name says that it should have a path. Case: `custom/schema-keywords`.
 const ASKS_FOR_A_PATH: Change = Change::since(Release::V1_32);
+/// A create is refused with 403, and no longer 405, while the definition is being deleted.
+/// Case: `custom/definition-lifecycle`.
 const FORBIDS_WHILE_TERMINATING: Change = Change::since(Release::V1_34);
+/// The error about `maxLength` has the words that built-in kinds use. Case: `custom/validation-rules`.
 const TOO_LONG_AS_ELSEWHERE: Change = Change::since(Release::V1_32);
+/// A finalizer without a domain gets a warning. Case: `custom/schema-keywords`.
 const WARNS_OF_FINALIZERS: Change = Change::since(Release::V1_29);
 /// What the old Scale of an object without replicas holds.
 const NO_REPLICAS: i64 = i32::MIN as i64;
-const NOT_CHECKED: &str = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation";
+const NOT_CHECKED: &str = "some validation rules were not checked because the object was invalid; correct the \
+    existing errors to complete validation";
 
 pub(super) struct Instance {
     definition: Object,
     version: &'static str,
-    rules: OnceLock<Option<Rules>>,
+    rules: OnceLock<Option<CompiledRules>>,
 }
 
 impl Instance {
@@ -49,13 +57,19 @@ impl Instance {
         self.find(|version| version.name() == self.version)
     }
 
-    fn schema(&self) -> &Value {
-        schema(self.own())
+    fn storage_schema(&self) -> Schema<'_> {
+        Schema::of_version(self.find(|version| version.storage()))
     }
 
-    fn rules(&self, features: &Features) -> Option<&Rules> {
-        let is_on = features.on(Gate::CustomResourceValidationExpressions);
-        self.rules.get_or_init(|| is_on.then(|| Rules::new(self.schema(), true, features))?).as_ref()
+    fn schema(&self) -> Schema<'_> {
+        Schema::of_version(self.own())
+    }
+
+    fn rules(&self, features: &Features) -> Option<&CompiledRules> {
+        if !features.on(Gate::CustomResourceValidationExpressions) {
+            return None;
+        }
+        self.rules.get_or_init(|| CompiledRules::new(self.schema(), true, features)).as_ref()
     }
 
     /// The value at one of the scale subresource's paths, such as `specReplicasPath`, with that path.
@@ -85,10 +99,6 @@ impl Instance {
     }
 }
 
-fn schema(version: Version<'_>) -> &Value {
-    &version.json()["schema"]["openAPIV3Schema"]
-}
-
 fn go_type(value: &Value) -> &'static str {
     match value {
         Value::Null => "<nil>",
@@ -115,16 +125,15 @@ impl Strategy for Instance {
 
     /// What is read has the defaults of the storage version, and only the fields that both versions have.
     fn as_stored(&self, object: &mut Value, _: &Resource, features: &Features) {
-        let storage = self.find(|version| version.storage());
-        pruning::prune(object, schema(storage), features.release());
-        defaults::fill(object, schema(storage));
-        if storage.name() != self.version {
+        pruning::prune(object, self.storage_schema(), features.release());
+        defaults::fill(object, self.storage_schema());
+        if !self.own().storage() {
             pruning::prune(object, self.schema(), features.release());
         }
     }
 
     fn prepare(&self, object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
-        if defaults::are_too_large(object, schema(self.find(|version| version.storage())))
+        if defaults::are_too_large(object, self.storage_schema())
             || !self.own().storage() && defaults::are_too_large(object, self.schema())
         {
             let limit = defaults::MOST_ADDED_BYTES;
@@ -132,65 +141,81 @@ impl Strategy for Instance {
                 "the schema's defaults would add more than {limit} bytes, which is kadmit's limit"
             )));
         }
-        if let Some(old) = old.filter(|_| context.resource.subresource == "status") {
+        if context.resource.subresource == "status"
+            && let Some(old) = old
+        {
             let sent = std::mem::replace(object, old.clone());
             copy_field(object, &sent, "status");
-            copy_field(&mut object["metadata"], &sent["metadata"], "managedFields");
+            copy_metadata(object, &sent, &["managedFields"]);
             return Ok(());
-        } else if old.is_none() && metadata(&self.definition).deletion_timestamp().is_some() {
+        }
+
+        if old.is_none() && metadata(&self.definition).deletion_timestamp().is_some() {
             let why = "create not allowed while custom resource definition is terminating";
             return Err(if context.features.has(FORBIDS_WHILE_TERMINATING) {
                 Status::forbidden(context.resource.qualified, metadata(object).name(), why)
             } else {
                 Status::new(405, "MethodNotAllowed", why).about(context.resource.qualified, "")
             });
-        } else if self.own().subresources().status().present().is_some() {
+        }
+        if self.own().subresources().status().present().is_some() {
             copy_field(object, old.unwrap_or(&Value::Null), "status");
         }
+
         let content = |object| super::entries(object).filter(|(key, _)| *key != "metadata");
-        let generation = old.map_or(1, |old| metadata(old).generation() + i64::from(content(old).ne(content(object))));
+        let generation = match old {
+            None => 1,
+            Some(old) if content(old).eq(content(object)) => metadata(old).generation(),
+            Some(old) => metadata(old).generation() + 1,
+        };
         metadata_mut(object).generation().set(generation);
         Ok(())
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, context: &Context, errors: &mut Errors) {
-        if self.definition["spec"]["conversion"]["strategy"] == "Webhook" && !self.own().storage() {
+        let conversion = CustomResourceDefinition::of(&self.definition).spec().conversion();
+        if conversion.strategy() == "Webhook" && !self.own().storage() {
             (context.note)(format!(
                 "the conversion webhook of {} is not called: only apiVersion changes",
                 context.resource.qualified
             ));
         }
+
         let schema = self.schema();
-        let excusing = old.filter(|_| context.features.on(Gate::CRDValidationRatcheting));
+        let ratcheted_by = if context.features.on(Gate::CRDValidationRatcheting) { old } else { None };
         match old {
             Some(old) => meta::validate_update(metadata(object), metadata(old), context, errors),
             None => meta::validate(metadata(object), names::dns_subdomain, context, errors),
         }
         if context.resource.subresource.is_empty() {
             let kind = context.resource.kind.name;
-            if object["kind"] != kind {
-                errors.invalid("kind", quoted(&object["kind"]), format!("must be {kind}"));
+            if view::kind(object) != kind {
+                errors.invalid("kind", quoted(view::read(object, "kind")), format!("must be {kind}"));
             }
-            values::validate(object, excusing, schema, "", errors);
+            values::validate(object, ratcheted_by, schema, "", errors);
             self.validate_scaled(object, "specReplicasPath", errors);
         } else if let Some(status) = object.get("status") {
             values::validate(
                 status,
-                excusing.and_then(|old| old.get("status")),
-                &schema["properties"]["status"],
+                ratcheted_by.and_then(|old| old.get("status")),
+                schema.property("status"),
                 "status",
                 errors,
             );
         }
-        for error in
-            errors.0.iter_mut().filter(|it| !context.features.has(TOO_LONG_AS_ELSEWHERE) && it.detail.is_empty())
-        {
-            if let Problem::TooLong(most) = error.problem {
-                error.detail = format!("may not be longer than {most}");
+
+        if !context.features.has(TOO_LONG_AS_ELSEWHERE) {
+            for error in &mut errors.0 {
+                if let Problem::TooLong(most) = error.problem
+                    && error.detail.is_empty()
+                {
+                    error.detail = format!("may not be longer than {most}");
+                }
             }
         }
+
         self.validate_scaled(object, "statusReplicasPath", errors);
-        values::embedded(object, schema, &mut Check::new(context, errors));
+        values::embedded(object, schema, &mut FieldCheck::new(context, errors));
         if old.is_none_or(|old| values::duplicates(old, schema).is_empty()) {
             errors.0.extend(values::duplicates(object, schema).0);
         }
@@ -202,8 +227,10 @@ impl Strategy for Instance {
         if errors.0.iter().any(|error| is_blocking(&error.problem)) {
             errors.invalid(values::ROOT, Value::Null, NOT_CHECKED);
         } else {
-            let run = rules.run(object, old, schema, Path::new(""), excusing.is_some());
-            run.excused.0.iter().for_each(|error| (context.warn)(error.message(context.features)));
+            let run = rules.run(object, old, schema, Path::new(""), ratcheted_by.is_some());
+            for error in run.ratcheted.0.iter() {
+                (context.warn)(error.message(context.features));
+            }
             errors.0.extend(run.errors.0);
         }
     }
@@ -211,27 +238,27 @@ impl Strategy for Instance {
     fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
         let features = context.features;
         let mut warnings = Vec::new();
-        let is_new = |name: &&str| old.is_none_or(|old| !metadata(old).finalizers().contains(name));
-        let is_standard =
-            |name: &str| name.contains('/') || ["kubernetes", "orphan", "foregroundDeletion"].contains(&name);
-        let doubtful = metadata(object).finalizers().iter().filter(is_new).filter(|name| !is_standard(name));
-        let path = if features.has(ASKS_FOR_A_PATH) { " including a path (/)" } else { "" };
-        warnings.extend(doubtful.filter(|_| features.has(WARNS_OF_FINALIZERS)).map(|name| {
-            let path = if name.contains('.') { path } else { "" };
-            format!(
-                "metadata.finalizers: {}: prefer a domain-qualified finalizer name{path} to avoid accidental conflicts with other finalizer writers",
-                go::quote(name)
-            )
-        }));
+        if !features.has(WARNS_OF_FINALIZERS) {
+            return warnings;
+        }
+        for name in metadata(object).finalizers() {
+            let is_new = old.is_none_or(|old| !metadata(old).finalizers().contains(name));
+            if !is_new || meta::is_standard_finalizer(name) {
+                continue;
+            }
+            let path = if name.contains('.') && features.has(ASKS_FOR_A_PATH) { " including a path (/)" } else { "" };
+            let name = go::quote(name);
+            warnings.push(format!(
+                "metadata.finalizers: {name}: prefer a domain-qualified finalizer name{path} to \
+                avoid accidental conflicts with other finalizer writers"
+            ));
+        }
         warnings
     }
 
     fn scale(&self, object: &Value) -> Result<Value, Status> {
-        let mut scale = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {}});
-        for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
-            copy_field(&mut scale["metadata"], &object["metadata"], field);
-        }
-        let found = |which| self.scaled(object, which).map_or(&Value::Null, |found| found.1);
+        let mut scale = crate::kinds::scale::with_metadata_of(object);
+        let found = |which| self.scaled(object, which).map_or(&Value::Null, |(_, value)| value);
         let mut editor = ScaleMut::of(&mut scale);
         editor.spec().replicas().set(found("specReplicasPath").as_i64().unwrap_or(NO_REPLICAS));
         editor.status().replicas().set(i64::of(found("statusReplicasPath")));
@@ -240,7 +267,10 @@ impl Strategy for Instance {
     }
 
     fn missing_replicas(&self, scale: &Value) -> Option<&str> {
-        (scale["spec"]["replicas"] == NO_REPLICAS).then(|| self.own().subresources().scale().spec_replicas_path())
+        if Scale::of(scale).spec().replicas() != NO_REPLICAS {
+            return None;
+        }
+        Some(self.own().subresources().scale().spec_replicas_path())
     }
 
     fn replicas_path(&self) -> Vec<&str> {

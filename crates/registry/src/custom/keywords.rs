@@ -1,14 +1,16 @@
 //! The rules for the keywords at one place of a definition's schema.
+//!
+//! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation`.
 
-use super::{LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVES, VALIDATIONS, entries, rules};
-use crate::check::{Check, Seen, TERSE_MESSAGES, quoted};
+use super::{
+    entries, rules,
+    schema::{LIST_TYPE, MAP_KEYS, MAP_TYPE, PRESERVES, Schema, VALIDATIONS},
+};
+use crate::check::{FieldCheck, Seen, TERSE_MESSAGES, quoted};
 use kadmit_api::{
-    View,
     field::{BadValue, Path},
-    view::{List, read},
     views::apiextensions_v1::ValidationRule,
 };
-use serde_json::Value;
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 const REASONS: [&str; 4] = ["FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired"];
@@ -22,144 +24,159 @@ const BESIDE_STATUS: &str = "Description Type Format Title Maximum ExclusiveMaxi
     XPreserveUnknownFields XValidations";
 
 /// The root of a schema whose resource has the status subresource.
-pub(super) fn beside_status(schema: &Value, at: Path, check: &mut Check) {
+pub(super) fn beside_status(schema: Schema, at: Path, check: &mut FieldCheck) {
     const CONDITION: &str = "at the root of the schema if the status subresource is enabled";
     let is_allowed = |keyword: &str| {
         [PRESERVES, VALIDATIONS].contains(&keyword)
             || BESIDE_STATUS.split(' ').any(|it| it.eq_ignore_ascii_case(keyword))
     };
-    if let Some(other) = schema["type"].as_str().filter(|of_type| *of_type != "object") {
-        check.invalid(at.child("type"), other, format!("only \"object\" is allowed as the type {CONDITION}"));
-    } else if !entries(schema).all(|(keyword, _)| is_allowed(keyword)) {
-        let shown = BadValue::Typed("apiextensions.JSONSchemaProps", schema.clone());
+    if !matches!(schema.type_(), "" | "object") {
+        check.invalid(at.child("type"), schema.type_(), format!("only \"object\" is allowed as the type {CONDITION}"));
+    } else if !entries(schema.json()).all(|(keyword, _)| is_allowed(keyword)) {
+        let shown = BadValue::Typed("apiextensions.JSONSchemaProps", schema.json().clone());
         check.invalid(at, shown, format!("only [{BESIDE_STATUS}] fields are allowed {CONDITION}"));
     }
 }
 
 /// Those that the server checks before it looks at the places below.
-pub(super) fn before(schema: &Value, at: Path, check: &mut Check) {
-    let of_type: &str = read(schema, "type");
-    check.one_of(at.child("type"), schema["type"].as_str(), &TYPES);
-    for keyword in UNSUPPORTED.into_iter().filter(|keyword| schema.get(keyword).is_some()) {
+pub(super) fn before(schema: Schema, at: Path, check: &mut FieldCheck) {
+    let of_type = schema.type_();
+    if !of_type.is_empty() {
+        check.one_of(at.child("type"), of_type, &TYPES);
+    }
+    for keyword in UNSUPPORTED.into_iter().filter(|keyword| schema.has(keyword)) {
         check.forbidden(at.child(keyword), format!("{keyword} is not supported"));
     }
-    if let Some(format) = schema["format"].as_str().filter(|format| UNCHECKED_FORMATS.contains(format)) {
+
+    let format = schema.format();
+    if UNCHECKED_FORMATS.contains(&format) {
         (check.context.note)(format!("the format {format} of {at} is not checked"));
     }
     if of_type == "null" {
         check.forbidden(at.child("type"), "type cannot be set to null, use nullable as an alternative");
     }
-    if schema["items"].is_array() {
+    if schema.items().json().is_array() {
         check.forbidden(at.child("items"), "items must be a schema object and not an array");
     }
-    if schema["uniqueItems"] == true {
+    if schema.keyword("uniqueItems") {
         check.forbidden(
             at.child("uniqueItems"),
             "uniqueItems cannot be set to true since the runtime complexity becomes quadratic",
         );
     }
-    if schema.get("properties").is_some() && schema.get("additionalProperties").is_some_and(|it| *it != true) {
+
+    if schema.has("properties") && schema.additional_properties().present().is_some_and(|it| *it.json() != true) {
         check.forbidden(at.child("additionalProperties"), "additionalProperties and properties are mutual exclusive");
     }
 }
 
 /// Those that it checks afterwards.
-pub(super) fn after(schema: &Value, at: Path, check: &mut Check) {
-    let of_type: &str = read(schema, "type");
-    if schema[PRESERVES] == false {
+pub(super) fn after(schema: Schema, at: Path, check: &mut FieldCheck) {
+    let of_type = schema.type_();
+    if schema.keyword::<Option<bool>>(PRESERVES) == Some(false) {
         check.invalid(at.child(PRESERVES), false, "must be true or undefined");
     }
     let merging: [(&str, &str, &[&str]); 2] =
         [(MAP_TYPE, "object", &["atomic", "granular"]), (LIST_TYPE, "array", &["atomic", "set", "map"])];
-    for (keyword, wanted, supported) in merging.into_iter().filter(|it| schema.get(it.0).is_some()) {
-        match format!("must be {wanted} if {keyword} is specified") {
-            why if of_type.is_empty() => check.required(at.child("type"), why),
-            why if of_type != wanted => check.invalid(at.child("type"), of_type, why),
-            _ => {}
+    for (keyword, wanted, supported) in merging {
+        let Some(written) = schema.keyword::<Option<&str>>(keyword) else { continue };
+        let why = format!("must be {wanted} if {keyword} is specified");
+        if of_type.is_empty() {
+            check.required(at.child("type"), why);
+        } else if of_type != wanted {
+            check.invalid(at.child("type"), of_type, why);
         }
-        check.one_of(at.child(keyword), schema[keyword].as_str(), supported);
+        check.one_of(at.child(keyword), written, supported);
     }
+
     list(schema, at, check);
-    for (index, rule) in List::<ValidationRule>::of(&schema[VALIDATIONS]).iter().enumerate() {
-        wording(rule, schema, at.item(VALIDATIONS, index), check);
+    for (index, rule) in schema.validations().iter().enumerate() {
+        validate_rule(rule, schema, at.item(VALIDATIONS, index), check);
     }
 }
 
-fn list(schema: &Value, at: Path, check: &mut Check) {
-    let list_type = read::<&str>(schema, LIST_TYPE);
-    let keys = read::<List<&str>>(schema, MAP_KEYS);
-    let item = &schema["items"];
+fn list(schema: Schema, at: Path, check: &mut FieldCheck) {
+    let list_type = schema.list_type();
+    let item = schema.items();
     let item_at = at.child("items");
-    if list_type == "set" && item["type"] == "object" && item[MAP_TYPE] != "atomic" {
-        check.invalid(
-            item_at.child(MAP_TYPE),
-            item[LIST_TYPE].clone(),
-            format!("must be atomic as item of a list with {LIST_TYPE}=set"),
-        );
+    if list_type == "set" {
+        let why = format!("must be atomic as item of a list with {LIST_TYPE}=set");
+        let item_list_type = item.keyword::<Option<&str>>(LIST_TYPE);
+        if item.type_() == "object" && item.map_type() != "atomic" {
+            // Upstream quotes the other keyword here.
+            check.invalid(item_at.child(MAP_TYPE), item_list_type, why.as_str());
+        }
+        if item_list_type.is_some_and(|own| own != "atomic") {
+            check.invalid(item_at.child(LIST_TYPE), item_list_type, why);
+        }
     }
-    if let Some(own) = item[LIST_TYPE].as_str().filter(|own| list_type == "set" && *own != "atomic") {
-        check.invalid(item_at.child(LIST_TYPE), own, format!("must be atomic as item of a list with {LIST_TYPE}=set"));
-    }
-    match format!("must be map if {MAP_KEYS} is non-empty") {
-        _ if keys.is_empty() || list_type == "map" => {}
-        why if list_type.is_empty() => check.required(at.child(LIST_TYPE), why),
-        why => check.invalid(at.child(LIST_TYPE), list_type, why),
-    }
+
     if list_type == "map" {
-        if keys.is_empty() {
-            check.required(at.child(MAP_KEYS), format!("must not be empty if {LIST_TYPE} is map"));
-        }
-        if item.is_null() {
-            check.required(item_at, format!("must have a schema if {LIST_TYPE} is map"));
-        } else if item["type"] != "object" {
-            check.invalid(
-                item_at.child("type"),
-                read::<&str>(item, "type"),
-                format!("must be object if parent array's {LIST_TYPE} is map"),
-            );
-        }
-        let mut seen = Seen::new();
-        for key in keys.iter().filter(|_| item["type"] == "object") {
-            map_key(key, schema, at, check);
-            if seen.repeats(key) {
-                check.invalid(at.child(MAP_KEYS), quoted(keys.json()), "must not contain duplicate entries");
-            }
+        map_list(schema, at, check);
+    } else if !schema.map_keys().is_empty() {
+        let why = format!("must be map if {MAP_KEYS} is non-empty");
+        match list_type {
+            "" => check.required(at.child(LIST_TYPE), why),
+            other => check.invalid(at.child(LIST_TYPE), other, why),
         }
     }
-    if matches!(list_type, "set" | "map") && item["nullable"] == true {
+    if matches!(list_type, "set" | "map") && item.is_nullable() {
         check.forbidden(item_at.child("nullable"), format!("cannot be nullable when {LIST_TYPE} is {list_type}"));
     }
 }
 
-fn map_key(key: &str, list: &Value, at: Path, check: &mut Check) {
-    let item = &list["items"];
+fn map_list(schema: Schema, at: Path, check: &mut FieldCheck) {
+    let keys = schema.map_keys();
+    if keys.is_empty() {
+        check.required(at.child(MAP_KEYS), format!("must not be empty if {LIST_TYPE} is map"));
+    }
+    let Some(item) = schema.items().present() else {
+        return check.required(at.child("items"), format!("must have a schema if {LIST_TYPE} is map"));
+    };
+    if item.type_() != "object" {
+        let why = format!("must be object if parent array's {LIST_TYPE} is map");
+        return check.invalid(at.child("items.type"), item.type_(), why);
+    }
+
+    let mut seen = Seen::new();
+    for key in keys {
+        map_key(key, schema, at, check);
+        if seen.repeats(key) {
+            check.invalid(at.child(MAP_KEYS), quoted(keys.json()), "must not contain duplicate entries");
+        }
+    }
+}
+
+fn map_key(key: &str, list: Schema, at: Path, check: &mut FieldCheck) {
+    let item = list.items();
     let key_at = at.entry("items.properties", key);
-    let Some(own) = item["properties"].get(key) else {
+    let Some(own) = item.properties().get(key) else {
         return check.invalid(
             at.child(MAP_KEYS),
-            quoted(&list[MAP_KEYS]),
+            quoted(list.map_keys().json()),
             "entries must all be names of item properties",
         );
     };
-    if matches!(read(own, "type"), "array" | "object") {
+    if matches!(own.type_(), "array" | "object") {
         check.invalid(
             key_at.child("type"),
             "object",
             format!("must be a scalar type if parent array's {LIST_TYPE} is map"),
         );
     }
-    if own["default"].is_null() && !read::<List<&str>>(item, "required").contains(key) {
+
+    if own.default().is_null() && !item.required().contains(key) {
         check.required(
             key_at.child("default"),
             format!("this property is in {MAP_KEYS}, so it must have a default or be a required property"),
         );
     }
-    if own["nullable"] == true {
+    if own.is_nullable() {
         check.forbidden(key_at.child("nullable"), format!("this property is in {MAP_KEYS}, so it cannot be nullable"));
     }
 }
 
-fn wording(rule: ValidationRule, schema: &Value, at: Path, check: &mut Check) {
+fn validate_rule(rule: ValidationRule, schema: Schema, at: Path, check: &mut FieldCheck) {
     let source = rule.rule().trim();
     let message = rule.message();
     let subject = check.since(TERSE_MESSAGES, "", "message ");
@@ -172,6 +189,7 @@ fn wording(rule: ValidationRule, schema: &Value, at: Path, check: &mut Check) {
     } else if source.contains(['\n', '\r']) && message.is_empty() {
         check.required(at.child("message"), "message must be specified if rule contains line breaks");
     }
+
     let is_blank = |text: &str| !text.is_empty() && text.trim().is_empty();
     if is_blank(rule.message_expression()) {
         check.required(at.child("messageExpression"), "messageExpression must be non-empty if specified");

@@ -1,6 +1,8 @@
 //! Drops from a custom resource what its schema does not know.
+//!
+//! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning`.
 
-use super::{EMBEDDED, PRESERVES, field_schema};
+use super::schema::Schema;
 use crate::check::quoted;
 use kadmit_api::{
     Features, Release,
@@ -13,7 +15,7 @@ use serde_json::Value;
 const MOST_LISTED_BYTES: usize = 1 << 20;
 
 /// Prunes a whole object. Unknown fields of metadata are listed first.
-pub(super) fn prune(object: &mut Value, schema: &Value, release: Release) -> Findings {
+pub(super) fn prune(object: &mut Value, schema: Schema, release: Release) -> Findings {
     let mut pruner = Pruner { release, at: Vec::new(), findings: Findings::default(), pruned: Vec::new() };
     pruner.visit(object, schema, true, false);
     pruner.pruned.sort_by_cached_key(Location::to_string);
@@ -22,9 +24,9 @@ pub(super) fn prune(object: &mut Value, schema: &Value, release: Release) -> Fin
 }
 
 /// Whether pruning would change a value that is not a whole object.
-pub(super) fn has_unknown_fields(value: &Value, schema: &Value, release: Release) -> bool {
+pub(super) fn has_unknown_fields(value: &Value, schema: Schema, release: Release) -> bool {
     let mut pruner = Pruner { release, at: Vec::new(), findings: Findings::default(), pruned: Vec::new() };
-    pruner.visit(&mut value.clone(), schema, schema[EMBEDDED] == true, false);
+    pruner.visit(&mut value.clone(), schema, schema.is_embedded_resource(), false);
     !pruner.pruned.is_empty()
 }
 
@@ -36,12 +38,12 @@ struct Pruner {
 }
 
 impl Pruner {
-    fn visit(&mut self, value: &mut Value, schema: &Value, is_resource: bool, in_preserving_list: bool) {
-        let preserves = in_preserving_list || schema[PRESERVES] == true;
+    fn visit(&mut self, value: &mut Value, schema: Schema, is_resource: bool, in_preserving_list: bool) {
+        let preserves = in_preserving_list || schema.preserves_unknown_fields();
         match value {
             Value::Object(fields) => fields.retain(|key, inner| {
                 self.at.push(Step::Key(key.clone()));
-                let stays = match (key.as_str(), field_schema(schema, key)) {
+                let stays = match (key.as_str(), schema.field(key)) {
                     ("apiVersion" | "kind", _) if is_resource => {
                         if !inner.is_string() && self.is_in_embedded_resource() {
                             self.refuse(inner, "must be a string");
@@ -53,10 +55,10 @@ impl Pruner {
                         true
                     }
                     (_, Some(own)) if inner.is_null() => {
-                        !own.is_object() || own["nullable"] == true || !own["default"].is_null()
+                        !own.is_schema() || own.is_nullable() || !own.default().is_null()
                     }
                     (_, Some(own)) => {
-                        self.visit(inner, own, own[EMBEDDED] == true, false);
+                        self.visit(inner, own, own.is_embedded_resource(), false);
                         true
                     }
                     (_, None) => {
@@ -72,7 +74,7 @@ impl Pruner {
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
                     self.at.push(Step::Index(index));
-                    self.visit(item, &schema["items"], schema["items"][EMBEDDED] == true, preserves);
+                    self.visit(item, schema.items(), schema.items().is_embedded_resource(), preserves);
                     self.at.pop();
                 }
             }
@@ -85,9 +87,9 @@ impl Pruner {
         let written = if self.is_in_embedded_resource() { Some(metadata.clone()) } else { None };
         let mut found = decode::decode(metadata, schema, self.release);
         if let Some(fields) = metadata.as_object_mut() {
-            let is_faulty =
+            let is_undecodable =
                 |key: &String| found.errors.iter().any(|it| it.at.0.first() == Some(&Step::Key(key.clone())));
-            fields.retain(|key, value| !value.is_null() && !is_faulty(key));
+            fields.retain(|key, value| !value.is_null() && !is_undecodable(key));
         }
         for unknown in &found.unknown {
             if self.has_room() {

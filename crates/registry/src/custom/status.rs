@@ -1,8 +1,13 @@
 //! What the server's own controllers write into a definition's status.
+//!
+//! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/controller/{status,apiapproval}`.
 
 use kadmit_api::{
-    Object, Time, View, go,
-    views::apiextensions_v1::{CustomResourceDefinition, CustomResourceDefinitionNames as Names},
+    Editor, Object, Time, View, go,
+    views::apiextensions_v1::{
+        CustomResourceDefinition, CustomResourceDefinitionConditionMut as ConditionMut, CustomResourceDefinitionMut,
+        CustomResourceDefinitionNames as Names,
+    },
 };
 use serde_json::{Value, json};
 
@@ -23,20 +28,18 @@ pub fn established(definition: &Value, others: &[Object], now: Time) -> Value {
     let others = others.iter().map(|other| CustomResourceDefinition::of(other));
     let rivals =
         others.filter(|it| it.spec().group() == own.spec().group() && it.metadata().name() != own.metadata().name());
-    let taken: Vec<_> = rivals.flat_map(|rival| claims(rival.status().accepted_names())).collect();
-    let is_kind = |field: &str| field.ends_with("ind");
-    let is_taken =
-        |(field, name): &(&str, &str)| taken.iter().any(|it| it.1 == *name && is_kind(it.0) == is_kind(field));
-    let conflicts: Vec<_> = claims(own.spec().names()).filter(is_taken).collect();
+    let taken: Vec<UsedName> = rivals.flat_map(|rival| used_names(rival.status().accepted_names())).collect();
+    let mut conflicts = used_names(own.spec().names());
+    conflicts
+        .retain(|wanted| taken.iter().any(|other| other.name == wanted.name && other.is_kind() == wanted.is_kind()));
     let mut accepted = own.spec().names().json().clone();
-    for (field, _) in &conflicts {
+    for UsedName { field, .. } in &conflicts {
         crate::rules::copy_field(&mut accepted, own.status().accepted_names().json(), field);
     }
-    result["status"]["acceptedNames"] = accepted;
-    if let Some(condition) = approval(own) {
-        set(&mut result, "KubernetesAPIApprovalPolicyConformant", condition.0, condition.1, &condition.2, now);
-    }
-    if let Some((field, name)) = conflicts.last() {
+
+    *CustomResourceDefinitionMut::of(&mut result).status().accepted_names().json() = accepted;
+    set_approval(&mut result, own, now);
+    if let Some(UsedName { field, name }) = conflicts.last() {
         let reason = format!("{}{}Conflict", field[..1].to_uppercase(), &field[1..]);
         set(&mut result, "NamesAccepted", false, &reason, &format!("{} is already in use", go::quote(name)), now);
         if !is_established(definition) {
@@ -49,38 +52,61 @@ pub fn established(definition: &Value, others: &[Object], now: Time) -> Value {
     result
 }
 
-fn claims(names: Names<'_>) -> impl Iterator<Item = (&'static str, &str)> {
-    let resources = [("plural", names.plural()), ("singular", names.singular())];
-    let short = names.short_names().iter().map(|name| ("shortNames", name));
-    resources.into_iter().chain(short).chain([("kind", names.kind()), ("listKind", names.list_kind())])
+/// One of a definition's names, with the field that holds it.
+struct UsedName<'a> {
+    field: &'static str,
+    name: &'a str,
+}
+
+impl UsedName<'_> {
+    /// Kinds clash only with kinds, and resources with resources.
+    fn is_kind(&self) -> bool {
+        matches!(self.field, "kind" | "listKind")
+    }
+}
+
+fn used_names(names: Names<'_>) -> Vec<UsedName<'_>> {
+    let mut used = vec![
+        UsedName { field: "plural", name: names.plural() },
+        UsedName { field: "singular", name: names.singular() },
+    ];
+    for name in names.short_names() {
+        used.push(UsedName { field: "shortNames", name });
+    }
+    used.push(UsedName { field: "kind", name: names.kind() });
+    used.push(UsedName { field: "listKind", name: names.list_kind() });
+    used
 }
 
 pub(super) fn is_protected(group: &str) -> bool {
-    ["k8s.io", "kubernetes.io"]
-        .iter()
-        .any(|own| group.strip_suffix(own).is_some_and(|it| it.is_empty() || it.ends_with('.')))
+    matches!(group, "k8s.io" | "kubernetes.io") || group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io")
 }
 
-fn approval(definition: CustomResourceDefinition) -> Option<(bool, &'static str, String)> {
-    let text = definition.metadata().annotations().get(APPROVAL).filter(|_| is_protected(definition.spec().group()))?;
-    Some(if text.starts_with("unapproved") {
-        (false, "UnapprovedAnnotation", format!("not approved: {}", go::quote(text)))
+fn set_approval(result: &mut Value, definition: CustomResourceDefinition, now: Time) {
+    const TYPE: &str = "KubernetesAPIApprovalPolicyConformant";
+    if !is_protected(definition.spec().group()) {
+        return;
+    }
+    let Some(text) = definition.metadata().annotations().get(APPROVAL) else { return };
+    if text.starts_with("unapproved") {
+        set(result, TYPE, false, "UnapprovedAnnotation", &format!("not approved: {}", go::quote(text)), now);
     } else {
-        (true, "ApprovedAnnotation", format!("approved in {text}"))
-    })
+        set(result, TYPE, true, "ApprovedAnnotation", &format!("approved in {text}"), now);
+    }
 }
 
 /// Sets a condition, whose time moves only when its status does.
 pub(super) fn set(definition: &mut Value, of_type: &str, holds: bool, reason: &str, message: &str, now: Time) {
     let status = if holds { "True" } else { "False" };
-    let mut conditions = super::items(&definition["status"]["conditions"]).to_vec();
-    let index = conditions.iter().position(|it| it["type"] == of_type).unwrap_or(conditions.len());
-    let since = conditions
-        .get(index)
-        .filter(|it| it["status"] == status)
-        .map_or(now.into(), |it| it["lastTransitionTime"].clone());
-    let condition =
-        json!({"type": of_type, "status": status, "reason": reason, "message": message, "lastTransitionTime": since});
-    conditions.splice(index..conditions.len().min(index + 1), [condition]);
-    definition["status"]["conditions"] = conditions.into();
+    let mut definition = CustomResourceDefinitionMut::of(definition);
+    let mut all = definition.status();
+    let mut condition = json!({"type": of_type, "status": status, "reason": reason, "message": message});
+    let Some(mut stored) = all.conditions().each().find(|stored| stored.view().type_() == of_type) else {
+        ConditionMut::of(&mut condition).last_transition_time().set(now);
+        return all.conditions().push(condition);
+    };
+    let since =
+        if stored.view().status() == status { stored.view().last_transition_time().into() } else { Value::from(now) };
+    ConditionMut::of(&mut condition).last_transition_time().set(since);
+    *stored.json() = condition;
 }

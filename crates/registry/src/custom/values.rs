@@ -1,99 +1,111 @@
 //! Validates a custom resource by the OpenAPI part of its schema.
+//!
+//! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/apiserver/validation`.
 
-use super::{EMBEDDED, INT_OR_STRING, LIST_TYPE, MAP_KEYS, counterpart, entries, field_schema, items};
-use crate::check::quoted;
+use super::{counterpart, entries, items, schema::Schema};
+use crate::check::{FieldCheck, quoted};
 use kadmit_api::{
     Kind,
     field::{BadValue, Errors, Path, Problem},
     go, names,
-    view::{List, metadata, read},
+    view::{List, metadata},
 };
 use kadmit_cel::{Pattern, formats};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::{
-    cmp::Reverse,
+    cmp::{Ordering, Reverse},
     collections::{HashMap, HashSet},
 };
 
 /// How the server prints the path of the whole object.
 pub(super) const ROOT: &str = "<nil>";
 
-/// Validates a value that stands at `within`. What is as it was in `old` is excused, however invalid it has become.
-pub(super) fn validate(value: &Value, old: Option<&Value>, schema: &Value, within: &str, errors: &mut Errors) {
-    let mut validator = Validator::new(within);
+/// Validates a value that stands at `within`. What is as it was in `old` is ratcheted: it passes, however invalid it
+/// has become.
+pub(super) fn validate(value: &Value, old: Option<&Value>, schema: Schema, within: &str, errors: &mut Errors) {
+    let mut validator = SchemaValidator::new(within);
     validator.visit(value, old, schema, Path::new(""));
     let mut seen = HashSet::new();
-    errors.0.extend(validator.errors.0.into_iter().filter(|error| seen.insert(format!("{error:?}"))));
+    for error in validator.errors.0 {
+        if seen.insert(format!("{error:?}")) {
+            errors.0.push(error);
+        }
+    }
 }
 
-struct Validator<'a> {
+struct SchemaValidator<'a> {
     within: &'a str,
     errors: Errors,
     /// How much of the schema applied. Of several alternatives that fail, the server reports the first with the most.
     applied: usize,
 }
 
-impl<'a> Validator<'a> {
+impl<'a> SchemaValidator<'a> {
     fn new(within: &'a str) -> Self {
         Self { within, errors: Errors::default(), applied: 0 }
     }
 
-    fn visit(&mut self, value: &Value, old: Option<&Value>, schema: &Value, at: Path) {
-        if old == Some(value) || !schema.is_object() || self.errors.is_full() {
+    fn visit(&mut self, value: &Value, old: Option<&Value>, schema: Schema, at: Path) {
+        if old == Some(value) || !schema.is_schema() || self.errors.is_full() {
             return;
         }
         let before = self.errors.0.len();
         self.of_type(value, schema, at);
-        let has_format = known_format(schema).is_some();
-        let is_typed = has_format || schema.get("type").is_some();
-        let marks = [is_typed, is_typed && self.errors.0.len() == before, has_format && value.is_string()];
-        self.applied += 5 + marks.into_iter().filter(|mark| *mark).count();
+        self.applied += validators_applied(value, schema, self.errors.0.len() == before);
         if !value.is_null() {
             self.alternatives(value, schema, at);
         }
+
         match value {
             Value::String(text) => self.text(text, schema, at),
             Value::Number(_) => self.number(value, schema, at),
             Value::Array(items) => {
                 for (index, item) in items.iter().enumerate() {
-                    self.visit(item, counterpart(item, old, schema), &schema["items"], at.index(index));
+                    self.visit(item, counterpart(item, old, schema), schema.items(), at.index(index));
                 }
                 self.count(items.len(), schema, "Items", at);
             }
             _ => {}
         }
-        let allowed = items(&schema["enum"]);
-        // A number is converted to the type of each word, so 1.5 passes for 1.
-        let number_like = |word: &Value| value.as_f64().map(|own| if word.is_i64() { own.trunc() } else { own });
-        if !allowed.is_empty()
-            && !allowed.iter().any(|it| it == value || it.is_number() && it.as_f64() == number_like(it))
-        {
-            let words: Vec<String> =
-                allowed.iter().map(|it| it.as_str().map_or_else(|| it.to_string(), String::from)).collect();
-            self.errors.not_supported(
-                self.field(at),
-                quoted(value),
-                &words.iter().map(String::as_str).collect::<Vec<_>>(),
-            );
+
+        self.enumeration(value, schema.enum_(), at);
+        if let Value::Object(fields) = value {
+            self.object(fields, old, schema, at);
         }
-        if let Some(fields) = value.as_object().filter(|fields| self.count(fields.len(), schema, "Properties", at)) {
-            for (key, inner) in fields {
-                let own = field_schema(schema, key).unwrap_or(&Value::Null);
-                if *own == false {
-                    self.complain(at, key.as_str(), format!("{} in body is a forbidden property", at.child(key)));
-                }
-                self.visit(inner, old.and_then(|old| old.get(key)), own, at.child(key));
+    }
+
+    fn enumeration(&mut self, value: &Value, allowed: &[Value], at: Path) {
+        if allowed.is_empty() || allowed.iter().any(|word| passes_for(value, word)) {
+            return;
+        }
+        let words: Vec<String> =
+            allowed.iter().map(|word| word.as_str().map_or_else(|| word.to_string(), String::from)).collect();
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        self.errors.not_supported(self.field(at), quoted(value), &words);
+    }
+
+    fn object(&mut self, fields: &Map<String, Value>, old: Option<&Value>, schema: Schema, at: Path) {
+        if !self.count(fields.len(), schema, "Properties", at) {
+            return;
+        }
+        for (key, inner) in fields {
+            let own = schema.field(key).unwrap_or(Schema::ABSENT);
+            if *own.json() == false {
+                self.complain(at, key.as_str(), format!("{} in body is a forbidden property", at.child(key)));
             }
-            for key in read::<List<&str>>(schema, "required").iter().filter(|key| !fields.contains_key(*key)) {
+            self.visit(inner, old.and_then(|old| old.get(key)), own, at.child(key));
+        }
+        for key in schema.required() {
+            if !fields.contains_key(key) {
                 self.errors.required(self.field(at.child(key)), "");
             }
         }
     }
 
-    fn of_type(&mut self, value: &Value, schema: &Value, at: Path) {
-        let wanted = if schema[INT_OR_STRING] == true { "integer,string" } else { read(schema, "type") };
+    fn of_type(&mut self, value: &Value, schema: Schema, at: Path) {
+        let wanted = if schema.is_int_or_string() { "integer,string" } else { schema.type_() };
         let (found, found_format) = match value {
-            Value::Null if schema["nullable"] == true => return,
+            Value::Null if schema.is_nullable() => return,
             Value::Null => ("null", ""),
             Value::Bool(_) => ("boolean", ""),
             Value::Number(number) if number.is_i64() => ("integer", "int64"),
@@ -102,6 +114,7 @@ impl<'a> Validator<'a> {
             Value::Array(_) => ("array", ""),
             Value::Object(_) => ("object", ""),
         };
+
         let is_whole = value.as_f64().is_some_and(|number| number.fract() == 0.0 && number.abs() < 2_f64.powi(53));
         let suits = |one: &str| one == found || one == "number" && value.is_number() || one == "integer" && is_whole;
         if wanted.is_empty() || wanted.split(',').any(suits) {
@@ -115,92 +128,121 @@ impl<'a> Validator<'a> {
         }
     }
 
-    fn alternatives(&mut self, value: &Value, schema: &Value, at: Path) {
-        let within = self.within;
-        let attempt = |schema| {
-            let mut attempt = Validator::new(within);
-            attempt.visit(value, None, schema, at);
-            (attempt.errors.0, attempt.applied)
-        };
-        for keyword in ["anyOf", "oneOf", "allOf"].into_iter().filter(|keyword| schema.get(keyword).is_some()) {
-            let attempts: Vec<_> = items(&schema[keyword]).iter().map(attempt).collect();
-            let valid = attempts.iter().filter(|(errors, _)| errors.is_empty()).count();
-            let best = attempts.iter().min_by_key(|(errors, applied)| (!errors.is_empty(), Reverse(*applied)));
-            self.applied += best.map_or(0, |best| best.1);
-            let rule = match (keyword, valid) {
-                ("anyOf", 0) => "at least one schema (anyOf)".to_owned(),
-                ("oneOf", 0) => "one and only one schema (oneOf). Found none valid".to_owned(),
-                ("oneOf", 2..) => format!("one and only one schema (oneOf). Found {valid} valid alternatives"),
-                ("allOf", 0) => "all the schemas (allOf). None validated".to_owned(),
-                ("allOf", _) if valid < attempts.len() => "all the schemas (allOf)".to_owned(),
-                _ => continue,
-            };
-            let (before, nearest) = match keyword {
-                "allOf" => (attempts.iter().flat_map(|it| it.0.clone()).collect(), None),
-                _ => (Vec::new(), best.map(|best| best.0.clone())),
-            };
-            self.errors.0.extend(before);
-            self.complain(Path::new(""), "", format!("\"{at}\" must validate {rule}"));
-            self.errors.0.extend(nearest.unwrap_or_default());
+    fn alternatives(&mut self, value: &Value, schema: Schema, at: Path) {
+        for keyword in ["anyOf", "oneOf", "allOf"] {
+            if schema.has(keyword) {
+                let alternatives = schema.keyword::<List<Schema>>(keyword).iter();
+                let attempts = alternatives.map(|alternative| self.attempt(value, alternative, at)).collect();
+                self.combine(keyword, attempts, at);
+            }
         }
-        if schema.get("not").is_some_and(|schema| attempt(schema).0.is_empty()) {
+        if let Some(unwanted) = schema.not().present()
+            && self.attempt(value, unwanted, at).errors.is_empty()
+        {
             self.complain(Path::new(""), "", format!("\"{at}\" must not validate the schema (not)"));
         }
     }
 
-    fn text(&mut self, text: &str, schema: &Value, at: Path) {
-        let length = text.chars().count() as u64;
-        let pattern = schema["pattern"].as_str();
-        if let Some(most) = schema["maxLength"].as_u64().filter(|most| length > *most) {
-            self.errors.add(self.field(at), Problem::TooLong(most as usize), "");
-        } else if let Some(least) = schema["minLength"].as_u64().filter(|least| length < *least) {
-            self.complain(at, text, format!("{at} in body should be at least {least} chars long"));
-        } else if let Some(pattern) = pattern.filter(|it| !Pattern::recent(it).is_ok_and(|it| it.is_match(text))) {
-            self.complain(at, text, format!("{at} in body should match '{pattern}'"));
+    fn attempt(&self, value: &Value, schema: Schema, at: Path) -> Self {
+        let mut attempt = Self::new(self.within);
+        attempt.visit(value, None, schema, at);
+        attempt
+    }
+
+    fn combine(&mut self, keyword: &str, attempts: Vec<Self>, at: Path) {
+        let valid = attempts.iter().filter(|attempt| attempt.errors.is_empty()).count();
+        let best = attempts.iter().min_by_key(|attempt| (!attempt.errors.is_empty(), Reverse(attempt.applied)));
+        self.applied += best.map_or(0, |best| best.applied);
+        let rule = match (keyword, valid) {
+            ("anyOf", 0) => "at least one schema (anyOf)".to_owned(),
+            ("oneOf", 0) => "one and only one schema (oneOf). Found none valid".to_owned(),
+            ("oneOf", 2..) => format!("one and only one schema (oneOf). Found {valid} valid alternatives"),
+            ("allOf", 0) => "all the schemas (allOf). None validated".to_owned(),
+            ("allOf", _) if valid < attempts.len() => "all the schemas (allOf)".to_owned(),
+            _ => return,
+        };
+
+        if keyword == "allOf" {
+            for attempt in &attempts {
+                self.errors.0.extend_from_slice(&attempt.errors.0);
+            }
         }
-        if let Some(format) = schema["format"].as_str().filter(|format| formats::holds(format, text) == Some(false)) {
-            self.mistyped(at, format, text);
+        self.complain(Path::new(""), "", format!("\"{at}\" must validate {rule}"));
+        if keyword != "allOf"
+            && let Some(best) = best
+        {
+            self.errors.0.extend_from_slice(&best.errors.0);
         }
     }
 
-    fn number(&mut self, value: &Value, schema: &Value, at: Path) {
+    fn text(&mut self, text: &str, schema: Schema, at: Path) {
+        let length = text.chars().count() as u64;
+        let pattern = schema.pattern();
+        if let Some(most) = schema.bound("maxLength")
+            && length > most
+        {
+            self.errors.add(self.field(at), Problem::TooLong(most as usize), "");
+        } else if let Some(least) = schema.bound("minLength")
+            && length < least
+        {
+            self.complain(at, text, format!("{at} in body should be at least {least} chars long"));
+        } else if let Some(pattern) = pattern
+            && !Pattern::recent(pattern).is_ok_and(|pattern| pattern.is_match(text))
+        {
+            self.complain(at, text, format!("{at} in body should match '{pattern}'"));
+        }
+        if formats::holds(schema.format(), text) == Some(false) {
+            self.mistyped(at, schema.format(), text);
+        }
+    }
+
+    fn number(&mut self, value: &Value, schema: Schema, at: Path) {
         let number = value.as_f64().unwrap_or_default();
         // For a whole number, the server cuts the bound to a whole number too.
-        let bound = |keyword: &str| schema[keyword].as_f64().map(|it| if value.is_i64() { it.trunc() } else { it });
+        let bound = |keyword: &str| {
+            schema.keyword::<Option<f64>>(keyword).map(|it| if value.is_i64() { it.trunc() } else { it })
+        };
         let shown = |bound: f64| if value.is_i64() { bound.to_string() } else { formats::float(bound) };
-        let is_off = |step: &f64| (number / step - (number / step).round()).abs() > 1e-9;
-        if let Some(step) = bound("multipleOf").filter(|step| *step <= 0.0) {
+        let is_off = |step: f64| (number / step - (number / step).round()).abs() > 1e-9;
+        if let Some(step) = bound("multipleOf")
+            && step <= 0.0
+        {
             let why = format!("factor MultipleOf declared for {at} must be positive: {}", shown(step));
             self.complain(at, BadValue::Raw(shown(step)), why);
-        } else if let Some(step) = bound("multipleOf").filter(is_off) {
+        } else if let Some(step) = bound("multipleOf")
+            && is_off(step)
+        {
             self.complain(
                 at,
                 BadValue::Raw(shown(number)),
                 format!("{at} in body should be a multiple of {}", shown(step)),
             );
         }
-        for (keyword, exclusive, sign, word) in
-            [("minimum", "exclusiveMinimum", 1.0, "greater"), ("maximum", "exclusiveMaximum", -1.0, "less")]
-        {
-            let is_exclusive = schema[exclusive] == true;
-            if let Some(bound) = bound(keyword).filter(|it| sign * number < sign * it || is_exclusive && number == *it)
-            {
+
+        for (keyword, exclusive, wrong_side, word) in [
+            ("minimum", "exclusiveMinimum", Ordering::Less, "greater"),
+            ("maximum", "exclusiveMaximum", Ordering::Greater, "less"),
+        ] {
+            let Some(bound) = bound(keyword) else { continue };
+            let is_exclusive: bool = schema.keyword(exclusive);
+            if number.partial_cmp(&bound) == Some(wrong_side) || is_exclusive && number == bound {
                 let or_equal = if is_exclusive { "" } else { " or equal to" };
-                self.complain(
-                    at,
-                    BadValue::Raw(shown(number)),
-                    format!("{at} in body should be {word} than{or_equal} {}", shown(bound)),
-                );
+                let why = format!("{at} in body should be {word} than{or_equal} {}", shown(bound));
+                self.complain(at, BadValue::Raw(shown(number)), why);
             }
         }
     }
 
     /// Says whether the count is within its bounds.
-    fn count(&mut self, count: usize, schema: &Value, of: &str, at: Path) -> bool {
-        let bound = |end: &str| schema[format!("{end}{of}")].as_u64().map(|bound| bound as usize);
-        if let Some(least) = bound("min").filter(|least| count < *least) {
+    fn count(&mut self, count: usize, schema: Schema, of: &str, at: Path) -> bool {
+        let bound = |end: &str| schema.bound(&format!("{end}{of}")).map(|bound| bound as usize);
+        if let Some(least) = bound("min")
+            && count < least
+        {
             self.complain(at, count, format!("{at} in body should have at least {least} {}", of.to_lowercase()));
-        } else if let Some(most) = bound("max").filter(|most| count > *most) {
+        } else if let Some(most) = bound("max")
+            && count > most
+        {
             self.errors.add(self.field(at), Problem::TooMany(count, most), "");
         } else {
             return true;
@@ -226,42 +268,74 @@ impl<'a> Validator<'a> {
     }
 }
 
-fn known_format(schema: &Value) -> Option<&str> {
-    schema["format"].as_str().filter(|format| formats::holds(format, "").is_some())
+fn known_format(schema: Schema<'_>) -> Option<&str> {
+    formats::holds(schema.format(), "")?;
+    Some(schema.format())
+}
+
+/// How many of upstream's validators count themselves as having applied to one value.
+fn validators_applied(value: &Value, schema: Schema, has_right_type: bool) -> usize {
+    const ALWAYS: usize = 5;
+    let has_format = known_format(schema).is_some();
+    let mut applied = ALWAYS;
+    if has_format || schema.has("type") {
+        applied += if has_right_type { 2 } else { 1 };
+    }
+    if has_format && value.is_string() {
+        applied += 1;
+    }
+    applied
+}
+
+/// A number is converted to the type of each word of an `enum`, so 1.5 passes for 1.
+fn passes_for(value: &Value, word: &Value) -> bool {
+    match (value.as_f64(), word.as_f64()) {
+        (Some(number), Some(wanted)) if word.is_i64() => number.trunc() == wanted,
+        (Some(number), Some(wanted)) => number == wanted,
+        _ => value == word,
+    }
 }
 
 /// Calls `look` on each value that has a schema, parents first.
-fn walk(value: &Value, schema: &Value, at: Path, look: &mut impl FnMut(&Value, &Value, Path)) {
+fn walk(value: &Value, schema: Schema, at: Path, look: &mut impl FnMut(&Value, Schema, Path)) {
     look(value, schema, at);
     for (key, inner) in entries(value) {
-        match (schema["properties"].get(key), schema.get("additionalProperties")) {
+        match (schema.properties().get(key), schema.additional_properties().present()) {
             (Some(own), _) => walk(inner, own, at.child(key), look),
             (None, Some(own)) => walk(inner, own, at.key(key), look),
             (None, None) => {}
         }
     }
-    for (index, item) in items(value).iter().enumerate().filter(|_| schema["items"].is_object()) {
-        walk(item, &schema["items"], at.index(index), look);
+    if schema.items().is_schema() {
+        for (index, item) in items(value).iter().enumerate() {
+            walk(item, schema.items(), at.index(index), look);
+        }
     }
 }
 
 /// The items that a set or a map list holds twice.
-pub(super) fn duplicates(object: &Value, schema: &Value) -> Errors {
+pub(super) fn duplicates(object: &Value, schema: Schema) -> Errors {
     let mut errors = Errors::default();
     walk(object, schema, Path::new(""), &mut |value, schema, at| {
+        if !matches!(schema.list_type(), "set" | "map") {
+            return;
+        }
+        let is_map = schema.list_type() == "map";
         let odd = items(value).iter().enumerate().find(|(_, item)| !item.is_null() && !item.is_object());
-        if let Some((index, item)) = odd.filter(|_| schema[LIST_TYPE] == "map") {
+        if is_map && let Some((index, item)) = odd {
             return errors.invalid(at.index(index), quoted(item), "must be an object for an array of list-type map");
         }
-        let mut seen: HashMap<Value, usize> = HashMap::new();
+
+        let mut counts: HashMap<Value, usize> = HashMap::new();
         for (index, item) in items(value).iter().enumerate() {
-            let keys = read::<List<&str>>(schema, MAP_KEYS).iter();
-            let identity = match read(schema, LIST_TYPE) {
-                "set" => item.clone(),
-                "map" => keys.filter_map(|key| Some((key, item.get(key)?.clone()))).collect(),
-                _ => return,
+            let identity = if is_map {
+                schema.map_keys().iter().filter_map(|key| Some((key, item.get(key)?.clone()))).collect()
+            } else {
+                item.clone()
             };
-            if *seen.entry(identity.clone()).and_modify(|count| *count += 1).or_insert(1) == 2 {
+            let count = counts.entry(identity.clone()).or_default();
+            *count += 1;
+            if *count == 2 {
                 errors.duplicate(at.index(index), quoted(&identity));
             }
         }
@@ -270,31 +344,30 @@ pub(super) fn duplicates(object: &Value, schema: &Value) -> Errors {
 }
 
 /// Checks the kind and metadata of the objects inside a custom resource.
-pub(super) fn embedded(object: &Value, schema: &Value, check: &mut crate::check::Check) {
+pub(super) fn embedded(object: &Value, schema: Schema, check: &mut FieldCheck) {
     walk(object, schema, Path::new(""), &mut |value, schema, at| {
-        if schema[EMBEDDED] != true || !value.is_object() {
+        if !schema.is_embedded_resource() || !value.is_object() {
             return;
         }
         for field in ["apiVersion", "kind"] {
-            let detail = check.since(crate::check::TERSE_MESSAGES, "", "must not be empty");
-            match (field, value.get(field).map(|text| text.as_str().ok_or(text))) {
-                (_, None) => check.required(at.child(field), detail),
-                (_, Some(Err(other))) => check.invalid(at.child(field), quoted(other), "must be a string"),
-                (_, Some(Ok(""))) => check.invalid(at.child(field), "", "must not be empty"),
-                ("kind", Some(Ok(kind))) => check.kind_name(at.child(field), kind),
-                (_, Some(Ok(text))) if Kind::split(text).1.contains('/') => {
-                    check.invalid(at.child(field), text, format!("unexpected GroupVersion string: {text}"));
+            let at = at.child(field);
+            match value.get(field) {
+                None => check.required_once_with(at, "must not be empty"),
+                Some(Value::String(text)) if text.is_empty() => check.invalid(at, "", "must not be empty"),
+                Some(Value::String(text)) if field == "kind" => check.kind_name(at, text),
+                Some(Value::String(text)) if Kind::split(text).1.contains('/') => {
+                    check.invalid(at, text.as_str(), format!("unexpected GroupVersion string: {text}"));
                 }
-                _ => {}
+                Some(Value::String(_)) => {}
+                Some(other) => check.invalid(at, quoted(other), "must be a string"),
             }
         }
         check.optional_format(at.child("metadata.name"), metadata(value).name(), crate::formats::path_segment);
         check.optional_format(at.child("metadata.namespace"), metadata(value).namespace(), names::dns_label);
         let mut found = Errors::default();
-        crate::metadata::validate_beside_name(
-            metadata(value),
-            &mut crate::check::Check::new(check.context, &mut found),
-        );
-        found.0.into_iter().for_each(|error| check.add(at.child(&error.field), error.problem, error.detail));
+        crate::metadata::validate_beside_name(metadata(value), &mut FieldCheck::new(check.context, &mut found));
+        for error in found.0 {
+            check.add(at.child(&error.field), error.problem, error.detail);
+        }
     });
 }

@@ -3,7 +3,7 @@
 //! Upstream: `pkg/apis/networking/validation`, `pkg/registry/networking/{ipaddress,servicecidr}`.
 
 use crate::{
-    check::{Check, IMMUTABLE, SPEC, quoted},
+    check::{FieldCheck, IMMUTABLE, SPEC, quoted},
     formats,
     ip::{self, Cidr},
     rules::{Rules, keep_metadata},
@@ -19,7 +19,7 @@ pub(super) static SERVICE_CIDR: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate_address(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_address(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let at = SPEC.child("parentRef");
     let parent = IPAddress::of(object).spec().parent_ref();
     check.metadata(object, ip::canonical_address);
@@ -37,7 +37,7 @@ fn validate_address(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_range(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_range(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let at = SPEC.child("cidrs");
     let spec = ServiceCIDR::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
@@ -58,7 +58,7 @@ fn validate_range(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_cidrs(spec: ServiceCIDRSpec, check: &mut Check) {
+fn validate_cidrs(spec: ServiceCIDRSpec, check: &mut FieldCheck) {
     let at = SPEC.child("cidrs");
     let cidrs = spec.cidrs();
     if cidrs.is_empty() {

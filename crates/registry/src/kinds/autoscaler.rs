@@ -1,11 +1,13 @@
 //! HorizontalPodAutoscalers. Every version is defaulted and validated as `v2`.
+//!
+//! Upstream: `pkg/apis/autoscaling/validation`, `pkg/registry/autoscaling/horizontalpodautoscaler`.
 
 mod versions;
 
 use crate::{
-    check::{Check, NOT_POSITIVE, SPEC},
+    check::{FieldCheck, NOT_POSITIVE, SPEC},
     formats,
-    rules::Rules,
+    rules::{Rules, drop_gated},
     workload,
 };
 use kadmit_api::{
@@ -15,8 +17,9 @@ use kadmit_api::{
 use serde_json::{Value, json};
 
 /// Autoscalers are no longer stored as `v1`, which moves the CPU metric to the end.
+/// Case: `versions/v1-24-autoscaler-versions`.
 const STORED_AS_V2: Change = Change::since(Release::V1_29);
-/// The target's `apiVersion` is checked.
+/// The target's `apiVersion` is checked. Case: `versions/corners-1-33`.
 const TARGET_VERSION_CHECKED: Change = Change::since(Release::V1_34);
 
 /// Each type of metric with the field that describes it, in the order that they are checked.
@@ -60,7 +63,7 @@ fn default_behavior(object: &mut Value, empties: &Empties) {
     up.stabilization_window_seconds().or(0);
     up.select_policy().or("Max");
     behavior.scale_down().edit().select_policy().or("Max");
-    let policy = |sort: &str, value: i64| json!({"type": sort, "value": value, "periodSeconds": 15});
+    let policy = |type_: &str, value: i64| json!({"type": type_, "value": value, "periodSeconds": 15});
     if !empties.has("spec.behavior.scaleUp.policies") {
         behavior.scale_up().edit().policies().or(json!([policy("Pods", 4), policy("Percent", 100)]));
     }
@@ -81,35 +84,31 @@ fn read_back(object: &mut Value, features: &Features) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &crate::Context) -> Result<(), kadmit_api::Status> {
     versions::keep_status(object, old);
-    let measures_containers = |it: &Value| {
-        it["spec"]["metrics"].as_array().into_iter().flatten().any(|it| it["containerResource"].is_object())
-    };
-    if !context.features.on(Gate::HPAContainerMetrics) && !old.is_some_and(measures_containers) {
-        let metrics = object.pointer_mut("/spec/metrics").and_then(Value::as_array_mut).into_iter().flatten();
-        metrics.for_each(|metric| crate::rules::drop_unless_used(metric, None, "containerResource"));
+    if !context.features.on(Gate::HPAContainerMetrics) {
+        drop_gated(object, old, &["spec.metrics.*.containerResource"]);
     }
-    for direction in ["/spec/behavior/scaleUp", "/spec/behavior/scaleDown"] {
-        if let Some(rules) =
-            object.pointer_mut(direction).filter(|_| !context.features.on(Gate::HPAConfigurableTolerance))
-        {
-            crate::rules::drop_unless_used(rules, old.and_then(|old| old.pointer(direction)), "tolerance");
-        }
+    if !context.features.on(Gate::HPAConfigurableTolerance) {
+        drop_gated(object, old, &["spec.behavior.scaleUp.tolerance"]);
+        drop_gated(object, old, &["spec.behavior.scaleDown.tolerance"]);
     }
     Ok(())
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     check.metadata_or_update(object, old, names::dns_subdomain);
     let mut object = object.clone();
     versions::convert(&mut object, "v2", check.context.features.release());
     let spec = HorizontalPodAutoscaler::of(&object).spec();
     let least = spec.min_replicas().unwrap_or(1);
     let most = spec.max_replicas();
-    let was_zero = old.is_some_and(|old| old["spec"]["minReplicas"] == 0);
-    let floor = i64::from(!check.on(Gate::HPAScaleToZero) && !was_zero);
+    // Every version has the two fields that are read of the stored spec.
+    let old_spec = old.map(|old| HorizontalPodAutoscaler::of(old).spec());
+    let was_zero = old_spec.is_some_and(|old| old.min_replicas() == Some(0));
+    let floor = if check.on(Gate::HPAScaleToZero) || was_zero { 0 } else { 1 };
     if least < floor {
         check.invalid(SPEC.child("minReplicas"), least, format!("must be greater than or equal to {floor}"));
     }
+
     if most < 1 {
         check.invalid(SPEC.child("maxReplicas"), most, "must be greater than 0");
     }
@@ -119,9 +118,10 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let target = spec.scale_target_ref();
     let at = SPEC.child("scaleTargetRef");
     reference(target, at, check);
-    if check.has(TARGET_VERSION_CHECKED) && old.is_none_or(|old| old["spec"]["scaleTargetRef"] != *target.json()) {
+    if check.has(TARGET_VERSION_CHECKED) && old_spec.is_none_or(|old| old.scale_target_ref() != target) {
         target_version(target, at.child("apiVersion"), check);
     }
+
     for (index, it) in spec.metrics().iter().enumerate() {
         metric(it, SPEC.item("metrics", index), check);
     }
@@ -135,12 +135,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     scaling(spec.behavior().scale_down(), SPEC.child("behavior.scaleDown"), check);
 }
 
-fn reference(reference: CrossVersionObjectReference, at: Path, check: &mut Check) {
+fn reference(reference: CrossVersionObjectReference, at: Path, check: &mut FieldCheck) {
     check.required_format(at.child("kind"), reference.kind(), formats::path_segment);
     check.required_format(at.child("name"), reference.name(), formats::path_segment);
 }
 
-fn target_version(target: CrossVersionObjectReference, at: Path, check: &mut Check) {
+fn target_version(target: CrossVersionObjectReference, at: Path, check: &mut FieldCheck) {
     let version = target.api_version();
     let has_group = !kadmit_api::Kind::split(version).0.is_empty();
     if parses_as_version(version, at, check) && !has_group && target.kind() != "ReplicationController" {
@@ -148,7 +148,7 @@ fn target_version(target: CrossVersionObjectReference, at: Path, check: &mut Che
     }
 }
 
-fn parses_as_version(version: &str, at: Path, check: &mut Check) -> bool {
+fn parses_as_version(version: &str, at: Path, check: &mut FieldCheck) -> bool {
     let parses = version.matches('/').count() <= 1;
     if !parses {
         check.invalid(at, version, format!("unexpected GroupVersion string: {version}"));
@@ -156,8 +156,8 @@ fn parses_as_version(version: &str, at: Path, check: &mut Check) -> bool {
     parses
 }
 
-fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
-    let mut types = SOURCES.map(|(sort, _)| sort);
+fn metric(metric: MetricSpec, at: Path, check: &mut FieldCheck) {
+    let mut types = SOURCES.map(|(type_, _)| type_);
     types.sort_unstable();
     if metric.type_().is_empty() {
         check.required(at.child("type"), "must specify a metric source type");
@@ -168,7 +168,8 @@ fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
     if let Some(first) = given.first() {
         source(first, &metric.json()[first], at.child(first), check);
     }
-    let expected = SOURCES.iter().find(|(sort, _)| *sort == metric.type_()).map(|(_, field)| *field);
+
+    let expected = SOURCES.iter().find(|(type_, _)| *type_ == metric.type_()).map(|(_, field)| *field);
     match expected {
         Some(field) if !given.contains(&field) => {
             let is_gated = field == "containerResource" && !check.on(Gate::HPAContainerMetrics);
@@ -178,12 +179,13 @@ fn metric(metric: MetricSpec, at: Path, check: &mut Check) {
         Some(_) => {}
         None => check.not_supported(at.child("type"), metric.type_(), &types),
     }
+
     for field in given.iter().filter(|field| given.len() > 1 && Some(**field) != expected) {
         check.forbidden(at.child(field), "must populate the given metric source only");
     }
 }
 
-fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
+fn source(field: &str, source: &Value, at: Path, check: &mut FieldCheck) {
     let target: MetricTarget = read(source, "target");
     let value = target.value().is_some();
     let average = target.average_value().is_some();
@@ -195,17 +197,23 @@ fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
             parses_as_version(described.api_version(), at.child("describedObject.apiVersion"), check);
         }
     }
-    match (source.get("metric").map(|it| read::<&str>(it, "name")), read::<&str>(source, "name")) {
+
+    let identifier = ObjectMetricSource::of(source).metric().present();
+    let resource = ContainerResourceMetricSource::of(source);
+    match (identifier.map(MetricIdentifier::name), resource.name()) {
         (Some(""), _) => check.required(at.child("metric.name"), "must specify a metric name"),
         (Some(name), _) => check.format(at.child("metric.name"), name, formats::path_segment),
         (None, "") => check.required(at.child("name"), "must specify a resource name"),
         (None, name) if field == "containerResource" => check.container_resource_name(at.child("name"), name),
         (None, _) => {}
     }
-    match source["container"].as_str() {
-        Some("") => check.required(at.child("container"), "must specify a container"),
-        name => check.optional_format(at.child("container"), name.unwrap_or_default(), names::dns_label),
+    if field == "containerResource" {
+        match resource.container() {
+            "" => check.required(at.child("container"), "must specify a container"),
+            name => check.format(at.child("container"), name, names::dns_label),
+        }
     }
+
     let at = at.child("target");
     self::target(target, at, check);
     match field {
@@ -230,7 +238,7 @@ fn source(field: &str, source: &Value, at: Path, check: &mut Check) {
     }
 }
 
-fn target(target: MetricTarget, at: Path, check: &mut Check) {
+fn target(target: MetricTarget, at: Path, check: &mut FieldCheck) {
     if target.type_().is_empty() {
         check.required(at.child("type"), "must specify a metric target type");
     }
@@ -238,17 +246,22 @@ fn target(target: MetricTarget, at: Path, check: &mut Check) {
         check.invalid(at.child("type"), target.type_(), "must be either Utilization, Value, or AverageValue");
     }
     for (field, amount) in [("value", target.value()), ("averageValue", target.average_value())] {
-        if let Some(amount) = amount.filter(|amount| amount.nanos() <= 0) {
+        if let Some(amount) = amount
+            && amount.nanos() <= 0
+        {
             let shown = check.go_quantity(amount);
             check.invalid(at.child(field), shown, "must be positive");
         }
     }
-    if let Some(percent) = target.average_utilization().filter(|percent| *percent < 1) {
+
+    if let Some(percent) = target.average_utilization()
+        && percent < 1
+    {
         check.invalid(at.child("averageUtilization"), percent, "must be greater than 0");
     }
 }
 
-fn scaling(rules: HPAScalingRules, at: Path, check: &mut Check) {
+fn scaling(rules: HPAScalingRules, at: Path, check: &mut FieldCheck) {
     match rules.stabilization_window_seconds() {
         Some(seconds @ ..0) => {
             check.invalid(at.child("stabilizationWindowSeconds"), seconds, "must be greater than or equal to zero")
@@ -258,6 +271,7 @@ fn scaling(rules: HPAScalingRules, at: Path, check: &mut Check) {
         }
         _ => {}
     }
+
     check.one_of(at.child("selectPolicy"), rules.select_policy(), &["Disabled", "Max", "Min"]);
     if rules.present().is_some() && rules.policies().is_empty() {
         check.required(at.child("policies"), "must specify at least one Policy");
@@ -274,6 +288,7 @@ fn scaling(rules: HPAScalingRules, at: Path, check: &mut Check) {
             _ => {}
         }
     }
+
     if let Some(tolerance) = rules.tolerance() {
         check.non_negative_quantity(at.child("tolerance"), tolerance);
     }

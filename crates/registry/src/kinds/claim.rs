@@ -1,10 +1,12 @@
 //! PersistentVolumeClaims, and the claim spec that templates share.
+//!
+//! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/persistentvolumeclaim`.
 
 use crate::{
     Context,
-    check::{Check, METADATA, NOT_POSITIVE, SPEC, STATUS, TERSE_MESSAGES, quoted, same, same_except},
+    check::{FieldCheck, METADATA, NOT_POSITIVE, SPEC, STATUS, TERSE_MESSAGES, quoted, same, same_except},
     resources,
-    rules::{RETURNS_DELETED, Rules, copy_field, drop_unless_used},
+    rules::{RETURNS_DELETED, Rules, copy_field, drop_each_gated, drop_unless_used},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Status, View, field::Path, names, view::List, views::core_v1::*,
@@ -13,6 +15,7 @@ use serde_json::Value;
 
 const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 /// A claim without a class can be given one later; claims get warnings; a source's group is checked.
+/// Case: `versions/v1-24-quota-sums`.
 const RETROACTIVE_CLASS: Change = Change::since(Release::V1_29);
 
 pub(super) static RULES: Rules = Rules {
@@ -42,11 +45,14 @@ pub(crate) fn default_spec(mut spec: PersistentVolumeClaimSpecMut) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     let mut claim = PersistentVolumeClaimMut::of(object);
-    let old = old.map(|old| &old["spec"]);
+    let old = old.map(|old| PersistentVolumeClaim::of(old).spec());
+    let had_source = old.is_some_and(|old| old.data_source().present().is_some());
+    let old = old.map(PersistentVolumeClaimSpec::json);
     let mut spec = claim.spec();
     if !context.features.on(Gate::VolumeAttributesClass) {
         drop_unless_used(spec.json(), old, "volumeAttributesClassName");
     }
+
     let crosses = spec.view().data_source_ref().namespace().is_some_and(|namespace| !namespace.is_empty());
     if crosses && !context.features.on(Gate::CrossNamespaceVolumeDataSource) {
         drop_unless_used(spec.json(), old, "dataSourceRef");
@@ -59,10 +65,10 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
     );
     match (source.present().map(|it| it.json().clone()), reference.present().map(|it| it.json().clone())) {
-        (Some(source), None) if known || old.is_some_and(|old| !old["dataSource"].is_null()) => {
-            spec.data_source_ref().set(source)
+        (Some(source), None) if known || had_source => spec.data_source_ref().set(source),
+        (Some(_), None) => {
+            spec.data_source().clear();
         }
-        (Some(_), None) => drop(spec.data_source().clear()),
         (None, Some(mut reference)) if !crosses => {
             drop_unless_used(&mut reference, None, "namespace");
             spec.data_source().set(reference);
@@ -74,17 +80,17 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 
 fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
     let gated = [
-        (Gate::VolumeAttributesClass, ["currentVolumeAttributesClassName", "modifyVolumeStatus"]),
-        (Gate::RecoverVolumeExpansionFailure, ["allocatedResources", "allocatedResourceStatuses"]),
+        (Gate::VolumeAttributesClass, "status.currentVolumeAttributesClassName"),
+        (Gate::VolumeAttributesClass, "status.modifyVolumeStatus"),
+        (Gate::RecoverVolumeExpansionFailure, "status.allocatedResources"),
+        (Gate::RecoverVolumeExpansionFailure, "status.allocatedResourceStatuses"),
     ];
-    for field in gated.into_iter().filter(|(gate, _)| !context.features.on(*gate)).flat_map(|(_, fields)| fields) {
-        drop_unless_used(&mut object["status"], Some(&old["status"]), field);
-    }
+    drop_each_gated(object, Some(old), &gated, context.features);
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let claim = PersistentVolumeClaim::of(object);
-    let whole = |check: &mut Check| {
+    let whole = |check: &mut FieldCheck| {
         check.metadata(object, names::dns_subdomain);
         validate_spec(claim.spec(), SPEC, check);
     };
@@ -96,7 +102,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-pub(crate) fn validate_spec(spec: PersistentVolumeClaimSpec, at: Path, check: &mut Check) {
+pub(crate) fn validate_spec(spec: PersistentVolumeClaimSpec, at: Path, check: &mut FieldCheck) {
     if spec.access_modes().is_empty() {
         check.required(at.child("accessModes"), "at least 1 access mode is required");
     }
@@ -108,6 +114,7 @@ pub(crate) fn validate_spec(spec: PersistentVolumeClaimSpec, at: Path, check: &m
         Some(size) if size.nanos() <= 0 => check.invalid(storage, size, NOT_POSITIVE),
         Some(_) => {}
     }
+
     check.optional_format(
         at.child("storageClassName"),
         spec.storage_class_name().unwrap_or_default(),
@@ -133,18 +140,21 @@ pub(crate) fn validate_spec(spec: PersistentVolumeClaimSpec, at: Path, check: &m
     check.optional_format(at.child("volumeAttributesClassName"), class, names::dns_subdomain);
 }
 
-pub(super) fn access_modes(modes: List<&str>, at: Path, check: &mut Check) {
-    const MODES: [&str; 4] = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"];
-    let supported = &MODES[..if check.on(Gate::ReadWriteOncePod) { 4 } else { 3 }];
-    for mode in modes {
-        check.one_of(at, mode, supported);
+pub(super) fn access_modes(modes: List<&str>, at: Path, check: &mut FieldCheck) {
+    const OF_NODES: [&str; 3] = ["ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce"];
+    let mut supported = OF_NODES.to_vec();
+    if check.on(Gate::ReadWriteOncePod) {
+        supported.push("ReadWriteOncePod");
     }
-    if modes.contains(MODES[3]) && MODES[..3].iter().any(|mode| modes.contains(mode)) {
+    for mode in modes {
+        check.one_of(at, mode, &supported);
+    }
+    if modes.contains("ReadWriteOncePod") && OF_NODES.iter().any(|mode| modes.contains(mode)) {
         check.forbidden(at, "may not use ReadWriteOncePod with other access modes");
     }
 }
 
-fn data_source(source: &Value, at: Path, check: &mut Check) {
+fn data_source(source: &Value, at: Path, check: &mut FieldCheck) {
     let Some(source) = TypedObjectReference::of(source).present() else { return };
     check.all_given(at, source.json(), &["name", "kind"]);
     match source.api_group().unwrap_or_default() {
@@ -159,14 +169,16 @@ fn data_source(source: &Value, at: Path, check: &mut Check) {
     check.optional_format(at.child("namespace"), source.namespace().unwrap_or_default(), names::dns_label);
 }
 
-fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, check: &mut Check) {
+fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, check: &mut FieldCheck) {
     let spec = claim.spec();
     let old_spec = old.spec();
-    let [annotation, old_annotation] = [claim, old].map(|it| it.metadata().annotations().get(CLASS_ANNOTATION));
+    let annotation = claim.metadata().annotations().get(CLASS_ANNOTATION);
+    let old_annotation = old.metadata().annotations().get(CLASS_ANNOTATION);
     let mut allowed = old_spec.json().clone();
     if old_spec.volume_name().is_empty() {
         copy_field(&mut allowed, spec.json(), "volumeName");
     }
+
     let gains_class = old_spec.storage_class_name().is_none() && spec.storage_class_name().is_some();
     let moves_annotation = gains_class
         && spec.storage_class_name() == old_annotation
@@ -175,10 +187,13 @@ fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, che
         copy_field(&mut allowed, spec.json(), "storageClassName");
     }
     if !moves_annotation {
-        let [new, old] = [annotation, old_annotation].map(|text| Value::from(text.unwrap_or_default()));
+        let new = Value::from(annotation.unwrap_or_default());
+        let old = Value::from(old_annotation.unwrap_or_default());
         check.immutable(Path::new("metadata.annotations").child(CLASS_ANNOTATION), &new, &old);
     }
-    let [size, old_size] = [spec, old_spec].map(|spec| spec.resources().requests().get("storage").unwrap_or_default());
+
+    let size = spec.resources().requests().get("storage").unwrap_or_default();
+    let old_size = old_spec.resources().requests().get("storage").unwrap_or_default();
     if claim.status().phase() == "Bound" {
         let mut edited = PersistentVolumeClaimSpecMut::of(&mut allowed);
         if spec.resources().requests().contains_key("storage") {
@@ -193,6 +208,7 @@ fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, che
         let why = format!("spec is immutable after creation except resources.requests{also} for bound claims");
         check.forbidden(SPEC, format!("{why}\n{}", crate::diff::lines(&allowed, spec.json())));
     }
+
     if size < old_size {
         let at = SPEC.child("resources.requests.storage");
         if !check.on(Gate::RecoverVolumeExpansionFailure) {
@@ -201,7 +217,8 @@ fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, che
             check.forbidden(at, "field can not be less than status.capacity");
         }
     }
-    check.immutable(Path::new("volumeMode"), &spec.json()["volumeMode"], &old_spec.json()["volumeMode"]);
+
+    check.all_immutable(Path::new(""), spec.json(), old_spec.json(), &["volumeMode"]);
     let in_use = old.status().current_volume_attributes_class_name().is_some();
     if in_use && spec.volume_attributes_class_name() != old_spec.volume_attributes_class_name() {
         let at = SPEC.child("volumeAttributesClassName");
@@ -217,7 +234,7 @@ fn validate_change(claim: PersistentVolumeClaim, old: PersistentVolumeClaim, che
     }
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let status = PersistentVolumeClaim::of(object).status();
     let steps = [
         "ControllerResizeInProgress",
@@ -229,6 +246,7 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
     for (name, amount) in status.capacity().iter() {
         check.non_negative_units(STATUS.entry("capacity", name), amount);
     }
+
     for (name, amount) in status.allocated_resources().iter() {
         if is_storage(name, STATUS.child("allocatedResources"), check) {
             check.non_negative_units(STATUS.entry("allocatedResources", name), amount);
@@ -244,7 +262,7 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
     }
 }
 
-fn is_storage(name: &str, at: Path, check: &mut Check) -> bool {
+fn is_storage(name: &str, at: Path, check: &mut FieldCheck) -> bool {
     let before = check.0.len();
     check.format(at, name, names::qualified_name);
     if check.0.len() == before && resources::is_native(name) {

@@ -1,8 +1,10 @@
 //! ConfigMaps, Secrets and ServiceAccounts.
+//!
+//! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/{configmap,secret,serviceaccount}`.
 
 use crate::{
     Context,
-    check::{Check, METADATA},
+    check::{FieldCheck, METADATA},
     formats,
     rules::{RETURNS_DELETED, Rules},
 };
@@ -18,6 +20,8 @@ use serde_json::{Value, json};
 
 const MOST_BYTES: usize = 1 << 20;
 const DATA: Path = Path::new("data");
+/// The annotation that limits a ServiceAccount's Secrets gets a warning.
+/// Case: `versions/v1-32-warnings-and-stored-versions`.
 const MOUNTABLE_SECRETS_DEPRECATED: Change = Change::since(Release::V1_32);
 
 pub(super) static CONFIG_MAP: Rules = Rules { validate: validate_config_map, ..Rules::NONE };
@@ -31,10 +35,10 @@ pub(super) static SERVICE_ACCOUNT: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate_config_map(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_config_map(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     if let Some(old) = old {
         check.metadata_update(object, old);
-        sealed(object, old, "binaryData", check);
+        validate_immutable(object, old, "binaryData", check);
     }
     check.metadata(object, names::dns_subdomain);
     let map = ConfigMap::of(object);
@@ -46,6 +50,7 @@ fn validate_config_map(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
         size += text.len();
     }
+
     for (key, base64) in map.binary_data().iter() {
         check.format(Path::new("binaryData").key(key), key, formats::config_key);
         size += decoded_length(base64);
@@ -56,8 +61,8 @@ fn validate_config_map(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 /// An empty map of `bytes` is a change. A ConfigMap's `data` is never nil, so an empty one is none.
-fn sealed(object: &Value, old: &Value, bytes: &str, check: &mut Check) {
-    if old["immutable"] != true {
+fn validate_immutable(object: &Value, old: &Value, bytes: &str, check: &mut FieldCheck) {
+    if ConfigMap::of(old).immutable() != Some(true) {
         return;
     }
     for field in ["immutable", "data", "binaryData"] {
@@ -81,11 +86,11 @@ fn default_secret(object: &mut Value, _: &Features) {
     }
 }
 
-fn validate_secret(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_secret(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     if let Some(old) = old {
         check.metadata_update(object, old);
-        check.immutable(Path::new("type"), &object["type"], &old["type"]);
-        sealed(object, old, "data", check);
+        check.all_immutable(Path::new(""), object, old, &["type"]);
+        validate_immutable(object, old, "data", check);
     }
     check.metadata(object, names::dns_subdomain);
     let secret = Secret::of(object);
@@ -96,6 +101,7 @@ fn validate_secret(object: &Value, old: Option<&Value>, check: &mut Check) {
     if data.iter().map(|(_, base64)| decoded_length(base64)).sum::<usize>() > MOST_BYTES {
         check.add(DATA, Problem::TooLong(MOST_BYTES), "");
     }
+
     let missing =
         |keys: &[&'static str]| keys.iter().copied().filter(|key| !data.contains_key(key)).collect::<Vec<_>>();
     let needed = match secret.type_() {
@@ -109,19 +115,20 @@ fn validate_secret(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
         "kubernetes.io/dockercfg" => return registry_credentials(secret, ".dockercfg", check),
         "kubernetes.io/dockerconfigjson" => return registry_credentials(secret, ".dockerconfigjson", check),
-        "kubernetes.io/basic-auth" => {
-            Some(missing(&["username", "password"])).filter(|it| it.len() == 2).unwrap_or_default()
+        "kubernetes.io/basic-auth" if !data.contains_key("username") && !data.contains_key("password") => {
+            vec!["username", "password"]
         }
         "kubernetes.io/ssh-auth" if data.get("ssh-privatekey").is_none_or(str::is_empty) => vec!["ssh-privatekey"],
         "kubernetes.io/tls" => missing(&["tls.crt", "tls.key"]),
         _ => Vec::new(),
     };
+
     for key in needed {
         check.required(DATA.key(key), "");
     }
 }
 
-fn registry_credentials(secret: Secret, key: &str, check: &mut Check) {
+fn registry_credentials(secret: Secret, key: &str, check: &mut FieldCheck) {
     let Some(base64) = secret.data().get(key) else { return check.required(DATA.key(key), "") };
     if let Some(why) = kadmit_api::go_json::object_error(&formats::bytes(base64), "map[string]interface {}") {
         check.invalid(DATA.key(key), "<secret contents redacted>", why);
@@ -140,7 +147,9 @@ fn prepare_account(object: &mut Value, _: Option<&Value>, _: &Context) -> Result
 fn account_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
     const KEY: &str = "kubernetes.io/enforce-mountable-secrets";
     let annotated = |account: &Value| metadata(account).annotations().contains_key(KEY);
-    let warns = context.features.has(MOUNTABLE_SECRETS_DEPRECATED) && annotated(object) && !old.is_some_and(annotated);
+    if !context.features.has(MOUNTABLE_SECRETS_DEPRECATED) || !annotated(object) || old.is_some_and(annotated) {
+        return Vec::new();
+    }
     let advice = "deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets";
-    Vec::from_iter(warns.then(|| format!("metadata.annotations[{KEY}]: {advice}")))
+    vec![format!("metadata.annotations[{KEY}]: {advice}")]
 }

@@ -2,7 +2,7 @@
 //!
 //! Upstream: `pkg/apis/apps/validation`, `pkg/registry/apps/controllerrevision`.
 
-use crate::{check::Check, rules::Rules};
+use crate::{check::FieldCheck, rules::Rules};
 use kadmit_api::{Change, Release, View, field::Path, names, views::apps_v1::ControllerRevision};
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ const DATA: Path = Path::new("data");
 
 pub(super) static RULES: Rules = Rules { validate, ..Rules::NONE };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let revision = ControllerRevision::of(object);
     if let Some(old) = old {
         check.metadata_update(object, old);

@@ -1,22 +1,24 @@
 //! CronJobs.
+//!
+//! Upstream: `pkg/apis/batch/validation`, `pkg/registry/batch/cronjob`.
 
 use super::{job, pod::name_warning};
 use crate::{
     Context,
-    check::{Check, METADATA, SPEC, quoted, same},
+    check::{FieldCheck, METADATA, SPEC, quoted, same_spec},
     cron, pod,
-    rules::{Generation, Rules, drop_unless_used},
+    rules::{GenerationRule, Rules, drop_gated},
 };
 use kadmit_api::{Change, Editor, Features, Gate, Release, Status, View, field::Path, names, views::batch_v1::*};
 use serde_json::Value;
 
-/// A time zone inside a new schedule is refused, where it used to get a warning.
+/// A time zone inside a new schedule is refused, where it used to get a warning. Case: `versions/v1-24-older-words`.
 const ZONE_IN_SCHEDULE_REFUSED: Change = Change::since(Release::V1_29);
 
 const JOB: Path = Path::new("spec.jobTemplate.spec");
 
 pub(super) static RULES: Rules =
-    Rules { generation: Generation::Spec, default, prepare, validate, warnings, ..Rules::NONE };
+    Rules { generation: GenerationRule::Spec, default, prepare, validate, warnings, ..Rules::NONE };
 
 fn default(object: &mut Value, features: &Features) {
     let mut cron_job = CronJobMut::of(object);
@@ -29,23 +31,26 @@ fn default(object: &mut Value, features: &Features) {
 }
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
-    let old = old.map(|old| &old["spec"]);
     if !context.features.on(Gate::CronJobTimeZone) {
-        drop_unless_used(&mut object["spec"], old, "timeZone");
+        drop_gated(object, old, &["spec.timeZone"]);
     }
-    crate::workload::drop_disabled(&mut object["spec"]["jobTemplate"], old.map(|old| &old["jobTemplate"]), context)
+    let old_template = old.map(|old| CronJob::of(old).spec().job_template().json());
+    crate::workload::drop_disabled(CronJobMut::of(object).spec().job_template().json(), old_template, context)
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let cron_job = CronJob::of(object);
     let old_spec = old.map(|old| CronJob::of(old).spec());
     let spec = cron_job.spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     schedule(spec, old_spec, check);
     check.non_negative(SPEC.child("startingDeadlineSeconds"), spec.starting_deadline_seconds());
-    if let Some(zone) = spec.time_zone().filter(|zone| old_spec.is_none_or(|old| old.time_zone() != Some(zone))) {
+    if let Some(zone) = spec.time_zone()
+        && old_spec.is_none_or(|old| old.time_zone() != Some(zone))
+    {
         check.format(SPEC.child("timeZone"), zone, time_zone);
     }
+
     check.one_of(SPEC.child("concurrencyPolicy"), spec.concurrency_policy(), &["Allow", "Forbid", "Replace"]);
     let job = spec.job_template().spec();
     job::validate_spec(job, JOB, check);
@@ -55,6 +60,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if job.manual_selector() == Some(true) {
         check.not_supported(JOB.child("manualSelector"), true, &["nil", "false"]);
     }
+
     check.all_non_negative(SPEC, spec.json(), &["successfulJobsHistoryLimit", "failedJobsHistoryLimit"]);
     // The controller adds eleven characters to name a Job.
     if old.is_none() {
@@ -62,7 +68,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn schedule(spec: CronJobSpec, old: Option<CronJobSpec>, check: &mut Check) {
+fn schedule(spec: CronJobSpec, old: Option<CronJobSpec>, check: &mut FieldCheck) {
     let at = SPEC.child("schedule");
     let schedule = spec.schedule();
     if !check.given(at, schedule) {
@@ -93,21 +99,26 @@ fn time_zone(name: &str) -> Vec<String> {
 
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
     let spec = CronJob::of(object).spec();
-    let mut warnings =
-        Vec::from_iter(name_warning(object, "Pod names and hostnames", context).filter(|_| old.is_none()));
-    if old.is_none_or(|old| !same(&old["spec"], spec.json())) {
+    let mut warnings = Vec::new();
+    if old.is_none() {
+        warnings.extend(name_warning(object, "Pod names and hostnames", context));
+    }
+    if old.is_none_or(|old| !same_spec(old, object)) {
         warnings.extend(pod::warnings::of(
             spec.job_template().spec().template(),
             JOB.child("template"),
             context.features,
         ));
     }
+
     if spec.schedule().contains("TZ") {
-        warnings.push(if context.features.has(ZONE_IN_SCHEDULE_REFUSED) {
-            "cannot use TZ or CRON_TZ in spec.schedule, use timeZone instead, see https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/ for more details".to_owned()
+        let why = if context.features.has(ZONE_IN_SCHEDULE_REFUSED) {
+            "cannot use TZ or CRON_TZ in spec.schedule, use timeZone instead"
         } else {
-            "CRON_TZ or TZ used in spec.spec.schedule is not officially supported, see https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/ for more details".to_owned()
-        });
+            "CRON_TZ or TZ used in spec.spec.schedule is not officially supported"
+        };
+        let page = "https://kubernetes.io/docs/concepts/workloads/controllers/cron-jobs/";
+        warnings.push(format!("{why}, see {page} for more details"));
     }
     warnings
 }

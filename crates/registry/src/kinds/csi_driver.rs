@@ -1,9 +1,11 @@
 //! CSIDrivers.
+//!
+//! Upstream: `pkg/apis/storage/validation`, `pkg/registry/storage/csidriver`.
 
 use crate::{
     Context,
-    check::{Check, SPEC, Seen, same_except},
-    rules::{Rules, drop_unless_used},
+    check::{FieldCheck, SPEC, Seen, same_except},
+    rules::{Rules, drop_gated},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Status, View, names,
@@ -12,7 +14,7 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-/// `fsGroupPolicy` and `podInfoOnMount` may change.
+/// `fsGroupPolicy` and `podInfoOnMount` may change. Case: `objects/more-kinds`.
 const MORE_MAY_CHANGE: Change = Change::since(Release::V1_30);
 
 /// A change of `storageCapacity` raises the generation. Case: `versions/corners-1-24`.
@@ -42,17 +44,17 @@ fn default(object: &mut Value, features: &Features) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     if !context.features.on(Gate::MutableCSINodeAllocatableCount) {
-        drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), "nodeAllocatableUpdatePeriodSeconds");
+        drop_gated(object, old, &["spec.nodeAllocatableUpdatePeriodSeconds"]);
     }
     let Some(old) = old else { return Ok(()) };
     let uncounted: &[&str] = if context.features.has(CAPACITY_COUNTS) { &[] } else { &["storageCapacity"] };
-    if !same_except(&old["spec"], &object["spec"], uncounted) {
+    if !same_except(CSIDriver::of(old).spec().json(), CSIDriver::of(object).spec().json(), uncounted) {
         metadata_mut(object).generation().set(metadata(old).generation().saturating_add(1));
     }
     Ok(())
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = CSIDriver::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     check.one_of(SPEC.child("fsGroupPolicy"), spec.fs_group_policy(), &["File", "None", "ReadWriteOnceWithFSType"]);
@@ -65,6 +67,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             check.token_lifetime(at.child("expirationSeconds"), seconds);
         }
     }
+
     for mode in spec.volume_lifecycle_modes() {
         check.one_of(SPEC.child("volumeLifecycleModes"), mode, &["Persistent", "Ephemeral"]);
     }
@@ -72,10 +75,13 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         let why = "must be greater than or equal to 10 seconds";
         check.invalid(SPEC.child("nodeAllocatableUpdatePeriodSeconds"), seconds, why);
     }
-    let Some(old) = old.map(|old| &old["spec"]) else { return };
-    check.immutable(SPEC.child("attachedRequired"), &spec.json()["attachRequired"], &old["attachRequired"]);
+
+    let Some(old) = old else { return };
+    // Upstream misspells the field.
+    let was_required = CSIDriver::of(old).spec().attach_required();
+    check.immutable(SPEC.child("attachedRequired"), &spec.attach_required().into(), &was_required.into());
     if !check.has(MORE_MAY_CHANGE) {
-        check.all_immutable(SPEC, spec.json(), old, &["fsGroupPolicy", "podInfoOnMount"]);
+        check.immutable_in_spec(object, old, &["fsGroupPolicy", "podInfoOnMount"]);
     }
-    check.all_immutable(SPEC, spec.json(), old, &["volumeLifecycleModes"]);
+    check.immutable_in_spec(object, old, &["volumeLifecycleModes"]);
 }

@@ -4,7 +4,7 @@
 
 use crate::{
     EndpointOptions,
-    check::{Check, SPEC, Seen, quoted, same_except},
+    check::{FieldCheck, SPEC, Seen, quoted, same_except},
     rules::{RETURNS_DELETED, Rules},
 };
 use kadmit_api::{Change, Gate, Release, View, field::Path, names, views::storage_v1::*};
@@ -21,7 +21,7 @@ pub(super) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let drivers = CSINode::of(object).spec().drivers();
     check.metadata(object, names::dns_subdomain);
     let mut seen = BTreeSet::new();
@@ -37,6 +37,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
         topology_keys(driver, at, check);
     }
+
     let Some(old) = old else { return };
     let may_change: &[&str] = if check.on(Gate::MutableCSINodeAllocatableCount) { &["allocatable"] } else { &[] };
     let at = check.since(NAMES_THE_FIELD, "spec.drivers", "CSINodeDriver");
@@ -49,7 +50,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn topology_keys(driver: CSINodeDriver, at: Path, check: &mut Check) {
+fn topology_keys(driver: CSINodeDriver, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for key in driver.topology_keys() {
         check.given(at, key);

@@ -1,17 +1,19 @@
 //! DaemonSets, which count the generations of their template in an annotation.
+//!
+//! Upstream: `pkg/apis/apps/validation`, `pkg/registry/apps/daemonset`.
 
 use crate::{
     Context,
-    check::{Check, SPEC, quoted, same},
+    check::{FieldCheck, SPEC, quoted, same},
     pod::{self, defaults},
-    rules::{Generation, Rules},
+    rules::{GenerationRule, Rules},
     selectors,
     workload::{self, TEMPLATE, VALIDATES_ONCE, number},
 };
 use kadmit_api::{
     Editor, Features, Status, View, go, names,
     selector::Selector,
-    view::{metadata, metadata_mut},
+    view::{metadata, metadata_mut, read},
     views::apps_v1::*,
 };
 use serde_json::Value;
@@ -19,7 +21,7 @@ use serde_json::Value;
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub(super) static RULES: Rules = Rules {
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     unconvertible: |object| go::parse_int(metadata(object).annotations().get(TEMPLATE_GENERATION)?).err(),
     default,
     prepare,
@@ -57,23 +59,28 @@ fn set_template_generation(object: &mut Value, generation: i64) {
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     workload::drop_disabled(object, old, context)?;
-    let next = |old: &Value| {
-        template_generation(old).saturating_add((!same(&object["spec"]["template"], &old["spec"]["template"])).into())
+    let template = |object| DaemonSet::of(object).spec().template().json();
+    let generation = match old {
+        None => template_generation(object).max(1),
+        Some(old) if same(template(object), template(old)) => template_generation(old),
+        Some(old) => template_generation(old).saturating_add(1),
     };
-    set_template_generation(object, old.map_or(template_generation(object).max(1), next));
+    set_template_generation(object, generation);
     Ok(())
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     if old.is_some() && !check.has(VALIDATES_ONCE) {
         validate(object, None, check);
     }
     let spec = DaemonSet::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
-    let fixed = |check: &mut Check| old.map(|old| check.all_immutable(SPEC, spec.json(), &old["spec"], &["selector"]));
-    if check.has(VALIDATES_ONCE) {
-        fixed(check);
+    if check.has(VALIDATES_ONCE)
+        && let Some(old) = old
+    {
+        check.immutable_in_spec(object, old, &["selector"]);
     }
+
     let at = SPEC.child("selector");
     let selector = spec.selector();
     check.selector(at, selector);
@@ -83,18 +90,21 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     if selector.present().is_some_and(selectors::is_empty) {
         check.invalid(at, quoted(selector.json()), "empty selector is invalid for daemonset");
     }
+
     pod::spec::template(spec.template(), &[], TEMPLATE, check);
     workload::disks_are_read_only(spec.template(), check);
-    workload::runs_for_ever(spec.template(), "DaemonSet", check);
+    workload::validate_long_running(spec.template(), "DaemonSet", check);
     check.non_negative(SPEC.child("minReadySeconds"), spec.min_ready_seconds());
     strategy(spec.update_strategy(), check);
     check.non_negative(SPEC.child("revisionHistoryLimit"), spec.revision_history_limit());
-    if !check.has(VALIDATES_ONCE) {
-        fixed(check);
+    if !check.has(VALIDATES_ONCE)
+        && let Some(old) = old
+    {
+        check.immutable_in_spec(object, old, &["selector"]);
     }
 }
 
-fn strategy(strategy: DaemonSetUpdateStrategy, check: &mut Check) {
+fn strategy(strategy: DaemonSetUpdateStrategy, check: &mut FieldCheck) {
     let at = SPEC.child("updateStrategy.rollingUpdate");
     let rolling = strategy.rolling_update().json();
     match strategy.type_() {
@@ -105,10 +115,15 @@ fn strategy(strategy: DaemonSetUpdateStrategy, check: &mut Check) {
             return check.not_supported(SPEC.child("updateStrategy"), shown, &["RollingUpdate", "OnDelete"]);
         }
     }
-    let amounts = ["maxUnavailable", "maxSurge"].map(|field| (at.child(field), &rolling[field]));
-    amounts.iter().for_each(|(at, amount)| check.count_or_percent(*at, amount));
-    amounts.iter().for_each(|(at, amount)| check.at_most_all(*at, amount));
-    let [(unavailable_at, unavailable), (surge_at, surge)] = amounts;
+
+    let unavailable = read(rolling, "maxUnavailable");
+    let unavailable_at = at.child("maxUnavailable");
+    let surge = read(rolling, "maxSurge");
+    let surge_at = at.child("maxSurge");
+    check.count_or_percent(unavailable_at, unavailable);
+    check.count_or_percent(surge_at, surge);
+    check.at_most_all(unavailable_at, unavailable);
+    check.at_most_all(surge_at, surge);
     match (number(unavailable), number(surge)) {
         (0, 0) => check.required(unavailable_at, "cannot be 0 when maxSurge is 0"),
         (0, _) | (_, 0) => {}
@@ -119,7 +134,7 @@ fn strategy(strategy: DaemonSetUpdateStrategy, check: &mut Check) {
     }
 }
 
-fn validate_status(object: &Value, old: &Value, check: &mut Check) {
+fn validate_status(object: &Value, old: &Value, check: &mut FieldCheck) {
     let fields = [
         "currentNumberScheduled",
         "numberMisscheduled",

@@ -1,24 +1,30 @@
 //! Deployments.
+//!
+//! Upstream: `pkg/apis/apps/validation`, `pkg/registry/apps/deployment`.
 
 use crate::{
-    check::{Check, SPEC},
+    check::{FieldCheck, SPEC},
     pod::defaults,
-    rules::{Generation, Rules, copy_field},
+    rules::{GenerationRule, Rules, copy_metadata},
     workload::{self, number},
 };
-use kadmit_api::{Editor, Features, View, go, names, view::metadata, views::apps_v1::*};
+use kadmit_api::{
+    Editor, Features, View, go, names,
+    view::{metadata, read},
+    views::apps_v1::*,
+};
 use serde_json::Value;
 
 /// It stands for a field that only the beta API had.
 const ROLLBACK_TO: &str = "deprecated.deployment.rollback.to";
 
 pub(super) static RULES: Rules = Rules {
-    generation: Generation::SpecAndAnnotations,
+    generation: GenerationRule::SpecAndAnnotations,
     unconvertible,
     default,
     prepare: workload::drop_disabled,
     prepare_status: |object, old, context| {
-        copy_field(&mut object["metadata"], &old["metadata"], "labels");
+        copy_metadata(object, old, &["labels"]);
         workload::drop_disabled_status(object, old, context);
     },
     validate,
@@ -49,7 +55,7 @@ fn default(object: &mut Value, features: &Features) {
     }
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = Deployment::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     check.non_negative(SPEC.child("replicas"), spec.replicas());
@@ -59,23 +65,25 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     let revision = metadata(object).annotations().get(ROLLBACK_TO).and_then(|text| go::parse_int(text).ok());
     check.non_negative(SPEC.child("rollback.version"), revision);
     check.non_negative(SPEC.child("progressDeadlineSeconds"), spec.progress_deadline_seconds());
-    if let Some(deadline) = spec.progress_deadline_seconds().filter(|it| *it <= spec.min_ready_seconds()) {
+    if let Some(deadline) = spec.progress_deadline_seconds()
+        && deadline <= spec.min_ready_seconds()
+    {
         check.invalid(SPEC.child("progressDeadlineSeconds"), deadline, "must be greater than minReadySeconds");
     }
     if let Some(old) = old {
-        check.all_immutable(SPEC, spec.json(), &old["spec"], &["selector"]);
+        check.immutable_in_spec(object, old, &["selector"]);
     }
 }
 
-fn strategy(strategy: DeploymentStrategy, check: &mut Check) {
+fn strategy(strategy: DeploymentStrategy, check: &mut FieldCheck) {
     let at = SPEC.child("strategy.rollingUpdate");
     let rolling = strategy.rolling_update().json();
     match strategy.type_() {
         "Recreate" if rolling.is_null() => {}
         "Recreate" => check.forbidden(at, "may not be specified when strategy `type` is 'Recreate'"),
         "RollingUpdate" => {
-            let unavailable = &rolling["maxUnavailable"];
-            let surge = &rolling["maxSurge"];
+            let unavailable = read(rolling, "maxUnavailable");
+            let surge = read(rolling, "maxSurge");
             check.count_or_percent(at.child("maxUnavailable"), unavailable);
             check.count_or_percent(at.child("maxSurge"), surge);
             if number(unavailable) == 0 && number(surge) == 0 {
@@ -91,7 +99,7 @@ fn strategy(strategy: DeploymentStrategy, check: &mut Check) {
     }
 }
 
-fn validate_status(object: &Value, old: &Value, check: &mut Check) {
+fn validate_status(object: &Value, old: &Value, check: &mut FieldCheck) {
     let fields = [
         "observedGeneration",
         "replicas",

@@ -10,9 +10,9 @@ mod capacity;
 mod selector;
 
 use crate::{
-    check::{Check, SPEC, Seen},
+    check::{FieldCheck, SPEC, Seen},
     resources,
-    rules::{Generation, RETURNS_DELETED, Rules, drop_gated},
+    rules::{GenerationRule, RETURNS_DELETED, Rules, drop_gated},
 };
 use kadmit_api::{
     Gate, View,
@@ -30,7 +30,7 @@ const EFFECTS: &[&str] = &["NoExecute", "NoSchedule"];
 
 pub(super) static CLASS: Rules = Rules {
     endpoint_options: RETURNS_DELETED,
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     prepare: |object, old, context| {
         if !context.features.on(Gate::DRAExtendedResource) {
             drop_gated(object, old, &["spec.extendedResourceName"]);
@@ -42,7 +42,7 @@ pub(super) static CLASS: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate_class(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_class(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = DeviceClass::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     selector::validate_all(spec.selectors(), SPEC.child("selectors"), check);
@@ -61,8 +61,8 @@ fn each<'a, T: View<'a>>(
     items: List<'a, T>,
     most: usize,
     at: Path,
-    check: &mut Check,
-    validate: impl Fn(T, Path, &mut Check),
+    check: &mut FieldCheck,
+    validate: impl Fn(T, Path, &mut FieldCheck),
 ) {
     for (index, item) in items.iter().enumerate() {
         validate(item, at.index(index), check);
@@ -71,7 +71,7 @@ fn each<'a, T: View<'a>>(
 }
 
 /// Reports the items whose key, in that field of theirs, an earlier item has.
-fn unique<'a>(keys: impl IntoIterator<Item = &'a str>, at: Path, field: &str, check: &mut Check) {
+fn unique<'a>(keys: impl IntoIterator<Item = &'a str>, at: Path, field: &str, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, key) in keys.into_iter().enumerate() {
         if seen.repeats(key) {
@@ -80,7 +80,7 @@ fn unique<'a>(keys: impl IntoIterator<Item = &'a str>, at: Path, field: &str, ch
     }
 }
 
-fn opaque(config: OpaqueDeviceConfiguration, parent: Path, check: &mut Check) {
+fn opaque(config: OpaqueDeviceConfiguration, parent: Path, check: &mut FieldCheck) {
     let at = parent.child("opaque");
     if config.present().is_none() {
         return check.required(at, "");
@@ -89,7 +89,7 @@ fn opaque(config: OpaqueDeviceConfiguration, parent: Path, check: &mut Check) {
     json_object(config.parameters(), at.child("parameters"), check);
 }
 
-fn json_object(value: &Value, at: Path, check: &mut Check) {
+fn json_object(value: &Value, at: Path, check: &mut FieldCheck) {
     if value.is_null() {
         check.required(at, "");
     } else if value.to_string().len() > MOST_JSON_BYTES {
@@ -99,7 +99,7 @@ fn json_object(value: &Value, at: Path, check: &mut Check) {
     }
 }
 
-fn pool_name(name: &str, at: Path, check: &mut Check) {
+fn pool_name(name: &str, at: Path, check: &mut FieldCheck) {
     if check.given(at, name) {
         check.at_most_bytes(at, name, 253);
         for part in name.split('/') {
@@ -109,7 +109,7 @@ fn pool_name(name: &str, at: Path, check: &mut Check) {
 }
 
 /// The name of an attribute or a capacity, with or without a domain. One with two slashes is not looked at.
-fn qualified_name(name: &str, at: Path, check: &mut Check) {
+fn qualified_name(name: &str, at: Path, check: &mut FieldCheck) {
     match name.split('/').collect::<Vec<_>>()[..] {
         [""] => check.required(at, "name required"),
         [identifier] => c_identifier(identifier, at, check),
@@ -127,7 +127,7 @@ fn qualified_name(name: &str, at: Path, check: &mut Check) {
     }
 }
 
-fn c_identifier(name: &str, at: Path, check: &mut Check) {
+fn c_identifier(name: &str, at: Path, check: &mut FieldCheck) {
     check.at_most_bytes(at, name, 32);
     if name.starts_with(|first: char| first.is_ascii_digit())
         || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
@@ -138,7 +138,7 @@ fn c_identifier(name: &str, at: Path, check: &mut Check) {
     }
 }
 
-fn binding_conditions(bound: List<&str>, failed: List<&str>, at: Path, check: &mut Check) {
+fn binding_conditions(bound: List<&str>, failed: List<&str>, at: Path, check: &mut FieldCheck) {
     let bound_at = at.child("bindingConditions");
     let failed_at = at.child("bindingFailureConditions");
     for (conditions, at) in [(bound, bound_at), (failed, failed_at)] {
@@ -156,6 +156,7 @@ fn binding_conditions(bound: List<&str>, failed: List<&str>, at: Path, check: &m
             check.invalid(failed_at.index(index), condition, why);
         }
     }
+
     if bound.is_empty() && !failed.is_empty() {
         let sent = check.as_sent(bound_at, bound.json());
         check.invalid(bound_at, sent, "bindingConditions are required to use bindingFailureConditions");

@@ -1,26 +1,29 @@
 //! Endpoints, and the EndpointSlices that replace them.
+//!
+//! Upstream: `pkg/apis/{core,discovery}/validation`, `pkg/registry/{core/endpoint,discovery/endpointslice}`.
 
 use crate::{
     Context,
-    check::{Check, Format, Seen},
+    check::{FieldCheck, Seen, TextRule},
     ip,
-    rules::{CREATES_ON_UPDATE, Generation, Rules},
+    rules::{CREATES_ON_UPDATE, GenerationRule, Rules},
 };
 use kadmit_api::{
     Editor, Features, Gate, Resource, Status, View,
     field::Path,
     names,
     view::{List, read},
-    views::{core_v1 as core, discovery_v1::*},
+    views::{core_v1 as core, discovery_v1::*, discovery_v1beta1 as v1beta1},
 };
 use serde_json::Value;
 
+const ROOT: Path = Path::new("");
 const ZONE: &str = "topology.kubernetes.io/zone";
 
 pub(super) static RULES: Rules =
     Rules { endpoint_options: CREATES_ON_UPDATE, default, validate, warnings, ..Rules::NONE };
 pub(super) static SLICE: Rules = Rules {
-    generation: Generation::SpecAndLabels,
+    generation: GenerationRule::SpecAndLabels,
     default: default_slice,
     prepare: prepare_slice,
     validate: validate_slice,
@@ -31,14 +34,16 @@ pub(super) static SLICE: Rules = Rules {
 
 fn default(object: &mut Value, _: &Features) {
     for mut subset in core::EndpointsMut::of(object).subsets().each() {
-        subset.ports().each().for_each(|mut port| port.protocol().or("TCP"));
+        for mut port in subset.ports().each() {
+            port.protocol().or("TCP");
+        }
     }
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     super::validate_only_metadata(object, old, check);
     for (index, subset) in core::Endpoints::of(object).subsets().iter().enumerate() {
-        let at = const { &Path::new("subsets") }.index(index);
+        let at = ROOT.item("subsets", index);
         if subset.addresses().is_empty() && subset.not_ready_addresses().is_empty() {
             check.required(at, "must specify `addresses` or `notReadyAddresses`");
         }
@@ -49,10 +54,9 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
                 let at = at.item(field, index);
                 check.ip(at.child("ip"), address.ip());
                 check.optional_format(at.child("hostname"), address.hostname(), names::dns_label);
-                address
-                    .node_name()
-                    .into_iter()
-                    .for_each(|name| check.format(at.child("nodeName"), name, names::dns_subdomain));
+                if let Some(name) = address.node_name() {
+                    check.format(at.child("nodeName"), name, names::dns_subdomain);
+                }
                 check.routable_ip(at.child("ip"), address.ip());
             }
         }
@@ -63,9 +67,9 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             }
             check.port(at.child("port"), port.port());
             check.protocol(at.child("protocol"), port.protocol());
-            port.app_protocol()
-                .into_iter()
-                .for_each(|it| check.format(at.child("appProtocol"), it, names::qualified_name));
+            if let Some(it) = port.app_protocol() {
+                check.format(at.child("appProtocol"), it, names::qualified_name);
+            }
         }
     }
 }
@@ -94,43 +98,49 @@ fn default_slice(object: &mut Value, _: &Features) {
 fn prepare_slice(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     if !context.features.on(Gate::PreferSameTrafficDistribution) {
         for mut endpoint in EndpointSliceMut::of(object).endpoints().each() {
-            endpoint.hints().present().into_iter().for_each(|mut hints| drop(hints.for_nodes().clear()));
+            if let Some(mut hints) = endpoint.hints().present() {
+                hints.for_nodes().clear();
+            }
         }
     }
-    if old.is_none_or(|old| old["endpoints"] != object["endpoints"]) {
-        EndpointSliceMut::of(object).endpoints().each().for_each(|mut it| drop(it.deprecated_topology().clear()));
+    if old.is_none_or(|old| EndpointSlice::of(old).endpoints() != EndpointSlice::of(object).endpoints()) {
+        for mut it in EndpointSliceMut::of(object).endpoints().each() {
+            it.deprecated_topology().clear();
+        }
     }
     Ok(())
 }
 
-fn validate_slice(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_slice(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let slice = EndpointSlice::of(object);
     let at = Path::new("endpoints");
     check.metadata(object, names::dns_subdomain);
     check.required_one_of(Path::new("addressType"), slice.address_type(), &["FQDN", "IPv4", "IPv6"]);
-    let endpoints = |check: &mut Check| {
+    let endpoints = |check: &mut FieldCheck| {
         if check.at_most_items(at, slice.endpoints().len(), 1000) {
-            slice
-                .endpoints()
-                .iter()
-                .enumerate()
-                .for_each(|(index, it)| endpoint(it, slice.address_type(), at.index(index), check));
+            for (index, it) in slice.endpoints().iter().enumerate() {
+                endpoint(it, slice.address_type(), at.index(index), check);
+            }
         }
     };
     if !check.has(ip::WARNS_OF_FORM) {
         endpoints(check);
     }
+
     let mut seen = Seen::new();
     for (index, port) in slice.ports().iter().enumerate() {
-        let at = const { &Path::new("ports") }.index(index);
+        let at = ROOT.item("ports", index);
         let name = port.name().unwrap_or_default();
         check.optional_format(at.child("name"), name, names::dns_label);
         if seen.repeats(name) {
             check.duplicate(at.child("name"), name);
         }
         check.one_of(at.child("protocol"), port.protocol(), &["SCTP", "TCP", "UDP"]);
-        port.app_protocol().into_iter().for_each(|it| check.format(at.child("appProtocol"), it, names::qualified_name));
+        if let Some(it) = port.app_protocol() {
+            check.format(at.child("appProtocol"), it, names::qualified_name);
+        }
     }
+
     if check.has(ip::WARNS_OF_FORM) {
         endpoints(check);
     }
@@ -139,7 +149,7 @@ fn validate_slice(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
+fn endpoint(endpoint: Endpoint, type_: &str, at: Path, check: &mut FieldCheck) {
     if endpoint.addresses().is_empty() {
         check.required(at.child("addresses"), "must contain at least 1 address");
     }
@@ -147,19 +157,19 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
     for (index, text) in endpoint.addresses().iter().enumerate() {
         let list_at = at.child("addresses");
         let at = at.item("addresses", index);
-        match sort {
+        match type_ {
             "IPv4" | "IPv6" if !check.has(ip::WARNS_OF_FORM) => {
-                if ip::parse(text).map(ip::family) != Some(sort) {
-                    check.invalid(at, text, format!("must be a valid {sort} address"));
+                if ip::parse(text).map(ip::family) != Some(type_) {
+                    check.invalid(at, text, format!("must be a valid {type_} address"));
                 }
                 check.routable_ip(at, text);
             }
             "IPv4" | "IPv6" => {
-                let is_strict = sort == "IPv6" || check.on(Gate::StrictIPCIDRValidation);
+                let is_strict = type_ == "IPv6" || check.on(Gate::StrictIPCIDRValidation);
                 let before = check.0.len();
                 match check.ip_with(at, text, is_strict) {
-                    Some(address) if check.0.len() == before && ip::family(address) != sort => {
-                        check.invalid(list_at, text, format!("must be an {sort} address"));
+                    Some(address) if check.0.len() == before && ip::family(address) != type_ => {
+                        check.invalid(list_at, text, format!("must be an {type_} address"));
                     }
                     Some(_) if check.0.len() == before => check.routable_ip(at, text),
                     _ => {}
@@ -169,9 +179,14 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
             _ => {}
         }
     }
-    endpoint.node_name().into_iter().for_each(|name| check.format(at.child("nodeName"), name, names::dns_subdomain));
-    endpoint.hostname().into_iter().for_each(|name| check.format(at.child("hostname"), name, names::dns_label));
-    for (list, format) in [("forZones", names::label_value as Format), ("forNodes", names::dns_subdomain)] {
+
+    if let Some(name) = endpoint.node_name() {
+        check.format(at.child("nodeName"), name, names::dns_subdomain);
+    }
+    if let Some(name) = endpoint.hostname() {
+        check.format(at.child("hostname"), name, names::dns_label);
+    }
+    for (list, format) in [("forZones", names::label_value as TextRule), ("forNodes", names::dns_subdomain)] {
         let at = at.child("hints");
         let hints = read::<List<&Value>>(endpoint.hints().json(), list);
         let mut seen = Seen::new();
@@ -187,7 +202,7 @@ fn endpoint(endpoint: Endpoint, sort: &str, at: Path, check: &mut Check) {
     }
 }
 
-fn domain_name(text: &str, at: Path, check: &mut Check) {
+fn domain_name(text: &str, at: Path, check: &mut FieldCheck) {
     if !check.given(at, text) {
         return;
     }
@@ -221,13 +236,16 @@ fn slice_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec
 fn convert_slice(object: &mut Value, to: &Resource) {
     for mut endpoint in EndpointSliceMut::of(object).endpoints().each() {
         if to.version == "v1" {
-            let topology = endpoint.json()["topology"].take();
+            let topology = v1beta1::EndpointMut::of(endpoint.json()).topology().clear();
             endpoint.deprecated_topology().set(topology);
             let zone = endpoint.deprecated_topology().remove(ZONE);
             endpoint.zone().set(zone);
         } else {
-            endpoint.zone().clear().into_iter().for_each(|zone| endpoint.deprecated_topology().insert(ZONE, zone));
-            endpoint.json()["topology"] = endpoint.deprecated_topology().clear().into();
+            if let Some(zone) = endpoint.zone().clear() {
+                endpoint.deprecated_topology().insert(ZONE, zone);
+            }
+            let topology = endpoint.deprecated_topology().clear();
+            v1beta1::EndpointMut::of(endpoint.json()).topology().set(topology);
         }
     }
 }

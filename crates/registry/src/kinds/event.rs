@@ -4,14 +4,15 @@
 
 use crate::{
     Context,
-    check::Check,
+    check::FieldCheck,
     rules::{CREATES_ON_UPDATE, Rules},
 };
 use kadmit_api::{
-    Kind, Resource, Status,
+    Kind, Resource, Status, View,
     field::Path,
     names,
     view::{metadata, metadata_mut, read},
+    views::{core_v1, events_v1},
 };
 use serde_json::Value;
 
@@ -57,17 +58,19 @@ fn convert(event: &mut Value, to: &Resource) {
     }
 }
 
-fn validate(event: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(event: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let resource = check.context.resource;
-    let names = if resource.group.is_empty() {
-        ["involvedObject", "reportingComponent", "message"]
+    let in_core = core_v1::Event::of(event);
+    let in_events = events_v1::Event::of(event);
+    let (subject, reporter, message) = if resource.group.is_empty() {
+        (in_core.involved_object(), in_core.reporting_component(), in_core.message())
     } else {
-        ["regarding", "reportingController", "note"]
+        (in_events.regarding(), in_events.reporting_controller(), in_events.note())
     };
-    let [subject, reporter, message] = names.map(|field| &event[field]);
+
     let own = metadata(event).namespace();
-    let theirs = read::<&str>(subject, "namespace");
-    let is_timed = !event["eventTime"].is_null();
+    let theirs = subject.namespace();
+    let is_timed = !in_core.event_time().is_empty();
     let misplaced = match theirs {
         "" => own != "default" && !(is_timed && own == "kube-system"),
         _ => own != theirs && !is_timed,
@@ -76,42 +79,47 @@ fn validate(event: &Value, old: Option<&Value>, check: &mut Check) {
         check.invalid("involvedObject.namespace", theirs, "does not match event.namespace");
     }
     if is_timed {
-        let reporter = reporter.as_str().unwrap_or_default();
         check.given(Path::new("reportingComponent"), reporter);
         check.format(Path::new("reportingComponent"), reporter, names::qualified_name);
         for field in ["reportingInstance", "action", "reason"] {
             check.given(Path::new(field), read(event, field));
-            at_most(&event[field], field, 128, check);
+            at_most(read(event, field), field, 128, check);
         }
         at_most(message, "message", 1024, check);
     }
+
     if !resource.group.is_empty() && resource.version == "v1" {
-        strictly(event, old, check);
+        validate_strictly(event, old, check);
     }
 }
 
-fn at_most(text: &Value, field: &str, most: usize, check: &mut Check) {
-    if text.as_str().is_some_and(|text| text.len() > most) {
+fn at_most(text: &str, field: &str, most: usize, check: &mut FieldCheck) {
+    if text.len() > most {
         check.invalid(field, "", format!("can have at most {most} characters"));
     }
 }
 
-fn strictly(event: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_strictly(event: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     check.metadata_or_update(event, old, names::dns_subdomain);
-    let keeps_series = old.is_some_and(|old| old.get("series") == event.get("series"));
-    if !keeps_series && let Some(series) = event.get("series") {
-        if read::<i64>(series, "count") < 2 {
+    let series = events_v1::Event::of(event).series();
+    let keeps_series = old.is_some_and(|old| events_v1::Event::of(old).series() == series);
+    if !keeps_series && series.present().is_some() {
+        if series.count() < 2 {
             check.invalid("series.count", "", "should be at least 2");
         }
-        check.all_given(Path::new("series"), series, &["lastObservedTime"]);
+        check.all_given(Path::new("series"), series.json(), &["lastObservedTime"]);
     }
     if let Some(old) = old {
-        return RENAMED.iter().for_each(|(own, name)| check.immutable(Path::new(name), &event[own], &old[own]));
+        for (own, name) in RENAMED {
+            check.immutable(Path::new(name), read(event, own), read(old, own));
+        }
+        return;
     }
+
     check.all_given(ROOT, event, &["eventTime"]);
-    let sort: &str = read(event, "type");
-    if !matches!(sort, "Normal" | "Warning") {
-        check.invalid("type", "", format!("has invalid value: {sort}"));
+    let type_ = events_v1::Event::of(event).type_();
+    if !matches!(type_, "Normal" | "Warning") {
+        check.invalid("type", "", format!("has invalid value: {type_}"));
     }
     for name in ["firstTimestamp", "lastTimestamp", "count", "source"] {
         if RENAMED.iter().any(|(own, core)| *core == name && !kadmit_api::go::is_empty(&event[own])) {

@@ -3,8 +3,8 @@
 //! Upstream: `pkg/apis/flowcontrol/validation`, `pkg/registry/flowcontrol/flowschema`.
 
 use crate::{
-    check::{Check, SPEC, STATUS, Seen, TERSE_MESSAGES, quoted, same},
-    rules::{Generation, Rules, keep_metadata},
+    check::{FieldCheck, SPEC, STATUS, Seen, TERSE_MESSAGES, quoted, same},
+    rules::{GenerationRule, Rules, keep_metadata},
 };
 use kadmit_api::{
     Editor, View,
@@ -19,7 +19,7 @@ const VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "list", 
 const LAST_PRECEDENCE: i64 = 10_000;
 
 pub(super) static RULES: Rules = Rules {
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     default: |object, _| FlowSchemaMut::of(object).spec().matching_precedence().or(1000),
     prepare_status: |object, old, _| keep_metadata(object, old),
     validate,
@@ -27,7 +27,7 @@ pub(super) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, _: Option<&Value>, check: &mut FieldCheck) {
     let schema = FlowSchema::of(object);
     let name = schema.metadata().name();
     let spec = schema.spec();
@@ -36,6 +36,7 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     if let Some(method) = spec.distinguisher_method().present() {
         distinguisher(method.type_(), check);
     }
+
     let level_at = SPEC.child("priorityLevelConfiguration.name");
     match spec.priority_level_configuration().name() {
         "" => check.required(level_at, "must reference a priority level"),
@@ -50,7 +51,7 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
 }
 
 /// A priority level's status has the same form and rules.
-pub(super) fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+pub(super) fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, condition) in FlowSchema::of(object).status().conditions().iter().enumerate() {
         let at = STATUS.item("conditions", index);
@@ -63,7 +64,7 @@ pub(super) fn validate_status(object: &Value, _: &Value, check: &mut Check) {
     }
 }
 
-fn precedence(precedence: i64, name: &str, check: &mut Check) {
+fn precedence(precedence: i64, name: &str, check: &mut FieldCheck) {
     let at = SPEC.child("matchingPrecedence");
     if precedence <= 0 {
         check.invalid(at, precedence, "must be a positive value");
@@ -74,7 +75,7 @@ fn precedence(precedence: i64, name: &str, check: &mut Check) {
     }
 }
 
-fn distinguisher(method: &str, check: &mut Check) {
+fn distinguisher(method: &str, check: &mut FieldCheck) {
     let supported = ["ByNamespace", "ByUser"];
     if !supported.contains(&method) {
         let as_go = format!("flowcontrol.FlowDistinguisherMethod{{Type:{}}}", go::quote(method));
@@ -83,7 +84,7 @@ fn distinguisher(method: &str, check: &mut Check) {
     }
 }
 
-fn validate_rule(rule: PolicyRulesWithSubjects, at: Path, check: &mut Check) {
+fn validate_rule(rule: PolicyRulesWithSubjects, at: Path, check: &mut FieldCheck) {
     if rule.subjects().is_empty() {
         check.required(at.child("subjects"), "subjects must contain at least one value");
     }
@@ -101,15 +102,16 @@ fn validate_rule(rule: PolicyRulesWithSubjects, at: Path, check: &mut Check) {
     }
 }
 
-fn validate_subject(subject: Subject, at: Path, check: &mut Check) {
+fn validate_subject(subject: Subject, at: Path, check: &mut FieldCheck) {
     let members = [
         ("ServiceAccount", "serviceAccount", subject.service_account().present().map(|it| it.name())),
         ("User", "user", subject.user().present().map(|it| it.name())),
         ("Group", "group", subject.group().present().map(|it| it.name())),
     ];
-    let Some(&(kind, field, name)) = members.iter().find(|member| member.0 == subject.kind()) else {
+    let Some(&(kind, field, name)) = members.iter().find(|(kind, ..)| *kind == subject.kind()) else {
         return check.not_supported(at.child("kind"), subject.kind(), &["Group", "ServiceAccount", "User"]);
     };
+
     match name {
         None => check.required(at.child(field), format!("{field} is required when subject kind is '{kind}'")),
         Some(_) if kind == "ServiceAccount" => service_account(subject.service_account(), at.child(field), check),
@@ -123,7 +125,7 @@ fn validate_subject(subject: Subject, at: Path, check: &mut Check) {
     }
 }
 
-fn service_account(account: ServiceAccountSubject, at: Path, check: &mut Check) {
+fn service_account(account: ServiceAccountSubject, at: Path, check: &mut FieldCheck) {
     if account.name() != "*" {
         check.required_format(at.child("name"), account.name(), names::dns_subdomain);
     }
@@ -133,7 +135,7 @@ fn service_account(account: ServiceAccountSubject, at: Path, check: &mut Check) 
     }
 }
 
-fn resource_rule(rule: ResourcePolicyRule, at: Path, check: &mut Check) {
+fn resource_rule(rule: ResourcePolicyRule, at: Path, check: &mut FieldCheck) {
     verbs(rule.verbs(), at.child("verbs"), check);
     for (field, items, noun) in
         [("apiGroups", rule.api_groups(), "api group"), ("resources", rule.resources(), "resource")]
@@ -144,6 +146,7 @@ fn resource_rule(rule: ResourcePolicyRule, at: Path, check: &mut Check) {
             wildcard_is_alone(items, at.child(field), noun, check);
         }
     }
+
     let at = at.child("namespaces");
     if rule.namespaces().is_empty() && !rule.cluster_scope() {
         return check.required(at, "resource rules that are not cluster scoped must supply at least one namespace");
@@ -151,6 +154,7 @@ fn resource_rule(rule: ResourcePolicyRule, at: Path, check: &mut Check) {
     if rule.namespaces().contains("*") {
         return wildcard_is_alone(rule.namespaces(), at, "namespace", check);
     }
+
     for (index, namespace) in rule.namespaces().iter().enumerate() {
         for complaint in names::dns_label(namespace) {
             let why = format!("each member of this list must be '*' or a DNS-1123 label; {complaint}");
@@ -159,7 +163,7 @@ fn resource_rule(rule: ResourcePolicyRule, at: Path, check: &mut Check) {
     }
 }
 
-fn non_resource_rule(rule: NonResourcePolicyRule, at: Path, check: &mut Check) {
+fn non_resource_rule(rule: NonResourcePolicyRule, at: Path, check: &mut FieldCheck) {
     verbs(rule.verbs(), at.child("verbs"), check);
     let at = at.child("nonResourceURLs");
     let urls = rule.non_resource_urls();
@@ -170,13 +174,13 @@ fn non_resource_rule(rule: NonResourcePolicyRule, at: Path, check: &mut Check) {
         return wildcard_is_alone(urls, at, "non-resource URL", check);
     }
     for (index, url) in urls.iter().enumerate() {
-        if let Some(why) = url_fault(url) {
+        if let Some(why) = url_error(url) {
             check.invalid(at.index(index), url, why);
         }
     }
 }
 
-fn url_fault(url: &str) -> Option<&'static str> {
+fn url_error(url: &str) -> Option<&'static str> {
     if url.is_empty() {
         Some("must not be empty")
     } else if !url.starts_with('/') {
@@ -192,7 +196,7 @@ fn url_fault(url: &str) -> Option<&'static str> {
     }
 }
 
-fn verbs(verbs: List<&str>, at: Path, check: &mut Check) {
+fn verbs(verbs: List<&str>, at: Path, check: &mut FieldCheck) {
     if verbs.is_empty() {
         check.required(at, "verbs must contain at least one value");
     } else if verbs.contains("*") {
@@ -202,7 +206,7 @@ fn verbs(verbs: List<&str>, at: Path, check: &mut Check) {
     }
 }
 
-fn wildcard_is_alone(items: List<&str>, at: Path, noun: &str, check: &mut Check) {
+fn wildcard_is_alone(items: List<&str>, at: Path, noun: &str, check: &mut FieldCheck) {
     if items.len() > 1 {
         check.invalid(at, quoted(items.json()), format!("if '*' is present, must not specify other {noun}s"));
     }

@@ -1,27 +1,30 @@
 //! Ingresses and their classes.
+//!
+//! Upstream: `pkg/apis/networking/validation`, `pkg/registry/networking/{ingress,ingressclass}`.
 
 use super::service::{load_balancer_address, load_balancer_warnings};
 use crate::{
     Context,
-    check::{Check, SPEC, STATUS},
+    check::{FieldCheck, SPEC, STATUS},
     formats, ip,
-    rules::{Generation, Rules},
+    rules::{GenerationRule, Rules},
 };
 use kadmit_api::{
     Change, Editor, Gate, Release, View,
     field::{BadValue, Path},
     names,
     view::metadata,
-    views::networking_v1::*,
+    views::{core_v1::TypedLocalObjectReference, networking_v1::*},
 };
 use serde_json::Value;
 
 const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 /// The class annotation gets a warning, and may stand beside the field if they agree.
+/// Case: `plugins/ingress-class-and-external-ips`.
 const ANNOTATION_DEPRECATED: Change = Change::since(Release::V1_29);
 
 pub(super) static RULES: Rules = Rules {
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     validate,
     validate_status,
     warnings,
@@ -29,7 +32,7 @@ pub(super) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 pub(super) static CLASS: Rules = Rules {
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     default: |object, _| {
         if let Some(mut parameters) = IngressClassMut::of(object).spec().parameters().present() {
             parameters.scope().or("Cluster");
@@ -39,9 +42,11 @@ pub(super) static CLASS: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = Ingress::of(object).spec();
-    old.into_iter().for_each(|old| check.metadata_update(object, old));
+    if let Some(old) = old {
+        check.metadata_update(object, old);
+    }
     check.metadata(object, names::dns_subdomain);
     if let Some(default) = spec.default_backend().present() {
         backend(default, SPEC.child("defaultBackend"), check);
@@ -49,6 +54,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         let rules = BadValue::Typed("[]networking.IngressRule", check.as_sent(SPEC.child("rules"), &Value::Null));
         check.invalid(SPEC, rules, "either `defaultBackend` or `rules` must be specified");
     }
+
     for (index, it) in spec.rules().iter().enumerate() {
         rule(it, SPEC.item("rules", index), check);
     }
@@ -59,10 +65,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
         check.optional_format(at.child("secretName"), tls.secret_name(), names::dns_subdomain);
     }
+
     let Some(class) = spec.ingress_class_name() else { return };
     check.format(SPEC.child("ingressClassName"), class, names::dns_subdomain);
     let at = Path::new("annotations.kubernetes.io/ingress.class");
-    match metadata(object).annotations().get(CLASS_ANNOTATION).filter(|_| old.is_none()) {
+    match metadata(object).annotations().get(CLASS_ANNOTATION) {
+        _ if old.is_some() => {}
         Some(other) if !check.has(ANNOTATION_DEPRECATED) => {
             check.invalid(at, other, "can not be set when the class field is also set")
         }
@@ -77,7 +85,7 @@ fn host(name: &str) -> Vec<String> {
     if name.contains('*') { formats::wildcard_subdomain(name) } else { names::dns_subdomain(name) }
 }
 
-fn rule(rule: IngressRule, at: Path, check: &mut Check) {
+fn rule(rule: IngressRule, at: Path, check: &mut FieldCheck) {
     if ip::parse(rule.host()).is_some() {
         check.invalid(at.child("host"), rule.host(), "must be a DNS name, not an IP address");
     }
@@ -102,20 +110,25 @@ fn rule(rule: IngressRule, at: Path, check: &mut Check) {
 }
 
 fn absolute_path(path: &str) -> Vec<String> {
-    Vec::from_iter((!path.starts_with('/')).then(|| "must be an absolute path".to_owned()))
+    if path.starts_with('/') { Vec::new() } else { vec!["must be an absolute path".to_owned()] }
 }
 
 fn literal_path(path: &str) -> Vec<String> {
-    let inside = ["//", "/./", "/../", "%2f", "%2F"].into_iter().filter(|it| path.contains(it));
-    let ends = ["/..", "/."].into_iter().filter(|it| path.ends_with(it));
     let mut complaints = absolute_path(path);
-    complaints.extend(
-        inside.map(|it| format!("must not contain '{it}'")).chain(ends.map(|it| format!("cannot end with '{it}'"))),
-    );
+    for sequence in ["//", "/./", "/../", "%2f", "%2F"] {
+        if path.contains(sequence) {
+            complaints.push(format!("must not contain '{sequence}'"));
+        }
+    }
+    for suffix in ["/..", "/."] {
+        if path.ends_with(suffix) {
+            complaints.push(format!("cannot end with '{suffix}'"));
+        }
+    }
     complaints
 }
 
-fn backend(backend: IngressBackend, at: Path, check: &mut Check) {
+fn backend(backend: IngressBackend, at: Path, check: &mut FieldCheck) {
     let service = match (backend.resource().present(), backend.service().present()) {
         (Some(_), Some(_)) => return check.invalid(at, "", "cannot set both resource and service backends"),
         (None, None) => return check.invalid(at, "", "resource or service backend is required"),
@@ -132,19 +145,20 @@ fn backend(backend: IngressBackend, at: Path, check: &mut Check) {
     }
 }
 
-fn reference(reference: &Value, at: Path, check: &mut Check) {
-    if let Some(group) = reference["apiGroup"].as_str() {
+fn reference(reference: &Value, at: Path, check: &mut FieldCheck) {
+    let reference = TypedLocalObjectReference::of(reference);
+    if let Some(group) = reference.api_group() {
         check.format(at.child("apiGroup"), group, names::dns_subdomain);
     }
-    for field in ["kind", "name"] {
-        match reference[field].as_str().unwrap_or_default() {
+    for (field, text) in [("kind", reference.kind()), ("name", reference.name())] {
+        match text {
             "" => check.required_once_with(at.child(field), &format!("{field} is required")),
             text => check.format(at.child(field), text, formats::path_segment),
         }
     }
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     for (index, point) in Ingress::of(object).status().load_balancer().ingress().iter().enumerate() {
         load_balancer_address(point.ip(), point.hostname(), STATUS.item("loadBalancer.ingress", index), check);
     }
@@ -153,20 +167,22 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
     let relies_on_annotation = metadata(object).annotations().contains_key(CLASS_ANNOTATION)
         && Ingress::of(object).spec().ingress_class_name().is_none();
-    let warning =
-        || format!("annotation \"{CLASS_ANNOTATION}\" is deprecated, please use 'spec.ingressClassName' instead");
-    Vec::from_iter((relies_on_annotation && old.is_none() && context.features.has(ANNOTATION_DEPRECATED)).then(warning))
+    if !relies_on_annotation || old.is_some() || !context.features.has(ANNOTATION_DEPRECATED) {
+        return Vec::new();
+    }
+    vec![format!("annotation \"{CLASS_ANNOTATION}\" is deprecated, please use 'spec.ingressClassName' instead")]
 }
 
-fn validate_class(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_class(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = IngressClass::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     if let Some(old) = old {
-        check.all_immutable(SPEC, spec.json(), &old["spec"], &["controller"]);
+        check.immutable_in_spec(object, old, &["controller"]);
     }
     check.at_most_bytes(SPEC.child("controller"), spec.controller(), 250);
     check.domain_prefixed_path(SPEC.child("controller"), spec.controller());
-    let (Some(parameters), at) = (spec.parameters().present(), SPEC.child("parameters")) else { return };
+    let Some(parameters) = spec.parameters().present() else { return };
+    let at = SPEC.child("parameters");
     reference(parameters.json(), at, check);
     match (parameters.scope(), parameters.namespace()) {
         (Some("Namespace"), None) => check.required(at.child("namespace"), "`parameters.scope` is set to 'Namespace'"),

@@ -1,13 +1,15 @@
 //! Jobs, which get a selector of their own, and the job spec that CronJobs share.
+//!
+//! Upstream: `pkg/apis/batch/validation`, `pkg/registry/batch/job`.
 
 mod policies;
 mod status;
 
 use crate::{
     Context,
-    check::{Check, METADATA, SPEC, quoted},
+    check::{FieldCheck, METADATA, SPEC, quoted, same_except},
     pod::{self, defaults},
-    rules::{Generation, Rules, copy_field, drop_unless_used},
+    rules::{GenerationRule, Rules, copy_field, copy_metadata, drop_each_gated},
     workload::{self, TEMPLATE},
 };
 use kadmit_api::{
@@ -16,20 +18,26 @@ use kadmit_api::{
     field::{Path, Problem},
     names,
     selector::Selector,
-    views::{batch_v1::*, core_v1::PodTemplateSpecMut},
+    views::{
+        batch_v1::*,
+        core_v1::{PodTemplateSpec, PodTemplateSpecMut},
+    },
 };
 use serde_json::Value;
 
 /// The generated labels come with a prefix too, the selector uses that, and `manualSelector` has a default.
+/// Case: `versions/v1-24-default-plugins-details`.
 const PREFIXED_LABELS: Change = Change::since(Release::V1_29);
-/// A CronJob's patterns of pod conditions get the default that a Job's have.
+/// A CronJob's patterns of pod conditions get the default that a Job's have. Case: `versions/v1-33-rare-rules`.
 const PATTERNS_DEFAULTED: Change = Change::since(Release::V1_34);
-/// An update no longer keeps a `managedBy` while its gate is off, only to refuse it.
+/// An update no longer keeps a `managedBy` while its gate is off, only to refuse it. Case: `versions/v1-31-rare-rules`.
 const MANAGER_DROPPED: Change = Change::since(Release::V1_32);
+const UID_LABEL: &str = "batch.kubernetes.io/controller-uid";
+const LEGACY_UID_LABEL: &str = "controller-uid";
 const MOST_PARALLELISM: i64 = 100_000;
 
 pub(super) static RULES: Rules = Rules {
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     default_nil: remember_missing_labels,
     default,
     prepare,
@@ -48,6 +56,7 @@ fn default(object: &mut Value, features: &Features) {
         spec.completions().or(1);
         spec.parallelism().set(1);
     }
+
     let retries = if spec.view().backoff_limit_per_index().is_some() { i32::MAX } else { 6 };
     spec.backoff_limit().or(retries);
     spec.completion_mode().or("NonIndexed");
@@ -78,27 +87,28 @@ fn default_labels(job: &mut JobMut) {
 /// The defaults that the spec has in a CronJob too.
 pub(super) fn default_parts(mut spec: JobSpecMut, is_job: bool, features: &Features) {
     defaults::template(spec.template(), features);
-    if let Some(mut policy) = spec.pod_failure_policy().present().filter(|_| is_job || features.has(PATTERNS_DEFAULTED))
+    if (is_job || features.has(PATTERNS_DEFAULTED))
+        && let Some(mut policy) = spec.pod_failure_policy().present()
     {
         for mut rule in policy.rules().each() {
-            rule.on_pod_conditions().each().for_each(|mut pattern| pattern.status().or("True"));
+            for mut pattern in rule.on_pod_conditions().each() {
+                pattern.status().or("True");
+            }
         }
     }
 }
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
-    for (gate, field) in [
-        (Gate::JobManagedBy, "managedBy"),
-        (Gate::JobSuccessPolicy, "successPolicy"),
-        (Gate::JobPodFailurePolicy, "podFailurePolicy"),
-        (Gate::JobPodReplacementPolicy, "podReplacementPolicy"),
-        (Gate::JobBackoffLimitPerIndex, "backoffLimitPerIndex"),
-        (Gate::JobBackoffLimitPerIndex, "maxFailedIndexes"),
-    ] {
-        let is_kept = field == "managedBy" && old.is_some() && !context.features.has(MANAGER_DROPPED);
-        if !context.features.on(gate) && !is_kept {
-            drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), field);
-        }
+    let gated = [
+        (Gate::JobSuccessPolicy, "spec.successPolicy"),
+        (Gate::JobPodFailurePolicy, "spec.podFailurePolicy"),
+        (Gate::JobPodReplacementPolicy, "spec.podReplacementPolicy"),
+        (Gate::JobBackoffLimitPerIndex, "spec.backoffLimitPerIndex"),
+        (Gate::JobBackoffLimitPerIndex, "spec.maxFailedIndexes"),
+    ];
+    drop_each_gated(object, old, &gated, context.features);
+    if old.is_none() || context.features.has(MANAGER_DROPPED) {
+        drop_each_gated(object, old, &[(Gate::JobManagedBy, "spec.managedBy")], context.features);
     }
     if old.is_none() && Job::of(object).spec().manual_selector() != Some(true) {
         generate_selector(JobMut::of(object), context);
@@ -106,24 +116,21 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
     workload::drop_disabled(object, old, context)
 }
 
-/// The labels that tie pods to their Job. The selector uses the last.
+/// The labels that tie pods to their Job, in the order in which the server checks them.
 fn generated_labels(job: Job, features: &Features) -> Vec<(&'static str, String)> {
     let name = job.metadata().name();
     let uid = job.metadata().uid();
-    let all = [
-        ("job-name", name),
-        ("controller-uid", uid),
-        ("batch.kubernetes.io/job-name", name),
-        ("batch.kubernetes.io/controller-uid", uid),
-    ];
-    all[..if features.has(PREFIXED_LABELS) { 4 } else { 2 }]
-        .iter()
-        .map(|(key, value)| (*key, value.to_string()))
-        .collect()
+    let mut labels = vec![(LEGACY_UID_LABEL, uid.to_owned()), ("job-name", name.to_owned())];
+    if features.has(PREFIXED_LABELS) {
+        labels.push((UID_LABEL, uid.to_owned()));
+        labels.push(("batch.kubernetes.io/job-name", name.to_owned()));
+    }
+    labels
 }
 
 fn generate_selector(mut job: JobMut, context: &Context) {
     let generated = generated_labels(job.view(), context.features);
+    let uid = job.view().metadata().uid().to_owned();
     // Upstream's default shares one map between the Job and its template, so a Job without labels gets these too.
     let own = job.view().metadata().labels();
     let is_shared = context.empties.has("metadata.labels")
@@ -135,10 +142,10 @@ fn generate_selector(mut job: JobMut, context: &Context) {
             spec.template().metadata().labels().insert(*key, value.as_str());
         }
     }
-    if let Some((key, uid)) =
-        generated.last().filter(|(key, _)| !spec.view().selector().match_labels().contains_key(key))
-    {
-        spec.selector().edit().match_labels().insert(*key, uid.as_str());
+
+    let selected = if context.features.has(PREFIXED_LABELS) { UID_LABEL } else { LEGACY_UID_LABEL };
+    if !spec.view().selector().match_labels().contains_key(selected) {
+        spec.selector().edit().match_labels().insert(selected, uid);
     }
     if is_shared {
         let labels = spec.view().template().metadata().labels().json().clone();
@@ -146,7 +153,7 @@ fn generate_selector(mut job: JobMut, context: &Context) {
     }
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let job = Job::of(object);
     let spec = Job::of(object).spec();
     check.metadata(object, names::dns_subdomain);
@@ -154,7 +161,10 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         generated_selector(job, old.map(Job::of), check);
     }
     with_selector(spec, check);
-    if let Some(last) = spec.completions().filter(|count| *count > 0 && spec.completion_mode() == Some("Indexed")) {
+    if let Some(last) = spec.completions()
+        && last > 0
+        && spec.completion_mode() == Some("Indexed")
+    {
         let name = job.metadata().name();
         let hostname = format!("{}-{}", job.metadata().name(), last - 1);
         if !names::dns_label(&hostname).is_empty() {
@@ -165,18 +175,19 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             );
         }
     }
+
     if let Some(old) = old {
         check.metadata_update(object, old);
         with_selector(spec, check);
-        change(spec, Job::of(old), check);
+        validate_update(spec, Job::of(old), check);
     }
 }
 
-fn generated_selector(job: Job, old: Option<Job>, check: &mut Check) {
+fn generated_selector(job: Job, old: Option<Job>, check: &mut FieldCheck) {
     let labels = job.spec().template().metadata().labels();
     let at = TEMPLATE.child("metadata.labels");
     let generated = generated_labels(job, check.context.features);
-    for (key, wanted) in [1, 0, 3, 2].iter().filter_map(|index| generated.get(*index)) {
+    for (key, wanted) in &generated {
         match labels.get(key) {
             Some(value) if value == wanted => {}
             Some(_) => check.invalid(at.key(key), labels.json().clone(), format!("must be '{wanted}'")),
@@ -192,7 +203,7 @@ fn generated_selector(job: Job, old: Option<Job>, check: &mut Check) {
     }
 }
 
-fn with_selector(spec: JobSpec, check: &mut Check) {
+fn with_selector(spec: JobSpec, check: &mut FieldCheck) {
     validate_spec(spec, SPEC, check);
     match spec.selector().present() {
         Some(selector) => check.selector(SPEC.child("selector"), selector),
@@ -203,7 +214,7 @@ fn with_selector(spec: JobSpec, check: &mut Check) {
     }
 }
 
-pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
+pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut FieldCheck) {
     let counts = [
         "parallelism",
         "completions",
@@ -217,6 +228,7 @@ pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
     if spec.max_failed_indexes().is_some() && spec.backoff_limit_per_index().is_none() {
         check.required(at.child("backoffLimitPerIndex"), "when maxFailedIndexes is specified");
     }
+
     if let Some(manager) = spec.managed_by() {
         check.domain_prefixed_path(at.child("managedBy"), manager);
         if manager.len() > 63 {
@@ -224,6 +236,7 @@ pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
             check.add(at.child("managedBy"), Problem::TooLong(63), why);
         }
     }
+
     completion(spec, at, check);
     policies::validate(spec, at, check);
     pod::spec::template(spec.template(), &[], at.child("template"), check);
@@ -237,26 +250,31 @@ pub(super) fn validate_spec(spec: JobSpec, at: Path, check: &mut Check) {
     }
 }
 
-fn completion(spec: JobSpec, at: Path, check: &mut Check) {
+fn completion(spec: JobSpec, at: Path, check: &mut FieldCheck) {
     check.one_of(at.child("completionMode"), spec.completion_mode(), &["NonIndexed", "Indexed"]);
     if spec.completion_mode() != Some("Indexed") {
         let is_plain = matches!(spec.completion_mode(), None | Some("NonIndexed"));
-        for field in ["backoffLimitPerIndex", "maxFailedIndexes"]
-            .into_iter()
-            .filter(|field| is_plain && !spec.json()[field].is_null())
+        for (field, count) in
+            [("backoffLimitPerIndex", spec.backoff_limit_per_index()), ("maxFailedIndexes", spec.max_failed_indexes())]
         {
-            check.invalid(at.child(field), quoted(&spec.json()[field]), "requires indexed completion mode");
+            if is_plain && count.is_some() {
+                check.invalid(at.child(field), count, "requires indexed completion mode");
+            }
         }
         return;
     }
+
     if spec.completions().is_none() {
         check.required(at.child("completions"), "when completion mode is Indexed");
     }
-    let at_most = |field: &str, most: i64, when: &str, check: &mut Check| {
-        if let Some(count) = spec.json()[field].as_i64().filter(|count| *count > most) {
+    let at_most = |field: &str, most: i64, when: &str, check: &mut FieldCheck| {
+        if let Some(count) = spec.json()[field].as_i64()
+            && count > most
+        {
             check.invalid(at.child(field), count, format!("must be less than or equal to {most}{when}"));
         }
     };
+
     at_most("parallelism", MOST_PARALLELISM, " when completion mode is Indexed", check);
     if spec.max_failed_indexes().zip(spec.completions()).is_some_and(|(failed, all)| failed > all) {
         check.invalid(
@@ -265,6 +283,7 @@ fn completion(spec: JobSpec, at: Path, check: &mut Check) {
             "must be less than or equal to completions",
         );
     }
+
     at_most("maxFailedIndexes", MOST_PARALLELISM, "", check);
     if spec.completions() > Some(MOST_PARALLELISM) && spec.backoff_limit_per_index().is_some() {
         let when = format!(" when completions are above {MOST_PARALLELISM} and used with backoff limit per index");
@@ -274,11 +293,13 @@ fn completion(spec: JobSpec, at: Path, check: &mut Check) {
                 format!("must be specified when completions is above {MOST_PARALLELISM}"),
             );
         }
-        ["parallelism", "maxFailedIndexes"].into_iter().for_each(|field| at_most(field, 10_000, &when, check));
+        for field in ["parallelism", "maxFailedIndexes"] {
+            at_most(field, 10_000, &when, check);
+        }
     }
 }
 
-fn change(spec: JobSpec, old_job: Job, check: &mut Check) {
+fn validate_update(spec: JobSpec, old_job: Job, check: &mut FieldCheck) {
     let old = old_job.spec();
     if spec.completion_mode() != Some("Indexed") || !check.on(Gate::ElasticIndexedJob) {
         check.all_immutable(SPEC, spec.json(), old.json(), &["completions"]);
@@ -292,10 +313,11 @@ fn change(spec: JobSpec, old_job: Job, check: &mut Check) {
             "can only be modified in tandem with spec.parallelism",
         );
     }
+
     check.all_immutable(SPEC, spec.json(), old.json(), &["selector"]);
     let mut allowed = old.template().json().clone();
     if old.suspend() == Some(true) && old_job.status().start_time().is_none() {
-        allow_placement(PodTemplateSpecMut::of(&mut allowed), spec.template().json());
+        allow_placement(PodTemplateSpecMut::of(&mut allowed), spec.template());
     }
     check.immutable(TEMPLATE, spec.template().json(), &allowed);
     let fixed = ["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"];
@@ -303,15 +325,13 @@ fn change(spec: JobSpec, old_job: Job, check: &mut Check) {
 }
 
 /// A Job that has never run may still be told where to.
-fn allow_placement(mut allowed: PodTemplateSpecMut, new: &Value) {
-    for field in ["labels", "annotations"] {
-        copy_field(allowed.metadata().json(), &new["metadata"], field);
-    }
+fn allow_placement(mut allowed: PodTemplateSpecMut, new: PodTemplateSpec) {
+    copy_metadata(allowed.json(), new.json(), &["labels", "annotations"]);
     let mut spec = allowed.spec();
     for field in ["nodeSelector", "tolerations", "schedulingGates"] {
-        copy_field(spec.json(), &new["spec"], field);
+        copy_field(spec.json(), new.spec().json(), field);
     }
-    if crate::check::same_except(spec.view().affinity().json(), &new["spec"]["affinity"], &["nodeAffinity"]) {
-        copy_field(spec.json(), &new["spec"], "affinity");
+    if same_except(spec.view().affinity().json(), new.spec().affinity().json(), &["nodeAffinity"]) {
+        copy_field(spec.json(), new.spec().json(), "affinity");
     }
 }

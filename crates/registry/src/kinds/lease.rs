@@ -1,9 +1,11 @@
 //! Leases.
+//!
+//! Upstream: `pkg/apis/coordination/validation`, `pkg/registry/coordination/lease`.
 
 use crate::{
     EndpointOptions,
-    check::{Check, SPEC},
-    rules::{CREATES_ON_UPDATE, Rules, drop_unless_used},
+    check::{FieldCheck, SPEC},
+    rules::{CREATES_ON_UPDATE, Rules, drop_gated},
 };
 use kadmit_api::{Gate, View, names, views::coordination_v1::Lease};
 use serde_json::Value;
@@ -11,10 +13,9 @@ use serde_json::Value;
 pub(super) static RULES: Rules = Rules {
     endpoint_options: EndpointOptions { require_resource_version: true, ..CREATES_ON_UPDATE },
     prepare: |object, old, context| {
-        for field in
-            ["strategy", "preferredHolder"].iter().filter(|_| !context.features.on(Gate::CoordinatedLeaderElection))
-        {
-            drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), field);
+        if !context.features.on(Gate::CoordinatedLeaderElection) {
+            drop_gated(object, old, &["spec.strategy"]);
+            drop_gated(object, old, &["spec.preferredHolder"]);
         }
         Ok(())
     },
@@ -22,7 +23,7 @@ pub(super) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = Lease::of(object).spec();
     // Unlike most built-in kinds, it takes finalizers of any name.
     let meta = Lease::of(object).metadata();
@@ -30,9 +31,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         Some(old) => crate::metadata::validate_update(meta, Lease::of(old).metadata(), check.context, check),
         None => crate::metadata::validate(meta, names::dns_subdomain, check.context, check),
     }
-    if let Some(seconds) = spec.lease_duration_seconds().filter(|seconds| *seconds <= 0) {
+    if let Some(seconds) = spec.lease_duration_seconds()
+        && seconds <= 0
+    {
         check.invalid(SPEC.child("leaseDurationSeconds"), seconds, "must be greater than 0");
     }
+
     check.non_negative(SPEC.child("leaseTransitions"), spec.lease_transitions());
     if let Some(strategy) = spec.strategy() {
         // The server names the field twice.

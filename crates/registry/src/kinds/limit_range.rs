@@ -1,9 +1,11 @@
 //! LimitRanges.
+//!
+//! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/limitrange`.
 
 use crate::{
     Context,
-    check::{Check, SPEC, Seen},
-    resources::{self, Amounts},
+    check::{FieldCheck, SPEC, Seen},
+    resources::{self, ResourceList},
     rules::{CREATES_ON_UPDATE, Rules},
 };
 use kadmit_api::{
@@ -43,14 +45,15 @@ fn default(object: &mut Value, _: &Features) {
 /// Alone of all kinds, it names itself if it must.
 fn prepare(object: &mut Value, _: Option<&Value>, context: &Context) -> Result<(), Status> {
     if metadata(object).name().is_empty() {
-        let [high, low] = [(); 2].map(|()| format!("{:016x}", context.objects.random()));
+        let high = format!("{:016x}", context.objects.random());
+        let low = format!("{:016x}", context.objects.random());
         let name = format!("{}-{}-{}-{}-{}", &high[..8], &high[8..12], &high[12..], &low[..4], &low[4..]);
         metadata_mut(object).name().set(name);
     }
     Ok(())
 }
 
-fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, _: Option<&Value>, check: &mut FieldCheck) {
     check.metadata(object, names::dns_subdomain);
     let mut types = Seen::new();
     for (index, item) in LimitRange::of(object).spec().limits().iter().enumerate() {
@@ -71,16 +74,16 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_item(item: LimitRangeItem, at: Path, check: &mut Check) {
-    let mut lists = LISTS.map(|list| Amounts::of(&item.json()[list]));
+fn validate_item(item: LimitRangeItem, at: Path, check: &mut FieldCheck) {
+    let mut lists = LISTS.map(|list| ResourceList::of(&item.json()[list]));
     let mut names = BTreeSet::new();
     for (list, amounts) in LISTS.into_iter().zip(&mut lists) {
         if item.type_() == "Pod" && list.starts_with("default") && !amounts.is_empty() {
             check.forbidden(at.child(list), "may not be specified when `type` is 'Pod'");
-            *amounts = Amounts::of(&Value::Null);
+            *amounts = ResourceList::of(&Value::Null);
         }
         let bounded = || item.min().contains_key("storage") || item.max().contains_key("storage");
-        if list == LISTS[4] && item.type_() == "PersistentVolumeClaim" && !bounded() {
+        if list == "maxLimitRequestRatio" && item.type_() == "PersistentVolumeClaim" && !bounded() {
             check.required(
                 at.child("limits"),
                 "either minimum or maximum storage value is required, but neither was provided",
@@ -94,12 +97,18 @@ fn validate_item(item: LimitRangeItem, at: Path, check: &mut Check) {
             names.insert(name);
         }
     }
+
     for name in names {
         validate_order(name, lists.map(|amounts| amounts.get(name)), at, check);
     }
 }
 
-fn validate_order(name: &str, [max, min, default, request, ratio]: [Option<Quantity>; 5], at: Path, check: &mut Check) {
+fn validate_order(
+    name: &str,
+    [max, min, default, request, ratio]: [Option<Quantity>; 5],
+    at: Path,
+    check: &mut FieldCheck,
+) {
     let pairs = [
         ("min", min, ("min", min), ("max", max)),
         ("defaultRequest", request, ("min", min), ("default request", request)),
@@ -117,6 +126,7 @@ fn validate_order(name: &str, [max, min, default, request, ratio]: [Option<Quant
             check.invalid(at.entry(list, name), blamed, why);
         }
     }
+
     if let Some(ratio) = ratio {
         let at = at.entry("maxLimitRequestRatio", name);
         let shown = check.go_quantity(ratio);
@@ -124,10 +134,13 @@ fn validate_order(name: &str, [max, min, default, request, ratio]: [Option<Quant
             check.invalid(at, shown.clone(), format!("ratio {ratio} is less than 1"));
         }
         let widest = max.zip(min).map(|(max, min)| max.millis() as f64 / min.millis() as f64);
-        if let Some(widest) = widest.filter(|widest| ratio.millis() as f64 / 1000.0 > *widest) {
+        if let Some(widest) = widest
+            && ratio.millis() as f64 / 1000.0 > widest
+        {
             check.invalid(at, shown, format!("ratio {ratio} is greater than max/min = {widest:.6}"));
         }
     }
+
     if let (Some(default), Some(request)) = (default, request)
         && !resources::can_overcommit(name)
         && default != request

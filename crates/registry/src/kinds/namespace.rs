@@ -1,8 +1,10 @@
 //! Namespaces, which have finalizers of their own in the spec.
+//!
+//! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/namespace`.
 
 use crate::{
     Context,
-    check::{Check, SPEC},
+    check::{FieldCheck, SPEC},
     rules::{RETURNS_DELETED, Rules, copy_field},
 };
 use kadmit_api::{
@@ -39,7 +41,7 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
     let mut namespace = NamespaceMut::of(object);
     match old {
         Some(_) if context.resource.subresource == "finalize" => {}
-        Some(old) => copy_field(namespace.spec().json(), &old["spec"], "finalizers"),
+        Some(old) => copy_field(namespace.spec().json(), Namespace::of(old).spec().json(), "finalizers"),
         None => {
             namespace.status().phase().set("Active");
             if !namespace.view().spec().finalizers().contains("kubernetes") {
@@ -54,7 +56,7 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
     Ok(())
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let finalizing = check.context.resource.subresource == "finalize";
     if !finalizing {
         check.metadata(object, names::dns_label);
@@ -66,12 +68,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         check.format(at, name, names::qualified_name);
         check.standard_finalizer(at, name);
     }
-    if let Some(old) = old.filter(|_| !finalizing) {
+    if !finalizing && let Some(old) = old {
         check.metadata_update(object, old);
     }
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let namespace = Namespace::of(object);
     let (wanted, why) = match namespace.metadata().deletion_timestamp() {
         None => ("Active", "may only be 'Active' if `deletionTimestamp` is empty"),

@@ -1,10 +1,12 @@
 //! NetworkPolicies.
+//!
+//! Upstream: `pkg/apis/networking/validation`, `pkg/registry/networking/networkpolicy`.
 
 use crate::{
     Context,
-    check::{Check, SPEC, quoted},
+    check::{FieldCheck, SPEC, quoted},
     formats, ip,
-    rules::{Generation, Rules, copy_field},
+    rules::{GenerationRule, Rules, copy_field},
 };
 use kadmit_api::{
     Editor, Features, Gate, View,
@@ -19,7 +21,7 @@ use serde_json::Value;
 const DIRECTIONS: [(&str, &str); 2] = [("ingress", "from"), ("egress", "to")];
 
 pub(super) static RULES: Rules = Rules {
-    generation: Generation::ExactSpec,
+    generation: GenerationRule::ExactSpec,
     keeps_sent_status: status_is_gated,
     default,
     prepare_status: |object, old, context| {
@@ -36,7 +38,8 @@ pub(super) static RULES: Rules = Rules {
 /// Only 1.24 has a status. While its gate is off, the object itself can write it and the subresource cannot.
 /// Case: `versions/corners-1-24`.
 fn status_is_gated(old: Option<&Value>, features: &Features) -> bool {
-    !features.on(Gate::NetworkPolicyStatus) && old.is_none_or(|old| go::is_empty(&old["status"]))
+    !features.on(Gate::NetworkPolicyStatus)
+        && old.is_none_or(|old| go::is_empty(NetworkPolicy::of(old).status().json()))
 }
 
 fn default(object: &mut Value, _: &Features) {
@@ -44,12 +47,19 @@ fn default(object: &mut Value, _: &Features) {
     let mut spec = policy.spec();
     let types = if spec.view().egress().is_empty() { &["Ingress"][..] } else { &["Ingress", "Egress"] };
     spec.policy_types().or(types);
-    let with_protocol = |mut port: NetworkPolicyPortMut| port.protocol().or("TCP");
-    spec.ingress().each().for_each(|mut rule| rule.ports().each().for_each(with_protocol));
-    spec.egress().each().for_each(|mut rule| rule.ports().each().for_each(with_protocol));
+    for mut rule in spec.ingress().each() {
+        for mut port in rule.ports().each() {
+            port.protocol().or("TCP");
+        }
+    }
+    for mut rule in spec.egress().each() {
+        for mut port in rule.ports().each() {
+            port.protocol().or("TCP");
+        }
+    }
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = NetworkPolicy::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     check.selector(SPEC.child("podSelector"), spec.pod_selector());
@@ -64,6 +74,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             }
         }
     }
+
     if spec.policy_types().len() > 2 {
         return check.invalid(
             SPEC.child("policyTypes"),
@@ -71,12 +82,13 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             "may not specify more than two policyTypes",
         );
     }
-    for (index, sort) in spec.policy_types().iter().enumerate() {
-        check.one_of(SPEC.item("policyTypes", index), sort, &["Ingress", "Egress"]);
+
+    for (index, type_) in spec.policy_types().iter().enumerate() {
+        check.one_of(SPEC.item("policyTypes", index), type_, &["Ingress", "Egress"]);
     }
 }
 
-fn port(port: NetworkPolicyPort, at: Path, check: &mut Check) {
+fn port(port: NetworkPolicyPort, at: Path, check: &mut FieldCheck) {
     check.one_of(at.child("protocol"), port.protocol(), &["TCP", "UDP", "SCTP"]);
     let end = port.end_port();
     let end_at = at.child("endPort");
@@ -99,7 +111,7 @@ fn port(port: NetworkPolicyPort, at: Path, check: &mut Check) {
     }
 }
 
-fn peer(peer: NetworkPolicyPeer, at: Path, check: &mut Check) {
+fn peer(peer: NetworkPolicyPeer, at: Path, check: &mut FieldCheck) {
     check.selector(at.child("podSelector"), peer.pod_selector());
     check.selector(at.child("namespaceSelector"), peer.namespace_selector());
     let selects = peer.pod_selector().present().or(peer.namespace_selector().present()).is_some();
@@ -115,7 +127,7 @@ fn peer(peer: NetworkPolicyPeer, at: Path, check: &mut Check) {
     }
 }
 
-fn block(block: IPBlock, at: Path, check: &mut Check) {
+fn block(block: IPBlock, at: Path, check: &mut FieldCheck) {
     const FORMERLY: &str = "not a valid CIDR";
     if !check.given(at.child("cidr"), block.cidr()) {
         return;
@@ -134,7 +146,8 @@ fn block(block: IPBlock, at: Path, check: &mut Check) {
 fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
     let mut warnings = Vec::new();
     for (direction, peers) in DIRECTIONS {
-        for (index, rule) in read::<List<&Value>>(&object["spec"], direction).iter().enumerate() {
+        for (index, rule) in read::<List<&Value>>(NetworkPolicy::of(object).spec().json(), direction).iter().enumerate()
+        {
             let at = SPEC.item(direction, index);
             for (index, peer) in read::<List<NetworkPolicyPeer>>(rule, peers).iter().enumerate() {
                 let at = at.item(peers, index);

@@ -1,14 +1,16 @@
 //! Nodes.
+//!
+//! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/node`.
 
 mod annotations;
 
 use crate::{
     Context,
-    check::{Check, METADATA, NOT_POSITIVE, SPEC, STATUS, Seen, quoted},
+    check::{FieldCheck, METADATA, NOT_POSITIVE, SPEC, STATUS, Seen, quoted},
     ip,
     pod::tolerations::EFFECTS,
     resources,
-    rules::Rules,
+    rules::{Rules, drop_gated},
 };
 use kadmit_api::{
     Editor, Features, Status, View,
@@ -29,9 +31,7 @@ pub(super) static RULES: Rules = Rules {
     default,
     read_back: |object, _| allocate_the_capacity(object),
     prepare,
-    prepare_status: |object, old, _| {
-        crate::rules::drop_unless_used(&mut object["status"], Some(&old["status"]), "config")
-    },
+    prepare_status: |object, old, _| drop_gated(object, Some(old), &["status.config"]),
     validate,
     validate_status: |object, old, check| validate(object, Some(old), check),
     warnings,
@@ -60,30 +60,37 @@ fn default(object: &mut Value, _: &Features) {
 }
 
 fn prepare(object: &mut Value, old: Option<&Value>, _: &Context) -> Result<(), Status> {
-    crate::rules::drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), "configSource");
+    drop_gated(object, old, &["spec.configSource"]);
     if old.is_none() {
         NodeMut::of(object).status().config().clear();
     }
     Ok(())
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let node = Node::of(object);
     check.metadata(object, names::dns_subdomain);
     annotations::validate(node.metadata().annotations(), check);
     taints(node.spec().taints(), METADATA.child("taints"), check);
     for (field, amounts) in [("capacity", node.status().capacity()), ("allocatable", node.status().allocatable())] {
-        amounts.iter().for_each(|(name, amount)| check.amount(STATUS.child(field).child(name), name, amount));
+        for (name, amount) in amounts.iter() {
+            check.amount(STATUS.child(field).child(name), name, amount);
+        }
     }
     if let Some(capacity @ ..=0) = node.status().node_info().swap().capacity() {
         check.invalid(METADATA.child("nodeSwapStatus.capacity"), capacity, NOT_POSITIVE);
     }
+
     let ranges = node.spec().pod_cidrs();
     let mut families = Seen::new();
-    let mut crowded = false;
+    let mut repeats_a_family = false;
     for (index, range) in ranges.iter().enumerate() {
         let network = check.cidr(SPEC.item("podCIDRs", index), range, "must be valid CIDR");
-        crowded |= network.is_some_and(|network| families.repeats(network.address.is_ipv4()));
+        if let Some(network) = network
+            && families.repeats(network.address.is_ipv4())
+        {
+            repeats_a_family = true;
+        }
     }
     if let Some((index, bad)) =
         ranges.iter().enumerate().find(|(_, it)| ranges.len() > 1 && ip::Cidr::parse(it).is_none())
@@ -91,25 +98,27 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         let why = format!("invalid CIDR[{index}]: <nil> (invalid CIDR address: {bad})");
         let why = format!("invalid PodCIDRs. failed to check with dual stack with error:{why}");
         check.add(SPEC.child("podCIDRs"), Problem::Internal, why);
-        crowded = true;
+        repeats_a_family = true;
     }
-    if crowded {
+
+    if repeats_a_family {
         check.invalid(
             SPEC.child("podCIDRs"),
             quoted(ranges.json()),
             "may specify no more than one CIDR for each IP family",
         );
     }
+
     check.repeated_addresses(SPEC.child("podCIDRs"), &Vec::from_iter(ranges), |range| range.into());
     if let Some(old) = old {
         check.metadata_update(object, old);
         annotations::validate(node.metadata().annotations(), check);
-        change(node, Node::of(old), check);
+        validate_update(node, Node::of(old), check);
         taints(node.spec().taints(), METADATA.child("taints"), check);
     }
 }
 
-fn taints(taints: List<Taint>, at: Path, check: &mut Check) {
+fn taints(taints: List<Taint>, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, taint) in taints.iter().enumerate() {
         let at = at.index(index);
@@ -125,7 +134,7 @@ fn taints(taints: List<Taint>, at: Path, check: &mut Check) {
     }
 }
 
-fn change(node: Node, old: Node, check: &mut Check) {
+fn validate_update(node: Node, old: Node, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, address) in node.status().addresses().iter().enumerate() {
         if seen.repeats((address.type_(), address.address())) {

@@ -1,9 +1,11 @@
 //! PersistentVolumes.
+//!
+//! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/persistentvolume`.
 
 use super::claim;
 use crate::{
     Context,
-    check::{Check, METADATA, NOT_POSITIVE, SPEC, TERSE_MESSAGES, quoted, same},
+    check::{FieldCheck, METADATA, NOT_POSITIVE, SPEC, TERSE_MESSAGES, quoted, same},
     node_labels,
     pod::{defaults, storage},
     resources,
@@ -21,6 +23,7 @@ use serde_json::Value;
 const STARTS_PENDING: Change = Change::since(Release::V1_29);
 /// An attributes class is dropped while its gate is off. Case: `versions/corners-1-30`.
 const GATED_CLASS_DROPPED: Change = Change::since(Release::V1_31);
+/// The reclaim policy `Recycle` gets a warning. Case: `versions/v1-29-rare-rules`.
 const RECYCLING_DEPRECATED: Change = Change::since(Release::V1_30);
 
 /// In the order that they are checked.
@@ -90,7 +93,11 @@ fn default(object: &mut Value, features: &Features) {
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     let mut volume = PersistentVolumeMut::of(object);
     if !context.features.on(Gate::VolumeAttributesClass) && context.features.has(GATED_CLASS_DROPPED) {
-        drop_unless_used(volume.spec().json(), old.map(|old| &old["spec"]), "volumeAttributesClassName");
+        drop_unless_used(
+            volume.spec().json(),
+            old.map(|old| PersistentVolume::of(old).spec().json()),
+            "volumeAttributesClassName",
+        );
     }
     if old.is_none() && context.features.has(STARTS_PENDING) {
         volume.status().phase().set("Pending");
@@ -116,32 +123,35 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
     }
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     validate_whole(object, old, check);
     mount_options(PersistentVolume::of(object), check);
     let Some(stored) = old else { return };
     validate_whole(object, old, check);
-    let old = &stored["spec"];
-    let spec = &object["spec"];
-    let mut allowed = old.clone();
-    if old["csi"].is_object() && old["csi"]["controllerExpandSecretRef"].is_null() {
-        crate::rules::copy_field(&mut allowed["csi"], &spec["csi"], "controllerExpandSecretRef");
+    let spec = PersistentVolume::of(object).spec();
+    let old = PersistentVolume::of(stored).spec();
+    source_change(spec, old, check);
+    check.all_immutable(Path::new(""), spec.json(), old.json(), &["volumeMode"]);
+    if old.node_affinity().present().is_some() {
+        affinity_change(spec.node_affinity().json(), old.node_affinity().json(), check);
     }
-    if let Some(source) = SOURCES.iter().find(|source| !same(&spec[source], &allowed[source])) {
-        let diff = crate::diff::lines(&old[source], &spec[source]);
-        check.forbidden(
-            "spec.persistentvolumesource",
-            format!("spec.persistentvolumesource is immutable after creation\n{diff}"),
-        );
-    }
-    check.immutable(Path::new("volumeMode"), &spec["volumeMode"], &old["volumeMode"]);
-    if !old["nodeAffinity"].is_null() {
-        affinity_change(&spec["nodeAffinity"], &old["nodeAffinity"], check);
-    }
-    attributes_class_change(View::of(spec), View::of(old), check);
+    attributes_class_change(spec, old, check);
 }
 
-fn mount_options(volume: PersistentVolume, check: &mut Check) {
+/// Nothing may change but that a CSI volume gets a Secret for expansion.
+fn source_change(spec: PersistentVolumeSpec, old: PersistentVolumeSpec, check: &mut FieldCheck) {
+    let mut allowed = old.json().clone();
+    if let Some(mut csi) = PersistentVolumeSpecMut::of(&mut allowed).csi().present() {
+        csi.controller_expand_secret_ref().or(spec.csi().controller_expand_secret_ref().json().clone());
+    }
+    if let Some(source) = SOURCES.iter().find(|source| !same(&spec.json()[source], &allowed[source])) {
+        let diff = crate::diff::lines(&old.json()[source], &spec.json()[source]);
+        let why = format!("spec.persistentvolumesource is immutable after creation\n{diff}");
+        check.forbidden("spec.persistentvolumesource", why);
+    }
+}
+
+fn mount_options(volume: PersistentVolume, check: &mut FieldCheck) {
     const KEY: &str = "volume.beta.kubernetes.io/mount-options";
     let takes_options = TAKE_MOUNT_OPTIONS.iter().any(|source| volume.spec().json().get(source).is_some());
     if volume.metadata().annotations().contains_key(KEY) && !takes_options {
@@ -152,7 +162,7 @@ fn mount_options(volume: PersistentVolume, check: &mut Check) {
     }
 }
 
-fn attributes_class_change(spec: PersistentVolumeSpec, old: PersistentVolumeSpec, check: &mut Check) {
+fn attributes_class_change(spec: PersistentVolumeSpec, old: PersistentVolumeSpec, check: &mut FieldCheck) {
     let at = SPEC.child("volumeAttributesClassName");
     if spec.volume_attributes_class_name() == old.volume_attributes_class_name() {
         return;
@@ -166,17 +176,19 @@ fn attributes_class_change(spec: PersistentVolumeSpec, old: PersistentVolumeSpec
 }
 
 /// Nothing may change but that a beta label gives way to its successor.
-fn affinity_change(new: &Value, old: &Value, check: &mut Check) {
+fn affinity_change(new: &Value, old: &Value, check: &mut FieldCheck) {
     let at = Path::new("nodeAffinity");
     let mut allowed = old.clone();
-    let [terms, old_terms] = [new, old].map(|it| VolumeNodeAffinity::of(it).required().node_selector_terms());
+    let terms = VolumeNodeAffinity::of(new).required().node_selector_terms();
     if new.is_null() || !check.has(node_labels::STORAGE_WARNS) {
         return check.immutable(at, new, old);
     }
-    for (index, (term, before)) in terms.iter().zip(old_terms).enumerate() {
-        for (place, (now, before)) in term.match_expressions().iter().zip(before.match_expressions()).enumerate() {
-            if node_labels::successor(before.key()) == Some(now.key()) {
-                allowed["required"]["nodeSelectorTerms"][index]["matchExpressions"][place]["key"] = now.key().into();
+    if let Some(mut required) = VolumeNodeAffinityMut::of(&mut allowed).required().present() {
+        for (mut allowed_term, term) in required.node_selector_terms().each().zip(terms) {
+            for (mut before, now) in allowed_term.match_expressions().each().zip(term.match_expressions()) {
+                if node_labels::successor(before.view().key()) == Some(now.key()) {
+                    before.key().set(now.key());
+                }
             }
         }
     }
@@ -185,7 +197,7 @@ fn affinity_change(new: &Value, old: &Value, check: &mut Check) {
     }
 }
 
-fn validate_whole(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_whole(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let had_class = old.is_some_and(|old| PersistentVolume::of(old).spec().volume_attributes_class_name().is_some());
     check.metadata(object, names::dns_subdomain);
     let spec = PersistentVolume::of(object).spec();
@@ -194,12 +206,14 @@ fn validate_whole(object: &Value, old: Option<&Value>, check: &mut Check) {
     check.all_given(SPEC, spec.json(), &["capacity"]);
     if !spec.capacity().keys().eq(["storage"]) {
         let sent = check.as_sent(SPEC.child("capacity"), spec.capacity().json());
-        let shown = match sent.is_null() && !check.has(TERSE_MESSAGES) {
-            true => BadValue::Raw("core.ResourceList(nil)".to_owned()),
-            false => BadValue::Typed("core.ResourceList", sent),
+        let shown = if sent.is_null() && !check.has(TERSE_MESSAGES) {
+            BadValue::Raw("core.ResourceList(nil)".to_owned())
+        } else {
+            BadValue::Typed("core.ResourceList", sent)
         };
         check.not_supported(SPEC.child("capacity"), shown, &["storage"]);
     }
+
     for (name, size) in spec.capacity().iter() {
         check.non_negative_units(SPEC.entry("capacity", name), size);
         if size.nanos() <= 0 {
@@ -215,6 +229,7 @@ fn validate_whole(object: &Value, old: Option<&Value>, check: &mut Check) {
             None => check.required(SPEC.child("nodeAffinity.required"), "must specify required node constraints"),
         }
     }
+
     validate_sources(spec, object, SPEC, check);
     let path = spec.host_path().path();
     if policy == "Recycle" && path.starts_with('/') && is_root(path) {
@@ -248,8 +263,8 @@ fn is_root(path: &str) -> bool {
 }
 
 /// The spec of a volume that a VolumeAttachment holds.
-pub(super) fn validate_inline(spec: PersistentVolumeSpec, at: Path, check: &mut Check) {
-    let forbid = |field: &str, why: &str, check: &mut Check| {
+pub(super) fn validate_inline(spec: PersistentVolumeSpec, at: Path, check: &mut FieldCheck) {
+    let forbid = |field: &str, why: &str, check: &mut FieldCheck| {
         check.forbidden(at.child(field), format!("{why} in the context of inline volumes"));
     };
     if spec.claim_ref().present().is_some() {
@@ -261,6 +276,7 @@ pub(super) fn validate_inline(spec: PersistentVolumeSpec, at: Path, check: &mut 
     if spec.csi().present().is_none() {
         check.required(at.child("csi"), "has to be specified in the context of inline volumes");
     }
+
     check.all_given(at, spec.json(), &["accessModes"]);
     claim::access_modes(spec.access_modes(), at.child("accessModes"), check);
     if !matches!(spec.persistent_volume_reclaim_policy(), "" | "Retain") {
@@ -269,6 +285,7 @@ pub(super) fn validate_inline(spec: PersistentVolumeSpec, at: Path, check: &mut 
     if spec.node_affinity().present().is_some() {
         forbid("nodeAffinity", "may not be specified", check);
     }
+
     validate_sources(spec, &Value::Null, at, check);
     if !spec.storage_class_name().is_empty() {
         forbid("storageClassName", "may not be specified", check);
@@ -278,17 +295,17 @@ pub(super) fn validate_inline(spec: PersistentVolumeSpec, at: Path, check: &mut 
     }
 }
 
-fn validate_sources(spec: PersistentVolumeSpec, volume: &Value, at: Path, check: &mut Check) {
+fn validate_sources(spec: PersistentVolumeSpec, volume: &Value, at: Path, check: &mut FieldCheck) {
     let mut sources = SOURCES.iter().filter(|source| !spec.json()[source].is_null());
     let Some(first) = sources.next() else { return check.required(at, "must specify a volume type") };
-    storage::validate(first, &spec.json()[first], at, storage::Owner::Volume(volume), check);
+    storage::validate(first, &spec.json()[first], at, storage::SourceOwner::Volume(volume), check);
     if *first == "local" && spec.node_affinity().present().is_none() {
         check.required(at.child("nodeAffinity"), "Local volume requires node affinity");
     }
     for source in sources {
         // Upstream forgets to count this one as one too many.
         if *source == "flexVolume" {
-            storage::validate(source, &spec.json()[source], at, storage::Owner::Volume(volume), check);
+            storage::validate(source, &spec.json()[source], at, storage::SourceOwner::Volume(volume), check);
             continue;
         }
         check.forbidden(at.child(storage::path_of(source)), "may not specify more than 1 volume type");
@@ -313,10 +330,16 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
             warnings.push(format!("{at}: deprecated since {since}; use \"{field}\" attribute instead"));
         }
     }
+
     let spec = volume.spec();
     if spec.persistent_volume_reclaim_policy() == "Recycle" && features.has(RECYCLING_DEPRECATED) {
-        warnings.push("spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. Instead, the recommended approach is to use dynamic provisioning.".to_owned());
+        warnings.push(
+            "spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. Instead, the \
+            recommended approach is to use dynamic provisioning."
+                .to_owned(),
+        );
     }
+
     for (index, term) in spec.node_affinity().required().node_selector_terms().iter().enumerate() {
         node_labels::term_warnings(
             term,
@@ -326,8 +349,12 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
             &mut warnings,
         );
     }
+
     for source in ["cephfs", "photonPersistentDisk", "scaleIO", "storageos", "glusterfs", "rbd"] {
-        let advice = storage::deprecation(source, features).filter(|_| !spec.json()[source].is_null());
+        if spec.json().get(source).is_none() {
+            continue;
+        }
+        let advice = storage::deprecation(source, features);
         let field = if source == "storageos" { "storageOS" } else { source };
         warnings.extend(advice.map(|advice| format!("spec.{field}: {advice}")));
     }

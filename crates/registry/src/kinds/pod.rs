@@ -1,4 +1,6 @@
 //! Pods: what they have beyond the spec that they share with templates.
+//!
+//! Upstream: `pkg/apis/core/v1/defaults.go`, `pkg/registry/core/pod`.
 
 mod resize;
 mod status;
@@ -9,10 +11,10 @@ pub(crate) use validation::name_warning;
 
 use crate::{
     Context,
-    check::same,
-    pod::{self, CONTAINER_LISTS, defaults, gates, profiles},
+    check::same_spec,
+    pod::{self, REGULAR_LISTS, defaults, gates, profiles},
     resources::is_huge_pages,
-    rules::{RETURNS_DELETED, Rules, copy_field},
+    rules::{RETURNS_DELETED, Rules, copy_field, copy_metadata},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Quantity, Release, Status, View,
@@ -25,11 +27,15 @@ use std::collections::BTreeMap;
 /// `ephemeralcontainers` and `resize` give their sender the fields that it changes. Case: `versions/v1-32-pod-resize`.
 const SUBRESOURCES_RECORD_OWNERS: Change = Change::since(Release::V1_33);
 /// Pods count their generation, and containers no longer get a default `resizePolicy`.
+/// Case: `versions/v1-32-every-plugin`.
 pub(super) const RESIZE_BETA: Change = Change::since(Release::V1_33);
-/// A negative grace period becomes one second.
+/// A negative grace period becomes one second. Case: `webhooks/between-webhooks`.
 const NEGATIVE_GRACE_MENDED: Change = Change::since(Release::V1_29);
-/// A new pod keeps the QoS class that its status claims.
+/// A new pod keeps the QoS class that its status claims. Case: `random/defaults-and-qos`.
 const QOS_IS_BELIEVED: Change = Change::since(Release::V1_29);
+
+/// The condition of a gated pod says since when it holds. Case: `versions/v1-30-default-chain`.
+const CONDITION_IS_TIMED: Change = Change::since(Release::V1_31);
 
 pub(super) static RULES: Rules = Rules {
     endpoint_options: RETURNS_DELETED,
@@ -54,10 +60,13 @@ fn default(object: &mut Value, features: &Features) {
     defaults::spec(&mut spec, features);
     defaults::host_ports(&mut spec);
     spec.enable_service_links().or(true);
-    defaults::each_container(&mut spec, &CONTAINER_LISTS[..2], |mut it| request_the_limits(it.resources(), |_| true));
+    defaults::each_container(&mut spec, &REGULAR_LISTS, |mut it| request_the_limits(it.resources(), |_| true));
     if features.on(Gate::InPlacePodVerticalScaling) && !features.has(RESIZE_BETA) {
-        spec.containers().each().for_each(default_resize_policy);
+        for item in spec.containers().each() {
+            default_resize_policy(item);
+        }
     }
+
     if features.on(Gate::PodLevelResources) && spec.view().resources().present().is_some() {
         default_own_resources(&mut spec);
     }
@@ -122,6 +131,7 @@ fn default_own_resources(spec: &mut PodSpecMut) {
     for (name, total) in huge_pages {
         own.limits().insert(name, total);
     }
+
     if !own.view().limits().is_empty() {
         for (name, total) in requests {
             own.requests().insert(name, total);
@@ -154,7 +164,7 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
     let features = context.features;
     match (old, context.resource.subresource) {
         (Some(old), "ephemeralcontainers") => {
-            take_only(object, old, features, |spec, new| copy_field(spec, new, "ephemeralContainers"))
+            take_only(object, old, features, |spec, new| copy_field(spec, new, "ephemeralContainers"));
         }
         (Some(old), "resize") => {
             take_only(object, old, features, |spec, sent| resize::take_resources(spec, sent, features));
@@ -162,13 +172,17 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         }
         _ => {}
     }
-    gates::drop_disabled(PodMut::of(object).spec().json(), old.map(|old| &old["spec"]), features);
+
+    gates::drop_disabled(PodMut::of(object).spec().json(), old.map(|old| Pod::of(old).spec().json()), features);
     if features.has(RESIZE_BETA) {
-        let next =
-            |old: &Value| metadata(old).generation().saturating_add((!same(&object["spec"], &old["spec"])).into());
-        let generation = old.map_or(1, next);
+        let generation = match old {
+            None => 1,
+            Some(old) if same_spec(object, old) => metadata(old).generation(),
+            Some(old) => metadata(old).generation().saturating_add(1),
+        };
         metadata_mut(object).generation().set(generation);
     }
+
     match old {
         None => prepare_new(&mut PodMut::of(object), context),
         Some(old) => status::drop_disabled(object, old, features),
@@ -177,24 +191,22 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 }
 
 fn prepare_new(pod: &mut PodMut, context: &Context) {
-    let claimed =
-        Some(pod.view().status().qos_class()).filter(|it| !it.is_empty() && context.features.has(QOS_IS_BELIEVED));
-    let class = claimed.unwrap_or_else(|| pod::qos_class(pod.view().spec())).to_owned();
-    pod.json()["status"] = json!({"phase": "Pending", "qosClass": class});
+    let claimed = pod.view().status().qos_class();
+    let is_believed = !claimed.is_empty() && context.features.has(QOS_IS_BELIEVED);
+    let class = if is_believed { claimed } else { pod::qos_class(pod.view().spec()) };
+    let status = json!({"phase": "Pending", "qosClass": class});
+    *pod.status().json() = status;
     if !pod.view().spec().scheduling_gates().is_empty() {
-        let since = context.features.has(CONDITION_IS_TIMED).then_some(context.now);
+        let since = if context.features.has(CONDITION_IS_TIMED) { context.now.into() } else { Value::Null };
         pod.status().conditions().push(json!({
             "type": "PodScheduled", "status": "False", "reason": "SchedulingGated",
             "message": "Scheduling is blocked due to non-empty scheduling gates",
-            "lastProbeTime": null, "lastTransitionTime": since.map(Value::from),
+            "lastProbeTime": null, "lastTransitionTime": since,
         }));
     }
     merge_label_keys(pod, context.features);
     profiles::synchronize(pod, context);
 }
-
-/// The condition of a gated pod says since when it holds.
-const CONDITION_IS_TIMED: Change = Change::since(Release::V1_31);
 
 /// Turns `matchLabelKeys` and `mismatchLabelKeys` into requirements on the pod's own values of those labels.
 fn merge_label_keys(pod: &mut PodMut, features: &Features) {
@@ -213,41 +225,43 @@ fn merge_label_keys(pod: &mut PodMut, features: &Features) {
             }
         }
     };
+
     let mut spec = pod.spec();
     for side in ["/affinity/podAffinity", "/affinity/podAntiAffinity"] {
         let Some(mut side) = spec.json().pointer_mut(side).map(PodAffinityMut::of) else { continue };
-        side.required_during_scheduling_ignored_during_execution().each().for_each(|mut it| merge(it.json()));
+        for mut it in side.required_during_scheduling_ignored_during_execution().each() {
+            merge(it.json());
+        }
         for mut weighted in side.preferred_during_scheduling_ignored_during_execution().each() {
             merge(weighted.pod_affinity_term().json());
         }
     }
     if features.on(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge) {
-        spec.topology_spread_constraints().each().for_each(|mut it| merge(it.json()));
+        for mut it in spec.topology_spread_constraints().each() {
+            merge(it.json());
+        }
     }
 }
 
 /// A subresource starts from the stored pod, and takes just its own part of the spec that was sent.
 fn take_only(object: &mut Value, old: &Value, features: &Features, take: impl Fn(&mut Value, &Value)) {
     let sent = std::mem::replace(object, old.clone());
-    take(&mut object["spec"], &sent["spec"]);
-    copy_field(&mut object["metadata"], &sent["metadata"], "resourceVersion");
+    take(PodMut::of(object).spec().json(), Pod::of(&sent).spec().json());
+    copy_metadata(object, &sent, &["resourceVersion"]);
     if features.has(SUBRESOURCES_RECORD_OWNERS) {
-        copy_field(&mut object["metadata"], &sent["metadata"], "managedFields");
+        copy_metadata(object, &sent, &["managedFields"]);
     }
 }
 
 fn index(object: &Value) -> Vec<String> {
-    let meta = metadata(object);
-    let spec = Pod::of(object).spec();
-    let claims = spec.volumes().iter().filter_map(|volume| match volume.persistent_volume_claim().present() {
-        Some(source) => Some(format!("claim:{}/{}", meta.namespace(), source.claim_name())),
-        None => volume
-            .ephemeral()
-            .present()
-            .map(|_| format!("claim:{}/{}-{}", meta.namespace(), meta.name(), volume.name())),
-    });
-    let node = Some(spec.node_name()).filter(|name| !name.is_empty());
-    claims.chain(node.map(|name| format!("node:{name}"))).collect()
+    let pod = Pod::of(object);
+    let namespace = pod.metadata().namespace();
+    let mut terms: Vec<String> =
+        kadmit_api::pod::claims(pod).map(|claim| format!("claim:{namespace}/{claim}")).collect();
+    if !pod.spec().node_name().is_empty() {
+        terms.push(format!("node:{}", pod.spec().node_name()));
+    }
+    terms
 }
 
 /// A pod that no node runs is removed at once.

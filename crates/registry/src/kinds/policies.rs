@@ -1,4 +1,6 @@
 //! Validating and mutating admission policies. What the two share is read through the validating kind's views.
+//!
+//! Upstream: `pkg/apis/admissionregistration/validation`.
 
 pub(super) mod bindings;
 
@@ -6,23 +8,27 @@ mod access;
 mod matching;
 
 use crate::{
-    Context,
-    check::{Check, SPEC, STATUS, Seen, TERSE_MESSAGES},
+    check::{FieldCheck, SPEC, STATUS, Seen, TERSE_MESSAGES},
     metadata,
-    rules::{Generation, NEEDS_VERSION, Rules},
+    rules::{GenerationRule, NEEDS_VERSION, Rules, keep_metadata},
 };
 use kadmit_admission::expressions::{Compiler, Role};
 use kadmit_api::{
     Editor, Features, View,
     field::Path,
     names,
-    view::{List, read},
-    views::admissionregistration_v1::*,
+    views::{admissionregistration_v1::*, admissionregistration_v1beta1 as v1beta1},
 };
 use serde_json::Value;
 
-const RULES: Rules = Rules { endpoint_options: NEEDS_VERSION, generation: Generation::Spec, default, ..Rules::NONE };
-pub(super) static VALIDATING: Rules = Rules { validate: validate_validating, prepare_status, validate_status, ..RULES };
+const RULES: Rules =
+    Rules { endpoint_options: NEEDS_VERSION, generation: GenerationRule::Spec, default, ..Rules::NONE };
+pub(super) static VALIDATING: Rules = Rules {
+    validate: validate_validating,
+    prepare_status: |object, old, _| keep_metadata(object, old),
+    validate_status,
+    ..RULES
+};
 pub(super) static MUTATING: Rules = Rules { validate: validate_mutating, ..RULES };
 
 const MOST_ANNOTATIONS: usize = 20;
@@ -31,10 +37,12 @@ const LONGEST_ANNOTATION: usize = 5 << 10;
 fn default(object: &mut Value, _: &Features) {
     let mut policy = ValidatingAdmissionPolicyMut::of(object);
     policy.spec().failure_policy().or("Fail");
-    policy.spec().match_constraints().present().into_iter().for_each(matching::default);
+    if let Some(item) = policy.spec().match_constraints().present() {
+        matching::default(item);
+    }
 }
 
-fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_validating(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let policy = ValidatingAdmissionPolicy::of(object);
     let compiler = validate_shared(policy, false, check);
     let spec = policy.spec();
@@ -43,6 +51,7 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
             check.required(SPEC.child(field), "validations or auditAnnotations must contain at least one item");
         }
     }
+
     for (index, written) in spec.validations().iter().enumerate() {
         validation(written, SPEC.item("validations", index), &compiler, check);
     }
@@ -50,6 +59,7 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
         let why = format!("must not have more than {MOST_ANNOTATIONS} auditAnnotations");
         check.invalid(SPEC.child("auditAnnotations"), crate::check::quoted(spec.audit_annotations().json()), why);
     }
+
     let mut keys = Seen::new();
     for (index, written) in spec.audit_annotations().iter().enumerate() {
         let at = SPEC.item("auditAnnotations", index);
@@ -61,11 +71,7 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
     access::policy(object, old, check);
 }
 
-fn prepare_status(object: &mut Value, old: &Value, _: &Context) {
-    metadata::reset_for_status(object, old);
-}
-
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let warnings = ValidatingAdmissionPolicy::of(object).status().type_checking().expression_warnings();
     for (index, warning) in warnings.iter().enumerate() {
         check.all_given(
@@ -76,22 +82,22 @@ fn validate_status(object: &Value, _: &Value, check: &mut Check) {
     }
 }
 
-fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let compiler = validate_shared(ValidatingAdmissionPolicy::of(object), true, check);
-    let spec = &object["spec"];
-    let mutations = read::<List<&Value>>(spec, "mutations");
+    let spec = v1beta1::MutatingAdmissionPolicy::of(object).spec();
+    let mutations = spec.mutations();
     if mutations.is_empty() {
         check.required(SPEC.child("mutations"), "mutations must contain at least one item");
     }
     for (index, written) in mutations.iter().enumerate() {
         mutation(written, SPEC.item("mutations", index), &compiler, check);
     }
-    check.required_one_of(SPEC.child("reinvocationPolicy"), read(spec, "reinvocationPolicy"), &["IfNeeded", "Never"]);
+    check.required_one_of(SPEC.child("reinvocationPolicy"), spec.reinvocation_policy(), &["IfNeeded", "Never"]);
     access::policy(object, old, check);
 }
 
 /// Returns the compiler, with the policy's variables declared.
-fn validate_shared<'a>(policy: ValidatingAdmissionPolicy, mutates: bool, check: &mut Check<'a>) -> Compiler<'a> {
+fn validate_shared<'a>(policy: ValidatingAdmissionPolicy, mutates: bool, check: &mut FieldCheck<'a>) -> Compiler<'a> {
     metadata::validate(policy.metadata(), names::dns_subdomain, check.context, check);
     let spec = policy.spec();
     let at = SPEC.child("matchConstraints");
@@ -109,6 +115,7 @@ fn validate_shared<'a>(policy: ValidatingAdmissionPolicy, mutates: bool, check: 
     } else {
         check.required(at, "");
     }
+
     let mut compiler = Compiler::for_policy(check.context.features, spec.param_kind().present().is_some());
     check.match_conditions(SPEC.child("matchConditions"), spec.match_conditions(), &compiler);
     for (index, variable) in spec.variables().iter().enumerate() {
@@ -126,7 +133,7 @@ fn validate_shared<'a>(policy: ValidatingAdmissionPolicy, mutates: bool, check: 
     compiler
 }
 
-fn param_kind(kind: ParamKind, at: Path, check: &mut Check) {
+fn param_kind(kind: ParamKind, at: Path, check: &mut FieldCheck) {
     let place = at.child("apiVersion");
     let api_version = kind.api_version();
     let mut complain = |place: Path, text: &str, prefix: &str, complaints: Vec<String>| {
@@ -134,6 +141,7 @@ fn param_kind(kind: ParamKind, at: Path, check: &mut Check) {
             check.invalid(place, text, format!("{prefix}{}", complaints.join(",")));
         }
     };
+
     match kadmit_api::Kind::split(api_version) {
         _ if api_version.is_empty() => {}
         (_, version) if version.contains('/') => {
@@ -153,7 +161,7 @@ fn param_kind(kind: ParamKind, at: Path, check: &mut Check) {
     check.kind_name(at.child("kind"), kind.kind());
 }
 
-impl Check<'_> {
+impl FieldCheck<'_> {
     /// Requires the name of a kind.
     pub fn kind_name(&mut self, at: Path, name: &str) {
         let complaints = names::dns_1035_label(&name.to_lowercase());
@@ -167,7 +175,7 @@ impl Check<'_> {
     }
 }
 
-fn validation(written: Validation, at: Path, compiler: &Compiler, check: &mut Check) {
+fn validation(written: Validation, at: Path, compiler: &Compiler, check: &mut FieldCheck) {
     if specified(at, "expression", written.expression(), check) {
         check.compiles(at.child("expression"), &compiler.compile(written.expression(), Role::Validation));
     }
@@ -188,7 +196,7 @@ fn validation(written: Validation, at: Path, compiler: &Compiler, check: &mut Ch
     check.one_of(at.child("reason"), written.reason(), &["Forbidden", "Invalid", "RequestEntityTooLarge"]);
 }
 
-fn annotation(written: AuditAnnotation, policy: &str, at: Path, compiler: &Compiler, check: &mut Check) {
+fn annotation(written: AuditAnnotation, policy: &str, at: Path, compiler: &Compiler, check: &mut FieldCheck) {
     match policy {
         "" => check.invalid(at.child("key"), written.key(), "requires metadata.name be non-empty"),
         _ => check.format(at.child("key"), &format!("{policy}/{}", written.key()), names::qualified_name),
@@ -203,21 +211,23 @@ fn annotation(written: AuditAnnotation, policy: &str, at: Path, compiler: &Compi
     }
 }
 
-fn mutation(written: &Value, at: Path, compiler: &Compiler, check: &mut Check) {
-    let patch_type: &str = read(written, "patchType");
+fn mutation(written: v1beta1::Mutation, at: Path, compiler: &Compiler, check: &mut FieldCheck) {
+    let patch_type = written.patch_type();
+    let expression_in = |field| v1beta1::JSONPatch::of(&written.json()[field]).present().map(|it| it.expression());
     let (role, own, other) = match patch_type {
         "JSONPatch" => (Role::JsonPatch, "jsonPatch", "applyConfiguration"),
         "ApplyConfiguration" => (Role::ApplyConfiguration, "applyConfiguration", "jsonPatch"),
         _ => return check.required_one_of(at.child("patchType"), patch_type, &["ApplyConfiguration", "JSONPatch"]),
     };
+
     let place = at.child(own);
-    let source = read::<&str>(&written[own], "expression").trim();
-    if written[own].is_null() {
+    let source = expression_in(own).unwrap_or_default().trim();
+    if expression_in(own).is_none() {
         check.required(place, format!("must be specified when patchType is {patch_type}"));
     } else if check.given(place.child("expression"), source) {
         check.compiles(place.child("expression"), &compiler.compile(source, role));
     }
-    if !written[other].is_null() {
+    if expression_in(other).is_some() {
         check.invalid(
             at.child(other),
             format!("{{{other}}}"),
@@ -227,7 +237,7 @@ fn mutation(written: &Value, at: Path, compiler: &Compiler, check: &mut Check) {
 }
 
 /// Requires more than white space, and says whether there is.
-fn specified(at: Path, field: &str, text: &str, check: &mut Check) -> bool {
+fn specified(at: Path, field: &str, text: &str, check: &mut FieldCheck) -> bool {
     if text.trim().is_empty() {
         check.required(at.child(field), format!("{field} is not specified"));
     }

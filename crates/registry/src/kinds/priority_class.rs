@@ -1,8 +1,10 @@
 //! PriorityClasses.
+//!
+//! Upstream: `pkg/apis/scheduling/validation`, `pkg/registry/scheduling/priorityclass`.
 
 use crate::{
     Context,
-    check::{Check, METADATA},
+    check::{FieldCheck, METADATA},
     rules::Rules,
 };
 use kadmit_api::{Change, Editor, Release, Status, View, field::Path, names, view::metadata, views::scheduling_v1::*};
@@ -10,6 +12,7 @@ use serde_json::Value;
 
 const SYSTEM_CLASSES: [(&str, i64); 2] =
     [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
+/// The error about a changed value names the field as JSON does. Case: `random/class-value-1.24`.
 const NAMES_VALUE_AS_IN_JSON: Change = Change::since(Release::V1_29);
 const HIGHEST_FOR_USERS: i64 = 1_000_000_000;
 
@@ -21,7 +24,7 @@ pub(super) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let class = PriorityClass::of(object);
     if let Some(old) = old {
         check.metadata_update(object, old);
@@ -31,11 +34,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
         return check.all_immutable(Path::new(""), object, old, &["preemptionPolicy"]);
     }
+
     check.metadata(object, names::dns_subdomain);
     if class.metadata().name().starts_with("system-") {
-        if let Some(fault) = system_class_fault(class) {
+        if let Some(problem) = system_class_error(class) {
             let why = "priority class names with 'system-' prefix are reserved for system use only. error:";
-            check.forbidden(METADATA.child("name"), format!("{why} {fault}"));
+            check.forbidden(METADATA.child("name"), format!("{why} {problem}"));
         }
     } else if class.value() > HIGHEST_FOR_USERS {
         check.forbidden("value", format!("maximum allowed value of a user defined priority is {HIGHEST_FOR_USERS}"));
@@ -45,18 +49,19 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn system_class_fault(class: PriorityClass) -> Option<String> {
+fn system_class_error(class: PriorityClass) -> Option<String> {
     let name = class.metadata().name();
-    match SYSTEM_CLASSES.iter().find(|known| known.0 == name) {
+    match SYSTEM_CLASSES.iter().find(|(known, _)| *known == name) {
         None => Some(format!("{name} is not a known system priority class")),
         Some((_, value)) if *value != class.value() => Some(format!("value of {name} PriorityClass must be {value}")),
-        Some(_) => class.global_default().then(|| format!("globalDefault of {name} PriorityClass must be false")),
+        Some(_) if class.global_default() => Some(format!("globalDefault of {name} PriorityClass must be false")),
+        Some(_) => None,
     }
 }
 
 fn begin_deletion(object: &mut Value, context: &Context) -> Result<bool, Status> {
     let name = metadata(object).name();
-    if SYSTEM_CLASSES.iter().any(|known| known.0 == name) {
+    if SYSTEM_CLASSES.iter().any(|(known, _)| *known == name) {
         return Err(Status::forbidden(
             context.resource.qualified,
             name,

@@ -3,8 +3,8 @@
 //! Upstream: `pkg/apis/flowcontrol/validation`, `pkg/registry/flowcontrol/prioritylevelconfiguration`.
 
 use crate::{
-    check::{Check, METADATA, SPEC, TERSE_MESSAGES, quoted},
-    rules::{Generation, Rules, keep_metadata},
+    check::{FieldCheck, METADATA, SPEC, TERSE_MESSAGES, quoted},
+    rules::{GenerationRule, Rules, keep_metadata},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Resource, View,
@@ -25,7 +25,7 @@ const MOST_HASH_BITS: f64 = 60.0;
 const KEEPS_ZERO: &str = "flowcontrol.k8s.io/v1beta3-preserve-zero-concurrency-shares";
 
 pub(super) static RULES: Rules = Rules {
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     default,
     prepare_status: |object, old, _| keep_metadata(object, old),
     validate,
@@ -42,6 +42,7 @@ fn default(object: &mut Value, features: &Features) {
     if is_v1beta3 && keeps_zero {
         mark_zero(object, shares == Some(0));
     }
+
     let mut level = PriorityLevelConfigurationMut::of(object);
     let mut spec = level.spec();
     if let Some(mut exempt) = spec.exempt().present() {
@@ -59,6 +60,7 @@ fn default(object: &mut Value, features: &Features) {
             .assured_concurrency_shares()
             .or(DEFAULT_SHARES);
     }
+
     if let Some(mut queuing) = limited.limit_response().queuing().present() {
         queuing.hand_size().or(8);
         queuing.queues().or(64);
@@ -85,7 +87,7 @@ fn mark_zero(object: &mut Value, is_zero: bool) {
     }
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let level = PriorityLevelConfiguration::of(object);
     let name = level.metadata().name();
     let spec = level.spec();
@@ -98,6 +100,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         let why = check.since(TERSE_MESSAGES, "must be 'Exempt' if and only if `name` is 'exempt'", formerly);
         check.invalid(SPEC.child("type"), spec.type_(), why);
     }
+
     match spec.type_() {
         "Exempt" => validate_exempt(spec, check),
         "Limited" => validate_limited(spec, old, check),
@@ -109,7 +112,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_exempt(spec: PriorityLevelConfigurationSpec, check: &mut Check) {
+fn validate_exempt(spec: PriorityLevelConfigurationSpec, check: &mut FieldCheck) {
     if spec.limited().present().is_some() {
         check.forbidden(SPEC.child("limited"), "must be nil if the type is not Limited");
     }
@@ -119,7 +122,7 @@ fn validate_exempt(spec: PriorityLevelConfigurationSpec, check: &mut Check) {
     check.between(SPEC.child("exempt.lendablePercent"), spec.exempt().lendable_percent(), 0, 100);
 }
 
-fn validate_limited(spec: PriorityLevelConfigurationSpec, old: Option<&Value>, check: &mut Check) {
+fn validate_limited(spec: PriorityLevelConfigurationSpec, old: Option<&Value>, check: &mut FieldCheck) {
     if spec.exempt().present().is_some() {
         check.forbidden(SPEC.child("exempt"), "must be nil if the type is Limited");
     }
@@ -127,6 +130,7 @@ fn validate_limited(spec: PriorityLevelConfigurationSpec, old: Option<&Value>, c
     let Some(limited) = spec.limited().present() else {
         return check.required(at, "must not be empty when type is Limited");
     };
+
     let shares_at = at.child(check.since(LEVELS_LEND, "nominalConcurrencyShares", "assuredConcurrencyShares"));
     let old_shares = old.and_then(|old| shares(PriorityLevelConfiguration::of(old).spec().limited()));
     let may_be_zero = check.on(Gate::ZeroLimitedNominalConcurrencyShares) || old_shares == Some(0);
@@ -135,6 +139,7 @@ fn validate_limited(spec: PriorityLevelConfigurationSpec, old: Option<&Value>, c
         Some(shares @ ..=0) if !may_be_zero => check.invalid(shares_at, shares, "must be positive"),
         _ => {}
     }
+
     limit_response(limited.limit_response(), at.child("limitResponse"), check);
     check.between(at.child("lendablePercent"), limited.lendable_percent(), 0, 100);
     if let Some(percent @ ..0) = limited.borrowing_limit_percent() {
@@ -148,7 +153,7 @@ fn shares(limited: LimitedPriorityLevelConfiguration) -> Option<i64> {
     limited.nominal_concurrency_shares().or(Some(assured))
 }
 
-fn limit_response(response: LimitResponse, at: Path, check: &mut Check) {
+fn limit_response(response: LimitResponse, at: Path, check: &mut FieldCheck) {
     let queuing_at = at.child("queuing");
     match (response.type_(), response.queuing().present()) {
         ("Reject", None) => {}
@@ -159,7 +164,7 @@ fn limit_response(response: LimitResponse, at: Path, check: &mut Check) {
     }
 }
 
-fn validate_queuing(queuing: QueuingConfiguration, at: Path, check: &mut Check) {
+fn validate_queuing(queuing: QueuingConfiguration, at: Path, check: &mut FieldCheck) {
     let queues = queuing.queues();
     let hand = queuing.hand_size();
     if queuing.queue_length_limit() <= 0 {

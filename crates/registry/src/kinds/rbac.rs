@@ -1,7 +1,9 @@
 //! Roles and their bindings, of a namespace or of the cluster.
+//!
+//! Upstream: `pkg/apis/rbac/validation`, `pkg/registry/rbac`.
 
 use crate::{
-    check::{Check, quoted},
+    check::{FieldCheck, quoted},
     formats,
     rules::{CREATES_ON_UPDATE, Rules},
 };
@@ -20,7 +22,7 @@ pub(super) static BINDING: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate_role(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_role(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let role = ClusterRole::of(object);
     check.metadata(object, formats::path_segment);
     for (index, it) in role.rules().iter().enumerate() {
@@ -39,12 +41,13 @@ fn validate_role(object: &Value, old: Option<&Value>, check: &mut Check) {
             }
         }
     }
+
     if let Some(old) = old {
         check.metadata_update(object, old);
     }
 }
 
-fn rule(rule: PolicyRule, at: Path, check: &mut Check) {
+fn rule(rule: PolicyRule, at: Path, check: &mut FieldCheck) {
     if rule.verbs().is_empty() {
         check.required(at.child("verbs"), "verbs must contain at least one value");
     }
@@ -59,6 +62,7 @@ fn rule(rule: PolicyRule, at: Path, check: &mut Check) {
         }
         return;
     }
+
     if check.context.resource.namespaced {
         check.invalid(urls_at, quoted(urls.json()), "namespaced rules cannot apply to non-resource URLs");
     }
@@ -79,7 +83,7 @@ fn default_binding(object: &mut Value, _: &Features) {
     }
 }
 
-fn validate_binding(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_binding(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let binding = RoleBinding::of(object);
     let at = Path::new("roleRef");
     let namespaced = check.context.resource.namespaced;
@@ -93,13 +97,13 @@ fn validate_binding(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
     if let Some(old) = old {
         check.metadata_update(object, old);
-        if old["roleRef"] != *role.json() {
+        if RoleBinding::of(old).role_ref() != role {
             check.invalid(at, quoted(role.json()), "cannot change roleRef");
         }
     }
 }
 
-fn subject(subject: Subject, at: Path, check: &mut Check) {
+fn subject(subject: Subject, at: Path, check: &mut FieldCheck) {
     check.given(at.child("name"), subject.name());
     match subject.kind() {
         "ServiceAccount" => {

@@ -1,10 +1,12 @@
 //! ReplicaSets, the ReplicationControllers that came before them, and bare PodTemplates.
+//!
+//! Upstream: `pkg/apis/{apps,core}/validation`, `pkg/registry/{apps/replicaset,core/replicationcontroller}`.
 
 use crate::{
     Context,
-    check::{Check, SPEC, same},
+    check::{FieldCheck, SPEC, same},
     pod::{self, defaults},
-    rules::{Generation, RETURNS_DELETED, Rules},
+    rules::{GenerationRule, RETURNS_DELETED, Rules},
     workload::{self, TEMPLATE},
 };
 use kadmit_api::{
@@ -16,7 +18,7 @@ use kadmit_api::{
 use serde_json::Value;
 
 pub(super) static RULES: Rules = Rules {
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     default,
     prepare: workload::drop_disabled,
     prepare_status: workload::drop_disabled_status,
@@ -34,7 +36,7 @@ pub(super) static CONTROLLER: Rules = Rules {
 };
 pub(super) static POD_TEMPLATE: Rules = Rules {
     endpoint_options: RETURNS_DELETED,
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     default: |object, features| defaults::template(PodTemplateMut::of(object).template(), features),
     prepare: prepare_template,
     validate: validate_template,
@@ -48,19 +50,20 @@ fn default(object: &mut Value, features: &Features) {
     defaults::template(set.spec().template(), features);
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     if old.is_some() && !check.has(workload::VALIDATES_ONCE) {
         validate(object, None, check);
     }
     check.metadata_or_update(object, old, names::dns_subdomain);
-    check.all_non_negative(SPEC, &object["spec"], &["replicas", "minReadySeconds"]);
-    workload::replicated(&object["spec"], check);
+    let spec = ReplicaSet::of(object).spec();
+    check.all_non_negative(SPEC, spec.json(), &["replicas", "minReadySeconds"]);
+    workload::replicated(spec.json(), check);
     if let Some(old) = old {
-        check.all_immutable(SPEC, &object["spec"], &old["spec"], &["selector"]);
+        check.immutable_in_spec(object, old, &["selector"]);
     }
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let fields = [
         "replicas",
         "fullyLabeledReplicas",
@@ -90,7 +93,7 @@ fn default_controller(object: &mut Value, features: &Features) {
     }
 }
 
-fn validate_controller(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_controller(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = ReplicationController::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     check.non_negative(SPEC.child("minReadySeconds"), spec.min_ready_seconds());
@@ -106,7 +109,7 @@ fn validate_controller(object: &Value, old: Option<&Value>, check: &mut Check) {
     if spec.replicas() > Some(1) {
         workload::disks_are_read_only(template, check);
     }
-    workload::runs_for_ever(template, "ReplicationController", check);
+    workload::validate_long_running(template, "ReplicationController", check);
 }
 
 /// Upstream means to warn of a changed template, but looks at the stored one. Case: `objects/warnings-of-old-kinds`.
@@ -119,19 +122,20 @@ fn controller_warnings(object: &Value, old: Option<&Value>, context: &Context) -
 }
 
 fn prepare_template(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
-    let old = old.map(|old| &old["template"]["spec"]);
+    let old = old.map(|old| PodTemplate::of(old).template().spec().json());
     pod::gates::drop_disabled(PodTemplateMut::of(object).template().spec().json(), old, context.features);
     Ok(())
 }
 
-fn validate_template(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_template(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     check.metadata_or_update(object, old, names::dns_subdomain);
     pod::spec::template(PodTemplate::of(object).template(), &[], Path::new("template"), check);
 }
 
 fn template_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-    if old.is_some_and(|old| same(&old["template"], &object["template"])) {
+    let template = PodTemplate::of(object).template();
+    if old.is_some_and(|old| same(PodTemplate::of(old).template().json(), template.json())) {
         return Vec::new();
     }
-    pod::warnings::of(PodTemplate::of(object).template(), Path::new("template"), context.features)
+    pod::warnings::of(template, Path::new("template"), context.features)
 }

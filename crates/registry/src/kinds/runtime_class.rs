@@ -1,10 +1,12 @@
 //! RuntimeClasses.
+//!
+//! Upstream: `pkg/apis/node/validation`, `pkg/registry/node/runtimeclass`.
 
 use crate::{
     Context, EndpointOptions,
-    check::{Check, Seen, quoted},
+    check::{FieldCheck, Seen, quoted},
     metadata, node_labels,
-    resources::Amounts,
+    resources::ResourceList,
     rules::{NEEDS_VERSION, Rules},
 };
 use kadmit_api::{View, field::Path, names, views::node_v1::RuntimeClass};
@@ -17,16 +19,16 @@ pub(super) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let class = RuntimeClass::of(object);
     metadata::validate(class.metadata(), names::dns_subdomain, check.context, check);
     check.format(Path::new("handler"), class.handler(), names::dns_label);
-    let no_requests = Amounts::of(&Value::Null);
+    let no_requests = ResourceList::of(&Value::Null);
     check.requirements(
         Path::new("overhead"),
         class.overhead().pod_fixed(),
         no_requests,
-        Check::container_resource_name,
+        FieldCheck::container_resource_name,
     );
     let at = Path::new("scheduling");
     let scheduling = class.scheduling();
@@ -38,15 +40,18 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             check.duplicate(at.item("tolerations", index), quoted(it.json()));
         }
     }
+
     if let Some(old) = old {
         metadata::validate_update(class.metadata(), RuntimeClass::of(old).metadata(), check.context, check);
-        check.immutable(Path::new("handler"), &object["handler"], &old["handler"]);
+        check.all_immutable(Path::new(""), object, old, &["handler"]);
     }
 }
 
 fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
-    let keys = RuntimeClass::of(object).scheduling().node_selector().iter().map(|(key, _)| key);
+    if !context.features.has(node_labels::STORAGE_WARNS) {
+        return Vec::new();
+    }
+    let keys = RuntimeClass::of(object).scheduling().node_selector().keys();
     let advice = keys.filter_map(|key| node_labels::deprecation(key, context.features));
-    let advice = advice.filter(|_| context.features.has(node_labels::STORAGE_WARNS));
     advice.map(|advice| format!("scheduling.nodeSelector: {advice}")).collect()
 }

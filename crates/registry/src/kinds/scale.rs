@@ -1,14 +1,17 @@
 //! The Scale that stands for a workload.
+//!
+//! Upstream: `pkg/apis/autoscaling/validation`, `pkg/registry/apps/deployment/storage`.
 
 use crate::{
-    check::{Check, SPEC},
-    rules::{Rules, copy_field},
+    check::{FieldCheck, SPEC},
+    rules::{Rules, copy_metadata},
 };
 use kadmit_api::{
-    Editor, Status, View, go, names,
-    view::{Map, read},
+    Editor, Status, View, go, names, view,
     views::{
+        apps_v1::ReplicaSet,
         autoscaling_v1::{Scale, ScaleMut},
+        core_v1::ReplicationController,
         meta_v1::LabelSelector,
     },
 };
@@ -17,26 +20,34 @@ use std::collections::BTreeSet;
 
 pub(super) static RULES: Rules = Rules { validate, ..Rules::NONE };
 
-fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, _: Option<&Value>, check: &mut FieldCheck) {
     check.metadata(object, names::dns_subdomain);
     check.non_negative(SPEC.child("replicas"), Scale::of(object).spec().replicas());
 }
 
 pub(crate) fn of(workload: &Value) -> Result<Value, Status> {
-    let mut scale = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {}});
-    for field in ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"] {
-        copy_field(&mut scale["metadata"], &workload["metadata"], field);
-    }
-    let selector = &workload["spec"]["selector"];
-    let mut editor = ScaleMut::of(&mut scale);
-    editor.spec().replicas().set(read::<i64>(&workload["spec"], "replicas"));
-    editor.status().replicas().set(read::<i64>(&workload["status"], "replicas"));
-    editor.status().selector().set(if workload["kind"] == "ReplicationController" {
-        go::join(Map::<&str>::of(selector).iter().map(|(key, value)| format!("{key}={value}")), ",")
+    // Every workload has these fields where a ReplicaSet does.
+    let replica_set = ReplicaSet::of(workload);
+    let selector = if view::kind(workload) == "ReplicationController" {
+        let labels = ReplicationController::of(workload).spec().selector();
+        go::join(labels.iter().map(|(key, value)| format!("{key}={value}")), ",")
     } else {
-        selector_text(LabelSelector::of(selector))
-    });
+        selector_text(replica_set.spec().selector())
+    };
+
+    let mut scale = with_metadata_of(workload);
+    let mut editor = ScaleMut::of(&mut scale);
+    editor.spec().replicas().set(replica_set.spec().replicas().unwrap_or_default());
+    editor.status().replicas().set(replica_set.status().replicas());
+    editor.status().selector().set(selector);
     Ok(scale)
+}
+
+/// A Scale that says only which object it stands for.
+pub(crate) fn with_metadata_of(object: &Value) -> Value {
+    let mut scale = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {}});
+    copy_metadata(&mut scale, object, &["name", "namespace", "uid", "resourceVersion", "creationTimestamp"]);
+    scale
 }
 
 fn selector_text(selector: LabelSelector) -> String {

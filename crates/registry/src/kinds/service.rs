@@ -1,11 +1,13 @@
 //! Services: their defaults, what a change of type drops, and their warnings.
+//!
+//! Upstream: `pkg/registry/core/service`, `pkg/api/service/warnings.go`.
 
+mod address_warnings;
 mod addresses;
 mod node_ports;
-mod odd_addresses;
 mod validation;
 
-pub(super) use odd_addresses::load_balancer_warnings;
+pub(super) use address_warnings::load_balancer_warnings;
 pub(super) use validation::load_balancer_address;
 
 use crate::{
@@ -22,11 +24,11 @@ use kadmit_api::{
 };
 use serde_json::{Value, json};
 
-/// External addresses alone make a Service one that has an external traffic policy.
+/// External addresses alone make a Service one that has an external traffic policy. Case: `objects/services`.
 const EXTERNAL_IPS_COUNT: Change = Change::since(Release::V1_29);
-/// Fields that the type ignores get warnings.
+/// Fields that the type ignores get warnings. Case: `versions/corners-1-24`.
 const WARNS_OF_IGNORED: Change = Change::since(Release::V1_29);
-/// So do those that a headless Service ignores.
+/// So do those that a headless Service ignores. Case: `objects/services`.
 const WARNS_OF_HEADLESS: Change = Change::since(Release::V1_34);
 
 pub(super) static RULES: Rules = Rules {
@@ -66,14 +68,19 @@ fn default(object: &mut Value, features: &Features) {
     spec.type_().or("ClusterIP");
     spec.session_affinity().or("None");
     match spec.view().session_affinity() {
-        "None" => drop(spec.session_affinity_config().clear()),
+        "None" => {
+            spec.session_affinity_config().clear();
+        }
         "ClientIP" => spec.session_affinity_config().edit().client_ip().edit().timeout_seconds().or(10_800),
         _ => {}
     }
+
     for mut port in spec.ports().each() {
         port.protocol().or("TCP");
         if matches!(port.view().target_port(), IntOrString::Int(0) | IntOrString::String("")) {
-            port.json()["targetPort"] = port.view().port().into();
+            let number = port.view().port();
+            // The server prints this field even when it is zero, which its slot would drop.
+            port.json()["targetPort"] = number.into();
         }
     }
     if is_external(spec.view(), features) {
@@ -82,6 +89,7 @@ fn default(object: &mut Value, features: &Features) {
     if matches!(spec.view().type_(), "ClusterIP" | "NodePort" | "LoadBalancer") {
         spec.internal_traffic_policy().or("Cluster");
     }
+
     if spec.view().type_() == "LoadBalancer" {
         spec.allocate_load_balancer_node_ports().or(true);
         for mut ingress in service.status().load_balancer().ingress().each() {
@@ -106,32 +114,36 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         return Err(Status::invalid(&context.resource.kind, metadata(object).name(), &errors, context.features));
     }
     if !context.features.on(Gate::ServiceTrafficDistribution) {
-        drop_unless_used(spec.json(), old.map(|old| &old["spec"]), "trafficDistribution");
+        drop_unless_used(spec.json(), old_spec.map(ServiceSpec::json), "trafficDistribution");
     }
+
     if let Some(old) = old_spec {
         drop_what_the_type_lost(&mut spec, old, context.features);
     }
     if spec.view().type_() != "LoadBalancer" {
-        service.status().json()["loadBalancer"] = json!({});
+        *service.status().load_balancer().json() = json!({});
     }
     Ok(())
 }
 
 fn prepare_status(object: &mut Value, _: &Value, context: &Context) {
     if !context.features.on(Gate::LoadBalancerIPMode) {
-        ServiceMut::of(object).status().load_balancer().ingress().each().for_each(|mut it| drop(it.ip_mode().clear()));
+        for mut it in ServiceMut::of(object).status().load_balancer().ingress().each() {
+            it.ip_mode().clear();
+        }
     }
 }
 
 /// A field that the new type does not have is dropped, unless the client changed it too.
 fn drop_what_the_type_lost(spec: &mut ServiceSpecMut, old: ServiceSpec, features: &Features) {
     let mut drop_unless = |needed: &dyn Fn(ServiceSpec) -> bool, fields: &[&str]| {
-        for field in fields.iter().filter(|_| needed(old)) {
-            if !needed(spec.view()) && same(&spec.json()[field], &old.json()[field]) {
+        for field in fields {
+            if needed(old) && !needed(spec.view()) && same(&spec.json()[field], &old.json()[field]) {
                 copy_field(spec.json(), &Value::Null, field);
             }
         }
     };
+
     let of_addresses = ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"];
     drop_unless(&|it| it.type_() != "ExternalName", &of_addresses);
     drop_unless(&has_health_check, &["healthCheckNodePort"]);
@@ -140,13 +152,15 @@ fn drop_what_the_type_lost(spec: &mut ServiceSpecMut, old: ServiceSpec, features
     let had =
         |port: ServicePort| port.node_port() == 0 || old.ports().iter().any(|it| it.node_port() == port.node_port());
     if has_node_ports(old) && !has_node_ports(spec.view()) && spec.view().ports().iter().all(had) {
-        spec.ports().each().for_each(|mut port| drop(port.node_port().clear()));
+        for mut port in spec.ports().each() {
+            port.node_port().clear();
+        }
     }
 }
 
 /// It stays in storage, where the mutating phase and a delete see it.
 fn hidden(object: &Value) -> Option<&'static str> {
-    (Service::of(object).spec().type_() == "ExternalName").then_some("internalTrafficPolicy")
+    if Service::of(object).spec().type_() == "ExternalName" { Some("spec.internalTrafficPolicy") } else { None }
 }
 
 fn index(object: &Value) -> Vec<String> {
@@ -163,24 +177,43 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
         && metadata(object).annotations().contains_key("service.kubernetes.io/topology-aware-hints")
     {
         warnings.push(
-            "annotation service.kubernetes.io/topology-aware-hints is deprecated, please use service.kubernetes.io/topology-mode instead".to_owned(),
+            "annotation service.kubernetes.io/topology-aware-hints is deprecated, please use \
+             service.kubernetes.io/topology-mode instead"
+                .to_owned(),
         );
     }
-    warnings.extend(odd_addresses::warnings(spec, features));
-    let is_alias = spec.type_() == "ExternalName";
-    let has_external_ips = !spec.external_ips().is_empty();
-    let ignores = features.has(WARNS_OF_IGNORED);
-    let headless = is_headless(spec) && features.has(WARNS_OF_HEADLESS);
-    let ignored = [
-        (headless && !spec.load_balancer_ip().is_empty(), "spec.loadBalancerIP is ignored for headless services"),
-        (headless && has_external_ips, "spec.externalIPs is ignored for headless services"),
-        (headless && spec.session_affinity() != "None", "spec.SessionAffinity is ignored for headless services"),
-        (ignores && is_alias && has_external_ips, r#"spec.externalIPs is ignored when spec.type is "ExternalName""#),
-        (
-            ignores && !is_alias && !spec.external_name().is_empty(),
-            r#"spec.externalName is ignored when spec.type is not "ExternalName""#,
-        ),
-    ];
-    warnings.extend(ignored.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned()));
+
+    warnings.extend(address_warnings::warnings(spec, features));
+    if features.has(WARNS_OF_HEADLESS) && is_headless(spec) {
+        warnings.extend(ignored_if_headless(spec));
+    }
+    if features.has(WARNS_OF_IGNORED) {
+        warnings.extend(ignored_by_type(spec).map(String::from));
+    }
     warnings
+}
+
+fn ignored_if_headless(spec: ServiceSpec) -> Vec<String> {
+    let mut fields = Vec::new();
+    if !spec.load_balancer_ip().is_empty() {
+        fields.push("loadBalancerIP");
+    }
+    if !spec.external_ips().is_empty() {
+        fields.push("externalIPs");
+    }
+    if spec.session_affinity() != "None" {
+        fields.push("SessionAffinity");
+    }
+    fields.iter().map(|field| format!("spec.{field} is ignored for headless services")).collect()
+}
+
+fn ignored_by_type(spec: ServiceSpec) -> Option<&'static str> {
+    let is_alias = spec.type_() == "ExternalName";
+    if is_alias && !spec.external_ips().is_empty() {
+        Some(r#"spec.externalIPs is ignored when spec.type is "ExternalName""#)
+    } else if !is_alias && !spec.external_name().is_empty() {
+        Some(r#"spec.externalName is ignored when spec.type is not "ExternalName""#)
+    } else {
+        None
+    }
 }

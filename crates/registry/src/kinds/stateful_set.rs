@@ -1,27 +1,32 @@
 //! StatefulSets.
+//!
+//! Upstream: `pkg/apis/apps/validation`, `pkg/registry/apps/statefulset`.
 
 use super::claim;
 use crate::{
     Context,
-    check::{Check, SPEC, quoted, same_except},
+    check::{FieldCheck, SPEC, quoted, same_except},
     pod::{self, defaults},
-    rules::{Generation, Rules, copy_field, drop_unless_used},
+    rules::{GenerationRule, Rules, drop_each_gated},
     workload::{self, TEMPLATE},
 };
-use kadmit_api::{Change, Editor, Features, Gate, Release, Status, View, go, names, views::apps_v1::*};
+use kadmit_api::{
+    Change, Editor, Features, Gate, Release, Status, View, go, names,
+    views::{apps_v1::*, core_v1::PodTemplateSpecMut},
+};
 use serde_json::Value;
 
-/// The name must be a DNS label.
+/// The name must be a DNS label. Case: `objects/statefulsets-and-daemonsets`.
 const NAME_IS_A_LABEL: Change = Change::since(Release::V1_29);
-/// A new set's `serviceName` must be a DNS label.
+/// A new set's `serviceName` must be a DNS label. Case: `versions/v1-32-more-workload-rules`.
 const SERVICE_NAME_CHECKED: Change = Change::since(Release::V1_33);
-/// The history limit may change.
+/// The history limit may change. Case: `versions/v1-32-more-workload-rules`.
 const HISTORY_MAY_CHANGE: Change = Change::since(Release::V1_33);
-/// The pod template and the claim templates are validated.
+/// The pod template and the claim templates are validated. Case: `gaps/empty-is-not-absent`.
 const TEMPLATES_CHECKED: Change = Change::since(Release::V1_34);
 
 pub(super) static RULES: Rules =
-    Rules { generation: Generation::Spec, default, prepare, validate, validate_status, warnings, ..Rules::NONE };
+    Rules { generation: GenerationRule::Spec, default, prepare, validate, validate_status, warnings, ..Rules::NONE };
 
 fn default(object: &mut Value, features: &Features) {
     let mut set = StatefulSetMut::of(object);
@@ -35,6 +40,7 @@ fn default(object: &mut Value, features: &Features) {
         retention.when_deleted().or("Retain");
         retention.when_scaled().or("Retain");
     }
+
     for mut template in spec.volume_claim_templates().each() {
         template.api_version().set("v1");
         template.kind().set("PersistentVolumeClaim");
@@ -45,8 +51,9 @@ fn default(object: &mut Value, features: &Features) {
         strategy.type_().set("RollingUpdate");
         strategy.rolling_update().edit();
     }
+
     let rolls = strategy.view().type_() == "RollingUpdate";
-    if let Some(mut rolling) = strategy.rolling_update().present().filter(|_| rolls) {
+    if rolls && let Some(mut rolling) = strategy.rolling_update().present() {
         rolling.partition().or(0);
         if features.on(Gate::MaxUnavailableStatefulSet) {
             rolling.max_unavailable().or(1);
@@ -55,19 +62,16 @@ fn default(object: &mut Value, features: &Features) {
 }
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
-    for (gate, parent, field) in [
-        (Gate::StatefulSetAutoDeletePVC, "/spec", "persistentVolumeClaimRetentionPolicy"),
-        (Gate::StatefulSetStartOrdinal, "/spec", "ordinals"),
-        (Gate::MaxUnavailableStatefulSet, "/spec/updateStrategy/rollingUpdate", "maxUnavailable"),
-    ] {
-        if let Some(holder) = object.pointer_mut(parent).filter(|_| !context.features.on(gate)) {
-            drop_unless_used(holder, old.and_then(|old| old.pointer(parent)), field);
-        }
-    }
+    let gated = [
+        (Gate::StatefulSetAutoDeletePVC, "spec.persistentVolumeClaimRetentionPolicy"),
+        (Gate::StatefulSetStartOrdinal, "spec.ordinals"),
+        (Gate::MaxUnavailableStatefulSet, "spec.updateStrategy.rollingUpdate.maxUnavailable"),
+    ];
+    drop_each_gated(object, old, &gated, context.features);
     workload::drop_disabled(object, old, context)
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = StatefulSet::of(object).spec();
     let name = if check.has(NAME_IS_A_LABEL) { names::dns_label } else { names::dns_subdomain };
     check.metadata_or_update(object, old, name);
@@ -77,6 +81,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             claim::validate_spec(template.spec(), SPEC.item("volumeClaimTemplates", index).child("spec"), check);
         }
     }
+
     check.all_non_negative(SPEC, spec.json(), &["replicas", "minReadySeconds"]);
     check.non_negative(SPEC.child("ordinals.start"), spec.ordinals().start());
     if old.is_none() && check.has(SERVICE_NAME_CHECKED) {
@@ -89,13 +94,14 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             check.unless_already_broken(spec, old.map(|old| StatefulSet::of(old).spec()), template);
         }
     }
-    workload::runs_for_ever(spec.template(), "StatefulSet", check);
+
+    workload::validate_long_running(spec.template(), "StatefulSet", check);
     if let Some(old) = old {
-        change(spec.json(), &old["spec"], check);
+        validate_update(spec.json(), StatefulSet::of(old).spec().json(), check);
     }
 }
 
-fn template(spec: StatefulSetSpec, check: &mut Check) {
+fn template(spec: StatefulSetSpec, check: &mut FieldCheck) {
     let template = spec.template();
     let meta = spec.template().metadata();
     if check.has(TEMPLATES_CHECKED) {
@@ -103,7 +109,9 @@ fn template(spec: StatefulSetSpec, check: &mut Check) {
             std::collections::BTreeSet::from_iter(spec.volume_claim_templates().iter().map(|it| it.metadata().name()));
         // The controller gives each pod its own.
         let mut unnamed = template.json().clone();
-        ["hostname", "subdomain"].iter().for_each(|field| copy_field(&mut unnamed["spec"], &Value::Null, field));
+        let mut editor = PodTemplateSpecMut::of(&mut unnamed);
+        editor.spec().hostname().clear();
+        editor.spec().subdomain().clear();
         pod::spec::template(View::of(&unnamed), &Vec::from_iter(claims), TEMPLATE, check);
     }
     check.labels(TEMPLATE.child("labels"), meta.labels());
@@ -111,7 +119,7 @@ fn template(spec: StatefulSetSpec, check: &mut Check) {
     pod::annotations::validate(meta.annotations(), template.spec(), TEMPLATE.child("annotations"), check);
 }
 
-fn policies(spec: StatefulSetSpec, check: &mut Check) {
+fn policies(spec: StatefulSetSpec, check: &mut FieldCheck) {
     if !matches!(spec.pod_management_policy(), "OrderedReady" | "Parallel") {
         check.invalid(
             SPEC.child("podManagementPolicy"),
@@ -119,6 +127,7 @@ fn policies(spec: StatefulSetSpec, check: &mut Check) {
             "must be 'OrderedReady' or 'Parallel'",
         );
     }
+
     let strategy = spec.update_strategy();
     let at = SPEC.child("updateStrategy.rollingUpdate");
     match (strategy.type_(), strategy.rolling_update().present()) {
@@ -128,7 +137,8 @@ fn policies(spec: StatefulSetSpec, check: &mut Check) {
         }
         ("RollingUpdate", Some(rolling)) => {
             check.non_negative(at.child("partition"), rolling.partition());
-            if let (Some(amount), at) = (rolling.json().get("maxUnavailable"), at.child("maxUnavailable")) {
+            if let Some(amount) = kadmit_api::view::get(rolling.json(), "maxUnavailable") {
+                let at = at.child("maxUnavailable");
                 check.count_or_percent(at, amount);
                 if workload::number(amount) == 0 {
                     let shown = check.int_or_string(amount);
@@ -143,13 +153,14 @@ fn policies(spec: StatefulSetSpec, check: &mut Check) {
             "must be 'RollingUpdate' or 'OnDelete'",
         ),
     }
+
     for field in ["whenDeleted", "whenScaled"] {
         let policy = spec.persistent_volume_claim_retention_policy().json()[field].as_str();
         check.one_of(SPEC.child("persistentVolumeClaimRetentionPolicy").child(field), policy, &["Retain", "Delete"]);
     }
 }
 
-fn change(spec: &Value, old: &Value, check: &mut Check) {
+fn validate_update(spec: &Value, old: &Value, check: &mut FieldCheck) {
     let mut mutable = vec![
         "replicas",
         "ordinals",
@@ -172,7 +183,7 @@ fn change(spec: &Value, old: &Value, check: &mut Check) {
     }
 }
 
-fn validate_status(object: &Value, old: &Value, check: &mut Check) {
+fn validate_status(object: &Value, old: &Value, check: &mut FieldCheck) {
     let fields = [
         "replicas",
         "readyReplicas",

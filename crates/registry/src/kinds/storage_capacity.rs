@@ -4,7 +4,7 @@
 
 use crate::{
     Context,
-    check::Check,
+    check::FieldCheck,
     node_labels,
     rules::{NEEDS_VERSION, Rules},
 };
@@ -15,7 +15,7 @@ const TOPOLOGY: Path = Path::new("nodeTopology");
 
 pub(super) static RULES: Rules = Rules { endpoint_options: NEEDS_VERSION, validate, warnings, ..Rules::NONE };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let capacity = CSIStorageCapacity::of(object);
     check.metadata(object, names::dns_subdomain);
     check.selector(TOPOLOGY, capacity.node_topology());

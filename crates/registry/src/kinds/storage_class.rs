@@ -1,8 +1,10 @@
 //! StorageClasses and VolumeAttributesClasses.
+//!
+//! Upstream: `pkg/apis/storage/validation`, `pkg/registry/storage/{storageclass,volumeattributesclass}`.
 
 use crate::{
     Context,
-    check::{Check, Seen, quoted},
+    check::{FieldCheck, Seen, quoted},
     rules::{RETURNS_DELETED, Rules},
 };
 use kadmit_api::{
@@ -26,7 +28,7 @@ fn default(object: &mut Value, _: &Features) {
     class.volume_binding_mode().or("Immediate");
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let class = StorageClass::of(object);
     check.metadata(object, names::dns_subdomain);
     provisioner(class.provisioner(), Path::new("provisioner"), check);
@@ -41,7 +43,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_attributes(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_attributes(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let class = VolumeAttributesClass::of(object);
     if let Some(old) = old {
         check.metadata_update(object, old);
@@ -56,7 +58,7 @@ fn validate_attributes(object: &Value, old: Option<&Value>, check: &mut Check) {
 }
 
 /// The comparison is exact, so even an empty map is a change.
-fn fixed(object: &Value, old: &Value, fields: &[&str], check: &mut Check) {
+fn fixed(object: &Value, old: &Value, fields: &[&str], check: &mut FieldCheck) {
     for field in fields {
         if check.as_sent(Path::new(field), &object[field]) != old[field] {
             check.forbidden(field, format!("updates to {field} are forbidden."));
@@ -64,13 +66,13 @@ fn fixed(object: &Value, old: &Value, fields: &[&str], check: &mut Check) {
     }
 }
 
-fn provisioner(name: &str, at: Path, check: &mut Check) {
+fn provisioner(name: &str, at: Path, check: &mut FieldCheck) {
     if check.given(at, name) {
         check.format(at, &name.to_lowercase(), names::qualified_name);
     }
 }
 
-fn parameters(parameters: Map<&str>, check: &mut Check) {
+fn parameters(parameters: Map<&str>, check: &mut FieldCheck) {
     if parameters.len() > 512 {
         return check.add("parameters", Problem::TooLong(512), "");
     }
@@ -82,7 +84,7 @@ fn parameters(parameters: Map<&str>, check: &mut Check) {
     }
 }
 
-fn topologies(class: StorageClass, check: &mut Check) {
+fn topologies(class: StorageClass, check: &mut FieldCheck) {
     let root = Path::new("allowedTopologies");
     let mut earlier_terms = BTreeMap::new();
     for (index, term) in class.allowed_topologies().iter().enumerate() {
@@ -95,8 +97,10 @@ fn topologies(class: StorageClass, check: &mut Check) {
             if expression.values().is_empty() {
                 check.required(at.child("values"), "");
             }
-            for (index, value) in expression.values().iter().enumerate().filter(|(_, value)| values.repeats(*value)) {
-                check.duplicate(at.item("values", index), value);
+            for (index, value) in expression.values().iter().enumerate() {
+                if values.repeats(value) {
+                    check.duplicate(at.item("values", index), value);
+                }
             }
             check.format(at.child("key"), expression.key(), names::qualified_name);
             if meaning.insert(expression.key(), BTreeSet::from_iter(expression.values())).is_some() {
@@ -122,7 +126,9 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
     for (term, topology) in StorageClass::of(object).allowed_topologies().iter().enumerate() {
         for (index, expression) in topology.match_label_expressions().iter().enumerate() {
             let advice = crate::node_labels::deprecation(expression.key(), context.features);
-            if let Some(advice) = advice.filter(|_| context.features.has(crate::node_labels::STORAGE_WARNS)) {
+            if context.features.has(crate::node_labels::STORAGE_WARNS)
+                && let Some(advice) = advice
+            {
                 warnings.push(format!("allowedTopologies[{term}].matchLabelExpressions[{index}].key: {advice}"));
             }
         }

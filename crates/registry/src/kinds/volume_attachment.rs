@@ -5,7 +5,7 @@
 use super::persistent_volume;
 use crate::{
     Context, EndpointOptions,
-    check::{Check, SPEC, STATUS},
+    check::{FieldCheck, SPEC, STATUS},
     pod::defaults,
     resources,
     rules::{RETURNS_DELETED, Rules, drop_gated, keep_metadata},
@@ -39,7 +39,7 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
     }
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = VolumeAttachment::of(object).spec();
     validate_whole(object, check);
     if let Some(old) = old {
@@ -52,7 +52,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_whole(object: &Value, check: &mut Check) {
+fn validate_whole(object: &Value, check: &mut FieldCheck) {
     let spec = VolumeAttachment::of(object).spec();
     check.metadata(object, names::dns_subdomain);
     check.given(SPEC.child("attacher"), spec.attacher());
@@ -70,7 +70,7 @@ fn validate_whole(object: &Value, check: &mut Check) {
     check.format(SPEC.child("nodeName"), spec.node_name(), names::dns_subdomain);
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let status = VolumeAttachment::of(object).status();
     let metadata_bytes: usize = status.attachment_metadata().iter().map(|(key, value)| key.len() + value.len()).sum();
     // The server validates an update twice.

@@ -1,16 +1,18 @@
 //! Mutating and validating webhook configurations. Both are read through the mutating kind's views, a superset.
+//!
+//! Upstream: `pkg/apis/admissionregistration/validation`.
 
 use crate::{
-    check::{Check, Seen, quoted},
+    check::{FieldCheck, Seen, quoted},
     metadata,
-    rules::{Generation, NEEDS_VERSION, Rules},
+    rules::{GenerationRule, NEEDS_VERSION, Rules},
 };
 use kadmit_admission::expressions::Compiler;
 use kadmit_api::{Editor, View, field::Path, names, view::List, views::admissionregistration_v1::*};
 use serde_json::Value;
 
 const RULES: Rules =
-    Rules { endpoint_options: NEEDS_VERSION, generation: Generation::ExactSpec, validate, ..Rules::NONE };
+    Rules { endpoint_options: NEEDS_VERSION, generation: GenerationRule::ExactSpec, validate, ..Rules::NONE };
 pub(super) static MUTATING: Rules = Rules { default: |object, _| default(object, true), ..RULES };
 pub(super) static VALIDATING: Rules = Rules { default: |object, _| default(object, false), ..RULES };
 
@@ -27,11 +29,13 @@ fn default(object: &mut Value, mutating: bool) {
         if let Some(mut service) = webhook.client_config().service().present() {
             service.port().or(443);
         }
-        webhook.rules().each().for_each(|mut rule| rule.scope().or("*"));
+        for mut rule in webhook.rules().each() {
+            rule.scope().or("*");
+        }
     }
 }
 
-fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, _: Option<&Value>, check: &mut FieldCheck) {
     let configuration = MutatingWebhookConfiguration::of(object);
     metadata::validate(configuration.metadata(), names::dns_subdomain, check.context, check);
     let compiler = Compiler::for_webhook(check.context.features);
@@ -48,7 +52,7 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_webhook(webhook: MutatingWebhook, at: Path, check: &mut Check) {
+fn validate_webhook(webhook: MutatingWebhook, at: Path, check: &mut FieldCheck) {
     let name = webhook.name();
     let complaints = names::dns_subdomain(name);
     if name.is_empty() {
@@ -58,6 +62,7 @@ fn validate_webhook(webhook: MutatingWebhook, at: Path, check: &mut Check) {
     } else if name.split('.').count() < 3 {
         check.invalid(at.child("name"), name, "should be a domain with at least three segments separated by dots");
     }
+
     for (index, rule) in webhook.rules().iter().enumerate() {
         validate_rule(rule, at.item("rules", index), check);
     }
@@ -66,8 +71,11 @@ fn validate_webhook(webhook: MutatingWebhook, at: Path, check: &mut Check) {
     if webhook.side_effects().is_none() {
         check.required(at.child("sideEffects"), "must specify one of None, NoneOnDryRun");
     }
+
     check.one_of(at.child("sideEffects"), webhook.side_effects(), &["None", "NoneOnDryRun"]);
-    if let Some(seconds) = webhook.timeout_seconds().filter(|seconds| !(1..=30).contains(seconds)) {
+    if let Some(seconds) = webhook.timeout_seconds()
+        && !(1..=30).contains(&seconds)
+    {
         check.invalid(at.child("timeoutSeconds"), seconds, "the timeout value must be between 1 and 30 seconds");
     }
     check.selector(at.child("namespaceSelector"), webhook.namespace_selector());
@@ -77,8 +85,8 @@ fn validate_webhook(webhook: MutatingWebhook, at: Path, check: &mut Check) {
 }
 
 /// Also the rule of an admission policy, whose fields are a superset.
-pub(crate) fn validate_rule(rule: RuleWithOperations, at: Path, check: &mut Check) {
-    let list = |field: &str, what: &str, check: &mut Check| {
+pub(crate) fn validate_rule(rule: RuleWithOperations, at: Path, check: &mut FieldCheck) {
+    let list = |field: &str, what: &str, check: &mut FieldCheck| {
         let items = List::<&str>::of(&rule.json()[field]);
         if items.is_empty() {
             check.required(at.child(field), "");
@@ -90,6 +98,7 @@ pub(crate) fn validate_rule(rule: RuleWithOperations, at: Path, check: &mut Chec
             );
         }
     };
+
     list("operations", "operations", check);
     for (index, operation) in rule.operations().iter().enumerate() {
         check.one_of(at.item("operations", index), operation, &["*", "CONNECT", "CREATE", "DELETE", "UPDATE"]);
@@ -103,7 +112,7 @@ pub(crate) fn validate_rule(rule: RuleWithOperations, at: Path, check: &mut Chec
     check.one_of(at.child("scope"), rule.scope(), &["*", "Cluster", "Namespaced"]);
 }
 
-fn resources(resources: List<&str>, at: Path, check: &mut Check) {
+fn resources(resources: List<&str>, at: Path, check: &mut FieldCheck) {
     if resources.is_empty() {
         check.required(at, "");
     }
@@ -118,12 +127,15 @@ fn resources(resources: List<&str>, at: Path, check: &mut Check) {
             has_plain = text != "*";
             continue;
         };
-        for wildcard in [(resource, "*"), ("*", subresource)].into_iter().filter(|it| earlier.contains(*it)) {
-            let why = format!("if '{}/{}' is present, must not specify {text}", wildcard.0, wildcard.1);
-            check.invalid(at.index(index), text, why);
+        for (wide_resource, wide_subresource) in [(resource, "*"), ("*", subresource)] {
+            if earlier.contains((wide_resource, wide_subresource)) {
+                let why = format!("if '{wide_resource}/{wide_subresource}' is present, must not specify {text}");
+                check.invalid(at.index(index), text, why);
+            }
         }
         earlier.repeats((resource, subresource));
     }
+
     if resources.len() > 1 && resources.contains("*/*") {
         check.invalid(at, quoted(resources.json()), "if '*/*' is present, must not specify other resources");
     }
@@ -137,7 +149,7 @@ fn resources(resources: List<&str>, at: Path, check: &mut Check) {
 }
 
 /// Also the client configuration of a conversion webhook.
-pub(crate) fn client_config(config: WebhookClientConfig, at: Path, check: &mut Check) {
+pub(crate) fn client_config(config: WebhookClientConfig, at: Path, check: &mut FieldCheck) {
     match (config.url(), config.service().present()) {
         (Some(text), None) => url(text, at.child("url"), check),
         (None, Some(reference)) => service(reference, at.child("service"), check),
@@ -145,15 +157,19 @@ pub(crate) fn client_config(config: WebhookClientConfig, at: Path, check: &mut C
     }
 }
 
-fn url(text: &str, at: Path, check: &mut Check) {
+fn url(text: &str, at: Path, check: &mut FieldCheck) {
     const FORM: &str = "; desired format: https://host[/path]";
     let (rest, fragment) = text.split_once('#').unwrap_or((text, ""));
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (scheme, rest) = rest.split_once(':').filter(|(scheme, _)| !scheme.contains('/')).unwrap_or(("", rest));
     let authority = rest.strip_prefix("//").and_then(|rest| rest.split('/').next()).unwrap_or_default();
     let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
-    let port = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or("", |(_, port)| port);
-    let fault = if text.split('#').next().is_some_and(|it| it.contains(|it: char| it.is_ascii_control())) {
+    let port = match host.rsplit_once(':') {
+        Some((_, port)) if !host.ends_with(']') => port,
+        _ => "",
+    };
+
+    let problem = if text.split('#').next().is_some_and(|it| it.contains(|it: char| it.is_ascii_control())) {
         Some("net/url: invalid control character in URL".to_owned())
     } else if let Some(escape) = bad_escape(rest).or(bad_escape(fragment)) {
         Some(format!("invalid URL escape {}", kadmit_api::go::quote(&escape)))
@@ -162,10 +178,11 @@ fn url(text: &str, at: Path, check: &mut Check) {
     } else {
         host.chars().find(|it| " \\^`{|}".contains(*it)).map(|it| format!("invalid character \"{it}\" in host name"))
     };
-    if let Some(fault) = fault {
+    if let Some(problem) = problem {
         return check
-            .required(at, format!("url must be a valid URL: parse {}: {fault}{FORM}", kadmit_api::go::quote(text)));
+            .required(at, format!("url must be a valid URL: parse {}: {problem}{FORM}", kadmit_api::go::quote(text)));
     }
+
     if !scheme.eq_ignore_ascii_case("https") {
         check.invalid(at, scheme.to_lowercase(), format!("'https' is the only allowed URL scheme{FORM}"));
     }
@@ -175,9 +192,11 @@ fn url(text: &str, at: Path, check: &mut Check) {
     if let Some(user) = user {
         check.invalid(at, user, "user information is not permitted in the URL");
     }
-    for (part, what) in [(fragment, "fragments"), (query, "query parameters")].into_iter().filter(|it| !it.0.is_empty())
-    {
-        check.invalid(at, part, format!("{what} are not permitted in the URL"));
+
+    for (part, what) in [(fragment, "fragments"), (query, "query parameters")] {
+        if !part.is_empty() {
+            check.invalid(at, part, format!("{what} are not permitted in the URL"));
+        }
     }
 }
 
@@ -187,7 +206,7 @@ fn bad_escape(text: &str) -> Option<String> {
     escapes.find(|escape| escape.chars().filter(char::is_ascii_hexdigit).count() != 2)
 }
 
-fn service(service: ServiceReference, at: Path, check: &mut Check) {
+fn service(service: ServiceReference, at: Path, check: &mut FieldCheck) {
     // Upstream has the two the wrong way round.
     for (field, text) in [("name", service.namespace()), ("namespace", service.name())] {
         if text.is_empty() {
@@ -195,9 +214,12 @@ fn service(service: ServiceReference, at: Path, check: &mut Check) {
             check.required(at.child(field), why);
         }
     }
-    if let Some(port) = service.port().filter(|port| !(1..=65535).contains(port)) {
+    if let Some(port) = service.port()
+        && !(1..=65535).contains(&port)
+    {
         check.invalid(at.child("port"), port, "port is not valid: must be between 1 and 65535, inclusive");
     }
+
     let Some(path) = service.path().filter(|path| !matches!(*path, "" | "/")) else { return };
     if !path.starts_with('/') {
         check.invalid(at.child("path"), path, "must start with a '/'");
@@ -217,7 +239,7 @@ fn service(service: ServiceReference, at: Path, check: &mut Check) {
     }
 }
 
-fn review_versions(versions: List<&str>, at: Path, check: &mut Check) {
+fn review_versions(versions: List<&str>, at: Path, check: &mut FieldCheck) {
     if versions.is_empty() {
         return check.required(at, "must specify one of v1, v1beta1");
     }

@@ -1,43 +1,55 @@
 //! The annotations that have a meaning on a pod.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
 use super::{
     containers,
     profiles::{self, CONTAINER_APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP},
 };
 use crate::{
-    check::{Check, Seen},
+    check::{FieldCheck, Seen},
     embedded_json, formats,
 };
-use kadmit_api::{Gate, field::Path, go, view::Map, views::core_v1::*};
+use kadmit_api::{Gate, View, field::Path, go, view::Map, views::core_v1::*};
 use serde_json::Value;
 
 pub(crate) const MIRROR: &str = "kubernetes.io/config.mirror";
 const TOLERATIONS: &str = "scheduler.alpha.kubernetes.io/tolerations";
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
-pub(crate) fn validate(annotations: Map<&str>, spec: PodSpec, at: Path, check: &mut Check) {
+pub(crate) fn validate(annotations: Map<&str>, spec: PodSpec, at: Path, check: &mut FieldCheck) {
     if annotations.is_empty() {
         return;
     }
-    if let Some(value) = annotations.get(MIRROR).filter(|_| spec.node_name().is_empty()) {
+    if spec.node_name().is_empty()
+        && let Some(value) = annotations.get(MIRROR)
+    {
         check.invalid(at.key(MIRROR), value, "must set spec.nodeName if mirror pod annotation is set");
     }
-    if let Some(text) = annotations.get(TOLERATIONS).filter(|text| !text.is_empty()) {
+    if let Some(text) = annotations.get(TOLERATIONS)
+        && !text.is_empty()
+    {
         match embedded_json::list_of("Toleration", text, check.context.features.release()) {
-            Ok(list) => check.tolerations(at.child(TOLERATIONS), kadmit_api::View::of(&list)),
+            Ok(list) => check.tolerations(at.child(TOLERATIONS), View::of(&list)),
             Err(why) => check.invalid(at, TOLERATIONS, why),
         }
     }
+
     let is_plain = |cost: &str| cost.parse::<i32>().is_ok() && (cost == "0" || !cost.starts_with(['+', '0']));
-    if let Some(cost) = annotations.get(DELETION_COST).filter(|cost| !is_plain(cost) && check.on(Gate::PodDeletionCost))
+    if let Some(cost) = annotations.get(DELETION_COST)
+        && !is_plain(cost)
+        && check.on(Gate::PodDeletionCost)
     {
         check.invalid(at.key(DELETION_COST), cost, "must be a 32bit integer");
     }
-    let pod_first = annotations.get(POD_SECCOMP).map(|profile| (POD_SECCOMP, profile));
-    for (key, profile) in
-        pod_first.into_iter().chain(annotations.iter().filter(|(key, _)| key.starts_with(CONTAINER_SECCOMP)))
-    {
-        seccomp_profile(profile, at.child(key), check);
+    if let Some(profile) = annotations.get(POD_SECCOMP) {
+        seccomp_profile(profile, at.child(POD_SECCOMP), check);
+    }
+
+    for (key, profile) in annotations.iter() {
+        if key.starts_with(CONTAINER_SECCOMP) {
+            seccomp_profile(profile, at.child(key), check);
+        }
     }
     let container_names: Seen<&str> = containers(spec).map(|(_, _, container)| container.name()).collect();
     for (key, profile) in annotations.iter() {
@@ -49,7 +61,7 @@ pub(crate) fn validate(annotations: Map<&str>, spec: PodSpec, at: Path, check: &
     }
 }
 
-pub(crate) fn seccomp_profile(profile: &str, at: Path, check: &mut Check) {
+pub(crate) fn seccomp_profile(profile: &str, at: Path, check: &mut FieldCheck) {
     match profile.strip_prefix("localhost/") {
         Some(path) => check.format(at, path, formats::descending_path),
         None if profiles::field_for(profile).is_some() => {}
@@ -57,14 +69,14 @@ pub(crate) fn seccomp_profile(profile: &str, at: Path, check: &mut Check) {
     }
 }
 
-pub(crate) fn app_armor_profile(profile: &str, at: Path, check: &mut Check) {
+pub(crate) fn app_armor_profile(profile: &str, at: Path, check: &mut FieldCheck) {
     if !matches!(profile, "" | "runtime/default" | "unconfined") && !profile.starts_with("localhost/") {
         check.invalid(at, profile, format!("invalid AppArmor profile name: {}", go::quote(profile)));
     }
 }
 
 /// A profile that is given both ways must be the same.
-pub(crate) fn agree_with_fields(annotations: Map<&str>, spec: PodSpec, at: Path, check: &mut Check) {
+pub(crate) fn agree_with_fields(annotations: Map<&str>, spec: PodSpec, at: Path, check: &mut FieldCheck) {
     if !profiles::are_annotated(annotations) {
         return;
     }
@@ -82,28 +94,31 @@ pub(crate) fn agree_with_fields(annotations: Map<&str>, spec: PodSpec, at: Path,
         let annotation = profiles::annotation_of(annotations, CONTAINER_SECCOMP, container.name());
         agree(annotation, field, "seccomp", at.child("securityContext.seccompProfile"), check);
     }
-    for (list, index, container) in containers(spec).filter(|_| spec.os().name() != "windows") {
-        let at = at.item(list, index);
-        let field = container.security_context().app_armor_profile().present();
-        let annotation = profiles::annotation_of(annotations, CONTAINER_APP_ARMOR, container.name());
-        let field = field.unwrap_or(own.app_armor_profile()).json();
-        agree(annotation, field, "apparmor", at.child("securityContext.appArmorProfile"), check);
+
+    if spec.os().name() != "windows" {
+        for (list, index, container) in containers(spec) {
+            let at = at.item(list, index);
+            let field = container.security_context().app_armor_profile().present();
+            let annotation = profiles::annotation_of(annotations, CONTAINER_APP_ARMOR, container.name());
+            let field = field.unwrap_or(own.app_armor_profile()).json();
+            agree(annotation, field, "apparmor", at.child("securityContext.appArmorProfile"), check);
+        }
     }
 }
 
-fn agree(annotation: Option<&str>, field: &Value, what: &str, at: Path, check: &mut Check) {
+fn agree(annotation: Option<&str>, field: &Value, what: &str, at: Path, check: &mut FieldCheck) {
     let Some(annotation) = annotation else { return };
-    let same_type = match field["type"].as_str() {
-        Some("Unconfined") => annotation == "unconfined",
-        Some("RuntimeDefault") => {
-            annotation == "runtime/default" || annotation == "docker/default" && what == "seccomp"
-        }
-        Some("Localhost") => annotation.starts_with("localhost/"),
+    // An AppArmor profile has the same two fields.
+    let profile = SeccompProfile::of(field);
+    let same_type = match profile.type_() {
+        "Unconfined" => annotation == "unconfined",
+        "RuntimeDefault" => annotation == "runtime/default" || annotation == "docker/default" && what == "seccomp",
+        "Localhost" => annotation.starts_with("localhost/"),
         _ => return,
     };
     if !same_type {
         check.forbidden(at.child("type"), format!("{what} type in annotation and field must match"));
-    } else if annotation.strip_prefix("localhost/").is_some_and(|name| field["localhostProfile"] != name) {
+    } else if annotation.strip_prefix("localhost/").is_some_and(|name| profile.localhost_profile() != Some(name)) {
         check.forbidden(at.child("localhostProfile"), format!("{what} profile in annotation and field must match"));
     }
 }

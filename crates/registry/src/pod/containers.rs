@@ -1,10 +1,12 @@
 //! The rules for the three sorts of container.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
-mod formerly;
+mod before_sidecars;
 
-use super::{env, mounts, network, probes, security, spec::Surroundings};
+use super::{env, mounts, network, probes, security, spec::PodContext};
 use crate::{
-    check::{Check, Seen},
+    check::{FieldCheck, Seen},
     formats,
 };
 use kadmit_api::{
@@ -28,19 +30,20 @@ const NOT_FOR_EPHEMERAL: &[&str] = &[
     "lifecycle",
 ];
 
-pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
-    if !check.has(formerly::RULES_REORDERED) {
-        return formerly::validate(pod, spec_at, check);
+pub(super) fn validate(pod: &PodContext, spec_at: Path, check: &mut FieldCheck) {
+    if !check.has(before_sidecars::RULES_REORDERED) {
+        return before_sidecars::validate(pod, spec_at, check);
     }
     let at = spec_at.child("containers");
     let containers = pod.spec.containers();
     if containers.is_empty() {
         check.required(at, "");
     }
+
     let mut seen = Seen::new();
     for (index, container) in containers.iter().enumerate() {
         let at = at.index(index);
-        any(container, pod, at, check);
+        validate_common(container, pod, at, check);
         if seen.repeats(container.name()) {
             check.duplicate(at.child("name"), container.name());
         }
@@ -51,6 +54,7 @@ pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
             check.forbidden(at.child("restartPolicy"), "may not be set for non-init containers");
         }
     }
+
     network::host_port_conflicts(containers.iter(), at, check);
     for (index, container) in pod.spec.init_containers().iter().enumerate() {
         init(container, pod, &mut seen, spec_at.child("initContainers"), index, check);
@@ -58,7 +62,7 @@ pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
     let targets: Seen<&str> = containers.iter().chain(pod.spec.init_containers()).map(Container::name).collect();
     for (index, container) in pod.spec.ephemeral_containers().iter().enumerate() {
         let at = spec_at.item("ephemeralContainers", index);
-        any(Container::of(container.json()), pod, at, check);
+        validate_common(Container::of(container.json()), pod, at, check);
         untrimmed_image(container.image(), at, check);
         if seen.repeats(container.name()) {
             check.duplicate(at.child("name"), container.name());
@@ -72,7 +76,7 @@ pub(super) fn validate(pod: &Surroundings, spec_at: Path, check: &mut Check) {
 }
 
 /// Templates may have such an image, and pods may not.
-pub(crate) fn untrimmed_image(image: &str, container_at: Path, check: &mut Check) {
+pub(crate) fn untrimmed_image(image: &str, container_at: Path, check: &mut FieldCheck) {
     if image.trim().len() != image.len() {
         check.invalid(container_at.child("image"), image, "must not have leading or trailing whitespace");
     }
@@ -80,14 +84,14 @@ pub(crate) fn untrimmed_image(image: &str, container_at: Path, check: &mut Check
 
 fn init<'a>(
     container: Container<'a>,
-    pod: &Surroundings,
+    pod: &PodContext,
     seen: &mut Seen<&'a str>,
     list_at: Path,
     index: usize,
-    check: &mut Check,
+    check: &mut FieldCheck,
 ) {
     let at = list_at.index(index);
-    any(container, pod, at, check);
+    validate_common(container, pod, at, check);
     if container.restart_policy() == Some("Always") && !container.restart_policy_rules().is_empty() {
         let why = "restartPolicyRules are not allowed for init containers with restart policy Always";
         check.forbidden(at.child("restartPolicyRules"), why);
@@ -96,6 +100,7 @@ fn init<'a>(
     } else {
         check.one_of(at.child("restartPolicy"), container.restart_policy(), &["Always"]);
     }
+
     if seen.contains(container.name()) || !container.name().is_empty() && seen.repeats(container.name()) {
         check.duplicate(at.child("name"), container.name());
     }
@@ -103,6 +108,7 @@ fn init<'a>(
     if container.restart_policy() == Some("Always") {
         return probes::validate(container, pod.spec, at, check);
     }
+
     for field in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
         if container.json().get(field).is_some() {
             let why = " without restartPolicy=Always";
@@ -112,7 +118,7 @@ fn init<'a>(
     }
 }
 
-fn ephemeral(container: EphemeralContainer, at: Path, check: &mut Check) {
+fn ephemeral(container: EphemeralContainer, at: Path, check: &mut FieldCheck) {
     const WHY: &str = "cannot be set for an Ephemeral Container";
     for field in NOT_FOR_EPHEMERAL {
         let has_value = container.json().get(field).is_some_and(|value| *field != "resources" || !go::is_empty(value));
@@ -128,7 +134,7 @@ fn ephemeral(container: EphemeralContainer, at: Path, check: &mut Check) {
 }
 
 /// An empty list counts as set, unless its gate has dropped it.
-fn is_sent_empty(field: &str, container_at: Path, check: &Check) -> bool {
+fn is_sent_empty(field: &str, container_at: Path, check: &FieldCheck) -> bool {
     let is_empty = |place| check.was_sent_empty(container_at.child(place));
     match field {
         "resources" => {
@@ -142,7 +148,7 @@ fn is_sent_empty(field: &str, container_at: Path, check: &Check) -> bool {
     }
 }
 
-fn any(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
+fn validate_common(container: Container, pod: &PodContext, at: Path, check: &mut FieldCheck) {
     check.required_format(at.child("name"), container.name(), names::dns_label);
     check.given(at.child("image"), container.image());
     let policy = container.termination_message_policy();
@@ -150,7 +156,7 @@ fn any(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
     contents(container, pod, at, check);
 }
 
-fn contents(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
+fn contents(container: Container, pod: &PodContext, at: Path, check: &mut FieldCheck) {
     ports(container.ports(), at, check);
     env::validate(container, at, check);
     mounts::validate(container, pod, at, check);
@@ -160,13 +166,18 @@ fn contents(container: Container, pod: &Surroundings, at: Path, check: &mut Chec
         &["Always", "IfNotPresent", "Never"],
     );
     let resources = container.resources();
-    check.requirements(at.child("resources"), resources.limits(), resources.requests(), Check::container_resource_name);
+    check.requirements(
+        at.child("resources"),
+        resources.limits(),
+        resources.requests(),
+        FieldCheck::container_resource_name,
+    );
     claims(resources.claims(), pod, at.child("resources.claims"), check);
     resize_policy(container.resize_policy(), pod.spec, at.child("resizePolicy"), check);
     security::of_container(container.security_context(), pod.spec, at.child("securityContext"), check);
 }
 
-fn ports(ports: List<ContainerPort>, at: Path, check: &mut Check) {
+fn ports(ports: List<ContainerPort>, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, port) in ports.iter().enumerate() {
         let at = at.item("ports", index);
@@ -182,12 +193,14 @@ fn ports(ports: List<ContainerPort>, at: Path, check: &mut Check) {
             0 => check.required(at.child("containerPort"), ""),
             number => check.port(at.child("containerPort"), number),
         }
-        check.port(at.child("hostPort"), port.json()["hostPort"].as_i64());
+        if port.host_port() != 0 {
+            check.port(at.child("hostPort"), port.host_port());
+        }
         check.protocol(at.child("protocol"), port.protocol());
     }
 }
 
-pub(super) fn claims(claims: List<ResourceClaim>, pod: &Surroundings, at: Path, check: &mut Check) {
+pub(super) fn claims(claims: List<ResourceClaim>, pod: &PodContext, at: Path, check: &mut FieldCheck) {
     let mut seen_names = Seen::new();
     let mut seen = Seen::new();
     for (index, claim) in claims.iter().enumerate() {
@@ -219,7 +232,7 @@ pub(super) fn claims(claims: List<ResourceClaim>, pod: &Surroundings, at: Path, 
     }
 }
 
-fn resize_policy(policies: List<ContainerResizePolicy>, spec: PodSpec, at: Path, check: &mut Check) {
+fn resize_policy(policies: List<ContainerResizePolicy>, spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, policy) in policies.iter().enumerate() {
         if seen.repeats(policy.resource_name()) {
@@ -237,7 +250,7 @@ fn resize_policy(policies: List<ContainerResizePolicy>, spec: PodSpec, at: Path,
     }
 }
 
-fn restart_rules(container: Container, at: Path, check: &mut Check) {
+fn restart_rules(container: Container, at: Path, check: &mut FieldCheck) {
     let rules = container.restart_policy_rules();
     if container.restart_policy().is_none() && !rules.is_empty() {
         check.required(at.child("restartPolicy"), "must specify restartPolicy when restart rules are used");
@@ -247,6 +260,7 @@ fn restart_rules(container: Container, at: Path, check: &mut Check) {
     if rules.len() > 20 {
         check.add(at.child("restartPolicyRules"), Problem::TooLong(20), "");
     }
+
     for (index, rule) in rules.iter().enumerate() {
         let at = at.item("restartPolicyRules", index);
         check.one_of(at.child("action"), rule.action(), &["Restart"]);

@@ -1,11 +1,13 @@
 //! The defaults of a pod spec. They walk the fields that are present, since most are not.
+//!
+//! Upstream: `pkg/apis/core/v1/defaults.go`.
 
-use super::CONTAINER_LISTS;
+use super::{CONTAINER_LISTS, REGULAR_LISTS};
 use crate::{formats::is_made_of, kinds::claim, resources};
 use kadmit_api::{Change, Editor, Features, Gate, Release, view, views::core_v1::*};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-/// Only pods get `hostPort` from `hostNetwork`, and no longer templates.
+/// Only pods get `hostPort` from `hostNetwork`, and no longer templates. Case: `objects/unusual-but-valid`.
 const TEMPLATES_KEEP_PORTS: Change = Change::since(Release::V1_29);
 
 /// They held init containers before those had a field.
@@ -50,23 +52,28 @@ pub(crate) fn spec(spec: &mut PodSpecMut, features: &Features) {
         spec.service_account().set(name.as_str());
         spec.service_account_name().set(name);
     }
+
     resources::round(spec.overhead());
     if let Some(own) = spec.resources().present() {
         requirements(own);
     }
-    spec.volumes().each().for_each(|mut it| volume(it.json(), features));
+    for mut it in spec.volumes().each() {
+        volume(it.json(), features);
+    }
     each_container(spec, &CONTAINER_LISTS, container);
 }
 
 pub(crate) fn each_container(spec: &mut PodSpecMut, lists: &[&str], mut edit: impl FnMut(ContainerMut)) {
     for list in lists {
-        items(view::get_mut(spec.json(), list)).map(ContainerMut::of).for_each(&mut edit);
+        for item in items(view::get_mut(spec.json(), list)).map(ContainerMut::of) {
+            edit(item);
+        }
     }
 }
 
 pub(crate) fn host_ports(spec: &mut PodSpecMut) {
     if spec.view().host_network() {
-        each_container(spec, &CONTAINER_LISTS[..2], |mut container| {
+        each_container(spec, &REGULAR_LISTS, |mut container| {
             for mut port in container.ports().each() {
                 let number = port.view().container_port();
                 port.host_port().or(number);
@@ -84,11 +91,27 @@ fn container(mut container: ContainerMut) {
     container.termination_message_policy().or("File");
     for (field, value) in fields(container.json()) {
         match field {
-            "ports" => items(Some(value)).for_each(|port| ContainerPortMut::of(port).protocol().or("TCP")),
-            "env" => items(Some(value)).filter_map(|variable| variable.get_mut("valueFrom")).for_each(references),
+            "ports" => {
+                for port in items(Some(value)) {
+                    ContainerPortMut::of(port).protocol().or("TCP");
+                }
+            }
+            "env" => {
+                for variable in items(Some(value)) {
+                    if let Some(mut source) = EnvVarMut::of(variable).value_from().present() {
+                        references(source.json());
+                    }
+                }
+            }
             "resources" => requirements(ResourceRequirementsMut::of(value)),
             "livenessProbe" | "readinessProbe" | "startupProbe" => probe(ProbeMut::of(value)),
-            "lifecycle" => fields(value).filter_map(|(_, hook)| hook.get_mut("httpGet")).for_each(http_get),
+            "lifecycle" => {
+                for (_, hook) in fields(value) {
+                    if let Some(action) = view::get_mut(hook, "httpGet") {
+                        http_get(HTTPGetActionMut::of(action));
+                    }
+                }
+            }
             _ => {}
         }
     }
@@ -104,7 +127,7 @@ fn probe(mut probe: ProbeMut) {
     probe.period_seconds().or(10);
     probe.success_threshold().or(1);
     probe.failure_threshold().or(3);
-    if let Some(action) = probe.json().get_mut("httpGet") {
+    if let Some(action) = probe.http_get().present() {
         http_get(action);
     }
     if let Some(mut action) = probe.grpc().present() {
@@ -112,8 +135,7 @@ fn probe(mut probe: ProbeMut) {
     }
 }
 
-fn http_get(action: &mut Value) {
-    let mut action = HTTPGetActionMut::of(action);
+fn http_get(mut action: HTTPGetActionMut) {
     action.path().or("/");
     action.scheme().or("HTTP");
 }
@@ -131,7 +153,7 @@ fn references(source: &mut Value) {
 
 fn volume(volume: &mut Value, features: &Features) {
     if fields(volume).all(|(field, _)| field == "name") {
-        volume["emptyDir"] = json!({});
+        VolumeMut::of(volume).empty_dir().edit();
     }
     volume_sources(volume, features);
 }
@@ -142,8 +164,11 @@ pub(crate) fn volume_sources(parent: &mut Value, features: &Features) {
         match field {
             "secret" | "configMap" => SecretVolumeSourceMut::of(source).default_mode().or(FILE_MODE),
             "downwardAPI" => {
-                DownwardAPIVolumeSourceMut::of(source).default_mode().or(FILE_MODE);
-                items(source.get_mut("items")).for_each(references);
+                let mut volume = DownwardAPIVolumeSourceMut::of(source);
+                volume.default_mode().or(FILE_MODE);
+                for mut file in volume.items().each() {
+                    references(file.json());
+                }
             }
             "projected" => projected(ProjectedVolumeSourceMut::of(source)),
             "hostPath" => HostPathVolumeSourceMut::of(source).type_().or(""),
@@ -184,12 +209,13 @@ pub(crate) fn volume_sources(parent: &mut Value, features: &Features) {
 fn projected(mut volume: ProjectedVolumeSourceMut) {
     volume.default_mode().or(FILE_MODE);
     for mut projection in volume.sources().each() {
-        for (field, source) in fields(projection.json()) {
-            match field {
-                "downwardAPI" => items(source.get_mut("items")).for_each(references),
-                "serviceAccountToken" => ServiceAccountTokenProjectionMut::of(source).expiration_seconds().or(3600),
-                _ => {}
+        if let Some(mut downward) = projection.downward_api().present() {
+            for mut file in downward.items().each() {
+                references(file.json());
             }
+        }
+        if let Some(mut token) = projection.service_account_token().present() {
+            token.expiration_seconds().or(3600);
         }
     }
 }
@@ -223,7 +249,10 @@ fn is_repository(name: &str) -> bool {
 }
 
 fn is_registry(host: &str) -> bool {
-    let (host, port) = host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, "0"));
+    let (host, port) = match host.rsplit_once(':') {
+        Some(parts) if !host.ends_with(']') => parts,
+        _ => (host, "0"),
+    };
     let is_label = |label: &str| {
         is_made_of(label, |byte| byte.is_ascii_alphanumeric() || byte == b'-') && label.trim_matches('-') == label
     };

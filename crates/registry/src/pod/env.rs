@@ -1,10 +1,12 @@
 //! Environment variables, and the references to a pod's own fields that downward API volumes share with them.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
 use crate::{
-    check::{Check, Format},
+    check::{FieldCheck, TextRule},
     formats,
 };
-use kadmit_api::{Change, Gate, Quantity, Release, field::Path, go, names, views::core_v1::*};
+use kadmit_api::{Change, Gate, Quantity, Release, View, field::Path, go, names, views::core_v1::*};
 use std::collections::BTreeMap;
 
 const FOR_VARIABLES: &[&str] = &[
@@ -29,14 +31,14 @@ const RESOURCES: &[&str] = &[
     "requests.memory",
 ];
 const BYTE_DIVISORS: &[&str] = &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
-/// Case: `versions/corners-1-24`.
+/// A variable can hold `status.hostIPs`. Case: `versions/corners-1-24`.
 const KNOWS_HOST_IPS: Change = Change::since(Release::V1_29);
 const HOST_IPS: &str = "status.hostIPs";
 const SEVERAL_SOURCES: &str = "may not have more than one field specified at a time";
 
-pub(super) fn validate(container: Container, at: Path, check: &mut Check) {
+pub(super) fn validate(container: Container, at: Path, check: &mut FieldCheck) {
     let relaxed = check.on(Gate::RelaxedEnvironmentVariableValidation);
-    let name: Format = if relaxed { formats::variable_name } else { formats::strict_variable_name };
+    let name: TextRule = if relaxed { formats::variable_name } else { formats::strict_variable_name };
     for (index, variable) in container.env().iter().enumerate() {
         let at = at.item("env", index);
         check.required_format(at.child("name"), variable.name(), name);
@@ -44,6 +46,7 @@ pub(super) fn validate(container: Container, at: Path, check: &mut Check) {
             value_from(source, variable.value(), at.child("valueFrom"), check);
         }
     }
+
     for (index, source) in container.env_from().iter().enumerate() {
         let list_at = at.child("envFrom");
         let at = at.item("envFrom", index);
@@ -53,7 +56,7 @@ pub(super) fn validate(container: Container, at: Path, check: &mut Check) {
             let Some(reference) = source.json().get(field) else { continue };
             count += 1;
             let at = at.child(field);
-            let name = reference["name"].as_str().unwrap_or_default();
+            let name = LocalObjectReference::of(reference).name();
             if check.given(at.child("name"), name) {
                 check.invalid_each(at.child("name"), name, formats::as_prefix(name, names::dns_subdomain));
             }
@@ -67,7 +70,7 @@ pub(super) fn validate(container: Container, at: Path, check: &mut Check) {
 }
 
 /// A `fileKeyRef` reads from an `emptyDir`. `claims` are the volumes that a StatefulSet adds.
-pub(super) fn file_volumes(spec: PodSpec, claims: &[&str], at: Path, check: &mut Check) {
+pub(super) fn file_volumes(spec: PodSpec, claims: &[&str], at: Path, check: &mut FieldCheck) {
     if !check.on(Gate::EnvFiles) {
         return;
     }
@@ -88,7 +91,7 @@ pub(super) fn file_volumes(spec: PodSpec, claims: &[&str], at: Path, check: &mut
     }
 }
 
-fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
+fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut FieldCheck) {
     if let Some(reference) = source.field_ref().present() {
         field_reference(reference, FOR_VARIABLES, at.child("fieldRef"), check);
     }
@@ -100,11 +103,12 @@ fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
     {
         if !reference.is_null() {
             let at = at.child(field);
-            let text = |field: &str| reference[field].as_str().unwrap_or_default();
-            check.format(at.child("name"), text("name"), names::dns_subdomain);
-            check.required_format(at.child("key"), text("key"), formats::config_key);
+            let selector = SecretKeySelector::of(reference);
+            check.format(at.child("name"), selector.name(), names::dns_subdomain);
+            check.required_format(at.child("key"), selector.key(), formats::config_key);
         }
     }
+
     if let Some(reference) = source.file_key_ref().present() {
         let at = at.child("fileKeyRef");
         check.required_format(at.child("key"), reference.key(), formats::variable_name);
@@ -128,7 +132,7 @@ fn value_from(source: EnvVarSource, value: &str, at: Path, check: &mut Check) {
     }
 }
 
-pub(super) fn field_reference(reference: ObjectFieldSelector, supported: &[&str], at: Path, check: &mut Check) {
+pub(super) fn field_reference(reference: ObjectFieldSelector, supported: &[&str], at: Path, check: &mut FieldCheck) {
     let field = reference.field_path();
     let at_field = at.child("fieldPath");
     if !check.given(at.child("apiVersion"), reference.api_version()) || !check.given(at_field, field) {
@@ -136,7 +140,7 @@ pub(super) fn field_reference(reference: ObjectFieldSelector, supported: &[&str]
     }
     let subscripted =
         field.strip_suffix("']").and_then(|rest| rest.split_once("['")).filter(|(map, _)| !map.is_empty());
-    let fault = match (reference.api_version(), subscripted) {
+    let problem = match (reference.api_version(), subscripted) {
         ("v1", Some(("metadata.labels", key))) => return check.format(at, key, names::qualified_name),
         ("v1", Some(("metadata.annotations", key))) => {
             return check.invalid_each(at, key, names::qualified_name(&key.to_lowercase()));
@@ -159,10 +163,10 @@ pub(super) fn field_reference(reference: ObjectFieldSelector, supported: &[&str]
         }
         (version, _) => format!("unsupported pod version: {version}"),
     };
-    check.invalid(at_field, field, format!("error converting fieldPath: {fault}"));
+    check.invalid(at_field, field, format!("error converting fieldPath: {problem}"));
 }
 
-pub(super) fn resource_reference(reference: ResourceFieldSelector, in_volume: bool, at: Path, check: &mut Check) {
+pub(super) fn resource_reference(reference: ResourceFieldSelector, in_volume: bool, at: Path, check: &mut FieldCheck) {
     let resource = reference.resource();
     let huge_pages = resource.starts_with("limits.hugepages-") || resource.starts_with("requests.hugepages-");
     if in_volume && reference.container_name().is_empty() {
@@ -170,6 +174,7 @@ pub(super) fn resource_reference(reference: ResourceFieldSelector, in_volume: bo
     } else if !huge_pages {
         check.required_one_of(at.child("resource"), resource, RESOURCES);
     }
+
     let (divisors, what) = match resource.split_once('.') {
         _ if reference.divisor() == Quantity::default() => return,
         Some(("limits" | "requests", "cpu")) => (&["1m", "1"][..], "cpu"),

@@ -1,9 +1,15 @@
 //! The fields of a pod spec that are dropped while their feature gate is off.
+//!
+//! Upstream: `pkg/api/pod/util.go`.
 
-use kadmit_api::{Change, Editor, Features, Gate, Release, view, views::core_v1::PodSpecMut};
+use kadmit_api::{
+    Change, Editor, Features, Gate, Release, View, view,
+    views::core_v1::{PodSpec, PodSpecMut, Volume, VolumeMount},
+};
 use serde_json::Value;
 
 /// A restart policy that makes no sidecar is dropped with the restart rules, where it used to be refused.
+/// Case: `objects/more-pod-updates`.
 const RESTART_POLICY_DROPPED: Change = Change::since(Release::V1_34);
 
 /// Each gate with the fields it guards, as paths from the spec. Lists are entered, and `*` is any list of containers.
@@ -65,7 +71,9 @@ pub(crate) fn drop_disabled(spec: &mut Value, old: Option<&Value>, features: &Fe
     for (_, paths) in GATED.iter().filter(|(gate, _)| !features.on(*gate)) {
         if !old.is_some_and(|old| paths.iter().any(|path| any(old, path, &|_| true))) {
             for path in *paths {
-                edit(spec, path, &|fields, field| drop(fields.remove(field)));
+                edit(spec, path, &|fields, field| {
+                    fields.remove(field);
+                });
             }
         }
     }
@@ -81,27 +89,30 @@ pub(crate) fn drop_disabled(spec: &mut Value, old: Option<&Value>, features: &Fe
             });
         }
     }
+
     if !features.on(Gate::ImageVolume) && !old.is_some_and(|old| any(old, &["volumes", "image"], &|_| true)) {
         drop_image_volumes(spec);
     }
     let proc_mount = &["*", "securityContext", "procMount"];
     if !features.on(Gate::ProcMountType) && !old.is_some_and(|old| any(old, proc_mount, &|it| it != "Default")) {
-        edit(spec, proc_mount, &|fields, field| drop(fields.insert(field.to_owned(), "Default".into())));
+        edit(spec, proc_mount, &|fields, field| {
+            fields.insert(field.to_owned(), "Default".into());
+        });
     }
 }
 
 /// Such a volume goes whole, and its mounts with it.
 fn drop_image_volumes(spec: &mut Value) {
-    let volumes = spec["volumes"].as_array().into_iter().flatten();
-    let names: Vec<Value> =
-        volumes.filter(|volume| volume.get("image").is_some()).map(|volume| volume["name"].clone()).collect();
+    let volumes = PodSpec::of(spec).volumes().iter();
+    let names: Vec<String> =
+        volumes.filter(|volume| volume.image().present().is_some()).map(|volume| volume.name().to_owned()).collect();
     if names.is_empty() {
         return;
     }
     let mut spec = PodSpecMut::of(spec);
-    spec.volumes().retain(|volume| volume.get("image").is_none());
+    spec.volumes().retain(|volume| Volume::of(volume).image().present().is_none());
     super::defaults::each_container(&mut spec, &super::CONTAINER_LISTS, |mut container| {
-        container.volume_mounts().retain(|mount| !names.contains(&mount["name"]));
+        container.volume_mounts().retain(|mount| !names.iter().any(|name| name == VolumeMount::of(mount).name()));
     });
 }
 
@@ -123,10 +134,22 @@ fn any(value: &Value, path: &[&str], test: &dyn Fn(&Value) -> bool) -> bool {
 /// Calls `change` on each struct that has the field at the end of the path, and says whether there was one.
 fn edit(value: &mut Value, path: &[&str], change: &dyn Fn(&mut serde_json::Map<String, Value>, &str)) -> bool {
     match (value, path) {
-        (Value::Array(items), _) => items.iter_mut().fold(false, |found, item| edit(item, path, change) | found),
-        (value, ["*", rest @ ..]) => super::CONTAINER_LISTS
-            .iter()
-            .fold(false, |found, list| view::get_mut(value, list).is_some_and(|it| edit(it, rest, change)) | found),
+        (Value::Array(items), _) => {
+            let mut found = false;
+            for item in items {
+                found |= edit(item, path, change);
+            }
+            found
+        }
+        (value, ["*", rest @ ..]) => {
+            let mut found = false;
+            for list in super::CONTAINER_LISTS {
+                if let Some(containers) = view::get_mut(value, list) {
+                    found |= edit(containers, rest, change);
+                }
+            }
+            found
+        }
         (value, [field, ..]) if view::get(value, field).is_none() => false,
         (Value::Object(fields), [field]) => {
             change(fields, field);

@@ -1,13 +1,15 @@
 //! A container's mounts and block devices.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
-use super::spec::Surroundings;
+use super::spec::PodContext;
 use crate::{
-    check::{Check, Seen},
+    check::{FieldCheck, Seen},
     formats,
 };
 use kadmit_api::{field::Path, views::core_v1::*};
 
-pub(super) fn validate(container: Container, pod: &Surroundings, container_at: Path, check: &mut Check) {
+pub(super) fn validate(container: Container, pod: &PodContext, container_at: Path, check: &mut FieldCheck) {
     let list_at = container_at.child("volumeMounts");
     let devices = container.volume_devices();
     let device_names: Seen<&str> = devices.iter().map(VolumeDevice::name).collect();
@@ -46,7 +48,7 @@ pub(super) fn validate(container: Container, pod: &Surroundings, container_at: P
     block_devices(container, pod, container_at, check);
 }
 
-fn propagation(mount: VolumeMount, container: Container, list_at: Path, check: &mut Check) {
+fn propagation(mount: VolumeMount, container: Container, list_at: Path, check: &mut FieldCheck) {
     let at = list_at.child("mountPropagation");
     let mode = mount.mount_propagation();
     check.one_of(at, mode, &["Bidirectional", "HostToContainer", "None"]);
@@ -65,7 +67,7 @@ fn propagation(mount: VolumeMount, container: Container, list_at: Path, check: &
     }
 }
 
-fn block_devices(container: Container, pod: &Surroundings, at: Path, check: &mut Check) {
+fn block_devices(container: Container, pod: &PodContext, at: Path, check: &mut FieldCheck) {
     if container.volume_devices().is_empty() {
         return;
     }

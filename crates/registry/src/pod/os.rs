@@ -1,7 +1,9 @@
 //! What a pod may have on each operating system, and the options of Windows.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
 use super::containers;
-use crate::check::Check;
+use crate::check::FieldCheck;
 use kadmit_api::{field::Path, views::core_v1::*};
 
 const LINUX_POD_FIELDS: &[&str] = &[
@@ -34,7 +36,7 @@ const LINUX_CONTAINER_FIELDS: &[&str] = &[
     "runAsGroup",
 ];
 
-pub(super) fn validate(spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn validate(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let Some(os) = spec.os().present() else { return };
     let (of_pod, of_container, why): (&[&str], &[&str], _) = match os.name() {
         "" => return check.required_once_with(at.child("os.name"), "cannot be empty"),
@@ -44,6 +46,7 @@ pub(super) fn validate(spec: PodSpec, at: Path, check: &mut Check) {
         "windows" => (LINUX_POD_FIELDS, LINUX_CONTAINER_FIELDS, "cannot be set for a windows pod"),
         other => return check.not_supported(at.child("os"), other, &["linux", "windows"]),
     };
+
     for field in of_pod {
         let has_value = !field.split('.').fold(spec.json(), |it, key| &it[key]).is_null();
         let is_empty_groups = *field == "securityContext.supplementalGroups" && check.was_sent_empty(at.child(field));
@@ -51,6 +54,7 @@ pub(super) fn validate(spec: PodSpec, at: Path, check: &mut Check) {
             check.forbidden(at.child(field), why);
         }
     }
+
     for (list, index, container) in containers(spec) {
         for field in of_container.iter().filter(|field| !container.security_context().json()[field].is_null()) {
             check.forbidden(at.item(list, index).child("securityContext").child(field), why);
@@ -58,7 +62,7 @@ pub(super) fn validate(spec: PodSpec, at: Path, check: &mut Check) {
     }
 }
 
-pub(super) fn host_processes(spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn host_processes(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let of_pod = spec.security_context().windows_options().host_process();
     let mut all = true;
     let mut any = false;
@@ -69,8 +73,10 @@ pub(super) fn host_processes(spec: PodSpec, at: Path, check: &mut Check) {
             check.invalid(at.item(list, index).child("securityContext.windowsOptions.hostProcess"), own, why);
         }
         let runs_on_host = own.or(of_pod) == Some(true);
-        (all, any) = (all && runs_on_host, any || runs_on_host);
+        all &= runs_on_host;
+        any |= runs_on_host;
     }
+
     if any && !all {
         check.invalid(
             at,
@@ -85,6 +91,7 @@ pub(super) fn host_processes(spec: PodSpec, at: Path, check: &mut Check) {
             "hostNetwork must be true if pod contains any hostProcess containers",
         );
     }
+
     if any && !check.context.settings.allow_privileged {
         check.add(
             at,
@@ -94,7 +101,7 @@ pub(super) fn host_processes(spec: PodSpec, at: Path, check: &mut Check) {
     }
 }
 
-pub(super) fn windows_options(options: WindowsSecurityContextOptions, at: Path, check: &mut Check) {
+pub(super) fn windows_options(options: WindowsSecurityContextOptions, at: Path, check: &mut FieldCheck) {
     if options.present().is_none() {
         return;
     }
@@ -123,6 +130,7 @@ fn user_name(name: &str) -> Vec<String> {
     if let Some((_, why)) = whole.into_iter().find(|(broken, _)| *broken) {
         return vec![why.to_owned()];
     }
+
     let is_net_bios = |it: &str| {
         (1..=15).contains(&it.len()) && !it.starts_with('.') && !it.contains(['/', ':', '*', '?', '"', '<', '>', '|'])
     };

@@ -1,4 +1,6 @@
 //! The warnings about files of one volume that would overwrite each other.
+//!
+//! Upstream: `pkg/api/pod/warnings.go`.
 
 use super::warnings::MOST_WARNINGS;
 use kadmit_api::{

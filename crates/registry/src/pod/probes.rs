@@ -1,10 +1,12 @@
 //! A container's probes and lifecycle hooks.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
-use crate::{check::Check, formats};
+use crate::{check::FieldCheck, formats};
 use kadmit_api::{Change, Gate, Release, View, field::Path, view, views::core_v1::*};
 use serde_json::Value;
 
-/// The refusal of a sleep names the gate that allows one of zero.
+/// The refusal of a sleep names the gate that allows one of zero. Case: `versions/v1-31-gates-and-apis`.
 const ZERO_SLEEP_HAS_A_GATE: Change = Change::since(Release::V1_32);
 
 const LINUX_SIGNALS: &str = "
@@ -15,17 +17,17 @@ const LINUX_SIGNALS: &str = "
     SIGRTMIN+7 SIGRTMIN+8 SIGRTMIN+9 SIGSEGV SIGSTKFLT SIGSTOP SIGSYS SIGTERM SIGTRAP SIGTSTP SIGTTIN SIGTTOU SIGURG
     SIGUSR1 SIGUSR2 SIGVTALRM SIGWINCH SIGXCPU SIGXFSZ";
 
-pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn validate(container: Container, spec: PodSpec, at: Path, check: &mut FieldCheck) {
     hooks(container, spec, at, check);
     for field in ["livenessProbe", "readinessProbe", "startupProbe"] {
         if let Some(probe) = view::get(container.json(), field) {
-            general(probe, spec, at.child(field), check);
-            special(field, probe, at.child(field), check);
+            validate_common(probe, spec, at.child(field), check);
+            validate_by_field(field, probe, at.child(field), check);
         }
     }
 }
 
-pub(super) fn hooks(container: Container, spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn hooks(container: Container, spec: PodSpec, at: Path, check: &mut FieldCheck) {
     if let Some(lifecycle) = container.lifecycle().present() {
         let at = at.child("lifecycle");
         for (field, hook) in [("postStart", lifecycle.post_start()), ("preStop", lifecycle.pre_stop())] {
@@ -39,7 +41,7 @@ pub(super) fn hooks(container: Container, spec: PodSpec, at: Path, check: &mut C
     }
 }
 
-fn stop_signal(signal: &str, os: PodOS, at: Path, check: &mut Check) {
+fn stop_signal(signal: &str, os: PodOS, at: Path, check: &mut FieldCheck) {
     match os.present().map(PodOS::name) {
         None => check.forbidden(at, "may not be set for containers with empty `spec.os.name`"),
         Some("windows") => check.one_of(at, signal, &["SIGKILL", "SIGTERM"]),
@@ -49,18 +51,20 @@ fn stop_signal(signal: &str, os: PodOS, at: Path, check: &mut Check) {
 }
 
 /// The rules that all probes share.
-pub(super) fn general(probe: &Value, spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn validate_common(probe: &Value, spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let Some(probe) = Probe::of(probe).present() else { return };
     handler(probe.json(), spec, at, check);
     let counts = ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"];
     check.all_non_negative(at, probe.json(), &counts);
-    if let Some(seconds) = probe.termination_grace_period_seconds().filter(|seconds| *seconds <= 0) {
+    if let Some(seconds) = probe.termination_grace_period_seconds()
+        && seconds <= 0
+    {
         check.invalid(at.child("terminationGracePeriodSeconds"), seconds, "must be greater than 0");
     }
 }
 
 /// The rule of the probe in that field.
-pub(super) fn special(field: &str, probe: &Value, at: Path, check: &mut Check) {
+pub(super) fn validate_by_field(field: &str, probe: &Value, at: Path, check: &mut FieldCheck) {
     let Some(probe) = Probe::of(probe).present() else { return };
     if field != "readinessProbe" {
         if probe.success_threshold() != 1 {
@@ -71,7 +75,7 @@ pub(super) fn special(field: &str, probe: &Value, at: Path, check: &mut Check) {
     }
 }
 
-fn handler(handler: &Value, spec: PodSpec, handler_at: Path, check: &mut Check) {
+fn handler(handler: &Value, spec: PodSpec, handler_at: Path, check: &mut FieldCheck) {
     let mut actions = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"]
         .into_iter()
         .filter_map(|field| Some((field, view::get(handler, field)?)));
@@ -83,14 +87,14 @@ fn handler(handler: &Value, spec: PodSpec, handler_at: Path, check: &mut Check) 
         "exec" => check.all_given(at, action, &["command"]),
         "httpGet" => http_get(HTTPGetAction::of(action), at, check),
         "sleep" => sleep(SleepAction::of(action).seconds(), spec, at, check),
-        _ => check.port_or_name(at.child("port"), View::of(&action["port"])),
+        _ => check.port_or_name(at.child("port"), view::read(action, "port")),
     }
     for (field, _) in actions {
         check.forbidden(handler_at.child(field), "may not specify more than 1 handler type");
     }
 }
 
-fn http_get(action: HTTPGetAction, at: Path, check: &mut Check) {
+fn http_get(action: HTTPGetAction, at: Path, check: &mut FieldCheck) {
     check.port_or_name(at.child("port"), action.port());
     check.one_of(at.child("scheme"), action.scheme(), &["HTTP", "HTTPS"]);
     for header in action.http_headers() {
@@ -98,7 +102,7 @@ fn http_get(action: HTTPGetAction, at: Path, check: &mut Check) {
     }
 }
 
-fn sleep(seconds: i64, spec: PodSpec, at: Path, check: &mut Check) {
+fn sleep(seconds: i64, spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let grace = spec.termination_grace_period_seconds().unwrap_or_default();
     let (least, rule) =
         if check.on(Gate::PodLifecycleSleepActionAllowZero) { (0, "non-negative") } else { (1, "greater than 0") };

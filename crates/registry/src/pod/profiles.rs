@@ -1,18 +1,20 @@
 //! Seccomp and AppArmor profiles, which a pod can give both as fields and as the annotations that came before them.
+//!
+//! Upstream: `pkg/registry/core/pod/strategy.go`.
 
 use super::{CONTAINER_LISTS, containers, defaults::each_container};
 use crate::Context;
 use kadmit_api::{
-    Change, Gate, Release,
+    Change, Gate, Release, View,
     view::Map,
-    views::core_v1::{Pod, PodMut},
+    views::core_v1::{Pod, PodMut, SeccompProfile},
 };
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-/// AppArmor fields are no longer copied to annotations.
+/// AppArmor fields are no longer copied to annotations. Case: `versions/v1-33-default-chain`.
 const APP_ARMOR_ANNOTATIONS_RETIRED: Change = Change::since(Release::V1_34);
-/// Seccomp annotations do nothing, and are no longer kept in step with the fields.
+/// Seccomp annotations do nothing, and are no longer kept in step with the fields. Case: `versions/v1-24-older-apis`.
 pub(crate) const SECCOMP_ANNOTATIONS_RETIRED: Change = Change::since(Release::V1_29);
 
 pub(super) const APP_ARMOR_DEPRECATED: &str = r#"deprecated since v1.30; use the "appArmorProfile" field instead"#;
@@ -90,10 +92,12 @@ pub(crate) fn annotation_of<'a>(annotations: Map<'a, &'a str>, prefix: &str, con
 }
 
 pub(crate) fn annotation_for(profile: &Value) -> Option<String> {
-    match profile["type"].as_str()? {
+    // An AppArmor profile has the same two fields.
+    let profile = SeccompProfile::of(profile);
+    match profile.type_() {
         "Unconfined" => Some("unconfined".to_owned()),
         "RuntimeDefault" => Some("runtime/default".to_owned()),
-        "Localhost" => Some(format!("localhost/{}", profile["localhostProfile"].as_str()?)),
+        "Localhost" => Some(format!("localhost/{}", profile.localhost_profile()?)),
         _ => None,
     }
 }

@@ -1,7 +1,9 @@
 //! Affinity, topology spread and scheduling gates.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
 use super::gates::{PREFERRED, REQUIRED};
-use crate::check::{Check, NOT_POSITIVE, Seen};
+use crate::check::{FieldCheck, NOT_POSITIVE, Seen};
 use kadmit_api::{
     Gate, View,
     field::Path,
@@ -14,7 +16,7 @@ use std::collections::BTreeMap;
 const IN_BOTH: &str = "exists in both matchLabelKeys and labelSelector";
 const NEEDS_SELECTOR: &str = "must not be specified when labelSelector is not set";
 
-pub(crate) fn affinity(affinity: Affinity, at: Path, check: &mut Check) {
+pub(crate) fn affinity(affinity: Affinity, at: Path, check: &mut FieldCheck) {
     if affinity.present().is_none() {
         return;
     }
@@ -23,6 +25,7 @@ pub(crate) fn affinity(affinity: Affinity, at: Path, check: &mut Check) {
     if let Some(selector) = nodes.required_during_scheduling_ignored_during_execution().present() {
         check.node_selector(nodes_at.child(REQUIRED), selector);
     }
+
     for (index, term) in nodes.preferred_during_scheduling_ignored_during_execution().iter().enumerate() {
         let at = nodes_at.item(PREFERRED, index);
         weight(term.weight(), at, check);
@@ -42,13 +45,13 @@ pub(crate) fn affinity(affinity: Affinity, at: Path, check: &mut Check) {
     }
 }
 
-fn weight(weight: i64, at: Path, check: &mut Check) {
+fn weight(weight: i64, at: Path, check: &mut FieldCheck) {
     if !(1..=100).contains(&weight) {
         check.invalid(at.child("weight"), weight, "must be in the range 1-100");
     }
 }
 
-fn term(term: PodAffinityTerm, at: Path, check: &mut Check) {
+fn term(term: PodAffinityTerm, at: Path, check: &mut FieldCheck) {
     check.selector(at.child("labelSelector"), term.label_selector());
     check.selector(at.child("namespaceSelector"), term.namespace_selector());
     for name in term.namespaces() {
@@ -69,7 +72,7 @@ fn term(term: PodAffinityTerm, at: Path, check: &mut Check) {
     check.format(at.child("topologyKey"), term.topology_key(), names::qualified_name);
 }
 
-fn label_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut Check) {
+fn label_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut FieldCheck) {
     if !keys.is_empty() && selector.present().is_none() {
         return check.forbidden(at, NEEDS_SELECTOR);
     }
@@ -79,7 +82,7 @@ fn label_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut C
 }
 
 /// A new pod's keys are in its selector once already, so only a second mention is the user's.
-fn merged_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut Check) {
+fn merged_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut FieldCheck) {
     let places: BTreeMap<&str, usize> = keys.iter().enumerate().map(|(index, key)| (key, index)).collect();
     let mut seen: Seen<&str> = selector.match_labels().keys().collect();
     for key in selector.match_expressions().iter().map(|expression| expression.key()) {
@@ -91,7 +94,7 @@ fn merged_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut 
     }
 }
 
-pub(super) fn gates(spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn gates(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, gate) in spec.scheduling_gates().iter().enumerate() {
         check.format(at.item("schedulingGates", index), gate.name(), names::qualified_name);
@@ -101,7 +104,7 @@ pub(super) fn gates(spec: PodSpec, at: Path, check: &mut Check) {
     }
 }
 
-pub(super) fn spread(spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn spread(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let constraints = spec.topology_spread_constraints();
     let pairs = constraints.iter().map(|it| (it.topology_key(), it.when_unsatisfiable()));
     let last_places: BTreeMap<_, usize> = pairs.enumerate().map(|(index, pair)| (pair, index)).collect();
@@ -137,7 +140,7 @@ pub(super) fn spread(spec: PodSpec, at: Path, check: &mut Check) {
     }
 }
 
-fn spread_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut Check) {
+fn spread_keys(keys: List<&str>, selector: LabelSelector, at: Path, check: &mut FieldCheck) {
     label_keys(keys, selector, at.child("matchLabelKeys"), check);
     if check.on(Gate::MatchLabelKeysInPodTopologySpreadSelectorMerge) {
         return merged_keys(keys, selector, at, check);

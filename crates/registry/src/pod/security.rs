@@ -1,15 +1,18 @@
 //! The security contexts of a pod and of its containers.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
 use super::os;
 use crate::{
-    check::{Check, Seen, TERSE_MESSAGES, quoted},
+    check::{FieldCheck, Seen, TERSE_MESSAGES, quoted},
     formats,
 };
 use kadmit_api::{Change, Gate, Release, field::Path, views::core_v1::*};
 
-/// An unmasked `/proc` needs a user namespace.
+/// An unmasked `/proc` needs a user namespace. Case: `versions/v1-34-gates-and-apis`.
 const UNMASKED_NEEDS_NAMESPACE: Change = Change::since(Release::V1_30);
 /// A sysctl of a namespace that the pod shares with the host is refused, and a name may have slashes.
+/// Case: `versions/v1-24-rare-rules`.
 const HOST_SYSCTLS_REFUSED: Change = Change::since(Release::V1_29);
 
 /// Those of the IPC namespace, besides `fs.mqueue.*`.
@@ -28,7 +31,7 @@ const IPC_SYSCTLS: &[&str] = &[
 
 const TYPES: &[&str] = &["Localhost", "RuntimeDefault", "Unconfined"];
 
-pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, check: &mut FieldCheck) {
     if context.present().is_none() {
         return;
     }
@@ -44,6 +47,7 @@ pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, ch
     {
         check.invalid(at.child("procMount"), "Unmasked", "`hostUsers` must be false to use `Unmasked`");
     }
+
     seccomp(context.seccomp_profile(), at.child("seccompProfile"), check);
     if context.allow_privilege_escalation() == Some(false) {
         const WHY: &str = "cannot set `allowPrivilegeEscalation` to false and";
@@ -61,7 +65,7 @@ pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, ch
     app_armor(context.app_armor_profile(), at.child("appArmorProfile"), check);
 }
 
-pub(super) fn of_pod(spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn of_pod(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let context = spec.security_context();
     id(context.fs_group(), at.child("fsGroup"), check);
     id(context.run_as_user(), at.child("runAsUser"), check);
@@ -76,6 +80,7 @@ pub(super) fn of_pod(spec: PodSpec, at: Path, check: &mut Check) {
             "ShareProcessNamespace and HostPID cannot both be enabled",
         );
     }
+
     sysctls(spec, at, check);
     check.one_of(at.child("fsGroupChangePolicy"), context.fs_group_change_policy(), &["Always", "OnRootMismatch"]);
     seccomp(context.seccomp_profile(), at.child("seccompProfile"), check);
@@ -86,7 +91,7 @@ pub(super) fn of_pod(spec: PodSpec, at: Path, check: &mut Check) {
     check.one_of(at.child("seLinuxChangePolicy"), context.se_linux_change_policy(), policies);
 }
 
-pub(super) fn user_namespace(spec: PodSpec, at: Path, check: &mut Check) {
+pub(super) fn user_namespace(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     if spec.host_users() != Some(false) {
         return;
     }
@@ -105,11 +110,11 @@ pub(super) fn user_namespace(spec: PodSpec, at: Path, check: &mut Check) {
     }
 }
 
-fn id(id: Option<i64>, at: Path, check: &mut Check) {
+fn id(id: Option<i64>, at: Path, check: &mut FieldCheck) {
     check.between(at, id, 0, i32::MAX.into());
 }
 
-fn sysctls(spec: PodSpec, at: Path, check: &mut Check) {
+fn sysctls(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, sysctl) in spec.security_context().sysctls().iter().enumerate() {
         let at = at.item("sysctls", index);
@@ -145,13 +150,13 @@ pub(crate) fn is_sysctl(name: &str) -> bool {
     name.len() <= 253 && name.split(['.', '/']).all(is_segment)
 }
 
-fn seccomp(profile: SeccompProfile, at: Path, check: &mut Check) {
+fn seccomp(profile: SeccompProfile, at: Path, check: &mut FieldCheck) {
     if profile.present().is_none() {
         return;
     }
     match profile.type_() {
         "" => check.required(at.child("type"), "type is required when seccompProfile is set"),
-        sort => check.one_of(at.child("type"), sort, TYPES),
+        type_ => check.one_of(at.child("type"), type_, TYPES),
     }
     let at = at.child("localhostProfile");
     match (profile.type_(), profile.localhost_profile()) {
@@ -162,7 +167,7 @@ fn seccomp(profile: SeccompProfile, at: Path, check: &mut Check) {
     }
 }
 
-fn app_armor(profile: AppArmorProfile, profile_at: Path, check: &mut Check) {
+fn app_armor(profile: AppArmorProfile, profile_at: Path, check: &mut FieldCheck) {
     if profile.present().is_none() {
         return;
     }
@@ -177,6 +182,6 @@ fn app_armor(profile: AppArmorProfile, profile_at: Path, check: &mut Check) {
             check.invalid(at, name, "can only be set when AppArmor type is Localhost");
         }
         ("", _) => check.required(profile_at.child("type"), "type is required when appArmorProfile is set"),
-        (sort, _) => check.one_of(profile_at.child("type"), sort, TYPES),
+        (type_, _) => check.one_of(profile_at.child("type"), type_, TYPES),
     }
 }

@@ -1,12 +1,14 @@
 //! The validation of a pod spec, part by part in the server's order.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
-use super::{annotations, containers, env, network, os, own_resources, scheduling, security, volumes};
-use crate::check::{Check, Seen};
-use kadmit_api::{field::Path, names, views::core_v1::*, views::meta_v1::ObjectMeta};
+use super::{annotations, containers, env, network, os, pod_level_resources, scheduling, security, volumes};
+use crate::check::{FieldCheck, Seen, quoted};
+use kadmit_api::{View, field::Path, names, views::core_v1::*, views::meta_v1::ObjectMeta};
 use std::collections::BTreeSet;
 
 /// What a container's rules need to know of its pod.
-pub(super) struct Surroundings<'a> {
+pub(super) struct PodContext<'a> {
     pub spec: PodSpec<'a>,
     /// The volumes that can be mounted, which are the valid ones.
     pub volumes: Seen<&'a str>,
@@ -17,7 +19,7 @@ pub(super) struct Surroundings<'a> {
 }
 
 /// A template. `claims` are the volumes that a StatefulSet adds.
-pub(crate) fn template<'a>(template: PodTemplateSpec<'a>, claims: &[&'a str], at: Path, check: &mut Check) {
+pub(crate) fn template<'a>(template: PodTemplateSpec<'a>, claims: &[&'a str], at: Path, check: &mut FieldCheck) {
     let meta = template.metadata();
     let spec = template.spec();
     check.labels(at.child("labels"), meta.labels());
@@ -36,16 +38,16 @@ pub(crate) fn validate<'a>(
     pod: Option<ObjectMeta>,
     claims: &[&'a str],
     at: Path,
-    check: &mut Check,
+    check: &mut FieldCheck,
 ) {
     let volumes = volumes::validate(spec, pod.map_or("", ObjectMeta::name), claims, at.child("volumes"), check);
     resource_claims(spec, at, check);
     let claim_names = spec.resource_claims().iter().map(PodResourceClaim::name).collect();
     let is_claim = |it: Volume| it.persistent_volume_claim().present().is_some() || it.ephemeral().present().is_some();
     let file_volumes = spec.volumes().iter().filter(|it| !is_claim(*it)).map(Volume::name).collect();
-    let surroundings = Surroundings { spec, volumes, file_volumes, claims: claim_names };
-    containers::validate(&surroundings, at, check);
-    own_resources::validate(&surroundings, at, check);
+    let pod_context = PodContext { spec, volumes, file_volumes, claims: claim_names };
+    containers::validate(&pod_context, at, check);
+    pod_level_resources::validate(&pod_context, at, check);
     network::host_ports(spec, pod.is_some(), at, check);
     check.required_one_of(at.child("restartPolicy"), spec.restart_policy(), &["Always", "OnFailure", "Never"]);
     let policies = ["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"];
@@ -61,6 +63,7 @@ pub(crate) fn validate<'a>(
             names::qualified_name,
         );
     }
+
     scheduling::gates(spec, at, check);
     scheduling::spread(spec, at, check);
     os::host_processes(spec, at, check);
@@ -77,16 +80,17 @@ pub(crate) fn validate<'a>(
     if let Some(name) = spec.runtime_class_name() {
         check.format(at.child("runtimeClassName"), name, names::dns_subdomain);
     }
+
     if let Some(policy) = spec.preemption_policy() {
         check.required_one_of(at.child("preemptionPolicy"), policy, &["PreemptLowerPriority", "Never"]);
     }
-    let no_requests = kadmit_api::View::of(&serde_json::Value::Null);
-    check.requirements(at.child("overhead"), spec.overhead(), no_requests, Check::container_resource_name);
+    let no_requests = View::of(&serde_json::Value::Null);
+    check.requirements(at.child("overhead"), spec.overhead(), no_requests, FieldCheck::container_resource_name);
     os::validate(spec, at, check);
     env::file_volumes(spec, claims, at, check);
 }
 
-fn resource_claims(spec: PodSpec, at: Path, check: &mut Check) {
+fn resource_claims(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, claim) in spec.resource_claims().iter().enumerate() {
         let at = at.item("resourceClaims", index);
@@ -96,25 +100,27 @@ fn resource_claims(spec: PodSpec, at: Path, check: &mut Check) {
             check.required_format(at.child("name"), claim.name(), names::dns_label);
         }
         // The alpha API had the two names in a struct of their own.
-        let (source, at) = claim.json().get("source").map_or((claim.json(), at), |it| (it, at.child("source")));
-        let sources = ["resourceClaimName", "resourceClaimTemplateName"].map(|field| (field, source[field].as_str()));
-        match sources.map(|(_, name)| name) {
-            [None, None] => {
-                check.invalid(
-                    at,
-                    crate::check::quoted(source),
-                    "must specify one of: `resourceClaimName`, `resourceClaimTemplateName`",
-                );
+        let (source, at) = match claim.source().present() {
+            Some(source) => (source.json(), at.child("source")),
+            None => (claim.json(), at),
+        };
+        let source = PodResourceClaim::of(source);
+        let shown = || quoted(source.json());
+        match (source.resource_claim_name(), source.resource_claim_template_name()) {
+            (None, None) => {
+                check.invalid(at, shown(), "must specify one of: `resourceClaimName`, `resourceClaimTemplateName`")
             }
-            [Some(_), Some(_)] => check.invalid(
-                at,
-                crate::check::quoted(source),
-                "at most one of `resourceClaimName` or `resourceClaimTemplateName` may be specified",
-            ),
+            (Some(_), Some(_)) => {
+                let why = "at most one of `resourceClaimName` or `resourceClaimTemplateName` may be specified";
+                check.invalid(at, shown(), why);
+            }
             _ => {}
         }
-        for (field, name) in sources.into_iter().filter_map(|(field, name)| Some((field, name?))) {
-            check.format(at.child(field), name, names::dns_subdomain);
+        if let Some(name) = source.resource_claim_name() {
+            check.format(at.child("resourceClaimName"), name, names::dns_subdomain);
+        }
+        if let Some(name) = source.resource_claim_template_name() {
+            check.format(at.child("resourceClaimTemplateName"), name, names::dns_subdomain);
         }
     }
 }

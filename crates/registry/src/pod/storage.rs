@@ -1,20 +1,23 @@
 //! The volume sources that stand for outside storage, which a pod's volumes share with PersistentVolumes.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
-use crate::{check::Check, formats};
+use crate::{check::FieldCheck, formats};
 use kadmit_api::{
     Change, Features, Release, View,
     field::Path,
     names,
-    view::{List, Map, metadata, read},
-    views::core_v1::SecretReference,
+    view::{metadata, read},
+    views::core_v1::*,
 };
 use serde_json::Value;
 
-/// The driver of `gitRepo` volumes is off by default.
+/// The driver of `gitRepo` volumes is off by default. Case: `objects/more-pod-rules`.
 const GIT_REPO_DISABLED: Change = Change::since(Release::V1_33);
 
+/// The Ceph drivers are gone, and the annotation for mount options gets a warning. Case: `gaps/storage-rules`.
 pub(crate) const CEPH_REMOVED: Change = Change::since(Release::V1_31);
-/// More in-tree drivers had gone, and warnings say in which release.
+/// More in-tree drivers had gone, and warnings say in which release. Case: `versions/v1-24-default-plugins-details`.
 const DRIVERS_REMOVED: Change = Change::since(Release::V1_29);
 
 /// The Secret of a CSI volume may have any Secret's name. Case: `versions/corners-1-24`.
@@ -22,7 +25,7 @@ const SECRET_NAMES_HAVE_DOTS: Change = Change::since(Release::V1_29);
 
 /// What holds the source.
 #[derive(Clone, Copy)]
-pub(crate) enum Owner<'a> {
+pub(crate) enum SourceOwner<'a> {
     /// A pod's volume, by name.
     Pod(&'a str),
     /// A PersistentVolume.
@@ -49,8 +52,8 @@ pub(crate) fn deprecation(source: &str, features: &Features) -> Option<&'static 
 }
 
 /// Checks the source in the field `kind` of the struct at `parent`.
-pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, check: &mut Check) {
-    let in_pod = matches!(owner, Owner::Pod(_));
+pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: SourceOwner, check: &mut FieldCheck) {
+    let in_pod = matches!(owner, SourceOwner::Pod(_));
     let at = parent.child(if kind == "gcePersistentDisk" { "persistentDisk" } else { kind });
     let text = |field| read::<&str>(source, field);
     match kind {
@@ -59,16 +62,13 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
             check.format(at.child("path"), text("path"), formats::no_backsteps);
             let types =
                 ["", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
-            check.one_of(at.child("type"), source["type"].as_str(), &types);
+            check.one_of(at.child("type"), HostPathVolumeSource::of(source).type_(), &types);
         }
         "gcePersistentDisk" | "awsElasticBlockStore" => {
             check.all_given(at, source, &[if kind == "gcePersistentDisk" { "pdName" } else { "volumeID" }]);
-            if !(0..=255).contains(&read::<i64>(source, "partition")) {
-                check.invalid(
-                    at.child("partition"),
-                    source["partition"].clone(),
-                    "must be between 1 and 255, inclusive",
-                );
+            let partition: i64 = read(source, "partition");
+            if !(0..=255).contains(&partition) {
+                check.invalid(at.child("partition"), partition, "must be between 1 and 255, inclusive");
             }
         }
         "nfs" => {
@@ -79,7 +79,7 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
         }
         "glusterfs" => {
             check.all_given(at, source, &["endpoints", "path"]);
-            if source["endpointsNamespace"] == "" {
+            if GlusterfsPersistentVolumeSource::of(source).endpoints_namespace() == Some("") {
                 check.invalid(
                     at.child("endpointsNamespace"),
                     "",
@@ -131,9 +131,9 @@ pub(crate) fn validate(kind: &str, source: &Value, parent: Path, owner: Owner, c
             check.all_given(at, source, &["volume"]);
         }
         "flexVolume" => flex(source, at, check),
-        "iscsi" => iscsi(source, at, owner, check),
-        "fc" => fibre_channel(source, at, check),
-        "azureDisk" => azure_disk(source, at, check),
+        "iscsi" => iscsi(View::of(source), at, owner, check),
+        "fc" => fibre_channel(View::of(source), at, check),
+        "azureDisk" => azure_disk(View::of(source), at, check),
         "csi" => csi(source, at, in_pod, check),
         _ => {}
     }
@@ -144,15 +144,15 @@ fn is_host_and_port(text: &str) -> bool {
     !host.contains([':', '[', ']']) || host.starts_with('[') && host.ends_with(']')
 }
 
-fn secret_reference(source: &Value, at: Path, in_pod: bool, check: &mut Check) {
+fn secret_reference(source: &Value, at: Path, in_pod: bool, check: &mut FieldCheck) {
     if let Some(reference) = source.get("secretRef") {
         check.all_given(at.child("secretRef"), reference, if in_pod { &["name"] } else { &["name", "namespace"] });
     }
 }
 
-fn flex(source: &Value, at: Path, check: &mut Check) {
+fn flex(source: &Value, at: Path, check: &mut FieldCheck) {
     check.all_given(at, source, &["driver"]);
-    for key in read::<Map<&str>>(source, "options").keys() {
+    for key in FlexVolumeSource::of(source).options().keys() {
         let domain = format!(".{}", key.split('/').next().unwrap_or_default().to_lowercase());
         if domain.ends_with(".kubernetes.io") || domain.ends_with(".k8s.io") {
             check.invalid(at.entry("options", key), key, "kubernetes.io and k8s.io namespaces are reserved");
@@ -160,43 +160,43 @@ fn flex(source: &Value, at: Path, check: &mut Check) {
     }
 }
 
-fn iscsi(source: &Value, at: Path, owner: Owner, check: &mut Check) {
-    let qualified_name = |field: &str, check: &mut Check| {
-        let name: &str = read(source, field);
-        let field = &field.to_lowercase();
-        let alphanumeric =
-            |rest: &str, length| rest.len() == length && rest.bytes().skip(1).all(|it| it.is_ascii_alphanumeric());
-        let well_formed = match name.split_at_checked(3) {
-            // The pattern is not anchored at the start.
-            Some(("iqn", _)) => name.match_indices("iqn").any(|(start, _)| is_iqn(&name[start + 3..])),
-            Some(("eui", rest)) => alphanumeric(rest, 17),
-            Some(("naa", rest)) => alphanumeric(rest, 33),
-            _ if matches!(owner, Owner::Volume(_)) => false,
-            _ => return check.invalid(at.child(field), name, "must be valid format starting with iqn, eui, or naa"),
-        };
-        if !well_formed {
-            check.invalid(at.child(field), name, "must be valid format");
-        }
-    };
-    check.all_given(at, source, &["targetPortal"]);
-    if check.given(at.child("iqn"), read(source, "iqn")) {
-        qualified_name("iqn", check);
+fn iscsi(source: ISCSIVolumeSource, at: Path, owner: SourceOwner, check: &mut FieldCheck) {
+    check.given(at.child("targetPortal"), source.target_portal());
+    if check.given(at.child("iqn"), source.iqn()) {
+        iscsi_name(source.iqn(), at.child("iqn"), owner, check);
     }
-    check.between(at.child("lun"), source["lun"].as_i64(), 0, 255);
-    if (source["chapAuthDiscovery"] == true || source["chapAuthSession"] == true) && source["secretRef"].is_null() {
+    check.between(at.child("lun"), source.lun(), 0, 255);
+    if (source.chap_auth_discovery() || source.chap_auth_session()) && source.secret_ref().present().is_none() {
         check.required(at.child("secretRef"), "");
     }
-    if !source["initiatorName"].is_null() {
-        qualified_name("initiatorName", check);
-        let name = owner.name();
-        if name.len() + 1 + read::<&str>(source, "targetPortal").len() > 64 {
-            let why = "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if iscsi.initiatorName is specified.";
-            check.invalid(at.to_string().replace(".iscsi", ".name"), name, why);
-        }
+
+    let Some(initiator) = source.initiator_name() else { return };
+    iscsi_name(initiator, at.child("initiatorname"), owner, check);
+    let name = owner.name();
+    if name.len() + ":".len() + source.target_portal().len() > 64 {
+        let why = "Total length of <volume name>:<iscsi.targetPortal> must be under 64 characters if \
+            iscsi.initiatorName is specified.";
+        check.invalid(at.to_string().replace(".iscsi", ".name"), name, why);
     }
 }
 
-impl<'a> Owner<'a> {
+fn iscsi_name(name: &str, at: Path, owner: SourceOwner, check: &mut FieldCheck) {
+    let alphanumeric =
+        |rest: &str, length| rest.len() == length && rest.bytes().skip(1).all(|it| it.is_ascii_alphanumeric());
+    let is_well_formed = match name.split_at_checked("iqn".len()) {
+        // The pattern is not anchored at the start.
+        Some(("iqn", _)) => name.match_indices("iqn").any(|(start, found)| is_iqn(&name[start + found.len()..])),
+        Some(("eui", rest)) => alphanumeric(rest, 17),
+        Some(("naa", rest)) => alphanumeric(rest, 33),
+        _ if matches!(owner, SourceOwner::Volume(_)) => false,
+        _ => return check.invalid(at, name, "must be valid format starting with iqn, eui, or naa"),
+    };
+    if !is_well_formed {
+        check.invalid(at, name, "must be valid format");
+    }
+}
+
+impl<'a> SourceOwner<'a> {
     fn name(self) -> &'a str {
         match self {
             Self::Pod(name) => name,
@@ -220,31 +220,29 @@ fn is_iqn(rest: &str) -> bool {
         && formats::is_made_of(target, |byte| !b",;*&$|".contains(&byte) && !byte.is_ascii_whitespace())
 }
 
-fn fibre_channel(source: &Value, at: Path, check: &mut Check) {
-    let [targets, ids] = ["targetWWNs", "wwids"].map(|field| read::<List<&str>>(source, field));
-    match (targets.is_empty(), ids.is_empty()) {
-        (true, true) => check.required(at.child("targetWWNs"), "must specify either targetWWNs or wwids, but not both"),
-        (false, false) => {
-            check.invalid(
-                at.child("targetWWNs"),
-                targets.json().clone(),
-                "targetWWNs and wwids can not be specified simultaneously",
-            );
+fn fibre_channel(source: FCVolumeSource, at: Path, check: &mut FieldCheck) {
+    let targets = source.target_wwns();
+    if targets.is_empty() {
+        if source.wwids().is_empty() {
+            check.required(at.child("targetWWNs"), "must specify either targetWWNs or wwids, but not both");
         }
-        _ => {}
+        return;
     }
-    if !targets.is_empty() && source["lun"].is_null() {
-        check.required(at.child("lun"), "lun is required if targetWWNs is specified");
-    } else if !targets.is_empty() {
-        check.between(at.child("lun"), source["lun"].as_i64(), 0, 255);
+    if !source.wwids().is_empty() {
+        let why = "targetWWNs and wwids can not be specified simultaneously";
+        check.invalid(at.child("targetWWNs"), targets.json().clone(), why);
+    }
+    match source.lun() {
+        Some(lun) => check.between(at.child("lun"), lun, 0, 255),
+        None => check.required(at.child("lun"), "lun is required if targetWWNs is specified"),
     }
 }
 
-fn azure_disk(source: &Value, at: Path, check: &mut Check) {
-    check.all_given(at, source, &["diskName", "diskURI"]);
-    check.one_of(at.child("cachingMode"), source["cachingMode"].as_str(), &["None", "ReadOnly", "ReadWrite"]);
-    check.one_of(at.child("kind"), source["kind"].as_str(), &["Dedicated", "Managed", "Shared"]);
-    let (start, form) = if source["kind"] == "Managed" {
+fn azure_disk(source: AzureDiskVolumeSource, at: Path, check: &mut FieldCheck) {
+    check.all_given(at, source.json(), &["diskName", "diskURI"]);
+    check.one_of(at.child("cachingMode"), source.caching_mode(), &["None", "ReadOnly", "ReadWrite"]);
+    check.one_of(at.child("kind"), source.kind(), &["Dedicated", "Managed", "Shared"]);
+    let (start, form) = if source.kind() == Some("Managed") {
         (
             "/subscriptions/",
             "/subscriptions/{sub-id}/resourcegroups/{group-name}/providers/microsoft.compute/disks/{disk-id}",
@@ -252,16 +250,16 @@ fn azure_disk(source: &Value, at: Path, check: &mut Check) {
     } else {
         ("https://", "https://{account-name}.blob.core.windows.net/{container-name}/{disk-name}.vhd")
     };
-    if !read::<&str>(source, "diskURI").starts_with(start) {
-        check.not_supported(at.child("diskURI"), source["diskURI"].clone(), &[form]);
+    if !source.disk_uri().starts_with(start) {
+        check.not_supported(at.child("diskURI"), source.disk_uri(), &[form]);
     }
 }
 
-fn csi(source: &Value, at: Path, in_pod: bool, check: &mut Check) {
+fn csi(source: &Value, at: Path, in_pod: bool, check: &mut FieldCheck) {
     check.csi_driver_name(at.child("driver"), read(source, "driver"));
     if in_pod {
-        if let Some(secret) = source.get("nodePublishSecretRef") {
-            let name = read(secret, "name");
+        if let Some(secret) = CSIVolumeSource::of(source).node_publish_secret_ref().present() {
+            let name = secret.name();
             // The server blames a wrong name on a field that does not exist.
             if check.given(at.child("nodePublishSecretRef.name"), name) {
                 check.format(at.child("name"), name, names::dns_subdomain);
@@ -269,6 +267,7 @@ fn csi(source: &Value, at: Path, in_pod: bool, check: &mut Check) {
         }
         return;
     }
+
     check.all_given(at, source, &["volumeHandle"]);
     let fields =
         ["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"];

@@ -1,13 +1,15 @@
 //! A pod's volumes, and the sources that only a pod can have.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
 mod projections;
 
 use super::{
     env,
-    storage::{self, Owner},
+    storage::{self, SourceOwner},
 };
 use crate::{
-    check::{Check, Seen},
+    check::{FieldCheck, Seen},
     formats,
     kinds::claim,
 };
@@ -59,7 +61,7 @@ pub(super) fn validate<'a>(
     pod: &str,
     claims: &[&'a str],
     at: Path,
-    check: &mut Check,
+    check: &mut FieldCheck,
 ) -> Seen<&'a str> {
     let mut valid = Seen::new();
     for (index, name) in claims.iter().enumerate() {
@@ -70,6 +72,7 @@ pub(super) fn validate<'a>(
             valid.repeats(*name);
         }
     }
+
     let replaced: Seen<&str> = claims.iter().copied().collect();
     let ephemeral: Seen<&str> =
         spec.volumes().iter().filter(|it| it.ephemeral().present().is_some()).map(Volume::name).collect();
@@ -88,8 +91,8 @@ pub(super) fn validate<'a>(
             valid.repeats(name);
         }
         let claim = volume.persistent_volume_claim().claim_name();
-        let made_for = claim.strip_prefix(pod).and_then(|rest| rest.strip_prefix('-')).filter(|_| !pod.is_empty());
-        if made_for.is_some_and(|name| ephemeral.contains(name)) {
+        let made_for = claim.strip_prefix(pod).and_then(|rest| rest.strip_prefix('-'));
+        if !pod.is_empty() && made_for.is_some_and(|name| ephemeral.contains(name)) {
             let why = "must not reference a PVC that gets created for an ephemeral volume";
             check.invalid(at.child("persistentVolumeClaim.claimName"), claim, why);
         }
@@ -98,7 +101,7 @@ pub(super) fn validate<'a>(
 }
 
 /// `at` is where errors say that the volume is. In a StatefulSet that is not `sent_at`.
-fn sources(volume: Volume, pod: &str, at: Path, sent_at: Path, check: &mut Check) {
+fn sources(volume: Volume, pod: &str, at: Path, sent_at: Path, check: &mut FieldCheck) {
     let fields = volume.json().as_object().into_iter().flatten();
     let placed = || fields.clone().filter_map(|(key, source)| Some((SOURCES.iter().position(|it| it == key)?, source)));
     let Some((first, source)) = placed().min_by_key(|(place, _)| *place) else {
@@ -117,7 +120,7 @@ fn sources(volume: Volume, pod: &str, at: Path, sent_at: Path, check: &mut Check
     }
 }
 
-fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path, check: &mut Check) {
+fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path, check: &mut FieldCheck) {
     let at = volume_at.child(kind);
     match kind {
         "emptyDir" if volume.empty_dir().size_limit().is_some_and(|size| size.is_negative()) => {
@@ -137,7 +140,9 @@ fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path
         "persistentVolumeClaim" => check.all_given(at, source, &["claimName"]),
         "downwardAPI" => {
             mode(source, "defaultMode", at, check);
-            volume.downward_api().items().iter().for_each(|file| downward_file(file, at, check));
+            for file in volume.downward_api().items().iter() {
+                downward_file(file, at, check);
+            }
         }
         "projected" => projections::validate(volume.projected(), at, check),
         "image" => {
@@ -150,11 +155,11 @@ fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path
                 &["Always", "IfNotPresent", "Never"],
             );
         }
-        _ => storage::validate(kind, source, volume_at, Owner::Pod(volume.name()), check),
+        _ => storage::validate(kind, source, volume_at, SourceOwner::Pod(volume.name()), check),
     }
 }
 
-fn ephemeral(volume: Volume, pod: &str, at: Path, sent_at: Path, check: &mut Check) {
+fn ephemeral(volume: Volume, pod: &str, at: Path, sent_at: Path, check: &mut FieldCheck) {
     let place = "ephemeral.volumeClaimTemplate";
     claim_template(volume.ephemeral().volume_claim_template(), at.child(place), sent_at.child(place), check);
     if pod.is_empty() || volume.name().is_empty() {
@@ -166,7 +171,7 @@ fn ephemeral(volume: Volume, pod: &str, at: Path, sent_at: Path, check: &mut Che
     }
 }
 
-fn claim_template(template: PersistentVolumeClaimTemplate, at: Path, sent_at: Path, check: &mut Check) {
+fn claim_template(template: PersistentVolumeClaimTemplate, at: Path, sent_at: Path, check: &mut FieldCheck) {
     if template.present().is_none() {
         return check.required(at, "");
     }
@@ -174,23 +179,25 @@ fn claim_template(template: PersistentVolumeClaimTemplate, at: Path, sent_at: Pa
     claim::validate_spec(template.spec(), at.child("spec"), check);
 }
 
-fn mode(parent: &Value, field: &str, at: Path, check: &mut Check) {
-    if let Some(mode) = parent[field].as_i64().filter(|mode| !(0..=0o777).contains(mode)) {
+fn mode(parent: &Value, field: &str, at: Path, check: &mut FieldCheck) {
+    if let Some(mode) = parent[field].as_i64()
+        && !(0..=0o777).contains(&mode)
+    {
         check.invalid(at.child(field), mode, "must be a number between 0 and 0777 (octal), both inclusive");
     }
 }
 
-fn file_path(path: &str, at: Path, check: &mut Check) {
+fn file_path(path: &str, at: Path, check: &mut FieldCheck) {
     check.format(at.child("path"), path, formats::file_in_volume);
 }
 
-fn key_to_path(item: KeyToPath, at: Path, check: &mut Check) {
+fn key_to_path(item: KeyToPath, at: Path, check: &mut FieldCheck) {
     check.all_given(at, item.json(), &["key", "path"]);
     file_path(item.path(), at, check);
     mode(item.json(), "mode", at, check);
 }
 
-fn downward_file(file: DownwardAPIVolumeFile, at: Path, check: &mut Check) {
+fn downward_file(file: DownwardAPIVolumeFile, at: Path, check: &mut FieldCheck) {
     check.given(at.child("path"), file.path());
     file_path(file.path(), at, check);
     match (file.field_ref().present(), file.resource_field_ref().present()) {
@@ -206,7 +213,7 @@ fn downward_file(file: DownwardAPIVolumeFile, at: Path, check: &mut Check) {
     mode(file.json(), "mode", at, check);
 }
 
-impl Check<'_> {
+impl FieldCheck<'_> {
     pub fn token_lifetime(&mut self, at: Path, seconds: i64) {
         if seconds < 600 {
             self.invalid(at, seconds, "may not specify a duration less than 10 minutes");

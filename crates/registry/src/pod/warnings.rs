@@ -1,4 +1,6 @@
 //! The warnings about a valid pod or template.
+//!
+//! Upstream: `pkg/api/pod/warnings.go`.
 
 use super::{
     containers,
@@ -9,7 +11,7 @@ use super::{
 };
 use crate::{check::Seen, ip, kinds::claim, node_labels, resources::fractional_bytes};
 use kadmit_api::{
-    Change, Features, Gate, Release,
+    Change, Features, Gate, Release, View,
     field::Path,
     go,
     view::{List, Map, read},
@@ -18,14 +20,15 @@ use kadmit_api::{
 use std::collections::BTreeMap;
 
 /// Null selectors and negative grace periods get warnings, and a variable may build on its earlier value.
+/// Case: `versions/v1-24-ownership`.
 const MORE_WARNINGS: Change = Change::since(Release::V1_29);
-/// Ports that two containers define get warnings.
+/// Ports that two containers define get warnings. Case: `gaps/many-warnings`.
 const PORT_WARNINGS: Change = Change::since(Release::V1_29);
-/// A hidden variable's warning mentions apply.
+/// A hidden variable's warning mentions apply. Case: `versions/v1-29-ownership`.
 const MENTIONS_APPLY: Change = Change::since(Release::V1_30);
-/// Files that one volume would write twice get warnings.
+/// Files that one volume would write twice get warnings. Case: `gaps/pod-corners`.
 const PATH_WARNINGS: Change = Change::since(Release::V1_32);
-/// Port names that two containers define get warnings.
+/// Port names that two containers define get warnings. Case: `objects/pod-defaults-and-warnings`.
 const PORT_NAME_WARNINGS: Change = Change::since(Release::V1_33);
 
 const RETIRED_ANNOTATIONS: &[(&str, &str)] = &[
@@ -51,6 +54,7 @@ pub(crate) fn of(template: PodTemplateSpec, root: Path, features: &Features) -> 
     for (index, volume) in spec.volumes().iter().enumerate() {
         self::volume(volume, at.item("volumes", index), features, &mut warnings);
     }
+
     repeats(spec, at, &mut warnings);
     for name in ["memory", "ephemeral-storage"] {
         warnings.extend(fractional_bytes(spec.overhead(), name, at.child("overhead")));
@@ -68,6 +72,7 @@ pub(crate) fn of(template: PodTemplateSpec, root: Path, features: &Features) -> 
         }
         null_selectors(spec, at, &mut warnings);
     }
+
     for (index, server) in spec.dns_config().nameservers().iter().enumerate() {
         warnings.extend(ip::warning(at.item("dnsConfig.nameservers", index), server, features));
     }
@@ -96,6 +101,7 @@ fn node_selection(spec: PodSpec, at: Path, features: &Features, warnings: &mut V
             warnings,
         );
     }
+
     for (index, term) in nodes.preferred_during_scheduling_ignored_during_execution().iter().enumerate() {
         node_labels::term_warnings(
             term.preference(),
@@ -105,6 +111,7 @@ fn node_selection(spec: PodSpec, at: Path, features: &Features, warnings: &mut V
             warnings,
         );
     }
+
     for (index, constraint) in spec.topology_spread_constraints().iter().enumerate() {
         let at = at.item("topologySpreadConstraints", index);
         let key = constraint.topology_key();
@@ -122,7 +129,8 @@ fn null_selectors(spec: PodSpec, at: Path, warnings: &mut Vec<String>) {
     for side in ["podAffinity", "podAntiAffinity"] {
         for (list, inner) in [(REQUIRED, ""), (PREFERRED, ".podAffinityTerm")] {
             for (index, term) in read::<List<&serde_json::Value>>(&affinity.json()[side], list).iter().enumerate() {
-                if term.get("podAffinityTerm").unwrap_or(term)["labelSelector"].is_null() {
+                let weighted = WeightedPodAffinityTerm::of(term).pod_affinity_term();
+                if weighted.present().unwrap_or(View::of(term)).label_selector().present().is_none() {
                     warnings
                         .push(format!("{at}.affinity.{side}.{list}[{index}]{inner}.labelSelector: {NULL_SELECTOR}"));
                 }
@@ -136,10 +144,13 @@ fn annotations(annotations: Map<&str>, spec: PodSpec, root: Path, features: &Fea
         return;
     }
     let mut warn = |key: &str, why: &str| warnings.push(format!("{}: {why}", root.entry("metadata.annotations", key)));
-    RETIRED_ANNOTATIONS.iter().filter(|(key, _)| annotations.contains_key(key)).for_each(|(key, why)| warn(key, why));
+    for (key, why) in RETIRED_ANNOTATIONS.iter().filter(|(key, _)| annotations.contains_key(key)) {
+        warn(key, why);
+    }
     if !profiles::are_annotated(annotations) {
         return;
     }
+
     let seccomp = if features.has(SECCOMP_ANNOTATIONS_RETIRED) {
         r#"non-functional in v1.27+; use the "seccompProfile" field instead"#
     } else {
@@ -148,6 +159,7 @@ fn annotations(annotations: Map<&str>, spec: PodSpec, root: Path, features: &Fea
     if annotations.contains_key(POD_SECCOMP) && spec.security_context().seccomp_profile().present().is_none() {
         warn(POD_SECCOMP, seccomp);
     }
+
     let inherited = spec.security_context().app_armor_profile().json();
     for (_, _, container) in containers(spec) {
         let name = container.name();
@@ -208,14 +220,16 @@ fn container(container: Container, at: Path, features: &Features, warnings: &mut
         warnings.extend(fractional_bytes(requests, name, at.child("resources.requests")));
     }
     let mut seen = Seen::new();
-    for (index, variable) in container.env().iter().enumerate().filter(|(_, it)| seen.repeats(it.name())) {
-        let name = go::quote(variable.name());
-        let earlier = format!("$({})", variable.name());
-        if !features.has(MORE_WARNINGS) {
-            warnings.push(format!("{at}.env[{index}].name: duplicate name {name}"));
-        } else if variable.value() == earlier || !variable.value().contains(&earlier) {
-            let also = if features.has(MENTIONS_APPLY) { ", which may be dropped when using apply" } else { "" };
-            warnings.push(format!("{at}.env[{index}]: hides previous definition of {name}{also}"));
+    for (index, variable) in container.env().iter().enumerate() {
+        if seen.repeats(variable.name()) {
+            let name = go::quote(variable.name());
+            let earlier = format!("$({})", variable.name());
+            if !features.has(MORE_WARNINGS) {
+                warnings.push(format!("{at}.env[{index}].name: duplicate name {name}"));
+            } else if variable.value() == earlier || !variable.value().contains(&earlier) {
+                let also = if features.has(MENTIONS_APPLY) { ", which may be dropped when using apply" } else { "" };
+                warnings.push(format!("{at}.env[{index}]: hides previous definition of {name}{also}"));
+            }
         }
     }
 }
@@ -263,7 +277,8 @@ fn ports(spec: PodSpec, at: Path, features: &Features, warnings: &mut Vec<String
             let first = path(first);
             let name = go::quote(port.name());
             warnings.push(format!(
-                "{here}: duplicate port name {name} with {first}, services and probes that select ports by name will use {first}"
+                "{here}: duplicate port name {name} with {first}, services and probes that select ports by name will \
+                 use {first}"
             ));
         }
     }

@@ -1,8 +1,11 @@
 //! The rules for a definition's `spec`: its names, its list of versions, and its conversion.
+//!
+//! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation`.
 
-use super::version::parts;
+use super::version::{self, Part};
+use crate::custom::schema::Schema;
 use crate::{
-    check::{Check, SPEC, Seen, quoted},
+    check::{FieldCheck, SPEC, Seen, quoted},
     kinds::webhooks::client_config,
 };
 use kadmit_api::{
@@ -16,7 +19,7 @@ use serde_json::Value;
 
 const ONE_STORAGE: &str = "must have exactly one version marked as storage version";
 
-pub(super) fn validate(spec: CustomResourceDefinitionSpec, check: &mut Check) {
+pub(super) fn validate(spec: CustomResourceDefinitionSpec, check: &mut FieldCheck) {
     let group = spec.group();
     let versions = spec.versions();
     if check.given(SPEC.child("group"), group)
@@ -25,15 +28,22 @@ pub(super) fn validate(spec: CustomResourceDefinitionSpec, check: &mut Check) {
     {
         check.invalid(SPEC.child("group"), group, "should be a domain with at least one dot");
     }
+
     check.required_one_of(SPEC.child("scope"), spec.scope(), &["Cluster", "Namespaced"]);
-    for (index, _) in versions.iter().enumerate().filter(|(_, it)| it.json()["schema"]["openAPIV3Schema"].is_null()) {
-        let why = check.since(crate::check::TERSE_MESSAGES, "", "schemas are required");
-        check.required(SPEC.item("versions", index).child("schema.openAPIV3Schema"), why);
+    for (index, version) in versions.iter().enumerate() {
+        if Schema::of_version(version).present().is_none() {
+            check.required_once_with(
+                SPEC.item("versions", index).child("schema.openAPIV3Schema"),
+                "schemas are required",
+            );
+        }
     }
+
     // What all versions have alike is reported once, at the place that it has in the server's internal type.
-    let first = versions.items().first().unwrap_or(&Value::Null);
-    let is_shared = |field: &str| versions.items().iter().all(|version| version[field] == first[field]);
-    let has_status = |version: &Value| version["subresources"].get("status").is_some();
+    let first = versions.get(0).unwrap_or(View::of(&Value::Null));
+    let (shared, own): (Vec<Part>, Vec<Part>) =
+        Part::ALL.into_iter().partition(|part| versions.iter().all(|version| part.of(version) == part.of(first)));
+    let has_status = |version: CustomResourceDefinitionVersion| version.subresources().status().present().is_some();
     let mut seen = Seen::new();
     let mut repeats = false;
     for (index, version) in versions.iter().enumerate() {
@@ -47,34 +57,38 @@ pub(super) fn validate(spec: CustomResourceDefinitionSpec, check: &mut Check) {
                 "can only be set for deprecated versions",
             );
         }
-        parts(version.json(), at, "schema", has_status(version.json()), |field| !is_shared(field), check);
+        version::validate(version, &own, at, "schema", has_status(version), check);
     }
+
     if repeats {
         check.invalid(SPEC.child("versions"), quoted(versions.json()), "must contain unique version names");
     }
     if versions.iter().filter(|version| version.storage()).count() != 1 {
         check.invalid(SPEC.child("versions"), quoted(versions.json()), ONE_STORAGE);
     }
-    if let Some(name) = first["name"].as_str().filter(|name| !name.is_empty()) {
-        joined(SPEC.child("version"), name, names::dns_1035_label, check);
+    if !first.name().is_empty() {
+        joined(SPEC.child("version"), first.name(), names::dns_1035_label, check);
     }
+
     validate_names(spec.names(), SPEC.child("names"), check);
-    parts(first, SPEC, "validation", versions.items().iter().any(has_status), is_shared, check);
+    version::validate(first, &shared, SPEC, "validation", versions.iter().any(has_status), check);
     conversion(spec.conversion(), SPEC.child("conversion"), check);
 }
 
-fn validate_names(own: CustomResourceDefinitionNames, at: Path, check: &mut Check) {
+fn validate_names(own: CustomResourceDefinitionNames, at: Path, check: &mut FieldCheck) {
     for field in ["plural", "singular", "kind", "listKind"] {
         check.given(at.child(field), read(own.json(), field));
     }
-    for (field, name) in
-        [("plural", own.plural()), ("singular", own.singular())].into_iter().filter(|it| !it.1.is_empty())
-    {
-        joined(at.child(field), name, names::dns_1035_label, check);
+    for (field, name) in [("plural", own.plural()), ("singular", own.singular())] {
+        if !name.is_empty() {
+            joined(at.child(field), name, names::dns_1035_label, check);
+        }
     }
-    for (field, name) in [("kind", own.kind()), ("listKind", own.list_kind())].into_iter().filter(|it| !it.1.is_empty())
-    {
-        check.kind_name(at.child(field), name);
+
+    for (field, name) in [("kind", own.kind()), ("listKind", own.list_kind())] {
+        if !name.is_empty() {
+            check.kind_name(at.child(field), name);
+        }
     }
     for (field, list) in [("shortNames", own.short_names()), ("categories", own.categories())] {
         for (index, name) in list.iter().enumerate() {
@@ -86,20 +100,23 @@ fn validate_names(own: CustomResourceDefinitionNames, at: Path, check: &mut Chec
     }
 }
 
-fn conversion(conversion: CustomResourceConversion, at: Path, check: &mut Check) {
+fn conversion(conversion: CustomResourceConversion, at: Path, check: &mut FieldCheck) {
     check.required_one_of(at.child("strategy"), conversion.strategy(), &["None", "Webhook"]);
     let config = conversion.webhook().client_config().present();
     let versions = conversion.webhook().conversion_review_versions();
     let config_at = at.child("webhookClientConfig");
     let versions_at = at.child("conversionReviewVersions");
     if conversion.strategy() != "Webhook" {
-        for (at, _) in
-            [(config_at, config.is_some()), (versions_at, !versions.is_empty())].into_iter().filter(|it| it.1)
-        {
-            check.forbidden(at, "should not be set when strategy is not set to Webhook");
+        let why = "should not be set when strategy is not set to Webhook";
+        if config.is_some() {
+            check.forbidden(config_at, why);
+        }
+        if !versions.is_empty() {
+            check.forbidden(versions_at, why);
         }
         return;
     }
+
     match config {
         Some(config) => client_config(WebhookClientConfig::of(config.json()), config_at, check),
         None => check.required(config_at, "required when strategy is set to Webhook"),
@@ -112,7 +129,7 @@ fn conversion(conversion: CustomResourceConversion, at: Path, check: &mut Check)
 }
 
 /// Reports a format's complaints as one, and says whether there are none.
-fn joined(at: Path, text: &str, format: crate::check::Format, check: &mut Check) -> bool {
+fn joined(at: Path, text: &str, format: crate::check::TextRule, check: &mut FieldCheck) -> bool {
     let complaints = format(text);
     if !complaints.is_empty() {
         check.invalid(at, text, complaints.join(","));

@@ -1,10 +1,12 @@
 //! An autoscaler's versions. `v2beta2` is `v2`; `v2beta1` has flat metrics, and its behavior in an annotation; `v1` has
 //! one CPU target, and all else in annotations.
+//!
+//! Upstream: `pkg/apis/autoscaling/v1/conversion.go`.
 
 use kadmit_api::{
     Release, go,
     schema::{FieldType, Struct},
-    view::{metadata, metadata_mut},
+    view::{metadata, metadata_mut, read},
 };
 use serde_json::{Map, Value, json};
 
@@ -17,34 +19,65 @@ const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
 const FLAT_RELEASE: Release = Release::V1_24;
 
 /// A flat field, and the struct and field that it is in `v2`.
-type Move = (&'static str, &'static str, &'static str);
+struct Move {
+    flat: &'static str,
+    holder: &'static str,
+    field: &'static str,
+}
 
 /// For each source, where a flat field is in `v2`. A status has `current` for `target`, on both sides.
 const FLAT: &[(&str, &[Move])] = &[
-    ("object", &[NAME, ("selector", "metric", "selector"), VALUE, ("averageValue", "target", "averageValue")]),
-    ("pods", &[NAME, ("selector", "metric", "selector"), AVERAGE]),
-    ("external", &[NAME, ("metricSelector", "metric", "selector"), VALUE, AVERAGE]),
+    ("object", &[NAME, SELECTOR, VALUE, OBJECT_AVERAGE]),
+    ("pods", &[NAME, SELECTOR, AVERAGE]),
+    ("external", &[NAME, EXTERNAL_SELECTOR, VALUE, AVERAGE]),
     ("resource", &[AVERAGE, UTILIZATION]),
     ("containerResource", &[AVERAGE, UTILIZATION]),
 ];
-const NAME: Move = ("metricName", "metric", "name");
-const VALUE: Move = ("targetValue", "target", "value");
-const AVERAGE: Move = ("targetAverageValue", "target", "averageValue");
-const UTILIZATION: Move = ("targetAverageUtilization", "target", "averageUtilization");
+const NAME: Move = Move { flat: "metricName", holder: "metric", field: "name" };
+const SELECTOR: Move = Move { flat: "selector", holder: "metric", field: "selector" };
+const EXTERNAL_SELECTOR: Move = Move { flat: "metricSelector", ..SELECTOR };
+const VALUE: Move = Move { flat: "targetValue", holder: "target", field: "value" };
+const AVERAGE: Move = Move { flat: "targetAverageValue", holder: "target", field: "averageValue" };
+const OBJECT_AVERAGE: Move = Move { flat: "averageValue", ..AVERAGE };
+const UTILIZATION: Move = Move { flat: "targetAverageUtilization", holder: "target", field: "averageUtilization" };
 
-/// The two lists of metrics: parent, field, annotation, the field of `v1` for CPU, and the word for the amounts.
-const LISTS: [[&str; 5]; 2] = [
-    ["spec", "metrics", METRICS, "targetCPUUtilizationPercentage", "target"],
-    ["status", "currentMetrics", CURRENT_METRICS, "currentCPUUtilizationPercentage", "current"],
+/// The metrics of the spec, or those of the status.
+struct MetricList {
+    parent: &'static str,
+    field: &'static str,
+    /// Where `v1` keeps the list.
+    annotation: &'static str,
+    /// The field of `v1` for CPU.
+    cpu: &'static str,
+    /// The word with which the names of its amounts begin.
+    amounts: &'static str,
+}
+
+const LISTS: [MetricList; 2] = [
+    MetricList {
+        parent: "spec",
+        field: "metrics",
+        annotation: METRICS,
+        cpu: "targetCPUUtilizationPercentage",
+        amounts: "target",
+    },
+    MetricList {
+        parent: "status",
+        field: "currentMetrics",
+        annotation: CURRENT_METRICS,
+        cpu: "currentCPUUtilizationPercentage",
+        amounts: "current",
+    },
 ];
 
 pub(super) fn of(object: &Value) -> &'static str {
-    let version = object["apiVersion"].as_str().and_then(|text| text.strip_prefix("autoscaling/"));
+    let version = kadmit_api::view::api_version(object).strip_prefix("autoscaling/");
     ["v1", "v2beta1", "v2beta2"].into_iter().find(|known| Some(*known) == version).unwrap_or("v2")
 }
 
 pub(super) fn cpu_metric(percent: i64) -> Value {
-    json!({"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": percent}}})
+    let target = json!({"type": "Utilization", "averageUtilization": percent});
+    json!({"type": "Resource", "resource": {"name": "cpu", "target": target}})
 }
 
 pub(super) fn convert(object: &mut Value, to: &str, release: Release) {
@@ -56,8 +89,8 @@ pub(super) fn convert(object: &mut Value, to: &str, release: Release) {
         downgrade(object, to, release);
     }
     object["apiVersion"] = format!("autoscaling/{to}").into();
-    if let Some(schema) =
-        Struct::named(&format!("autoscaling/{to}.HorizontalPodAutoscaler")).filter(|_| (from, to) != ("v2", "v2"))
+    if (from, to) != ("v2", "v2")
+        && let Some(schema) = Struct::named(&format!("autoscaling/{to}.HorizontalPodAutoscaler"))
     {
         kadmit_api::decode::decode(object, schema, if to.contains("beta") { FLAT_RELEASE } else { release });
     }
@@ -68,24 +101,28 @@ pub(super) fn keep_status(object: &mut Value, old: Option<&Value>) {
     for key in [CURRENT_METRICS, CONDITIONS] {
         match old.and_then(|old| metadata(old).annotations().get(key)) {
             Some(text) => metadata_mut(object).annotations().insert(key, text),
-            None => drop(metadata_mut(object).annotations().remove(key)),
+            None => {
+                metadata_mut(object).annotations().remove(key);
+            }
         }
     }
 }
 
 fn upgrade(object: &mut Value, from: &str) {
-    for [parent, field, annotation, cpu, amounts] in LISTS {
+    for MetricList { parent, field, annotation, cpu, amounts } in LISTS {
         let listed = if from == "v1" { unpack(object, annotation) } else { take(&mut object[parent], field) };
         let mut metrics: Vec<Value> = listed.as_array().into_iter().flatten().map(|it| nested(it, amounts)).collect();
         // A status's annotation lists the CPU metric too.
-        if let Some(percent) =
-            take(&mut object[parent], cpu).as_i64().filter(|_| parent == "spec" || metrics.is_empty())
+        if (parent == "spec" || metrics.is_empty())
+            && let Some(percent) = take(&mut object[parent], cpu).as_i64()
         {
-            let flat = json!({"type": "Resource", "resource": {"name": "cpu", format!("{amounts}AverageUtilization"): percent}});
+            let resource = json!({"name": "cpu", format!("{amounts}AverageUtilization"): percent});
+            let flat = json!({"type": "Resource", "resource": resource});
             metrics.push(nested(&flat, amounts));
         }
         put(&mut object[parent], field, metrics.into());
     }
+
     let behavior = unpack(object, BEHAVIOR);
     let conditions = unpack(object, CONDITIONS);
     put(&mut object["spec"], "behavior", with_lower_case_keys(behavior));
@@ -96,7 +133,7 @@ fn upgrade(object: &mut Value, from: &str) {
 }
 
 fn downgrade(object: &mut Value, to: &str, release: Release) {
-    for [parent, field, annotation, cpu, amounts] in LISTS {
+    for MetricList { parent, field, annotation, cpu, amounts } in LISTS {
         let listed = take(&mut object[parent], field);
         let mut metrics: Vec<Value> = listed.as_array().into_iter().flatten().map(|it| flat(it, amounts)).collect();
         if to != "v1" {
@@ -104,13 +141,17 @@ fn downgrade(object: &mut Value, to: &str, release: Release) {
             continue;
         }
         let utilization = format!("{amounts}AverageUtilization");
-        let percent = |it: &Value| it["resource"][&utilization].as_i64().filter(|_| it["resource"]["name"] == "cpu");
+        let percent = |metric: &Value| {
+            let resource: &Value = read(metric, "resource");
+            if read::<&str>(resource, "name") == "cpu" { read::<Option<i64>>(resource, &utilization) } else { None }
+        };
         put(&mut object[parent], cpu, metrics.iter().find_map(percent).into());
         metrics.retain(|it| parent == "status" || percent(it).is_none());
         let schema =
             if parent == "spec" { "autoscaling/v2beta1.MetricSpec" } else { "autoscaling/v2beta1.MetricStatus" };
         pack(object, annotation, &metrics.into(), schema, FLAT_RELEASE);
     }
+
     let behavior = take(&mut object["spec"], "behavior");
     pack(object, BEHAVIOR, &behavior, "autoscaling/v2.HorizontalPodAutoscalerBehavior", release);
     if to == "v1" {
@@ -125,15 +166,19 @@ fn nested(flat: &Value, amounts: &str) -> Value {
         let mut rest = flat[field].clone();
         let mut source = json!({});
         put(&mut source, "describedObject", take(&mut rest, "target"));
-        for (old, holder, new) in *moves {
+        for Move { flat: old, holder, field: new } in *moves {
             let value = take(&mut rest, &old.replace("target", amounts));
             source[holder.replace("target", amounts)][new] = value;
         }
         let types = [("averageUtilization", "Utilization"), ("averageValue", "AverageValue"), ("value", "Value")];
-        let sort =
-            types.iter().find(|(amount, _)| !source[amounts][amount].is_null()).map_or("AverageValue", |it| it.1);
-        source[amounts]["type"] = sort.into();
-        ["name", "container"].iter().for_each(|key| put(&mut source, key, take(&mut rest, key)));
+        let type_ = types
+            .iter()
+            .find(|(amount, _)| !source[amounts][amount].is_null())
+            .map_or("AverageValue", |(_, type_)| type_);
+        source[amounts]["type"] = type_.into();
+        for key in ["name", "container"] {
+            put(&mut source, key, take(&mut rest, key));
+        }
         metric[field] = source;
     }
     metric
@@ -145,8 +190,10 @@ fn flat(nested: &Value, amounts: &str) -> Value {
         let source = &nested[field];
         let mut flat = json!({});
         put(&mut flat, "target", source["describedObject"].clone());
-        ["name", "container"].iter().for_each(|key| put(&mut flat, key, source[key].clone()));
-        for (old, holder, new) in *moves {
+        for key in ["name", "container"] {
+            put(&mut flat, key, source[key].clone());
+        }
+        for Move { flat: old, holder, field: new } in *moves {
             put(&mut flat, &old.replace("target", amounts), source[holder.replace("target", amounts)][new].clone());
         }
         metric[field] = flat;
@@ -171,7 +218,9 @@ fn unpack(object: &mut Value, key: &str) -> Value {
 }
 
 fn pack(object: &mut Value, key: &str, value: &Value, schema: &str, release: Release) {
-    if let Some(schema) = Struct::named(schema).filter(|_| !go::is_empty(value)) {
+    if !go::is_empty(value)
+        && let Some(schema) = Struct::named(schema)
+    {
         metadata_mut(object)
             .annotations()
             .insert(key, marshal(value, FieldType::Struct(schema), key == BEHAVIOR, release));

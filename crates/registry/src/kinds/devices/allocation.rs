@@ -5,7 +5,7 @@
 use super::{MOST_ITEMS, binding_conditions, claim, each, json_object, opaque, pool_name, unique};
 use crate::{
     Context,
-    check::{Check, STATUS, Seen, quoted},
+    check::{FieldCheck, STATUS, Seen, quoted},
     ip,
     rules::keep_metadata,
 };
@@ -27,7 +27,7 @@ pub(super) fn prepare(object: &mut Value, old: &Value, context: &Context) {
     claim::drop_disabled(object, Some(old), context.features);
 }
 
-pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
+pub(super) fn validate(object: &Value, old: &Value, check: &mut FieldCheck) {
     let claim = ResourceClaim::of(object);
     let allocation = claim.status().allocation();
     let before = ResourceClaim::of(old).status();
@@ -36,6 +36,7 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
     {
         claim::admin_access(object, STATUS.item("allocation.devices.results", index).child("adminAccess"), check);
     }
+
     let at = STATUS.child("reservedFor");
     let consumers = claim.status().reserved_for();
     each(consumers, 256, at, check, |it, at, check| check.all_given(at, it.json(), &["resource", "name", "uid"]));
@@ -48,6 +49,7 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
         check
             .forbidden(at, "new entries may not be added while `deallocationRequested` or `deletionTimestamp` are set");
     }
+
     let at = STATUS.child("allocation");
     match (allocation.present(), before.allocation().present()) {
         (Some(allocation), Some(before)) => check.immutable(at, allocation.json(), before.json()),
@@ -69,7 +71,7 @@ fn id_of(device: AllocatedDeviceStatus<'_>) -> DeviceId<'_> {
     (device.driver(), device.pool(), device.device(), device.share_id().unwrap_or_default())
 }
 
-fn validate_allocation(allocation: AllocationResult, requested: DeviceClaim, at: Path, check: &mut Check) {
+fn validate_allocation(allocation: AllocationResult, requested: DeviceClaim, at: Path, check: &mut FieldCheck) {
     each(allocation.devices().results(), MOST_ITEMS, at.child("devices.results"), check, |result, at, check| {
         claim::request_reference(result.request(), requested, at.child("request"), check);
         check.csi_driver_name(at.child("driver"), result.driver());
@@ -89,7 +91,7 @@ fn validate_allocation(allocation: AllocationResult, requested: DeviceClaim, at:
     }
 }
 
-fn validate_devices(claim: ResourceClaim, check: &mut Check) {
+fn validate_devices(claim: ResourceClaim, check: &mut FieldCheck) {
     let allocated = allocated(claim);
     for (index, device) in claim.status().devices().iter().enumerate() {
         let at = STATUS.item("devices", index);
@@ -107,6 +109,7 @@ fn validate_devices(claim: ResourceClaim, check: &mut Check) {
         }
         validate_network(device.network_data(), at.child("networkData"), check);
     }
+
     let mut seen = Seen::new();
     for (index, device) in claim.status().devices().iter().enumerate() {
         if seen.repeats(id_of(device)) {
@@ -115,7 +118,7 @@ fn validate_devices(claim: ResourceClaim, check: &mut Check) {
     }
 }
 
-fn validate_network(network: NetworkDeviceData, at: Path, check: &mut Check) {
+fn validate_network(network: NetworkDeviceData, at: Path, check: &mut FieldCheck) {
     check.at_most_bytes(at.child("interfaceName"), network.interface_name(), 256);
     check.at_most_bytes(at.child("hardwareAddress"), network.hardware_address(), 128);
     let at = at.child("ips");
@@ -123,7 +126,7 @@ fn validate_network(network: NetworkDeviceData, at: Path, check: &mut Check) {
     unique(network.ips(), at, "", check);
 }
 
-fn share_id(id: Option<&str>, parent: Path, check: &mut Check) {
+fn share_id(id: Option<&str>, parent: Path, check: &mut FieldCheck) {
     let Some(id) = id else { return };
     let at = parent.child("shareID");
     let is_hexadecimal = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -136,6 +139,7 @@ fn share_id(id: Option<&str>, parent: Path, check: &mut Check) {
         45 => id.to_ascii_lowercase().strip_prefix("urn:uuid:").is_some_and(is_grouped),
         length => return check.invalid(at, id, format!("error validating uid: invalid UUID length: {length}")),
     };
+
     if !is_uuid {
         let what = if id.len() == 38 { "bracketed UUID" } else { "UUID" };
         check.invalid(at, id, format!("error validating uid: invalid {what} format"));

@@ -3,10 +3,10 @@
 //! Upstream: `pkg/apis/resource/validation`.
 
 use super::each;
-use crate::check::{Check, Seen};
+use crate::check::{FieldCheck, Seen};
 use kadmit_api::{Quantity, field::Path, view::List, views::resource_v1::*};
 
-pub(super) fn validate_policy(capacity: DeviceCapacity, at: Path, check: &mut Check) {
+pub(super) fn validate_policy(capacity: DeviceCapacity, at: Path, check: &mut FieldCheck) {
     let policy = capacity.request_policy();
     let values = policy.valid_values();
     match (policy.valid_range().present(), policy.default()) {
@@ -22,7 +22,7 @@ pub(super) fn validate_policy(capacity: DeviceCapacity, at: Path, check: &mut Ch
     }
 }
 
-fn validate_values(values: List<Quantity>, default: Quantity, capacity: Quantity, at: Path, check: &mut Check) {
+fn validate_values(values: List<Quantity>, default: Quantity, capacity: Quantity, at: Path, check: &mut FieldCheck) {
     for (index, (value, next)) in values.iter().zip(values.iter().skip(1)).enumerate() {
         if value > next {
             check.invalid(at.index(index + 1), next, "values must be sorted in ascending order");
@@ -39,6 +39,7 @@ fn validate_values(values: List<Quantity>, default: Quantity, capacity: Quantity
             check.duplicate(at.index(index), value.value().to_string());
         }
     }
+
     if !values.iter().any(|value| value == default) {
         check.invalid(at, default, "default value is not valid according to the requestPolicy");
     }
@@ -49,7 +50,7 @@ fn validate_range(
     default: Quantity,
     capacity: Quantity,
     at: Path,
-    check: &mut Check,
+    check: &mut FieldCheck,
 ) {
     let Some(min) = range.min() else { return check.required(at.child("min"), "required when validRange is defined") };
     if min > capacity {
@@ -58,6 +59,7 @@ fn validate_range(
     if default < min {
         check.invalid(at.child("min"), default, format!("default is less than min: {min}"));
     }
+
     if let Some(max) = range.max() {
         if min > max {
             check.invalid(at.child("max"), min, format!("min is larger than max: {max}"));
@@ -69,6 +71,7 @@ fn validate_range(
             check.invalid(at.child("max"), default, format!("default is more than max: {max}"));
         }
     }
+
     let Some(step) = range.step() else { return };
     let at = at.child("step");
     if step.is_zero() {
@@ -80,7 +83,10 @@ fn validate_range(
     if min + step > capacity {
         check.invalid(at, step, format!("one step {} is larger than capacity value: {capacity}", min + step));
     }
-    for value in [Some(default), range.max()].into_iter().flatten() {
+
+    let mut multiples = vec![default];
+    multiples.extend(range.max());
+    for value in multiples {
         if (value.value() - min.value()) % step.value() != 0 {
             check.invalid(at, value, format!("value is not a multiple of a given step ({step}) from ({min})"));
         }

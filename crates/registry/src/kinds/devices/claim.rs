@@ -5,7 +5,7 @@
 use super::{EFFECTS, MOST_ITEMS, allocation, each, opaque, qualified_name, selector, unique};
 use crate::{
     Context,
-    check::{Check, NOT_POSITIVE, SPEC},
+    check::{FieldCheck, NOT_POSITIVE, SPEC},
     rules::{RETURNS_DELETED, Rules, drop_gated, is_used},
 };
 use kadmit_api::{
@@ -103,6 +103,7 @@ pub(super) fn drop_disabled(claim: &mut Value, old: Option<&Value>, features: &F
         ];
         drop_gated(claim, old, &fields);
     }
+
     if !features.on(Gate::DRADeviceBindingConditions) {
         let fields = [
             "status.allocation.devices.results.*.bindingConditions",
@@ -113,7 +114,7 @@ pub(super) fn drop_disabled(claim: &mut Value, old: Option<&Value>, features: &F
     }
 }
 
-fn validate_claim(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_claim(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = ResourceClaim::of(object).spec();
     if old.is_none() {
         requested_admin_access(spec, object, check);
@@ -127,7 +128,7 @@ fn validate_claim(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_template(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_template(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let template = ResourceClaimTemplate::of(object).spec();
     if old.is_none() {
         requested_admin_access(template.spec(), object, check);
@@ -141,12 +142,12 @@ fn validate_template(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_template_spec(template: ResourceClaimTemplateSpec, check: &mut Check) {
+fn validate_template_spec(template: ResourceClaimTemplateSpec, check: &mut FieldCheck) {
     check.template_metadata(SPEC.child("metadata"), SPEC.child("metadata"), template.metadata());
     validate_spec(template.spec(), SPEC.child("spec"), check);
 }
 
-fn requested_admin_access(spec: ResourceClaimSpec, object: &Value, check: &mut Check) {
+fn requested_admin_access(spec: ResourceClaimSpec, object: &Value, check: &mut FieldCheck) {
     let mut requests = spec.devices().requests().iter();
     if let Some(index) = requests.position(|request| request.exactly().admin_access() == Some(true)) {
         admin_access(object, SPEC.item("devices.requests", index).child("adminAccess"), check);
@@ -154,7 +155,7 @@ fn requested_admin_access(spec: ResourceClaimSpec, object: &Value, check: &mut C
 }
 
 /// Only a namespace with a label may have admin access to devices.
-pub(super) fn admin_access(object: &Value, at: Path, check: &mut Check) {
+pub(super) fn admin_access(object: &Value, at: Path, check: &mut FieldCheck) {
     let name = metadata(object).namespace();
     let Some(namespace) = check.context.objects.get(Namespace::RESOURCE, "", name) else {
         let why = "could not retrieve namespace to verify admin access";
@@ -167,7 +168,7 @@ pub(super) fn admin_access(object: &Value, at: Path, check: &mut Check) {
     }
 }
 
-fn validate_spec(spec: ResourceClaimSpec, at: Path, check: &mut Check) {
+fn validate_spec(spec: ResourceClaimSpec, at: Path, check: &mut FieldCheck) {
     let at = at.child("devices");
     let devices = spec.devices();
     each(devices.requests(), MOST_ITEMS, at.child("requests"), check, validate_request);
@@ -182,7 +183,7 @@ fn validate_spec(spec: ResourceClaimSpec, at: Path, check: &mut Check) {
     });
 }
 
-fn validate_request(request: DeviceRequest, at: Path, check: &mut Check) {
+fn validate_request(request: DeviceRequest, at: Path, check: &mut FieldCheck) {
     check.format(at.child("name"), request.name(), names::dns_label);
     let alternatives = request.first_available();
     let alternatives_at = at.child("firstAvailable");
@@ -202,7 +203,7 @@ fn validate_request(request: DeviceRequest, at: Path, check: &mut Check) {
     }
 }
 
-fn validate_exact(request: ExactDeviceRequest, at: Path, check: &mut Check) {
+fn validate_exact(request: ExactDeviceRequest, at: Path, check: &mut FieldCheck) {
     check.required_format(at.child("deviceClassName"), request.device_class_name(), names::dns_subdomain);
     selector::validate_all(request.selectors(), at.child("selectors"), check);
     match (request.allocation_mode(), request.count()) {
@@ -216,7 +217,7 @@ fn validate_exact(request: ExactDeviceRequest, at: Path, check: &mut Check) {
     }
 }
 
-fn validate_toleration(toleration: DeviceToleration, at: Path, check: &mut Check) {
+fn validate_toleration(toleration: DeviceToleration, at: Path, check: &mut FieldCheck) {
     check.optional_format(at.child("key"), toleration.key(), names::qualified_name);
     match (toleration.operator(), toleration.value()) {
         ("Exists", "") => {}
@@ -229,7 +230,7 @@ fn validate_toleration(toleration: DeviceToleration, at: Path, check: &mut Check
     }
 }
 
-fn validate_constraint(constraint: DeviceConstraint, at: Path, check: &mut Check) {
+fn validate_constraint(constraint: DeviceConstraint, at: Path, check: &mut FieldCheck) {
     let (field, attribute) = match (constraint.match_attribute(), constraint.distinct_attribute()) {
         (Some(attribute), _) => ("matchAttribute", attribute),
         (None, Some(attribute)) => ("distinctAttribute", attribute),
@@ -246,14 +247,14 @@ fn validate_constraint(constraint: DeviceConstraint, at: Path, check: &mut Check
     }
 }
 
-pub(super) fn request_references(references: List<&str>, devices: DeviceClaim, parent: Path, check: &mut Check) {
+pub(super) fn request_references(references: List<&str>, devices: DeviceClaim, parent: Path, check: &mut FieldCheck) {
     let at = parent.child("requests");
     each(references, MOST_ITEMS, at, check, |name, at, check| request_reference(name, devices, at, check));
     unique(references, at, "", check);
 }
 
 /// A request's name, or that and the name of one of its alternatives.
-pub(super) fn request_reference(name: &str, devices: DeviceClaim, at: Path, check: &mut Check) {
+pub(super) fn request_reference(name: &str, devices: DeviceClaim, at: Path, check: &mut FieldCheck) {
     let why = "must be the name of a request in the claim or the name of a request and a subrequest separated by '/'";
     let parts: Vec<&str> = name.split('/').collect();
     if parts.len() > 2 {

@@ -3,7 +3,7 @@
 //! Upstream: `staging/src/k8s.io/dynamic-resource-allocation/cel`.
 
 use super::{MOST_ITEMS, each};
-use crate::check::Check;
+use crate::check::FieldCheck;
 use kadmit_api::{
     Features, Gate,
     field::{Path, Problem},
@@ -15,14 +15,14 @@ use kadmit_cel::{Environment, Extent, Type};
 const MOST_BYTES: usize = 10 << 10;
 const MOST_COST: u64 = 1_000_000;
 
-pub(super) fn validate_all(selectors: List<DeviceSelector>, at: Path, check: &mut Check) {
+pub(super) fn validate_all(selectors: List<DeviceSelector>, at: Path, check: &mut FieldCheck) {
     each(selectors, MOST_ITEMS, at, check, |selector, at, check| match selector.cel().present() {
         Some(cel) => validate(cel.expression(), at.child("cel.expression"), check),
         None => check.required(at.child("cel"), ""),
     });
 }
 
-fn validate(expression: &str, at: Path, check: &mut Check) {
+fn validate(expression: &str, at: Path, check: &mut FieldCheck) {
     if expression.len() > MOST_BYTES {
         return check.add(at, Problem::TooLong(MOST_BYTES), "");
     }

@@ -5,7 +5,7 @@
 use super::{EFFECTS, binding_conditions, capacity, each, pool_name, qualified_name, unique};
 use crate::{
     Context,
-    check::{Check, NOT_POSITIVE, SPEC, quoted, same},
+    check::{FieldCheck, NOT_POSITIVE, SPEC, quoted, same},
     rules::{RETURNS_DELETED, Rules, drop_gated},
 };
 use kadmit_api::{
@@ -58,6 +58,7 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         ];
         drop_gated(object, old, &fields);
     }
+
     if !features.on(Gate::DRADeviceBindingConditions) || !features.on(Gate::DRAResourceClaimDeviceStatus) {
         let fields = [
             "spec.devices.*.bindsToNode",
@@ -76,7 +77,7 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
     Ok(())
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = ResourceSlice::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     check.csi_driver_name(SPEC.child("driver"), spec.driver());
@@ -103,7 +104,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     unique(spec.shared_counters().iter().map(|set| set.name()), at, "name", check);
 }
 
-fn validate_pool(pool: ResourcePool, at: Path, check: &mut Check) {
+fn validate_pool(pool: ResourcePool, at: Path, check: &mut FieldCheck) {
     pool_name(pool.name(), at.child("name"), check);
     if pool.resource_slice_count() <= 0 {
         check.invalid(at.child("resourceSliceCount"), pool.resource_slice_count(), NOT_POSITIVE);
@@ -113,7 +114,7 @@ fn validate_pool(pool: ResourcePool, at: Path, check: &mut Check) {
     }
 }
 
-fn validate_nodes(spec: ResourceSliceSpec, check: &mut Check) {
+fn validate_nodes(spec: ResourceSliceSpec, check: &mut FieldCheck) {
     let mut chosen = Vec::new();
     chosen.extend(node_name(spec.node_name(), SPEC, "must be either unset or set to a non-empty string", check));
     if let Some(selector) = spec.node_selector().present() {
@@ -125,6 +126,7 @@ fn validate_nodes(spec: ResourceSliceSpec, check: &mut Check) {
             check.invalid(SPEC.child("nodeSelector.nodeSelectorTerms"), quoted(terms.json()), why);
         }
     }
+
     chosen.extend(switch(spec.all_nodes(), SPEC, "allNodes", check));
     chosen.extend(switch(spec.per_device_node_selection(), SPEC, "perDeviceNodeSelection", check));
     let why = "exactly one of `nodeName`, `nodeSelector`, `allNodes`, `perDeviceNodeSelection` is required";
@@ -135,7 +137,7 @@ fn validate_nodes(spec: ResourceSliceSpec, check: &mut Check) {
     }
 }
 
-fn validate_nodes_of_device(device: Device, spec: ResourceSliceSpec, at: Path, check: &mut Check) {
+fn validate_nodes_of_device(device: Device, spec: ResourceSliceSpec, at: Path, check: &mut FieldCheck) {
     let condition = "`perDeviceNodeSelection` is set to true in the ResourceSlice spec";
     let selector = device.node_selector().present();
     if spec.per_device_node_selection() != Some(true) {
@@ -145,6 +147,7 @@ fn validate_nodes_of_device(device: Device, spec: ResourceSliceSpec, at: Path, c
         }
         return;
     }
+
     let mut chosen = Vec::new();
     chosen.extend(node_name(device.node_name(), at, "must not be empty", check));
     if let Some(selector) = selector {
@@ -161,7 +164,7 @@ fn validate_nodes_of_device(device: Device, spec: ResourceSliceSpec, at: Path, c
 }
 
 /// Gives the field's name if it chooses a node.
-fn node_name(name: Option<&str>, parent: Path, if_empty: &str, check: &mut Check) -> Option<&'static str> {
+fn node_name(name: Option<&str>, parent: Path, if_empty: &str, check: &mut FieldCheck) -> Option<&'static str> {
     let name = name?;
     if name.is_empty() {
         check.invalid(parent.child("nodeName"), name, if_empty);
@@ -172,7 +175,7 @@ fn node_name(name: Option<&str>, parent: Path, if_empty: &str, check: &mut Check
 }
 
 /// Gives the field's name if it is true.
-fn switch(is_on: Option<bool>, parent: Path, field: &'static str, check: &mut Check) -> Option<&'static str> {
+fn switch(is_on: Option<bool>, parent: Path, field: &'static str, check: &mut FieldCheck) -> Option<&'static str> {
     if is_on? {
         return Some(field);
     }
@@ -184,7 +187,7 @@ fn listed(fields: &[&str]) -> String {
     format!("{{`{}`}}", fields.join("`, `"))
 }
 
-fn validate_device(device: Device, spec: ResourceSliceSpec, at: Path, check: &mut Check) {
+fn validate_device(device: Device, spec: ResourceSliceSpec, at: Path, check: &mut FieldCheck) {
     check.format(at.child("name"), device.name(), names::dns_label);
     let entries = device.attributes().len() + device.capacity().len();
     at_most_in_total(entries, MOST_ENTRIES, "attributes and capacities", at, check);
@@ -193,6 +196,7 @@ fn validate_device(device: Device, spec: ResourceSliceSpec, at: Path, check: &mu
         qualified_name(name, at.entry("attributes", &shown), check);
         validate_attribute(attribute, at.entry("attributes", &shown), check);
     }
+
     for (name, capacity) in device.capacity().iter() {
         let shown = shortened(name, LONGEST_NAME);
         let at = at.entry("capacity", &shown);
@@ -203,6 +207,7 @@ fn validate_device(device: Device, spec: ResourceSliceSpec, at: Path, check: &mu
             check.forbidden(at.child("requestPolicy"), "allowMultipleAllocations must be true");
         }
     }
+
     each(device.taints(), 4, at.child("taints"), check, |taint, at, check| {
         check.format(at.child("key"), taint.key(), names::qualified_name);
         check.format(at.child("value"), taint.value(), names::label_value);
@@ -213,7 +218,7 @@ fn validate_device(device: Device, spec: ResourceSliceSpec, at: Path, check: &mu
     binding_conditions(device.binding_conditions(), device.binding_failure_conditions(), at, check);
 }
 
-fn validate_attribute(attribute: DeviceAttribute, at: Path, check: &mut Check) {
+fn validate_attribute(attribute: DeviceAttribute, at: Path, check: &mut FieldCheck) {
     if let Some(text) = attribute.string() {
         check.at_most_bytes(at.child("string"), text, MOST_VALUE_BYTES);
     }
@@ -243,7 +248,7 @@ fn is_semantic_version(text: &str) -> bool {
         && build.split('.').all(is_word)
 }
 
-fn validate_consumption(device: Device, shared: List<CounterSet>, device_at: Path, check: &mut Check) {
+fn validate_consumption(device: Device, shared: List<CounterSet>, device_at: Path, check: &mut FieldCheck) {
     let at = device_at.child("consumesCounters");
     let uses = device.consumes_counters();
     for (index, used) in uses.iter().enumerate() {
@@ -271,7 +276,7 @@ fn consumed_counters(device: Device) -> usize {
     device.consumes_counters().iter().map(|used| used.counters().len()).sum()
 }
 
-fn validate_counters(counters: Map<Counter>, parent: Path, check: &mut Check) {
+fn validate_counters(counters: Map<Counter>, parent: Path, check: &mut FieldCheck) {
     if counters.is_empty() {
         check.required(parent.child("counters"), "");
     }
@@ -280,7 +285,7 @@ fn validate_counters(counters: Map<Counter>, parent: Path, check: &mut Check) {
     }
 }
 
-fn at_most_in_total(count: usize, most: usize, what: &str, at: Path, check: &mut Check) {
+fn at_most_in_total(count: usize, most: usize, what: &str, at: Path, check: &mut FieldCheck) {
     if count > most {
         check.invalid(at, count, format!("the total number of {what} must not exceed {most}"));
     }

@@ -1,13 +1,15 @@
 //! A Job's policies for failure, success and the replacement of pods.
+//!
+//! Upstream: `pkg/apis/batch/validation`.
 
-use crate::check::{Check, Seen, quoted};
+use crate::check::{FieldCheck, Seen, quoted};
 use kadmit_api::{
     field::{BadValue, Path},
     go, names,
     views::batch_v1::*,
 };
 
-pub(super) fn validate(spec: JobSpec, at: Path, check: &mut Check) {
+pub(super) fn validate(spec: JobSpec, at: Path, check: &mut FieldCheck) {
     let rules = spec.pod_failure_policy().rules();
     let rules_at = at.child("podFailurePolicy.rules");
     check.at_most_items(rules_at, rules.len(), 20);
@@ -23,7 +25,7 @@ pub(super) fn validate(spec: JobSpec, at: Path, check: &mut Check) {
     check.one_of(at.child("podReplacementPolicy"), spec.pod_replacement_policy(), supported);
 }
 
-fn failure_rule(rule: PodFailurePolicyRule, spec: JobSpec, containers: &Seen<&str>, at: Path, check: &mut Check) {
+fn failure_rule(rule: PodFailurePolicyRule, spec: JobSpec, containers: &Seen<&str>, at: Path, check: &mut FieldCheck) {
     if rule.action() == "FailIndex" && spec.backoff_limit_per_index().is_none() {
         check.invalid(at.child("action"), "FailIndex", "requires the backoffLimitPerIndex to be set");
     }
@@ -31,6 +33,7 @@ fn failure_rule(rule: PodFailurePolicyRule, spec: JobSpec, containers: &Seen<&st
     if let Some(codes) = rule.on_exit_codes().present() {
         exit_codes(codes, containers, at.child("onExitCodes"), check);
     }
+
     check.at_most_items(at.child("onPodConditions"), rule.on_pod_conditions().len(), 20);
     for (index, pattern) in rule.on_pod_conditions().iter().enumerate() {
         let at = at.item("onPodConditions", index);
@@ -48,22 +51,30 @@ fn failure_rule(rule: PodFailurePolicyRule, spec: JobSpec, containers: &Seen<&st
     }
 }
 
-fn choice(text: &str, supported: &[&str], at: Path, check: &mut Check) {
+fn choice(text: &str, supported: &[&str], at: Path, check: &mut FieldCheck) {
     match text {
         "" => check.required(at, format!("valid values: {}", go::list(supported.iter().map(|it| go::quote(it))))),
         _ => check.one_of(at, text, supported),
     }
 }
 
-fn exit_codes(codes: PodFailurePolicyOnExitCodesRequirement, containers: &Seen<&str>, at: Path, check: &mut Check) {
+fn exit_codes(
+    codes: PodFailurePolicyOnExitCodesRequirement,
+    containers: &Seen<&str>,
+    at: Path,
+    check: &mut FieldCheck,
+) {
     choice(codes.operator(), &["In", "NotIn"], at.child("operator"), check);
-    if let Some(name) = codes.container_name().filter(|name| !containers.contains(name)) {
+    if let Some(name) = codes.container_name()
+        && !containers.contains(name)
+    {
         check.invalid(
             at.child("containerName"),
             name,
             "must be one of the container or initContainer names in the pod template",
         );
     }
+
     let at = at.child("values");
     let values = codes.values();
     if values.is_empty() {
@@ -79,12 +90,13 @@ fn exit_codes(codes: PodFailurePolicyOnExitCodesRequirement, containers: &Seen<&
             check.duplicate(at.index(index), value);
         }
     }
+
     if !values.iter().is_sorted() {
         check.invalid(at, BadValue::Typed("[]int32", values.json().clone()), "must be ordered");
     }
 }
 
-fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut Check) {
+fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut FieldCheck) {
     if spec.completion_mode() != Some("Indexed") {
         return check.invalid(at, quoted(policy.json()), "requires indexed completion mode");
     }
@@ -93,16 +105,19 @@ fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut Check) {
     if policy.rules().is_empty() {
         check.required(at, "at least one rules must be specified when the successPolicy is specified");
     }
+
     check.at_most_items(at, policy.rules().len(), 20);
     for (index, rule) in policy.rules().iter().enumerate() {
         let at = at.index(index);
         let count = rule.succeeded_count();
-        let total = rule.succeeded_indexes().map(|text| {
-            indexes(text, completions).unwrap_or_else(|why| {
+        let mut total = None;
+        if let Some(text) = rule.succeeded_indexes() {
+            let counted = indexes(text, completions);
+            if let Err(why) = &counted {
                 check.invalid(at.child("succeededIndexes"), text, format!("error parsing succeededIndexes: {why}"));
-                0
-            })
-        });
+            }
+            total = Some(counted.unwrap_or(0));
+        }
         if count.is_none() && total.is_none() {
             check.required(at, "at least one of succeededCount or succeededIndexes must be specified");
         }
@@ -111,7 +126,9 @@ fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut Check) {
             let why = format!("must be less than or equal to {completions} (the number of specified completions)");
             check.invalid(at.child("succeededCount"), count, why);
         }
-        if let Some(total) = total.filter(|total| count > Some(*total)) {
+        if let Some(total) = total
+            && count > Some(total)
+        {
             let why = format!(
                 "must be less than or equal to {total} (the number of indexes in the specified succeededIndexes field)"
             );
@@ -122,12 +139,16 @@ fn success(policy: SuccessPolicy, spec: JobSpec, at: Path, check: &mut Check) {
 
 /// How many indexes a list such as `1,3-5` has.
 pub(super) fn indexes(text: &str, completions: i64) -> Result<i64, String> {
+    if text.is_empty() {
+        return Ok(0);
+    }
     let mut total = 0;
     let mut previous = -1;
-    for interval in text.split(',').filter(|_| !text.is_empty()) {
+    for interval in text.split(',') {
         if interval.matches('-').count() > 1 {
             return Err(format!(
-                "the fragment {} violates the requirement that an index interval can have at most two parts separated by '-'",
+                "the fragment {} violates the requirement that an index interval can have at most two parts separated \
+                 by '-'",
                 go::quote(interval)
             ));
         }

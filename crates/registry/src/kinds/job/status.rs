@@ -1,8 +1,10 @@
 //! A Job's status, which any controller may write since a Job can name its own.
+//!
+//! Upstream: `pkg/apis/batch/validation`, `pkg/registry/batch/job`.
 
 use super::policies::indexes;
 use crate::{
-    check::{Check, IMMUTABLE, STATUS, Seen, TERSE_MESSAGES, quoted, same},
+    check::{FieldCheck, IMMUTABLE, STATUS, Seen, TERSE_MESSAGES, quoted, same},
     workload,
 };
 use kadmit_api::{Change, Gate, Release, View, field::BadValue, go, views::batch_v1::Job};
@@ -15,7 +17,7 @@ const ANY_JOB_MEETS_CRITERIA: Change = Change::since(Release::V1_31);
 /// A suspended Job of no completions finishes without ever starting. Case: `versions/corners-1-32`.
 const MAY_FINISH_UNSTARTED: Change = Change::since(Release::V1_33);
 
-pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
+pub(super) fn validate(object: &Value, old: &Value, check: &mut FieldCheck) {
     workload::counts(object, &["active", "succeeded", "failed", "ready", "terminating"], &[], check);
     let job = Job::of(object);
     let old = Job::of(old);
@@ -23,14 +25,14 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
     if check.on(Gate::JobManagedBy) && !same(job.status().json(), old.status().json()) {
         conditions(job, check);
         counts(job, check);
-        change(job, old, check);
+        validate_update(job, old, check);
     }
     if check.has(HAS_SUCCESS_CRITERIA) {
         success_criteria(job, old, check);
     }
 }
 
-fn success_criteria(job: Job, old: Job, check: &mut Check) {
+fn success_criteria(job: Job, old: Job, check: &mut FieldCheck) {
     let is_met = holds(job, "SuccessCriteriaMet");
     let was_met = holds(old, "SuccessCriteriaMet");
     let has_policy = job.spec().success_policy().present().is_some();
@@ -62,7 +64,7 @@ fn success_criteria(job: Job, old: Job, check: &mut Check) {
     }
 }
 
-fn uncounted(job: Job, check: &mut Check) {
+fn uncounted(job: Job, check: &mut FieldCheck) {
     let pods = job.status().uncounted_terminated_pods();
     let at = STATUS.child("uncountedTerminatedPods");
     let mut seen = Seen::new();
@@ -78,32 +80,36 @@ fn uncounted(job: Job, check: &mut Check) {
 }
 
 /// What a Job has done cannot be undone.
-fn change(job: Job, old: Job, check: &mut Check) {
+fn validate_update(job: Job, old: Job, check: &mut FieldCheck) {
     let status = job.status();
     let before = old.status();
-    for sort in ["Failed", "Complete", "FailureTarget"].into_iter().filter(|it| holds(old, it) && !holds(job, it)) {
-        let why = format!("cannot disable the terminal {sort}=True condition");
+    for type_ in ["Failed", "Complete", "FailureTarget"].into_iter().filter(|it| holds(old, it) && !holds(job, it)) {
+        let why = format!("cannot disable the terminal {type_}=True condition");
         check.invalid(STATUS.child("conditions"), BadValue::Omitted, why);
     }
     if status.failed() < before.failed() {
         check.invalid(STATUS.child("failed"), status.failed(), "cannot decrease the failed counter");
     }
+
     let may_shrink =
         job.spec().completion_mode() == Some("Indexed") && job.spec().completions() == job.spec().parallelism();
     if status.succeeded() < before.succeeded() && !may_shrink {
         check.invalid(STATUS.child("succeeded"), status.succeeded(), "cannot decrease the succeeded counter");
     }
-    if let Some(end) = status.completion_time().filter(|end| before.completion_time().is_some_and(|it| it != *end)) {
+    if let Some(end) = status.completion_time()
+        && before.completion_time().is_some_and(|it| it != end)
+    {
         let shown = time(end, check);
         let why = check.since(TERSE_MESSAGES, IMMUTABLE, "completionTime cannot be mutated");
         check.invalid(STATUS.child("completionTime"), shown, why);
     }
+
     if before.start_time().is_some_and(|it| Some(it) != status.start_time()) && job.spec().suspend() != Some(true) {
         check.required(STATUS.child("startTime"), "startTime cannot be removed for unsuspended job");
     }
 }
 
-fn time(time: &str, check: &Check) -> BadValue {
+fn time(time: &str, check: &FieldCheck) -> BadValue {
     let dump = time.replace('T', " ").replace('Z', " +0000 UTC");
     check.since(TERSE_MESSAGES, time.into(), BadValue::Raw(dump))
 }
@@ -112,7 +118,7 @@ fn holds(job: Job, condition: &str) -> bool {
     job.status().conditions().iter().any(|it| it.type_() == condition && it.status() == "True")
 }
 
-fn conditions(job: Job, check: &mut Check) {
+fn conditions(job: Job, check: &mut FieldCheck) {
     let status = job.status();
     let at = STATUS.child("conditions");
     let end_at = STATUS.child("completionTime");
@@ -121,6 +127,7 @@ fn conditions(job: Job, check: &mut Check) {
     for other in ["Failed", "FailureTarget"].into_iter().filter(|other| complete && holds(job, other)) {
         check.invalid(at, BadValue::Omitted, format!("cannot set Complete=True and {other}=true conditions"));
     }
+
     match status.completion_time() {
         Some(end) if !complete => {
             let shown = time(end, check);
@@ -129,12 +136,15 @@ fn conditions(job: Job, check: &mut Check) {
         None if complete => check.required(end_at, "completionTime is required for Complete jobs"),
         _ => {}
     }
-    if let Some(end) = status.completion_time().filter(|end| Some(*end) < status.start_time()) {
+    if let Some(end) = status.completion_time()
+        && Some(end) < status.start_time()
+    {
         let why = "completionTime cannot be set before startTime";
         let shown = time(end, check);
         let why = check.since(TERSE_MESSAGES, "must be equal to or after `startTime`", why);
         check.invalid(end_at, shown, why);
     }
+
     if failed && !holds(job, "FailureTarget") {
         check.invalid(
             at,
@@ -149,6 +159,7 @@ fn conditions(job: Job, check: &mut Check) {
             "cannot set Complete=True condition without the SuccessCriteriaMet=true condition",
         );
     }
+
     if (complete || failed) && status.active() > 0 {
         check.invalid(STATUS.child("active"), status.active(), "active>0 is invalid for finished job");
     }
@@ -157,6 +168,7 @@ fn conditions(job: Job, check: &mut Check) {
     if (complete || failed) && status.start_time().is_none() && !never_starts {
         check.required(STATUS.child("startTime"), "startTime is required for finished job");
     }
+
     let uncounted = status.uncounted_terminated_pods().json();
     if (complete || failed) && !go::is_empty(uncounted) {
         let why = check.since(TERSE_MESSAGES, "must", "uncountedTerminatedPods needs to");
@@ -168,30 +180,23 @@ fn conditions(job: Job, check: &mut Check) {
     }
 }
 
-fn counts(job: Job, check: &mut Check) {
+fn counts(job: Job, check: &mut FieldCheck) {
     let spec = job.spec();
     let status = job.status();
-    let lists = [
-        (
-            "completedIndexes",
-            spec.completion_mode() == Some("Indexed"),
-            "non-empty completedIndexes when non-indexed completion mode",
-        ),
-        (
-            "failedIndexes",
-            spec.backoff_limit_per_index().is_some(),
-            "non-null failedIndexes when backoffLimitPerIndex is null",
-        ),
-    ];
-    for (field, ..) in lists.into_iter().filter(|(field, allowed, _)| *allowed || *field == "completedIndexes") {
-        let parsed = status.json()[field].as_str().zip(spec.completions()).map(|(text, count)| indexes(text, count));
-        if let Some(Err(why)) = parsed {
-            check.invalid(STATUS.child(field), quoted(&status.json()[field]), format!("error parsing {field}: {why}"));
-        }
+    let is_indexed = spec.completion_mode() == Some("Indexed");
+    let limits_each_index = spec.backoff_limit_per_index().is_some();
+    index_list(status.completed_indexes(), "completedIndexes", spec.completions(), check);
+    if limits_each_index {
+        index_list(status.failed_indexes().unwrap_or_default(), "failedIndexes", spec.completions(), check);
     }
-    for (field, _, what) in lists.into_iter().filter(|(field, allowed, _)| !allowed && !status.json()[field].is_null())
-    {
-        check.invalid(STATUS.child(field), quoted(&status.json()[field]), format!("cannot set {what}"));
+    if !is_indexed && !status.completed_indexes().is_empty() {
+        let why = "cannot set non-empty completedIndexes when non-indexed completion mode";
+        check.invalid(STATUS.child("completedIndexes"), status.completed_indexes(), why);
+    }
+
+    if !limits_each_index && status.failed_indexes().is_some() {
+        let why = "cannot set non-null failedIndexes when backoffLimitPerIndex is null";
+        check.invalid(STATUS.child("failedIndexes"), status.failed_indexes(), why);
     }
     let failed = status.failed_indexes().unwrap_or_default();
     if let Some(index) = first_common_index(status.completed_indexes(), failed) {
@@ -201,8 +206,17 @@ fn counts(job: Job, check: &mut Check) {
     if status.terminating() > Some(0) && (holds(job, "Complete") || holds(job, "Failed")) {
         check.invalid(STATUS.child("terminating"), status.terminating(), "terminating>0 is invalid for finished job");
     }
+
     if status.ready() > Some(status.active()) {
         check.invalid(STATUS.child("ready"), status.ready(), "cannot set more ready pods than active");
+    }
+}
+
+fn index_list(text: &str, field: &str, completions: Option<i64>, check: &mut FieldCheck) {
+    if let Some(completions) = completions
+        && let Err(why) = indexes(text, completions)
+    {
+        check.invalid(STATUS.child(field), text, format!("error parsing {field}: {why}"));
     }
 }
 

@@ -3,7 +3,7 @@
 //! Upstream: `pkg/apis/core/validation`. Case: `gaps/annotations-with-rules`.
 
 use crate::{
-    check::Check,
+    check::FieldCheck,
     embedded_json::{self, field},
 };
 use kadmit_api::{
@@ -18,19 +18,23 @@ const ANNOTATIONS: Path = Path::new("metadata.annotations");
 const TAINTS: &str = "scheduler.alpha.kubernetes.io/taints";
 const AVOIDED_PODS: &str = "scheduler.alpha.kubernetes.io/preferAvoidPods";
 
-pub(super) fn validate(annotations: Map<&str>, check: &mut Check) {
-    if let Some(text) = annotations.get(TAINTS).filter(|text| !text.is_empty()) {
+pub(super) fn validate(annotations: Map<&str>, check: &mut FieldCheck) {
+    if let Some(text) = annotations.get(TAINTS)
+        && !text.is_empty()
+    {
         match embedded_json::list_of("Taint", text, check.context.features.release()) {
             Ok(taints) => super::taints(View::of(&taints), ANNOTATIONS.child(TAINTS), check),
             Err(why) => check.invalid(ANNOTATIONS, TAINTS, why),
         }
     }
-    if let Some(text) = annotations.get(AVOIDED_PODS).filter(|text| !text.is_empty()) {
+    if let Some(text) = annotations.get(AVOIDED_PODS)
+        && !text.is_empty()
+    {
         avoided_pods(text, check);
     }
 }
 
-fn avoided_pods(text: &str, check: &mut Check) {
+fn avoided_pods(text: &str, check: &mut FieldCheck) {
     if let Some(why) = go_json::object_error(text.as_bytes(), "v1.AvoidPods") {
         return check.invalid(ANNOTATIONS.child("AvoidPods"), AVOIDED_PODS, why);
     }

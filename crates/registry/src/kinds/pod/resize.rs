@@ -4,7 +4,7 @@
 
 use super::RESIZE_BETA;
 use crate::{
-    check::{Check, SPEC, TERSE_MESSAGES, same},
+    check::{FieldCheck, SPEC, TERSE_MESSAGES, same},
     pod::{self, annotations::MIRROR},
     rules::copy_field,
 };
@@ -17,9 +17,9 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-/// Only between these two can a container with `resources.claims` be resized. Cases: `versions/v1-33-pod-resize` and
-/// `objects/pod-resize`.
+/// A container with `resources.claims` can be resized. Case: `versions/v1-33-resize-with-claims`.
 const CLAIMS_ARE_KEPT: Change = Change::since(Release::V1_33);
+/// It no longer can. Case: `objects/pod-resize`.
 const CLAIMS_ARE_LOST_AGAIN: Change = Change::since(Release::V1_34);
 
 const RESIZABLE: [&str; 2] = ["cpu", "memory"];
@@ -49,7 +49,7 @@ pub(super) fn mark_as_proposed(object: &mut Value, old: &Value, features: &Featu
     }
 }
 
-pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
+pub(super) fn validate(pod: Pod, old: Pod, check: &mut FieldCheck) {
     if let Some(why) = obstacle(pod.spec(), old) {
         check.0.clear();
         return check.forbidden("[]", why);
@@ -57,6 +57,7 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
     if old.status().qos_class() != pod::qos_class(pod.spec()) {
         check.invalid(SPEC, pod.status().qos_class(), "Pod QOS Class may not change as a result of resizing");
     }
+
     let running = old.status().container_statuses().iter().find(|it| it.state().running().present().is_some());
     if running.is_some_and(|it| it.resources().present().is_none()) {
         check.forbidden(SPEC, "Pod running on node without support for resize");
@@ -104,7 +105,13 @@ fn obstacle(spec: PodSpec, old: Pod) -> Option<&'static str> {
 }
 
 /// `only_cpu_and_memory` is the complaint about any other change.
-fn validate_container(container: Container, old: Container, at: Path, only_cpu_and_memory: &str, check: &mut Check) {
+fn validate_container(
+    container: Container,
+    old: Container,
+    at: Path,
+    only_cpu_and_memory: &str,
+    check: &mut FieldCheck,
+) {
     let new_resources = container.resources();
     let old_resources = old.resources();
     for (field, new, old) in [
@@ -115,6 +122,7 @@ fn validate_container(container: Container, old: Container, at: Path, only_cpu_a
             check.forbidden(at.child("resources").child(field), format!("resource {field} cannot be removed"));
         }
     }
+
     if !check.has(TERSE_MESSAGES) {
         validate_memory_limit(container, old, at, check);
     }
@@ -123,7 +131,7 @@ fn validate_container(container: Container, old: Container, at: Path, only_cpu_a
     }
 }
 
-fn validate_memory_limit(container: Container, old: Container, at: Path, check: &mut Check) {
+fn validate_memory_limit(container: Container, old: Container, at: Path, check: &mut FieldCheck) {
     let mut policies = container.resize_policy().iter();
     if policies.any(|policy| policy.resource_name() == "memory" && policy.restart_policy() == "RestartContainer") {
         return;
@@ -138,7 +146,7 @@ fn validate_memory_limit(container: Container, old: Container, at: Path, check: 
 }
 
 /// The container with its old cpu and memory.
-fn with_resize_undone(container: Container, old: Container, check: &Check) -> Value {
+fn with_resize_undone(container: Container, old: Container, check: &FieldCheck) -> Value {
     let mut undone = container.json().clone();
     if !check.has(RESIZE_BETA) {
         copy_field(&mut undone, old.json(), "resizePolicy");
@@ -148,6 +156,7 @@ fn with_resize_undone(container: Container, old: Container, check: &Check) -> Va
     if !check.has(CLAIMS_ARE_KEPT) || check.has(CLAIMS_ARE_LOST_AGAIN) {
         resources.claims().clear();
     }
+
     for name in RESIZABLE {
         resources.requests().remove(name);
         resources.limits().remove(name);
@@ -158,6 +167,7 @@ fn with_resize_undone(container: Container, old: Container, check: &Check) -> Va
             resources.limits().insert(name, amount);
         }
     }
+
     // The server does not look at what is added where there was nothing.
     for field in ["requests", "limits"] {
         if old.resources().json().get(field).is_none() {

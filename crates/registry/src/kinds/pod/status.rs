@@ -1,13 +1,15 @@
 //! A pod's status: what is dropped from it, and its rules.
+//!
+//! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/pod`.
 
 mod devices;
 
 use super::{RESIZE_BETA, update};
 use crate::{
     Context,
-    check::{Check, METADATA, STATUS, Seen, quoted},
+    check::{FieldCheck, METADATA, STATUS, Seen, quoted},
     ip, resources,
-    rules::{copy_field, drop_unless_used},
+    rules::{copy_metadata, drop_unless_used},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, View,
@@ -19,7 +21,7 @@ use kadmit_api::{
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-/// The quality of service cannot be changed, or cleared.
+/// The quality of service cannot be changed, or cleared. Case: `versions/v1-31-rare-rules`.
 const QOS_IS_FIXED: Change = Change::since(Release::V1_32);
 
 const CONTAINER_STATUSES: [&str; 3] = ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"];
@@ -39,11 +41,11 @@ const GATED: &[(Gate, &[&str], &str)] = &[
 
 pub(super) fn prepare(object: &mut Value, old: &Value, context: &Context) {
     metadata_mut(object).deletion_timestamp().clear();
-    copy_field(&mut object["metadata"], &old["metadata"], "ownerReferences");
+    copy_metadata(object, old, &["ownerReferences"]);
     if context.features.has(QOS_IS_FIXED) {
         PodMut::of(object).status().qos_class().or(Pod::of(old).status().qos_class());
     }
-    for mut container in items(&mut object["status"], &CONTAINER_STATUSES).map(ContainerStatusMut::of) {
+    for mut container in items(PodMut::of(object).status().json(), &CONTAINER_STATUSES).map(ContainerStatusMut::of) {
         resources::round(container.allocated_resources());
         if let Some(mut amounts) = container.resources().present() {
             resources::round(amounts.limits());
@@ -59,10 +61,14 @@ pub(super) fn prepare(object: &mut Value, old: &Value, context: &Context) {
 /// Drops the fields of features that are off, unless the stored spec uses them already.
 pub(super) fn drop_disabled(object: &mut Value, old: &Value, features: &Features) {
     let has_claims = !Pod::of(old).spec().resource_claims().is_empty();
+    let mut pod = PodMut::of(object);
+    let mut status = pod.status();
     for (_, lists, field) in GATED.iter().filter(|(gate, ..)| !features.on(*gate)) {
-        items(&mut object["status"], lists).for_each(|item| drop_unless_used(item, None, field));
+        for item in items(status.json(), lists) {
+            drop_unless_used(item, None, field);
+        }
         if lists.is_empty() && !(has_claims && *field == "resourceClaimStatuses") {
-            drop_unless_used(&mut object["status"], None, field);
+            drop_unless_used(status.json(), None, field);
         }
     }
 }
@@ -72,7 +78,7 @@ fn items<'a>(status: &'a mut Value, lists: &'a [&str]) -> impl Iterator<Item = &
     fields.filter_map(|(_, list)| list.as_array_mut()).flatten()
 }
 
-pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
+pub(super) fn validate(object: &Value, old: &Value, check: &mut FieldCheck) {
     let pod = Pod::of(object);
     let old = Pod::of(old);
     let status = pod.status();
@@ -89,6 +95,7 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
             );
         }
     }
+
     if status.nominated_node_name() != old.status().nominated_node_name() {
         check.optional_format(STATUS.child("nominatedNodeName"), status.nominated_node_name(), names::dns_subdomain);
     }
@@ -100,8 +107,9 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
         );
     }
     if check.has(QOS_IS_FIXED) {
-        check.immutable(STATUS.child("qosClass"), &status.json()["qosClass"], &old.status().json()["qosClass"]);
+        check.all_immutable(STATUS, status.json(), old.status().json(), &["qosClass"]);
     }
+
     stay_terminated(pod, old, check);
     devices::claims(pod, check);
     devices::extended_resource_claim(pod, check);
@@ -112,6 +120,7 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
         let first = status.host_ips().get(0).map(HostIP::ip);
         check.invalid("status.hostIPs[0].ip", first, "must be equal to `hostIP`");
     }
+
     let host_ips: Vec<&str> = status.host_ips().iter().map(HostIP::ip).collect();
     check.repeated_addresses(STATUS.child("hostIPs"), &host_ips, |ip| {
         BadValue::Raw(format!("core.HostIP{{IP:{ip:?}}}"))
@@ -125,7 +134,7 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut Check) {
     devices::health(pod, check);
 }
 
-fn user(user: ContainerUser, spec: PodSpec, container_at: Path, check: &mut Check) {
+fn user(user: ContainerUser, spec: PodSpec, container_at: Path, check: &mut FieldCheck) {
     let Some(user) = user.linux().present() else { return };
     let at = container_at.child(check.since(RESIZE_BETA, "user.linux", "linux"));
     if spec.os().name() == "windows" {
@@ -139,10 +148,11 @@ fn user(user: ContainerUser, spec: PodSpec, container_at: Path, check: &mut Chec
 }
 
 /// A container that will not be restarted cannot come back to life.
-fn stay_terminated(pod: Pod, old: Pod, check: &mut Check) {
+fn stay_terminated(pod: Pod, old: Pod, check: &mut FieldCheck) {
     let containers = by_name(old.spec());
     for field in CONTAINER_STATUSES {
-        let [statuses, before] = [pod, old].map(|it| read::<List<ContainerStatus>>(it.status().json(), field));
+        let statuses = read::<List<ContainerStatus>>(pod.status().json(), field);
+        let before = read::<List<ContainerStatus>>(old.status().json(), field);
         let alive: Seen<&str> = statuses
             .iter()
             .filter(|it| it.state().terminated().present().is_none())
@@ -180,7 +190,7 @@ fn by_name(spec: PodSpec<'_>) -> BTreeMap<&str, Container<'_>> {
     crate::pod::containers(spec).map(|(_, _, container)| (container.name(), container)).collect()
 }
 
-fn addresses(addresses: &[&str], list: &Value, at: Path, check: &mut Check) {
+fn addresses(addresses: &[&str], list: &Value, at: Path, check: &mut FieldCheck) {
     for (index, address) in addresses.iter().enumerate() {
         check.ip(at.index(index), address);
     }
@@ -201,7 +211,7 @@ fn addresses(addresses: &[&str], list: &Value, at: Path, check: &mut Check) {
 
 pub(super) fn warnings(object: &Value, features: &Features) -> Vec<String> {
     let of_list = |list| {
-        let items = read::<List<&Value>>(&object["status"], list).iter().enumerate();
+        let items = read::<List<&Value>>(Pod::of(object).status().json(), list).iter().enumerate();
         items.filter_map(move |(index, it)| ip::warning(STATUS.item(list, index).child("ip"), read(it, "ip"), features))
     };
     ["podIPs", "hostIPs"].into_iter().flat_map(of_list).collect()

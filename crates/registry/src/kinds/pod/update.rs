@@ -1,22 +1,27 @@
 //! What may change in a pod, directly and through its subresources.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
 use super::RESIZE_BETA;
 use crate::{
-    check::{Check, METADATA, SPEC, Seen, quoted, same, same_except},
+    check::{FieldCheck, METADATA, SPEC, Seen, quoted, same, same_except},
     diff,
-    pod::{self, CONTAINER_LISTS, annotations::MIRROR, gates::REQUIRED, profiles::CONTAINER_APP_ARMOR},
+    pod::{self, REGULAR_LISTS, annotations::MIRROR, gates::REQUIRED, profiles::CONTAINER_APP_ARMOR},
     rules::copy_field,
 };
 use kadmit_api::{Change, Gate, Release, field::BadValue, go, views::core_v1::*};
 use serde_json::Value;
 
-/// Between these two, any update is checked for a change of QoS class.
+/// Any update is checked for a change of QoS class. Case: `random/updates-1.24`.
 const QOS_IS_CHECKED: Change = Change::since(Release::V1_29);
+/// Only a resize still is. Case: `random/updates-1.31`.
 const QOS_IS_LEFT_TO_RESIZE: Change = Change::since(Release::V1_32);
 
-const MUTABLE: &str = "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations),`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)";
+const MUTABLE: &str = "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,\
+    `spec.tolerations` (only additions to existing tolerations),\
+    `spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)";
 
-pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
+pub(super) fn validate(pod: Pod, old: Pod, check: &mut FieldCheck) {
     let spec = pod.spec();
     let old_spec = old.spec();
     annotations(pod, old, check);
@@ -32,6 +37,7 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
             pod::containers::untrimmed_image(container.image(), SPEC.item(list, index), check);
         }
     }
+
     if !deadline(spec.active_deadline_seconds(), old_spec.active_deadline_seconds(), check) {
         return;
     }
@@ -44,6 +50,7 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
     } else {
         check.tolerations(SPEC.child("tolerations"), spec.tolerations());
     }
+
     let old_gates: Seen<&str> = old_spec.scheduling_gates().iter().map(PodSchedulingGate::name).collect();
     for (index, gate) in spec.scheduling_gates().iter().enumerate() {
         if !old_gates.contains(gate.name()) {
@@ -53,15 +60,14 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut Check) {
     }
     if !same(spec.json(), old_spec.json()) {
         let checks_qos = check.has(QOS_IS_CHECKED) && !check.has(QOS_IS_LEFT_TO_RESIZE);
-        if checks_qos
-            && pod::qos_class(spec)
-                != Some(old.status().qos_class())
-                    .filter(|it| !it.is_empty())
-                    .unwrap_or_else(|| pod::qos_class(old_spec))
-        {
+        let old_class = match old.status().qos_class() {
+            "" => pod::qos_class(old_spec),
+            stored => stored,
+        };
+        if checks_qos && pod::qos_class(spec) != old_class {
             check.invalid(METADATA, pod.status().qos_class(), "Pod QoS is immutable");
         }
-        the_rest(spec, old_spec, check);
+        validate_other_fields(spec, old_spec, check);
     }
 }
 
@@ -71,7 +77,7 @@ fn fixed_part(toleration: Toleration<'_>) -> [&str; 4] {
 }
 
 /// Undoes the changes that are allowed, and refuses what remains.
-fn the_rest(spec: PodSpec, old: PodSpec, check: &mut Check) {
+fn validate_other_fields(spec: PodSpec, old: PodSpec, check: &mut FieldCheck) {
     let mut undone = spec.json().clone();
     let resizes = check.on(Gate::InPlacePodVerticalScaling) && !check.has(RESIZE_BETA);
     undo_in_containers(&mut undone, old.json(), if resizes { &["image", "resources"] } else { &["image"] });
@@ -82,12 +88,13 @@ fn the_rest(spec: PodSpec, old: PodSpec, check: &mut Check) {
         copy_field(&mut undone, old.json(), "terminationGracePeriodSeconds");
     }
     if !old.scheduling_gates().is_empty() {
-        narrowed(spec, old, check);
+        validate_gated_placement(spec, old, check);
         copy_field(&mut undone, old.json(), "nodeSelector");
         if only_node_affinity_differs(spec.affinity(), old.affinity()) {
             copy_field(&mut undone, old.json(), "affinity");
         }
     }
+
     if !same(&undone, old.json()) {
         let difference = diff::lines(old.json(), &undone);
         check.forbidden(SPEC, format!("pod updates may not change fields other than {MUTABLE}\n{difference}"));
@@ -101,15 +108,17 @@ fn only_node_affinity_differs(new: Affinity, old: Affinity) -> bool {
 }
 
 fn undo_in_containers(spec: &mut Value, old: &Value, fields: &[&str]) {
-    for list in &CONTAINER_LISTS[..2] {
+    for list in REGULAR_LISTS {
         for (index, container) in spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate() {
-            fields.iter().for_each(|field| copy_field(container, &old[list][index], field));
+            for field in fields.iter() {
+                copy_field(container, &old[list][index], field);
+            }
         }
     }
 }
 
 /// Says whether validation goes on.
-fn deadline(new: Option<i64>, old: Option<i64>, check: &mut Check) -> bool {
+fn deadline(new: Option<i64>, old: Option<i64>, check: &mut FieldCheck) -> bool {
     let at = SPEC.child("activeDeadlineSeconds");
     match (new, old) {
         (Some(new), _) if !(0..=i32::MAX.into()).contains(&new) => check.between(at, new, 0, i32::MAX.into()),
@@ -124,15 +133,16 @@ fn deadline(new: Option<i64>, old: Option<i64>, check: &mut Check) -> bool {
 }
 
 /// A pod that waits at a gate may be confined to fewer nodes.
-fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
+fn validate_gated_placement(spec: PodSpec, old: PodSpec, check: &mut FieldCheck) {
     if old.node_selector().iter().any(|(key, value)| spec.node_selector().get(key) != Some(value)) {
         let why = "only additions to spec.nodeSelector are allowed (no mutations or deletions)";
         let sent = check.as_sent(SPEC.child("nodeSelector"), spec.node_selector().json());
         check.invalid(SPEC.child("nodeSelector"), BadValue::Typed("map[string]string", sent), why);
     }
-    let [terms, old_terms] = [spec, old].map(|it| {
-        it.affinity().node_affinity().required_during_scheduling_ignored_during_execution().node_selector_terms()
-    });
+    let terms =
+        spec.affinity().node_affinity().required_during_scheduling_ignored_during_execution().node_selector_terms();
+    let old_terms =
+        old.affinity().node_affinity().required_during_scheduling_ignored_during_execution().node_selector_terms();
     let at = format!("spec.affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms");
     if !old_terms.is_empty() && terms.len() != old_terms.len() {
         return check.invalid(
@@ -141,6 +151,7 @@ fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
             "no additions/deletions to non-empty NodeSelectorTerms list are allowed",
         );
     }
+
     for (index, (term, old)) in terms.iter().zip(old_terms).enumerate() {
         let extends = term.match_expressions().items().starts_with(old.match_expressions().items())
             && term.match_fields().items().starts_with(old.match_fields().items());
@@ -154,7 +165,7 @@ fn narrowed(spec: PodSpec, old: PodSpec, check: &mut Check) {
     }
 }
 
-pub(super) fn annotations(pod: Pod, old: Pod, check: &mut Check) {
+pub(super) fn annotations(pod: Pod, old: Pod, check: &mut FieldCheck) {
     let at = METADATA.child("annotations");
     let new = pod.metadata().annotations();
     let old = old.metadata().annotations();
@@ -170,7 +181,7 @@ pub(super) fn annotations(pod: Pod, old: Pod, check: &mut Check) {
     pod::annotations::validate(new, pod.spec(), at, check);
 }
 
-pub(super) fn ephemeral_containers(pod: Pod, old: Pod, check: &mut Check) {
+pub(super) fn ephemeral_containers(pod: Pod, old: Pod, check: &mut FieldCheck) {
     annotations(pod, old, check);
     if old.metadata().annotations().contains_key(MIRROR) {
         check.0.clear();

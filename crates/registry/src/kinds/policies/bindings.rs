@@ -1,8 +1,10 @@
 //! The bindings of admission policies.
+//!
+//! Upstream: `pkg/apis/admissionregistration/validation`.
 
 use super::{access, matching};
 use crate::{
-    check::{Check, SPEC, Seen, quoted},
+    check::{FieldCheck, SPEC, Seen, quoted},
     formats, metadata,
     rules::Rules,
 };
@@ -20,15 +22,17 @@ pub(crate) static VALIDATING: Rules = Rules { default, validate: validate_valida
 pub(crate) static MUTATING: Rules = Rules { default, validate: validate_mutating, ..super::RULES };
 
 fn default(object: &mut Value, _: &Features) {
-    let is_alpha = object["apiVersion"] == "admissionregistration.k8s.io/v1alpha1";
+    let is_alpha = kadmit_api::view::api_version(object) == "admissionregistration.k8s.io/v1alpha1";
     let mut binding = ValidatingAdmissionPolicyBindingMut::of(object);
-    binding.spec().match_resources().present().into_iter().for_each(matching::default);
-    if let Some(mut reference) = binding.spec().param_ref().present().filter(|_| is_alpha) {
+    if let Some(item) = binding.spec().match_resources().present() {
+        matching::default(item);
+    }
+    if is_alpha && let Some(mut reference) = binding.spec().param_ref().present() {
         reference.parameter_not_found_action().or("Deny");
     }
 }
 
-fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_validating(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let binding = ValidatingAdmissionPolicyBinding::of(object);
     validate_shared(binding, check);
     let at = SPEC.child("validationActions");
@@ -41,7 +45,8 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
         }
     }
     if actions.contains("Deny") && actions.contains("Warn") {
-        let why = "must not contain both Deny and Warn (repeating the same validation failure information in the API response and headers serves no purpose)";
+        let why = "must not contain both Deny and Warn (repeating the same validation failure information in the API \
+            response and headers serves no purpose)";
         check.invalid(at, quoted(actions.json()), why);
     } else if actions.is_empty() {
         check.required(at, "at least one validation action is required");
@@ -49,14 +54,14 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut Check) {
     access::binding(object, old, "validatingadmissionpolicies.admissionregistration.k8s.io", check);
 }
 
-fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let binding = ValidatingAdmissionPolicyBinding::of(object);
     validate_shared(binding, check);
     matching::refuse_deletes(binding.spec().match_resources(), SPEC.child("matchResources"), check);
     access::binding(object, old, "mutatingadmissionpolicies.admissionregistration.k8s.io", check);
 }
 
-fn validate_shared(binding: ValidatingAdmissionPolicyBinding, check: &mut Check) {
+fn validate_shared(binding: ValidatingAdmissionPolicyBinding, check: &mut FieldCheck) {
     metadata::validate(binding.metadata(), names::dns_subdomain, check.context, check);
     check.required_format(SPEC.child("policyName"), binding.spec().policy_name(), names::dns_subdomain);
     if let Some(reference) = binding.spec().param_ref().present() {
@@ -65,7 +70,7 @@ fn validate_shared(binding: ValidatingAdmissionPolicyBinding, check: &mut Check)
     matching::validate(binding.spec().match_resources(), SPEC.child("matchResources"), check);
 }
 
-fn param_ref(reference: ParamRef, at: Path, check: &mut Check) {
+fn param_ref(reference: ParamRef, at: Path, check: &mut FieldCheck) {
     const EXCLUSIVE: &str = "name and selector are mutually exclusive";
     let has_name = !reference.name().is_empty();
     let has_selector = reference.selector().present().is_some();

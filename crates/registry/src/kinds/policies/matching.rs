@@ -1,7 +1,9 @@
 //! A policy's `matchConstraints` and a binding's `matchResources`.
+//!
+//! Upstream: `pkg/apis/admissionregistration/validation`.
 
 use crate::{
-    check::{Check, Seen},
+    check::{FieldCheck, Seen},
     formats,
     kinds::webhooks::validate_rule,
 };
@@ -15,11 +17,15 @@ pub(super) fn default(mut resources: MatchResourcesMut) {
     resources.match_policy().or("Equivalent");
     resources.namespace_selector().edit();
     resources.object_selector().edit();
-    resources.resource_rules().each().for_each(|mut rule| rule.scope().or("*"));
-    resources.exclude_resource_rules().each().for_each(|mut rule| rule.scope().or("*"));
+    for mut rule in resources.resource_rules().each() {
+        rule.scope().or("*");
+    }
+    for mut rule in resources.exclude_resource_rules().each() {
+        rule.scope().or("*");
+    }
 }
 
-pub(super) fn validate(resources: MatchResources, at: Path, check: &mut Check) {
+pub(super) fn validate(resources: MatchResources, at: Path, check: &mut FieldCheck) {
     check.one_of(at.child("matchPolicy"), resources.match_policy(), &["Equivalent", "Exact"]);
     check.selector(at.child("namespaceSelector"), resources.namespace_selector());
     check.selector(at.child("objectSelector"), resources.object_selector());
@@ -41,7 +47,7 @@ pub(super) fn validate(resources: MatchResources, at: Path, check: &mut Check) {
 }
 
 /// A delete has no object to mutate.
-pub(super) fn refuse_deletes(resources: MatchResources, at: Path, check: &mut Check) {
+pub(super) fn refuse_deletes(resources: MatchResources, at: Path, check: &mut FieldCheck) {
     for operation in resources.resource_rules().iter().flat_map(|rule| rule.operations()) {
         check.one_of(at.child("resourceRules.operations"), operation, &["*", "CONNECT", "CREATE", "UPDATE"]);
     }

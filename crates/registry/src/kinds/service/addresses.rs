@@ -1,9 +1,11 @@
 //! A Service's IP families and cluster addresses.
+//!
+//! Upstream: `pkg/registry/core/service/storage/alloc.go`.
 
 use super::{is_headless, validation};
 use crate::{
     Context,
-    check::{Check, SPEC, quoted},
+    check::{FieldCheck, SPEC, quoted},
     ip::{self, Cidr},
 };
 use kadmit_api::{field::Errors, view::Stored, views::core_v1::*};
@@ -27,7 +29,8 @@ pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, cont
     if ranges.is_empty() {
         ranges.extend(Cidr::parse(USUAL_RANGE));
     }
-    let check = &mut Check::new(context, errors);
+
+    let check = &mut FieldCheck::new(context, errors);
     families(spec, old, &ranges, check);
     if !check.is_empty() || is_headless(spec.view()) || old.is_some_and(is_headless) {
         return;
@@ -47,7 +50,10 @@ pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, cont
 
 /// Keeps `clusterIP` and `clusterIPs` in step, and fills in the stored ones that an update leaves out.
 fn mirror(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>) {
-    if let Some(old) = old.filter(|old| old.type_() != "ExternalName" && spec.view().type_() != "ExternalName") {
+    if let Some(old) = old
+        && old.type_() != "ExternalName"
+        && spec.view().type_() != "ExternalName"
+    {
         spec.cluster_ip().or(old.cluster_ip());
         spec.cluster_ips().or(old.cluster_ips().json().clone());
     }
@@ -59,18 +65,23 @@ fn mirror(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>) {
     }
 }
 
-fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr], check: &mut Check) {
+fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr], check: &mut FieldCheck) {
     let configured: Vec<&str> = ranges.iter().map(|range| ip::family(range.address)).collect();
     let unbound = is_headless(spec.view()) && spec.view().selector().is_empty();
     let usual = if unbound { "RequireDualStack" } else { "SingleStack" };
     spec.ip_family_policy().or(old.and_then(ServiceSpec::ip_family_policy).unwrap_or(usual));
-    if let Some(old) = old.filter(|_| spec.view().ip_family_policy() == Some("SingleStack")) {
+    if spec.view().ip_family_policy() == Some("SingleStack")
+        && let Some(old) = old
+    {
         for field in ["clusterIPs", "ipFamilies"] {
             if spec.json()[field] == old.json()[field] {
-                spec.json().get_mut(field).and_then(Value::as_array_mut).into_iter().for_each(|list| list.truncate(1));
+                if let Some(list) = spec.json().get_mut(field).and_then(Value::as_array_mut) {
+                    list.truncate(1);
+                }
             }
         }
     }
+
     validation::addresses(spec.view(), check);
     if !check.is_empty() {
         return;
@@ -78,6 +89,7 @@ fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr]
     if let Some(old) = old {
         releases_openly(spec.view(), old, check);
     }
+
     let view = spec.view();
     let policy = view.ip_family_policy().unwrap_or_default();
     let policy_at = SPEC.child("ipFamilyPolicy");
@@ -87,6 +99,7 @@ fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr]
             check.invalid(policy_at, policy, why);
         }
     }
+
     let mut families: Vec<&str> = view.ip_families().iter().collect();
     for (index, address) in view.cluster_ips().iter().filter_map(ip::parse).enumerate().skip(families.len()) {
         families.push(ip::family(address));
@@ -103,6 +116,7 @@ fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr]
             check.invalid(SPEC.item("ipFamilies", index), *family, "not configured on this cluster");
         }
     }
+
     if families.is_empty() {
         families.extend(old.and_then(|old| old.ip_families().get(0)).or(configured.first().copied()));
     }
@@ -114,7 +128,7 @@ fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr]
 }
 
 /// An update that gives up the second address or family must say `SingleStack`.
-fn releases_openly(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
+fn releases_openly(spec: ServiceSpec, old: ServiceSpec, check: &mut FieldCheck) {
     let policy = spec.ip_family_policy().unwrap_or_default();
     let lists =
         [("cluster IP", spec.cluster_ips(), old.cluster_ips()), ("IP family", spec.ip_families(), old.ip_families())];
@@ -127,7 +141,7 @@ fn releases_openly(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
 }
 
 /// A dry run asks an allocator of its own, in which nothing is taken. Case: `gaps/service-rules`.
-fn claim(address: IpAddr, range: Cidr, spec: ServiceSpec, check: &mut Check) {
+fn claim(address: IpAddr, range: Cidr, spec: ServiceSpec, check: &mut FieldCheck) {
     let context = check.context;
     let is_known = !context.settings.service_cluster_ip_ranges.is_empty();
     let is_broadcast = address.is_ipv4() && address == range.nth(range.span());
@@ -145,6 +159,7 @@ fn claim(address: IpAddr, range: Cidr, spec: ServiceSpec, check: &mut Check) {
     } else {
         format!("the provided IP ({address}) is not in the valid range. The range of valid IPs is {range}")
     };
+
     check.invalid(
         SPEC.child("clusterIPs"),
         quoted(spec.cluster_ips().json()),

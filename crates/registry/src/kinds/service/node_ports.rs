@@ -1,4 +1,6 @@
 //! The ports that a Service holds on every node.
+//!
+//! Upstream: `pkg/registry/core/service/storage/alloc.go`.
 
 use super::{has_health_check, has_node_ports};
 use crate::{Context, check::SPEC};
@@ -6,6 +8,7 @@ use kadmit_api::{Change, Release, Status, field::Errors, view::Stored, views::co
 use std::collections::BTreeSet;
 
 /// A load balancer that allocates no node ports loses those that an update leaves out.
+/// Case: `random/node-ports-and-selectors`.
 const KEEPS_ONLY_AUTOMATIC: Change = Change::since(Release::V1_30);
 
 pub(super) fn term(port: i64) -> String {
@@ -28,38 +31,48 @@ pub(super) fn allocate(
     if let Some(old) = old {
         keep_stored(spec, old, context);
     }
+
     let mut pool = Pool { context, own: old.into_iter().flat_map(held).collect(), asked: held(spec.view()).collect() };
     let automatic = is_automatic(spec.view());
     let mut exposed = BTreeSet::new();
     // Two protocols of one port share a node port.
-    let mut shared: Vec<(i64, i64)> = Vec::new();
-    let asked: Vec<(i64, i64)> =
-        spec.view().ports().iter().map(|it| (it.port(), it.node_port())).filter(|it| it.1 != 0).collect();
+    let mut shared: Vec<Mapping> = Vec::new();
+    let mut asked: Vec<Mapping> =
+        spec.view().ports().iter().map(|it| Mapping { port: it.port(), node_port: it.node_port() }).collect();
+    asked.retain(|mapping| mapping.node_port != 0);
     for (index, mut port) in spec.ports().each().enumerate() {
         let number = port.view().port();
         let mut wanted = port.view().node_port();
-        let sibling = |known: &[(i64, i64)]| known.iter().find(|it| it.0 == number).map(|it| it.1);
+        let sibling = |known: &[Mapping]| known.iter().find(|it| it.port == number).map(|it| it.node_port);
         if wanted == 0 && automatic {
-            wanted = sibling(&shared).or(sibling(&asked)).filter(|_| old.is_none()).map_or_else(|| pool.free(), Ok)?;
+            wanted = match sibling(&shared).or(sibling(&asked)) {
+                Some(node_port) if old.is_none() => node_port,
+                _ => pool.free()?,
+            };
         } else if wanted == 0 {
             continue;
         }
-        let repeated = old.is_none() && shared.iter().any(|it| it.1 == wanted && it.0 != number);
-        if let Some(why) = pool.refusal(wanted).or(repeated.then(|| TAKEN.to_owned())) {
+        let repeated = old.is_none() && shared.iter().any(|it| it.node_port == wanted && it.port != number);
+        let mut refusal = pool.refusal(wanted);
+        if refusal.is_none() && repeated {
+            refusal = Some(TAKEN.to_owned());
+        }
+        if let Some(why) = refusal {
             errors.invalid(SPEC.item("ports", index).child("nodePort"), wanted, why);
             return Ok(());
         }
         if old.is_some() && !exposed.insert((port.view().protocol().to_owned(), wanted)) {
             return Err(Status::bare(format!("duplicate nodePort: {{{} {wanted}}}", port.view().protocol())));
         }
-        shared.push((number, wanted));
+        shared.push(Mapping { port: number, node_port: wanted });
         port.node_port().set(wanted);
     }
+
     match spec.view().health_check_node_port() {
         _ if !has_health_check(spec.view()) || old.is_some_and(has_health_check) => {}
         0 => spec.health_check_node_port().set(pool.free()?),
         wanted => {
-            let is_own_node_port = shared.iter().any(|(_, node_port)| *node_port == wanted);
+            let is_own_node_port = shared.iter().any(|mapping| mapping.node_port == wanted);
             let refusal = if is_own_node_port { Some(TAKEN.to_owned()) } else { pool.refusal(wanted) };
             if let Some(why) = refusal {
                 return Err(Status::internal(format_args!(
@@ -75,9 +88,11 @@ pub(super) fn allocate(
 fn keep_stored(spec: &mut ServiceSpecMut, old: ServiceSpec, context: &Context) {
     let asked: Vec<i64> = held(spec.view()).collect();
     let keeps = !context.features.has(KEEPS_ONLY_AUTOMATIC) || is_automatic(old) && is_automatic(spec.view());
-    for mut port in spec.ports().each().filter(|_| keeps) {
-        let stored = old.ports().iter().find(|it| it.name() == port.view().name()).map(ServicePort::node_port);
-        port.node_port().or(stored.filter(|number| !asked.contains(number)));
+    if keeps {
+        for mut port in spec.ports().each() {
+            let stored = old.ports().iter().find(|it| it.name() == port.view().name()).map(ServicePort::node_port);
+            port.node_port().or(stored.filter(|number| !asked.contains(number)));
+        }
     }
     if has_health_check(spec.view()) {
         spec.health_check_node_port().or(old.health_check_node_port());
@@ -89,6 +104,11 @@ fn is_automatic(spec: ServiceSpec) -> bool {
 }
 
 const TAKEN: &str = "provided port is already allocated";
+
+struct Mapping {
+    port: i64,
+    node_port: i64,
+}
 
 struct Pool<'a> {
     context: &'a Context<'a>,
@@ -110,8 +130,10 @@ impl Pool<'_> {
                 range.start(),
                 range.end()
             ))
+        } else if self.context.objects.find(Service::RESOURCE, &term(port)).is_empty() {
+            None
         } else {
-            (!self.context.objects.find(Service::RESOURCE, &term(port)).is_empty()).then(|| TAKEN.to_owned())
+            Some(TAKEN.to_owned())
         }
     }
 

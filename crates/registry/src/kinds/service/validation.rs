@@ -1,8 +1,10 @@
 //! The validation of Services.
+//!
+//! Upstream: `pkg/apis/core/validation`.
 
 use super::{EXTERNAL_IPS_COUNT, has_health_check, is_external, is_headless};
 use crate::{
-    check::{Check, METADATA, SPEC, STATUS, Seen, TERSE_MESSAGES, quoted},
+    check::{FieldCheck, METADATA, SPEC, STATUS, Seen, TERSE_MESSAGES, quoted},
     ip,
 };
 use kadmit_api::{
@@ -14,18 +16,18 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-/// An error names the wrong source range, and not the whole list.
+/// An error names the wrong source range, and not the whole list. Case: `random/source-ranges-1.29`.
 const NAMES_THE_RANGE: Change = Change::since(Release::V1_30);
 /// The annotation for topology has a new name. Case: `versions/corners-1-24`.
 const HAS_TOPOLOGY_MODE: Change = Change::since(Release::V1_29);
 const RANGES_ANNOTATION: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const ONLY_FOR_LOAD_BALANCERS: &str = "may only be used when `type` is 'LoadBalancer'";
 
-pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = Service::of(object).spec();
     if let Some(old) = old {
         check.metadata_update(object, old);
-        change(spec, Service::of(old).spec(), check);
+        validate_update(spec, Service::of(old).spec(), check);
     }
     check.metadata(
         object,
@@ -36,12 +38,13 @@ pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     ports(spec, check);
     check.labels(SPEC.child("selector"), spec.selector());
     check.one_of(SPEC.child("sessionAffinity"), spec.session_affinity(), &["ClientIP", "None"]);
-    if let Some(seconds) =
-        spec.session_affinity_config().client_ip().timeout_seconds().filter(|it| !(1..=86_400).contains(it))
+    if let Some(seconds) = spec.session_affinity_config().client_ip().timeout_seconds()
+        && !(1..=86_400).contains(&seconds)
     {
         let at = SPEC.child("sessionAffinityConfig.clientIP.timeoutSeconds");
         check.invalid(at, seconds, "must be greater than 0 and less than 86400");
     }
+
     addresses(spec, check);
     for (index, address) in spec.external_ips().iter().enumerate() {
         if check.ip(SPEC.item("externalIPs", index), address).is_some() {
@@ -55,7 +58,7 @@ pub(super) fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     traffic(spec, check);
 }
 
-fn topology_annotations(annotations: Map<&str>, check: &mut Check) {
+fn topology_annotations(annotations: Map<&str>, check: &mut FieldCheck) {
     const MODE: &str = "service.kubernetes.io/topology-mode";
     const HINTS: &str = "service.kubernetes.io/topology-aware-hints";
     if let (Some(mode), Some(hints)) = (annotations.get(MODE), annotations.get(HINTS))
@@ -67,13 +70,13 @@ fn topology_annotations(annotations: Map<&str>, check: &mut Check) {
     }
 }
 
-fn by_type(spec: ServiceSpec, check: &mut Check) {
+fn by_type(spec: ServiceSpec, check: &mut FieldCheck) {
     if spec.ports().is_empty() && !is_headless(spec) && spec.type_() != "ExternalName" {
         check.required(SPEC.child("ports"), "");
     }
     match spec.type_() {
-        sort @ ("LoadBalancer" | "NodePort") if is_headless(spec) => {
-            check.invalid(SPEC.item("clusterIPs", 0), "None", format!("may not be set to 'None' for {sort} services"));
+        type_ @ ("LoadBalancer" | "NodePort") if is_headless(spec) => {
+            check.invalid(SPEC.item("clusterIPs", 0), "None", format!("may not be set to 'None' for {type_} services"));
         }
         "ExternalName" => {
             for field in
@@ -92,7 +95,7 @@ fn by_type(spec: ServiceSpec, check: &mut Check) {
     }
 }
 
-fn ports(spec: ServiceSpec, check: &mut Check) {
+fn ports(spec: ServiceSpec, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, port) in spec.ports().iter().enumerate() {
         let at = SPEC.item("ports", index);
@@ -112,29 +115,37 @@ fn ports(spec: ServiceSpec, check: &mut Check) {
     }
 }
 
-fn distinct_ports(spec: ServiceSpec, check: &mut Check) {
+fn distinct_ports(spec: ServiceSpec, check: &mut FieldCheck) {
     let ports = || spec.ports().iter().enumerate();
     let on_nodes = || ports().filter(|(_, port)| port.node_port() != 0);
-    for (index, _) in on_nodes().filter(|_| spec.type_() == "ClusterIP") {
-        check.forbidden(SPEC.item("ports", index).child("nodePort"), "may not be used when `type` is 'ClusterIP'");
+    if spec.type_() == "ClusterIP" {
+        for (index, _) in on_nodes() {
+            check.forbidden(SPEC.item("ports", index).child("nodePort"), "may not be used when `type` is 'ClusterIP'");
+        }
+    }
+
+    let mut seen = Seen::new();
+    for (index, port) in on_nodes() {
+        if seen.repeats((port.protocol(), port.node_port())) {
+            check.duplicate(SPEC.item("ports", index).child("nodePort"), port.node_port());
+        }
     }
     let mut seen = Seen::new();
-    for (index, port) in on_nodes().filter(|(_, port)| seen.repeats((port.protocol(), port.node_port()))) {
-        check.duplicate(SPEC.item("ports", index).child("nodePort"), port.node_port());
-    }
-    let mut seen = Seen::new();
-    for (index, port) in ports().filter(|(_, port)| seen.repeats((port.protocol(), port.port()))) {
-        let protocol = port.protocol();
-        let number = port.port();
-        let dump = format!(
-            r#"core.ServicePort{{Name:"", Protocol:{protocol:?}, AppProtocol:(*string)(nil), Port:{number}, TargetPort:intstr.IntOrString{{Type:0, IntVal:0, StrVal:""}}, NodePort:0}}"#
-        );
-        let shown = check.since(TERSE_MESSAGES, quoted(port.json()), BadValue::Raw(dump));
-        check.duplicate(SPEC.item("ports", index), shown);
+    for (index, port) in ports() {
+        if seen.repeats((port.protocol(), port.port())) {
+            let protocol = port.protocol();
+            let number = port.port();
+            let dump = format!(
+                "core.ServicePort{{Name:\"\", Protocol:{protocol:?}, AppProtocol:(*string)(nil), Port:{number}, \
+             TargetPort:intstr.IntOrString{{Type:0, IntVal:0, StrVal:\"\"}}, NodePort:0}}"
+            );
+            let shown = check.since(TERSE_MESSAGES, quoted(port.json()), BadValue::Raw(dump));
+            check.duplicate(SPEC.item("ports", index), shown);
+        }
     }
 }
 
-pub(super) fn addresses(spec: ServiceSpec, check: &mut Check) {
+pub(super) fn addresses(spec: ServiceSpec, check: &mut FieldCheck) {
     let list = spec.cluster_ips();
     let families = spec.ip_families();
     let at = SPEC.child("clusterIPs");
@@ -145,6 +156,7 @@ pub(super) fn addresses(spec: ServiceSpec, check: &mut Check) {
     } else if list.get(0).is_some_and(|first| first != spec.cluster_ip()) {
         check.invalid(at, quoted(list.json()), "first value must match `clusterIP`");
     }
+
     let mut seen = Seen::new();
     for (index, family) in families.iter().enumerate() {
         check.one_of(SPEC.item("ipFamilies", index), family, &["IPv4", "IPv6"]);
@@ -152,6 +164,7 @@ pub(super) fn addresses(spec: ServiceSpec, check: &mut Check) {
             check.duplicate(SPEC.item("ipFamilies", index), family);
         }
     }
+
     check.one_of(
         SPEC.child("ipFamilyPolicy"),
         spec.ip_family_policy(),
@@ -163,11 +176,15 @@ pub(super) fn addresses(spec: ServiceSpec, check: &mut Check) {
         }
         return;
     }
-    let parsed: Vec<_> =
-        list.iter().enumerate().map(|(index, text)| check.ip(at.index(index), text).map(ip::family)).collect();
+
+    let mut parsed = Vec::new();
+    for (index, text) in list.iter().enumerate() {
+        parsed.push(check.ip(at.index(index), text).map(ip::family));
+    }
     if list.len() > 2 {
         check.invalid(at, quoted(list.json()), "may only hold up to 2 values");
     }
+
     let Some(parsed) = parsed.into_iter().collect::<Option<Vec<_>>>() else { return };
     if parsed.len() > 1 && parsed.iter().all(|family| *family == parsed[0]) {
         check.invalid(at, quoted(list.json()), "may specify no more than one IP for each IP family");
@@ -180,20 +197,20 @@ pub(super) fn addresses(spec: ServiceSpec, check: &mut Check) {
     }
 }
 
-fn source_ranges(object: &Value, check: &mut Check) {
+fn source_ranges(object: &Value, check: &mut FieldCheck) {
     let spec = Service::of(object).spec();
     let (at, ranges): (_, Vec<&str>) = match metadata(object).annotations().get(RANGES_ANNOTATION).map(str::trim) {
         _ if !spec.load_balancer_source_ranges().is_empty() => {
             (SPEC.child("LoadBalancerSourceRanges"), spec.load_balancer_source_ranges().iter().collect())
         }
-        Some(text) => {
-            (METADATA.entry("annotations", RANGES_ANNOTATION), text.split(',').filter(|_| !text.is_empty()).collect())
-        }
+        Some("") => (METADATA.entry("annotations", RANGES_ANNOTATION), Vec::new()),
+        Some(text) => (METADATA.entry("annotations", RANGES_ANNOTATION), text.split(',').collect()),
         None => return,
     };
     if spec.type_() != "LoadBalancer" {
         check.forbidden(at, ONLY_FOR_LOAD_BALANCERS);
     }
+
     let why = "must be a list of IP ranges. For example, 10.240.0.0/24,10.250.0.0/24 ";
     let before = check.0.len();
     let is_annotation = spec.load_balancer_source_ranges().is_empty();
@@ -206,14 +223,14 @@ fn source_ranges(object: &Value, check: &mut Check) {
     }
 }
 
-fn load_balancer(spec: ServiceSpec, check: &mut Check) {
+fn load_balancer(spec: ServiceSpec, check: &mut FieldCheck) {
     if spec.allocate_load_balancer_node_ports().is_some() && spec.type_() != "LoadBalancer" {
         check.forbidden(SPEC.child("allocateLoadBalancerNodePorts"), ONLY_FOR_LOAD_BALANCERS);
     }
     class(spec, check);
 }
 
-fn class(spec: ServiceSpec, check: &mut Check) {
+fn class(spec: ServiceSpec, check: &mut FieldCheck) {
     match spec.load_balancer_class() {
         Some(class) if spec.type_() == "LoadBalancer" => {
             check.format(SPEC.child("loadBalancerClass"), class, names::qualified_name)
@@ -223,7 +240,7 @@ fn class(spec: ServiceSpec, check: &mut Check) {
     }
 }
 
-fn traffic(spec: ServiceSpec, check: &mut Check) {
+fn traffic(spec: ServiceSpec, check: &mut FieldCheck) {
     let at = SPEC.child("externalTrafficPolicy");
     let policy = spec.external_traffic_policy();
     if is_external(spec, check.context.features) {
@@ -239,24 +256,29 @@ fn traffic(spec: ServiceSpec, check: &mut Check) {
         let why = "may only be set when `type` is 'LoadBalancer' and `externalTrafficPolicy` is 'Local'";
         check.invalid(SPEC.child("healthCheckNodePort"), spec.health_check_node_port(), why);
     }
+
     check.one_of(SPEC.child("internalTrafficPolicy"), spec.internal_traffic_policy(), &["Cluster", "Local"]);
-    let distributions = ["PreferClose", "PreferSameZone", "PreferSameNode"];
-    let supported = &distributions[..if check.on(Gate::PreferSameTrafficDistribution) { 3 } else { 1 }];
+    let supported: &[&str] = if check.on(Gate::PreferSameTrafficDistribution) {
+        &["PreferClose", "PreferSameZone", "PreferSameNode"]
+    } else {
+        &["PreferClose"]
+    };
     check.one_of(SPEC.child("trafficDistribution"), spec.traffic_distribution(), supported);
 }
 
-fn change(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
+fn validate_update(spec: ServiceSpec, old: ServiceSpec, check: &mut FieldCheck) {
     let both_have_addresses = spec.type_() != "ExternalName" && old.type_() != "ExternalName";
     let lists =
         [("clusterIPs", spec.cluster_ips(), old.cluster_ips()), ("ipFamilies", spec.ip_families(), old.ip_families())];
-    for (field, new, before) in lists.into_iter().filter(|_| both_have_addresses) {
-        if field == "ipFamilies" && (is_headless(spec) || is_headless(old)) {
+    for (field, new, before) in lists {
+        if !both_have_addresses || field == "ipFamilies" && (is_headless(spec) || is_headless(old)) {
             continue;
         }
         for (index, _) in new.iter().zip(before).enumerate().filter(|(_, (new, before))| new != before) {
             check.invalid(SPEC.item(field, index), quoted(new.json()), "may not change once set");
         }
     }
+
     let both_balance = spec.type_() == "LoadBalancer" && old.type_() == "LoadBalancer";
     if both_balance && spec.load_balancer_class() != old.load_balancer_class() {
         check.invalid(SPEC.child("loadBalancerClass"), spec.load_balancer_class(), "may not change once set");
@@ -268,7 +290,7 @@ fn change(spec: ServiceSpec, old: ServiceSpec, check: &mut Check) {
     }
 }
 
-pub(super) fn status(object: &Value, _: &Value, check: &mut Check) {
+pub(super) fn status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let service = Service::of(object);
     let at = STATUS.child("loadBalancer.ingress");
     let points = service.status().load_balancer().ingress();
@@ -288,7 +310,7 @@ pub(super) fn status(object: &Value, _: &Value, check: &mut Check) {
     }
 }
 
-pub(crate) fn load_balancer_address(address: &str, hostname: &str, at: Path, check: &mut Check) {
+pub(crate) fn load_balancer_address(address: &str, hostname: &str, at: Path, check: &mut FieldCheck) {
     if !address.is_empty() && check.has(ip::ONE_CIDR_MESSAGE) {
         check.ip(at.child("ip"), address);
     } else if !address.is_empty() && ip::parse(address).is_none() {

@@ -4,7 +4,7 @@
 
 use super::{downward_file, file_path, key_to_path, mode};
 use crate::{
-    check::{Check, Seen, quoted},
+    check::{FieldCheck, Seen, quoted},
     formats,
 };
 use kadmit_api::{
@@ -15,15 +15,15 @@ use kadmit_api::{
     views::core_v1::*,
 };
 
-/// A token's path must lie inside its volume.
+/// A token's path must lie inside its volume. Case: `objects/more-pod-rules`.
 const TOKEN_PATH_CHECKED: Change = Change::since(Release::V1_30);
-/// The complaint about a projection of two sorts says that it is about one source.
+/// The complaint about a projection of two sorts says that it is about one source. Case: `objects/more-pod-rules`.
 const PER_SOURCE: Change = Change::since(Release::V1_31);
 
 const KEY_TYPES: &[&str] = &["RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519"];
 const HOUR: i64 = 3600;
 
-pub(super) fn validate(volume: ProjectedVolumeSource, volume_at: Path, check: &mut Check) {
+pub(super) fn validate(volume: ProjectedVolumeSource, volume_at: Path, check: &mut FieldCheck) {
     mode(volume.json(), "defaultMode", volume_at, check);
     let mut paths = Seen::new();
     for (index, projection) in volume.sources().iter().enumerate() {
@@ -32,7 +32,8 @@ pub(super) fn validate(volume: ProjectedVolumeSource, volume_at: Path, check: &m
         for kind in
             ["secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle", "podCertificate"]
         {
-            let (Some(source), at) = (projection.json().get(kind), source_at.child(kind)) else { continue };
+            let Some(source) = projection.json().get(kind) else { continue };
+            let at = source_at.child(kind);
             count += 1;
             match kind {
                 "secret" | "configMap" => check.all_given(at, source, &["name"]),
@@ -52,7 +53,7 @@ pub(super) fn validate(volume: ProjectedVolumeSource, volume_at: Path, check: &m
                 }
             }
             if kind == "clusterTrustBundle" && paths.repeats(read(source, "path")) {
-                check.invalid(volume_at, quoted(&source["path"]), "conflicting duplicate paths");
+                check.invalid(volume_at, read::<&str>(source, "path"), "conflicting duplicate paths");
             }
         }
         if count > 1 {
@@ -62,14 +63,14 @@ pub(super) fn validate(volume: ProjectedVolumeSource, volume_at: Path, check: &m
     }
 }
 
-fn token(token: ServiceAccountTokenProjection, at: Path, volume_at: Path, check: &mut Check) {
+fn token(token: ServiceAccountTokenProjection, at: Path, volume_at: Path, check: &mut FieldCheck) {
     check.token_lifetime(at.child("expirationSeconds"), token.expiration_seconds().unwrap_or_default());
     if check.given(volume_at.child("path"), token.path()) && check.has(TOKEN_PATH_CHECKED) {
         file_path(token.path(), volume_at, check);
     }
 }
 
-fn trust_bundle(bundle: ClusterTrustBundleProjection, at: Path, check: &mut Check) {
+fn trust_bundle(bundle: ClusterTrustBundleProjection, at: Path, check: &mut FieldCheck) {
     match (bundle.name(), bundle.signer_name()) {
         (Some(_), Some(_)) => check.invalid(at, quoted(bundle.json()), "only one of name and signerName may be used"),
         (Some(""), None) => check.required(at.child("name"), "must be a valid object name"),
@@ -101,7 +102,7 @@ fn certificate<'a>(
     paths: &mut Seen<&'a str>,
     at: Path,
     volume_at: Path,
-    check: &mut Check,
+    check: &mut FieldCheck,
 ) {
     check.signer_name(at.child("signerName"), source.signer_name());
     check.one_of(at.child("keyType"), source.key_type(), KEY_TYPES);
@@ -116,6 +117,7 @@ fn certificate<'a>(
             check.invalid(at, seconds, format!("if provided, maxExpirationSeconds must be <= {most}"));
         }
     }
+
     let files = [
         ("credentialBundlePath", source.credential_bundle_path()),
         ("keyPath", source.key_path()),

@@ -3,7 +3,7 @@
 //! Upstream: `pkg/apis/core/validation`. Case: `gaps/gated-pod-fields`.
 
 use super::{CONTAINER_STATUSES, by_name};
-use crate::check::{Check, STATUS, Seen};
+use crate::check::{FieldCheck, STATUS, Seen};
 use kadmit_api::{
     field::Path,
     names,
@@ -11,7 +11,7 @@ use kadmit_api::{
     views::core_v1::*,
 };
 
-pub(super) fn claims(pod: Pod, check: &mut Check) {
+pub(super) fn claims(pod: Pod, check: &mut FieldCheck) {
     let known: Seen<&str> = pod.spec().resource_claims().iter().map(PodResourceClaim::name).collect();
     let mut seen = Seen::new();
     for (index, claim) in pod.status().resource_claim_statuses().iter().enumerate() {
@@ -28,7 +28,7 @@ pub(super) fn claims(pod: Pod, check: &mut Check) {
     }
 }
 
-pub(super) fn extended_resource_claim(pod: Pod, check: &mut Check) {
+pub(super) fn extended_resource_claim(pod: Pod, check: &mut FieldCheck) {
     let Some(claim) = pod.status().extended_resource_claim_status().present() else { return };
     let claim_at = STATUS.child("extendedResourceClaimStatus");
     if claim.request_mappings().is_empty() {
@@ -59,7 +59,7 @@ pub(super) fn extended_resource_claim(pod: Pod, check: &mut Check) {
     check.required_format(claim_at.child("resourceClaimName"), claim.resource_claim_name(), names::dns_subdomain);
 }
 
-pub(super) fn health(pod: Pod, check: &mut Check) {
+pub(super) fn health(pod: Pod, check: &mut FieldCheck) {
     let containers = by_name(pod.spec());
     for list in CONTAINER_STATUSES {
         for (index, status) in read::<List<ContainerStatus>>(pod.status().json(), list).iter().enumerate() {
@@ -75,7 +75,7 @@ pub(super) fn health(pod: Pod, check: &mut Check) {
     }
 }
 
-fn resource_name(name: &str, resources: ResourceRequirements, at: Path, check: &mut Check) {
+fn resource_name(name: &str, resources: ResourceRequirements, at: Path, check: &mut FieldCheck) {
     let Some(claim) = name.strip_prefix("claim:") else {
         if !resources.requests().contains_key(name) {
             check.invalid(at, name, "must match one of the container's resource requests");
@@ -89,7 +89,7 @@ fn resource_name(name: &str, resources: ResourceRequirements, at: Path, check: &
     }
 }
 
-fn each_device(resource: ResourceStatus, at: Path, check: &mut Check) {
+fn each_device(resource: ResourceStatus, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, device) in resource.resources().iter().enumerate() {
         let at = at.item("resources", index);

@@ -1,23 +1,22 @@
 //! ClusterTrustBundles.
+//!
+//! Upstream: `pkg/apis/certificates/validation`, `pkg/registry/certificates/clustertrustbundle`.
 
 use crate::{
-    check::{Check, METADATA, SPEC},
+    check::{FieldCheck, METADATA, SPEC},
     pem,
     rules::{NEEDS_VERSION, Rules},
 };
-use kadmit_api::{
-    go, names,
-    view::{metadata, read},
-};
+use kadmit_api::{View, go, names, view::metadata, views::certificates_v1beta1::ClusterTrustBundle};
 use serde_json::Value;
 use x509_parser::parse_x509_certificate;
 
 pub(super) static RULES: Rules = Rules { endpoint_options: NEEDS_VERSION, validate, ..Rules::NONE };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
-    let spec = &object["spec"];
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
+    let spec = ClusterTrustBundle::of(object).spec();
     let name = metadata(object).name();
-    let signer: &str = read(spec, "signerName");
+    let signer = spec.signer_name();
     let prefix = if signer.is_empty() { String::new() } else { signer.replace('/', ":") + ":" };
     let complaints = match name.strip_prefix(&prefix) {
         Some(_) if signer.is_empty() && name.contains(':') => {
@@ -26,17 +25,22 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         Some(rest) => names::dns_subdomain(rest),
         None => vec![format!("ClusterTrustBundle for signerName {signer} must be named with prefix {prefix}")],
     };
+
     check.invalid_each(METADATA.child("name"), name, complaints);
     check.metadata(object, |_| Vec::new());
     if !signer.is_empty() {
         check.signer_name(SPEC.child("signerName"), signer);
     }
-    if old.is_none_or(|old| old["spec"]["trustBundle"] != spec["trustBundle"]) {
-        check.invalid_each(SPEC.child("trustBundle"), "<value omitted>", anchors(read(spec, "trustBundle")));
+    if old.is_none_or(|old| ClusterTrustBundle::of(old).spec().trust_bundle() != spec.trust_bundle()) {
+        check.invalid_each(SPEC.child("trustBundle"), "<value omitted>", anchors(spec.trust_bundle()));
     }
     if let Some(old) = old {
         check.metadata_update(object, old);
-        check.immutable(SPEC.child("signerName"), &signer.into(), &read::<&str>(&old["spec"], "signerName").into());
+        check.immutable(
+            SPEC.child("signerName"),
+            &signer.into(),
+            &ClusterTrustBundle::of(old).spec().signer_name().into(),
+        );
     }
 }
 
@@ -57,6 +61,7 @@ fn anchors(bundle: &str) -> Vec<String> {
         };
         complaints.push(format!("entry {index} {why}"));
     }
+
     if anchors.is_empty() {
         complaints.push("at least one trust anchor must be provided".to_owned());
     }

@@ -1,11 +1,12 @@
-//! Removes from an answer what the recorder removes from the real server's. It must stay in step with
-//! `fixtures/conformance/reference/normalize.py`, and may remove nothing more.
+//! Removes from an answer what differs between two correct runs, so that what remains can be compared exactly. The
+//! recorder does this to the real server's answers, and the conformance tests to kadmit's.
 
 use regex::Regex;
 use serde_json::{Map, Value, json};
 use std::sync::LazyLock;
 
-type Rule = (Regex, &'static str);
+/// A pattern, and what stands for each of its matches.
+type Mask = (Regex, &'static str);
 
 const SUFFIX: &str = "[bcdfghjklmnpqrstvwxz2456789]{5}";
 const MANAGER_IDENTITY: [&str; 4] = ["manager", "operation", "apiVersion", "subresource"];
@@ -18,7 +19,7 @@ const DROPPED_ANNOTATIONS: [&str; 5] = [
     "apiserver.k8s.io/",
 ];
 
-static RULES: LazyLock<[Rule; 9]> = LazyLock::new(|| {
+static MASKS: LazyLock<[Mask; 9]> = LazyLock::new(|| {
     [
         (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "<uid>"),
         (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", "<time>"),
@@ -38,28 +39,54 @@ static RULES: LazyLock<[Rule; 9]> = LazyLock::new(|| {
 static STRUCT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?:Invalid|Duplicate) value: (\[?\{")"#).unwrap());
 static PREFIX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""generateName":"([^"]{1,58})"#).unwrap());
 
+/// One step's answer. `written` is the step as the scenario has it.
 pub fn step(step: &Value, written: &Value) -> Value {
-    let random =
-        |prefix: &str| (Regex::new(&format!(r"\b({}){SUFFIX}\b", regex::escape(prefix))).unwrap(), "${1}<random>");
-    let rules: Vec<Rule> = PREFIX.captures_iter(&written.to_string()).map(|found| random(&found[1])).collect();
-    let mut response = step["response"].clone();
-    let annotations = response["auditAnnotations"].as_object_mut().unwrap();
-    annotations.retain(|key, _| !DROPPED_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix)));
-    for value in annotations.values_mut() {
-        let json = value.as_str().filter(|text| text.starts_with(['[', '{'])).and_then(|text| text.parse().ok());
-        *value = json.unwrap_or(value.take());
+    let mut masks = Vec::new();
+    for prefix in PREFIX.captures_iter(&written.to_string()) {
+        let generated_name = format!(r"\b({}){SUFFIX}\b", regex::escape(&prefix[1]));
+        masks.push((Regex::new(&generated_name).expect("the prefix is escaped"), "${1}<random>"));
     }
-    response["warnings"].as_array_mut().unwrap().sort_by_key(|warning| warning.as_str().map(String::from));
-    let mut calls = step["webhookCalls"].as_array().unwrap().clone();
-    calls.sort_by_key(|call| (call["phase"] != "mutating").then(|| call["webhook"].as_str().map(String::from)));
-    let mut step = scrub(json!({"response": response, "webhookCalls": calls}), &rules);
+
+    let mut response = step["response"].clone();
+    if let Some(annotations) = response["auditAnnotations"].as_object_mut() {
+        annotations.retain(|key, _| !DROPPED_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix)));
+        for value in annotations.values_mut() {
+            // An annotation that holds JSON is compared as JSON.
+            if let Some(text) = value.as_str()
+                && text.starts_with(['[', '{'])
+                && let Ok(json) = text.parse()
+            {
+                *value = json;
+            }
+        }
+    }
+
+    // Validating webhooks are called in parallel, so their calls, and all warnings, have no fixed order.
+    if let Some(warnings) = response["warnings"].as_array_mut() {
+        warnings.sort_by_key(|warning| warning.as_str().map(String::from));
+    }
+    let all_calls = step["webhookCalls"].as_array().cloned().unwrap_or_default();
+    let (mut calls, mut validating): (Vec<Value>, Vec<Value>) =
+        all_calls.into_iter().partition(|call| call["phase"] == "mutating");
+    validating.sort_by_key(|call| call["webhook"].as_str().map(String::from));
+    calls.append(&mut validating);
+
+    let mut step = scrub(json!({"response": response, "webhookCalls": calls}), &masks);
     step["name"] = written["name"].as_str().unwrap_or_default().into();
     step
 }
 
-pub fn text(text: &str, more: &[Rule]) -> String {
-    let replace = |text: String, (pattern, replacement): &Rule| pattern.replace_all(&text, *replacement).into_owned();
-    let mut text = RULES.iter().chain(more).fold(text.to_owned(), replace);
+/// A message, such as that of a server which does not start.
+pub fn text(text: &str) -> String {
+    masked(text, &[])
+}
+
+fn masked(text: &str, more: &[Mask]) -> String {
+    let mut text = text.to_owned();
+    for (pattern, replacement) in MASKS.iter().chain(more) {
+        text = pattern.replace_all(&text, *replacement).into_owned();
+    }
+    // Field errors quote whole objects in the layout of the server's internal types, which is no part of its API.
     while let Some(start) = STRUCT.captures(&text).and_then(|found| found.get(1)).map(|it| it.start()) {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
         let Some(Ok(_)) = values.next() else { break };
@@ -68,19 +95,21 @@ pub fn text(text: &str, more: &[Rule]) -> String {
     text
 }
 
-fn scrub(value: Value, rules: &[Rule]) -> Value {
+fn scrub(value: Value, masks: &[Mask]) -> Value {
     match value {
-        Value::String(own) => text(&own, rules).into(),
-        Value::Array(items) => items.into_iter().map(|item| scrub(item, rules)).collect(),
+        Value::String(own) => masked(&own, masks).into(),
+        Value::Array(items) => items.into_iter().map(|item| scrub(item, masks)).collect(),
         Value::Object(entries) => {
             let kept = entries.into_iter().filter(|(key, _)| key != "resourceVersion");
-            kept.map(|(key, value)| (text(&key, rules), scrub_entry(&key, value, rules))).collect::<Map<_, _>>().into()
+            kept.map(|(key, value)| (masked(&key, masks), scrub_entry(&key, value, masks)))
+                .collect::<Map<_, _>>()
+                .into()
         }
         other => other,
     }
 }
 
-fn scrub_entry(key: &str, mut value: Value, rules: &[Rule]) -> Value {
+fn scrub_entry(key: &str, mut value: Value, masks: &[Mask]) -> Value {
     if ALLOCATED_KEYS.contains(&key) && value != "None" && value != json!(["None"]) {
         return "<allocated>".into();
     }
@@ -92,5 +121,5 @@ fn scrub_entry(key: &str, mut value: Value, rules: &[Rule]) -> Value {
         // The server sorts them by their times.
         entries.sort_by_key(|entry| MANAGER_IDENTITY.map(|name| entry[name].as_str().unwrap_or_default().to_owned()));
     }
-    scrub(value, rules)
+    scrub(value, masks)
 }

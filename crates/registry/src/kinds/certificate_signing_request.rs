@@ -1,8 +1,10 @@
 //! CertificateSigningRequests, with their approval and their certificate.
+//!
+//! Upstream: `pkg/apis/certificates/validation`, `pkg/registry/certificates/certificates`.
 
 use crate::{
     Context,
-    check::{Check, SPEC, STATUS, Seen, TERSE_MESSAGES},
+    check::{FieldCheck, SPEC, STATUS, Seen, TERSE_MESSAGES},
     formats, pem,
     rules::{Rules, copy_field},
 };
@@ -40,6 +42,8 @@ const USAGES: &[&str] = &[
 ];
 /// The keys whose signatures can be verified.
 const RSA_BITS: std::ops::RangeInclusive<usize> = 2048..=8192;
+/// The conditions that only the `approval` subresource may set.
+const DECISIONS: [&str; 2] = ["Approved", "Denied"];
 const VERDICTS: [&str; 3] = ["Approved", "Denied", "Failed"];
 
 pub(super) static RULES: Rules = Rules {
@@ -75,15 +79,18 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
     if context.resource.subresource == "approval" {
         copy_field(status.json(), before.json(), "certificate");
     } else {
-        for sort in &VERDICTS[..2] {
-            let kept = of_type(before.conditions(), sort);
+        for type_ in &DECISIONS {
+            let kept = of_type(before.conditions(), type_);
             // Validation refuses one that was added or removed.
-            if of_type(status.view().conditions(), sort).len() == kept.len() {
-                let sent = status.conditions().each().filter(|it| it.view().type_() == *sort);
-                sent.zip(kept).for_each(|(mut sent, kept)| *sent.json() = kept.json().clone());
+            if of_type(status.view().conditions(), type_).len() == kept.len() {
+                let sent = status.conditions().each().filter(|it| it.view().type_() == *type_);
+                for (mut sent, kept) in sent.zip(kept) {
+                    *sent.json() = kept.json().clone();
+                }
             }
         }
     }
+
     for mut condition in status.conditions().each() {
         let same = |it: &CertificateSigningRequestCondition| {
             (it.type_(), it.status()) == (condition.view().type_(), condition.view().status())
@@ -97,25 +104,29 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
 
 fn of_type<'a>(
     conditions: List<'a, CertificateSigningRequestCondition<'a>>,
-    sort: &str,
+    type_: &str,
 ) -> Vec<CertificateSigningRequestCondition<'a>> {
-    conditions.iter().filter(|it| it.type_() == sort).collect()
+    conditions.iter().filter(|it| it.type_() == type_).collect()
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let request = CertificateSigningRequest::of(object);
     let spec = request.spec();
     check.metadata(object, |_| Vec::new());
     let bytes = formats::bytes(spec.request());
-    if let Some(why) = request_fault(&bytes, check.context) {
+    if let Some(why) = request_error(&bytes, check.context) {
         let dump = || format!("[]byte{{{}}}", go::join(bytes.iter().map(|byte| format!("{byte:#x}")), ", "));
-        let shown = match check.has(TERSE_MESSAGES) {
-            true => spec.json()["request"].clone().into(),
-            false if spec.json()["request"].is_null() => BadValue::Raw("[]byte(nil)".to_owned()),
-            false => BadValue::Raw(dump()),
+        let written: &Value = kadmit_api::view::read(spec.json(), "request");
+        let shown = if check.has(TERSE_MESSAGES) {
+            written.clone().into()
+        } else if written.is_null() {
+            BadValue::Raw("[]byte(nil)".to_owned())
+        } else {
+            BadValue::Raw(dump())
         };
         check.invalid(SPEC.child("request"), shown, why);
     }
+
     if spec.usages().is_empty() {
         check.required(SPEC.child("usages"), "");
     }
@@ -123,9 +134,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
         check.one_of(SPEC.item("usages", index), usage, USAGES);
     }
     let mut seen = Seen::new();
-    for (index, usage) in spec.usages().iter().enumerate().filter(|(_, usage)| seen.repeats(*usage)) {
-        check.duplicate(SPEC.item("usages", index), usage);
+    for (index, usage) in spec.usages().iter().enumerate() {
+        if seen.repeats(usage) {
+            check.duplicate(SPEC.item("usages", index), usage);
+        }
     }
+
     if spec.signer_name() == "kubernetes.io/legacy-unknown" {
         check.invalid(
             SPEC.child("signerName"),
@@ -135,19 +149,22 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     } else {
         check.signer_name(SPEC.child("signerName"), spec.signer_name());
     }
-    if let Some(seconds) = spec.expiration_seconds().filter(|seconds| *seconds < 600) {
+    if let Some(seconds) = spec.expiration_seconds()
+        && seconds < 600
+    {
         check.invalid(
             SPEC.child("expirationSeconds"),
             seconds,
             "may not specify a duration less than 600 seconds (10 minutes)",
         );
     }
+
     if let Some(old) = old {
         status(request.status(), CertificateSigningRequest::of(old).status(), check);
     }
 }
 
-fn request_fault(bytes: &[u8], context: &Context) -> Option<&'static str> {
+fn request_error(bytes: &[u8], context: &Context) -> Option<&'static str> {
     let blocks = pem::blocks(bytes);
     let Some(block) = blocks.first().filter(|block| block.label == "CERTIFICATE REQUEST") else {
         return Some("PEM block type must be CERTIFICATE REQUEST");
@@ -155,6 +172,7 @@ fn request_fault(bytes: &[u8], context: &Context) -> Option<&'static str> {
     let Ok((_, request)) = X509CertificationRequest::from_der(&block.der) else {
         return Some("asn1: structure error: not a certificate request");
     };
+
     let key = request.certification_request_info.subject_pki.parsed();
     match (request.verify_signature(), key) {
         (Ok(()), _) => None,
@@ -172,34 +190,37 @@ fn request_fault(bytes: &[u8], context: &Context) -> Option<&'static str> {
     }
 }
 
-fn status(status: CertificateSigningRequestStatus, old: CertificateSigningRequestStatus, check: &mut Check) {
+fn status(status: CertificateSigningRequestStatus, old: CertificateSigningRequestStatus, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, condition) in status.conditions().iter().enumerate() {
         let at = STATUS.item("conditions", index);
-        let sort = condition.type_();
-        check.given(at.child("type"), sort);
-        let supported: &[&str] = if VERDICTS.contains(&sort) { &["True"] } else { &["False", "True", "Unknown"] };
+        let type_ = condition.type_();
+        check.given(at.child("type"), type_);
+        let supported: &[&str] = if VERDICTS.contains(&type_) { &["True"] } else { &["False", "True", "Unknown"] };
         check.required_one_of(at.child("status"), condition.status(), supported);
-        if sort == "Approved" && seen.contains("Denied") || sort == "Denied" && seen.contains("Approved") {
-            check.invalid(STATUS.child("conditions"), sort, "Approved and Denied conditions are mutually exclusive");
+        if type_ == "Approved" && seen.contains("Denied") || type_ == "Denied" && seen.contains("Approved") {
+            check.invalid(STATUS.child("conditions"), type_, "Approved and Denied conditions are mutually exclusive");
         }
-        if seen.repeats(sort) {
-            check.duplicate(at.child("type"), sort);
+        if seen.repeats(type_) {
+            check.duplicate(at.child("type"), type_);
         }
     }
+
     let changed = status.certificate() != old.certificate();
-    if let Some(why) = certificate_fault(&formats::bytes(status.certificate())).filter(|_| changed) {
+    if changed && let Some(why) = certificate_error(&formats::bytes(status.certificate())) {
         check.invalid(STATUS.child("certificate"), "<certificate data>", why);
     }
-    for sort in VERDICTS
+    for type_ in VERDICTS
         .into_iter()
-        .filter(|sort| of_type(status.conditions(), sort).len() < of_type(old.conditions(), sort).len())
+        .filter(|type_| of_type(status.conditions(), type_).len() < of_type(old.conditions(), type_).len())
     {
-        check.forbidden(STATUS.child("conditions"), format!("updates may not remove a condition of type \"{sort}\""));
+        check.forbidden(STATUS.child("conditions"), format!("updates may not remove a condition of type \"{type_}\""));
     }
-    for sort in VERDICTS[..2].iter().filter(|_| check.context.resource.subresource != "approval") {
-        if of_type(status.conditions(), sort).len() > of_type(old.conditions(), sort).len() {
-            check.forbidden(STATUS.child("conditions"), format!("updates may not add a condition of type \"{sort}\""));
+
+    for type_ in DECISIONS {
+        let may_add = check.context.resource.subresource == "approval";
+        if !may_add && of_type(status.conditions(), type_).len() > of_type(old.conditions(), type_).len() {
+            check.forbidden(STATUS.child("conditions"), format!("updates may not add a condition of type \"{type_}\""));
         }
     }
     if changed && !old.certificate().is_empty() {
@@ -207,7 +228,7 @@ fn status(status: CertificateSigningRequestStatus, old: CertificateSigningReques
     }
 }
 
-fn certificate_fault(bytes: &[u8]) -> Option<String> {
+fn certificate_error(bytes: &[u8]) -> Option<String> {
     let blocks = pem::blocks(bytes);
     if blocks.is_empty() && !bytes.is_empty() {
         return Some("must contain at least one CERTIFICATE PEM block".to_owned());

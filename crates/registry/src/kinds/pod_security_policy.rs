@@ -1,7 +1,9 @@
 //! PodSecurityPolicies.
+//!
+//! Upstream: `pkg/apis/policy/validation`, `pkg/registry/policy/podsecuritypolicy`.
 
 use crate::{
-    check::{Check, METADATA, SPEC, Seen, quoted},
+    check::{FieldCheck, METADATA, SPEC, Seen, quoted},
     formats,
     pod::{annotations, security::is_sysctl, volumes::SOURCES},
     rules::{RETURNS_DELETED, Rules},
@@ -20,7 +22,7 @@ pub(super) static RULES: Rules = Rules {
     default: |object, _| PodSecurityPolicyMut::of(object).spec().allow_privilege_escalation().or(true),
     prepare: |object, old, context| {
         if !context.features.on(kadmit_api::Gate::ProcMountType) {
-            crate::rules::drop_unless_used(&mut object["spec"], old.map(|old| &old["spec"]), "allowedProcMountTypes");
+            crate::rules::drop_gated(object, old, &["spec.allowedProcMountTypes"]);
         }
         Ok(())
     },
@@ -28,7 +30,7 @@ pub(super) static RULES: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = PodSecurityPolicy::of(object).spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
     profiles(metadata(object).annotations(), check);
@@ -47,6 +49,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             _ => {}
         }
     }
+
     check.one_of(SPEC.child("seLinux.rule"), spec.se_linux().rule(), &["MustRunAs", "RunAsAny"]);
     for field in ["supplementalGroups", "fsGroup"] {
         identities(&spec.json()[field], field, &["MayRunAs", "MustRunAs", "RunAsAny"], check);
@@ -58,8 +61,9 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             "Cannot set DefaultAllowPrivilegeEscalation to true without also setting AllowPrivilegeEscalation to true";
         check.invalid(SPEC.child("defaultAllowPrivilegeEscalation"), true, why);
     }
-    for (index, sort) in spec.allowed_proc_mount_types().iter().enumerate() {
-        check.one_of(SPEC.item("allowedProcMountTypes", index), sort, &["Default", "Unmasked"]);
+
+    for (index, type_) in spec.allowed_proc_mount_types().iter().enumerate() {
+        check.one_of(SPEC.item("allowedProcMountTypes", index), type_, &["Default", "Unmasked"]);
     }
     for (index, path) in spec.allowed_host_paths().iter().enumerate() {
         match path.path_prefix() {
@@ -67,6 +71,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
             prefix => check.format(SPEC.item("allowedHostPaths", index), prefix, formats::no_backsteps),
         }
     }
+
     for (index, _) in spec.allowed_flex_volumes().iter().enumerate().filter(|(_, it)| it.driver().is_empty()) {
         check.required(SPEC.item("allowedFlexVolumes", index).child("driver"), "must specify a driver");
     }
@@ -74,7 +79,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     runtime_class(spec.runtime_class(), check);
 }
 
-fn profiles(given: Map<&str>, check: &mut Check) {
+fn profiles(given: Map<&str>, check: &mut FieldCheck) {
     for (key, value) in given.iter() {
         let at = METADATA.entry("annotations", key);
         let Some((domain, name @ ("defaultProfileName" | "allowedProfileNames"))) = key.split_once('/') else {
@@ -91,7 +96,7 @@ fn profiles(given: Map<&str>, check: &mut Check) {
     }
 }
 
-fn identities(strategy: &Value, field: &str, rules: &[&str], check: &mut Check) {
+fn identities(strategy: &Value, field: &str, rules: &[&str], check: &mut FieldCheck) {
     let at = SPEC.child(field);
     check.one_of(at.child("rule"), read::<&str>(strategy, "rule"), rules);
     for (index, range) in read::<List<IDRange>>(strategy, "ranges").iter().enumerate() {
@@ -105,15 +110,17 @@ fn identities(strategy: &Value, field: &str, rules: &[&str], check: &mut Check) 
     }
 }
 
-fn volumes(spec: PodSecurityPolicySpec, check: &mut Check) {
+fn volumes(spec: PodSecurityPolicySpec, check: &mut FieldCheck) {
     let mut known: Vec<&str> =
         SOURCES.iter().map(|it| crate::pod::storage::path_of(it)).filter(|it| *it != "image").collect();
     known.push("*");
     known.sort_unstable();
-    spec.volumes().iter().for_each(|sort| check.one_of(SPEC.child("volumes"), sort, &known));
+    for type_ in spec.volumes().iter() {
+        check.one_of(SPEC.child("volumes"), type_, &known);
+    }
 }
 
-fn capabilities(spec: PodSecurityPolicySpec, check: &mut Check) {
+fn capabilities(spec: PodSecurityPolicySpec, check: &mut FieldCheck) {
     let dropped = spec.required_drop_capabilities();
     if !dropped.is_empty() && spec.allowed_capabilities().contains("*") {
         let shown = kadmit_api::field::BadValue::Typed("[]core.Capability", dropped.json().clone());
@@ -133,7 +140,7 @@ fn capabilities(spec: PodSecurityPolicySpec, check: &mut Check) {
     }
 }
 
-fn sysctls(spec: PodSecurityPolicySpec, check: &mut Check) {
+fn sysctls(spec: PodSecurityPolicySpec, check: &mut FieldCheck) {
     for (field, patterns) in
         [("allowedUnsafeSysctls", spec.allowed_unsafe_sysctls()), ("forbiddenSysctls", spec.forbidden_sysctls())]
     {
@@ -155,7 +162,7 @@ fn sysctls(spec: PodSecurityPolicySpec, check: &mut Check) {
     }
 }
 
-fn runtime_class(strategy: RuntimeClassStrategyOptions, check: &mut Check) {
+fn runtime_class(strategy: RuntimeClassStrategyOptions, check: &mut FieldCheck) {
     let at = Path::new("spec.runtimeClass.allowedRuntimeClassNames");
     let allowed = strategy.allowed_runtime_class_names();
     let mut seen = Seen::new();
@@ -173,6 +180,7 @@ fn runtime_class(strategy: RuntimeClassStrategyOptions, check: &mut Check) {
             check.required(at, format!("default \"{name}\" must be allowed"));
         }
     }
+
     if allowed.len() > 1 && allowed.contains("*") {
         check.invalid(at, quoted(allowed.json()), "if '*' is present, must not specify other RuntimeClass names");
     }

@@ -1,7 +1,9 @@
 //! Bindings, Evictions and TokenRequests, which ask for something and are not stored.
+//!
+//! Upstream: `pkg/registry/core/pod/storage`, `pkg/registry/core/serviceaccount/storage`.
 
 use crate::{
-    check::{Check, SPEC},
+    check::{FieldCheck, SPEC},
     rules::Rules,
 };
 use kadmit_api::{
@@ -22,7 +24,7 @@ pub(super) static TOKEN_REQUEST: Rules = Rules {
     ..Rules::NONE
 };
 
-fn validate_binding(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate_binding(object: &Value, _: Option<&Value>, check: &mut FieldCheck) {
     let at = Path::new("target");
     let target = Binding::of(object).target();
     if !matches!(target.kind(), "" | "Node") {

@@ -1,9 +1,11 @@
 //! ResourceQuotas.
+//!
+//! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/resourcequota`.
 
 use crate::{
     Context,
-    check::{Check, IMMUTABLE, SPEC, STATUS, quoted},
-    resources::{self, Amounts},
+    check::{FieldCheck, IMMUTABLE, SPEC, STATUS, quoted},
+    resources::{self, ResourceList},
     rules::{RETURNS_DELETED, Rules},
 };
 use kadmit_api::{
@@ -15,8 +17,12 @@ use kadmit_api::{
 use serde_json::Value;
 use std::collections::BTreeSet;
 
+/// A message says `Exists`, where it said `Exist`. Case: `versions/v1-30-rare-rules`.
 const EXISTS_IS_SPELLED_OUT: Change = Change::since(Release::V1_31);
+/// There is a scope for VolumeAttributesClasses. Case: `plugins/quota-devices-and-classes`.
 const VOLUME_ATTRIBUTES_SCOPE: Change = Change::since(Release::V1_33);
+/// A quota that allows more requests than limits gets a warning.
+/// Case: `versions/v1-32-warnings-and-stored-versions`.
 const WARNS_OF_REQUESTS_ABOVE_LIMITS: Change = Change::since(Release::V1_32);
 
 pub(super) static RULES: Rules =
@@ -29,7 +35,7 @@ fn default(object: &mut Value, _: &Features) {
     resources::round(quota.status().used());
 }
 
-fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     match old {
         Some(old) => check.metadata_update(object, old),
         None => check.metadata(object, names::dns_subdomain),
@@ -42,6 +48,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     for name in scopes {
         scope(name, spec, at, &shown, &shown, check);
     }
+
     conflicts(|name| scopes.contains(name), at, &shown, check);
     if let Some(selector) = spec.scope_selector().present() {
         scope_selector(selector, spec, check);
@@ -52,13 +59,13 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut Check) {
     }
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let status = ResourceQuota::of(object).status();
     amounts(status.hard(), STATUS.child("hard"), check);
     amounts(status.used(), STATUS.child("used"), check);
 }
 
-fn amounts(amounts: Amounts, at: Path, check: &mut Check) {
+fn amounts(amounts: ResourceList, at: Path, check: &mut FieldCheck) {
     for (name, amount) in amounts.iter() {
         check.resource_name(at.key(name), name);
         if !name.contains('/') && !resources::is_for_quota(name) {
@@ -68,10 +75,18 @@ fn amounts(amounts: Amounts, at: Path, check: &mut Check) {
     }
 }
 
-fn scope(name: &str, spec: ResourceQuotaSpec, at: Path, as_name: &BadValue, as_whole: &BadValue, check: &mut Check) {
+fn scope(
+    name: &str,
+    spec: ResourceQuotaSpec,
+    at: Path,
+    as_name: &BadValue,
+    as_whole: &BadValue,
+    check: &mut FieldCheck,
+) {
     if check.has_too_many_errors() {
         return;
     }
+
     let applies_to: Option<&[&str]> = match name {
         "Terminating" | "NotTerminating" | "NotBestEffort" | "PriorityClass" | "CrossNamespacePodAffinity" => {
             Some(&["pods", "cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory"])
@@ -82,6 +97,7 @@ fn scope(name: &str, spec: ResourceQuotaSpec, at: Path, as_name: &BadValue, as_w
         }
         _ => None,
     };
+
     let Some(applies_to) = applies_to else { return check.invalid(at, as_name.clone(), "unsupported scope") };
     for _ in spec.hard().keys().filter(|resource| resources::is_for_quota(resource) && !applies_to.contains(resource)) {
         if check.has_too_many_errors() {
@@ -92,7 +108,7 @@ fn scope(name: &str, spec: ResourceQuotaSpec, at: Path, as_name: &BadValue, as_w
     }
 }
 
-fn conflicts(has: impl Fn(&str) -> bool, at: Path, shown: &BadValue, check: &mut Check) {
+fn conflicts(has: impl Fn(&str) -> bool, at: Path, shown: &BadValue, check: &mut FieldCheck) {
     for (one, other) in [("BestEffort", "NotBestEffort"), ("Terminating", "NotTerminating")] {
         if has(one) && has(other) {
             check.invalid(at, shown.clone(), "conflicting scopes");
@@ -100,7 +116,7 @@ fn conflicts(has: impl Fn(&str) -> bool, at: Path, shown: &BadValue, check: &mut
     }
 }
 
-fn scope_selector(selector: ScopeSelector, spec: ResourceQuotaSpec, check: &mut Check) {
+fn scope_selector(selector: ScopeSelector, spec: ResourceQuotaSpec, check: &mut FieldCheck) {
     let at = SPEC.child("scopeSelector.matchExpressions");
     let expressions = selector.match_expressions();
     let as_whole = quoted(selector.json());
@@ -115,7 +131,9 @@ fn scope_selector(selector: ScopeSelector, spec: ResourceQuotaSpec, check: &mut 
         );
         if takes_no_values && operator != "Exists" {
             let wanted = check.since(EXISTS_IS_SPELLED_OUT, "Exists", "Exist");
-            let scopes = "ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or ResourceQuotaScopeCrossNamespacePodAffinity";
+            let scopes = "ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, \
+                ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or \
+                ResourceQuotaScopeCrossNamespacePodAffinity";
             check.invalid(at.child("operator"), operator, format!("must be '{wanted}' when scope is any of {scopes}"));
         }
         match (operator, values.is_empty()) {
@@ -147,8 +165,10 @@ fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<Strin
         let requests = if bare { resource } else { &requests };
         let request = hard.get(requests)?;
         let limit = hard.get(&limits)?;
-        (request > limit)
-            .then(|| format!("ResourceQuota {requests} ({request}) should be less than {limits} ({limit})"))
+        if request <= limit {
+            return None;
+        }
+        Some(format!("ResourceQuota {requests} ({request}) should be less than {limits} ({limit})"))
     };
     ["cpu", "memory", "storage", "ephemeral-storage"].into_iter().filter_map(excess).collect()
 }

@@ -1,4 +1,6 @@
 //! The warnings about a Service's addresses. It had them before other kinds did, in the words of Go's strict parser.
+//!
+//! Upstream: `pkg/api/service/warnings.go`.
 
 use super::WARNS_OF_IGNORED;
 use crate::{
@@ -6,26 +8,28 @@ use crate::{
     ip,
 };
 use kadmit_api::{
-    Features,
+    Features, View,
     field::Path,
     go::quote,
     view::{List, read},
-    views::core_v1::ServiceSpec,
+    views::core_v1::{Service, ServiceSpec},
 };
 use serde_json::Value;
 use std::net::{IpAddr, Ipv6Addr};
 
-const DOOMED: &str = "was accepted, but will be invalid in a future Kubernetes release";
+const WILL_BE_INVALID: &str = "was accepted, but will be invalid in a future Kubernetes release";
 
-type Warning = fn(Path, &str, &Features) -> Option<String>;
+type AddressWarning = fn(Path, &str, &Features) -> Option<String>;
 
 pub(super) fn warnings(spec: ServiceSpec, features: &Features) -> Vec<String> {
-    let (address, range): (Warning, Warning) = match features.has(ip::WARNS_OF_FORM) {
-        true => (ip::warning, ip::cidr_warning),
-        false if features.has(WARNS_OF_IGNORED) => (of_address, of_range),
-        false => return Vec::new(),
+    let (address, range): (AddressWarning, AddressWarning) = if features.has(ip::WARNS_OF_FORM) {
+        (ip::warning, ip::cidr_warning)
+    } else if features.has(WARNS_OF_IGNORED) {
+        (of_address, of_range)
+    } else {
+        return Vec::new();
     };
-    let of_list = |field: &str, warning: Warning| -> Vec<String> {
+    let of_list = |field: &str, warning: AddressWarning| -> Vec<String> {
         let texts = read::<List<&str>>(spec.json(), field).iter().enumerate().filter(|(_, text)| *text != "None");
         texts.filter_map(|(index, text)| warning(SPEC.item(field, index), text, features)).collect()
     };
@@ -39,14 +43,17 @@ pub(super) fn warnings(spec: ServiceSpec, features: &Features) -> Vec<String> {
 
 /// For the status of a Service or an Ingress.
 pub(crate) fn load_balancer_warnings(object: &Value, features: &Features) -> Vec<String> {
-    let points = read::<List<&Value>>(&object["status"]["loadBalancer"], "ingress").iter().enumerate();
-    let warning = |(index, point)| ip::warning(STATUS.item("loadBalancer.ingress", index), read(point, "ip"), features);
-    points.filter_map(warning).collect()
+    let points = Service::of(object).status().load_balancer().ingress();
+    let mut warnings = Vec::new();
+    for (index, point) in points.iter().enumerate() {
+        warnings.extend(ip::warning(STATUS.item("loadBalancer.ingress", index), point.ip(), features));
+    }
+    warnings
 }
 
 fn of_address(at: Path, text: &str, _: &Features) -> Option<String> {
-    match fault(text) {
-        Some(fault) => Some(format!("{at}: IP address {DOOMED}: {fault}")),
+    match parse_error(text) {
+        Some(why) => Some(format!("{at}: IP address {WILL_BE_INVALID}: {why}")),
         None => not_canonical(at, "address", text, &text.parse::<Ipv6Addr>().ok()?.to_string()),
     }
 }
@@ -54,25 +61,29 @@ fn of_address(at: Path, text: &str, _: &Features) -> Option<String> {
 fn of_range(at: Path, text: &str, _: &Features) -> Option<String> {
     let (address, bits) = text.rsplit_once('/')?;
     let is_plain = bits.parse::<u8>().is_ok_and(|number| number.to_string() == bits);
-    match fault(address).or_else(|| (!is_plain).then(|| format!("bad bits after slash: {}", quote(bits)))) {
-        Some(fault) => Some(format!("{at}: IP prefix {DOOMED}: netip.ParsePrefix({}): {fault}", quote(text))),
+    let mut why = parse_error(address);
+    if why.is_none() && !is_plain {
+        why = Some(format!("bad bits after slash: {}", quote(bits)));
+    }
+    match why {
+        Some(why) => Some(format!("{at}: IP prefix {WILL_BE_INVALID}: netip.ParsePrefix({}): {why}", quote(text))),
         None => not_canonical(at, "prefix", text, &format!("{}/{bits}", address.parse::<Ipv6Addr>().ok()?)),
     }
 }
 
 fn not_canonical(at: Path, what: &str, text: &str, canonical: &str) -> Option<String> {
     let why = format!("is not in RFC 5952 canonical format ({canonical:?}), which may cause controller apply-loops");
-    (text != canonical).then(|| format!("{at}: IPv6 {what} {text:?} {why}"))
+    if text == canonical { None } else { Some(format!("{at}: IPv6 {what} {text:?} {why}")) }
 }
 
-fn fault(text: &str) -> Option<String> {
+fn parse_error(text: &str) -> Option<String> {
     text.parse::<IpAddr>().err()?;
     let is_dotted = text.chars().find(|it| ".:".contains(*it)) == Some('.');
-    let why = if is_dotted { dotted_fault(text) } else { "unable to parse IP".to_owned() };
+    let why = if is_dotted { dotted_parse_error(text) } else { "unable to parse IP".to_owned() };
     Some(format!("ParseAddr({}): {why}", quote(text)))
 }
 
-fn dotted_fault(text: &str) -> String {
+fn dotted_parse_error(text: &str) -> String {
     let mut rest = text;
     for field in 1.. {
         let (digits, after) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());

@@ -1,8 +1,10 @@
 //! PodDisruptionBudgets.
+//!
+//! Upstream: `pkg/apis/policy/validation`, `pkg/registry/policy/poddisruptionbudget`.
 
 use crate::{
-    check::{Check, SPEC, STATUS, quoted},
-    rules::{Generation, NEEDS_VERSION, Rules},
+    check::{FieldCheck, SPEC, STATUS, quoted},
+    rules::{GenerationRule, NEEDS_VERSION, Rules},
     workload,
 };
 use kadmit_api::{Editor, Resource, View, views::policy_v1::*};
@@ -13,14 +15,14 @@ const EMPTY_SELECTOR_KEY: &str = "pdb.kubernetes.io/deprecated-v1beta1-empty-sel
 
 pub(super) static RULES: Rules = Rules {
     endpoint_options: NEEDS_VERSION,
-    generation: Generation::Spec,
+    generation: GenerationRule::Spec,
     validate,
     validate_status,
     convert,
     ..Rules::NONE
 };
 
-fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
+fn validate(object: &Value, _: Option<&Value>, check: &mut FieldCheck) {
     let spec = PodDisruptionBudget::of(object).spec();
     if spec.min_available().is_some() && spec.max_unavailable().is_some() {
         check.invalid(SPEC, quoted(spec.json()), "minAvailable and maxUnavailable cannot be both set");
@@ -34,7 +36,7 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut Check) {
     check.one_of(SPEC.child("unhealthyPodEvictionPolicy"), policy, &["AlwaysAllow", "IfHealthyBudget"]);
 }
 
-fn validate_status(object: &Value, _: &Value, check: &mut Check) {
+fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     check.conditions(STATUS.child("conditions"), PodDisruptionBudget::of(object).status().conditions());
     if check.context.resource.version == "v1" {
         workload::counts(
