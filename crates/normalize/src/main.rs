@@ -1,5 +1,5 @@
-//! The recorder's way to the normalizer. It reads `{"result": …, "scenario": …}`, and prints the result without what
-//! differs between two correct runs.
+//! The recorder's way to the normalizer. It reads `{"result": …, "scenario": …}`, and prints the result without
+//! what differs between two correct runs.
 
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -9,18 +9,13 @@ use crate::{
     rules::copy_field,
 };
 use kadmit_api::{
-    Change, Editor, Features, Release, View,
+    Editor, Features, View,
     field::Path,
     go,
     view::List,
     views::core_v1::{Container, ContainerMut, Pod, PodMut, PodSpec},
 };
 use serde_json::Value;
-
-/// A container with `resources.claims` can be resized. Case: `versions/v1-33-resize-with-claims`.
-const CLAIMS_ARE_KEPT: Change = Change::since(Release::V1_33);
-/// It no longer can. Case: `objects/pod-resize`.
-const CLAIMS_ARE_LOST_AGAIN: Change = Change::since(Release::V1_34);
 
 const RESIZABLE: [&str; 2] = ["cpu", "memory"];
 
@@ -153,9 +148,8 @@ fn with_resize_undone(container: Container, old: Container, check: &FieldCheck) 
     }
     let mut editor = ContainerMut::of(&mut undone);
     let mut resources = editor.resources();
-    if !check.has(CLAIMS_ARE_KEPT) || check.has(CLAIMS_ARE_LOST_AGAIN) {
-        resources.claims().clear();
-    }
+    // Upstream loses the claims here, so a container with any cannot be resized. Case: `objects/pod-resize`.
+    resources.claims().clear();
 
     for name in RESIZABLE {
         resources.requests().remove(name);

@@ -74,10 +74,10 @@ fn families(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, ranges: &[Cidr]
         && let Some(old) = old
     {
         for field in ["clusterIPs", "ipFamilies"] {
-            if spec.json()[field] == old.json()[field] {
-                if let Some(list) = spec.json().get_mut(field).and_then(Value::as_array_mut) {
-                    list.truncate(1);
-                }
+            if spec.json()[field] == old.json()[field]
+                && let Some(list) = spec.json().get_mut(field).and_then(Value::as_array_mut)
+            {
+                list.truncate(1);
             }
         }
     }
