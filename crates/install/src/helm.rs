@@ -9,6 +9,7 @@ mod client;
 mod history;
 mod hooks;
 mod ownership;
+mod wait;
 
 pub(crate) use chart::INSTALL_ORDER;
 
@@ -83,7 +84,7 @@ impl Helm<'_> {
         } else {
             self.update(session, &items, &adopted, true);
         }
-        self.finish(session, "post-install");
+        self.finish(session, &items, "post-install");
         history.mark_deployed(session, record);
     }
 
@@ -107,7 +108,7 @@ impl Helm<'_> {
         for item in last.iter().filter(|item| !wanted.contains(&item.identity())) {
             session.delete(item, |task| client::delete_unless_kept(task, self.version));
         }
-        self.finish(session, "post-upgrade");
+        self.finish(session, &items, "post-upgrade");
         history.mark_deployed(session, record);
     }
 
@@ -146,8 +147,10 @@ impl Helm<'_> {
         }
     }
 
-    fn finish(&self, session: &mut Session, event: &str) {
+    fn finish(&self, session: &mut Session, items: &[Item], event: &str) {
         session.stop_if_failed("before it waits for the workloads, and before the hooks that follow");
+        wait::check_access(session, self.version, items);
+        session.stop_if_failed("when --wait begins, before the hooks that follow");
         session.wait();
         session.stop_if_failed("when --wait times out, before the hooks that follow");
         hooks::run(session, self, event);

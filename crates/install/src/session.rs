@@ -140,7 +140,9 @@ impl<'a> Session<'a> {
         let mut task = self.task(item);
         let outcome = work(&mut task);
         let mut step = task.into_step(outcome);
-        if outcome.is_ok() {
+        // An object that has had its own step is not counted twice.
+        let has_step = |other: &InstallStep| other.manifest == item.manifest && other.role == item.role;
+        if outcome.is_ok() || self.installation.steps.iter().any(has_step) {
             step.role = ObjectRole::Own;
         }
         if outcome.is_err() || !step.not_evaluated.is_empty() {

@@ -85,12 +85,19 @@ impl<'a> Task<'a> {
 
     /// Refuses a user who may not use that verb on the object's resource as a whole, such as `list` or `watch`.
     pub(crate) fn permit(&mut self, verb: &str) -> Result<(), Refused> {
-        let resource = &self.item.resource;
+        let resource = self.item.resource;
+        self.authorize(verb, resource.group, resource.name).map_err(|status| self.refuse_as_unauthorized(status))
+    }
+
+    /// What the server would say to that verb on a resource in the object's namespace.
+    pub(crate) fn authorize(&self, verb: &str, group: &str, resource: &str) -> Result<(), Status> {
         let namespace = metadata(&self.item.object).namespace();
-        let access = Access { verb, group: resource.group, resource: resource.name, namespace, ..Access::default() };
-        let Err(status) = self.server.permit(self.user, &access) else { return Ok(()) };
+        self.server.permit(self.user, &Access { verb, group, resource, namespace, ..Access::default() })
+    }
+
+    pub(crate) fn refuse_as_unauthorized(&mut self, status: Status) -> Refused {
         self.deciding = Some((None, Response::refused_by("authorization", status)));
-        Err(Refused)
+        Refused
     }
 
     /// The installer's own refusal.

@@ -10,6 +10,7 @@ mod escaping;
 mod explain;
 mod input;
 #[cfg(target_os = "linux")]
+mod installs;
 mod limits;
 mod live;
 mod references;
