@@ -98,6 +98,11 @@ impl Inquiry<'_> {
         Some(Diagnosis { message, ..diagnosis })
     }
 
+    /// For a request about the object itself.
+    pub(crate) fn refused_request(&self, request: &ApiRequest, response: &Response) -> Diagnosis {
+        self.examine(request, self.target, response, self.place).0
+    }
+
     /// For a request that the object's controller has sent.
     pub(crate) fn refused_attempt(&self, attempt: &Attempt) -> Diagnosis {
         let target = Target::new(attempt.verb, &attempt.subject);

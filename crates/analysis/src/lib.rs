@@ -8,6 +8,7 @@ pub mod diagnosis;
 pub mod diff;
 pub mod explain;
 pub mod fields;
+pub mod impact;
 pub mod interactions;
 pub mod simulation;
 pub mod story;

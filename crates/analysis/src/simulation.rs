@@ -35,6 +35,8 @@ pub struct Simulation {
     /// Whether the user has named a release, and not left it to the dump.
     has_own_release: bool,
     loaded: Loaded,
+    /// The revision of the server before the state was loaded.
+    bootstrap_revision: u64,
     calls: Arc<Calls>,
 }
 
@@ -55,6 +57,7 @@ impl Simulation {
             Ok(Server::start(config)?)
         });
         let server = started.map_err(|error| spec.problem(error, &overrides))?;
+        let bootstrap_revision = server.store().revision();
         let loaded = cluster.state.load_showing(&server, tick)?;
 
         let mut notes = server.notes().to_vec();
@@ -67,8 +70,27 @@ impl Simulation {
             description: cluster.state.description().cloned(),
             has_own_release,
             loaded,
+            bootstrap_revision,
             calls,
         })
+    }
+
+    /// An independent copy.
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        Self {
+            server: self.server.fork(),
+            notes: self.notes.clone(),
+            description: self.description.clone(),
+            loaded: self.loaded.clone(),
+            calls: self.calls.clone(),
+            ..*self
+        }
+    }
+
+    /// Whether a stored object is the state's, and not one that every server starts with.
+    pub(crate) fn has_loaded(&self, resource: &str, namespace: &str, name: &str) -> bool {
+        self.server.store().revision_of(resource, namespace, name) > Some(self.bootstrap_revision)
     }
 
     /// Each webhook whose call has failed so far, with the error.

@@ -75,6 +75,22 @@ pub enum UnknownCause {
     },
     /// The state has workloads in this namespace without their pods, which its quota may therefore count twice.
     NoPods(String),
+    /// The audit log has no write that was admitted.
+    EmptyAuditLog,
+    /// The audit log has writes that the change could bear on, without their bodies.
+    LoggedWithoutBody {
+        /// Their resource, with its group.
+        resource: String,
+        /// How many.
+        count: usize,
+    },
+    /// The audit log has such writes that the state refuses even without the change.
+    LoggedNotRepeatable {
+        /// Their resource, with its group.
+        resource: String,
+        /// How many.
+        count: usize,
+    },
     /// The installer would know something that the state does not tell.
     Installer(InstallGap),
 }

@@ -50,7 +50,7 @@ pub enum RefusalKind {
 }
 
 /// Names one object. It prints as ``LimitRange `defaults` ``.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct ObjectRef {
     /// Its kind.
     pub kind: String,

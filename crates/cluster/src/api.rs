@@ -75,7 +75,10 @@ impl Api {
     }
 
     fn send(&self, request: Builder, body: Bytes, timeout: Duration, limit: usize) -> Result<HttpResponse, String> {
-        let request = request.header(HOST, "localhost").header(USER_AGENT, concat!("kadmit/", env!("CARGO_PKG_VERSION"))).body(Full::new(body));
+        let request = request
+            .header(HOST, "localhost")
+            .header(USER_AGENT, concat!("kadmit/", env!("CARGO_PKG_VERSION")))
+            .body(Full::new(body));
         let request = request.map_err(|error| error.to_string())?;
         tracing::debug!(method = %request.method(), path = %request.uri(), "to the cluster");
         match self.runtime.block_on(async { tokio::time::timeout(timeout, self.exchange(request, limit)).await }) {

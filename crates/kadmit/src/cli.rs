@@ -9,6 +9,7 @@ mod diff;
 mod dump;
 mod dump_command;
 mod explain;
+mod impact;
 mod init;
 mod interactions;
 mod release;
@@ -16,6 +17,7 @@ mod run;
 #[cfg(feature = "serve")]
 mod serve;
 mod server_args;
+mod side;
 mod state;
 mod subject;
 
@@ -59,6 +61,8 @@ enum Command {
     Diff(diff::Args),
     /// Tell whether a release will install, and whether its pods will be admitted
     Check(check::Args),
+    /// Show what a new policy, limit, flag or Kubernetes version would do to all that already runs
+    Impact(impact::Args),
     /// Print a cluster's state for --state, without the values of its Secrets
     Dump(dump::Args),
     /// Print a kubectl command that dumps most of that state, for a machine without kadmit
@@ -113,6 +117,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Interactions(args) => interactions::main(&args),
         Command::Diff(args) => diff::main(&args),
         Command::Check(args) => check::main(&args, cli.verbose > 0),
+        Command::Impact(args) => impact::main(&args, cli.verbose > 0),
         Command::Dump(args) => dump::main(&args),
         Command::KubectlDump(args) => dump_command::main(&args),
         #[cfg(feature = "serve")]

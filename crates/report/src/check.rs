@@ -10,6 +10,7 @@ pub use json::json;
 pub use junit::junit;
 pub use sarif::sarif;
 pub use text::text;
+pub(crate) use text::write_problems;
 
 use crate::Output;
 use kadmit_analysis::check::Check;

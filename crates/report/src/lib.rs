@@ -7,6 +7,7 @@ pub mod check;
 pub mod diff;
 pub mod explain;
 pub mod html;
+pub mod impact;
 pub mod interactions;
 pub mod run;
 pub mod serve;
@@ -14,6 +15,7 @@ pub mod terminal;
 pub mod trace;
 
 mod junit;
+mod markup;
 mod output;
 mod unknown;
 

@@ -1,6 +1,6 @@
 //! The one way from a report to its text.
 
-use crate::{html::Html, junit, terminal::Page};
+use crate::{html::Html, junit, markup::Markup, terminal::Page};
 use kadmit_scenario::print;
 use kadmit_secrets::Secrets;
 use serde::Serialize;
@@ -19,6 +19,7 @@ enum Format {
     Yaml(Vec<Value>),
     Junit(Vec<junit::Suite>),
     Html(Html),
+    Markup(Markup),
 }
 
 impl Output {
@@ -37,6 +38,7 @@ impl Output {
                 text
             }
             Format::Junit(suites) => junit::document(&suites, secrets),
+            Format::Markup(markup) => markup.document(secrets),
             Format::Html(html) => html.document(secrets),
         }
     }
@@ -64,6 +66,10 @@ impl Output {
     /// A YAML document for each value.
     pub fn yaml(documents: Vec<Value>) -> Self {
         Self(Format::Yaml(documents))
+    }
+
+    pub(crate) fn markup(markup: Markup) -> Self {
+        Self(Format::Markup(markup))
     }
 
     pub(crate) fn junit(suites: Vec<junit::Suite>) -> Self {

@@ -1,17 +1,28 @@
 //! The words for what was out of reach, and for what the user can supply.
 
-use crate::terminal::{ASIDE, NOTABLE, Page};
-use kadmit_analysis::unknown::UnknownCause;
+use crate::terminal::{ASIDE, BAD, GOOD, NOTABLE, Page, count};
+use anstyle::Style;
+use kadmit_analysis::unknown::{Conclusion, UnknownCause};
 use kadmit_install::InstallGap;
+use serde::Serialize;
 
 const USE_DUMP: &str = "`kadmit dump` and --context give a state that has this";
 /// Of the objects that one unknown bears on.
 const MOST_NAMES: usize = 3;
 
 /// What is unknown, and what the user can supply.
+#[derive(Serialize)]
 pub(crate) struct Doubt {
     pub(crate) message: String,
     pub(crate) supply: String,
+}
+
+pub(crate) fn style_of(verdict: Conclusion) -> Style {
+    match verdict {
+        Conclusion::Ok => GOOD.bold(),
+        Conclusion::Fail => BAD.bold(),
+        Conclusion::Unknown => NOTABLE.bold(),
+    }
 }
 
 impl Doubt {
@@ -93,6 +104,18 @@ impl Doubt {
                     "the state has workloads in {namespace:?} without their pods, which quota may therefore count twice"
                 ),
                 USE_DUMP,
+            ),
+            UnknownCause::EmptyAuditLog => Self::new(
+                "the audit log has no write that was admitted",
+                "give a log that has the stage ResponseComplete",
+            ),
+            UnknownCause::LoggedWithoutBody { resource, count: writes } => Self::new(
+                format!("the audit log lacks the body of {} to {resource}", count(*writes, "write")),
+                "log that resource at the level Request",
+            ),
+            UnknownCause::LoggedNotRepeatable { resource, count: writes } => Self::new(
+                format!("the state refuses {} to {resource} even without the change", count(*writes, "logged write")),
+                "take the state at about the time of the log, or log that resource at the level RequestResponse",
             ),
             UnknownCause::Installer(gap) => Self::of_installer(gap),
         }

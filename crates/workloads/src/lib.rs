@@ -21,6 +21,6 @@ mod template;
 pub use journal::Attempt;
 pub use key::is_workload;
 pub use manager::Controllers;
-pub use next_pod::try_next_pod;
+pub use next_pod::{try_next_pod, wants_no_pods};
 pub use options::{Audit, Options, PodLifecycle};
 pub use rollout::Rollout;

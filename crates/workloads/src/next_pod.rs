@@ -12,7 +12,7 @@ use crate::{
 use kadmit_admission::Internals;
 use kadmit_api::{
     Object, View, pod,
-    view::{metadata, metadata_mut},
+    view::{metadata, metadata_mut, read},
     views::{
         apps_v1::{DaemonSet, StatefulSet},
         batch_v1::{CronJob, Job},
@@ -24,7 +24,8 @@ use serde_json::Value;
 
 /// The request for a workload's next pod, with its answer. For a CronJob whose Job is refused, it is that request.
 /// There is none for what makes no more pods, such as a Job that has ended.
-pub fn try_next_pod(server: &Server, workload: &Value, traced: bool) -> Option<Attempt> {
+/// `stray_pod` is the one to lose if the state lacks the ReplicaSet between a Deployment and its pods.
+pub fn try_next_pod(server: &Server, workload: &Value, stray_pod: Option<Object>, traced: bool) -> Option<Attempt> {
     let key = Key::of(server, workload)?;
     let send = |sender: Sender, object: Value, lost: Option<Object>| {
         let subject = subject(&object);
@@ -37,7 +38,7 @@ pub fn try_next_pod(server: &Server, workload: &Value, traced: bool) -> Option<A
     match key.resource {
         key::DEPLOYMENTS => {
             let set = newest_replica_set(server, &key, workload);
-            let lost = active_pod(server, &key.sibling(REPLICA_SETS, metadata(&set).name()));
+            let lost = active_pod(server, &key.sibling(REPLICA_SETS, metadata(&set).name())).or(stray_pod);
             Some(send(replica_set::sender(REPLICA_SETS), template::pod(&set, template::of(&set)), lost))
         }
         key::REPLICA_SETS | key::REPLICATION_CONTROLLERS => {
@@ -51,7 +52,7 @@ pub fn try_next_pod(server: &Server, workload: &Value, traced: bool) -> Option<A
             let node = lost.as_deref().map_or(node::ASSUMED_NODE, |lost| node::intended_for(Pod::of(lost)));
             Some(send(daemon_set::sender(), daemon_set::next_pod(DaemonSet::of(workload), node), lost))
         }
-        key::JOBS if !conditions::is_true(workload, "Complete") && !conditions::is_true(workload, "Failed") => {
+        key::JOBS if !has_ended(workload) => {
             Some(send(job::sender(), job::new_pod(Job::of(workload), 0, features), lost))
         }
         key::CRON_JOBS => {
@@ -63,6 +64,26 @@ pub fn try_next_pod(server: &Server, workload: &Value, traced: bool) -> Option<A
         }
         _ => None,
     }
+}
+
+/// Whether it is a workload that is scaled to zero, suspended or finished, or that fits no node.
+pub fn wants_no_pods(server: &Server, workload: &Value) -> bool {
+    let spec: &Value = read(workload, "spec");
+    match Key::of(server, workload).map(|key| key.resource) {
+        Some(key::DAEMON_SETS) => {
+            let status = DaemonSet::of(workload).status();
+            status.observed_generation() > 0 && status.desired_number_scheduled() == 0
+        }
+        Some(key::JOBS | key::CRON_JOBS) => read(spec, "suspend") || has_ended(workload),
+        Some(key::DEPLOYMENTS | key::REPLICA_SETS | key::REPLICATION_CONTROLLERS | key::STATEFUL_SETS) => {
+            read::<i64>(spec, "replicas") == 0
+        }
+        _ => false,
+    }
+}
+
+fn has_ended(job: &Value) -> bool {
+    conditions::is_true(job, "Complete") || conditions::is_true(job, "Failed")
 }
 
 /// The one that a state lacks is made up.

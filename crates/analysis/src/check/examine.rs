@@ -49,7 +49,7 @@ fn refusal_of_next_pod(inquiry: &Inquiry, step: &InstallStep) -> Option<Diagnosi
     if step.role != ObjectRole::Release || !step.rollout.as_ref().is_some_and(has_kept_its_pods) {
         return None;
     }
-    let attempt = try_next_pod(inquiry.server, step.after.as_ref()?, false)?;
+    let attempt = try_next_pod(inquiry.server, step.after.as_ref()?, None, false)?;
     if attempt.response.is_allowed() { None } else { Some(inquiry.refused_attempt(&attempt)) }
 }
 

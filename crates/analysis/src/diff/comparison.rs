@@ -1,6 +1,7 @@
 //! The differences found so far.
 
-use super::Difference;
+use super::difference::Difference;
+use crate::unknown::UnknownCause;
 use kadmit_scenario::read::Place;
 use serde::Serialize;
 
@@ -18,21 +19,26 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// What was not modelled, on either side.
     pub notes: Vec<String>,
+    /// What was out of reach on either side, and could hide a difference.
+    #[serde(skip)]
+    pub unknowns: Vec<UnknownCause>,
 }
 
 impl Comparison {
     pub(super) fn add(&mut self, name: &str, place: &Place, mut difference: Difference) {
         self.requests += 1;
-        let Difference { verdict, warnings, fields, reordered_lists, responsible, .. } = &mut difference;
-        if verdict.is_none() && warnings.is_empty() && fields.is_empty() && reordered_lists.is_empty() {
+        if difference.is_empty() {
             return;
         }
-        let refusers = verdict.iter().flat_map(|it| [&it.from, &it.to]).map(|verdict| verdict.denied_by.join(" > "));
-        for author in
-            refusers.chain(warnings.iter().map(|it| it.by.clone())).chain(fields.iter().map(|it| it.by.clone()))
-        {
-            if !author.is_empty() && !responsible.contains(&author) {
-                responsible.push(author);
+        let mut authors: Vec<String> = Vec::new();
+        if let Some(verdicts) = &difference.verdict {
+            authors.extend(verdicts.both().map(|verdict| verdict.denied_by.join(" > ")));
+        }
+        authors.extend(difference.warnings.iter().map(|warning| warning.by.clone()));
+        authors.extend(difference.fields.iter().map(|field| field.by.clone()));
+        for author in authors {
+            if !author.is_empty() && !difference.responsible.contains(&author) {
+                difference.responsible.push(author);
             }
         }
         let name = name.to_owned();

@@ -1,11 +1,12 @@
 //! How two answers to one request differ, and who wrote each part that does.
 
-use super::{Verdict, Verdicts};
+use super::summary::{Pair, ResponseSummary};
 use crate::{
     fields::{self, Field},
     story::{Author, Story},
 };
 use kadmit_admission::Trace;
+use kadmit_api::view::read;
 use kadmit_scenario::{Target, stable};
 use kadmit_server::Response;
 use serde::Serialize;
@@ -24,18 +25,18 @@ pub struct Difference {
     pub responsible: Vec<String>,
     /// The two verdicts, if they differ.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub verdict: Option<Verdicts>,
+    pub verdict: Option<Pair<ResponseSummary>>,
     /// The warnings that only one side sends.
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<OneSidedWarning>,
     /// The fields that differ between two allowed objects.
-    pub fields: Vec<Credited>,
+    pub fields: Vec<CreditedField>,
     /// The lists that hold the same items in another order.
     pub reordered_lists: Vec<String>,
 }
 
 /// A warning that only one side sends.
 #[derive(Debug, Serialize)]
-pub struct Warning {
+pub struct OneSidedWarning {
     /// Whether that side is the second.
     pub added: bool,
     /// Who sends it.
@@ -45,64 +46,94 @@ pub struct Warning {
 }
 
 /// A field that differs, and who wrote it.
-#[allow(missing_docs)]
 #[derive(Debug, Serialize)]
-pub struct Credited {
+pub struct CreditedField {
+    /// A plugin, webhook, policy or stage.
     pub by: String,
+    /// The field, with its two values.
     #[serde(flatten)]
     pub field: Field,
 }
 
 impl Difference {
-    pub(super) fn of_verdicts(from: Verdict, to: Verdict) -> Self {
-        Self { verdict: (from != to).then_some(Verdicts { from, to }), ..Self::default() }
+    pub(super) fn of_verdicts(verdicts: Pair<ResponseSummary>) -> Self {
+        if verdicts.from == verdicts.to { Self::default() } else { Self { verdict: Some(verdicts), ..Self::default() } }
     }
 
-    pub(super) fn compare_warnings(&mut self, target: &Target, responses: [&Response; 2]) {
-        for (added, own, other) in [(false, responses[0], responses[1]), (true, responses[1], responses[0])] {
-            let others: Vec<String> = other.warnings.iter().map(|warning| stable::text(warning, target)).collect();
-            for warning in own.warnings.iter().filter(|warning| !others.contains(&stable::text(warning, target))) {
-                let sender = own.trace.iter().flat_map(Trace::walk).find(|entry| entry.warnings.contains(warning));
-                let by = sender.map_or("the server", |entry| &entry.name).to_owned();
-                self.warnings.push(Warning { added, by, text: stable::text(warning, target) });
-            }
+    pub(super) fn is_empty(&self) -> bool {
+        self.verdict.is_none() && self.warnings.is_empty() && self.fields.is_empty() && self.reordered_lists.is_empty()
+    }
+
+    pub(crate) fn compare_warnings(&mut self, target: &Target, responses: Pair<&Response>) {
+        for (by, text) in only_in(responses.from, responses.to, target) {
+            self.warnings.push(OneSidedWarning { added: false, by, text });
+        }
+        for (by, text) in only_in(responses.to, responses.from, target) {
+            self.warnings.push(OneSidedWarning { added: true, by, text });
         }
     }
 
-    pub(super) fn compare_objects(&mut self, target: &Target, responses: [&Response; 2]) {
-        let [from, to] = responses.map(|response| stable::object(&response.body, target));
-        let (mut fields, reordered_lists) = fields::differences(&from, &to);
-        // Releases differ in which unset fields they print.
-        fields.retain(|field| [&field.before, &field.after].into_iter().flatten().any(|value| !value.is_null()));
-        let none = Trace::default();
-        let stories = responses.map(|response| Story::of(response.trace.as_ref().unwrap_or(&none)));
-        let credit = |field: Field| {
-            let edits = stories
-                .iter()
-                .flat_map(|story| &story.moments)
-                .flat_map(|it| it.edits.iter().map(move |edit| (it.author, edit)));
-            let removers = edits.filter(|(_, edit)| edit.change.after.is_none() && edit.field == field.field);
-            let writers = [(&field.after, &stories[1]), (&field.before, &stories[0])];
-            let writers =
-                writers.iter().filter(|(value, _)| value.is_some()).map(|(_, story)| story.blame.at(&field.path.0));
-            let authors = writers.chain(removers.map(|(author, _)| author));
-            let by =
-                match authors.min_by_key(|author| (author.mutator().is_none(), !matches!(author, Author::Server(_)))) {
-                    Some(Author::Mutator(name)) => name,
-                    _ if from["kind"] == "Service" && is_drawn(&field) => return None,
-                    Some(Author::Server(name)) => name,
-                    _ => "an earlier request",
-                };
-            Some(Credited { by: by.to_owned(), field })
-        };
-        (self.fields, self.reordered_lists) = (fields.into_iter().filter_map(credit).collect(), reordered_lists);
+    pub(crate) fn compare_objects(&mut self, target: &Target, responses: Pair<&Response>) {
+        let objects = responses.map(|response| stable::object(&response.body, target));
+        let (mut fields, reordered_lists) = fields::differences(&objects.from, &objects.to);
+        self.reordered_lists = reordered_lists;
+        // Releases differ in which unset fields they print, and in which kinds count their generations.
+        fields.retain(|field| field.before.iter().chain(&field.after).any(|value| !value.is_null()));
+        fields.retain(|field| field.field != "metadata.generation");
+        if fields.is_empty() {
+            return;
+        }
+        let no_trace = Trace::default();
+        let stories = responses.map(|response| Story::of(response.trace.as_ref().unwrap_or(&no_trace)));
+        let is_service = read::<&str>(&objects.from, "kind") == "Service";
+        for field in fields {
+            let by = match author_of(&field, &stories) {
+                Some(Author::Mutator(name)) => name,
+                _ if is_service && is_allocated(&field) => continue,
+                Some(Author::Server(name)) => name,
+                _ => "an earlier request",
+            };
+            self.fields.push(CreditedField { by: by.to_owned(), field });
+        }
     }
 }
 
+/// The sender and the text of each warning that the other response lacks.
+fn only_in(response: &Response, other: &Response, target: &Target) -> Vec<(String, String)> {
+    let others: Vec<String> = other.warnings.iter().map(|warning| stable::text(warning, target)).collect();
+    let mut found = Vec::new();
+    for warning in &response.warnings {
+        let text = stable::text(warning, target);
+        if !others.contains(&text) {
+            let sender = response.trace.iter().flat_map(Trace::walk).find(|entry| entry.warnings.contains(warning));
+            found.push((sender.map_or("the server", |entry| &entry.name).to_owned(), text));
+        }
+    }
+    found
+}
+
+/// Of those who wrote or removed the field on either side, a mutator comes first, and then the server.
+fn author_of<'a>(field: &Field, stories: &Pair<Story<'a>>) -> Option<Author<'a>> {
+    let mut authors = Vec::new();
+    if field.after.is_some() {
+        authors.push(stories.to.blame.at(&field.path.0));
+    }
+    if field.before.is_some() {
+        authors.push(stories.from.blame.at(&field.path.0));
+    }
+    for moment in stories.from.moments.iter().chain(&stories.to.moments) {
+        if moment.edits.iter().any(|edit| edit.change.after.is_none() && edit.field == field.field) {
+            authors.push(moment.author);
+        }
+    }
+    let mutator = authors.iter().find(|author| matches!(author, Author::Mutator(_)));
+    mutator.or_else(|| authors.iter().find(|author| matches!(author, Author::Server(_)))).copied()
+}
+
 /// Whether each server has allocated an address or a port of its own for this field of a Service.
-fn is_drawn(field: &Field) -> bool {
+fn is_allocated(field: &Field) -> bool {
     let name = field.field.rsplit('.').next().unwrap_or_default();
     field.before.is_some()
         && field.after.is_some()
-        && ["clusterIP", "nodePort", "healthCheckNodePort"].iter().any(|drawn| name.starts_with(drawn))
+        && ["clusterIP", "nodePort", "healthCheckNodePort"].iter().any(|allocated| name.starts_with(allocated))
 }

@@ -40,11 +40,17 @@ pub(super) struct ReleaseArgs {
     groups: Vec<String>,
 }
 
-/// What those options name, and the cluster that it goes to.
+/// What those options name.
+pub(super) struct ReleaseManifests {
+    pub(super) request: InstallRequest,
+    pub(super) installer: Installer,
+    /// What reading them has lost.
+    pub(super) warnings: Vec<Problem>,
+}
+
+/// A release, and the cluster that it goes to.
 pub(super) struct ReleaseInput {
-    request: InstallRequest,
-    installer: Installer,
-    input_warnings: Vec<Problem>,
+    manifests: ReleaseManifests,
     cluster: Cluster,
 }
 
@@ -55,6 +61,16 @@ fn installers() -> impl TypedValueParser<Value = Installer> {
 impl ReleaseArgs {
     pub(super) fn read(&self, cluster: &ClusterArgs) -> Result<ReleaseInput, Problem> {
         cluster.check_standard_input(&self.files)?;
+        let manifests = self.read_manifests()?;
+        let mut scope = Scope::default();
+        scope.namespaces.extend(manifests.request.namespaces().into_iter().map(String::from));
+        if !manifests.installer.prunes() {
+            scope.kinds.extend(manifests.request.manifests.iter().map(|manifest| Scope::kind_of(&manifest.node.value)));
+        }
+        Ok(ReleaseInput { manifests, cluster: cluster.read(&scope)? })
+    }
+
+    pub(super) fn read_manifests(&self) -> Result<ReleaseManifests, Problem> {
         let Input { manifests, warnings } = Input::read(&self.files, self.recursive)?;
         let installer = self.installer.unwrap_or_else(|| Installer::for_manifests(&manifests));
         let request = InstallRequest {
@@ -65,29 +81,22 @@ impl ReleaseArgs {
             user: self.user.as_ref().map_or_else(User::admin, |name| User::impersonated(name, &self.groups)),
             state_has_secrets: false,
         };
-        let mut scope = Scope {
-            namespaces: request.namespaces().into_iter().map(String::from).collect(),
-            kinds: request.manifests.iter().map(|manifest| Scope::kind_of(&manifest.node.value)).collect(),
-        };
-        if installer.prunes() {
-            scope.kinds.clear();
-        }
-        Ok(ReleaseInput { request, installer, input_warnings: warnings, cluster: cluster.read(&scope)? })
+        Ok(ReleaseManifests { request, installer, warnings })
     }
 }
 
 impl ReleaseInput {
     pub(super) fn options(&self) -> CheckOptions {
-        CheckOptions { installer: self.installer, ..CheckOptions::default() }
+        CheckOptions { installer: self.manifests.installer, ..CheckOptions::default() }
     }
 
     pub(super) fn check(&self, overrides: &Overrides, options: &CheckOptions) -> Result<Check, Problem> {
-        Ok(check::run(self.cluster.start(overrides)?, &self.request, options))
+        Ok(check::run(self.cluster.start(overrides)?, &self.manifests.request, options))
     }
 
     /// Prints what reading has lost, and returns it.
     pub(super) fn finish(self) -> Vec<Problem> {
-        console::warnings(&self.input_warnings);
-        [self.input_warnings, self.cluster.finish()].concat()
+        console::warnings(&self.manifests.warnings);
+        [self.manifests.warnings, self.cluster.finish()].concat()
     }
 }

@@ -8,6 +8,7 @@ mod diff;
 mod docs;
 mod escaping;
 mod explain;
+mod impact;
 mod input;
 #[cfg(target_os = "linux")]
 mod installs;

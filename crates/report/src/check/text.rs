@@ -3,15 +3,14 @@
 use super::words::{self, name};
 use crate::{
     run::text::{answer, verdict},
-    terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count},
+    terminal::{ASIDE, BAD, FAINT, NOTABLE, PLAIN, Page, STRONG, count},
     trace::{self, Detail},
-    unknown::Doubt,
+    unknown::{Doubt, style_of},
 };
 use kadmit_admission::Trace;
 use kadmit_analysis::{
     check::{Check, Checked, Demand, QuotaUse},
     diagnosis::Diagnosis,
-    unknown::Conclusion,
 };
 use kadmit_api::go;
 use kadmit_install::ObjectRole;
@@ -23,31 +22,10 @@ use std::collections::BTreeMap;
 pub fn text(check: &Check, is_verbose: bool) -> Page {
     let mut page = Page::default();
     summary(&mut page, check);
-    let lacks_definition = |object: &&Checked| !object.is_served && object.response.notes.is_empty();
-    for object in check.objects.iter().filter(|object| !lacks_definition(object)) {
-        if let Some(diagnosis) = &object.diagnosis {
-            heading(page.end(), check, object, diagnosis.line)
-                .put(PLAIN, ": ")
-                .put(BAD, words::headline(object, diagnosis))
-                .end();
-            details(&mut page, diagnosis);
-            warnings(&mut page, object);
-        }
-    }
-    missing_definitions(&mut page, check, check.objects.iter().filter(lacks_definition));
+    write_problems(&mut page, check);
     for unknown in &check.doubts.unknowns {
         let names: Vec<String> = unknown.objects.iter().map(|index| name(&check.objects[*index].target)).collect();
         Doubt::of(&unknown.cause).write(page.end(), &names);
-    }
-    for object in check.objects.iter().filter(|object| object.diagnosis.is_none() && object.has_warnings()) {
-        heading(page.end(), check, object, None);
-        if let Some(diagnosis) = &object.next_pod {
-            page.put(PLAIN, ": ").put(NOTABLE, words::next_pod_headline(diagnosis)).end();
-            details(&mut page, diagnosis);
-        } else {
-            page.end();
-        }
-        warnings(&mut page, object);
     }
     for used in &check.quotas {
         quota(page.end(), used);
@@ -59,13 +37,34 @@ pub fn text(check: &Check, is_verbose: bool) -> Page {
     page
 }
 
+/// The refusals, and then the warnings.
+pub(crate) fn write_problems(page: &mut Page, check: &Check) {
+    let lacks_definition = |object: &&Checked| !object.is_served && object.response.notes.is_empty();
+    for object in check.objects.iter().filter(|object| !lacks_definition(object)) {
+        if let Some(diagnosis) = &object.diagnosis {
+            heading(page.end(), check, object, diagnosis.line)
+                .put(PLAIN, ": ")
+                .put(BAD, words::headline(object, diagnosis))
+                .end();
+            details(page, diagnosis);
+            warnings(page, object);
+        }
+    }
+    missing_definitions(page, check, check.objects.iter().filter(lacks_definition));
+    for object in check.objects.iter().filter(|object| object.diagnosis.is_none() && object.has_warnings()) {
+        heading(page.end(), check, object, None);
+        if let Some(diagnosis) = &object.next_pod {
+            page.put(PLAIN, ": ").put(NOTABLE, words::next_pod_headline(diagnosis)).end();
+            details(page, diagnosis);
+        } else {
+            page.end();
+        }
+        warnings(page, object);
+    }
+}
+
 fn summary(page: &mut Page, check: &Check) {
-    let style = match check.verdict() {
-        Conclusion::Ok => GOOD,
-        Conclusion::Fail => BAD,
-        Conclusion::Unknown => NOTABLE,
-    };
-    page.put(style.bold(), check.verdict()).gap(2).put(STRONG, counts(check).join(", ")).gap(2);
+    page.put(style_of(check.verdict()), check.verdict()).gap(2).put(STRONG, counts(check).join(", ")).gap(2);
     let occasion = if check.is_upgrade { "upgrade" } else { "install" };
     let basis = if check.installer.is_recorded() { "" } else { ", modelled from source," };
     let cluster = if check.has_state { "" } else { ", with no state" };
