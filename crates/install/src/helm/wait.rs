@@ -4,7 +4,7 @@
 
 use super::Version;
 use crate::session::{Item, Refused, Session, Task};
-use kadmit_api::view::metadata;
+use kadmit_api::{Status, view::metadata};
 use std::collections::HashSet;
 
 const PODS: (&str, &str) = ("", "pods");
@@ -24,20 +24,16 @@ pub(super) fn check_access(session: &mut Session, version: Version, items: &[Ite
 fn watch(task: &mut Task) -> Result<(), Refused> {
     task.permit("list")?;
     task.permit("watch")?;
-    let dependents: &[(&str, &str)] = match task.item.kind() {
-        "Deployment" => &[REPLICA_SETS, PODS],
-        "StatefulSet" | "ReplicaSet" => &[PODS],
-        _ => &[],
+    let (group, resource) = match task.item.kind() {
+        "Deployment" => REPLICA_SETS,
+        "StatefulSet" | "ReplicaSet" => PODS,
+        _ => return Ok(()),
     };
-    for (group, resource) in dependents {
-        if let Err(status) = task.authorize("list", group, resource) {
-            let identity = metadata(&task.item.object);
-            let object = format!("{}/{}/{}", task.item.kind(), identity.namespace(), identity.name());
-            let why = format!("resource {object} not ready. status: Unknown, because {}", status.message);
-            return Err(task.refuse_as_unauthorized(kadmit_api::Status::new(403, "Forbidden", why)));
-        }
-    }
-    Ok(())
+    let Err(status) = task.authorize("list", group, resource) else { return Ok(()) };
+    let identity = metadata(&task.item.object);
+    let object = format!("{}/{}/{}", task.item.kind(), identity.namespace(), identity.name());
+    let why = format!("resource {object} not ready. status: Unknown, because {}", status.message);
+    Err(task.refuse_as_unauthorized(Status::new(403, "Forbidden", why)))
 }
 
 /// Helm 3 gets each workload again and again, which it has been allowed to do before.
