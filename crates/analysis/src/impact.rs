@@ -1,5 +1,5 @@
-//! What will a change break? All that runs is sent, as a dry run, to a server without the change and to one with it, and
-//! only the differences are kept.
+//! What will a change break? All that runs is sent, as a dry run, to a server without the change and to one with it,
+//! and only the differences are kept.
 
 mod audit;
 mod bare_pod;

@@ -1,5 +1,5 @@
-//! Replays the writes of an audit log, each as its own user and as a dry run. It keeps only the last few objects, so a log
-//! may have any length.
+//! Replays the writes of an audit log, each as its own user and as a dry run. It keeps only the last few objects, so a
+//! log may have any length.
 
 use super::{
     ImpactBuilder, compare,

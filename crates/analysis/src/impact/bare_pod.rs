@@ -7,8 +7,8 @@ use kadmit_api::{
 };
 use serde_json::{Map, Value, json};
 
-/// A manager owns what it sent, and nothing that admission added. Without `managedFields`, only the fields that would be
-/// refused in a new pod are taken out.
+/// A manager owns what it sent, and nothing that admission added. Without `managedFields`, only the fields that would
+/// be refused in a new pod are taken out.
 pub(super) fn as_written(stored: &Value) -> Value {
     let entries = metadata(stored).managed_fields().iter().filter(|entry| entry.subresource().is_empty());
     let owned: Vec<&Value> = entries.map(|entry| entry.fields_v1()).collect();

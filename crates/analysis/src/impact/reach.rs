@@ -10,7 +10,8 @@ use kadmit_server::Server;
 use std::collections::BTreeSet;
 
 const GROUP: &str = "admissionregistration.k8s.io";
-/// A change to these alone concerns only what a policy's or a webhook's rules name, and what built-in plugins always see.
+/// A change to these alone concerns only what a policy's or a webhook's rules name, and what built-in plugins always
+/// see.
 const NARROW_KINDS: [&str; 13] = [
     "ValidatingAdmissionPolicy",
     "ValidatingAdmissionPolicyBinding",

@@ -42,7 +42,8 @@ pub(super) struct Args {
     /// Also replay the writes in this audit log, which has a JSON event on each line, or - for standard input
     #[arg(long, value_name = "FILE")]
     audit_log: Option<PathBuf>,
-    /// Take that webhook to allow whatever it is not asked about, or every webhook for '*'. It may be given more than once
+    /// Take that webhook to allow whatever it is not asked about, or every webhook for '*'. It may be given more than
+    /// once
     #[arg(long, value_name = "NAME")]
     assume_allowed: Vec<String>,
     /// The format of the result

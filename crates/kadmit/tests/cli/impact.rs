@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 use std::fs;
 
 fn cluster() -> Folder {
-    Folder::with(&[("state.json", &fs::read_to_string(format!("{ROOT}/fixtures/conformance/impact/state.json")).unwrap())])
+    Folder::with(&[(
+        "state.json",
+        &fs::read_to_string(format!("{ROOT}/fixtures/conformance/impact/state.json")).unwrap(),
+    )])
 }
 
 fn change(name: &str) -> String {
@@ -19,7 +22,8 @@ fn run(folder: &Folder, change: &str, more: &str) -> Ran {
 
 fn rows(report: &Value, key: &str) -> Vec<String> {
     let text = |row: &Value| {
-        let [effect, kind, namespace, name] = ["effect", "kind", "namespace", "name"].map(|it| row[it].as_str().unwrap());
+        let [effect, kind, namespace, name] =
+            ["effect", "kind", "namespace", "name"].map(|it| row[it].as_str().unwrap());
         format!("{effect} {kind} {namespace}/{name}")
     };
     let mut rows: Vec<String> = report[key].as_array().unwrap().iter().map(text).collect();
@@ -56,7 +60,8 @@ fn it_agrees_with_a_real_cluster_on_every_recorded_change() {
 fn every_format_has_the_refusal_and_keeps_text_as_text() {
     let folder = cluster();
     let limits = change("larger-default-limit");
-    run(&folder, &limits, "").ends(1, &["refused by ResourceQuota > budget", "in shop", "Deployment web: its next pod"]);
+    run(&folder, &limits, "")
+        .ends(1, &["refused by ResourceQuota > budget", "in shop", "Deployment web: its next pod"]);
     run(&folder, &limits, "-o junit").ends(1, &["failures=\"1\"", "by LimitRanger"]);
     let markup = change("no-latest-tag").replace("the tag latest", "<script>it</script>");
     assert!(!run(&folder, &markup, "-o html").ends(1, &["&lt;script&gt;", "CronJob report"]).out.contains("<script"));

@@ -57,7 +57,8 @@ fn finish(mut command: Command) -> Ran {
 /// A mutating webhook for new pods, as an entry of `given`.
 fn webhook(name: &str, more: &str) -> String {
     format!(
-        "  - {{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {{name: {name}}}, \
+        "  - {{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, \
+         metadata: {{name: {name}}}, \
          webhooks: [{{name: {name}, rules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}}], \
          clientConfig: {{service: {{namespace: hooks, name: server, path: /mutate}}}}, admissionReviewVersions: [v1], \
          sideEffects: None, {more}}}]}}\n"
