@@ -16,7 +16,8 @@ use std::path::{Path, PathBuf};
 #[command(group = clap::ArgGroup::new("sides").args(["from", "to"]).multiple(true).required(true))]
 pub(super) struct Args {
     /// Scenario files, folders of them, or - for standard input
-    #[arg(required_unless_present = "files", conflicts_with_all = ["files", "state", "context", "stubs"], value_name = "PATH")]
+    #[arg(required_unless_present = "files", value_name = "PATH")]
+    #[arg(conflicts_with_all = ["files", "state", "context", "stubs"])]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     release: ReleaseArgs,

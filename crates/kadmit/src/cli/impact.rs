@@ -32,7 +32,7 @@ const LONGEST_LINE: u64 = 32 << 20;
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("change").args(["files", "to"]).multiple(true).required(true))]
 #[command(group = ArgGroup::new("cluster").args(["state", "context"]).required(true))]
-#[command(mut_arg("files", |files| files.help("The change: policies, bindings, webhooks, Namespaces, limits, quotas or any other objects")))]
+#[command(mut_arg("files", |files| files.help("The change, such as policies, Namespaces, limits or quotas")))]
 pub(super) struct Args {
     #[command(flatten)]
     release: ReleaseArgs,
