@@ -79,7 +79,7 @@ impl Helm<'_> {
         let adopted: Vec<Item> = items.iter().filter(|item| session.stored(item).is_some()).cloned().collect();
         if adopted.is_empty() {
             for item in &items {
-                session.write(item, |task| task.send(client::create(item, self.method)).map(drop));
+                session.write(item, |task| client::send_create(task, self.method));
             }
         } else {
             self.update(session, &items, &adopted, true);

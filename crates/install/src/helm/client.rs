@@ -39,10 +39,18 @@ pub(super) fn create(item: &Item, method: Method) -> ApiRequest {
     }
 }
 
+/// An apply has the name in its URL, so Go's client sends none for a `generateName`.
+pub(super) fn send_create(task: &mut Task, method: Method) -> Result<(), Refused> {
+    if method == Method::Apply && metadata(&task.item.object).name().is_empty() {
+        return Err(task.refuse(400, "resource name may not be empty"));
+    }
+    task.send(create(task.item, method)).map(drop)
+}
+
 /// Creates the object if it is missing, and otherwise brings it from the `last` manifest to the new one.
 pub(super) fn update(task: &mut Task, last: &Value, method: Method, is_adoption: bool) -> Result<(), Refused> {
     let item = task.item;
-    let Some(live) = task.get()? else { return task.send(create(item, method)).map(drop) };
+    let Some(live) = task.get()? else { return send_create(task, method) };
     if method == Method::Patch {
         return patch(task, ThreeWay { last, new: &item.object, live: &live });
     }
@@ -50,7 +58,7 @@ pub(super) fn update(task: &mut Task, last: &Value, method: Method, is_adoption:
     if is_adoption && let Some(entries) = hand_over(&live, is_from_patches, MANAGER) {
         task.send(replace_managed_fields(&live, entries).field_manager(MANAGER))?;
     }
-    task.send(create(item, method)).map(drop)
+    send_create(task, method)
 }
 
 /// For a kind that Helm was not compiled with, the patch is only the difference between the two manifests.

@@ -60,7 +60,7 @@ fn run_one(session: &mut Session, helm: &Helm, hook: &Item) -> bool {
     let is_awaited = matches!(hook.kind(), "Job" | "Pod");
     let is_created = delete_by_policy(session, hook, "before-hook-creation")
         && session.write(hook, |task| {
-            task.send(client::create(hook, helm.method))?;
+            client::send_create(task, helm.method)?;
             if is_awaited {
                 task.permit("list")?;
             }

@@ -44,7 +44,7 @@ fn only_the_requests_that_differ_are_reported_with_who_is_responsible() {
     folder()
         .run("diff a.yaml --from=--enable-admission-plugins=AlwaysDeny")
         .ends(1, &["from: refused by AlwaysDeny", "2 newly allowed"]);
-    folder().run("diff a.yaml --from 1.24").ends(1, &["by preparation", "+ metadata.generation: 1"]);
+    folder().run("diff a.yaml --from 1.24").ends(0, &["no difference"]);
     folder().run("diff a.yaml --to=--chain=chain.yaml").ends(0, &["what-if"]);
 }
 

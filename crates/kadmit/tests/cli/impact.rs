@@ -17,7 +17,7 @@ fn change(name: &str) -> String {
 
 fn run(folder: &Folder, change: &str, more: &str) -> Ran {
     folder.write("change.yaml", change);
-    folder.run(&format!("impact -f change.yaml --state state.json {more}"))
+    folder.run(format!("impact -f change.yaml --state state.json {more}").trim_end())
 }
 
 fn rows(report: &Value, key: &str) -> Vec<String> {
