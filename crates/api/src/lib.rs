@@ -7,6 +7,7 @@ pub mod field;
 pub mod field_selector;
 pub mod go;
 pub mod go_json;
+pub mod label_selector;
 pub mod names;
 pub mod pod;
 pub mod schema;

@@ -4,12 +4,24 @@
 use kadmit_api::Quantity;
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    let quantities = input.split(',').filter_map(|text| Quantity::reprint(text).ok().and(text.parse().ok()));
-    let quantities: Vec<Quantity> = quantities.collect();
+    let mut quantities: Vec<Quantity> = Vec::new();
+    for text in input.split(',') {
+        if Quantity::reprint(text).is_ok()
+            && let Ok(quantity) = text.parse()
+        {
+            quantities.push(quantity);
+        }
+    }
     let total: Quantity = quantities.iter().copied().sum();
-    for quantity in quantities.iter().flat_map(|it| [*it, total - *it, it.rounded_to_millis()]) {
-        let again: Quantity = quantity.to_string().parse().unwrap();
-        assert_eq!(again.to_string().parse(), Ok(again), "{quantity}");
-        assert_eq!(quantity.millis().signum(), quantity.value().signum());
+    for quantity in quantities {
+        check(quantity);
+        check(total - quantity);
+        check(quantity.rounded_to_millis());
     }
 });
+
+fn check(quantity: Quantity) {
+    let again: Quantity = quantity.to_string().parse().unwrap();
+    assert_eq!(again.to_string().parse(), Ok(again), "{quantity}");
+    assert_eq!(quantity.millis().signum(), quantity.value().signum());
+}

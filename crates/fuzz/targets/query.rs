@@ -1,10 +1,15 @@
 //! The `labelSelector` and `fieldSelector` of a URL.
 #![no_main]
 
-use kadmit_serve::selectors::{FieldSelector, LabelSelector};
+use kadmit_api::label_selector::LabelQuery;
+use kadmit_serve::FieldSelector;
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let object = serde_json::json!({"metadata": {"name": "a", "labels": {"a": "b", "g": "2"}}, "spec": {"list": [1]}});
-    let _ = LabelSelector::parse(input).map(|selector| selector.matches(&object));
-    let _ = FieldSelector::parse(input).map(|selector| selector.matches(&object));
+    if let Ok(selector) = LabelQuery::parse(input) {
+        selector.matches(&object);
+    }
+    if let Ok(selector) = FieldSelector::parse(input) {
+        selector.matches(&object);
+    }
 });

@@ -3,27 +3,34 @@
 
 use kadmit_scenario::{
     print,
-    read::{self, Node, Source},
+    read::{self, Node, Place, Source},
 };
 use serde_json::{Value, json};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     for document in read::documents(&Source::new("input", input), "items").unwrap_or_default() {
-        let items = document.items.into_iter().flatten().flat_map(|item| item.node());
-        items.chain([document.head]).for_each(check);
+        for item in document.items.unwrap_or_default() {
+            if let Ok(node) = item.node() {
+                check(node);
+            }
+        }
+        check(document.head);
     }
 });
 
-fn check(Node { value, mut place }: Node) {
-    let mut last = &value;
-    while let Some((child, inner)) = match last {
-        Value::Array(items) => items.last().map(|item| (item, place.index(items.len() - 1))),
-        Value::Object(entries) => entries.iter().next_back().map(|(key, item)| (item, place.key(key))),
-        _ => None,
-    } {
-        (last, place) = (child, inner);
+/// The place of the value that comes last in the text.
+fn last_place(value: &Value, place: Place) -> Place {
+    if let Some((index, last)) = value.as_array().and_then(|items| items.iter().enumerate().next_back()) {
+        return last_place(last, place.index(index));
     }
-    place.problem("here").position();
+    if let Some((key, last)) = value.as_object().and_then(|entries| entries.iter().next_back()) {
+        return last_place(last, place.key(key));
+    }
+    place
+}
+
+fn check(Node { value, place }: Node) {
+    last_place(&value, place).problem("here").position();
 
     let value = json!({"value": value});
     let printed = print::yaml(&value);

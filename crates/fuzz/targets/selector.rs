@@ -5,7 +5,9 @@ use kadmit_api::{View, selector::Selector};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let mut values = kadmit_fuzz::values(input);
-    if let Some(Ok(selector)) = values.next().map(|json| Selector::compile(View::of(&json))) {
-        values.for_each(|labels| assert!(selector.matches(View::of(&labels)) || !selector.matches_everything()));
+    let Some(json) = values.next() else { return };
+    let Ok(selector) = Selector::compile(View::of(&json)) else { return };
+    for labels in values {
+        assert!(selector.matches(View::of(&labels)) || !selector.matches_everything());
     }
 });

@@ -20,8 +20,9 @@ impl Plugin for ClassFromNamespace {
             return Ok(());
         }
         let namespace = cluster.get("namespaces", "", &request.namespace).unwrap_or_default();
-        let class = namespace["metadata"]["labels"]["class"].as_str();
-        let class = class.ok_or_else(|| request.forbidden("its namespace has no `class` label"))?;
+        let Some(class) = namespace["metadata"]["labels"]["class"].as_str() else {
+            return Err(request.forbidden("its namespace has no `class` label"));
+        };
         request.because(format_args!("the namespace has the label class={class}"));
         if let Some(pod) = request.object_mut() {
             pod["spec"]["priorityClassName"] = class.into();

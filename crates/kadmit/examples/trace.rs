@@ -15,7 +15,9 @@ fn main() -> Result<(), Error> {
     let trace = response.trace.unwrap_or_default();
     assert_eq!(trace.mutated_by(), ["ServiceAccount", "AlwaysPullImages", "Priority", "DefaultTolerationSeconds"]);
     for entry in trace.mutators() {
-        entry.changes.iter().for_each(|change| println!("{}: {}", entry.name, change.path));
+        for change in &entry.changes {
+            println!("{}: {}", entry.name, change.path);
+        }
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! A server on a socket, for clients that speak HTTP.
 
 use crate::{Builder, Error, Server};
-use kadmit_serve::{Listening, Options};
+use kadmit_serve::{Listening, ServeOptions};
 use std::path::Path;
 use tempfile::{TempDir, TempPath};
 
@@ -27,17 +27,17 @@ pub struct Serving {
 impl Builder {
     /// Starts a fresh server with the machine's clock and random names, and serves the Kubernetes API for it.
     pub fn serve(self) -> Result<Serving, Error> {
-        self.listen(Options::default())
+        self.listen(ServeOptions::default())
     }
 
     /// As [`Self::serve`], with `--simulate-workloads`: workloads get their pods, those become ready and Jobs complete,
     /// and dependants and the contents of deleted namespaces are removed.
     pub fn serve_with_workloads(self) -> Result<Serving, Error> {
-        self.listen(Options { simulates_workloads: true, ..Options::default() })
+        self.listen(ServeOptions { simulates_workloads: true, ..ServeOptions::default() })
     }
 
-    fn listen(self, options: Options) -> Result<Serving, Error> {
-        let options = Options { calls_out: self.has_own_code(), ..options };
+    fn listen(self, options: ServeOptions) -> Result<Serving, Error> {
+        let options = ServeOptions { calls_out: self.has_own_code(), ..options };
         let server = kadmit_server::Server::start(kadmit_server::Config { real_time: true, ..self.config()? });
         let server = server.map(Server::new).map_err(|error| Error::Startup(error.message))?;
         let listening = Listening::start(server.0.clone(), options).map_err(Error::Io)?;

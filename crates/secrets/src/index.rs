@@ -22,7 +22,7 @@ const LONGEST_OVERLAP: usize = 256;
 const MOST_NAMES: usize = 100_000;
 
 #[derive(Default)]
-pub(crate) struct Index {
+pub(crate) struct SpellingIndex {
     spellings: BTreeMap<Arc<[u8]>, Spelling>,
     /// The first bytes of each spelling.
     openings: HashSet<[u8; OPENING]>,
@@ -38,7 +38,7 @@ pub(crate) enum Reach {
     DistinctiveValues,
 }
 
-impl Index {
+impl SpellingIndex {
     pub(crate) fn is_empty(&self) -> bool {
         self.spellings.is_empty()
     }
@@ -103,6 +103,7 @@ impl Index {
         if is_cut && reach == Reach::EveryValue && !self.is_name(&rest[..shared]) {
             return Some(start..start + shared);
         }
+
         let mut candidate = &rest[..shared];
         while let Some(spelling) = self.longest_that_begins(candidate) {
             let end = text.bytes.len().min(start + spelling.length);
@@ -122,8 +123,9 @@ impl Index {
     /// The most bytes with which both the text and some spelling begin. That spelling is next to it in sorted order.
     fn longest_shared_beginning(&self, text: &[u8]) -> usize {
         let after = self.spellings.range::<[u8], _>((Bound::Excluded(text), Bound::Unbounded)).next();
-        let neighbours = [self.last_up_to(text), after.map(|(_, spelling)| spelling)];
-        neighbours.into_iter().flatten().map(|spelling| shared_length(&spelling.text, text)).max().unwrap_or(0)
+        let with_next = after.map_or(0, |(_, spelling)| shared_length(&spelling.text, text));
+        let with_previous = self.last_up_to(text).map_or(0, |spelling| shared_length(&spelling.text, text));
+        with_next.max(with_previous)
     }
 
     /// The longest spelling with which the text begins.

@@ -2,7 +2,7 @@
 
 use crate::{
     HIDDEN,
-    index::{Index, Reach},
+    index::{Reach, SpellingIndex},
     values,
 };
 use serde::de::{Deserializer, MapAccess, Visitor};
@@ -11,11 +11,11 @@ use std::{borrow::Cow, fmt};
 
 /// The keys of reports under which programs expect a name or one of a few words, and no message.
 const IDENTIFIERS: &str = "apiVersion kind name namespace file uri verb operation stage outcome sort phase level \
-    ruleId id status reason type version kubernetesVersion path field deniedBy mutatedBy by mutating validating gap";
+    ruleId id status reason type version kubernetesVersion path form deniedBy mutatedBy by mutating validating gap";
 
 /// What a JSON value is part of.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Context {
+enum PartOf {
     /// A report, a Status or a review, in which any string may be a message.
     Report,
     /// A name, or an object that is no Secret.
@@ -26,7 +26,7 @@ enum Context {
     SecretValue,
 }
 
-pub(crate) fn hide(text: String, index: &Index, is_exempt: &dyn Fn(&[String]) -> bool) -> String {
+pub(crate) fn hide(text: String, index: &SpellingIndex, is_exempt: &dyn Fn(&[String]) -> bool) -> String {
     if index.is_empty() && !text.contains("\"Secret\"") {
         return text;
     }
@@ -34,13 +34,13 @@ pub(crate) fn hide(text: String, index: &Index, is_exempt: &dyn Fn(&[String]) ->
         return index.hide(&text, Reach::EveryValue).into_owned();
     };
     let mut rewriter = Rewriter { text: &text, index, is_exempt, path: Vec::new(), shown: String::new(), done: 0 };
-    rewriter.value(whole, Context::Report);
+    rewriter.value(whole, PartOf::Report);
     rewriter.shown + &text[rewriter.done..]
 }
 
 struct Rewriter<'a> {
     text: &'a str,
-    index: &'a Index,
+    index: &'a SpellingIndex,
     is_exempt: &'a dyn Fn(&[String]) -> bool,
     path: Vec<String>,
     shown: String,
@@ -48,69 +48,72 @@ struct Rewriter<'a> {
     done: usize,
 }
 
-struct Entry<'a> {
+struct RawEntry<'a> {
     key: String,
     written_key: &'a RawValue,
     value: &'a RawValue,
 }
 
 impl Rewriter<'_> {
-    fn value(&mut self, value: &RawValue, context: Context) {
+    fn value(&mut self, value: &RawValue, part_of: PartOf) {
         let written = value.get();
         if written.starts_with('{') {
-            self.object(value, context);
+            self.object(value, part_of);
         } else if written.starts_with('[') {
             let items: Vec<&RawValue> = serde_json::from_str(written).unwrap_or_default();
             for (position, item) in items.into_iter().enumerate() {
-                self.inside(position.to_string(), item, context);
+                self.inside(position.to_string(), item, part_of);
             }
-        } else if context != Context::SecretValue {
-            self.string(value, context);
+        } else if part_of != PartOf::SecretValue {
+            self.string(value, part_of);
         } else if written != "null" && written != "\"\"" {
             self.replace(value, HIDDEN);
         }
     }
 
-    fn object(&mut self, object: &RawValue, outer: Context) {
-        let entries = serde_json::Deserializer::from_str(object.get()).deserialize_map(Entries).unwrap_or_default();
+    fn object(&mut self, object: &RawValue, outer: PartOf) {
+        let entries =
+            serde_json::Deserializer::from_str(object.get()).deserialize_map(EntriesVisitor).unwrap_or_default();
         let get = |key: &str| entries.iter().find(|entry| entry.key == key).map(|entry| entry.value);
         // A row of a report has a `kind` too, but no `metadata`.
-        let kind = get("metadata").and(get("kind")).and_then(text_of);
+        let kind = if get("metadata").is_some() { get("kind").and_then(text_of) } else { None };
         let is_secret = kind.as_deref().is_some_and(values::is_secret_kind);
         let own = match kind.as_deref() {
-            _ if outer == Context::SecretValue => outer,
+            _ if outer == PartOf::SecretValue => outer,
             None => outer,
-            Some("Status") => Context::Report,
-            Some(_) if is_secret => Context::SecretMetadata,
-            Some(_) => Context::Object,
+            Some("Status") => PartOf::Report,
+            Some(_) if is_secret => PartOf::SecretMetadata,
+            Some(_) => PartOf::Object,
         };
+
+        // A change in a trace has its path, and the values `before` and `after`.
         let changes_string_data = get("path").is_some_and(|path| path.get().contains("\"stringData\""));
-        for Entry { key, written_key, value } in &entries {
+        for RawEntry { key, written_key, value } in &entries {
             let holds_values = (is_secret && values::holds_values(key))
                 || (changes_string_data && matches!(key.as_str(), "before" | "after"))
-                || (own == Context::SecretMetadata && values::is_copy(key, &text_of(value).unwrap_or_default()));
+                || (own == PartOf::SecretMetadata && values::is_copy(key, &text_of(value).unwrap_or_default()));
             let is_identifier = !value.get().starts_with('{') && IDENTIFIERS.split(' ').any(|name| name == key);
-            let context = match own {
-                _ if holds_values => Context::SecretValue,
-                Context::Report | Context::SecretMetadata if is_identifier => Context::Object,
+            let part_of = match own {
+                _ if holds_values => PartOf::SecretValue,
+                PartOf::Report | PartOf::SecretMetadata if is_identifier => PartOf::Object,
                 _ => own,
             };
-            self.string(written_key, Context::Object);
-            self.inside(key.clone(), value, context);
+            self.string(written_key, PartOf::Object);
+            self.inside(key.clone(), value, part_of);
         }
     }
 
-    fn inside(&mut self, step: String, value: &RawValue, context: Context) {
+    fn inside(&mut self, step: String, value: &RawValue, part_of: PartOf) {
         self.path.push(step);
         if !(self.is_exempt)(&self.path) {
-            self.value(value, context);
+            self.value(value, part_of);
         }
         self.path.pop();
     }
 
-    fn string(&mut self, value: &RawValue, context: Context) {
+    fn string(&mut self, value: &RawValue, part_of: PartOf) {
         let Some(text) = text_of(value) else { return };
-        let reach = if context == Context::Object { Reach::DistinctiveValues } else { Reach::EveryValue };
+        let reach = if part_of == PartOf::Object { Reach::DistinctiveValues } else { Reach::EveryValue };
         if let Cow::Owned(shown) = self.index.hide(&text, reach) {
             self.replace(value, &shown);
         }
@@ -129,10 +132,10 @@ fn text_of(value: &RawValue) -> Option<String> {
 }
 
 /// Reads an object's entries in their order, without parsing their values.
-struct Entries;
+struct EntriesVisitor;
 
-impl<'de> Visitor<'de> for Entries {
-    type Value = Vec<Entry<'de>>;
+impl<'de> Visitor<'de> for EntriesVisitor {
+    type Value = Vec<RawEntry<'de>>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
@@ -141,7 +144,7 @@ impl<'de> Visitor<'de> for Entries {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut entries = Vec::new();
         while let Some((written_key, value)) = map.next_entry()? {
-            entries.push(Entry { key: text_of(written_key).unwrap_or_default(), written_key, value });
+            entries.push(RawEntry { key: text_of(written_key).unwrap_or_default(), written_key, value });
         }
         Ok(entries)
     }

@@ -1,7 +1,7 @@
 //! The values that have been seen in Secrets, and the ways to hide them.
 
 use crate::{
-    index::{Index, Reach},
+    index::{Reach, SpellingIndex},
     json,
     spelling::{self, Spelling},
     values,
@@ -17,7 +17,7 @@ use std::{
 #[derive(Clone)]
 pub struct Secrets {
     /// Its own index, and then those of the scopes around it.
-    indexes: Vec<Arc<RwLock<Index>>>,
+    indexes: Vec<Arc<RwLock<SpellingIndex>>>,
 }
 
 impl Default for Secrets {
@@ -60,16 +60,16 @@ impl Secrets {
     /// Learns the values in the part of a Secret that stands at `path`.
     pub fn learn_at(&self, path: &[&str], part: &Value) {
         let mut spellings: Vec<Spelling> = Vec::new();
-        values::for_each(path, &mut part.clone(), &mut |field, key, value| {
+        values::visit_each(path, &mut part.clone(), &mut |form, key, value| {
             self.learn_name(key);
-            spelling::collect(field, key, value, &mut spellings);
+            spelling::collect(form, key, value, &mut spellings);
         });
         for index in &self.indexes {
             index.write().unwrap_or_else(PoisonError::into_inner).add(&spellings);
         }
-        for key in ["name", "namespace"] {
-            self.learn_name(part["metadata"][key].as_str().unwrap_or_default());
-        }
+        let metadata = &part["metadata"];
+        self.learn_name(metadata["name"].as_str().unwrap_or_default());
+        self.learn_name(metadata["namespace"].as_str().unwrap_or_default());
     }
 
     /// Learns the name of an object, a namespace or a key. A name is no secret, even if some Secret holds it too.

@@ -2,7 +2,7 @@
 
 use crate::{
     HIDDEN, unescape,
-    values::{self, Field},
+    values::{self, ValueForm},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
@@ -44,24 +44,24 @@ pub(crate) enum Rarity {
 }
 
 /// Adds the spellings of one value of a Secret.
-pub(crate) fn collect(field: Field, key: &str, value: &Value, spellings: &mut Vec<Spelling>) {
+pub(crate) fn collect(form: ValueForm, key: &str, value: &Value, spellings: &mut Vec<Spelling>) {
     match value {
         Value::Null => {}
         Value::String(text) if text == HIDDEN => {}
-        Value::String(text) if field == Field::Copy => collect_copy(text, spellings),
-        Value::String(text) => collect_text(field, key, text, spellings),
+        Value::String(text) if form == ValueForm::Copy => collect_copy(text, spellings),
+        Value::String(text) => collect_text(form, key, text, spellings),
         // The server refuses the rest, and quotes them as it does.
         Value::Array(items) => {
             for item in items {
-                collect(Field::Plain, key, item, spellings);
+                collect(ValueForm::Plain, key, item, spellings);
             }
         }
         Value::Object(entries) => {
             for (key, inner) in entries {
-                collect(Field::Plain, key, inner, spellings);
+                collect(ValueForm::Plain, key, inner, spellings);
             }
         }
-        Value::Bool(_) | Value::Number(_) => collect_text(Field::Plain, key, &value.to_string(), spellings),
+        Value::Bool(_) | Value::Number(_) => collect_text(ValueForm::Plain, key, &value.to_string(), spellings),
     }
 }
 
@@ -69,11 +69,11 @@ pub(crate) fn collect(field: Field, key: &str, value: &Value, spellings: &mut Ve
 fn collect_copy(text: &str, spellings: &mut Vec<Spelling>) {
     spellings.extend(Spelling::of(text));
     let Ok(mut copy) = serde_json::from_str::<Value>(text) else { return };
-    values::for_each(&[], &mut copy, &mut |field, key, value| collect(field, key, value, spellings));
+    values::visit_each(&[], &mut copy, &mut |form, key, value| collect(form, key, value, spellings));
 }
 
-fn collect_text(field: Field, key: &str, written: &str, spellings: &mut Vec<Spelling>) {
-    let decoded = if field == Field::Base64 { values::decode(written) } else { None };
+fn collect_text(form: ValueForm, key: &str, written: &str, spellings: &mut Vec<Spelling>) {
+    let decoded = if form == ValueForm::Base64 { values::decode(written) } else { None };
     let plain = decoded.as_deref().unwrap_or(written.as_bytes());
     let encoded = BASE64_STANDARD.encode(plain);
     spellings.extend(Spelling::of(&encoded));

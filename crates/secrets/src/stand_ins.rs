@@ -1,6 +1,6 @@
-//! Made-up values for Secrets that must still be sent to a server, as those of a recording are.
+//! Placeholders for Secrets that must still be sent to a server, as those of a recording are.
 
-use crate::values::{self, Field};
+use crate::values::{self, ValueForm};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -19,37 +19,37 @@ impl StandIns {
 
     /// Replaces the values in a Secret, or in any kind of patch to one.
     pub fn replace(&mut self, body: &mut Value) {
-        values::for_each(&[], body, &mut |field, _, value| self.replace_value(field, value));
+        values::visit_each(&[], body, &mut |form, _, value| self.replace_value(form, value));
     }
 
     /// A value keeps its type, so that one which the server refuses is still refused.
-    fn replace_value(&mut self, field: Field, value: &mut Value) {
+    fn replace_value(&mut self, form: ValueForm, value: &mut Value) {
         match value {
-            Value::String(text) if !text.is_empty() => *text = self.for_text(field, text),
+            Value::String(text) if !text.is_empty() => *text = self.for_text(form, text),
             Value::Number(_) => *value = 0.into(),
             Value::Array(items) => {
                 for item in items {
-                    self.replace_value(field, item);
+                    self.replace_value(form, item);
                 }
             }
             Value::Object(entries) => {
                 for inner in entries.values_mut() {
-                    self.replace_value(field, inner);
+                    self.replace_value(form, inner);
                 }
             }
             _ => {}
         }
     }
 
-    fn for_text(&mut self, field: Field, text: &str) -> String {
-        if field == Field::Copy
+    fn for_text(&mut self, form: ValueForm, text: &str) -> String {
+        if form == ValueForm::Copy
             && let Ok(mut copy @ Value::Object(_)) = serde_json::from_str(text)
         {
             self.replace(&mut copy);
             return copy.to_string();
         }
-        match (field, values::decode(text)) {
-            (Field::Base64, Some(bytes)) => BASE64_STANDARD.encode(self.for_bytes(bytes)),
+        match (form, values::decode(text)) {
+            (ValueForm::Base64, Some(bytes)) => BASE64_STANDARD.encode(self.for_bytes(bytes)),
             _ => self.for_bytes(text.into()),
         }
     }

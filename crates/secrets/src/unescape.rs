@@ -15,7 +15,7 @@ pub(crate) struct Unescaped {
 impl Unescaped {
     pub(crate) fn of(text: &str) -> Self {
         let mut unescaped = Self { bytes: Vec::new(), origins: Vec::new() };
-        for_each_letter(text, |letter, origin| {
+        visit_letters(text, |letter, origin| {
             unescaped.bytes.extend(letter.encode_utf8(&mut [0; 4]).as_bytes());
             unescaped.origins.resize(unescaped.bytes.len(), origin);
         });
@@ -29,11 +29,11 @@ pub(crate) fn bytes(text: &str) -> Vec<u8> {
         return text.into();
     }
     let mut kept = String::with_capacity(text.len());
-    for_each_letter(text, |letter, _| kept.push(letter));
+    visit_letters(text, |letter, _| kept.push(letter));
     kept.into()
 }
 
-fn for_each_letter(text: &str, mut visit: impl FnMut(char, Range<usize>)) {
+fn visit_letters(text: &str, mut visit: impl FnMut(char, Range<usize>)) {
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let start = text.len() - rest.len();

@@ -1,5 +1,6 @@
 //! Where a Secret keeps its values.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
 /// All other keys of a Secret hold values, so that a misspelt `stringData` gives nothing away.
@@ -14,7 +15,7 @@ const SHORTEST_COPY: usize = 32;
 
 /// The form in which a Secret holds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Field {
+pub(crate) enum ValueForm {
     /// Under `data`.
     Base64,
     /// Under `stringData`.
@@ -42,30 +43,30 @@ pub(crate) fn is_copy(annotation: &str, text: &str) -> bool {
 }
 
 /// Visits each value, with its key, in the part of a Secret that stands at `path`. The whole may be a JSON patch.
-pub(crate) fn for_each(path: &[&str], part: &mut Value, visit: &mut dyn FnMut(Field, &str, &mut Value)) {
+pub(crate) fn visit_each(path: &[&str], part: &mut Value, visit: &mut dyn FnMut(ValueForm, &str, &mut Value)) {
     match (path, part) {
         ([], Value::Array(operations)) => {
             for operation in operations {
                 let steps = pointer_steps(operation["path"].as_str().unwrap_or_default());
                 let steps: Vec<&str> = steps.iter().map(String::as_str).collect();
                 if let Some(value) = operation.get_mut("value") {
-                    for_each(&steps, value, visit);
+                    visit_each(&steps, value, visit);
                 }
             }
         }
         ([] | [_] | ["metadata", "annotations"], Value::Object(entries)) => {
             for (key, value) in entries {
                 if !key.starts_with('$') {
-                    for_each(&[path, &[key.as_str()]].concat(), value, visit);
+                    visit_each(&[path, &[key.as_str()]].concat(), value, visit);
                 }
             }
         }
         (["metadata", "annotations", name], value) if is_copy(name, value.as_str().unwrap_or_default()) => {
-            visit(Field::Copy, name, value);
+            visit(ValueForm::Copy, name, value);
         }
         ([top, inner @ ..], value) if holds_values(top) => {
-            let field = if top.eq_ignore_ascii_case("data") { Field::Base64 } else { Field::Plain };
-            visit(field, inner.first().unwrap_or(top), value);
+            let form = if top.eq_ignore_ascii_case("data") { ValueForm::Base64 } else { ValueForm::Plain };
+            visit(form, inner.first().unwrap_or(top), value);
         }
         _ => {}
     }
@@ -77,6 +78,5 @@ fn pointer_steps(pointer: &str) -> Vec<String> {
 
 /// The bytes of base64 text. Like the server, it skips line ends.
 pub(crate) fn decode(text: &str) -> Option<Vec<u8>> {
-    use base64::{Engine, prelude::BASE64_STANDARD};
     BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok()
 }

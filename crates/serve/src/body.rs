@@ -1,6 +1,6 @@
 //! Reads a request's body, which is JSON, YAML or protobuf.
 
-use crate::{call::Call, protobuf, reply::JSON};
+use crate::{http_request::HttpRequest, protobuf, respond::JSON};
 use kadmit_api::{Release, Status, go_json, schema::Struct};
 use kadmit_scenario::read::{self, Node, Source};
 use kadmit_server::InputOrder;
@@ -11,12 +11,12 @@ const YAML: &str = "application/yaml";
 const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
 /// A whole object. A kind without a schema is a custom one, which has no protobuf.
-pub(crate) fn object(call: &Call, schema: Option<&'static Struct>, release: Release) -> Result<Value, Status> {
-    match (call.media_type(), schema) {
-        (JSON | "", _) => go_json::parse(&call.body)
+pub(crate) fn object(http: &HttpRequest, schema: Option<&'static Struct>, release: Release) -> Result<Value, Status> {
+    match (http.media_type(), schema) {
+        (JSON | "", _) => go_json::parse(&http.body)
             .map_err(|why| Status::bad_request(format!("couldn't get version/kind; json parse error: {why}"))),
-        (YAML, _) => yaml(&call.body),
-        (PROTOBUF, Some(schema)) => protobuf::decode(&call.body, schema, release).map_err(Status::bad_request),
+        (YAML, _) => yaml(&http.body),
+        (PROTOBUF, Some(schema)) => protobuf::decode(&http.body, schema, release).map_err(Status::bad_request),
         (_, Some(_)) => Err(unsupported(&[JSON, YAML, PROTOBUF])),
         (_, None) => Err(unsupported(&[JSON, YAML])),
     }
@@ -26,13 +26,16 @@ pub(crate) fn yaml(bytes: &[u8]) -> Result<Value, Status> {
     document(bytes).map(|node| node.value).map_err(|why| Status::bad_request(format!("error decoding YAML: {why}")))
 }
 
-/// The order of a JSON body's fields. It is found only if a fault is to be reported.
-pub(crate) fn order(call: &Call) -> Option<InputOrder> {
-    let bytes = matches!(call.media_type(), JSON | "").then(|| call.body.clone())?;
+/// The order of a JSON body's fields. The body is parsed for it only if an error is to be reported.
+pub(crate) fn order(http: &HttpRequest) -> Option<InputOrder> {
+    if !matches!(http.media_type(), JSON | "") {
+        return None;
+    }
+    let bytes = http.body.clone();
     let order = OnceLock::new();
-    Some(Arc::new(move |at| {
-        let order = order.get_or_init(|| document(&bytes).ok().map(|node| node.place.input_order()));
-        order.as_ref().map_or(0, |order| order(at))
+    Some(Arc::new(move |at| match order.get_or_init(|| document(&bytes).map(|node| node.place.input_order())) {
+        Ok(order) => order(at),
+        Err(_) => 0,
     }))
 }
 

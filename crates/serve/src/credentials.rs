@@ -5,7 +5,7 @@ use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
-use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
+use rcgen::{Certificate, CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use ring::{
     digest::{SHA256, digest},
     rand::{self, SystemRandom},
@@ -46,23 +46,19 @@ impl Credentials {
         if address.ip().is_unspecified() {
             address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
+
+        // The default for keys and for their exchange is P-384, with which ring takes longer than the rest of start-up.
+        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).map_err(io::Error::other)?;
         let names = ["localhost".to_owned(), address.ip().to_string()];
-        // The default for keys and for their exchange is P-384, with which ring takes longer than all the rest of start-up.
-        let pair = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).map_err(io::Error::other)?;
-        let certificate =
-            CertificateParams::new(names).and_then(|it| it.self_signed(&pair)).map_err(io::Error::other)?;
-        let key = PrivateKeyDer::Pkcs8(pair.serialize_der().into());
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-        let provider =
-            Arc::new(CryptoProvider { kx_groups: vec![X25519, SECP256R1], ..rustls::crypto::ring::default_provider() });
-        let tls = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .and_then(|config| config.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key))
-            .map_err(io::Error::other)?;
-        let secret = rand::generate::<[u8; 32]>(&SystemRandom::new());
-        let secret = secret.map_err(|_| io::Error::other("the system gives no random numbers"))?;
+        let parameters = CertificateParams::new(names).map_err(io::Error::other)?;
+        let certificate = parameters.self_signed(&key).map_err(io::Error::other)?;
+        let tls = tls_acceptor(&certificate, &key).map_err(io::Error::other)?;
+
+        let Ok(secret) = rand::generate::<[u8; 32]>(&SystemRandom::new()) else {
+            return Err(io::Error::other("the system gives no random numbers"));
+        };
         let token = BASE64_URL_SAFE_NO_PAD.encode(secret.expose());
-        Ok((Self { url: format!("https://{address}"), certificate: certificate.pem(), token }, Arc::new(tls).into()))
+        Ok((Self { url: format!("https://{address}"), certificate: certificate.pem(), token }, tls))
     }
 
     /// Digests are compared, so that the time taken says nothing of the token.
@@ -89,14 +85,28 @@ impl Credentials {
         format!("{FIRST_LINE}{}", kadmit_scenario::print::yaml(&config))
     }
 
-    /// Writes the kubeconfig, whole and for its owner's eyes only. It replaces no file but one that an earlier run left,
-    /// and is removed when the result is dropped.
+    /// Writes the kubeconfig, which only its owner may read. It replaces no file but one that an earlier run left, and
+    /// is removed when the result is dropped.
     pub fn write_kubeconfig(&self, path: &Path) -> io::Result<TempPath> {
         let path = std::path::absolute(path)?;
         let mut file = NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
         file.write_all(self.kubeconfig().as_bytes())?;
         let is_ours = path.is_file() && fs::read_to_string(&path).is_ok_and(|old| old.starts_with(FIRST_LINE));
-        if is_ours { file.persist(&path) } else { file.persist_noclobber(&path) }?;
+        if is_ours {
+            file.persist(&path)?;
+        } else {
+            file.persist_noclobber(&path)?;
+        }
         TempPath::try_from_path(path)
     }
+}
+
+fn tls_acceptor(certificate: &Certificate, key: &KeyPair) -> Result<TlsAcceptor, rustls::Error> {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
+    let provider = CryptoProvider { kx_groups: vec![X25519, SECP256R1], ..rustls::crypto::ring::default_provider() };
+    let config = ServerConfig::builder_with_provider(Arc::new(provider))
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
+    Ok(Arc::new(config).into())
 }

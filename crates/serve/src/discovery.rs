@@ -1,12 +1,15 @@
 //! `/version`, and what the server serves: a document for each group and version, or all in one.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints/discovery`.
 
 use crate::{
     api::Api,
-    call::Call,
-    reply::{self, Reply},
+    http_request::HttpRequest,
+    json::without_empty,
+    respond::{self, HttpResponse},
 };
-use kadmit_api::{Kind, Release, Resource, go};
-use kadmit_server::GroupVersion;
+use kadmit_api::{Kind, Release, Resource};
+use kadmit_server::{Catalog, GroupVersion};
 use serde_json::{Value, json};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -25,111 +28,152 @@ pub(crate) fn version(release: Release) -> Value {
     })
 }
 
-pub(crate) fn answer(api: &Api, call: &Call, segments: &[&str]) -> Option<Reply> {
+/// An API group with its versions, of which the first is preferred.
+struct Group<'a> {
+    name: &'a str,
+    versions: Vec<&'a GroupVersion>,
+}
+
+/// For a path under `/api`, which has the core group, or under `/apis`, which has all others.
+pub(crate) fn answer(api: &Api, http: &HttpRequest, segments: &[&str]) -> Option<HttpResponse> {
     let catalog = api.server.catalog();
-    let is_core = segments[0] == "api";
-    let mut groups: Vec<Vec<&GroupVersion>> = Vec::new();
-    for version in catalog.versions().iter().filter(|it| it.group.is_empty() == is_core) {
-        match groups.iter_mut().find(|versions| versions[0].group == version.group) {
-            Some(versions) => versions.push(version),
-            None => groups.push(vec![version]),
-        }
+    let is_core = segments.starts_with(&["api"]);
+    let mut groups = groups(&catalog);
+    groups.retain(|group| group.name.is_empty() == is_core);
+    if segments.len() == 1 && wants_aggregated(http) {
+        return Some(respond::whole(200, AGGREGATED, aggregated(&groups).to_string()));
     }
-    let find =
-        |group: &str, version: &str| groups.iter().flatten().find(|it| (it.group, it.version) == (group, version));
-    let wants_all = call.header("accept").split(',').any(|choice| {
-        let has = |wanted| choice.split(';').any(|part| part.trim() == wanted);
-        has(reply::JSON) && has("v=v2") && has("as=APIGroupDiscoveryList")
-    });
+
     let mut document = match *segments {
-        [_] if wants_all => return Some(reply::whole(200, AGGREGATED, aggregated(&groups).to_string())),
         ["api"] => {
             let address = api.credentials.url.trim_start_matches("https://");
             let addresses = json!([{"clientCIDR": "0.0.0.0/0", "serverAddress": address}]);
             json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": addresses})
         }
-        ["api", version] => resources(find("", version)?),
-        ["apis"] => json!({"kind": "APIGroupList", "groups": groups.iter().map(|it| group(it)).collect::<Value>()}),
+        ["api", version] => resource_list(find_version(&groups, "", version)?),
+        ["apis"] => json!({"kind": "APIGroupList", "groups": groups.iter().map(api_group).collect::<Value>()}),
         ["apis", name] => {
-            let mut group = group(groups.iter().find(|versions| versions[0].group == name)?);
+            let mut group = api_group(groups.iter().find(|group| group.name == name)?);
             group["kind"] = "APIGroup".into();
             group
         }
-        ["apis", group, version] => resources(find(group, version)?),
+        ["apis", group, version] => resource_list(find_version(&groups, group, version)?),
         _ => return None,
     };
     if !is_core {
         document["apiVersion"] = "v1".into();
     }
-    Some(reply::json(200, &document))
+    Some(respond::json(200, &document))
+}
+
+fn groups(catalog: &Catalog) -> Vec<Group<'_>> {
+    let mut groups: Vec<Group> = Vec::new();
+    for version in catalog.versions() {
+        match groups.iter_mut().find(|group| group.name == version.group) {
+            Some(group) => group.versions.push(version),
+            None => groups.push(Group { name: version.group, versions: vec![version] }),
+        }
+    }
+    groups
+}
+
+fn find_version<'a>(groups: &[Group<'a>], group: &str, version: &str) -> Option<&'a GroupVersion> {
+    let group = groups.iter().find(|known| known.name == group)?;
+    group.versions.iter().copied().find(|known| known.version == version)
+}
+
+fn wants_aggregated(http: &HttpRequest) -> bool {
+    http.header("accept").split(',').any(|choice| {
+        let parts: Vec<&str> = choice.split(';').map(str::trim).collect();
+        parts.contains(&respond::JSON) && parts.contains(&"v=v2") && parts.contains(&"as=APIGroupDiscoveryList")
+    })
 }
 
 fn api_version(of: &GroupVersion) -> String {
     Kind { group: of.group, version: of.version, name: "" }.api_version()
 }
 
-fn group(versions: &[&GroupVersion]) -> Value {
-    let listed: Value =
-        versions.iter().map(|it| json!({"groupVersion": api_version(it), "version": it.version})).collect();
-    json!({"name": versions[0].group, "preferredVersion": listed[0], "versions": listed})
+fn api_group(group: &Group) -> Value {
+    let mut versions = Vec::new();
+    for version in &group.versions {
+        versions.push(json!({"groupVersion": api_version(version), "version": version.version}));
+    }
+    json!({"name": group.name, "preferredVersion": versions.first(), "versions": versions})
 }
 
-fn resources(version: &GroupVersion) -> Value {
-    let row = |resource: &Resource| {
-        let kind = resource.kind;
-        let is_own = resource.subresource.is_empty();
-        let is_foreign = (kind.group, kind.version) != (resource.group, resource.version);
-        let mut row = without_empty(json!({
-            "name": if is_own { resource.name.to_owned() } else { format!("{}/{}", resource.name, resource.subresource) },
-            "kind": kind.name,
-            "group": is_foreign.then_some(kind.group),
-            "version": is_foreign.then_some(kind.version),
-            "verbs": resource.verbs,
-            "shortNames": is_own.then_some(resource.short_names),
-            "categories": is_own.then_some(resource.categories),
-        }));
-        (row["singularName"], row["namespaced"]) =
-            (json!(if is_own { resource.singular } else { "" }), json!(resource.namespaced));
-        row
-    };
-    let rows: Value = version.served.iter().map(|served| row(&served.resource)).collect();
-    json!({"kind": "APIResourceList", "groupVersion": api_version(version), "resources": rows})
+fn resource_list(version: &GroupVersion) -> Value {
+    let resources: Value = version.served.iter().map(|served| api_resource(&served.resource)).collect();
+    json!({"kind": "APIResourceList", "groupVersion": api_version(version), "resources": resources})
 }
 
-fn aggregated(groups: &[Vec<&GroupVersion>]) -> Value {
-    let group = |versions: &Vec<&GroupVersion>| {
-        let listed: Value = versions.iter().map(|version| aggregated_version(version)).collect();
-        json!({"metadata": without_empty(json!({"name": versions[0].group})), "versions": listed})
-    };
-    let items: Value = groups.iter().map(group).collect();
+fn api_resource(resource: &Resource) -> Value {
+    let kind = resource.kind;
+    let mut row = json!({"kind": kind.name, "verbs": resource.verbs});
+    let mut singular = "";
+    if resource.subresource.is_empty() {
+        singular = resource.singular;
+        row["name"] = resource.name.into();
+        row["shortNames"] = json!(resource.short_names);
+        row["categories"] = json!(resource.categories);
+    } else {
+        row["name"] = format!("{}/{}", resource.name, resource.subresource).into();
+    }
+    // A subresource may have a kind of another group, as `scale` has.
+    if kind.group != resource.group || kind.version != resource.version {
+        row["group"] = kind.group.into();
+        row["version"] = kind.version.into();
+    }
+
+    // These two are printed even when they are empty.
+    let mut row = without_empty(row);
+    row["singularName"] = singular.into();
+    row["namespaced"] = resource.namespaced.into();
+    row
+}
+
+fn aggregated(groups: &[Group]) -> Value {
+    let mut items = Vec::new();
+    for group in groups {
+        let versions: Value = group.versions.iter().map(|version| aggregated_version(version)).collect();
+        items.push(json!({"metadata": without_empty(json!({"name": group.name})), "versions": versions}));
+    }
     json!({"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList", "metadata": {}, "items": items})
 }
 
 fn aggregated_version(version: &GroupVersion) -> Value {
-    let all = || version.served.iter().map(|served| &served.resource);
-    let kind = |of: &Resource| json!({"group": of.kind.group, "version": of.kind.version, "kind": of.kind.name});
-    let row = |resource: &Resource| {
-        let subresources: Value = all()
-            .filter(|it| it.name == resource.name && !it.subresource.is_empty())
-            .map(|it| json!({"subresource": it.subresource, "responseKind": kind(it), "verbs": it.verbs}))
-            .collect();
-        without_empty(json!({
+    let mut resources = Vec::new();
+    for served in &version.served {
+        let resource = &served.resource;
+        if !resource.subresource.is_empty() {
+            continue;
+        }
+        resources.push(without_empty(json!({
             "resource": resource.name,
             "singularResource": resource.singular,
-            "responseKind": kind(resource),
+            "responseKind": response_kind(resource),
             "scope": if resource.namespaced { "Namespaced" } else { "Cluster" },
             "verbs": resource.verbs,
             "shortNames": resource.short_names,
             "categories": resource.categories,
-            "subresources": subresources,
-        }))
-    };
-    let rows: Value = all().filter(|it| it.subresource.is_empty()).map(row).collect();
-    json!({"version": version.version, "freshness": "Current", "resources": rows})
+            "subresources": subresources(version, resource),
+        })));
+    }
+    json!({"version": version.version, "freshness": "Current", "resources": resources})
 }
 
-/// A map, as Go prints it if every field is `omitempty`.
-pub(crate) fn without_empty(mut map: Value) -> Value {
-    map.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !go::is_empty(value)));
-    map
+fn subresources(version: &GroupVersion, parent: &Resource) -> Vec<Value> {
+    let mut subresources = Vec::new();
+    for served in &version.served {
+        let resource = &served.resource;
+        if resource.name == parent.name && !resource.subresource.is_empty() {
+            let kind = response_kind(resource);
+            subresources
+                .push(json!({"subresource": resource.subresource, "responseKind": kind, "verbs": resource.verbs}));
+        }
+    }
+    subresources
+}
+
+fn response_kind(resource: &Resource) -> Value {
+    json!({"group": resource.kind.group, "version": resource.kind.version, "kind": resource.kind.name})
 }

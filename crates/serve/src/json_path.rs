@@ -12,9 +12,9 @@ pub(crate) fn all<'a>(object: &'a Value, path: &str) -> Vec<&'a Value> {
             found = found.into_iter().flat_map(|value| pick(value, subscript)).collect();
             rest = after;
         } else {
-            let key;
-            (key, rest) = key_of(rest.strip_prefix('.').unwrap_or(rest));
+            let (key, after) = split_key(rest.strip_prefix('.').unwrap_or(rest));
             found = found.into_iter().filter_map(|value| value.get(&key)).collect();
+            rest = after;
         }
     }
     found
@@ -34,32 +34,42 @@ pub(crate) fn text(value: &Value) -> String {
     }
 }
 
-fn key_of(path: &str) -> (String, &str) {
-    let ends = |(at, character): &(usize, char)| matches!(character, '.' | '[') && !path[..*at].ends_with('\\');
-    let (key, rest) = path.split_at(path.char_indices().find(ends).map_or(path.len(), |(at, _)| at));
+/// The key with which a path begins, without its escapes, and the rest of the path.
+fn split_key(path: &str) -> (String, &str) {
+    let end = path.match_indices(['.', '[']).find(|(at, _)| !path[..*at].ends_with('\\'));
+    let (key, rest) = path.split_at(end.map_or(path.len(), |(at, _)| at));
     (key.replace('\\', ""), rest)
 }
 
+/// What the text between a pair of brackets selects.
 fn pick<'a>(value: &'a Value, subscript: &str) -> Vec<&'a Value> {
     let items = value.as_array().map_or(&[][..], Vec::as_slice);
-    let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
-    if let Some(test) = subscript.strip_prefix("?(@").and_then(|test| test.strip_suffix(')')) {
-        let holds = |item: &&Value| match (test.split_once("=="), test.split_once("!=")) {
-            (Some((path, wanted)), _) => text(first(item, path.trim())) == unquoted(wanted),
-            (_, Some((path, unwanted))) => text(first(item, path.trim())) != unquoted(unwanted),
-            _ => !first(item, test).is_null(),
-        };
-        return items.iter().filter(holds).collect();
+    if subscript == "*" {
+        return items.iter().collect();
     }
-    match subscript.parse::<isize>() {
-        _ if subscript == "*" => items.iter().collect(),
-        Ok(index) => (if index < 0 { items.len() } else { 0 })
-            .checked_add_signed(index)
-            .and_then(|index| items.get(index))
-            .into_iter()
-            .collect(),
-        Err(_) => value.get(unquoted(subscript)).into_iter().collect(),
+    if let Some(filter) = subscript.strip_prefix("?(@").and_then(|rest| rest.strip_suffix(')')) {
+        return items.iter().filter(|item| passes(item, filter)).collect();
     }
+    let found = match subscript.parse::<isize>() {
+        Ok(index @ 0..) => items.get(index.unsigned_abs()),
+        Ok(from_end) => items.len().checked_add_signed(from_end).and_then(|index| items.get(index)),
+        Err(_) => value.get(unquoted(subscript)),
+    };
+    Vec::from_iter(found)
+}
+
+fn passes(item: &Value, filter: &str) -> bool {
+    if let Some((path, wanted)) = filter.split_once("==") {
+        return text(first(item, path.trim())) == unquoted(wanted);
+    }
+    if let Some((path, unwanted)) = filter.split_once("!=") {
+        return text(first(item, path.trim())) != unquoted(unwanted);
+    }
+    !first(item, filter).is_null()
+}
+
+fn unquoted(text: &str) -> &str {
+    text.trim().trim_matches(['"', '\''])
 }
 
 #[cfg(test)]

@@ -2,33 +2,36 @@
 //! [`Server`](kadmit_server::Server) that scenarios use; lists and watches read its store; discovery and OpenAPI are
 //! made from its catalog. Nothing here knows a plugin's rules.
 
-#[doc(hidden)]
 pub mod protobuf;
-#[doc(hidden)]
-pub mod selectors;
 
 mod api;
 mod body;
-mod call;
 mod collection;
 mod connection;
 mod credentials;
 mod discovery;
-mod history;
+mod field_selector;
+mod http_request;
+mod json;
 mod json_path;
+mod list_options;
 mod listening;
 mod object;
 mod openapi;
+mod options;
 mod presentation;
 mod recording;
-mod reply;
-mod route;
-mod sent;
+mod request_info;
+mod respond;
+mod router;
 mod simulation;
 mod table;
 mod viewer;
 mod watch;
+mod watch_cache;
 
 pub use credentials::Credentials;
-pub use listening::{Limits, Listening, Observer, Options};
+pub use field_selector::FieldSelector;
+pub use listening::Listening;
+pub use options::{Limits, Observer, ServeOptions};
 pub use recording::Recording;

@@ -3,33 +3,49 @@
 mod schemas;
 
 use crate::{
-    call::Call,
-    reply::{self, JSON, Reply},
+    http_request::HttpRequest,
+    respond::{self, HttpResponse, JSON},
 };
 use kadmit_api::Resource;
 use kadmit_server::{GroupVersion, Server};
 use schemas::Schemas;
 use serde_json::{Map, Value, json};
 
-/// Each verb with its method, its name in OpenAPI, and whether its path names an object.
-const OPERATIONS: [(&str, &str, &str, bool); 7] = [
-    ("list", "get", "list", false),
-    ("create", "post", "post", false),
-    ("deletecollection", "delete", "deletecollection", false),
-    ("get", "get", "get", true),
-    ("update", "put", "put", true),
-    ("patch", "patch", "patch", true),
-    ("delete", "delete", "delete", true),
+/// How a verb is written in OpenAPI.
+struct VerbOperation {
+    verb: &'static str,
+    method: &'static str,
+    action: &'static str,
+    /// Whether its path names an object.
+    is_named: bool,
+}
+
+const OPERATIONS: [VerbOperation; 7] = [
+    VerbOperation { verb: "list", method: "get", action: "list", is_named: false },
+    VerbOperation { verb: "create", method: "post", action: "post", is_named: false },
+    VerbOperation { verb: "deletecollection", method: "delete", action: "deletecollection", is_named: false },
+    VerbOperation { verb: "get", method: "get", action: "get", is_named: true },
+    VerbOperation { verb: "update", method: "put", action: "put", is_named: true },
+    VerbOperation { verb: "patch", method: "patch", action: "patch", is_named: true },
+    VerbOperation { verb: "delete", method: "delete", action: "delete", is_named: true },
 ];
 
 /// The index, or the document of one version of a group.
 pub(crate) fn v3(server: &Server, segments: &[&str]) -> Option<Value> {
     let catalog = server.catalog();
     if segments.is_empty() {
-        let entry = |path: String| (path.clone(), json!({"serverRelativeURL": format!("/openapi/v3/{path}")}));
-        return Some(json!({"paths": catalog.versions().iter().map(prefix).map(entry).collect::<Map<_, _>>()}));
+        let mut paths = Map::new();
+        for path in catalog.versions().iter().map(prefix) {
+            let url = format!("/openapi/v3/{path}");
+            paths.insert(path, json!({"serverRelativeURL": url}));
+        }
+        return Some(json!({"paths": paths}));
     }
     let version = catalog.versions().iter().find(|version| prefix(version) == segments.join("/"))?;
+    Some(document(server, version))
+}
+
+fn document(server: &Server, version: &GroupVersion) -> Value {
     let mut schemas = Schemas::new(server.release());
     let mut paths = json!({});
     for served in &version.served {
@@ -37,7 +53,10 @@ pub(crate) fn v3(server: &Server, segments: &[&str]) -> Option<Value> {
         let schema = schemas.of_kind(served);
         let scope = if resource.namespaced { "/namespaces/{namespace}" } else { "" };
         let collection = format!("/{}{scope}/{}", prefix(version), resource.name);
-        for (_, method, action, is_named) in OPERATIONS.into_iter().filter(|row| resource.verbs.contains(&row.0)) {
+        for VerbOperation { verb, method, action, is_named } in OPERATIONS {
+            if !resource.verbs.contains(&verb) {
+                continue;
+            }
             let path = match resource.subresource {
                 "" if is_named => format!("{collection}/{{name}}"),
                 "" => collection.clone(),
@@ -47,15 +66,15 @@ pub(crate) fn v3(server: &Server, segments: &[&str]) -> Option<Value> {
         }
     }
     let info = json!({"title": "Kubernetes", "version": server.release().git_version()});
-    Some(json!({"openapi": "3.0.0", "info": info, "paths": paths, "components": {"schemas": schemas.finish()}}))
+    json!({"openapi": "3.0.0", "info": info, "paths": paths, "components": {"schemas": schemas.finish()}})
 }
 
 /// A client asks for version 2 when version 3 lacks a kind, and needs only to find that this lacks it too.
-pub(crate) fn empty_v2(call: &Call) -> Reply {
-    if call.header("accept").contains("protobuf") {
-        reply::whole(200, "application/com.github.proto-openapi.spec.v2.v1.0+protobuf", "\x0a\x032.0")
+pub(crate) fn empty_v2(http: &HttpRequest) -> HttpResponse {
+    if http.header("accept").contains("protobuf") {
+        respond::whole(200, "application/com.github.proto-openapi.spec.v2.v1.0+protobuf", "\x0a\x032.0")
     } else {
-        reply::json(200, &json!({"swagger": "2.0", "info": {"title": "Kubernetes"}, "paths": {}, "definitions": {}}))
+        respond::json(200, &json!({"swagger": "2.0", "info": {"title": "Kubernetes"}, "paths": {}, "definitions": {}}))
     }
 }
 
@@ -71,21 +90,26 @@ fn operation(resource: &Resource, action: &str, schema: &Value) -> Value {
         "x-kubernetes-group-version-kind": {"group": kind.group, "version": kind.version, "kind": kind.name},
         "responses": {"200": {"description": "OK"}},
     });
-    let content = match action {
-        "post" | "put" => object.clone(),
-        "patch" => {
-            let strategic = resource.schema.map(|_| "strategic-merge-patch+json");
-            let formats = ["apply-patch+yaml", "json-patch+json", "merge-patch+json"].into_iter().chain(strategic);
-            formats.map(|format| (format!("application/{format}"), json!({"schema": {"type": "object"}}))).collect()
-        }
-        "get" => Value::Null,
-        _ => return operation,
-    };
-    operation["responses"]["200"]["content"] = object;
-    if !content.is_null() {
-        let parameter = |name| json!({"name": name, "in": "query", "schema": {"type": "string"}});
-        operation["parameters"] = ["dryRun", "fieldManager", "fieldValidation"].map(parameter).to_vec().into();
-        operation["requestBody"] = json!({"content": content, "required": true});
+    if matches!(action, "list" | "delete" | "deletecollection") {
+        return operation;
     }
+    operation["responses"] = json!({"200": {"description": "OK", "content": object}});
+    if action == "get" {
+        return operation;
+    }
+
+    let parameter = |name| json!({"name": name, "in": "query", "schema": {"type": "string"}});
+    operation["parameters"] = json!([parameter("dryRun"), parameter("fieldManager"), parameter("fieldValidation")]);
+    let content = if action == "patch" { patch_content(resource) } else { object };
+    operation["requestBody"] = json!({"content": content, "required": true});
     operation
+}
+
+fn patch_content(resource: &Resource) -> Value {
+    let mut formats = vec!["apply-patch+yaml", "json-patch+json", "merge-patch+json"];
+    // A custom resource takes no strategic patch.
+    if resource.schema.is_some() {
+        formats.push("strategic-merge-patch+json");
+    }
+    formats.iter().map(|format| (format!("application/{format}"), json!({"schema": {"type": "object"}}))).collect()
 }

@@ -1,4 +1,6 @@
 //! Turns a protobuf body into the JSON that says the same, by the field numbers in the schema table.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/runtime/serializer/protobuf`.
 
 mod wire;
 
@@ -15,23 +17,48 @@ const MAGIC: &[u8] = b"k8s\0";
 /// Only a CustomResourceDefinition's schema can hold itself. A level of it is at most two of JSON.
 const NESTING_LIMIT: usize = 256;
 
+/// The field numbers of the messages that are not in the schema table.
+mod number {
+    pub(super) const ENVELOPE_TYPE: u64 = 1;
+    pub(super) const ENVELOPE_OBJECT: u64 = 2;
+    pub(super) const TYPE_API_VERSION: u64 = 1;
+    pub(super) const TYPE_KIND: u64 = 2;
+    pub(super) const ENTRY_KEY: u64 = 1;
+    pub(super) const ENTRY_VALUE: u64 = 2;
+    pub(super) const TIME_SECONDS: u64 = 1;
+    pub(super) const TIME_NANOSECONDS: u64 = 2;
+    pub(super) const INT_OR_STRING_IS_STRING: u64 = 1;
+    pub(super) const INT_OR_STRING_INT: u64 = 2;
+    pub(super) const INT_OR_STRING_STRING: u64 = 3;
+    /// Of a message that only wraps a quantity, a list, a map or raw JSON.
+    pub(super) const WRAPPED: u64 = 1;
+    /// The two choices of a union in a CustomResourceDefinition's schema.
+    pub(super) const FIRST_CHOICE: u64 = 1;
+    pub(super) const SECOND_CHOICE: u64 = 2;
+}
+
 /// Reads an object of that struct from Kubernetes' envelope.
 pub fn decode(bytes: &[u8], schema: &'static Struct, release: Release) -> Result<Value, String> {
-    let unmarked = "provided data does not appear to be a protobuf message, expected prefix [107 56 115 0]";
-    let envelope = Message::read(bytes.strip_prefix(MAGIC).ok_or(unmarked)?)?;
-    let mut object = Decoder { release, depth: 0 }.structure(&Message::read(envelope.bytes(2)?)?, schema)?;
-    let kind = Message::read(envelope.bytes(1)?)?;
-    (object["apiVersion"], object["kind"]) = (text(kind.bytes(1)?), text(kind.bytes(2)?));
+    let Some(bytes) = bytes.strip_prefix(MAGIC) else {
+        return Err("provided data does not appear to be a protobuf message, expected prefix [107 56 115 0]".to_owned());
+    };
+    let envelope = Message::read(bytes)?;
+    let message = Message::read(envelope.bytes(number::ENVELOPE_OBJECT)?)?;
+    let mut object = MessageDecoder { release, depth: 0 }.structure(&message, schema)?;
+
+    let type_meta = Message::read(envelope.bytes(number::ENVELOPE_TYPE)?)?;
+    object["apiVersion"] = text(type_meta.bytes(number::TYPE_API_VERSION)?);
+    object["kind"] = text(type_meta.bytes(number::TYPE_KIND)?);
     Ok(object)
 }
 
 #[derive(Clone, Copy)]
-struct Decoder {
+struct MessageDecoder {
     release: Release,
     depth: usize,
 }
 
-impl Decoder {
+impl MessageDecoder {
     fn structure(self, message: &Message, schema: &'static Struct) -> Result<Value, String> {
         if self.depth >= NESTING_LIMIT {
             return Err(format!("the body is nested more than {NESTING_LIMIT} messages deep, which is kadmit's limit"));
@@ -50,14 +77,9 @@ impl Decoder {
         within: &[u16],
     ) -> Result<(), String> {
         for &(number, wire) in message.fields() {
-            let has_number = |field: &&Field| {
-                field
-                    .protobuf
-                    .strip_prefix(within)
-                    .and_then(<[u16]>::first)
-                    .is_some_and(|own| u64::from(*own) == number)
+            let Some(field) = schema.fields(self.release).find(|field| has_number(field, within, number)) else {
+                continue;
             };
-            let Some(field) = schema.fields(self.release).find(has_number) else { continue };
             if field.protobuf.len() > within.len() + 1 {
                 self.fill(object, &wire.message()?, schema, &field.protobuf[..=within.len()])?;
             } else {
@@ -68,75 +90,110 @@ impl Decoder {
     }
 
     /// Adds one occurrence of a field to what was read of it before.
-    fn add(self, slot: &mut Value, wire: Wire, shape: FieldType, field: &Field) -> Result<(), String> {
-        match shape {
+    fn add(self, slot: &mut Value, wire: Wire, field_type: FieldType, field: &Field) -> Result<(), String> {
+        match field_type {
             FieldType::List(item) => {
-                let mut items = if let Value::Array(items) = slot.take() { items } else { Vec::new() };
-                let is_packed =
-                    matches!((item, wire), (FieldType::Int32 | FieldType::Int64 | FieldType::Bool, Wire::Bytes(_)));
-                for wire in if is_packed { wire.unpack()? } else { vec![wire] } {
+                let mut items = match slot.take() {
+                    Value::Array(items) => items,
+                    _ => Vec::new(),
+                };
+                let can_be_packed = matches!(item, FieldType::Int32 | FieldType::Int64 | FieldType::Bool);
+                let wires = if can_be_packed && matches!(wire, Wire::Bytes(_)) { wire.unpack()? } else { vec![wire] };
+                for wire in wires {
                     items.push(self.value(wire, *item, field)?);
                 }
                 *slot = items.into();
             }
             FieldType::Map(item) => {
                 let entry = wire.message()?;
-                let value = self.value(entry.last(2).unwrap_or(Wire::Bytes(&[])), *item, field)?;
-                slot[&*String::from_utf8_lossy(entry.bytes(1)?)] = value;
+                let value = self.value(entry.last(number::ENTRY_VALUE).unwrap_or(Wire::Bytes(&[])), *item, field)?;
+                slot[&*String::from_utf8_lossy(entry.bytes(number::ENTRY_KEY)?)] = value;
             }
-            _ => *slot = self.value(wire, shape, field)?,
+            _ => *slot = self.value(wire, field_type, field)?,
         }
         Ok(())
     }
 
-    fn value(self, wire: Wire, shape: FieldType, field: &Field) -> Result<Value, String> {
-        Ok(match shape {
+    fn value(self, wire: Wire, field_type: FieldType, field: &Field) -> Result<Value, String> {
+        Ok(match field_type {
             FieldType::String => text(wire.bytes()?),
             FieldType::Bytes => BASE64_STANDARD.encode(wire.bytes()?).into(),
             FieldType::Bool => (wire.number()? != 0).into(),
             FieldType::Int32 => (wire.number()? as i32).into(),
             FieldType::Int64 => wire.number()?.cast_signed().into(),
             FieldType::Float => f64::from_bits(wire.number()?).into(),
-            FieldType::Quantity => Some(text(wire.message()?.bytes(1)?)).filter(|it| it != "").unwrap_or("0".into()),
-            FieldType::IntOrString => {
-                let either = wire.message()?;
-                if either.number(1)? == 0 { (either.number(2)? as i32).into() } else { text(either.bytes(3)?) }
-            }
+            FieldType::Quantity => match wire.message()?.bytes(number::WRAPPED)? {
+                [] => "0".into(),
+                written => text(written),
+            },
+            FieldType::IntOrString => int_or_string(&wire.message()?)?,
             FieldType::Time | FieldType::MicroTime if wire.bytes()?.is_empty() => Value::Null,
-            FieldType::Time => Time::from_unix(wire.message()?.number(1)?.cast_signed()).into(),
+            FieldType::Time => whole_seconds(&wire.message()?)?.into(),
             FieldType::MicroTime => {
-                let stamp = wire.message()?;
-                let fraction = Duration::from_nanos(stamp.number(2)? % 1_000_000_000);
-                (Time::from_unix(stamp.number(1)?.cast_signed()) + fraction).with_microseconds().into()
+                let time = wire.message()?;
+                let fraction = Duration::from_nanos(time.number(number::TIME_NANOSECONDS)? % 1_000_000_000);
+                (whole_seconds(&time)? + fraction).with_microseconds().into()
             }
             FieldType::Struct(schema) => self.structure(&wire.message()?, schema)?,
             // A list or a map that is an item of another is wrapped in a message.
-            FieldType::List(_) | FieldType::Map(_) => self.gather(&wire.message()?, 1, shape, field)?,
+            FieldType::List(_) | FieldType::Map(_) => {
+                self.repeated(&wire.message()?, number::WRAPPED, field_type, field)?
+            }
             FieldType::Any => self.untyped(&wire.message()?, field)?,
         })
     }
 
-    fn gather(self, message: &Message, number: u64, shape: FieldType, field: &Field) -> Result<Value, String> {
+    /// The list or map that all occurrences of a field make.
+    fn repeated(self, message: &Message, number: u64, field_type: FieldType, field: &Field) -> Result<Value, String> {
         let mut slot = Value::Null;
-        message.all(number).try_for_each(|wire| self.add(&mut slot, wire, shape, field)).map(|()| slot)
+        for wire in message.all(number) {
+            self.add(&mut slot, wire, field_type, field)?;
+        }
+        Ok(slot)
     }
 
     /// Raw JSON, or one of the unions in a CustomResourceDefinition's schema.
     fn untyped(self, message: &Message, field: &Field) -> Result<Value, String> {
-        let schema = |wire: Wire| {
-            let own = Struct::named("apiextensions/v1.JSONSchemaProps").expect("the table has it");
-            self.structure(&wire.message()?, own)
-        };
         match field.go_type {
-            "v1.JSONSchemaPropsOrArray" => message.last(1).map_or_else(|| message.all(2).map(schema).collect(), schema),
-            "v1.JSONSchemaPropsOrBool" => message.last(2).map_or_else(|| Ok((message.number(1)? != 0).into()), schema),
-            "v1.JSONSchemaDependencies" => message
-                .last(1)
-                .map_or_else(|| self.gather(message, 2, FieldType::List(&FieldType::String), field), schema),
-            _ if message.bytes(1)?.is_empty() => Ok(Value::Null),
-            _ => kadmit_api::go_json::parse(message.bytes(1)?),
+            "v1.JSONSchemaPropsOrArray" => match message.last(number::FIRST_CHOICE) {
+                Some(wire) => self.json_schema(wire),
+                None => message.all(number::SECOND_CHOICE).map(|wire| self.json_schema(wire)).collect(),
+            },
+            "v1.JSONSchemaPropsOrBool" => match message.last(number::SECOND_CHOICE) {
+                Some(wire) => self.json_schema(wire),
+                None => Ok((message.number(number::FIRST_CHOICE)? != 0).into()),
+            },
+            "v1.JSONSchemaDependencies" => match message.last(number::FIRST_CHOICE) {
+                Some(wire) => self.json_schema(wire),
+                None => self.repeated(message, number::SECOND_CHOICE, FieldType::List(&FieldType::String), field),
+            },
+            _ => match message.bytes(number::WRAPPED)? {
+                [] => Ok(Value::Null),
+                json => kadmit_api::go_json::parse(json),
+            },
         }
     }
+
+    fn json_schema(self, wire: Wire) -> Result<Value, String> {
+        let schema = Struct::named("apiextensions/v1.JSONSchemaProps").expect("the table has it");
+        self.structure(&wire.message()?, schema)
+    }
+}
+
+/// Whether the field, or the embedded struct that holds it, has that number in the message at `within`.
+fn has_number(field: &Field, within: &[u16], number: u64) -> bool {
+    matches!(field.protobuf.strip_prefix(within), Some([own, ..]) if u64::from(*own) == number)
+}
+
+fn int_or_string(message: &Message) -> Result<Value, String> {
+    if message.number(number::INT_OR_STRING_IS_STRING)? == 0 {
+        return Ok((message.number(number::INT_OR_STRING_INT)? as i32).into());
+    }
+    Ok(text(message.bytes(number::INT_OR_STRING_STRING)?))
+}
+
+fn whole_seconds(time: &Message) -> Result<Time, String> {
+    Ok(Time::from_unix(time.number(number::TIME_SECONDS)?.cast_signed()))
 }
 
 fn text(bytes: &[u8]) -> Value {

@@ -1,6 +1,6 @@
 //! Runs the workload controllers, the garbage collector and the kubelet on a thread, whenever the store has changed.
 
-use crate::{api::Api, listening::STACK_SIZE};
+use crate::{api::Api, options::STACK_SIZE};
 use kadmit_scenario::Target;
 use kadmit_workloads::{Attempt, Controllers, Options, PodLifecycle};
 use std::{
@@ -17,19 +17,21 @@ use std::{
 const RETRY: Duration = Duration::from_secs(2);
 
 /// The simulation ends when this is dropped.
-pub(crate) struct Running {
+pub(crate) struct Simulation {
     thread: Thread,
     is_stopped: Arc<AtomicBool>,
 }
 
-pub(crate) fn start(api: Arc<Api>) -> io::Result<Running> {
-    let is_stopped = Arc::new(AtomicBool::new(false));
-    let flag = is_stopped.clone();
-    let handle = thread::Builder::new().stack_size(STACK_SIZE).spawn(move || run(&api, &flag))?;
-    Ok(Running { thread: handle.thread().clone(), is_stopped })
+impl Simulation {
+    pub(crate) fn start(api: Arc<Api>) -> io::Result<Self> {
+        let is_stopped = Arc::new(AtomicBool::new(false));
+        let flag = is_stopped.clone();
+        let handle = thread::Builder::new().stack_size(STACK_SIZE).spawn(move || run(&api, &flag))?;
+        Ok(Self { thread: handle.thread().clone(), is_stopped })
+    }
 }
 
-impl Drop for Running {
+impl Drop for Simulation {
     fn drop(&mut self) {
         self.is_stopped.store(true, Ordering::Relaxed);
         self.thread.unpark();
@@ -49,6 +51,7 @@ fn run(api: &Api, is_stopped: &AtomicBool) {
         this_thread.unpark();
         true
     }));
+
     controllers.resync();
     let mut retried = Instant::now();
     while !is_stopped.load(Ordering::Relaxed) {
@@ -58,7 +61,7 @@ fn run(api: &Api, is_stopped: &AtomicBool) {
             retried = Instant::now();
         }
         for mut attempt in controllers.take_news() {
-            api.tell(target(&attempt), &mut attempt.response);
+            api.show(target(&attempt), &mut attempt.response);
         }
         thread::park_timeout(RETRY);
     }

@@ -1,6 +1,6 @@
 //! The recent traces, as a page for a browser.
 
-use crate::reply::{self, Reply};
+use crate::respond::{self, HttpResponse};
 use hyper::header::{CACHE_CONTROL, HeaderValue, REFERRER_POLICY, X_FRAME_OPTIONS};
 use kadmit_report::{
     Output,
@@ -31,25 +31,26 @@ impl Viewer {
         };
     }
 
-    pub(crate) fn page(&self, server: &Server, shows_secrets: bool) -> Reply {
+    pub(crate) fn page(&self, server: &Server, shows_secrets: bool) -> HttpResponse {
         let recent = self.0.lock().clone();
-        let mut html = Html::default();
         if recent.is_empty() {
-            return reply::whole(
-                200,
-                reply::TEXT,
-                "No write has been traced yet. Send one, and load this page again.\n",
-            );
+            let text = "No write has been traced yet. Send one, and load this page again.\n";
+            return respond::whole(200, respond::TEXT, text);
         }
+
+        let mut html = Html::default();
         let notes = server.notes();
         let is_what_if = server.chain().is_what_if();
-        for (target, response) in recent.iter().map(|kept| (kept.0.to_string(), &kept.1)) {
+        for kept in &recent {
+            let (target, response) = &**kept;
+            let target = target.to_string();
             let caption =
                 Caption { group: "newest first", name: &target, target: &target, causes: &[], notes, is_what_if };
             html.add(caption, response);
         }
+
         let secrets = if shows_secrets { &Secrets::shown() } else { server.secrets() };
-        let mut page = reply::whole(200, "text/html; charset=utf-8", Output::from(html).render(secrets));
+        let mut page = respond::whole(200, "text/html; charset=utf-8", Output::from(html).render(secrets));
         for (name, value) in [(CACHE_CONTROL, "no-store"), (REFERRER_POLICY, "no-referrer"), (X_FRAME_OPTIONS, "DENY")]
         {
             page.headers_mut().insert(name, HeaderValue::from_static(value));

@@ -1,14 +1,16 @@
 //! A stream of a collection's changes, each once and in order.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints/handlers/watch.go`.
 
 use crate::{
     api::Api,
-    call::Call,
-    collection::{self, Collection},
-    reply::{self, Body, JSON, Reply},
+    collection::Collection,
+    http_request::HttpRequest,
+    json, list_options,
+    respond::{self, Body, HttpResponse, JSON},
 };
 use hyper::body::Bytes;
-use kadmit_admission::Internals;
-use kadmit_api::{Object, Status, field::Errors, view::metadata_mut};
+use kadmit_api::{Object, Status, view::metadata_mut};
 use kadmit_store::{Event, Key, Stored};
 use serde_json::{Value, json};
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -38,52 +40,44 @@ struct Watch {
 /// The client has left, or has been dropped.
 struct Gone;
 
-pub(crate) fn begin(api: Arc<Api>, call: &Call, collection: Collection) -> Result<Reply, Status> {
-    check_options(&api, call)?;
-    let asked = collection::revision(call)?;
-    let streams_list = call.switch("sendInitialEvents");
-    let seconds = call.integer("timeoutSeconds")?.filter(|it| *it > 0).unwrap_or(USUAL_SECONDS).min(LONGEST_SECONDS);
-    let (revision, existing) = if streams_list.unwrap_or(asked.is_none()) {
-        let current = collection::current_revision(&api, asked)?;
-        (current, collection.objects_at(&api, current)?)
-    } else {
-        (asked.map_or_else(|| collection::current_revision(&api, None), Ok)?, BTreeMap::new())
+pub(crate) fn begin(api: Arc<Api>, http: &HttpRequest, collection: Collection) -> Result<HttpResponse, Status> {
+    list_options::check_watch(&api, http)?;
+    let asked = list_options::asked_revision(http)?;
+    let send_initial_events = http.boolean("sendInitialEvents");
+    let seconds = match http.integer("timeoutSeconds")? {
+        Some(seconds @ 1..) => seconds.min(LONGEST_SECONDS),
+        _ => USUAL_SECONDS,
     };
+
+    let sends_existing = send_initial_events.unwrap_or(asked.is_none());
+    let revision = match asked {
+        Some(asked) if !sends_existing => asked,
+        _ => list_options::current_revision(&api, asked)?,
+    };
+    let existing = if sends_existing { collection.objects_at(&api, revision)? } else { BTreeMap::new() };
+
     let (client, stream) = mpsc::channel(1);
-    let wants_bookmarks = call.switch("allowWatchBookmarks") == Some(true);
-    let hang_up = call.hang_up.clone();
+    let wants_bookmarks = http.boolean("allowWatchBookmarks") == Some(true);
+    let hang_up = http.hang_up.clone();
     let mut watch = Watch { api, collection, revision, wants_bookmarks, unsent: Vec::new(), client, hang_up };
     tokio::spawn(async move {
         let end = Instant::now() + Duration::from_secs(seconds.unsigned_abs());
-        watch.introduce(existing, streams_list == Some(true)).await?;
+        watch.report_existing(existing).await?;
+        if send_initial_events == Some(true) {
+            watch.bookmark(json!({"annotations": {"k8s.io/initial-events-end": "true"}}));
+        }
         watch.follow(end).await?;
         watch.flush().await
     });
-    Ok(reply::new(200, JSON, Body::Stream(stream)))
-}
-
-fn check_options(api: &Api, call: &Call) -> Result<(), Status> {
-    let mut errors = Errors::default();
-    let at = "resourceVersionMatch";
-    match (call.switch("sendInitialEvents"), call.parameter(at)) {
-        (Some(_), Some("NotOlderThan")) | (None, None) => {}
-        (Some(_), _) => errors.forbidden(at, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan"),
-        (None, _) => {
-            errors.forbidden(at, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided")
-        }
-    }
-    reply::check_options("ListOptions", &errors, api.server.features())
+    Ok(respond::new(200, JSON, Body::Stream(stream)))
 }
 
 impl Watch {
-    async fn introduce(&mut self, existing: BTreeMap<Key, Stored>, marks_end: bool) -> Result<(), Gone> {
+    async fn report_existing(&mut self, existing: BTreeMap<Key, Stored>) -> Result<(), Gone> {
         for (key, stored) in existing {
             if let Some(object) = self.collection.select(&self.api, &key, &stored) {
                 self.report("ADDED", object).await?;
             }
-        }
-        if marks_end {
-            self.bookmark(json!({"annotations": {"k8s.io/initial-events-end": "true"}}));
         }
         Ok(())
     }
@@ -91,11 +85,11 @@ impl Watch {
     async fn follow(&mut self, end: Instant) -> Result<(), Gone> {
         let resource = self.collection.served.resource;
         let stored_as = kadmit_api::storage_key(resource.qualified);
-        let mut bell = self.api.history.bell(stored_as);
+        let mut changes = self.api.watch_cache.subscribe(stored_as);
         let mut next_bookmark = Instant::now() + BETWEEN_BOOKMARKS;
         loop {
-            let (events, reached) = match self.api.history.since(stored_as, self.revision, EVENTS_AT_ONCE) {
-                Ok(changes) => changes,
+            let (events, reached) = match self.api.watch_cache.since(stored_as, self.revision, EVENTS_AT_ONCE) {
+                Ok(found) => found,
                 Err(status) => {
                     self.write("ERROR", &status.to_json());
                     return Ok(());
@@ -104,11 +98,16 @@ impl Watch {
             let is_up_to_date = events.len() < EVENTS_AT_ONCE;
             // A custom resource's definition may have changed, or gone.
             let served = self.api.server.catalog().resource(&resource.api_version(), resource.name, "").cloned();
-            served.iter().for_each(|served| self.collection.served = served.clone());
-            for (kind, object) in events.iter().filter_map(|event| self.seen(event)).collect::<Vec<_>>() {
-                self.report(kind, object).await?;
+            if let Some(served) = &served {
+                self.collection.served = served.clone();
+            }
+            for event in &events {
+                if let Some((event_type, object)) = self.as_seen_by_client(event) {
+                    self.report(event_type, object).await?;
+                }
             }
             self.revision = reached;
+
             let now = Instant::now();
             if now >= next_bookmark.min(end) {
                 self.bookmark(json!({}));
@@ -120,7 +119,7 @@ impl Watch {
             self.flush().await?;
             tokio::select! {
                 () = tokio::task::yield_now(), if !is_up_to_date => {}
-                _ = bell.changed() => {}
+                _ = changes.changed() => {}
                 () = sleep_until(next_bookmark.min(end)) => {}
                 () = self.client.closed() => return Err(Gone),
             }
@@ -128,10 +127,11 @@ impl Watch {
     }
 
     /// An object that begins or ceases to be selected is added or deleted, as far as the client can tell.
-    fn seen(&self, event: &Event) -> Option<(&'static str, Object)> {
+    fn as_seen_by_client(&self, event: &Event) -> Option<(&'static str, Object)> {
         let select = |stored: &Option<Stored>| self.collection.select(&self.api, &event.key, stored.as_ref()?);
         match (select(&event.before), select(&event.after)) {
-            (before, Some(after)) => Some((if before.is_some() { "MODIFIED" } else { "ADDED" }, after)),
+            (None, Some(after)) => Some(("ADDED", after)),
+            (Some(_), Some(after)) => Some(("MODIFIED", after)),
             (Some(mut before), None) => {
                 metadata_mut(Arc::make_mut(&mut before)).resource_version().set(event.revision.to_string());
                 Some(("DELETED", before))
@@ -140,8 +140,8 @@ impl Watch {
         }
     }
 
-    async fn report(&mut self, kind: &str, object: Object) -> Result<(), Gone> {
-        self.write(kind, &self.collection.presentation.one(&self.collection.served, object));
+    async fn report(&mut self, event_type: &str, object: Object) -> Result<(), Gone> {
+        self.write(event_type, &self.collection.presentation.one(&self.collection.served, object));
         if self.unsent.len() >= BYTES_AT_ONCE { self.flush().await } else { Ok(()) }
     }
 
@@ -153,10 +153,10 @@ impl Watch {
         }
     }
 
-    fn write(&mut self, kind: &str, object: &Value) {
-        self.unsent.extend([r#"{"type":""#, kind, r#"","object":"#].concat().bytes());
-        reply::line(object, &mut self.unsent);
-        self.unsent.insert(self.unsent.len() - 1, b'}');
+    fn write(&mut self, event_type: &str, object: &Value) {
+        self.unsent.extend(format!(r#"{{"type":"{event_type}","object":"#).bytes());
+        json::write(object, &mut self.unsent);
+        self.unsent.extend(b"}\n");
     }
 
     async fn flush(&mut self) -> Result<(), Gone> {
@@ -164,7 +164,10 @@ impl Watch {
             return Ok(());
         }
         let sending = self.client.send(std::mem::take(&mut self.unsent).into());
-        let sent = timeout(self.api.options.limits.patience, sending).await.inspect_err(|_| self.hang_up.notify_one());
-        if matches!(sent, Ok(Ok(()))) { Ok(()) } else { Err(Gone) }
+        let Ok(sent) = timeout(self.api.options.limits.timeout, sending).await else {
+            self.hang_up.notify_one();
+            return Err(Gone);
+        };
+        sent.map_err(|_| Gone)
     }
 }

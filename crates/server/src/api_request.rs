@@ -16,19 +16,30 @@ const SUBRESOURCE_KINDS: [(&str, &str, &str); 3] =
 #[derive(Clone)]
 #[must_use]
 pub struct ApiRequest {
-    pub(crate) verb: Verb,
-    pub(crate) body: Value,
+    /// What it does.
+    pub verb: Verb,
+    /// The object, the patch, or the options of a delete or a connect.
+    pub body: Value,
     pub(crate) api_version: String,
     pub(crate) address: Address,
-    pub(crate) subresource: String,
-    pub(crate) namespace: String,
-    pub(crate) name: String,
-    pub(crate) user: Arc<User>,
-    pub(crate) dry_run: bool,
-    pub(crate) field_validation: Option<FieldValidation>,
-    pub(crate) field_manager: Option<String>,
-    pub(crate) user_agent: Option<String>,
-    pub(crate) force: bool,
+    /// Empty for the object itself.
+    pub subresource: String,
+    /// The namespace in the URL.
+    pub namespace: String,
+    /// The name in the URL or, for a new object, in the body.
+    pub name: String,
+    /// Who sends it.
+    pub user: Arc<User>,
+    /// Whether its options ask that nothing be stored.
+    pub dry_run: bool,
+    /// What is to become of unknown fields, if it says.
+    pub field_validation: Option<FieldValidation>,
+    /// The owner of the fields that it writes, if it names one.
+    pub field_manager: Option<String>,
+    /// The client, which owns those fields otherwise.
+    pub user_agent: Option<String>,
+    /// Whether an apply takes fields from other managers.
+    pub force: bool,
     pub(crate) traced: bool,
     pub(crate) past_refusals: bool,
     pub(crate) in_collection: bool,
@@ -41,8 +52,10 @@ pub struct ApiRequest {
 /// Gives the position, in the text that was sent, of a place in the body. The server reports errors in that order.
 pub type InputOrder = Arc<dyn Fn(&Location) -> usize + Send + Sync>;
 
+/// What an [`ApiRequest`] does.
+#[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verb {
+pub enum Verb {
     Create,
     Update,
     Patch(PatchType),
@@ -228,7 +241,8 @@ impl ApiRequest {
         &self.body
     }
 
-    fn new(verb: Verb, target: &Value) -> Self {
+    /// A request about that object, without a body.
+    pub fn new(verb: Verb, target: &Value) -> Self {
         let metadata = view::metadata(target);
         Self {
             verb,
@@ -260,7 +274,7 @@ impl ApiRequest {
 
 impl Verb {
     /// The verb as discovery and RBAC name it.
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Create | Self::Connect => "create",
             Self::Update => "update",

@@ -22,7 +22,7 @@ mod startup;
 mod state;
 mod storage;
 
-pub use api_request::{ApiRequest, FieldValidation, InputOrder, PatchType};
+pub use api_request::{ApiRequest, FieldValidation, InputOrder, PatchType, Verb};
 pub use catalog::{Catalog, GroupVersion, Served};
 pub use response::Response;
 pub use server::Server;

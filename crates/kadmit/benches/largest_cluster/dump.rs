@@ -18,9 +18,10 @@ const PODS_IN_AN_APP: usize = 5;
 /// A dump with that many namespaces, half as many nodes and 15 times as many pods. The extension chooses the format.
 pub fn write(path: &Path, namespaces: usize) -> io::Result<()> {
     let is_json = path.extension().is_some_and(|it| it == "json");
-    let (head, between, tail) = match is_json {
-        true => ("{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n", ",\n", "\n    ],\n    \"kind\": \"List\"\n}\n"),
-        false => ("apiVersion: v1\nitems:\n", "\n", "\nkind: List\n"),
+    let (head, between, tail) = if is_json {
+        ("{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n", ",\n", "\n    ],\n    \"kind\": \"List\"\n}\n")
+    } else {
+        ("apiVersion: v1\nitems:\n", "\n", "\nkind: List\n")
     };
     let mut out = BufWriter::new(File::create(path)?);
     let mut serial = 0;
@@ -41,7 +42,10 @@ pub fn write(path: &Path, namespaces: usize) -> io::Result<()> {
                 ("@ADDRESS@", format!("{}.{}", 1 + index / 250, 1 + index % 250)),
                 ("@UID@", format!("{serial:07x}-5b1e-4c7a-9d3f-2a6e8c0b4d71")),
             ];
-            let item = words.iter().fold(text.clone(), |text, (word, value)| text.replace(word, value));
+            let mut item = text.clone();
+            for (word, value) in words {
+                item = item.replace(word, &value);
+            }
             write!(out, "{}{item}", if serial == 0 { head } else { between })?;
             serial += 1;
         }

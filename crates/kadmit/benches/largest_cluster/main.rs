@@ -41,7 +41,9 @@ fn main() {
     std::fs::write(folder.path().join("release.yaml"), RELEASE).unwrap();
     measure(folder.path(), "cluster.json", 5, |text| _ = black_box(serde_json::from_str::<IgnoredAny>(text).unwrap()));
     measure(folder.path(), "cluster.yaml", 1, |text| {
-        granit_parser::Parser::new_from_str(text).for_each(|event| drop(black_box(event.unwrap())));
+        for event in granit_parser::Parser::new_from_str(text) {
+            black_box(event.unwrap());
+        }
     });
 }
 
@@ -76,14 +78,17 @@ fn check(folder: &Path, state: &str) -> Option<u64> {
     let mut child = command.spawn().unwrap();
     let mut peak = None;
     while child.try_wait().unwrap().is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kilobytes = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<u64>().ok());
-        peak = peak.max(kilobytes.map(|kilobytes| kilobytes << 10));
+        peak = peak.max(peak_memory(child.id()));
         std::thread::sleep(Duration::from_millis(5));
     }
     let report = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
     assert!(report.starts_with("ok  1 object admitted, 5 of 5 pods created  (upgrade"), "{report}");
     peak
+}
+
+fn peak_memory(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kilobytes: u64 = line.trim_end_matches("kB").trim().parse().ok()?;
+    Some(kilobytes << 10)
 }

@@ -18,6 +18,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const WORK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/conformance/benchmark.yaml");
 const TURNS: usize = 21;
+/// As a number of threads for rayon.
+const ALL_CORES: usize = 0;
 
 struct Work {
     scenario: Value,
@@ -27,58 +29,95 @@ struct Work {
 fn main() {
     let scenario = documents(&Source::open(Path::new(WORK)).unwrap(), "").unwrap().remove(0).head.value;
     let work = Work { pod: scenario["steps"][0]["create"].clone(), scenario };
+    against_parsing(&work);
+    policies::measure(&work);
+    tenfold("namespaces", 1000, |count| with_namespaces(&work, count));
+    tenfold("webhooks", 20, |count| with_webhooks(&work, count));
+    tenfold("containers in a pod", 50, |count| with_containers(&work, count));
+    whole_runs(&work);
+}
+
+fn against_parsing(work: &Work) {
     let admitted = work.server(Server::builder()).create(&work.pod).unwrap().to_string();
-    let floor = || timed(|| (0..1000).for_each(|_| drop(black_box(admitted.parse::<Value>().unwrap().to_string()))));
+    let floor = || {
+        timed(|| {
+            for _ in 0..1000 {
+                black_box(admitted.parse::<Value>().unwrap().to_string());
+            }
+        })
+    };
     let admit = || work.admit(&work.server(Server::builder()), &work.pod, 1000);
     report("1000 pods, against parsing and printing them", admit, floor);
-    policies::measure(&work);
-    tenfold("namespaces", 1000, |count| {
-        let server = work.server(Server::builder());
-        let namespace =
-            |index| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": format!("n{index}")}});
-        timed(|| (0..count).for_each(|index| drop(server.create(&namespace(index)).unwrap())))
-            + work.admit(&server, &work.pod, count)
-    });
-    tenfold("webhooks", 20, |count| {
-        let names = || (0..count).map(|index| format!("w{index}.example.com"));
-        let server = work
-            .server(names().fold(Server::builder(), |builder, name| builder.webhook(name, |_| WebhookReply::allow())));
-        names().for_each(|name| drop(server.create(&webhook(&name)).unwrap()));
-        work.admit(&server, &work.pod, 20)
-    });
-    tenfold("containers in a pod", 50, |count| {
-        let mut pod = work.pod.clone();
-        // Like the real server, kadmit warns of each pair of containers that share a port.
-        let container = |index: usize| {
-            let mut container = renamed(&work.pod["spec"]["containers"][0], "/name", index);
-            container["ports"] = json!([{"name": format!("http-{index}"), "containerPort": 8000 + index}]);
-            container
-        };
-        pod["spec"]["containers"] = (0..count).map(container).collect();
-        work.admit(&work.server(Server::builder()), &pod, 20)
-    });
+}
 
+fn with_namespaces(work: &Work, count: usize) -> Duration {
+    let server = work.server(Server::builder());
+    let creating = timed(|| {
+        for index in 0..count {
+            let metadata = json!({"name": format!("n{index}")});
+            server.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})).unwrap();
+        }
+    });
+    creating + work.admit(&server, &work.pod, count)
+}
+
+fn with_webhooks(work: &Work, count: usize) -> Duration {
+    let names: Vec<String> = (0..count).map(|index| format!("w{index}.example.com")).collect();
+    let mut builder = Server::builder();
+    for name in &names {
+        builder = builder.webhook(name, |_| WebhookReply::allow());
+    }
+    let server = work.server(builder);
+    for name in &names {
+        server.create(&webhook(name)).unwrap();
+    }
+    work.admit(&server, &work.pod, 20)
+}
+
+fn with_containers(work: &Work, count: usize) -> Duration {
+    let mut containers = Vec::new();
+    for index in 0..count {
+        let mut container = renamed(&work.pod["spec"]["containers"][0], "/name", index);
+        // Like the real server, kadmit warns of each pair of containers that share a port.
+        container["ports"] = json!([{"name": format!("http-{index}"), "containerPort": 8000 + index}]);
+        containers.push(container);
+    }
+    let mut pod = work.pod.clone();
+    pod["spec"]["containers"] = containers.into();
+    work.admit(&work.server(Server::builder()), &pod, 20)
+}
+
+fn whole_runs(work: &Work) {
     let folder = tempfile::tempdir().unwrap();
     for count in [1000, 10_000] {
         work.write(&folder.path().join(format!("{count}.json")), count);
     }
-    tenfold("steps in a file", 1000, |count| run(&folder.path().join(format!("{count}.json")), 0));
+    tenfold("steps in a file", 1000, |count| run(&folder.path().join(format!("{count}.json")), ALL_CORES));
+
     let suite = tempfile::tempdir().unwrap();
-    (0..1000).for_each(|index| work.write(&suite.path().join(format!("{index}.json")), 5));
-    report("1000 files on one thread, against all cores", || run(suite.path(), 1), || run(suite.path(), 0));
+    for index in 0..1000 {
+        work.write(&suite.path().join(format!("{index}.json")), 5);
+    }
+    report("1000 files on one thread, against all cores", || run(suite.path(), 1), || run(suite.path(), ALL_CORES));
 }
 
 impl Work {
     fn server(&self, builder: Builder) -> Server {
         let server = builder.start().unwrap();
-        self.scenario["given"].as_array().unwrap().iter().for_each(|object| drop(server.create(object).unwrap()));
+        for object in self.scenario["given"].as_array().unwrap() {
+            server.create(object).unwrap();
+        }
         server
     }
 
     /// The time to copy, admit and store that many pods, and to drop the answers.
     fn admit(&self, server: &Server, pod: &Value, count: usize) -> Duration {
-        let create = |index| server.handle_untraced(ApiRequest::create(renamed(pod, "/metadata/name", index)));
-        timed(|| (0..count).for_each(|index| drop(create(index).into_result().unwrap())))
+        timed(|| {
+            for index in 0..count {
+                let request = ApiRequest::create(renamed(pod, "/metadata/name", index));
+                server.handle_untraced(request).into_result().unwrap();
+            }
+        })
     }
 
     fn write(&self, path: &Path, steps: usize) {
@@ -102,11 +141,17 @@ fn webhook(name: &str) -> Value {
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "MutatingWebhookConfiguration",
         "metadata": {"name": name},
-        "webhooks": [{"name": name, "rules": [rule], "clientConfig": client, "admissionReviewVersions": ["v1"], "sideEffects": "None"}],
+        "webhooks": [{
+            "name": name,
+            "rules": [rule],
+            "clientConfig": client,
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+        }],
     })
 }
 
-/// A whole `kadmit run`, on that many threads or, for 0, on all cores.
+/// A whole `kadmit run`, on that many threads.
 fn run(path: &Path, threads: usize) -> Duration {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
     command.arg("run").arg(path).env("RAYON_NUM_THREADS", threads.to_string()).stdout(Stdio::null());
@@ -118,9 +163,13 @@ fn tenfold(what: &str, count: usize, time: impl Fn(usize) -> Duration) {
 }
 
 fn report(label: &str, one: impl Fn() -> Duration, other: impl Fn() -> Duration) {
-    let least = |(a, b): (Duration, Duration), _| (a.min(one()), b.min(other()));
-    let (one, other) = (0..TURNS).fold((Duration::MAX, Duration::MAX), least);
-    println!("{:6.2}x  {label} ({one:.1?} and {other:.1?})", one.div_duration_f64(other));
+    let mut time = Duration::MAX;
+    let mut other_time = Duration::MAX;
+    for _ in 0..TURNS {
+        time = time.min(one());
+        other_time = other_time.min(other());
+    }
+    println!("{:6.2}x  {label} ({time:.1?} and {other_time:.1?})", time.div_duration_f64(other_time));
 }
 
 fn timed(work: impl FnOnce()) -> Duration {

@@ -15,10 +15,11 @@ pub(crate) fn measure(work: &Work) {
         ("bound to other namespaces", "pods", json!({"namespaceSelector": other})),
         ("that match", "pods", json!({})),
     ] {
-        let [with, without] = [(); 2].map(|()| work.server(Server::builder()));
-        (0..POLICIES)
-            .flat_map(|index| policy(index, resource, &selection))
-            .for_each(|it| drop(with.create(&it).unwrap()));
+        let with = work.server(Server::builder());
+        let without = work.server(Server::builder());
+        for object in (0..POLICIES).flat_map(|index| policy(index, resource, &selection)) {
+            with.create(&object).unwrap();
+        }
         let admit = |server: &Server| work.admit(&server.fork(), &work.pod, PODS);
         report(
             &format!("{PODS} pods under {POLICIES} policies {what}, against none"),

@@ -13,7 +13,7 @@ use kadmit_scenario::{
     read::{Problem, Source},
     unwritable,
 };
-use kadmit_serve::{Listening, Observer, Options};
+use kadmit_serve::{Listening, Observer, ServeOptions};
 use kadmit_server::{Config, Server};
 use lifetime::Lifetime;
 use record::RecordingFile;
@@ -158,14 +158,14 @@ fn listen(
     overrides: &Overrides,
 ) -> Result<Listening, Problem> {
     let address = SocketAddr::new(args.listen, args.port);
-    let options = Options {
+    let options = ServeOptions {
         address,
         observer: if args.quiet { None } else { Some(observer(args)) },
         shows_secrets: console::secrets().are_shown(),
         simulates_workloads: args.simulate_workloads,
         recording: record.map(|record| record.recording.clone()),
         calls_out: overrides.live.is_some(),
-        ..Options::default()
+        ..ServeOptions::default()
     };
     Listening::start(Arc::new(server), options)
         .map_err(|error| Problem::new(format!("cannot listen on {address}: {error}")))

@@ -11,7 +11,8 @@ const text = (selector) => [...document.querySelectorAll(selector)].map((node) =
 const look = () => seen.push(document.querySelector("h2").firstChild.textContent);
 press("ArrowRight"); press("ArrowRight"); look();
 press("ArrowLeft"); look();
-[...document.querySelectorAll("nav button")].find((button) => button.textContent.endsWith("a.example.com")).click(); look();
+[...document.querySelectorAll("nav button")].find((button) => button.textContent.endsWith("a.example.com")).click();
+look();
 document.body.dataset.seen = encodeURIComponent(JSON.stringify({
   seen, added: text(".added"), verdict: text("#verdict"), scripts: document.scripts.length,
   loaded: performance.getEntriesByType("resource").length,
@@ -33,7 +34,9 @@ fn the_page_steps_by_key_and_click_and_keeps_text_as_text() {
         "--disable-background-networking",
     ]);
     chromium.args(["--disable-component-update", "--disable-sync", "--dump-dom"]);
-    chromium.args((path.metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
+    if path.metadata().unwrap().uid() == 0 {
+        chromium.arg("--no-sandbox");
+    }
     chromium.arg(format!("--user-data-dir={}", path.join("profile").display())).arg(path.join("page.html"));
     let page = String::from_utf8(chromium.output().unwrap().stdout).unwrap();
     let encoded = page.split("data-seen=\"").nth(1).and_then(|rest| rest.split('"').next()).unwrap();

@@ -13,14 +13,8 @@ fn the_output_in_the_docs_is_current() {
     let mut outdated = Vec::new();
     for file in files {
         let text = std::fs::read_to_string(&file).unwrap();
-        let blocks = text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-        for (line, wanted) in blocks.flat_map(|it| it.split("$ kadmit ").skip(1)).map(|it| it.split_once('\n').unwrap())
-        {
-            let words = line
-                .split('"')
-                .enumerate()
-                .flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
-            let ran = kadmit(ROOT, &words.collect::<Vec<_>>());
+        for (line, wanted) in commands_in(&text) {
+            let ran = kadmit(ROOT, &words(line));
             let actual = ran.err + &ran.out;
             commands += 1;
             if !matches(&wanted.lines().collect::<Vec<_>>(), &actual.lines().collect::<Vec<_>>()) {
@@ -29,6 +23,33 @@ fn the_output_in_the_docs_is_current() {
         }
     }
     assert!(commands > 10 && outdated.is_empty(), "{}", outdated.join("\n"));
+}
+
+/// The arguments of each command, with the output that follows it.
+fn commands_in(page: &str) -> Vec<(&str, &str)> {
+    let mut commands = Vec::new();
+    for rest in page.split("```console\n").skip(1) {
+        let (block, _) = rest.split_once("```").unwrap();
+        for command in block.split("$ kadmit ").skip(1) {
+            commands.push(command.split_once('\n').unwrap());
+        }
+    }
+    commands
+}
+
+/// What stands between double quotes is one word.
+fn words(line: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    let mut is_quoted = false;
+    for part in line.split('"') {
+        if is_quoted {
+            words.push(part);
+        } else {
+            words.extend(part.split_whitespace());
+        }
+        is_quoted = !is_quoted;
+    }
+    words
 }
 
 fn matches(wanted: &[&str], actual: &[&str]) -> bool {

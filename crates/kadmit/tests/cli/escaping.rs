@@ -8,7 +8,8 @@ const HOSTILE: &str = "</script><script>alert(\"1\")</script> ]]> \u{1b}[31m\u{1
 pub(crate) fn folder() -> Folder {
     let text = json!(HOSTILE).to_string().replace('\u{9b}', "\\u009b");
     let stubs = format!(
-        "stubs: {{a.example.com: [patch: [{{op: add, path: /metadata/annotations, value: {{a: {text}}}}}]], b.example.com: [{{allowed: false, status: {{message: {text}}}}}]}}"
+        "stubs: {{a.example.com: [patch: [{{op: add, path: /metadata/annotations, value: {{a: {text}}}}}]], \
+         b.example.com: [{{allowed: false, status: {{message: {text}}}}}]}}"
     );
     let given = webhook("a.example.com", "") + &webhook("b.example.com", "");
     let step = format!("  - {{name: {text}, create: {POD}, expect: {{message: other}}}}");

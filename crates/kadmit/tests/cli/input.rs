@@ -54,7 +54,8 @@ fn a_mistake_is_named_with_its_place_and_other_files_still_run() {
 
 #[test]
 fn a_refusal_to_start_points_at_the_file_that_caused_it() {
-    let config = "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n- name: Priority\n- {name: PodSecurity, configuration: {kind: Odd}}\n";
+    let config = "apiVersion: apiserver.config.k8s.io/v1\nkind: AdmissionConfiguration\nplugins:\n\
+        - name: Priority\n- {name: PodSecurity, configuration: {kind: Odd}}\n";
     let folder = Folder::with(&[
         ("a.yaml", &format!("{HEADER}server: {{flags: [--enable-admission-plugins=AlwaysPullImages]}}\n")),
         ("config.yaml", config),

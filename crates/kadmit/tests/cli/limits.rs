@@ -14,7 +14,8 @@ fn capped(folder: &Folder, line: &str) -> Ran {
 }
 
 fn saved(mut scenario: Value) -> Folder {
-    (scenario["apiVersion"], scenario["kind"]) = ("kadmit/v1".into(), "Scenario".into());
+    scenario["apiVersion"] = "kadmit/v1".into();
+    scenario["kind"] = "Scenario".into();
     Folder::with(&[("a.json", &scenario.to_string())])
 }
 
@@ -35,7 +36,8 @@ fn note(spec: Value) -> Value {
 fn definition() -> Value {
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "notes.example.com"},
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "notes.example.com"},
         "spec": {
             "group": "example.com", "scope": "Namespaced", "names": {"kind": "Note", "plural": "notes"},
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
@@ -44,12 +46,14 @@ fn definition() -> Value {
 }
 
 fn rules() -> Value {
-    json!([{"apiGroups": ["", "example.com"], "apiVersions": ["v1"], "operations": ["*"], "resources": ["configmaps", "notes"]}])
+    let resources = ["configmaps", "notes"];
+    json!([{"apiGroups": ["", "example.com"], "apiVersions": ["v1"], "operations": ["*"], "resources": resources}])
 }
 
 fn webhook(name: &str) -> Value {
     json!({
-        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration", "metadata": {"name": name},
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration",
+        "metadata": {"name": name},
         "webhooks": [{
             "name": name, "rules": rules(), "clientConfig": {"service": {"namespace": "hooks", "name": "server"}},
             "admissionReviewVersions": ["v1"], "sideEffects": "None",
@@ -59,7 +63,8 @@ fn webhook(name: &str) -> Value {
 
 fn policy(mut spec: Value) -> [Value; 2] {
     spec["matchConstraints"] = json!({"resourceRules": rules()});
-    let object = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "a"}, "spec": spec});
+    let version = "admissionregistration.k8s.io/v1";
+    let object = |kind, spec| json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}, "spec": spec});
     let binding = json!({"policyName": "a", "validationActions": ["Deny"]});
     [object("ValidatingAdmissionPolicy", spec), object("ValidatingAdmissionPolicyBinding", binding)]
 }
@@ -100,7 +105,8 @@ fn every_command_takes_an_object_near_the_nesting_limit() {
     let [policy, binding] = policy(json!({"validations": [{"expression": "object == object"}]}));
     let deep = |leaf: &str| note(json!("?")).to_string().replace(r#""?""#, &nested(505, leaf));
     let text = format!(
-        "{HEADER}stubs: {{a.example.com: [{{when: {{operation: CREATE}}, patch: [{{op: add, path: /more, value: {}}}]}}]}}\n\
+        "{HEADER}stubs: {{a.example.com: [{{when: {{operation: CREATE}}, \
+         patch: [{{op: add, path: /more, value: {}}}]}}]}}\n\
          given: [{}, {hook}, {policy}, {binding}]\nsteps:\n\
          - {{name: one, create: {}, expect: {{mutatedBy: [a.example.com], object: {}}}}}\n\
          - {{name: two, patch: {}, patchType: merge, expect: {{}}}}\n\
@@ -163,10 +169,11 @@ fn patches_may_not_multiply() {
     for (patch, message) in
         [(doubling, "accumulated size increase"), (to_and_fro, "moves more than"), (shifting, "moves more than")]
     {
+        let expect = json!({"deniedBy": "a.example.com", "message": message});
         passes(json!({
             "stubs": {"a.example.com": [{"patch": patch}]},
             "given": [definition(), webhook("a.example.com")],
-            "steps": [{"create": note(vec![0; 200_000].into()), "expect": {"deniedBy": "a.example.com", "message": message}}],
+            "steps": [{"create": note(vec![0; 200_000].into()), "expect": expect}],
         }));
     }
 }
@@ -256,7 +263,7 @@ fn the_servers_own_limits_on_size_hold() {
         {"patch": note(json!({})), "jsonPatch": operations, "expect": refusal(413, "JSON patch is 10000, got 10001")},
         {"patch": note(json!({})), "jsonPatch": operations[1..], "expect": {}},
         {"create": annotated, "expect": refusal(422, "may not be more than 262144 bytes")},
-        {"create": config_map(json!({"a": text(1_048_577)})), "expect": refusal(422, "may not be more than 1048576 bytes")},
+        {"create": config_map(json!({"a": text(1_048_577)})), "expect": refusal(422, "more than 1048576 bytes")},
     ]}));
 }
 

@@ -58,8 +58,8 @@ fn finish(mut command: Command) -> Ran {
 fn webhook(name: &str, more: &str) -> String {
     format!(
         "  - {{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, \
-         metadata: {{name: {name}}}, \
-         webhooks: [{{name: {name}, rules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}}], \
+         metadata: {{name: {name}}}, webhooks: [{{name: {name}, \
+         rules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}}], \
          clientConfig: {{service: {{namespace: hooks, name: server, path: /mutate}}}}, admissionReviewVersions: [v1], \
          sideEffects: None, {more}}}]}}\n"
     )
@@ -70,7 +70,8 @@ fn policy(name: &str, resource: &str, validation: &str) -> String {
     format!(
         "  - {{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, \
          metadata: {{name: {name}}}, spec: {{matchConstraints: {{resourceRules: [{{apiGroups: [''], \
-         apiVersions: [v1], operations: [CREATE, UPDATE], resources: [{resource}]}}]}}, validations: [{validation}]}}}}\n  \
+         apiVersions: [v1], operations: [CREATE, UPDATE], resources: [{resource}]}}]}}, \
+         validations: [{validation}]}}}}\n  \
          - {{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, \
          metadata: {{name: {name}}}, spec: {{policyName: {name}, validationActions: [Deny]}}}}\n"
     )
@@ -79,7 +80,9 @@ fn policy(name: &str, resource: &str, validation: &str) -> String {
 impl Folder {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(TempDir::new().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
+        for (name, text) in files {
+            folder.write(name, text);
+        }
         folder
     }
 

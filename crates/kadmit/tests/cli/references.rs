@@ -1,6 +1,7 @@
 //! The pages that are generated. `SNAPSHOTS=overwrite cargo test --test cli references` writes them again.
 
 use crate::{ROOT, kadmit};
+use kadmit_admission::Registration;
 use kadmit_api::Release;
 use kadmit_server::registrations;
 use snapbox::{assert_data_eq, file};
@@ -16,10 +17,12 @@ fn the_command_line_reference_is_current() {
     let mut server = None;
     for command in commands.filter(|command| *command != "help") {
         let help = kadmit(ROOT, &[command, "--help"]).out;
-        let (own, shared) = help.split_once("\nServer:\n").map_or((&*help, None), |(own, shared)| (own, Some(shared)));
+        let (own, shared) = help.split_once("\nServer:\n").unwrap_or((&help, ""));
         page += &format!("\n## `kadmit {command}`\n\n```text\n{own}```\n");
-        page += shared.map_or("", |_| "\nIt also takes the [server options](#server-options).\n");
-        server = server.or(shared.map(String::from));
+        if !shared.is_empty() {
+            page += "\nIt also takes the [server options](#server-options).\n";
+            server.get_or_insert(shared.to_owned());
+        }
     }
     page += &format!("\n## Server options\n\n```text\n{}```\n", server.unwrap());
     assert_data_eq!(page, file!["../../../../docs/cli.md": Text].raw());
@@ -27,42 +30,59 @@ fn the_command_line_reference_is_current() {
 
 #[test]
 fn the_plugin_reference_is_current() {
-    let mut plugins = Vec::new();
-    for release in Release::all().rev() {
-        let mut next = 0;
-        for (plugin, _) in registrations(release) {
-            let known = plugins.iter().position(|other: &&kadmit_admission::Registration| other.name == plugin.name);
-            next = 1 + known.unwrap_or_else(|| {
-                plugins.insert(next, plugin);
-                next
-            });
-        }
-    }
-    let row = |first: String, cell: &dyn Fn(Release) -> String| {
-        format!("| {first} | {} |\n", Release::all().map(cell).collect::<Vec<_>>().join(" | "))
-    };
+    let plugins = plugins_of_all_releases();
     let mut page = format!("# Plugins\n\n{GENERATED}\n\n");
-    page += "Every plugin that kube-apiserver registers, in the order in which they run, and whether a release has it on or off\n";
-    page += "by default. An empty cell means that the release lacks it.\n\n";
-    page += &(row("Plugin".into(), &|release| release.to_string()) + &row("---".into(), &|_| "---".into()));
+    page += "Every plugin that kube-apiserver registers, in the order in which they run, \
+        and whether a release has it on or off\nby default. An empty cell means that the release lacks it.\n\n";
+
+    page += &row("Plugin", |release| release.to_string());
+    page += &row("---", |_| "---".to_owned());
     for plugin in &plugins {
-        let state = |release| {
-            registrations(release)
-                .find(|(it, _)| it.name == plugin.name)
-                .map_or("", |(_, on)| if on { "**on**" } else { "off" })
-        };
-        page += &row(format!("[{}](#{})", plugin.name, plugin.name.to_lowercase()), &|release| state(release).into());
+        let link = format!("[{}](#{})", plugin.name, plugin.name.to_lowercase());
+        page += &row(&link, |release| default_state(plugin.name, release).to_owned());
     }
+
     for plugin in &plugins {
         let about = plugin.about;
         page += &format!("\n## {}\n\n{}\n", plugin.name, about.purpose);
-        let facts = [("Reads", about.reads), ("Changes", about.changes), ("Refuses", about.refuses)];
-        let facts: String = facts
-            .iter()
-            .filter(|(_, text)| !text.is_empty())
-            .map(|(label, text)| format!("- **{label}:** {text}\n"))
-            .collect();
-        page += &if facts.is_empty() { facts } else { format!("\n{facts}") };
+        let mut facts = String::new();
+        for (label, text) in [("Reads", about.reads), ("Changes", about.changes), ("Refuses", about.refuses)] {
+            if !text.is_empty() {
+                facts += &format!("- **{label}:** {text}\n");
+            }
+        }
+        if !facts.is_empty() {
+            page += &format!("\n{facts}");
+        }
     }
     assert_data_eq!(page, file!["../../../../docs/plugins.md": Text].raw());
+}
+
+/// A plugin that only older releases have comes after the one that it follows there.
+fn plugins_of_all_releases() -> Vec<&'static Registration> {
+    let mut plugins: Vec<&Registration> = Vec::new();
+    for release in Release::all().rev() {
+        let mut next = 0;
+        for (plugin, _) in registrations(release) {
+            match plugins.iter().position(|known| known.name == plugin.name) {
+                Some(position) => next = position,
+                None => plugins.insert(next, plugin),
+            }
+            next += 1;
+        }
+    }
+    plugins
+}
+
+fn row(first: &str, cell: impl Fn(Release) -> String) -> String {
+    let cells: Vec<String> = Release::all().map(cell).collect();
+    format!("| {first} | {} |\n", cells.join(" | "))
+}
+
+fn default_state(name: &str, release: Release) -> &'static str {
+    match registrations(release).find(|(plugin, _)| plugin.name == name) {
+        Some((_, true)) => "**on**",
+        Some((_, false)) => "off",
+        None => "",
+    }
 }

@@ -60,11 +60,13 @@ fn an_admission_configuration_is_read_from_files() {
         ),
         (
             "in/etc/admission.yaml",
-            "{apiVersion: apiserver.config.k8s.io/v1, kind: AdmissionConfiguration, plugins: [{name: PodSecurity, path: own.yaml}]}",
+            "{apiVersion: apiserver.config.k8s.io/v1, kind: AdmissionConfiguration, \
+             plugins: [{name: PodSecurity, path: own.yaml}]}",
         ),
         (
             "in/etc/own.yaml",
-            "{apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration, defaults: {enforce: restricted}}",
+            "{apiVersion: pod-security.admission.config.k8s.io/v1, kind: PodSecurityConfiguration, \
+             defaults: {enforce: restricted}}",
         ),
     ]);
     folder.run("run in").ends(0, &["1 scenario passed"]);
@@ -126,8 +128,9 @@ fn a_snapshot_pins_verdicts_objects_and_mutators() {
 
 #[test]
 fn coverage_lists_what_was_never_seen() {
-    let policy = "  - {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: names}, spec: \
-        {matchConstraints: {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}, \
+    let policy = "  - {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, \
+        metadata: {name: names}, spec: {matchConstraints: {resourceRules: \
+        [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}, \
         validations: [{expression: 'true'}, {expression: \"object.metadata.name == 'web'\"}]}}\n  \
         - {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: all}, \
         spec: {policyName: names, validationActions: [Warn]}}\n";

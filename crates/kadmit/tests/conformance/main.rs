@@ -29,21 +29,25 @@ fn main() {
         trials.push(Trial::test(case.display().to_string(), move || compare(&case, &case.with_extension("json"))));
     }
     for scenario in yaml_in("scenarios") {
-        let recording = Path::new("fixtures/conformance").join(&scenario).with_extension("json");
-        trials.push(Trial::test(scenario.display().to_string(), move || {
-            passes(&scenario)?;
-            match (UNRECORDABLE.iter().any(|name| scenario == Path::new(name)), recording.exists()) {
-                (false, _) => compare(&scenario, &recording),
-                (true, false) => Ok(()),
-                (true, true) => Err("it has a recording now, and must leave UNRECORDABLE".into()),
-            }
-        }));
+        trials.push(Trial::test(scenario.display().to_string(), move || passes_and_is_as_recorded(&scenario)));
     }
     for scenario in yaml_in("fixtures/scenarios") {
         trials.push(Trial::test(scenario.display().to_string(), move || passes(&scenario)));
     }
     trials.push(Trial::test("every recording has its scenario", no_recording_is_alone));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn passes_and_is_as_recorded(scenario: &Path) -> Result<(), Failed> {
+    passes(scenario)?;
+    let recording = Path::new("fixtures/conformance").join(scenario).with_extension("json");
+    if !UNRECORDABLE.iter().any(|name| scenario == Path::new(name)) {
+        return compare(scenario, &recording);
+    }
+    if recording.exists() {
+        return Err("it has a recording now, and must leave UNRECORDABLE".into());
+    }
+    Ok(())
 }
 
 fn passes(scenario: &Path) -> Result<(), Failed> {

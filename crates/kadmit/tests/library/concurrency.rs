@@ -15,7 +15,8 @@ fn race<T: Send>(work: impl Fn(usize) -> T + Sync) -> Vec<T> {
                 work(thread)
             })
         };
-        (0..THREADS).map(spawn).collect::<Vec<_>>().into_iter().map(|thread| thread.join().unwrap()).collect()
+        let threads: Vec<_> = (0..THREADS).map(spawn).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
 }
 
@@ -78,11 +79,10 @@ fn a_webhook_may_call_back_into_the_server() {
     let inner = shared.clone();
     let call_back = move |request: &Value| {
         let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": request["name"]}});
-        inner
-            .get()
-            .unwrap()
-            .create(&map)
-            .map_or_else(|error| WebhookReply::deny(error.to_string()), |_| WebhookReply::allow())
+        match inner.get().unwrap().create(&map) {
+            Ok(_) => WebhookReply::allow(),
+            Err(error) => WebhookReply::deny(error.to_string()),
+        }
     };
     let server = shared.get_or_init(|| Server::builder().webhook("back.example.com", call_back).start().unwrap());
     server.create(&mutating_webhook("back.example.com")).unwrap();

@@ -35,14 +35,19 @@ fn schemas() -> impl Strategy<Value = Value> {
             ("oneOf", json!([{"required": ["a"]}, {"not": {"minItems": 1}}])),
             ("x-kubernetes-validations", json!([{"rule": "self == oldSelf"}, {"rule": "size(dyn(self)) != 1"}])),
         ];
-        (inner, 0..5, subsequence(keywords, 0..2), prop::option::weighted(0.1, values())).prop_map(
+        let forms = select(&["list", "set", "keyed list", "map", "struct"]);
+        (inner, forms, subsequence(keywords, 0..2), prop::option::weighted(0.1, values())).prop_map(
             |(inner, form, keywords, default)| {
-                let keyed = json!({"type": "object", "properties": {"a": inner, "k": {"type": "string", "default": ""}}});
+                let key = json!({"type": "string", "default": ""});
+                let keyed = json!({"type": "object", "properties": {"a": inner, "k": key}});
                 let mut schema = match form {
-                    0 => json!({"type": "array", "items": inner}),
-                    1 => json!({"type": "array", "items": inner, "x-kubernetes-list-type": "set"}),
-                    2 => json!({"type": "array", "items": keyed, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["k"]}),
-                    3 => json!({"type": "object", "additionalProperties": inner}),
+                    "list" => json!({"type": "array", "items": inner}),
+                    "set" => json!({"type": "array", "items": inner, "x-kubernetes-list-type": "set"}),
+                    "keyed list" => json!({
+                        "type": "array", "items": keyed,
+                        "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["k"],
+                    }),
+                    "map" => json!({"type": "object", "additionalProperties": inner}),
                     _ => keyed,
                 };
                 for (keyword, value) in keywords.into_iter().chain(default.map(|value| ("default", value))) {
@@ -57,7 +62,8 @@ fn schemas() -> impl Strategy<Value = Value> {
 fn definition(schema: Value) -> Value {
     let scale = json!({"specReplicasPath": ".spec.a", "statusReplicasPath": ".status.a"});
     json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "notes.example.com"},
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "notes.example.com"},
         "spec": {
             "group": "example.com", "scope": "Cluster", "names": {"kind": "Note", "plural": "notes"},
             "versions": [{
@@ -74,7 +80,8 @@ fn any_custom_resource_is_stored_or_refused_with_a_reason_and_no_effect() {
     let fresh = Server::builder().start().unwrap();
     let allowed = Cell::new(0);
     let refused = Cell::new(0);
-    let cases = (schemas(), prop::collection::vec((0..5, values()), 12));
+    let verbs = select(&["create", "apply", "force", "patch", "scale"]);
+    let cases = (schemas(), prop::collection::vec((verbs, values()), 12));
     let outcome = TestRunner::new(config).run(&cases, |(schema, writes)| {
         let server = fresh.fork();
         if !server.handle_untraced(ApiRequest::create(definition(schema))).is_allowed() {
@@ -85,10 +92,10 @@ fn any_custom_resource_is_stored_or_refused_with_a_reason_and_no_effect() {
             let patch = |spec| ApiRequest::patch(&note, PatchType::Merge, json!({"spec": spec}));
             let before: Vec<Value> = server.list("notes.example.com", "").unwrap();
             let response = server.handle(match verb {
-                0 => ApiRequest::create(note.clone()),
-                1 => ApiRequest::apply(note.clone()),
-                2 => ApiRequest::apply(note.clone()).field_manager("other").force(true),
-                3 => patch(spec),
+                "create" => ApiRequest::create(note.clone()),
+                "apply" => ApiRequest::apply(note.clone()),
+                "force" => ApiRequest::apply(note.clone()).field_manager("other").force(true),
+                "patch" => patch(spec),
                 _ => patch(json!({"replicas": spec})).subresource("scale"),
             });
             if response.is_allowed() {

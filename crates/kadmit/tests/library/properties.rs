@@ -1,7 +1,7 @@
 //! What holds of any request. Each property is tried on the same seeded cases in every run.
 
 use crate::{mutating_webhook, pod};
-use kadmit::{ApiRequest, Builder, Constraint, PatchType, Phase, Server, WebhookReply};
+use kadmit::{ApiRequest, Constraint, PatchType, Phase, Server, WebhookReply};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -20,7 +20,10 @@ fn patches() -> [Value; 6] {
         json!([]),
         json!([{"op": "add", "path": "/spec/containers/0", "value": {"name": "first", "image": "proxy"}}]),
         json!([{"op": "add", "path": "/spec/containers/-", "value": {"name": "last", "image": "proxy:1", "odd": 1}}]),
-        json!([{"op": "remove", "path": "/spec/tolerations/0"}, {"op": "add", "path": "/metadata/labels/seen", "value": "x"}]),
+        json!([
+            {"op": "remove", "path": "/spec/tolerations/0"},
+            {"op": "add", "path": "/metadata/labels/seen", "value": "x"},
+        ]),
         json!([{"op": "move", "from": "/spec/tolerations/1", "path": "/spec/tolerations/0"}]),
         json!([{"op": "add", "path": "/spec/priorityClassName", "value": "high"}]),
     ]
@@ -84,14 +87,22 @@ fn millicores(quantity: &Value) -> u64 {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn a_traces_changes_turn_its_input_into_the_stored_object(writes in writes()) {
         let server = server();
         for write in writes.iter().filter(|write| !write.dry_run && write.verb != "delete") {
             let response = server.handle(write.request());
-            let Some(trace) = response.trace.as_ref().filter(|_| response.is_allowed()) else { continue };
+            if !response.is_allowed() {
+                continue;
+            }
+            let trace = response.trace.unwrap();
             let mut object = Value::clone(trace.input.as_ref().unwrap());
             if write.verb == "create" {
                 prop_assert_eq!(&object, &write.pod);
@@ -99,7 +110,8 @@ proptest! {
             for change in trace.walk().flat_map(|entry| &entry.changes) {
                 prop_assert!(change.apply(&mut object), "{change:?}");
             }
-            prop_assert_eq!(Some(object), server.get("pods", "default", write.pod["metadata"]["name"].as_str().unwrap()).unwrap());
+            let name = write.pod["metadata"]["name"].as_str().unwrap();
+            prop_assert_eq!(Some(object), server.get("pods", "default", name).unwrap());
         }
     }
 
@@ -129,30 +141,69 @@ proptest! {
     }
 
     #[test]
-    fn constraints_are_met_unless_they_form_a_cycle(pairs in prop::collection::vec((0..6usize, 0..6usize, any::<bool>()), 1..6)) {
+    fn constraints_are_met_unless_they_form_a_cycle(orderings in orderings()) {
         let plain = Server::builder().start().unwrap();
         let names = plain.chain(Phase::Mutating);
-        let constraint = |&(first, second, moves_first): &(usize, usize, bool)| match moves_first {
-            true => Constraint::new(names[first]).before(names[second]),
-            false => Constraint::new(names[second]).after(names[first]),
-        };
-        // Plugins without a constraint of their own keep their order, which can close a cycle too.
-        let stays = |index: &usize| !pairs.iter().any(|&(first, second, moves_first)| *index == if moves_first { first } else { second });
-        let staying: Vec<usize> = (0..6).filter(stays).collect();
-        let mut left: Vec<_> = staying.windows(2).map(|pair| (pair[0], pair[1], false)).chain(pairs.clone()).collect();
-        let edges = left.clone();
-        for _ in 0..edges.len() {
-            let seconds: Vec<usize> = left.iter().map(|pair| pair.1).collect();
-            left.retain(|pair| seconds.contains(&pair.0));
+        let mut builder = Server::builder();
+        for ordering in &orderings {
+            builder = builder.constraint(ordering.constraint(&names));
         }
-        match pairs.iter().map(constraint).fold(Server::builder(), Builder::constraint).start() {
-            Err(error) => prop_assert!(!left.is_empty() && error.to_string().contains("cycle"), "{error}"),
+
+        let edges = edges(&orderings);
+        match builder.start() {
+            Err(error) => prop_assert!(has_cycle(&edges) && error.to_string().contains("cycle"), "{error}"),
             Ok(server) => {
                 let order = server.chain(Phase::Mutating);
                 let place = |index: usize| order.iter().position(|name| *name == names[index]);
                 prop_assert_eq!(order.len(), names.len());
-                prop_assert!(edges.iter().all(|(first, second, _)| place(*first) < place(*second)), "{order:?}");
+                prop_assert!(edges.iter().all(|(first, second)| place(*first) < place(*second)), "{order:?}");
             }
         }
     }
+}
+
+/// How many plugins, from the start of the chain, get constraints.
+const PLUGINS: usize = 6;
+
+/// Two plugins by their usual places, of which one is told to move so that `first` runs before `second`.
+#[derive(Debug)]
+struct Ordering {
+    first: usize,
+    second: usize,
+    moves_first: bool,
+}
+
+impl Ordering {
+    fn moved(&self) -> usize {
+        if self.moves_first { self.first } else { self.second }
+    }
+
+    fn constraint(&self, names: &[&str]) -> Constraint {
+        let constraint = Constraint::new(names[self.moved()]);
+        if self.moves_first { constraint.before(names[self.second]) } else { constraint.after(names[self.first]) }
+    }
+}
+
+fn orderings() -> impl Strategy<Value = Vec<Ordering>> {
+    let parts = (0..PLUGINS, 0..PLUGINS, any::<bool>());
+    prop::collection::vec(parts.prop_map(|(first, second, moves_first)| Ordering { first, second, moves_first }), 1..6)
+}
+
+/// Plugins without a constraint of their own keep their order, which can close a cycle too.
+fn edges(orderings: &[Ordering]) -> Vec<(usize, usize)> {
+    let mut staying: Vec<usize> = (0..PLUGINS).collect();
+    staying.retain(|plugin| orderings.iter().all(|ordering| ordering.moved() != *plugin));
+    let mut edges: Vec<(usize, usize)> = staying.windows(2).map(|pair| (pair[0], pair[1])).collect();
+    edges.extend(orderings.iter().map(|ordering| (ordering.first, ordering.second)));
+    edges
+}
+
+/// Takes away the edges that nothing leads to, until only those of cycles and those after them are left.
+fn has_cycle(edges: &[(usize, usize)]) -> bool {
+    let mut left = edges.to_vec();
+    for _ in edges {
+        let seconds: Vec<usize> = left.iter().map(|(_, second)| *second).collect();
+        left.retain(|(first, _)| seconds.contains(first));
+    }
+    !left.is_empty()
 }

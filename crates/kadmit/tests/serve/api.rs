@@ -1,12 +1,12 @@
 //! What kubectl does not show of the API.
 
 use crate::{Client, MAPS, PODS, map, names, pod, serve, version};
-use kadmit_serve::{Limits, Options};
+use kadmit_serve::{Limits, ServeOptions};
 use serde_json::{Value, json};
 
 #[test]
 fn every_path_needs_the_token() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     let account = "/api/v1/namespaces/default/serviceaccounts/default/token";
     let issued = client.create(account, &json!({"spec": {}}))["status"]["token"].as_str().unwrap().to_owned();
     for token in ["", "wrong", &client.token[1..], &issued] {
@@ -20,13 +20,16 @@ fn every_path_needs_the_token() {
     }
     assert_eq!(client.open("/readyz").text(), "ok");
     assert!(names(&client.get(MAPS)).is_empty());
-    assert_ne!(serve(Options::default()).1.token, client.token);
+    assert_ne!(serve(ServeOptions::default()).1.token, client.token);
 }
 
 #[test]
 fn pages_show_one_moment() {
-    let (_server, client) = serve(Options { limits: Limits { history: 4, ..Limits::default() }, ..Options::default() });
-    ["a", "b", "c", "d"].iter().for_each(|name| _ = client.create(MAPS, &map(name)));
+    let (_server, client) =
+        serve(ServeOptions { limits: Limits { history: 4, ..Limits::default() }, ..ServeOptions::default() });
+    for name in ["a", "b", "c", "d"] {
+        client.create(MAPS, &map(name));
+    }
     let first = client.get(&format!("{MAPS}?limit=2"));
     assert_eq!((names(&first), &first["metadata"]["remainingItemCount"]), (vec!["a", "b"], &json!(2)));
     client.delete(&format!("{MAPS}/c"));
@@ -37,13 +40,15 @@ fn pages_show_one_moment() {
     let second = client.get(&next);
     assert_eq!((names(&second), version(&second)), (vec!["c", "d"], version(&first)));
     assert!(second["items"][1]["data"].is_null() && second["metadata"]["continue"].is_null());
-    ["e", "f"].iter().for_each(|name| _ = client.create(MAPS, &map(name)));
+    for name in ["e", "f"] {
+        client.create(MAPS, &map(name));
+    }
     client.open(&next).refuses(410, "continue parameter is too old");
 }
 
 #[test]
 fn selectors_choose_what_is_listed_and_deleted() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     for (name, labels) in
         [("a", json!({"tier": "web", "n": "1"})), ("b", json!({"tier": "db", "n": "5"})), ("c", json!({}))]
     {
@@ -92,7 +97,7 @@ fn a_collection_has_verbs_of_its_own() {
 
 #[test]
 fn a_wrong_request_is_told_why() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     client.create(PODS, &pod("web"));
     let deep = format!(r#"{{"data": {}{}}}"#, "[".repeat(100_000), "]".repeat(100_000));
     let apply = "Content-Type: application/apply-patch+yaml\n";
@@ -123,7 +128,7 @@ fn a_wrong_request_is_told_why() {
 
 #[test]
 fn a_warning_stays_inside_its_header() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     let answer = client.raw(
         &format!("POST {MAPS}"),
         "Content-Type: application/yaml\n",
@@ -138,7 +143,7 @@ fn a_warning_stays_inside_its_header() {
 
 #[test]
 fn every_version_is_in_both_forms_of_discovery_and_in_openapi() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     let accept = "Accept: application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList\n";
     let all = client.raw("GET /apis", accept, b"").json(200);
     let mut versions = 0;
@@ -169,7 +174,7 @@ fn every_version_is_in_both_forms_of_discovery_and_in_openapi() {
 
 #[test]
 fn objects_come_as_metadata_or_as_a_table() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     client.create(PODS, &pod("web"));
     let list = |form: &str| {
         let accept =
@@ -185,7 +190,7 @@ fn objects_come_as_metadata_or_as_a_table() {
 fn the_viewer_hides_secrets_unless_asked() {
     for shows_secrets in [false, true] {
         let (server, mut client) =
-            serve(Options { observer: Some(Box::new(|_, _| {})), shows_secrets, ..Options::default() });
+            serve(ServeOptions { observer: Some(Box::new(|_, _| {})), shows_secrets, ..ServeOptions::default() });
         let secret = json!({"metadata": {"name": "password"}, "stringData": {"word": "sesame"}});
         let secrets = "/api/v1/namespaces/default/secrets";
         assert_eq!(client.create(secrets, &secret)["data"]["word"], "c2VzYW1l");

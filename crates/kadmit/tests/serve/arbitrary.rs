@@ -1,11 +1,8 @@
 //! The parsers of what clients send, on input that no client would.
 
 use fastrand::Rng;
-use kadmit_api::{Release, schema::Struct};
-use kadmit_serve::{
-    protobuf,
-    selectors::{FieldSelector, LabelSelector},
-};
+use kadmit_api::{Release, label_selector::LabelQuery, schema::Struct};
+use kadmit_serve::{FieldSelector, protobuf};
 use serde_json::{Value, json};
 
 fn varint(number: u64) -> Vec<u8> {
@@ -62,7 +59,11 @@ fn protobuf_is_read_by_the_schema_table() {
     let metadata = [bytes(8, ""), bytes(9, number(1, 1_767_225_600))].concat();
     let pod = decode(&[bytes(1, metadata), bytes(2, spec)].concat(), "core/v1.Pod").unwrap();
     assert_eq!(pod["metadata"], json!({"creationTimestamp": null, "deletionTimestamp": "2026-01-01T00:00:00Z"}));
-    let container = json!({"name": "app", "livenessProbe": {"tcpSocket": {"port": "http"}}, "resources": {"limits": {"cpu": "500m"}}});
+    let container = json!({
+        "name": "app",
+        "livenessProbe": {"tcpSocket": {"port": "http"}},
+        "resources": {"limits": {"cpu": "500m"}},
+    });
     assert_eq!(
         pod["spec"],
         json!({"containers": [container], "securityContext": {"supplementalGroups": [1, 2, 3]}, "priority": -5})
@@ -91,11 +92,14 @@ fn selectors_never_panic() {
     ];
     let object = json!({"a": [{"a": 7}], "metadata": {"labels": {"a": "7"}}});
     let mut random = Rng::with_seed(7);
-    let mut matched = [0, 0];
+    let mut label_matches = 0;
+    let mut field_matches = 0;
     for _ in 0..20_000 {
         let text: String = (0..random.usize(1..9)).map(|_| random.choice(parts).unwrap()).collect();
-        matched[0] += usize::from(LabelSelector::parse(&text).is_ok_and(|selector| selector.matches(&object)));
-        matched[1] += usize::from(FieldSelector::parse(&text).is_ok_and(|selector| selector.matches(&object)));
+        label_matches += usize::from(LabelQuery::parse(&text).is_ok_and(|selector| selector.matches(&object)));
+        field_matches += usize::from(FieldSelector::parse(&text).is_ok_and(|selector| selector.matches(&object)));
     }
-    assert!(matched.iter().all(|count| (100..10_000).contains(count)), "{matched:?}");
+    for count in [label_matches, field_matches] {
+        assert!((100..10_000).contains(&count), "{count}");
+    }
 }

@@ -66,7 +66,8 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }
 
@@ -118,7 +119,8 @@ fn a_mistake_is_named_and_no_file_is_lost() {
 #[test]
 fn a_recording_passes_until_admission_changes() {
     let folder = TempDir::new().unwrap();
-    let scenario = "{apiVersion: kadmit/v1, kind: Scenario, stubs: {judge.example.com: [{when: {name: bad}, allowed: false}]}, \
+    let scenario = "{apiVersion: kadmit/v1, kind: Scenario, \
+        stubs: {judge.example.com: [{when: {name: bad}, allowed: false}]}, \
         given: [{apiVersion: v1, kind: ConfigMap, metadata: {name: given}}]}";
     fs::write(folder.path().join("start.yaml"), scenario).unwrap();
     fs::write(
@@ -181,8 +183,10 @@ fn a_live_webhook_may_call_back() {
 fn a_recording_expects_the_refusal_of_a_workloads_pods() {
     let folder = TempDir::new().unwrap();
     let running = Running::start(folder.path(), "--simulate-workloads --record test.yaml");
-    let spec = json!({"restartPolicy": "Never", "priorityClassName": "gone", "containers": [{"name": "app", "image": "app:1"}]});
-    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "once"}, "spec": {"template": {"spec": spec}}});
+    let mut spec = pod("")["spec"].take();
+    spec["restartPolicy"] = "Never".into();
+    spec["priorityClassName"] = "gone".into();
+    let job = json!({"metadata": {"name": "once"}, "spec": {"template": {"spec": spec}}});
     running.client.create("/apis/batch/v1/namespaces/default/jobs", &job);
     running.end("TERM");
     let recorded = only_document(&folder.path().join("test.yaml")).unwrap().value;

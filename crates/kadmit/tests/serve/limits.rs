@@ -2,7 +2,7 @@
 
 use crate::{Client, MAPS, PODS, WEBHOOKS, client::Answer, map, names, pod, serve, webhook};
 use kadmit::WebhookReply;
-use kadmit_serve::{Limits, Listening, Options};
+use kadmit_serve::{Limits, Listening, ServeOptions};
 use serde_json::json;
 use std::{
     io::{ErrorKind, Read, Write},
@@ -14,8 +14,8 @@ use std::{
 
 /// With room for so few, a request is answered only once a connection before it has been closed.
 fn cramped(connections: usize) -> (Listening, Client) {
-    let limits = Limits { connections, patience: Duration::from_secs(2), ..Limits::default() };
-    serve(Options { limits, ..Options::default() })
+    let limits = Limits { connections, timeout: Duration::from_secs(2), ..Limits::default() };
+    serve(ServeOptions { limits, ..ServeOptions::default() })
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn unfinished_headers_and_bodies_are_given_up() {
 
 #[test]
 fn a_large_body_is_refused() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     client.raw(&format!("POST {MAPS}"), "", &vec![b' '; 3_145_729]).refuses(413, "limit is 3145728");
     client.raw(&format!("POST {MAPS}"), "", &vec![b' '; 3_145_728]).refuses(400, "unexpected end");
 }
@@ -72,7 +72,9 @@ fn a_slow_webhook_blocks_only_its_own_requests() {
     let client = &Client::new(serving.url(), serving.certificate(), serving.token());
     client.create(WEBHOOKS, &webhook());
     thread::scope(|scope| {
-        (0..WAITING).for_each(|number| _ = scope.spawn(move || client.create(PODS, &pod(&format!("web-{number}")))));
+        for number in 0..WAITING {
+            scope.spawn(move || client.create(PODS, &pod(&format!("web-{number}"))));
+        }
         barrier.wait();
         let created = client.send("POST", MAPS, &map("meanwhile")).code;
         let pods = client.get(PODS);

@@ -12,7 +12,7 @@ mod simulation;
 mod watch;
 
 use client::Client;
-use kadmit_serve::{Listening, Options};
+use kadmit_serve::{Listening, ServeOptions};
 use kadmit_server::{Config, Server};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -21,7 +21,7 @@ const MAPS: &str = "/api/v1/namespaces/default/configmaps";
 const PODS: &str = "/api/v1/namespaces/default/pods";
 const WEBHOOKS: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations";
 
-fn serve(options: Options) -> (Listening, Client) {
+fn serve(options: ServeOptions) -> (Listening, Client) {
     let server = Server::start(Config { real_time: true, ..Config::default() }).unwrap();
     let listening = Listening::start(Arc::new(server), options).unwrap();
     let credentials = listening.credentials();
@@ -34,7 +34,8 @@ fn map(name: &str) -> Value {
 }
 
 fn pod(name: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": {"containers": [{"name": "app", "image": "app:1"}]}})
+    let spec = json!({"containers": [{"name": "app", "image": "app:1"}]});
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})
 }
 
 /// A validating webhook for new pods.

@@ -20,7 +20,9 @@ fn session(options: &[&str], script: &str) -> String {
 fn kubectl_prints_what_it_does_against_a_real_server() {
     let real = std::fs::read_to_string(format!("{FIXTURES}/kubectl.txt")).unwrap();
     let own = session(&[], "kubectl.sh");
-    own.split("$ kubectl").zip(real.split("$ kubectl")).for_each(|(own, real)| assert_eq!(own, real));
+    for (own, real) in own.split("$ kubectl").zip(real.split("$ kubectl")) {
+        assert_eq!(own, real);
+    }
     assert_eq!(own.len(), real.len());
 }
 

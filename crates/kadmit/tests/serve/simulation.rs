@@ -28,7 +28,8 @@ fn eventually(client: &Client, path: &str, holds: impl Fn(&[Value]) -> bool) -> 
 
 fn deployment() -> Value {
     let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": pod("")["spec"]});
-    json!({"metadata": {"name": "web"}, "spec": {"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template}})
+    let spec = json!({"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template});
+    json!({"metadata": {"name": "web"}, "spec": spec})
 }
 
 fn ready(count: usize) -> impl Fn(&[Value]) -> bool {
@@ -76,8 +77,8 @@ fn a_dependant_goes_with_its_last_owner() {
 #[test]
 fn a_namespace_waits_for_the_finalizers_in_it() {
     let (_serving, client) = simulated();
-    let (namespaces, maps) =
-        ("/api/v1/namespaces?fieldSelector=metadata.name=shop", "/api/v1/namespaces/shop/configmaps");
+    let namespaces = "/api/v1/namespaces?fieldSelector=metadata.name=shop";
+    let maps = "/api/v1/namespaces/shop/configmaps";
     client.create("/api/v1/namespaces", &json!({"metadata": {"name": "shop"}}));
     client.create(maps, &json!({"metadata": {"name": "held", "finalizers": ["example.com/hold"]}}));
     client.create(maps, &map("plain"));

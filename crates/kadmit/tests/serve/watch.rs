@@ -1,5 +1,5 @@
 use crate::{MAPS, map, serve, version};
-use kadmit_serve::{Limits, Options};
+use kadmit_serve::{Limits, ServeOptions};
 use serde_json::{Value, json};
 use std::{collections::HashMap, thread};
 
@@ -10,7 +10,7 @@ fn summary(event: Value) -> String {
 #[test]
 fn a_watcher_sees_each_change_of_64_writers_once_and_in_order() {
     const ROUNDS: usize = 4;
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     let start = version(&client.get(MAPS));
     let mut watch = client.open(&format!("{MAPS}?watch=true&resourceVersion={start}"));
     let events: Vec<Value> = thread::scope(|scope| {
@@ -45,9 +45,12 @@ fn a_watcher_sees_each_change_of_64_writers_once_and_in_order() {
 
 #[test]
 fn a_watch_resumes_until_its_version_is_too_old() {
-    let (_server, client) = serve(Options { limits: Limits { history: 3, ..Limits::default() }, ..Options::default() });
+    let (_server, client) =
+        serve(ServeOptions { limits: Limits { history: 3, ..Limits::default() }, ..ServeOptions::default() });
     let from = format!("{MAPS}?watch=1&resourceVersion={}", version(&client.create(MAPS, &map("a"))));
-    ["b", "c", "d"].iter().for_each(|name| _ = client.create(MAPS, &map(name)));
+    for name in ["b", "c", "d"] {
+        client.create(MAPS, &map(name));
+    }
     assert_eq!(client.open(&from).take(3).map(summary).collect::<Vec<_>>(), ["ADDED b", "ADDED c", "ADDED d"]);
     client.create(MAPS, &map("e"));
     let events: Vec<Value> = client.open(&from).collect();
@@ -56,7 +59,7 @@ fn a_watch_resumes_until_its_version_is_too_old() {
 
 #[test]
 fn initial_events_end_in_a_bookmark_and_so_does_the_watch() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     let created = version(&client.create(MAPS, &map("a")));
     let query =
         "watch=1&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true&timeoutSeconds=1";
@@ -68,7 +71,7 @@ fn initial_events_end_in_a_bookmark_and_so_does_the_watch() {
 
 #[test]
 fn an_object_enters_and_leaves_a_selection() {
-    let (_server, client) = serve(Options::default());
+    let (_server, client) = serve(ServeOptions::default());
     let watch = client.open(&format!("{MAPS}?watch=1&labelSelector=tier=web"));
     client.create(
         "/api/v1/namespaces/kube-public/configmaps",

@@ -1,6 +1,6 @@
 //! The schemas of one OpenAPI document, from the schema table and from CustomResourceDefinitions.
 
-use crate::{discovery::without_empty, json_path};
+use crate::{json::without_empty, json_path};
 use kadmit_api::{
     Release,
     schema::{Field, FieldType, ListType, Struct},
@@ -42,8 +42,10 @@ impl Schemas {
         let path = format!("spec.versions[?(@.name=={})].schema.openAPIV3Schema", kind.version);
         let mut schema = served.definition().map(|it| json_path::first(it, &path).clone()).unwrap_or_default();
         let metadata = self.structure(Struct::named("meta/v1.ObjectMeta").expect("the table has it"));
-        schema["properties"]["metadata"] = json!({"allOf": [reference(&metadata)]});
-        ["apiVersion", "kind"].into_iter().for_each(|key| schema["properties"][key] = json!({"type": "string"}));
+        let properties = &mut schema["properties"];
+        properties["metadata"] = json!({"allOf": [reference(&metadata)]});
+        properties["apiVersion"] = json!({"type": "string"});
+        properties["kind"] = json!({"type": "string"});
         self.by_name.insert(name.clone(), schema);
         name
     }
@@ -56,54 +58,74 @@ impl Schemas {
             _ => "io.k8s.api",
         };
         let name = format!("{package}.{}", schema.name.replace('/', "."));
-        if !self.by_name.contains_key(&name) {
-            // Its name is taken first, since a struct may hold itself.
-            self.by_name.insert(name.clone(), Value::Null);
-            let properties: Value = schema.fields(self.release).map(|it| (it.name, self.property(it))).collect();
-            let required: Value = schema.fields(self.release).filter(|it| it.required).map(|it| it.name).collect();
-            self.by_name[&name] = without_empty(json!({
-                "type": "object",
-                "properties": properties,
-                "required": required,
-                "x-kubernetes-map-type": schema.atomic.contains(self.release).then_some("atomic"),
-            }));
+        if self.by_name.contains_key(&name) {
+            return name;
         }
+
+        // Its name is taken first, since a struct may hold itself.
+        self.by_name.insert(name.clone(), Value::Null);
+        let mut properties = Map::new();
+        let mut required = Vec::new();
+        for field in schema.fields(self.release) {
+            properties.insert(field.name.to_owned(), self.property(field));
+            if field.required {
+                required.push(field.name);
+            }
+        }
+        let mut described = without_empty(json!({"type": "object", "properties": properties, "required": required}));
+        if schema.atomic.contains(self.release) {
+            described["x-kubernetes-map-type"] = "atomic".into();
+        }
+        self.by_name.insert(name.clone(), described);
         name
     }
 
     fn property(&mut self, field: &Field) -> Value {
         let merging = field.merging;
-        let strategies = [(merging.merge, "merge"), (merging.replace, "replace"), (merging.retain_keys, "retainKeys")];
-        let strategies: Vec<&str> = strategies.into_iter().filter_map(|(has, name)| has.then_some(name)).collect();
+        let mut strategies = Vec::new();
+        for (has, name) in [(merging.merge, "merge"), (merging.replace, "replace"), (merging.retain_keys, "retainKeys")]
+        {
+            if has {
+                strategies.push(name);
+            }
+        }
         let (list_type, keys) = match merging.list {
             ListType::Atomic => ("atomic", &[][..]),
             ListType::Set => ("set", &[][..]),
             ListType::Map(keys) => ("map", keys),
         };
-        let mut property = without_empty(json!({
-            "x-kubernetes-patch-strategy": strategies.join(","),
-            "x-kubernetes-patch-merge-key": merging.merge_key,
-            "x-kubernetes-list-type": matches!(field.shape, FieldType::List(_)).then_some(list_type),
-            "x-kubernetes-list-map-keys": keys,
-            "x-kubernetes-map-type": merging.atomic.map(|atomic| if atomic { "atomic" } else { "granular" }),
-        }));
-        serde_json::from_str(merging.default).into_iter().for_each(|default: Value| property["default"] = default);
-        self.shape(field.shape).as_object().into_iter().flatten().for_each(|(key, it)| property[key] = it.clone());
+
+        let mut property = self.of_type(field.shape);
+        property["x-kubernetes-patch-strategy"] = strategies.join(",").into();
+        property["x-kubernetes-patch-merge-key"] = json!(merging.merge_key);
+        property["x-kubernetes-list-map-keys"] = json!(keys);
+        if matches!(field.shape, FieldType::List(_)) {
+            property["x-kubernetes-list-type"] = list_type.into();
+        }
+        if let Some(is_atomic) = merging.atomic {
+            property["x-kubernetes-map-type"] = if is_atomic { "atomic" } else { "granular" }.into();
+        }
+
+        // A default is printed even when it is empty.
+        let mut property = without_empty(property);
+        if let Ok(default) = serde_json::from_str(merging.default) {
+            property["default"] = default;
+        }
         property
     }
 
-    fn shape(&mut self, shape: FieldType) -> Value {
+    fn of_type(&mut self, field_type: FieldType) -> Value {
         let time = || json!({"type": "string", "format": "date-time"});
         let either = |number: &str| json!({"oneOf": [{"type": "string"}, {"type": number}]});
-        let name = match shape {
+        let name = match field_type {
             FieldType::String => return json!({"type": "string"}),
             FieldType::Bool => return json!({"type": "boolean"}),
             FieldType::Int32 => return json!({"type": "integer", "format": "int32"}),
             FieldType::Int64 => return json!({"type": "integer", "format": "int64"}),
             FieldType::Float => return json!({"type": "number", "format": "double"}),
             FieldType::Bytes => return json!({"type": "string", "format": "byte"}),
-            FieldType::List(item) => return json!({"type": "array", "items": self.shape(*item)}),
-            FieldType::Map(item) => return json!({"type": "object", "additionalProperties": self.shape(*item)}),
+            FieldType::List(item) => return json!({"type": "array", "items": self.of_type(*item)}),
+            FieldType::Map(item) => return json!({"type": "object", "additionalProperties": self.of_type(*item)}),
             FieldType::Quantity => self.leaf("api.resource.Quantity", either("number")),
             FieldType::IntOrString => self.leaf("util.intstr.IntOrString", either("integer")),
             FieldType::Time => self.leaf("apis.meta.v1.Time", time()),

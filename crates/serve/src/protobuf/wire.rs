@@ -3,6 +3,12 @@
 const CUT_SHORT: &str = "unexpected EOF";
 const WRONG_TYPE: &str = "proto: wrong wireType for a field";
 
+// The wire types, which are the three lowest bits of a field's tag.
+const VARINT: u64 = 0;
+const FIXED_64: u64 = 1;
+const LENGTH_DELIMITED: u64 = 2;
+const FIXED_32: u64 = 5;
+
 /// A field's value.
 #[derive(Clone, Copy)]
 pub(super) enum Wire<'a> {
@@ -17,18 +23,23 @@ impl<'a> Message<'a> {
     pub(super) fn read(mut bytes: &'a [u8]) -> Result<Self, String> {
         let rest = &mut bytes;
         let mut fields = Vec::new();
-        let fixed = |bytes: &[u8]| Wire::Number(bytes.iter().rfold(0, |number, byte| number << 8 | u64::from(*byte)));
         while !rest.is_empty() {
             let tag = varint(rest)?;
+            let number = tag >> 3;
+            if number == 0 {
+                return Err("proto: illegal tag 0".to_owned());
+            }
             let wire = match tag & 7 {
-                _ if tag >> 3 == 0 => return Err("proto: illegal tag 0".to_owned()),
-                0 => Wire::Number(varint(rest)?),
-                1 => fixed(take(rest, 8)?),
-                2 => Wire::Bytes(varint(rest).and_then(|length| take(rest, length))?),
-                5 => fixed(take(rest, 4)?),
+                VARINT => Wire::Number(varint(rest)?),
+                FIXED_64 => Wire::Number(little_endian(take(rest, 8)?)),
+                FIXED_32 => Wire::Number(little_endian(take(rest, 4)?)),
+                LENGTH_DELIMITED => {
+                    let length = varint(rest)?;
+                    Wire::Bytes(take(rest, length)?)
+                }
                 other => return Err(format!("proto: illegal wireType {other}")),
             };
-            fields.push((tag >> 3, wire));
+            fields.push((number, wire));
         }
         Ok(Self(fields))
     }
@@ -38,7 +49,7 @@ impl<'a> Message<'a> {
     }
 
     pub(super) fn all(&self, number: u64) -> impl Iterator<Item = Wire<'a>> {
-        self.0.iter().filter(move |field| field.0 == number).map(|field| field.1)
+        self.0.iter().filter(move |(own, _)| *own == number).map(|(_, wire)| *wire)
     }
 
     pub(super) fn last(&self, number: u64) -> Option<Wire<'a>> {
@@ -72,7 +83,11 @@ impl<'a> Wire<'a> {
     /// The numbers of a packed list.
     pub(super) fn unpack(self) -> Result<Vec<Self>, String> {
         let mut rest = self.bytes()?;
-        std::iter::from_fn(|| (!rest.is_empty()).then(|| varint(&mut rest).map(Self::Number))).collect()
+        let mut numbers = Vec::new();
+        while !rest.is_empty() {
+            numbers.push(Self::Number(varint(&mut rest)?));
+        }
+        Ok(numbers)
     }
 }
 
@@ -88,6 +103,13 @@ fn varint(rest: &mut &[u8]) -> Result<u64, String> {
     Err("proto: integer overflow".to_owned())
 }
 
+fn little_endian(bytes: &[u8]) -> u64 {
+    let mut padded = [0; 8];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(padded)
+}
+
 fn take<'a>(rest: &mut &'a [u8], length: u64) -> Result<&'a [u8], String> {
-    usize::try_from(length).ok().and_then(|length| rest.split_off(..length)).ok_or_else(|| CUT_SHORT.to_owned())
+    let length = usize::try_from(length).unwrap_or(usize::MAX);
+    rest.split_off(..length).ok_or_else(|| CUT_SHORT.to_owned())
 }

@@ -1,11 +1,14 @@
 //! The columns of the common built-in kinds, as Kubernetes 1.34 has them.
 
 use super::{
-    AGE,
-    Cell::{Count, Labels, Number, Own, Ratio, Selector, Since, Switch, Text},
-    Column, NAME, autoscaler,
+    autoscaler,
     cells::{self, NONE},
-    column, pod, wide,
+    column::{
+        AGE,
+        Cell::{Boolean, Computed, Count, Labels, Number, Ratio, Selector, Since, Text},
+        Column, NAME, column, wide,
+    },
+    pod,
 };
 
 const UNSET: &str = "<unset>";
@@ -22,13 +25,13 @@ const OTHER: &[Column] = &[NAME, column("Created At", Text("metadata.creationTim
 const WEBHOOKS: &[Column] = &[NAME, column("Webhooks", Count(&["webhooks"])), AGE];
 const BINDING: &[Column] = &[
     NAME,
-    column("Role", Own(|it| cells::pairs(it, "roleRef", ["kind", "name"], ""))),
+    column("Role", Computed(|object| cells::pairs(object, "roleRef", ["kind", "name"], ""))),
     AGE,
-    wide("Users", Own(|it| cells::subjects(it, "User"))),
-    wide("Groups", Own(|it| cells::subjects(it, "Group"))),
+    wide("Users", Computed(|object| cells::subjects(object, "User"))),
+    wide("Groups", Computed(|object| cells::subjects(object, "Group"))),
     wide(
         "ServiceAccounts",
-        Own(|it| cells::pairs(it, "subjects[?(@.kind==ServiceAccount)]", ["namespace", "name"], "")),
+        Computed(|object| cells::pairs(object, "subjects[?(@.kind==ServiceAccount)]", ["namespace", "name"], "")),
     ),
 ];
 
@@ -36,12 +39,17 @@ const BINDING: &[Column] = &[
 const KINDS: &[(&str, &[Column])] = &[
     ("clusterrolebindings.rbac.authorization.k8s.io", BINDING),
     ("configmaps", &[NAME, column("Data", Count(&["data", "binaryData"])), AGE]),
-    ("controllerrevisions.apps", &[NAME, column("Controller", Own(cells::controller)), column("Revision", Number("revision")), AGE]),
+    ("controllerrevisions.apps", &[
+        NAME,
+        column("Controller", Computed(cells::controller)),
+        column("Revision", Number("revision")),
+        AGE,
+    ]),
     ("cronjobs.batch", &[
         NAME,
         column("Schedule", Text("spec.schedule", "")),
         column("Timezone", Text("spec.timeZone", NONE)),
-        column("Suspend", Own(cells::suspended)),
+        column("Suspend", Computed(cells::suspended)),
         column("Active", Count(&["status.active"])),
         column("Last Schedule", Since("status.lastScheduleTime", NONE)),
         AGE,
@@ -65,19 +73,19 @@ const KINDS: &[(&str, &[Column])] = &[
         column("Available", Number("status.availableReplicas")),
         AGE, CONTAINERS, IMAGES, SELECTOR,
     ]),
-    ("endpoints", &[NAME, column("Endpoints", Own(cells::endpoints)), AGE]),
+    ("endpoints", &[NAME, column("Endpoints", Computed(cells::endpoints)), AGE]),
     ("endpointslices.discovery.k8s.io", &[
         NAME,
         column("AddressType", Text("addressType", "")),
-        column("Ports", Own(|it| cells::some_of(cells::texts(it, "ports[*].port"), UNSET))),
-        column("Endpoints", Own(|it| cells::some_of(cells::texts(it, "endpoints[*].addresses[*]"), UNSET))),
+        column("Ports", Computed(|object| cells::some_of(cells::texts(object, "ports[*].port"), UNSET))),
+        column("Endpoints", Computed(|object| cells::some_of(cells::texts(object, "endpoints[*].addresses[*]"), UNSET))),
         AGE,
     ]),
     ("events", &[
-        column("Last Seen", Own(cells::last_seen)),
+        column("Last Seen", Computed(cells::last_seen)),
         column("Type", Text("type", "")),
         column("Reason", Text("reason", "")),
-        column("Object", Own(cells::involved)),
+        column("Object", Computed(cells::involved)),
         wide("Subobject", Text("involvedObject.fieldPath", "")),
         wide("Source", Text("source.component", "")),
         column("Message", Text("message", "")),
@@ -87,8 +95,8 @@ const KINDS: &[(&str, &[Column])] = &[
     ]),
     ("horizontalpodautoscalers.autoscaling", &[
         NAME,
-        column("Reference", Own(|it| cells::pairs(it, "spec.scaleTargetRef", ["kind", "name"], ""))),
-        column("Targets", Own(autoscaler::targets)),
+        column("Reference", Computed(|object| cells::pairs(object, "spec.scaleTargetRef", ["kind", "name"], ""))),
+        column("Targets", Computed(autoscaler::targets)),
         column("MinPods", Text("spec.minReplicas", UNSET)),
         column("MaxPods", Number("spec.maxReplicas")),
         column("Replicas", Number("status.currentReplicas")),
@@ -97,22 +105,22 @@ const KINDS: &[(&str, &[Column])] = &[
     ("ingressclasses.networking.k8s.io", &[
         NAME,
         column("Controller", Text("spec.controller", "")),
-        column("Parameters", Own(cells::ingress_parameters)),
+        column("Parameters", Computed(cells::ingress_parameters)),
         AGE,
     ]),
     ("ingresses.networking.k8s.io", &[
         NAME,
         column("Class", Text("spec.ingressClassName", NONE)),
         column("Hosts", Text("spec.rules[*].host", "*")),
-        column("Address", Own(|it| cells::balancer(it).join(","))),
-        column("Ports", Own(cells::ingress_ports)),
+        column("Address", Computed(|object| cells::balancer(object).join(","))),
+        column("Ports", Computed(cells::ingress_ports)),
         AGE,
     ]),
     ("jobs.batch", &[
         NAME,
-        column("Status", Own(cells::job_status)),
-        column("Completions", Own(cells::job_completions)),
-        column("Duration", Own(cells::job_duration)),
+        column("Status", Computed(cells::job_status)),
+        column("Completions", Computed(cells::job_completions)),
+        column("Duration", Computed(cells::job_duration)),
         AGE, CONTAINERS, IMAGES, SELECTOR,
     ]),
     ("leases.coordination.k8s.io", &[NAME, column("Holder", Text("spec.holderIdentity", "")), AGE]),
@@ -121,8 +129,8 @@ const KINDS: &[(&str, &[Column])] = &[
     ("networkpolicies.networking.k8s.io", &[NAME, column("Pod-Selector", Selector("spec.podSelector")), AGE]),
     ("nodes", &[
         NAME,
-        column("Status", Own(cells::node_status)),
-        column("Roles", Own(cells::node_roles)),
+        column("Status", Computed(cells::node_status)),
+        column("Roles", Computed(cells::node_roles)),
         AGE,
         column("Version", Text("status.nodeInfo.kubeletVersion", "")),
         wide("Internal-IP", Text("status.addresses[?(@.type==InternalIP)].address", NONE)),
@@ -133,19 +141,19 @@ const KINDS: &[(&str, &[Column])] = &[
     ]),
     ("persistentvolumeclaims", &[
         NAME,
-        column("Status", Own(cells::phase)),
+        column("Status", Computed(cells::phase)),
         column("Volume", Text("spec.volumeName", "")),
         column("Capacity", Text("status.capacity.storage", "")),
-        column("Access Modes", Own(|it| cells::access_modes(it, "status.accessModes[*]"))),
+        column("Access Modes", Computed(|object| cells::access_modes(object, "status.accessModes[*]"))),
         STORAGE_CLASS, ATTRIBUTES, AGE, VOLUME_MODE,
     ]),
     ("persistentvolumes", &[
         NAME,
         column("Capacity", Text("spec.capacity.storage", "")),
-        column("Access Modes", Own(|it| cells::access_modes(it, "spec.accessModes[*]"))),
+        column("Access Modes", Computed(|object| cells::access_modes(object, "spec.accessModes[*]"))),
         column("Reclaim Policy", Text("spec.persistentVolumeReclaimPolicy", "")),
-        column("Status", Own(cells::phase)),
-        column("Claim", Own(|it| cells::pairs(it, "spec.claimRef", ["namespace", "name"], ""))),
+        column("Status", Computed(cells::phase)),
+        column("Claim", Computed(|object| cells::pairs(object, "spec.claimRef", ["namespace", "name"], ""))),
         STORAGE_CLASS, ATTRIBUTES,
         column("Reason", Text("status.reason", "")),
         AGE, VOLUME_MODE,
@@ -159,14 +167,14 @@ const KINDS: &[(&str, &[Column])] = &[
     ]),
     ("pods", &[
         NAME,
-        column("Ready", Own(pod::ready)),
-        column("Status", Own(pod::status)),
-        column("Restarts", Own(pod::restarts)),
+        column("Ready", Computed(pod::ready)),
+        column("Status", Computed(pod::status)),
+        column("Restarts", Computed(pod::restarts)),
         AGE,
         wide("IP", Text("status.podIP", NONE)),
         wide("Node", Text("spec.nodeName", NONE)),
         wide("Nominated Node", Text("status.nominatedNodeName", NONE)),
-        wide("Readiness Gates", Own(pod::readiness_gates)),
+        wide("Readiness Gates", Computed(pod::readiness_gates)),
     ]),
     ("podtemplates", &[
         NAME,
@@ -177,7 +185,7 @@ const KINDS: &[(&str, &[Column])] = &[
     ("priorityclasses.scheduling.k8s.io", &[
         NAME,
         column("Value", Number("value")),
-        column("Global-Default", Switch("globalDefault")),
+        column("Global-Default", Boolean("globalDefault")),
         AGE,
         column("PreemptionPolicy", Text("preemptionPolicy", "")),
     ]),
@@ -196,8 +204,8 @@ const KINDS: &[(&str, &[Column])] = &[
     ]),
     ("resourcequotas", &[
         NAME,
-        column("Request", Own(|it| cells::quota(it, false))),
-        column("Limit", Own(|it| cells::quota(it, true))),
+        column("Request", Computed(cells::quota_requests)),
+        column("Limit", Computed(cells::quota_limits)),
         AGE,
     ]),
     ("rolebindings.rbac.authorization.k8s.io", BINDING),
@@ -209,30 +217,30 @@ const KINDS: &[(&str, &[Column])] = &[
         NAME,
         column("Type", Text("spec.type", "")),
         column("Cluster-IP", Text("spec.clusterIP", NONE)),
-        column("External-IP", Own(cells::external_ips)),
-        column("Port(s)", Own(cells::service_ports)),
+        column("External-IP", Computed(cells::external_ips)),
+        column("Port(s)", Computed(cells::service_ports)),
         AGE,
         wide("Selector", Labels("spec.selector")),
     ]),
     ("statefulsets.apps", &[NAME, READY, AGE, CONTAINERS, IMAGES]),
     ("storageclasses.storage.k8s.io", &[
-        column("Name", Own(cells::storage_class_name)),
+        column("Name", Computed(cells::storage_class_name)),
         column("Provisioner", Text("provisioner", "")),
         column("ReclaimPolicy", Text("reclaimPolicy", "")),
         column("VolumeBindingMode", Text("volumeBindingMode", "")),
-        column("AllowVolumeExpansion", Switch("allowVolumeExpansion")),
+        column("AllowVolumeExpansion", Boolean("allowVolumeExpansion")),
         AGE,
     ]),
     ("validatingadmissionpolicies.admissionregistration.k8s.io", &[
         NAME,
         column("Validations", Count(&["spec.validations"])),
-        column("ParamKind", Own(|it| cells::pairs(it, "spec.paramKind", ["apiVersion", "kind"], UNSET))),
+        column("ParamKind", Computed(|object| cells::pairs(object, "spec.paramKind", ["apiVersion", "kind"], UNSET))),
         AGE,
     ]),
     ("validatingadmissionpolicybindings.admissionregistration.k8s.io", &[
         NAME,
         column("PolicyName", Text("spec.policyName", "")),
-        column("ParamRef", Own(|it| cells::pairs(it, "spec.paramRef", ["namespace", "name"], UNSET))),
+        column("ParamRef", Computed(|object| cells::pairs(object, "spec.paramRef", ["namespace", "name"], UNSET))),
         AGE,
     ]),
     ("validatingwebhookconfigurations.admissionregistration.k8s.io", WEBHOOKS),
@@ -240,5 +248,5 @@ const KINDS: &[(&str, &[Column])] = &[
 ];
 
 pub(super) fn columns(resource: &str) -> &'static [Column<'static>] {
-    KINDS.iter().find(|row| row.0 == resource).map_or(OTHER, |row| row.1)
+    KINDS.iter().find(|(name, _)| *name == resource).map_or(OTHER, |(_, columns)| columns)
 }

@@ -1,50 +1,83 @@
 //! The cells that sum up a pod's containers.
 
-use super::cells::{NONE, holds, is_deleted, number, since, texts};
-use crate::json_path::{all, first, text};
+use super::cells::{NONE, has_condition, is_deleted, since};
+use crate::json_path::first;
+use kadmit_api::{
+    View,
+    views::core_v1::{ContainerStatus, Pod},
+};
 use serde_json::Value;
 
 /// Sidecars count as containers.
-pub(super) fn ready(pod: &Value) -> String {
-    let sidecars = texts(pod, "spec.initContainers[?(@.restartPolicy==Always)].name");
-    let names = [texts(pod, "spec.containers[*].name"), sidecars].concat();
-    let ready = statuses(pod).filter(|status| status["ready"] == true && names.contains(&text(&status["name"])));
-    format!("{}/{}", ready.count(), names.len())
+pub(super) fn ready(object: &Value) -> String {
+    let pod = Pod::of(object);
+    let mut names: Vec<&str> = pod.spec().containers().iter().map(|container| container.name()).collect();
+    for container in pod.spec().init_containers() {
+        if container.restart_policy() == Some("Always") {
+            names.push(container.name());
+        }
+    }
+    let ready = statuses(pod).filter(|status| status.ready() && names.contains(&status.name())).count();
+    format!("{ready}/{}", names.len())
 }
 
-pub(super) fn status(pod: &Value) -> String {
-    let phase = text(&pod["status"]["phase"]);
-    if is_deleted(pod) && phase != "Succeeded" && phase != "Failed" {
+pub(super) fn status(object: &Value) -> String {
+    let status = Pod::of(object).status();
+    if is_deleted(object) && !matches!(status.phase(), "Succeeded" | "Failed") {
         return "Terminating".to_owned();
     }
-    let initial = all(pod, "status.initContainerStatuses[*]");
-    let unfinished = initial.iter().position(|it| first(it, "state.terminated.exitCode") != 0 && it["started"] != true);
-    if let Some(index) = unfinished.filter(|_| !holds(pod, "Initialized")) {
-        let reason = reason(initial[index]).filter(|reason| reason != "PodInitializing");
-        return format!("Init:{}", reason.unwrap_or(format!("{index}/{}", initial.len())));
+
+    let init_statuses = status.init_container_statuses();
+    if !has_condition(object, "Initialized")
+        && let Some((index, unfinished)) = init_statuses.iter().enumerate().find(|(_, init)| !is_initialized(*init))
+    {
+        return match reason(unfinished) {
+            None | Some("PodInitializing") => format!("Init:{index}/{}", init_statuses.len()),
+            Some(reason) => format!("Init:{reason}"),
+        };
     }
-    let of_container = all(pod, "status.containerStatuses[*]").into_iter().find_map(reason);
-    let gated = texts(pod, "status.conditions[?(@.reason==SchedulingGated)].reason").pop();
-    of_container.or(gated).or(texts(pod, "status.reason").pop()).unwrap_or(phase)
+
+    if let Some(reason) = status.container_statuses().iter().find_map(reason) {
+        return reason.to_owned();
+    }
+    if status.conditions().iter().any(|condition| condition.reason() == "SchedulingGated") {
+        return "SchedulingGated".to_owned();
+    }
+    if status.reason().is_empty() { status.phase().to_owned() } else { status.reason().to_owned() }
 }
 
-pub(super) fn restarts(pod: &Value) -> String {
-    let count = statuses(pod).map(|status| number(status, "restartCount")).fold(0, i64::saturating_add);
-    let last =
-        statuses(pod).map(|status| first(status, "lastState.terminated.finishedAt")).max_by_key(|it| it.as_str());
-    last.filter(|_| count > 0).and_then(since).map_or_else(|| count.to_string(), |age| format!("{count} ({age} ago)"))
+pub(super) fn restarts(object: &Value) -> String {
+    let pod = Pod::of(object);
+    let count = statuses(pod).map(ContainerStatus::restart_count).fold(0, i64::saturating_add);
+    let ends = statuses(pod).map(|status| first(status.json(), "lastState.terminated.finishedAt"));
+    match ends.max_by_key(|time| time.as_str()).and_then(since) {
+        Some(age) if count > 0 => format!("{count} ({age} ago)"),
+        _ => count.to_string(),
+    }
 }
 
-pub(super) fn readiness_gates(pod: &Value) -> String {
-    let gates = texts(pod, "spec.readinessGates[*].conditionType");
-    let open = gates.iter().filter(|gate| holds(pod, gate)).count();
-    if gates.is_empty() { NONE.to_owned() } else { format!("{open}/{}", gates.len()) }
+pub(super) fn readiness_gates(object: &Value) -> String {
+    let gates = Pod::of(object).spec().readiness_gates();
+    if gates.is_empty() {
+        return NONE.to_owned();
+    }
+    let open = gates.iter().filter(|gate| has_condition(object, gate.condition_type())).count();
+    format!("{open}/{}", gates.len())
 }
 
-fn statuses(pod: &Value) -> impl Iterator<Item = &Value> {
-    ["status.initContainerStatuses[*]", "status.containerStatuses[*]"].into_iter().flat_map(|path| all(pod, path))
+fn statuses(pod: Pod<'_>) -> impl Iterator<Item = ContainerStatus<'_>> {
+    pod.status().init_container_statuses().iter().chain(pod.status().container_statuses())
 }
 
-fn reason(status: &Value) -> Option<String> {
-    ["state.waiting.reason", "state.terminated.reason"].iter().find_map(|path| texts(status, path).pop())
+/// Whether an init container has succeeded or, as a sidecar, has started.
+fn is_initialized(status: ContainerStatus) -> bool {
+    let has_succeeded = status.state().terminated().present().is_some_and(|end| end.exit_code() == 0);
+    has_succeeded || status.started() == Some(true)
+}
+
+fn reason(status: ContainerStatus<'_>) -> Option<&str> {
+    match (status.state().waiting().reason(), status.state().terminated().reason()) {
+        ("", "") => None,
+        ("", reason) | (reason, _) => Some(reason),
+    }
 }

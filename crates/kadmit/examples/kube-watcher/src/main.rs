@@ -12,7 +12,9 @@ use std::{error::Error, pin::pin};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    watch(watcher::Config::default()).await?.iter().for_each(|line| println!("{line}"));
+    for line in watch(watcher::Config::default()).await? {
+        println!("{line}");
+    }
     Ok(())
 }
 

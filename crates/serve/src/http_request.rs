@@ -1,6 +1,6 @@
 //! An HTTP request, and who it is from.
 
-use crate::{Credentials, viewer};
+use crate::{credentials::Credentials, viewer};
 use hyper::{header, http::request::Parts};
 use kadmit_api::{Status, User, go};
 use percent_encoding::percent_decode_str;
@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 static ADMIN: LazyLock<Arc<User>> = LazyLock::new(|| Arc::new(User::admin()));
 
 /// A request that has shown the token.
-pub(crate) struct Call {
+pub(crate) struct HttpRequest {
     pub(crate) head: Parts,
     pub(crate) user: Arc<User>,
     pub(crate) body: Vec<u8>,
@@ -19,39 +19,48 @@ pub(crate) struct Call {
     query: Vec<(String, String)>,
 }
 
-impl Call {
+impl HttpRequest {
     /// Service accounts' tokens are not accepted, since the key that signs them is public.
     pub(crate) fn authenticated(head: Parts, credentials: &Credentials, hang_up: Arc<Notify>) -> Result<Self, Status> {
         let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
-        let mut call = Self { head, user: ADMIN.clone(), body: Vec::new(), hang_up, query };
-        let token = match call.header(header::AUTHORIZATION.as_str()).split_once(' ') {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Some(token),
-            _ => call.parameter("token").filter(|_| call.head.uri.path() == viewer::PATH),
-        };
-        if !token.is_some_and(|token| credentials.accepts(token)) {
+        let mut http = Self { head, user: ADMIN.clone(), body: Vec::new(), hang_up, query };
+        if !http.token().is_some_and(|token| credentials.accepts(token)) {
             return Err(Status::new(401, "Unauthorized", "Unauthorized"));
         }
-        if let Some(user) = call.impersonated()? {
-            call.user = Arc::new(user);
+        if let Some(user) = http.impersonated()? {
+            http.user = Arc::new(user);
         }
-        Ok(call)
+        Ok(http)
+    }
+
+    fn token(&self) -> Option<&str> {
+        if let Some((scheme, token)) = self.header(header::AUTHORIZATION.as_str()).split_once(' ')
+            && scheme.eq_ignore_ascii_case("bearer")
+        {
+            return Some(token);
+        }
+        if self.head.uri.path() == viewer::PATH { self.parameter("token") } else { None }
     }
 
     /// The token's own user is in `system:masters`, and so may be anyone.
     fn impersonated(&self) -> Result<Option<User>, Status> {
-        let mut headers = self.head.headers.keys().map(|name| name.as_str());
         let name = self.header("impersonate-user");
         if name.is_empty() {
-            let refusal = |other| Err(Status::bad_request(format!("requested {other} without impersonating a user")));
-            return headers
-                .find(|it| it.starts_with("impersonate-") && *it != "impersonate-user")
-                .map_or(Ok(None), refusal);
+            for header in self.head.headers.keys() {
+                if header.as_str().starts_with("impersonate-") && header != "impersonate-user" {
+                    return Err(Status::bad_request(format!("requested {header} without impersonating a user")));
+                }
+            }
+            return Ok(None);
         }
+
         let mut user = User::impersonated(name, self.headers("impersonate-group"));
-        self.header("impersonate-uid").clone_into(&mut user.uid);
-        for (header, key) in headers.filter_map(|it| Some((it, it.strip_prefix("impersonate-extra-")?))) {
-            let key = percent_decode_str(key).decode_utf8_lossy().into_owned();
-            user.extra.insert(key, self.headers(header).map(String::from).collect());
+        user.uid = self.header("impersonate-uid").to_owned();
+        for header in self.head.headers.keys() {
+            if let Some(key) = header.as_str().strip_prefix("impersonate-extra-") {
+                let key = percent_decode_str(key).decode_utf8_lossy().into_owned();
+                user.extra.insert(key, self.headers(header.as_str()).map(String::from).collect());
+            }
         }
         Ok(Some(user))
     }
@@ -80,13 +89,17 @@ impl Call {
     }
 
     /// To the server, all but `0` and `false` is true.
-    pub(crate) fn switch(&self, name: &'static str) -> Option<bool> {
+    pub(crate) fn boolean(&self, name: &'static str) -> Option<bool> {
         self.parameters(name).next().map(|value| value != "0" && !value.eq_ignore_ascii_case("false"))
     }
 
     pub(crate) fn integer(&self, name: &'static str) -> Result<Option<i64>, Status> {
-        let fault =
-            |text| Status::bad_request(format!("strconv.ParseInt: parsing {}: invalid syntax", go::quote(text)));
-        self.parameter(name).map(|text| text.parse().map_err(|_| fault(text))).transpose()
+        let Some(text) = self.parameter(name) else { return Ok(None) };
+        match text.parse() {
+            Ok(number) => Ok(Some(number)),
+            Err(_) => {
+                Err(Status::bad_request(format!("strconv.ParseInt: parsing {}: invalid syntax", go::quote(text))))
+            }
+        }
     }
 }

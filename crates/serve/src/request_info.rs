@@ -1,11 +1,13 @@
 //! What a URL's path names.
+//!
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints/request/requestinfo.go`.
 
 use hyper::Method;
 use kadmit_api::Access;
 
 /// The path of a collection, an object or a subresource.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Route<'a> {
+pub(crate) struct RequestInfo<'a> {
     pub(crate) group: &'a str,
     pub(crate) version: &'a str,
     pub(crate) namespace: &'a str,
@@ -13,10 +15,10 @@ pub(crate) struct Route<'a> {
     pub(crate) name: &'a str,
     pub(crate) subresource: &'a str,
     /// Whether it has the old prefix `watch`.
-    watches: bool,
+    has_watch_prefix: bool,
 }
 
-impl<'a> Route<'a> {
+impl<'a> RequestInfo<'a> {
     /// None for a path that names no resource, such as one of discovery.
     pub(crate) fn parse(segments: &[&'a str]) -> Option<Self> {
         let (group, version, rest) = match *segments {
@@ -24,15 +26,23 @@ impl<'a> Route<'a> {
             ["apis", group, version, ref rest @ ..] => (group, version, rest),
             _ => return None,
         };
-        let (watches, rest) = rest.strip_prefix(&["watch"]).map_or((false, rest), |rest| (true, rest));
+        let has_watch_prefix = rest.starts_with(&["watch"]);
+        let rest = rest.strip_prefix(&["watch"]).unwrap_or(rest);
         let (namespace, rest) = match *rest {
+            // These are subresources of a Namespace, and no resources in it.
             ["namespaces", _, "status" | "finalize"] if group.is_empty() => ("", rest),
-            ["namespaces", namespace, _, ..] => (namespace, &rest[2..]),
+            ["namespaces", namespace, ref inside @ ..] if !inside.is_empty() => (namespace, inside),
             _ => ("", rest),
         };
-        let [name, subresource] = [1, 2].map(|index| rest.get(index).copied().unwrap_or_default());
-        let route = Self { group, version, namespace, resource: rest.first()?, name, subresource, watches };
-        (rest.len() <= 3 || subresource == "proxy").then_some(route)
+        let (resource, name, subresource) = match *rest {
+            [resource] => (resource, "", ""),
+            [resource, name] => (resource, name, ""),
+            [resource, name, subresource] | [resource, name, subresource @ "proxy", ..] => {
+                (resource, name, subresource)
+            }
+            _ => return None,
+        };
+        Some(Self { group, version, namespace, resource, name, subresource, has_watch_prefix })
     }
 
     pub(crate) fn api_version(&self) -> String {
@@ -41,15 +51,16 @@ impl<'a> Route<'a> {
 
     /// The verb that an authorizer is asked about; empty for a method that has none.
     pub(crate) fn verb(&self, method: &Method, asks_to_watch: bool) -> &'static str {
-        match (method, self.name.is_empty()) {
-            (&Method::GET, is_collection) if self.watches || (is_collection && asks_to_watch) => "watch",
-            (&Method::GET, true) => "list",
-            (&Method::GET, false) => "get",
-            (&Method::DELETE, true) => "deletecollection",
-            (&Method::DELETE, false) => "delete",
-            (&Method::POST, _) => "create",
-            (&Method::PUT, _) => "update",
-            (&Method::PATCH, _) => "patch",
+        let is_collection = self.name.is_empty();
+        match *method {
+            Method::GET if self.has_watch_prefix || (is_collection && asks_to_watch) => "watch",
+            Method::GET if is_collection => "list",
+            Method::GET => "get",
+            Method::DELETE if is_collection => "deletecollection",
+            Method::DELETE => "delete",
+            Method::POST => "create",
+            Method::PUT => "update",
+            Method::PATCH => "patch",
             _ => "",
         }
     }
@@ -62,13 +73,13 @@ impl<'a> Route<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::Route;
+    use super::RequestInfo;
 
     #[test]
     fn tells_a_namespace_from_what_is_in_it() {
         let parse = |path: &'static str| {
-            let route = Route::parse(&path.split('/').collect::<Vec<_>>())?;
-            Some([route.namespace, route.resource, route.name, route.subresource])
+            let info = RequestInfo::parse(&path.split('/').collect::<Vec<_>>())?;
+            Some([info.namespace, info.resource, info.name, info.subresource])
         };
         assert_eq!(parse("api/v1/namespaces/shop"), Some(["", "namespaces", "shop", ""]));
         assert_eq!(parse("api/v1/namespaces/shop/finalize"), Some(["", "namespaces", "shop", "finalize"]));

@@ -1,6 +1,8 @@
 //! Label selectors as text: `tier in (web,api),!canary`.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/labels/selector.go`.
 
-use kadmit_api::{View, go, selector::Selector, view::metadata, views::meta_v1};
+use crate::{View, go, selector::Selector, view::metadata, views::meta_v1};
 use serde_json::{Value, json};
 use std::{cmp::Ordering, iter::Peekable, vec::IntoIter};
 
@@ -8,15 +10,24 @@ const SYMBOLS: [&str; 9] = ["==", "!=", "=", "!", "(", ")", ",", ">", "<"];
 
 /// Requirements on labels, all of which must hold.
 #[derive(Debug, Default)]
-pub struct LabelSelector {
+pub struct LabelQuery {
     sets: Vec<Selector>,
     /// Only the text form has `>` and `<`.
-    bounds: Vec<(String, Ordering, i64)>,
+    bounds: Vec<NumberBound>,
+}
+
+/// A requirement such as `replicas>3`.
+#[derive(Debug)]
+struct NumberBound {
+    key: String,
+    /// How the label's number must compare with `limit`.
+    side: Ordering,
+    limit: i64,
 }
 
 struct Tokens<'a>(Peekable<IntoIter<&'a str>>);
 
-impl LabelSelector {
+impl LabelQuery {
     /// Reads a selector, or gives the server's complaint.
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut selector = Self::default();
@@ -40,41 +51,49 @@ impl LabelSelector {
     /// Whether the object's labels meet it.
     pub fn matches(&self, object: &Value) -> bool {
         let labels = metadata(object).labels();
-        let number = |key: &str| labels.get(key).and_then(|value| value.parse::<i64>().ok());
-        self.sets.iter().all(|set| set.matches(labels))
-            && self.bounds.iter().all(|(key, side, bound)| number(key).is_some_and(|it| it.cmp(bound) == *side))
+        let is_within = |bound: &NumberBound| {
+            let number = labels.get(&bound.key).unwrap_or_default().parse::<i64>();
+            number.is_ok_and(|number| number.cmp(&bound.limit) == bound.side)
+        };
+        self.sets.iter().all(|set| set.matches(labels)) && self.bounds.iter().all(is_within)
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    /// Whether it selects everything.
+    pub fn is_empty(&self) -> bool {
         self.sets.is_empty()
     }
 
+    /// Reads one requirement, and adds it.
     fn require(&mut self, tokens: &mut Tokens) -> Result<(), String> {
         let is_negated = tokens.0.next_if_eq(&"!").is_some();
         let key = tokens.word()?;
-        let (operator, values) = match tokens.peek() {
-            _ if is_negated => ("DoesNotExist", Vec::new()),
-            "" | "," => ("Exists", Vec::new()),
-            _ => match tokens.next() {
-                "=" | "==" => ("In", vec![tokens.value()?]),
-                "!=" => ("NotIn", vec![tokens.value()?]),
-                "in" => ("In", tokens.values()?),
-                "notin" => ("NotIn", tokens.values()?),
-                sign @ (">" | "<") => {
-                    let value = tokens.value()?;
-                    let why = "for 'Gt', 'Lt' operators, the value must be an integer";
-                    let bound =
-                        value.parse().map_err(|_| format!("values[0]: Invalid value: {}: {why}", go::quote(value)))?;
-                    self.bounds.push((
-                        key.to_owned(),
-                        if sign == ">" { Ordering::Greater } else { Ordering::Less },
-                        bound,
-                    ));
-                    ("Exists", Vec::new())
-                }
-                other => return Err(format!("found '{other}', expected: in, notin, =, ==, !=, gt, lt")),
-            },
+        if is_negated {
+            return self.add(key, "DoesNotExist", &[]);
+        }
+        if matches!(tokens.peek(), "" | ",") {
+            return self.add(key, "Exists", &[]);
+        }
+        match tokens.next() {
+            "=" | "==" => self.add(key, "In", &[tokens.value()?]),
+            "!=" => self.add(key, "NotIn", &[tokens.value()?]),
+            "in" => self.add(key, "In", &tokens.values()?),
+            "notin" => self.add(key, "NotIn", &tokens.values()?),
+            ">" => self.add_bound(key, Ordering::Greater, tokens.value()?),
+            "<" => self.add_bound(key, Ordering::Less, tokens.value()?),
+            other => Err(format!("found '{other}', expected: in, notin, =, ==, !=, gt, lt")),
+        }
+    }
+
+    fn add_bound(&mut self, key: &str, side: Ordering, value: &str) -> Result<(), String> {
+        let Ok(limit) = value.parse() else {
+            let why = "for 'Gt', 'Lt' operators, the value must be an integer";
+            return Err(format!("values[0]: Invalid value: {}: {why}", go::quote(value)));
         };
+        self.bounds.push(NumberBound { key: key.to_owned(), side, limit });
+        self.add(key, "Exists", &[])
+    }
+
+    fn add(&mut self, key: &str, operator: &str, values: &[&str]) -> Result<(), String> {
         let selector = json!({"matchExpressions": [{"key": key, "operator": operator, "values": values}]});
         self.sets.push(Selector::compile(meta_v1::LabelSelector::of(&selector))?);
         Ok(())
@@ -86,9 +105,10 @@ impl<'a> Tokens<'a> {
         let mut tokens = Vec::new();
         let mut rest = text.trim_ascii_start();
         while !rest.is_empty() {
-            let word =
-                || rest.find(|it: char| it.is_ascii_whitespace() || "=!(),><".contains(it)).unwrap_or(rest.len());
-            let length = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)).map_or_else(word, |it| it.len());
+            let length = match SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
+                Some(symbol) => symbol.len(),
+                None => rest.find(ends_word).unwrap_or(rest.len()),
+            };
             tokens.push(&rest[..length]);
             rest = rest[length..].trim_ascii_start();
         }
@@ -132,4 +152,8 @@ impl<'a> Tokens<'a> {
 
 fn is_word(token: &str) -> bool {
     !token.is_empty() && !SYMBOLS.contains(&token)
+}
+
+fn ends_word(letter: char) -> bool {
+    letter.is_ascii_whitespace() || "=!(),><".contains(letter)
 }

@@ -1,4 +1,4 @@
-//! An HTTP response.
+//! Makes HTTP responses.
 
 use hyper::{
     StatusCode,
@@ -17,57 +17,58 @@ use tokio::sync::mpsc;
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const TEXT: &str = "text/plain; charset=utf-8";
 
-pub(crate) type Reply = hyper::Response<Body>;
+pub(crate) type HttpResponse = hyper::Response<Body>;
 
 pub(crate) enum Body {
     Whole(Option<Bytes>),
     Stream(mpsc::Receiver<Bytes>),
 }
 
-pub(crate) fn new(code: u16, content_type: &'static str, body: Body) -> Reply {
-    let mut reply = Reply::new(body);
+pub(crate) fn new(code: u16, content_type: &'static str, body: Body) -> HttpResponse {
+    let mut response = HttpResponse::new(body);
     // A webhook chooses the code of its refusal, and may choose one that HTTP does not have.
-    *reply.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    reply
+    *response.status_mut() = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
 }
 
-pub(crate) fn whole(code: u16, content_type: &'static str, body: impl Into<Bytes>) -> Reply {
+pub(crate) fn whole(code: u16, content_type: &'static str, body: impl Into<Bytes>) -> HttpResponse {
     new(code, content_type, Body::Whole(Some(body.into())))
 }
 
-pub(crate) fn line(value: &Value, into: &mut Vec<u8>) {
-    serde_json::to_writer(&mut *into, value).expect("a Value can be written to memory");
-    into.push(b'\n');
-}
-
-pub(crate) fn json(code: u16, value: &Value) -> Reply {
+pub(crate) fn json(code: u16, value: &Value) -> HttpResponse {
     let mut bytes = Vec::with_capacity(8192);
-    line(value, &mut bytes);
-    let mut reply = whole(code, JSON, bytes);
-    if let Some(seconds) = value["details"]["retryAfterSeconds"].as_u64().filter(|_| code >= 400) {
-        reply.headers_mut().insert(RETRY_AFTER, seconds.into());
+    crate::json::write(value, &mut bytes);
+    bytes.push(b'\n');
+    let mut response = whole(code, JSON, bytes);
+    if code >= 400
+        && let Some(seconds) = value["details"]["retryAfterSeconds"].as_u64()
+    {
+        response.headers_mut().insert(RETRY_AFTER, seconds.into());
     }
-    reply
+    response
 }
 
-pub(crate) fn refusal(status: &Status) -> Reply {
-    let mut reply = json(status.code, &status.to_json());
-    // A stranger may not keep one of the connections.
+pub(crate) fn refusal(status: &Status) -> HttpResponse {
+    let mut response = json(status.code, &status.to_json());
+    // A client without the token may not keep one of the connections.
     if status.code == 401 {
-        reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
-    reply
+    response
 }
 
-pub(crate) fn with_warnings(mut reply: Reply, warnings: impl IntoIterator<Item = impl AsRef<str>>) -> Reply {
+pub(crate) fn with_warnings(
+    mut response: HttpResponse,
+    warnings: impl IntoIterator<Item = impl AsRef<str>>,
+) -> HttpResponse {
     for warning in warnings.into_iter().filter(|warning| !warning.as_ref().is_empty()) {
         let quoted = warning.as_ref().replace('\\', r"\\").replace('"', r#"\""#);
         if let Ok(value) = HeaderValue::from_bytes(format!("299 - \"{quoted}\"").as_bytes()) {
-            reply.headers_mut().append(WARNING, value);
+            response.headers_mut().append(WARNING, value);
         }
     }
-    reply
+    response
 }
 
 pub(crate) fn no_such_resource() -> Status {

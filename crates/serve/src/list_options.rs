@@ -1,0 +1,106 @@
+//! What a list or a watch asks for besides its selectors: the version to read at, and the page.
+//!
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/apis/meta/internalversion/validation`.
+
+use crate::{api::Api, http_request::HttpRequest, respond};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use kadmit_admission::Internals;
+use kadmit_api::{Status, field::Errors, go};
+use kadmit_store::Key;
+use serde_json::json;
+
+const MATCH: &str = "resourceVersionMatch";
+
+/// One page of a list.
+pub(crate) struct ListPage {
+    /// The moment that it shows.
+    pub(crate) revision: u64,
+    /// The last key of the page before.
+    pub(crate) after: Option<Key>,
+    pub(crate) limit: usize,
+}
+
+impl ListPage {
+    pub(crate) fn asked_by(api: &Api, http: &HttpRequest) -> Result<Self, Status> {
+        let limit = match http.integer("limit")? {
+            Some(limit @ 1..) => usize::try_from(limit).unwrap_or(usize::MAX),
+            _ => usize::MAX,
+        };
+        let asked = asked_revision(http)?;
+        respond::check_options("ListOptions", &list_errors(http, asked), api.server.features())?;
+
+        let Some(token) = http.parameter("continue") else {
+            let current = current_revision(api, asked)?;
+            let revision = if http.parameter(MATCH) == Some("Exact") { asked.unwrap_or(current) } else { current };
+            return Ok(Self { revision, after: None, limit });
+        };
+        if asked.is_some() {
+            return Err(Status::bad_request("specifying resource version is not allowed when using continue"));
+        }
+        let json = BASE64.decode(token).unwrap_or_default();
+        let Ok((revision, after)) = serde_json::from_slice(&json) else {
+            return Err(Status::bad_request("invalid continue token: continue key is not valid"));
+        };
+        Ok(Self { revision, after, limit })
+    }
+
+    /// The `continue` with which a client asks for the next page, if this one ends at that key.
+    pub(crate) fn continue_token(&self, last: &Key) -> String {
+        BASE64.encode(json!([self.revision, last]).to_string())
+    }
+}
+
+fn list_errors(http: &HttpRequest, asked: Option<u64>) -> Errors {
+    let mut errors = Errors::default();
+    match http.parameter(MATCH) {
+        Some(_) if http.parameter("resourceVersion").is_none() => {
+            errors.forbidden(MATCH, "resourceVersionMatch is forbidden unless resourceVersion is provided");
+        }
+        Some("Exact") if asked.is_none() => {
+            errors.forbidden(MATCH, "resourceVersionMatch \"exact\" is forbidden for resourceVersion \"0\"");
+        }
+        Some("Exact" | "NotOlderThan") | None => {}
+        Some(other) => errors.not_supported(MATCH, other, &["Exact", "NotOlderThan", ""]),
+    }
+    if http.boolean("sendInitialEvents").is_some() {
+        errors.forbidden("sendInitialEvents", "sendInitialEvents is forbidden for list");
+    }
+    errors
+}
+
+pub(crate) fn check_watch(api: &Api, http: &HttpRequest) -> Result<(), Status> {
+    let mut errors = Errors::default();
+    if http.boolean("sendInitialEvents").is_some() {
+        if http.parameter(MATCH) != Some("NotOlderThan") {
+            errors.forbidden(MATCH, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan");
+        }
+    } else if http.parameter(MATCH).is_some() {
+        errors.forbidden(MATCH, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided");
+    }
+    respond::check_options("ListOptions", &errors, api.server.features())
+}
+
+/// The `resourceVersion` of a request; none if any will do.
+pub(crate) fn asked_revision(http: &HttpRequest) -> Result<Option<u64>, Status> {
+    let Some(text) = http.parameter("resourceVersion") else { return Ok(None) };
+    match text.parse() {
+        Ok(0) => Ok(None),
+        Ok(revision) => Ok(Some(revision)),
+        Err(_) => {
+            let text = go::quote(text);
+            let why = format!("strconv.ParseUint: parsing {text}: invalid syntax");
+            Err(Status::bare(format!("resourceVersion: Invalid value: {text}: {why}")))
+        }
+    }
+}
+
+/// The store's revision, unless it is older than the client will take.
+pub(crate) fn current_revision(api: &Api, at_least: Option<u64>) -> Result<u64, Status> {
+    let current = api.server.store().revision();
+    let asked = at_least.unwrap_or_default();
+    if asked <= current {
+        return Ok(current);
+    }
+    let message = format!("Timeout: Too large resource version: {asked}, current: {current}");
+    Err(Status::new(504, "Timeout", message).with_cause("ResourceVersionTooLarge", "Too large resource version", ""))
+}
