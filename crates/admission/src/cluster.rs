@@ -7,7 +7,7 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-/// The server, as a plugin sees it. Only kadmit implements this trait, and it may gain methods.
+/// The server, as a plugin sees it.
 ///
 /// A `resource` is a plural with its group, such as `pods` or `priorityclasses.scheduling.k8s.io`. The namespace of a
 /// cluster-scoped object is empty.
@@ -19,59 +19,45 @@ pub trait Cluster: Internals {
     fn list(&self, resource: &str, namespace: &str) -> Vec<Object>;
 }
 
-/// The part of [`Cluster`] that is for kadmit's own plugins. The `kadmit` crate does not export it, which seals
-/// `Cluster`.
+/// The part of [`Cluster`] that only built-in plugins need. The library does not show it to a user's plugin.
 pub trait Internals: Sync {
     /// The release and its gates.
-    #[doc(hidden)]
     fn features(&self) -> &Features;
 
     /// The server's clock.
-    #[doc(hidden)]
     fn now(&self) -> Time;
 
     /// A seeded uid.
-    #[doc(hidden)]
     fn new_uid(&self) -> String;
 
     /// The prefix with five seeded characters after it.
-    #[doc(hidden)]
     fn generate_name(&self, prefix: &str) -> String;
 
     /// A number that changes whenever an object of the resource does. Equal numbers mean equal contents, even across
     /// forks.
-    #[doc(hidden)]
     fn stamp(&self, resource: &str) -> u64;
 
     /// What the authorizer says.
-    #[doc(hidden)]
     fn authorize(&self, user: &User, access: &Access) -> Decision;
 
     /// The served resource for a kind.
-    #[doc(hidden)]
     fn resource(&self, api_version: &str, kind: &str) -> Option<Resource>;
 
     /// Brings patched JSON into the server's form, or says why Go would not decode it.
-    #[doc(hidden)]
     fn decode(&self, resource: &Resource, object: &mut Value) -> Result<Findings, String>;
 
     /// Fills in the defaults of a decoded object.
-    #[doc(hidden)]
     fn fill_defaults(&self, resource: &Resource, object: &mut Value, empties: &mut Empties);
 
     /// The object in another version of its resource.
-    #[doc(hidden)]
     fn convert(&self, object: &Object, to: &Resource) -> Object;
 
     /// A stored object as a client of that version would read it now.
-    #[doc(hidden)]
     fn as_read(&self, object: &Object, version: &Resource) -> Object;
 
     /// Creates an object through the chain, as the server's own user.
-    #[doc(hidden)]
     fn create(&self, object: Value) -> Verdict;
 
     /// The way to webhooks.
-    #[doc(hidden)]
     fn webhooks(&self) -> &dyn WebhookTransport;
 }

@@ -42,7 +42,6 @@ pub struct Record {
 
 /// A review that a webhook was sent.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct WebhookCall {
     /// The webhook's name.
     pub webhook: String,
@@ -54,7 +53,6 @@ pub struct WebhookCall {
 
 /// A refusal and its author.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Refusal {
     /// Who refused, from the outside in: a stage or plugin, then a webhook, or a policy and its binding.
     pub by: Vec<String>,

@@ -16,7 +16,6 @@ use std::{any::Any, fmt, sync::Arc};
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
-#[non_exhaustive]
 pub enum Operation {
     Create,
     Update,
@@ -25,7 +24,6 @@ pub enum Operation {
 }
 
 /// One request on its way through the chain.
-#[non_exhaustive]
 pub struct Request<'a> {
     /// What it does.
     pub operation: Operation,
@@ -37,28 +35,23 @@ pub struct Request<'a> {
     pub user: &'a User,
     /// Whether nothing will be stored.
     pub dry_run: bool,
-    #[doc(hidden)]
+    /// The resource or subresource that it was sent to.
     pub resource: &'a Resource,
     /// The same resource in its other served versions.
-    #[doc(hidden)]
     pub equivalents: &'a [Resource],
     /// The fields of its `CreateOptions`, `UpdateOptions` or `DeleteOptions`.
-    #[doc(hidden)]
     pub options: &'a Value,
-    #[doc(hidden)]
+    /// The object as it now stands.
     pub object: Option<Object>,
-    #[doc(hidden)]
+    /// The stored object.
     pub old: Option<Object>,
     /// Whether the sender owns any field, so that `managedFields` has an entry with a time in it.
-    #[doc(hidden)]
     pub owns_fields: bool,
     /// The lists and maps that the object, as last decoded, had empty.
-    #[doc(hidden)]
     pub empties: Empties,
     /// A stored object that is taken to be gone, so that quota does not count it beside this one.
-    #[doc(hidden)]
     pub replaced: Option<Object>,
-    #[doc(hidden)]
+    /// Where its warnings, notes and trace go.
     pub journal: &'a Journal,
     pub(crate) second_round: bool,
     pub(crate) wants_second_round: bool,
@@ -122,8 +115,7 @@ impl Request<'_> {
     }
 }
 
-/// For kadmit's own crates.
-#[doc(hidden)]
+/// What only built-in plugins and the pipeline need.
 impl<'a> Request<'a> {
     /// A request that is yet to be given its name and objects.
     pub fn new(operation: Operation, resource: &'a Resource, user: &'a User, journal: &'a Journal) -> Self {

@@ -13,7 +13,6 @@ use serde::Serialize;
 /// What happened to a request, in order.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Trace {
     /// The object before any stage: as it was sent or, for a patch, as it was stored.
     #[serde(skip)]
@@ -27,7 +26,6 @@ pub struct Trace {
 
 /// One stage, plugin, webhook or policy.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Entry {
     /// What sort of thing it is.
     pub stage: Stage,
@@ -57,7 +55,6 @@ pub struct Entry {
 /// The sorts of [`Entry`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Stage {
     /// The authorizer.
     Authorization,
@@ -98,7 +95,6 @@ impl Stage {
 /// How an [`Entry`] ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Outcome {
     /// It ran, and left the object as it was.
     Passed,

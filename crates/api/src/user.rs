@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 
 /// An authenticated user, which serializes as an AdmissionReview's `userInfo`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct User {
     /// The user's name.
     pub username: String,

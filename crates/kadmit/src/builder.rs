@@ -1,24 +1,41 @@
 //! Describes a server before it starts.
 
 use crate::{
-    Error, Server, WebhookReply,
-    webhook::{Closures, Handler},
+    constraint::Constraint,
+    error::Error,
+    plugin::{Plugin, PluginAdapter},
+    server::Server,
+    webhook::{Closures, WebhookReply},
 };
-use kadmit_admission::{Constraint, Plugin};
 use kadmit_scenario::{Overrides, ServerSpec, StartError};
 use serde_json::Value;
 use std::sync::Arc;
 
 /// A server's version, flags, plugins and webhooks.
+///
+/// ```
+/// use kadmit::{Phase, Server};
+///
+/// let server = Server::builder().version("1.31").flag("--disable-admission-plugins=Priority").start()?;
+/// assert!(!server.chain(Phase::Mutating).contains(&"Priority"));
+/// # Ok::<(), kadmit::Error>(())
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Builder {
     version: Option<String>,
     flags: Vec<String>,
     admission_config: Option<Value>,
-    constraints: Vec<Constraint>,
-    plugins: Vec<Arc<dyn Plugin>>,
+    constraints: Vec<kadmit_admission::Constraint>,
+    plugins: Vec<Arc<dyn kadmit_admission::Plugin>>,
     webhooks: Closures,
+}
+
+impl Server {
+    /// Begins the description of a server.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
 }
 
 impl Builder {
@@ -46,13 +63,13 @@ impl Builder {
     /// Adds your own plugin. Without a [constraint](Self::constraint) it runs after the built-in plugins and before
     /// policies and webhooks, where upstream asks that new ones go.
     pub fn plugin(mut self, plugin: impl Plugin + 'static) -> Self {
-        self.plugins.push(Arc::new(plugin));
+        self.plugins.push(Arc::new(PluginAdapter::new(Arc::new(plugin))));
         self
     }
 
     /// Moves a plugin, yours or built in, before or after others.
     pub fn constraint(mut self, constraint: Constraint) -> Self {
-        self.constraints.push(constraint);
+        self.constraints.push(constraint.into_inner());
         self
     }
 
@@ -63,14 +80,13 @@ impl Builder {
         name: impl Into<String>,
         answer: impl Fn(&Value) -> WebhookReply + Send + Sync + 'static,
     ) -> Self {
-        self.webhooks.0.insert(name.into(), Arc::new(answer) as Handler);
+        self.webhooks.0.insert(name.into(), Arc::new(answer));
         self
     }
 
     /// Starts a fresh server, with a virtual clock and seeded names.
     pub fn start(self) -> Result<Server, Error> {
-        let refused = |error: kadmit_admission::StartupError| Error::Startup(error.message);
-        kadmit_server::Server::start(self.config()?).map(Server::new).map_err(refused)
+        Server::start(self.config()?)
     }
 
     #[cfg(feature = "serve")]

@@ -1,8 +1,15 @@
 //! What can go wrong in setting a server up.
 
-use kadmit_api::Status;
+use crate::status::Status;
 
 /// Why a server did not start, or did not take an object.
+///
+/// ```
+/// use kadmit::{Error, Server};
+///
+/// let error = Server::builder().flag("--enable-admission-plugins=Nothing").start().unwrap_err();
+/// assert!(matches!(error, Error::Startup(_)));
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -1,6 +1,6 @@
 //! A running server.
 
-use crate::{ApiRequest, Builder, Error, Phase, Response};
+use crate::{api_request::ApiRequest, error::Error, plugin::Phase, response::Response};
 use kadmit_admission::Cluster;
 use kadmit_scenario::read::{self, Source};
 use serde::{Serialize, de::DeserializeOwned};
@@ -8,26 +8,37 @@ use serde_json::Value;
 use std::{fmt, sync::Arc, time::Duration};
 
 /// A kube-apiserver with its store. Many threads may send it requests at once.
+///
+/// ```
+/// use kadmit::Server;
+/// use serde_json::Value;
+///
+/// let server = Server::builder().start()?;
+/// server.create_all("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")?;
+///
+/// // The controllers that admission depends on have run.
+/// let account: Option<Value> = server.get("serviceaccounts", "shop", "default")?;
+/// assert!(account.is_some());
+/// # Ok::<(), kadmit::Error>(())
+/// ```
 pub struct Server(pub(crate) Arc<kadmit_server::Server>);
 
 impl Server {
-    /// Begins the description of a server.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
-    pub(crate) fn new(server: kadmit_server::Server) -> Self {
-        Self(Arc::new(server))
+    pub(crate) fn start(config: kadmit_server::Config) -> Result<Self, Error> {
+        match kadmit_server::Server::start(config) {
+            Ok(server) => Ok(Self(Arc::new(server))),
+            Err(refusal) => Err(Error::Startup(refusal.message)),
+        }
     }
 
     /// Answers a request, with a [trace](Response::trace) of every stage.
     pub fn handle(&self, request: ApiRequest) -> Response {
-        self.0.handle(request.traced(true))
+        Response::from_inner(self.0.handle(request.0.traced(true)))
     }
 
     /// Answers a request without a trace, which is several times quicker.
     pub fn handle_untraced(&self, request: ApiRequest) -> Response {
-        self.0.handle(request.traced(false))
+        Response::from_inner(self.0.handle(request.0.traced(false)))
     }
 
     /// Creates an object through the chain, and gives it as it was stored. It may be a `Value`, or any type that
@@ -40,8 +51,10 @@ impl Server {
     /// Creates every object of a manifest in YAML or JSON, in order, and stops at the first that is refused.
     pub fn create_all(&self, manifest: &str) -> Result<(), Error> {
         kadmit_server::with_stack(|| {
-            let mut objects = read::objects(&Source::new("manifest", manifest)).map_err(Error::input)?;
-            objects.try_for_each(|object| self.create(&object.map_err(Error::input)?.value).map(drop))
+            for object in read::objects(&Source::new("manifest", manifest)).map_err(Error::input)? {
+                self.create(&object.map_err(Error::input)?.value)?;
+            }
+            Ok(())
         })
     }
 
@@ -49,7 +62,8 @@ impl Server {
     /// and one that is not served is an error. The namespace of a cluster-scoped object is empty.
     pub fn get<T: DeserializeOwned>(&self, resource: &str, namespace: &str, name: &str) -> Result<Option<T>, Error> {
         self.expect_served(resource)?;
-        self.0.get(resource, namespace, name).map(|object| T::deserialize(&*object).map_err(Error::input)).transpose()
+        let Some(object) = self.0.get(resource, namespace, name) else { return Ok(None) };
+        T::deserialize(&*object).map(Some).map_err(Error::input)
     }
 
     /// The stored objects of a namespace, or of all if it is empty, sorted by namespace and name.
@@ -60,7 +74,7 @@ impl Server {
 
     /// The plugins that run in a phase, in order.
     pub fn chain(&self, phase: Phase) -> Vec<&str> {
-        self.0.chain().names(phase)
+        self.0.chain().names(phase.into_inner())
     }
 
     /// What kadmit does not model of its flags and configuration.
@@ -71,7 +85,7 @@ impl Server {
     /// An independent copy, with the same objects, clock and seed. It is cheap.
     #[must_use]
     pub fn fork(&self) -> Self {
-        Self::new(self.0.fork())
+        Self(Arc::new(self.0.fork()))
     }
 
     /// Moves the virtual clock on.
@@ -81,9 +95,11 @@ impl Server {
 
     /// A misspelt resource would look empty, and a test that nothing was stored would pass.
     fn expect_served(&self, resource: &str) -> Result<(), Error> {
+        if self.0.catalog().preferred(resource).is_some() {
+            return Ok(());
+        }
         let hint = "write its plural with its group, such as `pods` or `deployments.apps`";
-        let unknown = || Error::Input(format!("the server has no resource {resource:?}: {hint}"));
-        self.0.catalog().preferred(resource).map(drop).ok_or_else(unknown)
+        Err(Error::Input(format!("the server has no resource {resource:?}: {hint}")))
     }
 }
 

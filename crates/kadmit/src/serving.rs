@@ -1,6 +1,6 @@
 //! A server on a socket, for clients that speak HTTP.
 
-use crate::{Builder, Error, Server};
+use crate::{builder::Builder, error::Error, server::Server};
 use kadmit_serve::{Listening, ServeOptions};
 use std::path::Path;
 use tempfile::{TempDir, TempPath};
@@ -38,8 +38,7 @@ impl Builder {
 
     fn listen(self, options: ServeOptions) -> Result<Serving, Error> {
         let options = ServeOptions { calls_out: self.has_own_code(), ..options };
-        let server = kadmit_server::Server::start(kadmit_server::Config { real_time: true, ..self.config()? });
-        let server = server.map(Server::new).map_err(|error| Error::Startup(error.message))?;
+        let server = Server::start(kadmit_server::Config { real_time: true, ..self.config()? })?;
         let listening = Listening::start(server.0.clone(), options).map_err(Error::Io)?;
         let folder = TempDir::new().map_err(Error::Io)?;
         let kubeconfig =

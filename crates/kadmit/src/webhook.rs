@@ -82,7 +82,7 @@ impl WebhookReply {
     }
 }
 
-pub(crate) type Handler = Arc<dyn Fn(&Value) -> WebhookReply + Send + Sync>;
+type Handler = Arc<dyn Fn(&Value) -> WebhookReply + Send + Sync>;
 
 /// The closure for each webhook, by its name.
 #[derive(Clone, Default)]

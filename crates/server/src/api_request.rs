@@ -74,7 +74,6 @@ pub(crate) enum Address {
 /// The language of a patch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum PatchType {
     /// Kubernetes' own, which merges lists by key.
     #[default]
@@ -88,7 +87,6 @@ pub enum PatchType {
 
 /// What the server does about unknown fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum FieldValidation {
     /// Drops them.
     Ignore,
@@ -177,8 +175,7 @@ impl ApiRequest {
         if self.verb == Verb::Delete { self.with_body(options) } else { self }
     }
 
-    /// Asks for a [`Trace`](kadmit_admission::Trace) in the response. The library's `Server` decides this itself.
-    #[doc(hidden)]
+    /// Asks for a [`Trace`](kadmit_admission::Trace) in the response.
     pub fn traced(self, traced: bool) -> Self {
         Self { traced, ..self }
     }
@@ -189,7 +186,6 @@ impl ApiRequest {
     }
 
     /// Addresses a resource, such as `deployments` in `apps/v1`, whatever kind the body says it is.
-    #[doc(hidden)]
     pub fn at(self, api_version: &str, resource: &str) -> Self {
         Self {
             api_version: api_version.to_owned(),
@@ -200,43 +196,36 @@ impl ApiRequest {
     }
 
     /// Sets the namespace and name in the URL, whatever the body says.
-    #[doc(hidden)]
     pub fn named(self, namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.to_owned(), name: name.to_owned(), ..self }
     }
 
     /// Makes a delete one of those of a `deletecollection`, which is the verb that its sender needs.
-    #[doc(hidden)]
     pub fn in_collection(self, in_collection: bool) -> Self {
         Self { in_collection, ..self }
     }
 
     /// Names the client, which owns the fields of a request that names no manager.
-    #[doc(hidden)]
     pub fn user_agent(self, product: impl Into<String>) -> Self {
         Self { user_agent: Some(product.into()), ..self }
     }
 
     /// Says in what order the body's fields were written. They count as sorted otherwise, as kubectl sends them.
-    #[doc(hidden)]
     pub fn input_order(self, order: InputOrder) -> Self {
         Self { order: Some(order), ..self }
     }
 
     /// Asks, as a dry run, what the answer would be once that stored object is gone: its name and its quota are free.
-    #[doc(hidden)]
     pub fn in_place_of(self, replaced: Option<Object>) -> Self {
         Self { replaced, dry_run: true, ..self }
     }
 
     /// Who sends it.
-    #[doc(hidden)]
     pub fn sender(&self) -> &User {
         &self.user
     }
 
     /// What it sends.
-    #[doc(hidden)]
     pub fn body(&self) -> &Value {
         &self.body
     }

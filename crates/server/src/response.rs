@@ -10,7 +10,6 @@ const CUT_WARNING_LIMIT: usize = 256;
 
 /// What kube-apiserver would answer, and why.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Response {
     /// The HTTP status code.
     pub code: u16,
@@ -49,13 +48,11 @@ impl Response {
     }
 
     /// What stands for an answer where a client had nothing to send, since the object is as it should be.
-    #[doc(hidden)]
     pub fn allowed(object: Object) -> Self {
         Self::new(200, object, Record::default())
     }
 
     /// What stands for an answer where a client itself refuses.
-    #[doc(hidden)]
     pub fn refused_by(name: &str, status: Status) -> Self {
         let journal = Journal::new(false, false);
         let _ = journal.stage(Stage::Authorization, name, || Verdict::Err(status.clone()));

@@ -11,7 +11,6 @@ use std::fmt;
 /// Where a plugin is to run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Constraint {
     /// The plugin that moves.
     pub plugin: String,

@@ -19,7 +19,6 @@ pub struct Selection<'a> {
 /// Why a plugin is on or off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Enablement {
     /// The release turns it on.
     OnByDefault,

@@ -12,7 +12,6 @@ const LOOKAHEAD: usize = 64;
 
 /// One edit. A list index counts in the list as the edits before this one have left it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Change {
     /// Where.
     pub path: Location,

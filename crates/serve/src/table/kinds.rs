@@ -78,7 +78,7 @@ const KINDS: &[(&str, &[Column])] = &[
         NAME,
         column("AddressType", Text("addressType", "")),
         column("Ports", Computed(|object| cells::some_of(cells::texts(object, "ports[*].port"), UNSET))),
-        column("Endpoints", Computed(|object| cells::some_of(cells::texts(object, "endpoints[*].addresses[*]"), UNSET))),
+        column("Endpoints", Computed(|slice| cells::some_of(cells::texts(slice, "endpoints[*].addresses[*]"), UNSET))),
         AGE,
     ]),
     ("events", &[
