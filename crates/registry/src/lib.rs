@@ -26,4 +26,4 @@ mod workload;
 
 pub use kinds::strategy_of;
 pub use lifecycle::{prepare, validate};
-pub use strategy::{Context, EndpointOptions, Objects, Settings, Strategy};
+pub use strategy::{Context, DEFAULT_SERVICE_RANGE, EndpointOptions, Objects, Settings, Strategy};

@@ -8,6 +8,9 @@ use kadmit_api::{
 use serde_json::Value;
 use std::ops::RangeInclusive;
 
+/// Where addresses come from if the server has no `--service-cluster-ip-range`: kubeadm's default.
+pub const DEFAULT_SERVICE_RANGE: &str = "10.96.0.0/12";
+
 /// The rules of one resource, in every version and for every subresource: `context.resource` says which is meant.
 ///
 /// Objects are in the server's form, in the request's version. `old` is the stored object on an update.
@@ -154,6 +157,9 @@ pub struct Settings {
 pub trait Objects {
     /// One object.
     fn get(&self, resource: &str, namespace: &str, name: &str) -> Option<Object>;
+
+    /// Every object of a resource.
+    fn list(&self, resource: &str) -> Vec<Object>;
 
     /// The namespace and name of each object whose [`Strategy::index`] gave that term.
     fn find(&self, resource: &str, term: &str) -> Vec<(String, String)>;

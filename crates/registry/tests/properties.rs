@@ -103,6 +103,10 @@ impl Objects for Nothing {
         None
     }
 
+    fn list(&self, _: &str) -> Vec<Object> {
+        Vec::new()
+    }
+
     fn find(&self, _: &str, _: &str) -> Vec<(String, String)> {
         Vec::new()
     }

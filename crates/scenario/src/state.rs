@@ -4,10 +4,7 @@ mod description;
 
 pub use description::{Coverage, Description};
 
-use crate::{
-    read::{self, Document, Manifests, Node, Problem, Source},
-    unknown_fields,
-};
+use crate::read::{self, Document, Manifests, Node, Problem, Source};
 use kadmit_api::view;
 use kadmit_server::{Loaded, Loading, Server};
 use std::{
@@ -132,7 +129,7 @@ impl State {
         let mut dropped = Vec::new();
         for Document { head, items } in &self.documents {
             let Some(items) = items else {
-                add(server, &mut loading, Document { head: head.clone(), items: None }, &mut dropped)?;
+                add(&mut loading, Document { head: head.clone(), items: None }, &mut dropped)?;
                 tick();
                 continue;
             };
@@ -142,7 +139,7 @@ impl State {
             for item in items {
                 if !loading.defer(item.clone(), listed) {
                     let single = Document { head: head.clone(), items: Some(vec![item.clone()]) };
-                    add(server, &mut loading, single, &mut dropped)?;
+                    add(&mut loading, single, &mut dropped)?;
                 }
                 tick();
             }
@@ -162,12 +159,9 @@ fn confidential(problem: Problem) -> Problem {
 }
 
 /// `dropped` gets a sentence for each of the first few unknown fields.
-fn add(server: &Server, loading: &mut Loading, document: Document, dropped: &mut Vec<String>) -> Result<(), Problem> {
+fn add(loading: &mut Loading, document: Document, dropped: &mut Vec<String>) -> Result<(), Problem> {
     for object in Manifests::of(vec![document]) {
-        let object = object.map_err(confidential)?;
-        warn_of_misspelt_fields(server, &object);
-
-        let Node { value, place } = object;
+        let Node { value, place } = object.map_err(confidential)?;
         let kind = view::read::<&str>(&value, "kind").to_owned();
         let unloadable = |why| confidential(place.problem(format!("this {kind} cannot be loaded: {why}")));
         for field in loading.add(value).map_err(unloadable)? {
@@ -178,16 +172,4 @@ fn add(server: &Server, loading: &mut Loading, document: Document, dropped: &mut
         }
     }
     Ok(())
-}
-
-/// Only in an object that was written by hand. One from a cluster may have the fields of a newer release.
-fn warn_of_misspelt_fields(server: &Server, object: &Node) {
-    if !view::metadata(&object.value).uid().is_empty() {
-        return;
-    }
-    for field in unknown_fields::in_object(server, &object.value, &object.place) {
-        if field.is_misspelt {
-            object.place.source().warn(|| field.problem);
-        }
-    }
 }

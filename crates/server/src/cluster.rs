@@ -121,6 +121,10 @@ impl Objects for ForRegistry<'_> {
         self.0.store.get(resource, namespace, name)
     }
 
+    fn list(&self, resource: &str) -> Vec<Object> {
+        Cluster::list(self.0, resource, "")
+    }
+
     fn find(&self, resource: &str, term: &str) -> Vec<(String, String)> {
         let keys = self.0.store.find(resource, term);
         keys.iter().map(|(namespace, name)| (namespace.to_string(), name.to_string())).collect()

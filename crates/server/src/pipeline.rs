@@ -84,6 +84,9 @@ fn dispatch(scope: &RequestScope, body: Value) -> Answer {
         return Err(no_such_subresource(scope));
     }
     warn_of_deprecation(scope);
+    if resource.qualified == "ipaddresses.networking.k8s.io" {
+        scope.journal.note("Services get no IPAddress objects here, and an IPAddress reserves no address".to_owned());
+    }
     if !resource.verbs.contains(&sent.verb.name()) {
         let message = "the server does not allow this method on the requested resource";
         return Err(Status::new(405, "MethodNotAllowed", message).about("", ""));

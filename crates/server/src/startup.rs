@@ -8,6 +8,7 @@ mod chain;
 mod flow_control;
 mod gates;
 mod roles;
+mod service_cidr;
 
 pub use chain::registrations;
 

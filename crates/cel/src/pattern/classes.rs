@@ -7,6 +7,8 @@ const BAD_RANGE: &str = "invalid character class range";
 const BAD_ESCAPE: &str = "invalid escape sequence";
 /// A class without members.
 const NOTHING: &str = r"[^\x00-\x{10ffff}]";
+/// Go has Unicode 15.0, and the `regex` crate has later characters too. Case: `gaps/unicode-age`.
+const KNOWN_TO_GO: &str = r"\p{Age=15.0}";
 
 const POSIX_CLASSES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
 /// Go takes these names, exactly, and none of Unicode's other properties and aliases.
@@ -100,6 +102,7 @@ impl<'a> Reader<'a> {
             _ if is_listed(name, CATEGORIES) || is_listed(name, SCRIPTS) => format!(r"\p{{{name}}}"),
             _ => return Err((BAD_RANGE, self.since(start))),
         };
+        let members = format!("[{members}&&{KNOWN_TO_GO}]");
         self.ranges += *self.ranges_by_name.entry(name).or_insert_with(|| count_ranges(&members));
         Ok(bracket(&members, is_negated != (name != written)))
     }

@@ -192,7 +192,7 @@ fn a_misspelt_field_is_reported_in_a_patch_in_options_and_in_a_state() {
 
     let folder = folder("state: state.yaml\n", "{allowed: true}");
     folder.write("state.yaml", "{apiVersion: v1, kind: LimitRange, metadata: {name: caps}, spec: {limts: []}}");
-    folder.run("run a.yaml").ends(0, &["warning: state.yaml:1:", "did you mean `limits`?"]);
+    folder.run("run a.yaml").ends(0, &["note: state.yaml:1:", "has no field `spec.limts`"]);
 }
 
 #[test]
@@ -200,4 +200,14 @@ fn a_scenario_with_a_misspelt_header_is_not_skipped() {
     let good = scenario("", "{allowed: true}");
     let misspelt = good.replace("kadmit", "kadmti").replace("Scenario", "Scenaro");
     Folder::with(&[("a.yaml", &good), ("b.yaml", &misspelt)]).run("run .").ends(2, &["b.yaml:1:", "`kadmit/v1`"]);
+}
+
+#[test]
+fn a_request_that_meets_what_is_not_modelled_gets_a_note() {
+    let address = "{apiVersion: networking.k8s.io/v1, kind: IPAddress, metadata: {name: 10.96.0.1}}";
+    let claim = "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: gpu}, spec: {devices: \
+        {config: [opaque: {driver: gpu.example.com, parameters: {b: 1, a: 2}}]}}}";
+    let steps = format!("steps: [get: {address}, create: {claim}, {{update: {claim}, expect: {{code: 200}}}}]\n");
+    let folder = Folder::with(&[("a.yaml", &format!("{HEADER}{steps}"))]);
+    folder.run("run a.yaml").ends(0, &["Services get no IPAddress objects", "compared as JSON"]);
 }

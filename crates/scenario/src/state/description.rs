@@ -1,4 +1,5 @@
-//! What a dump says about itself, under the key `kadmit` of its List. It tells "the cluster has none" from "not dumped".
+//! What a dump says about itself, under the key `kadmit` of its List. It tells "the cluster has none" from
+//! "not dumped".
 
 use crate::read::{Node, Problem};
 use kadmit_api::{ObjectRef, Release};
@@ -30,7 +31,8 @@ pub struct Description {
     pub redacted: BTreeSet<String>,
 }
 
-/// Where a resource was read: the names of namespaces, or `*` for the whole cluster. For Namespaces, it has their own names.
+/// Where a resource was read: the names of namespaces, or `*` for the whole cluster. For Namespaces, it has their
+/// own names.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage(pub BTreeSet<String>);
 

@@ -45,6 +45,7 @@ pub(super) fn populate(server: &Server) {
         super::roles::store_all(server);
     }
     super::flow_control::store_all(server);
+    super::service_cidr::store(server);
 }
 
 /// The Service by which pods reach the server, which has the first address of the range.

@@ -23,7 +23,7 @@ pub struct Loaded {
 impl Loaded {
     /// All of it that a scenario's reader should know, as sentences.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
+        let mut notes = self.unknown_fields.clone();
         if !self.skipped_kinds.is_empty() {
             let kinds = self.skipped_kinds.iter().map(|(api_version, kind)| format!("{kind} ({api_version})"));
             let why = "the state's objects of these kinds are skipped, since the server does not serve them";

@@ -124,6 +124,7 @@ fn validate_claim(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     if let Some(old) = old {
         check.metadata_update(object, old);
         check.immutable(SPEC, spec.json(), ResourceClaim::of(old).spec().json());
+        note_opaque_parameters(spec, check);
         validate_spec(spec, SPEC, check);
     }
 }
@@ -138,6 +139,7 @@ fn validate_template(object: &Value, old: Option<&Value>, check: &mut FieldCheck
     if let Some(old) = old {
         check.metadata_update(object, old);
         check.immutable(SPEC, template.json(), ResourceClaimTemplate::of(old).spec().json());
+        note_opaque_parameters(template.spec(), check);
         validate_template_spec(template, check);
     }
 }
@@ -269,5 +271,13 @@ pub(super) fn request_reference(name: &str, devices: DeviceClaim, at: Path, chec
     };
     if !is_known {
         check.invalid(at, name, why);
+    }
+}
+
+/// The server keeps them as the bytes that it was sent, and kadmit as JSON.
+fn note_opaque_parameters(spec: ResourceClaimSpec, check: &FieldCheck) {
+    if spec.devices().config().iter().any(|config| !config.opaque().parameters().is_null()) {
+        let note = "opaque `parameters` are compared as JSON; a real server refuses an update that reorders their keys";
+        (check.context.note)(note.into());
     }
 }

@@ -4,16 +4,18 @@
 
 use super::{is_headless, validation};
 use crate::{
-    Context,
+    Context, DEFAULT_SERVICE_RANGE,
     check::{FieldCheck, SPEC, quoted},
     ip::{self, Cidr},
 };
-use kadmit_api::{field::Errors, view::Stored, views::core_v1::*};
+use kadmit_api::{
+    View,
+    field::Errors,
+    view::Stored,
+    views::{core_v1::*, networking_v1::ServiceCIDR},
+};
 use serde_json::{Value, json};
 use std::net::IpAddr;
-
-/// Where addresses come from if the server has no `--service-cluster-ip-range`: kubeadm's default.
-const USUAL_RANGE: &str = "10.96.0.0/12";
 
 pub(super) fn term(address: IpAddr) -> String {
     format!("ip:{address}")
@@ -27,7 +29,7 @@ pub(super) fn allocate(spec: &mut ServiceSpecMut, old: Option<ServiceSpec>, cont
     let mut ranges: Vec<Cidr> =
         context.settings.service_cluster_ip_ranges.iter().filter_map(|it| Cidr::parse(it)).collect();
     if ranges.is_empty() {
-        ranges.extend(Cidr::parse(USUAL_RANGE));
+        ranges.extend(Cidr::parse(DEFAULT_SERVICE_RANGE));
     }
 
     let check = &mut FieldCheck::new(context, errors);
@@ -144,15 +146,13 @@ fn releases_openly(spec: ServiceSpec, old: ServiceSpec, check: &mut FieldCheck) 
 fn claim(address: IpAddr, range: Cidr, spec: ServiceSpec, check: &mut FieldCheck) {
     let context = check.context;
     let is_known = !context.settings.service_cluster_ip_ranges.is_empty();
-    let is_broadcast = address.is_ipv4() && address == range.nth(range.span());
-    let is_usable = range.contains(address) && address != range.nth(0) && !is_broadcast;
     let first_range = context.settings.service_cluster_ip_ranges.first().and_then(|text| Cidr::parse(text));
     let is_the_servers = first_range.is_some_and(|first| address == first.nth(1));
     let why = if !context.dry_run && (is_the_servers || is_taken(address, context)) {
         "provided IP is already allocated".to_owned()
     } else if !is_known {
         return (context.note)("a Service's own clusterIP is checked only with --service-cluster-ip-range".into());
-    } else if is_usable {
+    } else if is_usable(address, range) || is_in_service_cidr(address, check) {
         return;
     } else if check.on(kadmit_api::Gate::MultiCIDRServiceAllocator) && !context.dry_run {
         "the provided network does not match the current range".to_owned()
@@ -165,6 +165,25 @@ fn claim(address: IpAddr, range: Cidr, spec: ServiceSpec, check: &mut FieldCheck
         quoted(spec.cluster_ips().json()),
         format!("failed to allocate IP {address}: {why}"),
     );
+}
+
+fn is_usable(address: IpAddr, range: Cidr) -> bool {
+    let is_broadcast = address.is_ipv4() && address == range.nth(range.span());
+    range.contains(address) && address != range.nth(0) && !is_broadcast
+}
+
+/// Each ServiceCIDR adds its ranges, except for a dry run. Case: `gaps/service-cidrs`.
+fn is_in_service_cidr(address: IpAddr, check: &FieldCheck) -> bool {
+    if check.context.dry_run || !check.on(kadmit_api::Gate::MultiCIDRServiceAllocator) {
+        return false;
+    }
+    for object in check.context.objects.list(ServiceCIDR::RESOURCE) {
+        let mut ranges = ServiceCIDR::of(&object).spec().cidrs().iter().filter_map(Cidr::parse);
+        if ranges.any(|range| is_usable(address, range)) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Neither end of the range is given out, nor the address after its start, which is the API server's own.

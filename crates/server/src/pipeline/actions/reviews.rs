@@ -11,7 +11,9 @@ use kadmit_admission::{Internals, Request, Stage, Verdict};
 use kadmit_api::{
     Access, Editor, Features, Gate, Kind, Status, User, View,
     field::{BadValue, Errors, Path},
-    go, names,
+    field_selector, go,
+    label_selector::LabelQuery,
+    names,
     view::metadata_mut,
     views::{
         authentication_v1::TokenReview,
@@ -70,9 +72,8 @@ pub(super) fn answer(scope: &RequestScope, request: &mut Request) -> Answer {
 
 fn review_access(server: &Server, request: &Request) -> Value {
     let spec = request.view::<SubjectAccessReview>().spec();
-    let mut named = User::default();
-    named.username = spec.user().to_owned();
-    named.groups = spec.groups().iter().map(String::from).collect();
+    let groups = spec.groups().iter().map(String::from).collect();
+    let named = User { username: spec.user().to_owned(), groups, ..User::default() };
     let attributes = spec.resource_attributes();
     let url = spec.non_resource_attributes();
     let access = Access {
@@ -86,10 +87,47 @@ fn review_access(server: &Server, request: &Request) -> Value {
         field_selector: &selector_text(attributes.field_selector()),
     };
     let decision = server.authorize(if is_about_sender(request) { request.user } else { &named }, &access);
-    match decision.reason.as_str() {
-        "" => json!({"allowed": decision.allowed}),
-        reason => json!({"allowed": decision.allowed, "reason": reason}),
+
+    let mut status = json!({"allowed": decision.allowed});
+    if !decision.reason.is_empty() {
+        status["reason"] = decision.reason.into();
     }
+    let ignored = ignored_selectors(attributes);
+    if !ignored.is_empty() {
+        status["evaluationError"] = ignored.join("; ").into();
+    }
+    status
+}
+
+/// A selector only narrows a request, so what cannot be read of it is ignored. Case: `gaps/review-selector-errors`.
+fn ignored_selectors(attributes: ResourceAttributes) -> Vec<String> {
+    // For each part of a selector, whether it can be read.
+    let fields = attributes.field_selector();
+    let mut field_parts = Vec::new();
+    if !fields.raw_selector().is_empty() {
+        field_parts.push(field_selector::parse(fields.raw_selector()).is_ok());
+    }
+    for requirement in fields.requirements() {
+        field_parts.push(matches!(requirement.operator(), "In" | "NotIn") && requirement.values().len() == 1);
+    }
+
+    let labels = attributes.label_selector();
+    let mut label_parts = Vec::new();
+    if !labels.raw_selector().is_empty() {
+        label_parts.push(LabelQuery::parse(labels.raw_selector()).is_ok());
+    }
+    for requirement in labels.requirements() {
+        label_parts.push(matches!(requirement.operator(), "In" | "NotIn" | "Exists" | "DoesNotExist"));
+    }
+
+    let mut messages = Vec::new();
+    for (name, parts) in [("fieldSelector", field_parts), ("labelSelector", label_parts)] {
+        if parts.contains(&false) {
+            let ignored = if parts.contains(&true) { "partially ignored" } else { "ignored" };
+            messages.push(format!("spec.resourceAttributes.{name} {ignored} due to parse error"));
+        }
+    }
+    messages
 }
 
 /// Of a list of requirements, only those that demand one value matter to an authorizer.
@@ -97,7 +135,7 @@ fn selector_text(selector: FieldSelectorAttributes<'_>) -> String {
     let mut terms = vec![selector.raw_selector().to_owned()];
     for requirement in selector.requirements() {
         if let ("In", [Value::String(value)]) = (requirement.operator(), requirement.values().items()) {
-            terms.push(format!("{}={}", requirement.key(), kadmit_api::field_selector::escape(value)));
+            terms.push(format!("{}={}", requirement.key(), field_selector::escape(value)));
         }
     }
     terms.join(",")
