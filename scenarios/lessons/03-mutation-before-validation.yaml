@@ -3,7 +3,7 @@ kind: Scenario
 metadata:
   name: mutation-before-validation
 description: >-
-  Every mutator runs before any validator, so PodSecurity judges the pod that the webhook leaves, and not the one
+  Every mutator runs before any validator, so PodSecurity checks the pod that the webhook leaves, and not the one
   that was sent.
 stubs:
   repair.example.com:

@@ -3,7 +3,7 @@ kind: Scenario
 metadata:
   name: workloads-are-not-pods
 description: >-
-  PodSecurity, LimitRanger and quota judge pods. A Deployment is admitted with at most a warning, and the refusal
+  PodSecurity, LimitRanger and quota check pods. A Deployment is admitted with at most a warning, and the refusal
   goes to its controller, where no one is looking.
 given:
   - apiVersion: v1

@@ -3,7 +3,7 @@ kind: Scenario
 metadata:
   name: a-sidecar-meets-everyone
 description: >-
-  An injected sidecar is judged by PodSecurity, is given limits by LimitRanger in round two, and is counted by quota.
+  An injected sidecar is checked by PodSecurity, is given limits by LimitRanger in round two, and is counted by quota.
   Each refusal is about something that the user never wrote.
 stubs:
   inject.example.com:

@@ -3,7 +3,7 @@ kind: Scenario
 metadata:
   name: from-podsecuritypolicy
 description: >-
-  PodSecurityPolicy filled in what a pod left out; PodSecurity only judges. Compare the two with
+  PodSecurityPolicy filled in what a pod left out; PodSecurity only validates. Compare the two with
   `kadmit diff FILE --to '1.34 --enable-admission-plugins=PodSecurity'`.
 server:
   version: "1.24"
