@@ -84,7 +84,7 @@ impl Cidr {
     }
 
     pub fn contains(self, address: IpAddr) -> bool {
-        Self { address, ..self }.nth(0) == self.nth(0) && address.is_ipv4() == self.address.is_ipv4()
+        address.is_ipv4() == self.address.is_ipv4() && Self { address, ..self }.nth(0) == self.nth(0)
     }
 }
 
