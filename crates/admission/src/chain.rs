@@ -80,6 +80,14 @@ impl Chain {
         Self { what_if: true, turns: Some(turns.into()), undo, ..self }
     }
 
+    /// The chain with another instance in the place of the plugin of its name.
+    pub fn with_plugin(mut self, plugin: &Arc<dyn Plugin>) -> Self {
+        for link in self.links.iter_mut().filter(|link| link.name == plugin.name()) {
+            link.plugin = Some(plugin.clone());
+        }
+        self
+    }
+
     /// Moves plugins to meet the constraints, adding to `notes` what can have no effect.
     pub fn reordered(self, constraints: &[Constraint], notes: &mut Vec<String>) -> Result<Self, StartupError> {
         let edges = self.edges(constraints, notes)?;

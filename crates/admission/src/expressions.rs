@@ -18,7 +18,7 @@ use kadmit_cel::{CompileError, Environment, Program, Type};
 /// What an expression is for, which decides what it may use and what it must give.
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum ExpressionKind {
     Condition,
     Variable,
     Validation,
@@ -43,63 +43,82 @@ pub type Variables = Vec<(String, Expression)>;
 pub struct Compiler<'a> {
     environment: Environment<'a>,
     variables: Variables,
+    has_request_resource: bool,
 }
 
 impl<'a> Compiler<'a> {
     /// For a webhook's conditions.
     pub fn for_webhook(features: &'a Features) -> Self {
-        Self::new(features, Gate::StrictCostEnforcementForWebhooks)
+        Self::new(features, Gate::StrictCostEnforcementForWebhooks, Type::Dyn)
     }
 
     /// For a policy, which has `params` only if it has a `paramKind`.
     pub fn for_policy(features: &'a Features, has_params: bool) -> Self {
-        let mut compiler = Self::new(features, Gate::StrictCostEnforcementForVAP);
+        let mut compiler = Self::new(features, Gate::StrictCostEnforcementForVAP, Type::Dyn);
         if has_params {
             compiler.environment = compiler.environment.with("params", Type::Dyn);
         }
         compiler
     }
 
-    fn new(features: &'a Features, strict_cost: Gate) -> Self {
+    /// As the controller that checks a policy's types has it. That one forgets `authorizer.requestResource`.
+    pub fn for_type_checking(features: &'a Features, object: Type, params: Option<Type>) -> Self {
+        let mut compiler = Self::new(features, Gate::StrictCostEnforcementForVAP, object);
+        if let Some(params) = params {
+            compiler.environment = compiler.environment.with("params", params);
+        }
+        Self { has_request_resource: false, ..compiler }
+    }
+
+    fn new(features: &'a Features, strict_cost: Gate, object: Type) -> Self {
         let environment = Environment::new(features)
             .with_strict_cost(features.on(strict_cost))
-            .with("object", Type::Dyn)
-            .with("oldObject", Type::Dyn)
+            .with("object", object.clone())
+            .with("oldObject", object)
             .with("request", declarations::REQUEST.clone())
             .with("namespaceObject", declarations::NAMESPACE.clone());
-        Self { environment, variables: Vec::new() }
+        Self { environment, variables: Vec::new(), has_request_resource: true }
     }
 
     /// Compiles an expression, which may use the variables that were declared so far.
-    pub fn compile(&self, source: &str, role: Role) -> Expression {
+    pub fn compile(&self, source: &str, kind: ExpressionKind) -> Expression {
+        let wanted = match kind {
+            ExpressionKind::Variable => vec![],
+            ExpressionKind::Condition | ExpressionKind::Validation => vec![Type::Bool],
+            ExpressionKind::Message => vec![Type::String],
+            ExpressionKind::Annotation => vec![Type::String, Type::Null],
+            ExpressionKind::ApplyConfiguration => vec![Type::open_object("Object")],
+            ExpressionKind::JsonPatch => vec![Type::list(Type::json_patch())],
+        };
+        Expression { source: source.to_owned(), program: self.environment(kind).compile(source, &wanted) }
+    }
+
+    /// What an expression of that kind may use.
+    pub fn environment(&self, kind: ExpressionKind) -> Environment<'a> {
         let mut environment = self.environment.clone();
-        if role != Role::Message {
-            environment = environment
-                .with("authorizer", Type::AUTHORIZER)
-                .with("authorizer.requestResource", Type::RESOURCE_CHECK);
+        if kind != ExpressionKind::Message {
+            environment = environment.with("authorizer", Type::AUTHORIZER);
+            if self.has_request_resource {
+                environment = environment.with("authorizer.requestResource", Type::RESOURCE_CHECK);
+            }
         }
-        let sees_variables = match role {
-            Role::Variable => true,
-            Role::Condition => false,
+        let sees_variables = match kind {
+            ExpressionKind::Variable => true,
+            ExpressionKind::Condition => false,
             _ => !self.variables.is_empty(),
         };
         if sees_variables {
             environment = environment.with("variables", self.type_of_variables());
         }
-        let program = match role {
-            Role::Variable => environment.compile(source, &[]),
-            Role::Condition | Role::Validation => environment.compile(source, &[Type::Bool]),
-            Role::Message => environment.compile(source, &[Type::String]),
-            Role::Annotation => environment.compile(source, &[Type::String, Type::Null]),
-            Role::ApplyConfiguration => environment.with_patch_types().compile(source, &[Type::open_object("Object")]),
-            Role::JsonPatch => environment.with_patch_types().compile(source, &[Type::list(Type::json_patch())]),
-        };
-        Expression { source: source.to_owned(), program }
+        match kind {
+            ExpressionKind::ApplyConfiguration | ExpressionKind::JsonPatch => environment.with_patch_types(),
+            _ => environment,
+        }
     }
 
     /// Compiles a variable, for the expressions that follow.
     pub fn declare(&mut self, name: &str, source: &str) -> &Expression {
-        self.variables.push((name.to_owned(), self.compile(source, Role::Variable)));
+        self.variables.push((name.to_owned(), self.compile(source, ExpressionKind::Variable)));
         let (_, expression) = self.variables.last().expect("one was just added");
         expression
     }

@@ -2,6 +2,7 @@
 
 use crate::{Phase, Reason, Skip, Stage, Trace, Verdict, trace::Recorder};
 use kadmit_api::{Object, RefusalKind, Status};
+use kadmit_cel::Evidence;
 use serde::Serialize;
 use std::{
     cell::RefCell,
@@ -107,6 +108,11 @@ impl Journal {
         self.record.borrow_mut().webhook_calls.push(WebhookCall { webhook: webhook.to_owned(), phase, review });
     }
 
+    /// Gives the current entry of the trace the review that its webhook is to be sent.
+    pub fn review(&self, review: &Object) {
+        self.trace(|recorder| recorder.set_review(review));
+    }
+
     /// Notes that a webhook matched and was skipped.
     pub fn not_evaluated(&self, webhook: &str) {
         push_new(&mut self.record.borrow_mut().not_evaluated, webhook.to_owned());
@@ -115,6 +121,14 @@ impl Journal {
     /// Gives the current entry of the trace a reason, which is made only if a trace is wanted.
     pub fn reason(&self, reason: impl FnOnce() -> Reason) {
         self.trace(|recorder| recorder.add_reason(reason()));
+    }
+
+    /// Says what the current entry's failed expression rested on, which is looked for only if a trace is wanted.
+    pub fn evidence(&self, find: impl FnOnce() -> Vec<Evidence>) {
+        if self.is_traced() {
+            let evidence = find();
+            self.trace(|recorder| recorder.add_evidence(evidence));
+        }
     }
 
     /// Gives the current entry of the trace a reason that is only for people to read.

@@ -104,6 +104,13 @@ impl Matcher {
         self.rules.as_ref().is_none_or(|rules| rules.iter().any(could))
     }
 
+    /// Whether its expressions can be given objects of this very version of the resource, in that operation.
+    pub fn evaluates(&self, resource: &Resource, operation: Operation) -> bool {
+        let covers = |rule: &Rule| rule.has_operation(operation) && rule.covers(resource);
+        let is_excluded = self.excluded.iter().any(|rule| covers(rule) && !rule.has_names());
+        !is_excluded && self.rules.as_ref().is_none_or(|rules| rules.iter().any(covers))
+    }
+
     /// False only if a selector certainly does not match: a quick way past many matchers.
     pub fn could_select(&self, labels: &Labels) -> bool {
         let could_select_namespace = labels.namespace.is_none_or(|namespace| self.namespaces.could_match(&[namespace]));

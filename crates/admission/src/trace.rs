@@ -8,6 +8,7 @@ pub(crate) use recorder::Recorder;
 
 use crate::{Reason, Skip};
 use kadmit_api::{Object, RefusalKind, Status};
+use kadmit_cel::Evidence;
 use serde::Serialize;
 
 /// What happened to a request, in order.
@@ -38,6 +39,12 @@ pub struct Entry {
     /// Why it acted as it did, or was skipped.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reasons: Vec<Reason>,
+    /// What its expression rested on, if that was false or in error.
+    #[serde(skip)]
+    pub evidence: Vec<Evidence>,
+    /// The AdmissionReview for a webhook that matched, whether or not anything stood in for it.
+    #[serde(skip)]
+    pub review: Option<Object>,
     /// Its own changes, which come before those of its children.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,

@@ -1,7 +1,7 @@
 //! A server's chain as a whole: what runs, in what order, and why.
 
 use kadmit_admission::{
-    Phase,
+    Link, Phase,
     flags::{Enablement, Selection},
 };
 use kadmit_api::view::{self, List, metadata};
@@ -75,25 +75,31 @@ impl Overview {
     /// The chain of a server, with the webhooks and policies that it holds just now.
     pub fn of(server: &Server, notes: Vec<String>) -> Self {
         let chain = server.chain();
-        let places = |wanted: &dyn Fn(&kadmit_admission::Link) -> bool| -> Vec<Place> {
-            let links = chain.links().iter().filter(|link| wanted(link));
-            links
-                .map(|link| Place {
-                    name: link.name.clone(),
-                    enablement: link.enablement,
-                    members: members(server, &link.name),
-                })
-                .collect()
+        let places = |is_wanted: fn(&Link) -> bool| -> Vec<Place> {
+            chain.links().iter().filter(|link| is_wanted(link)).map(|link| Place::of(server, link)).collect()
         };
         Self {
             version: server.release().to_string(),
             what_if: chain.is_what_if(),
-            mutating: places(&|link| link.runs_in(Phase::Mutating)),
-            validating: places(&|link| link.runs_in(Phase::Validating)),
-            off: places(&|link| !link.enablement.is_on()),
+            mutating: places(|link| link.runs_in(Phase::Mutating)),
+            validating: places(|link| link.runs_in(Phase::Validating)),
+            off: places(|link| !link.enablement.is_on()),
             typed_order: typed_order(server),
             notes,
         }
+    }
+}
+
+impl Place {
+    fn of(server: &Server, link: &Link) -> Self {
+        Self { name: link.name.clone(), enablement: link.enablement, members: members(server, &link.name) }
+    }
+}
+
+impl Member {
+    fn new(name: &str, settings: &Value, configuration: Option<&str>) -> Self {
+        let reinvoked = view::read::<&str>(settings, "reinvocationPolicy") == "IfNeeded";
+        Self { name: name.to_owned(), configuration: configuration.map(String::from), reinvoked }
     }
 }
 
@@ -105,24 +111,21 @@ fn typed_order(server: &Server) -> Option<TypedOrder> {
         selection.typed().iter().map(|name| (*name).to_owned()).filter(|name| place(name).is_some()).collect();
     let mut runs = typed.clone();
     runs.sort_by_key(place);
-    (runs != typed).then_some(TypedOrder { typed, runs })
+    if runs == typed { None } else { Some(TypedOrder { typed, runs }) }
 }
 
 fn members(server: &Server, plugin: &str) -> Vec<Member> {
-    let resources = DISPATCHERS.iter().filter(|(name, _)| *name == plugin);
-    let of_object = |object: &Value| {
-        let member = |name: &str, rules: &Value, configuration: Option<&str>| Member {
-            name: name.to_owned(),
-            configuration: configuration.map(String::from),
-            reinvoked: rules["reinvocationPolicy"] == "IfNeeded",
-        };
-        let own = metadata(object).name();
-        let webhooks = view::read::<List<&Value>>(object, "webhooks");
-        let webhooks = webhooks.iter().map(|webhook| member(view::read(webhook, "name"), webhook, Some(own)));
-        webhooks.chain(object.get("spec").map(|spec| member(own, spec, None))).collect::<Vec<_>>()
-    };
-    resources
-        .flat_map(|(_, resource)| server.store().list(resource, ""))
-        .flat_map(|stored| of_object(&stored.object()))
-        .collect()
+    let mut members = Vec::new();
+    let Some((_, resource)) = DISPATCHERS.iter().find(|(name, _)| *name == plugin) else { return members };
+    for stored in server.store().list(resource, "") {
+        let object = stored.object();
+        let name = metadata(&object).name();
+        for webhook in view::read::<List<&Value>>(&object, "webhooks") {
+            members.push(Member::new(view::read(webhook, "name"), webhook, Some(name)));
+        }
+        if let Some(spec) = object.get("spec") {
+            members.push(Member::new(name, spec, None));
+        }
+    }
+    members
 }

@@ -12,7 +12,7 @@ pub use input::Input;
 pub use options::CheckOptions;
 pub use outcome::{Check, Checked, Demand, QuotaUse};
 
-use crate::simulation::Simulation;
+use crate::{lint, simulation::Simulation};
 use doubts::DoubtCollector;
 use kadmit_admission::{Cluster, Internals};
 use kadmit_api::view::{metadata, read};
@@ -51,6 +51,7 @@ pub fn run(simulation: &Simulation, release: &InstallRequest, options: &CheckOpt
 
     check.doubts = doubts.finish(&installation, &options.assumed_allowed);
     check.quotas = ledger.close(server, &check.objects);
+    add_inert_policies(server, &mut check);
     check.release_name = installation.release_name;
     check.is_upgrade = installation.is_upgrade;
     check.skipped = installation.skipped;
@@ -58,6 +59,16 @@ pub fn run(simulation: &Simulation, release: &InstallRequest, options: &CheckOpt
     let mut seen = BTreeSet::new();
     check.notes.retain(|note| seen.insert(note.clone()));
     check
+}
+
+fn add_inert_policies(server: &Server, check: &mut Check) {
+    for finding in lint::inert(server) {
+        let is_own = |it: &&mut Checked| it.target.kind == finding.object.kind && it.target.name == finding.object.name;
+        match check.objects.iter_mut().rfind(is_own) {
+            Some(object) => object.warnings.push(format!("{}: {}", finding.field, finding.message)),
+            None => check.inert.push(finding),
+        }
+    }
 }
 
 /// Creates the namespaces that the release uses and does not bring, if no state says whether they exist. It returns a
@@ -90,5 +101,5 @@ fn is_named(server: &Server, wanted: &str, target: &Target) -> bool {
         spellings.extend([resource.name, resource.qualified]);
         spellings.extend(resource.short_names);
     }
-    name == target.name && spellings.iter().any(|own| own.eq_ignore_ascii_case(kind))
+    wanted == "*" || (name == target.name && spellings.iter().any(|own| own.eq_ignore_ascii_case(kind)))
 }

@@ -10,23 +10,24 @@ use serde::Serialize;
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-/// Each sort of subject, with the resource that declares it and the plugin that runs it.
-const SORTS: [(&str, &str, &str); 4] = [
+/// Each category of what is counted, with the resource that declares it and the plugin that runs it.
+const CATEGORIES: [(&str, &str, &str); 4] = [
     ("mutating webhook", "mutatingwebhookconfigurations", "MutatingAdmissionWebhook"),
     ("validating webhook", "validatingwebhookconfigurations", "ValidatingAdmissionWebhook"),
     ("mutating policy", "mutatingadmissionpolicies", "MutatingAdmissionPolicy"),
     ("validating policy", "validatingadmissionpolicies", "ValidatingAdmissionPolicy"),
 ];
 
-/// The counts of a suite. Subjects of the same name in several scenarios are one.
+/// The counts of a suite. Webhooks or policies of the same name in several scenarios are one.
 #[derive(Debug, Default)]
-pub struct Coverage(BTreeMap<Subject, Counts>);
+pub struct Coverage(BTreeMap<CoveredItem, Counts>);
 
 /// A webhook, a policy, or one validation of a policy.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Subject {
+pub struct CoveredItem {
     /// Such as `validating webhook`.
-    pub sort: &'static str,
+    #[serde(rename = "sort")]
+    pub category: &'static str,
     /// The webhook's or policy's name.
     pub name: String,
     /// The validation's index in its policy.
@@ -34,7 +35,7 @@ pub struct Subject {
     pub validation: Option<usize>,
 }
 
-/// How often a subject did what.
+/// How often one of them did what.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Counts {
     /// It ran, and objected to nothing.
@@ -53,21 +54,21 @@ pub struct Counts {
 impl Coverage {
     /// Takes in all that a server has been configured with, used or not.
     pub fn declare(&mut self, server: &Server) {
-        for (sort, resource, _) in SORTS {
+        for (category, resource, _) in CATEGORIES {
             for stored in server.store().list(&format!("{resource}.admissionregistration.k8s.io"), "") {
                 let object = stored.object();
                 let webhooks = view::read::<List<&Value>>(&object, "webhooks");
                 for webhook in webhooks.iter() {
-                    self.counts(sort, view::read(webhook, "name"), None);
+                    self.counts(category, view::read(webhook, "name"), None);
                 }
                 let name = metadata(&object).name();
                 if object.get("spec").is_some() {
-                    self.counts(sort, name, None);
+                    self.counts(category, name, None);
                 }
                 for (index, validation) in view::read::<List<&Value>>(&object["spec"], "validations").iter().enumerate()
                 {
                     view::read::<&str>(validation, "expression")
-                        .clone_into(&mut self.counts(sort, name, Some(index)).expression);
+                        .clone_into(&mut self.counts(category, name, Some(index)).expression);
                 }
             }
         }
@@ -76,21 +77,21 @@ impl Coverage {
     /// Counts one request.
     pub fn count(&mut self, trace: &Trace) {
         for plugin in &trace.entries {
-            let Some((sort, ..)) = SORTS.into_iter().find(|(.., name)| *name == plugin.name) else { continue };
+            let Some((category, ..)) = CATEGORIES.into_iter().find(|(.., name)| *name == plugin.name) else { continue };
             for member in plugin.children.iter().filter(|member| has_run(member)) {
                 let rules = member.walk().filter(|entry| entry.stage == Stage::Rule && has_run(entry));
                 for (index, rule) in rules.filter_map(|rule| Some((validation_index(rule)?, rule))) {
-                    self.counts(sort, &member.name, Some(index)).add(rule);
+                    self.counts(category, &member.name, Some(index)).add(rule);
                 }
-                self.counts(sort, &member.name, None).add(member);
+                self.counts(category, &member.name, None).add(member);
             }
         }
     }
 
     /// Adds another's counts.
     pub fn merge(&mut self, other: Self) {
-        for (subject, more) in other.0 {
-            let own = self.0.entry(subject).or_default();
+        for (item, more) in other.0 {
+            let own = self.0.entry(item).or_default();
             own.passed += more.passed;
             own.failed += more.failed;
             own.errors += more.errors;
@@ -101,23 +102,23 @@ impl Coverage {
         }
     }
 
-    /// Every subject, with its counts and with what it was never seen to do.
-    pub fn subjects(&self) -> impl Iterator<Item = (&Subject, &Counts, Option<&'static str>)> {
-        self.0.iter().map(|(subject, counts)| {
+    /// Every webhook, policy and validation, with its counts and with what it was never seen to do.
+    pub fn items(&self) -> impl Iterator<Item = (&CoveredItem, &Counts, Option<&'static str>)> {
+        self.0.iter().map(|(item, counts)| {
             let gap = match (counts.passed, counts.failed, counts.changed) {
                 (0, 0, _) if counts.errors > 0 => Some("only ended in errors"),
                 (0, 0, _) => Some("never matched"),
                 (0, ..) => Some("never passed"),
-                (_, _, 0) if subject.sort.starts_with("mutating") => Some("never changed an object"),
-                (_, 0, _) if subject.sort.starts_with("validating") => Some("never failed"),
+                (_, _, 0) if item.category.starts_with("mutating") => Some("never changed an object"),
+                (_, 0, _) if item.category.starts_with("validating") => Some("never failed"),
                 _ => None,
             };
-            (subject, counts, gap)
+            (item, counts, gap)
         })
     }
 
-    fn counts(&mut self, sort: &'static str, name: &str, validation: Option<usize>) -> &mut Counts {
-        self.0.entry(Subject { sort, name: name.to_owned(), validation }).or_default()
+    fn counts(&mut self, category: &'static str, name: &str, validation: Option<usize>) -> &mut Counts {
+        self.0.entry(CoveredItem { category, name: name.to_owned(), validation }).or_default()
     }
 }
 

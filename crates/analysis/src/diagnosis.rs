@@ -140,7 +140,7 @@ impl Inquiry<'_> {
             denied_by: response.denied_by().to_vec(),
             is_from_server: true,
             message: response.message().to_owned(),
-            causes: causes(self.server, request, target, &survey),
+            causes: causes(self.server, request, target, &survey).into_iter().map(|cause| cause.text).collect(),
             further: later,
             trace: survey.trace,
             ..Diagnosis::default()

@@ -1,7 +1,7 @@
 //! The fields in which two results differ.
 
-use crate::story::field_name;
-use kadmit_admission::{Change, diff};
+use crate::story::Edit;
+use kadmit_admission::diff;
 use kadmit_api::decode::Location;
 use serde::Serialize;
 use serde_json::Value;
@@ -24,8 +24,14 @@ pub struct Field {
 }
 
 impl Field {
-    pub(crate) fn new(field: String, change: &Change) -> Self {
-        Self { field, path: change.path.clone(), before: change.before.clone(), after: change.after.clone() }
+    pub(crate) fn of(edit: &Edit) -> Self {
+        let change = edit.change;
+        Self {
+            field: edit.field.clone(),
+            path: change.path.clone(),
+            before: change.before.clone(),
+            after: change.after.clone(),
+        }
     }
 }
 
@@ -34,16 +40,9 @@ pub(crate) fn differences(before: &Value, after: &Value) -> (Vec<Field>, Vec<Str
     let mut aligned = after.clone();
     let mut reordered = Vec::new();
     align(before, &mut aligned, "", &mut reordered);
-    let mut object = before.clone();
     let changes = diff(before, &aligned);
-    let name = |change: &Change| {
-        let field = Field::new(field_name(&object, change), change);
-        change.apply(&mut object);
-        field
-    };
-    (changes.iter().map(name).collect(), reordered)
+    (Edit::in_turn(&mut before.clone(), &changes).iter().map(Field::of).collect(), reordered)
 }
-
 /// Gives each list that differs from the model's only in order the model's order, and names it.
 fn align(model: &Value, value: &mut Value, field: &str, reordered: &mut Vec<String>) {
     let sorted = |items: &[Value]| BTreeSet::from_iter(items.iter().map(Value::to_string));

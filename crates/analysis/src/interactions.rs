@@ -1,15 +1,15 @@
 //! What depends on the order of mutators.
 //!
 //! Each mutator that matters is moved forward past the earlier ones, one place at a time. Two replays in a row differ
-//! only in the order of one pair, so a difference between them is that pair's. With n mutators that is n(n-1)/2 replays,
-//! and one more for each webhook or policy, which is given two turns in a row.
+//! only in the order of one pair, so a difference between them is that pair's. With n mutators that is n(n-1)/2
+//! replays, and one more for each webhook or policy, which is given two turns in a row.
 
 use crate::{
     fields::{self, Field},
     replay::{self, Replay},
     story::Story,
 };
-use kadmit_admission::{Mutator, Outcome, Trace};
+use kadmit_admission::{Entry, Mutator, Outcome, Trace};
 use kadmit_scenario::{ScenarioStep, Target, stable};
 use kadmit_server::{Response, Server};
 use serde::Serialize;
@@ -107,18 +107,22 @@ impl Interactions {
         let replay = Replay { server, request: &step.request, target: &step.target };
         let survey = replay.survey();
         let turns = replay::turns(&survey);
-        let acts = |turn: &Mutator| {
-            survey
-                .mutators()
-                .any(|it| it.name == turn.name() && matches!(it.outcome, Outcome::Changed | Outcome::Refused))
-        };
-        let mattering: Vec<usize> =
-            (0..turns.len()).filter(|at| turns[*at].member.is_some() || acts(&turns[*at])).collect();
-        let mutators = mattering.iter().map(|at| turns[*at].name().to_owned()).collect();
-        let mut found = Self { name: step.name, mutators, ..Self::default() };
+        let acts = |turn: &Mutator| survey.mutators().any(|entry| entry.name == turn.name() && has_acted(entry));
+
+        // A webhook or a policy that does nothing now may do something in another order.
+        let mut mattering = Vec::new();
+        let mut found = Self { name: step.name, ..Self::default() };
+        for (index, turn) in turns.iter().enumerate() {
+            if turn.member.is_some() || acts(turn) {
+                mattering.push(index);
+                found.mutators.push(turn.name().to_owned());
+            }
+        }
         found.reorder(&replay, &turns, &mattering);
-        for &at in mattering.iter().filter(|at| turns[**at].member.is_some() && acts(&turns[**at])) {
-            found.repeat(&replay, &turns, at);
+        for (index, turn) in turns.iter().enumerate() {
+            if turn.member.is_some() && acts(turn) {
+                found.repeat(&replay, &turns, index);
+            }
         }
         let response = server.handle(step.request.traced(true));
         found.overwrites = response.trace.as_ref().map(overwrites).unwrap_or_default();
@@ -155,36 +159,36 @@ impl Interactions {
         }
     }
 
-    fn repeat(&mut self, replay: &Replay, turns: &[Mutator], at: usize) {
+    fn repeat(&mut self, replay: &Replay, turns: &[Mutator], index: usize) {
         self.replays += 1;
-        let twice = [&turns[..=at], &turns[at..=at]].concat();
-        let trace = replay.with(&twice, |request| request.traced(true)).trace.unwrap_or_default();
-        let name = turns[at].name();
-        let story = Story::of(&trace);
-        let Some(again) = trace.mutators().filter(|entry| entry.name == name && entry.round == 1).nth(1) else {
-            return;
-        };
-        if matches!(again.outcome, Outcome::Changed | Outcome::Refused) {
-            let is_own = |entry| again.walk().any(|own| std::ptr::eq(own, entry));
-            let moments = story.moments.iter().filter(|it| it.author.mutator().is_some() && is_own(it.entry));
-            let fields =
-                moments.flat_map(|moment| &moment.edits).map(|edit| Field::new(edit.field.clone(), edit.change));
-            let refusal = again.refusal.as_ref().map(|status| status.message.clone());
-            self.not_idempotent.push(NotIdempotent { name: name.to_owned(), fields: fields.collect(), refusal });
+        let twice = [&turns[..=index], &turns[index..=index]].concat();
+        let trace = replay.with(&twice, true).trace.unwrap_or_default();
+        let name = turns[index].name();
+        let again = trace.mutators().filter(|entry| entry.name == name && entry.round == 1).nth(1);
+        let Some(again) = again.filter(|entry| has_acted(entry)) else { return };
+
+        let mut fields = Vec::new();
+        for moment in Story::of(&trace).moments {
+            if moment.author.mutator().is_some() && again.walk().any(|own| std::ptr::eq(own, moment.entry)) {
+                fields.extend(moment.edits.iter().map(Field::of));
+            }
         }
+        let refusal = again.refusal.as_ref().map(|status| status.message.clone());
+        self.not_idempotent.push(NotIdempotent { name: name.to_owned(), fields, refusal });
     }
 
     fn ending(&mut self, replay: &Replay, turns: &[Mutator]) -> Ending {
         self.replays += 1;
-        Ending::new(replay.with(turns, |request| request.traced(true)), replay.target)
+        Ending::new(replay.with(turns, true), replay.target)
     }
 }
 
 impl Ending {
     fn new(response: Response, target: &Target) -> Self {
-        let verdict = match response.denied_by() {
-            _ if response.is_allowed() => "allowed".to_owned(),
-            by => format!("refused by {}: {}", by.join(" > "), stable::text(response.message(), target)),
+        let verdict = if response.is_allowed() {
+            "allowed".to_owned()
+        } else {
+            format!("refused by {}: {}", response.denied_by().join(" > "), stable::text(response.message(), target))
         };
         let object = response.trace.as_ref().map(|trace| Story::of(trace).object).unwrap_or_default();
         Self { verdict, is_allowed: response.is_allowed(), object: stable::object(&object, target) }
@@ -213,14 +217,17 @@ impl OrderDependence {
     }
 }
 
+fn has_acted(entry: &Entry) -> bool {
+    matches!(entry.outcome, Outcome::Changed | Outcome::Refused)
+}
+
 fn overwrites(trace: &Trace) -> Vec<Overwrite> {
-    let story = Story::of(trace);
-    let each =
-        story.mutations().flat_map(|(name, edit)| edit.overwrites.iter().map(move |earlier| (name, edit, earlier)));
-    each.map(|(name, edit, earlier)| Overwrite {
-        written_by: (*earlier).to_owned(),
-        overwritten_by: name.to_owned(),
-        field: Field::new(edit.field.clone(), edit.change),
-    })
-    .collect()
+    let mut overwrites = Vec::new();
+    for (name, edit) in Story::of(trace).mutations() {
+        for earlier in &edit.overwrites {
+            let written_by = (*earlier).to_owned();
+            overwrites.push(Overwrite { written_by, overwritten_by: name.to_owned(), field: Field::of(edit) });
+        }
+    }
+    overwrites
 }

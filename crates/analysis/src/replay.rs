@@ -1,9 +1,8 @@
 //! Sends one request again and again, each time to a fork whose mutators take other turns.
 
-use kadmit_admission::{Entry, Mutator, Outcome, Skip, Stage, Trace, Undo};
+use kadmit_admission::{Entry, Mutator, Outcome, Skip, Stage, Trace};
 use kadmit_scenario::Target;
 use kadmit_server::{ApiRequest, Response, Server};
-use std::sync::Arc;
 
 /// A request, and the server as it was before it.
 #[derive(Clone, Copy)]
@@ -19,13 +18,9 @@ impl Replay<'_> {
         self.server.fork().handle(self.request.clone().traced(true).past_refusals(true)).trace.unwrap_or_default()
     }
 
-    pub(crate) fn with(&self, turns: &[Mutator], adjust: impl FnOnce(ApiRequest) -> ApiRequest) -> Response {
-        self.server.fork_with_turns(turns, None).handle(adjust(self.request.clone().traced(false)))
-    }
-
-    /// Every refusal, when `undo` takes changes back.
-    pub(crate) fn without(&self, turns: &[Mutator], undo: Arc<dyn Undo>) -> Response {
-        self.server.fork_with_turns(turns, Some(undo)).handle(self.request.clone().traced(false).past_refusals(true))
+    /// The answer when the mutators take just these turns.
+    pub(crate) fn with(&self, turns: &[Mutator], traced: bool) -> Response {
+        self.server.fork_with_turns(turns, None).handle(self.request.clone().traced(traced))
     }
 }
 
@@ -33,14 +28,13 @@ impl Replay<'_> {
 pub(crate) fn turns(trace: &Trace) -> Vec<Mutator> {
     let mut turns = Vec::new();
     for plugin in trace.entries.iter().filter(|entry| entry.stage == Stage::Mutating && entry.round == 1) {
-        let turn =
-            |member: Option<&Entry>| Mutator { plugin: plugin.name.clone(), member: member.map(|it| it.name.clone()) };
-        let own: Vec<Mutator> = if plugin.is_dispatcher() {
-            plugin.children.iter().filter(|member| could_run(member)).map(|member| turn(Some(member))).collect()
+        let members: Vec<Option<String>> = if plugin.is_dispatcher() {
+            plugin.children.iter().filter(|member| could_run(member)).map(|member| Some(member.name.clone())).collect()
         } else {
-            vec![turn(None)]
+            vec![None]
         };
-        for turn in own {
+        for member in members {
+            let turn = Mutator { plugin: plugin.name.clone(), member };
             if !turns.contains(&turn) {
                 turns.push(turn);
             }

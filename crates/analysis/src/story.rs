@@ -82,23 +82,33 @@ impl<'a> Story<'a> {
         };
         let mut edits = Vec::new();
         for change in entry.changes.iter().filter(|change| !is_ownership(&change.path.0)) {
-            let item_names = item_names(&self.object, change);
-            let field = join_path(&change.path.0, &item_names);
+            let mut edit = Edit::make(&mut self.object, change);
             // Decoding only respells what the sender wrote, as when `0.5` becomes `500m`.
             let is_respelt = entry.stage == Stage::Decoding && change.before.is_some() && change.after.is_some();
-            let overwrites = if is_respelt { Vec::new() } else { self.blame.record(change, author) };
-            change.apply(&mut self.object);
-            edits.push(Edit { field, item_names, change, overwrites });
+            if !is_respelt {
+                edit.overwrites = self.blame.record(change, author);
+            }
+            edits.push(edit);
         }
         self.moments.push(Moment { entry, depth, author, edits });
         watcher(self);
-        entry.children.iter().for_each(|child| self.play(child, depth + 1, author, watcher));
+        for child in &entry.children {
+            self.play(child, depth + 1, author, watcher);
+        }
     }
 }
 
-/// The place of a change that is about to be made to this object, with list items by name.
-pub(crate) fn field_name(object: &Value, change: &Change) -> String {
-    join_path(&change.path.0, &item_names(object, change))
+impl<'a> Edit<'a> {
+    /// Makes these changes to the object, one after another.
+    pub(crate) fn in_turn(object: &mut Value, changes: &'a [Change]) -> Vec<Self> {
+        changes.iter().map(|change| Self::make(object, change)).collect()
+    }
+
+    fn make(object: &mut Value, change: &'a Change) -> Self {
+        let item_names = item_names(object, change);
+        change.apply(object);
+        Self { field: join_path(&change.path.0, &item_names), item_names, change, overwrites: Vec::new() }
+    }
 }
 
 fn item_names(object: &Value, change: &Change) -> Vec<Option<String>> {

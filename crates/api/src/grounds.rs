@@ -37,6 +37,8 @@ pub enum RefusalKind {
     MissingObject(ObjectRef),
     /// A quota has too little left of these resources.
     QuotaExceeded(Vec<String>),
+    /// A quota limits these resources, and a container does not say how much of them it takes.
+    QuotaAmountsMissing(Vec<String>),
     /// A webhook said no.
     WebhookDenied,
     /// The call to a webhook failed, and its `failurePolicy` is `Fail`.

@@ -62,16 +62,18 @@ pub(crate) fn check(source: &str, environment: &Environment) -> Result<Program, 
         deepest: 0,
     };
     let Checked { node, of, .. } = checker.check(&expression);
-    checker.check_uniform();
+    if environment.runtime_types.is_none() {
+        checker.check_uniform();
+    }
     if let Some(issues) = checker.issues.into_iter().find(|issues| !issues.is_empty()) {
         return Err(CompileError::Invalid(syntax::report(source, issues)));
     }
-    let most_cost = environment.extent.map_or(0, |extent| {
+    let max_cost = environment.extent.map_or(0, |extent| {
         let types = checker.types.iter().map(|(id, of)| (*id, checker.inference.settle(of))).collect();
         Estimator::cost(&expression, extent, &types, environment.features.release())
     });
     let program = Program {
-        most_cost,
+        max_cost,
         root: node,
         result: checker.inference.settle(&of),
         variables: checker.variables,
@@ -142,7 +144,10 @@ impl<'a> Checker<'a> {
             Expr::Comprehension(_) | Expr::Unspecified => self.fail(id, "unexpected syntax".to_owned()),
         };
         self.depth -= 1;
-        let of = self.inference.bounded(of);
+        let of = match self.environment.runtime_types.and_then(|types| types.get(&id)) {
+            Some(known) => known.clone(),
+            None => self.inference.bounded(of),
+        };
         if self.environment.extent.is_some() {
             self.types.push((id, of.clone()));
         }
@@ -211,6 +216,10 @@ impl<'a> Checker<'a> {
             unknown @ Type::Unknown(_) => {
                 self.inference.unify(&[Type::Dyn], std::slice::from_ref(unknown));
                 Type::Dyn
+            }
+            Type::Opaque(name) if name.starts_with("kubernetes.authorization.") => {
+                self.fail(id, format!("unexpected failed resolution of '{name}'"));
+                Type::Error
             }
             other => {
                 self.fail(id, format!("type '{}' does not support field selection", other.brief()));

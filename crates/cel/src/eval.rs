@@ -5,7 +5,7 @@
 mod comprehension;
 
 use crate::{
-    Activation, Error, EvalResult, Shape, Val,
+    Activation, Error, EvalResult, SchemaType, Val,
     library::{Arguments, Cost, Timestamp, protobuf},
     tree::{Access, Call, Item, Node},
     value::{List, Map},
@@ -24,7 +24,7 @@ pub(crate) struct Machine<'m, 'a> {
     activation: &'m dyn Activation<'a>,
     release: Release,
     charges_libraries: bool,
-    locals: Vec<Val<'a>>,
+    pub(crate) locals: Vec<Val<'a>>,
     /// The work that cost does not count: the weight of all that `+` has made, and the rounds of filters.
     uncharged: usize,
     pub(crate) cost: u64,
@@ -37,7 +37,7 @@ impl<'m, 'a> Machine<'m, 'a> {
 
     pub(crate) fn eval(&mut self, node: &'a Node) -> EvalResult<'a> {
         let outcome = match node {
-            Node::Json(value) => Ok(Val::shaped(value, &Shape::Literal)),
+            Node::Json(value) => Ok(Val::shaped(value, &SchemaType::Literal)),
             Node::Uint(number) => Ok(Val::Uint(*number)),
             Node::Bytes(bytes) => Ok(Val::Bytes(bytes[..].into())),
             Node::Type(name) => Ok(Val::Type(name)),

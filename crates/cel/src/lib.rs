@@ -7,6 +7,8 @@
 mod check;
 mod estimate;
 mod eval;
+mod evidence;
+mod inspect;
 mod library;
 mod pattern;
 mod program;
@@ -17,9 +19,11 @@ mod types;
 mod value;
 
 pub use estimate::Extent;
+pub use evidence::Evidence;
+pub use inspect::{Inspection, Inspector, JsonSchema, NodeId, Observation, ObservationKind, Property};
 pub use library::{Authorizer, Inquiry, formats};
 pub use pattern::Pattern;
 pub use program::{Activation, Assertion, CompileError, Environment, Evaluation, Program};
-pub use schema::{ListKind, Shape, is_identifier};
+pub use schema::{ListKind, SchemaType, is_identifier, spellings};
 pub use types::Type;
 pub use value::{Error, EvalResult, Val};

@@ -3,6 +3,7 @@
 use crate::{EvalResult, Extent, Type, Val, check, eval::Machine, syntax, tree::Node};
 use kadmit_api::{Change, Features, Release, go};
 use serde_json::Value;
+use std::collections::HashMap;
 
 /// "must evaluate to bool" goes on to say what it got. Case: `versions/rare-kinds-1-30`.
 const NAMES_THE_WRONG_TYPE: Change = Change::since(Release::V1_32);
@@ -16,6 +17,8 @@ pub struct Environment<'a> {
     pub(crate) has_bindings: bool,
     pub(crate) charges_libraries: bool,
     pub(crate) extent: Option<&'a Extent>,
+    /// The types that some nodes will have when they run, by the node's id, where the variables do not say.
+    pub(crate) runtime_types: Option<&'a HashMap<u64, Type>>,
 }
 
 /// Why an expression cannot run. Each holds the server's words.
@@ -51,6 +54,7 @@ impl<'a> Environment<'a> {
             has_bindings: false,
             charges_libraries: true,
             extent: None,
+            runtime_types: None,
         }
     }
 
@@ -75,7 +79,7 @@ impl<'a> Environment<'a> {
         Self { charges_libraries, ..self }
     }
 
-    /// Says how large the variables can be, so that programs know their [`Program::most_cost`].
+    /// Says how large the variables can be, so that programs know their [`Program::max_cost`].
     pub fn with_extent(self, extent: Option<&'a Extent>) -> Self {
         Self { extent, ..self }
     }
@@ -103,7 +107,7 @@ pub struct Program {
     pub(crate) result: Type,
     pub(crate) variables: Vec<String>,
     pub(crate) depth: usize,
-    pub(crate) most_cost: u64,
+    pub(crate) max_cost: u64,
     pub(crate) release: Release,
     pub(crate) charges_libraries: bool,
 }
@@ -116,6 +120,11 @@ pub trait Activation<'a> {
     /// A field of the variable whose value is [`Val::Deferred`].
     fn deferred(&self, field: &str) -> EvalResult<'a> {
         Err(format!("no such key: {field}").into())
+    }
+
+    /// The program that computes such a field.
+    fn deferred_program(&self, _field: &str) -> Option<&'a Program> {
+        None
     }
 }
 
@@ -152,8 +161,8 @@ impl Program {
     }
 
     /// The server's estimate of the most that it could cost; zero if it was compiled without an extent.
-    pub fn most_cost(&self) -> u64 {
-        self.most_cost
+    pub fn max_cost(&self) -> u64 {
+        self.max_cost
     }
 
     /// How deep it nests, by which those who run programs inside programs can bound their stack.

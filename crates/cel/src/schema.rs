@@ -33,7 +33,7 @@ const ESCAPES: [(&str, &str); 4] = [("__", "__underscores__"), (".", "__dot__"),
 /// What a JSON value stands for.
 #[allow(missing_docs)]
 #[derive(Clone, Debug)]
-pub enum Shape {
+pub enum SchemaType {
     /// Whatever the JSON is.
     Any,
     /// The same, in a constant of the expression itself.
@@ -47,10 +47,10 @@ pub enum Shape {
     Duration,
     /// A date, with or without a time.
     Timestamp,
-    List(Box<Shape>, ListKind),
-    Map(Box<Shape>),
+    List(Box<SchemaType>, ListKind),
+    Map(Box<SchemaType>),
     /// With its properties under their names in JSON.
-    Object(BTreeMap<String, Shape>),
+    Object(BTreeMap<String, SchemaType>),
 }
 
 /// `x-kubernetes-list-type`, which decides how lists are compared and joined.
@@ -64,7 +64,7 @@ pub enum ListKind {
     Map(Vec<String>),
 }
 
-impl Shape {
+impl SchemaType {
     /// The static type, whose objects are named by their path from `name`.
     pub fn to_type(&self, name: &str) -> Type {
         match self {
@@ -91,7 +91,7 @@ impl Shape {
         }
     }
 
-    /// The shape of an item, or of the value under a key.
+    /// The schema of an item, or of the value under a key.
     pub(crate) fn inner(&self, key: &str) -> &Self {
         match self {
             Self::List(inner, _) | Self::Map(inner) => inner,
@@ -109,8 +109,8 @@ pub fn is_identifier(name: &str) -> bool {
         && !RESERVED.contains(&name)
 }
 
-/// The names by which an expression can select a property of an object that has a schema.
-pub(crate) fn spellings(property: &str) -> Vec<String> {
+/// The names by which an expression can select a property of an object that has a schema. The first is the
+pub fn spellings(property: &str) -> Vec<String> {
     let mut escaped = property.to_owned();
     for (plain, escape) in ESCAPES {
         escaped = escaped.replace(plain, escape);

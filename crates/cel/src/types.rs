@@ -84,6 +84,8 @@ const OPAQUE: [&str; 15] = [
 impl Type {
     /// A point in time.
     pub const TIMESTAMP: Self = Self::Opaque(TIMESTAMP);
+    /// A length of time.
+    pub const DURATION: Self = Self::Opaque(DURATION);
     /// Of a device's attribute. It suits every use, as `dyn` does, but cannot be the range of a comprehension.
     pub const ANY: Self = Self::Opaque(ANY);
     /// An amount of a resource.

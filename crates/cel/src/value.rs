@@ -6,7 +6,7 @@ mod export;
 pub(crate) use collections::{List, Map};
 
 use crate::{
-    Inquiry, Pattern, Shape,
+    Inquiry, Pattern, SchemaType,
     library::{Opaque, Timestamp, formats},
     types,
 };
@@ -99,27 +99,29 @@ impl Deref for Text<'_> {
 impl<'a> Val<'a> {
     /// JSON as it is.
     pub fn json(value: &'a Value) -> Self {
-        Self::shaped(value, &Shape::Any)
+        Self::shaped(value, &SchemaType::Any)
     }
 
     /// JSON as a schema describes it.
-    pub fn shaped(value: &'a Value, shape: &'a Shape) -> Self {
+    pub fn shaped(value: &'a Value, schema: &'a SchemaType) -> Self {
         match value {
             Value::Null => Self::Null,
             Value::Bool(on) => Self::Bool(*on),
             Value::Number(number) => match number.as_i64() {
-                Some(whole) if !matches!(shape, Shape::Double) => Self::Int(whole),
+                Some(whole) if !matches!(schema, SchemaType::Double) => Self::Int(whole),
                 _ => Self::Double(number.as_f64().unwrap_or_default()),
             },
-            Value::String(text) => match shape {
-                Shape::Bytes => formats::base64(text).map(|bytes| Self::Bytes(bytes.into())),
-                Shape::Duration => formats::duration(text).map(Self::Duration),
-                Shape::Timestamp => Some(Timestamp::of_date_or_time(text).map_or(Self::BadTime(text), Self::Timestamp)),
+            Value::String(text) => match schema {
+                SchemaType::Bytes => formats::base64(text).map(|bytes| Self::Bytes(bytes.into())),
+                SchemaType::Duration => formats::duration(text).map(Self::Duration),
+                SchemaType::Timestamp => {
+                    Some(Timestamp::of_date_or_time(text).map_or(Self::BadTime(text), Self::Timestamp))
+                }
                 _ => None,
             }
             .unwrap_or(Self::Str(Text::Borrowed(text))),
-            Value::Array(items) => Self::List(List::Json(items, shape)),
-            Value::Object(entries) => Self::Map(Map::Json(entries, shape)),
+            Value::Array(items) => Self::List(List::Json(items, schema)),
+            Value::Object(entries) => Self::Map(Map::Json(entries, schema)),
         }
     }
 

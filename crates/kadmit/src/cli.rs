@@ -12,6 +12,7 @@ mod explain;
 mod impact;
 mod init;
 mod interactions;
+mod lint;
 mod release;
 mod run;
 #[cfg(feature = "serve")]
@@ -19,7 +20,7 @@ mod serve;
 mod server_args;
 mod side;
 mod state;
-mod subject;
+mod steps;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use kadmit_analysis::unknown::Conclusion;
@@ -63,6 +64,8 @@ enum Command {
     Check(check::Args),
     /// Show what a new policy, limit, flag or Kubernetes version would do to all that already runs
     Impact(impact::Args),
+    /// Find the mistakes in policies, bindings and webhook configurations, before they meet a request
+    Lint(lint::Args),
     /// Print a cluster's state for --state, without the values of its Secrets
     Dump(dump::Args),
     /// Print a kubectl command that dumps most of that state, for a machine without kadmit
@@ -71,7 +74,7 @@ enum Command {
     /// Answer kubectl, Helm and client libraries over HTTPS, and show each request's trace
     #[cfg(feature = "serve")]
     Serve(serve::Args),
-    /// Write a commented first scenario
+    /// Write a commented first scenario, or tests for a policy from plain manifests
     Init(init::Args),
     /// Print the JSON Schema of scenario files, for editors
     Schema,
@@ -122,6 +125,7 @@ pub(crate) fn main() -> ExitCode {
         Command::KubectlDump(args) => dump_command::main(&args),
         #[cfg(feature = "serve")]
         Command::Serve(args) => return serve::main(&args),
+        Command::Lint(args) => lint::main(&args),
         Command::Init(args) => init::main(&args),
         Command::Schema => schema(),
         Command::Completions { shell } => completions(shell),

@@ -3,7 +3,7 @@
 //! Upstream: `pkg/apis/admissionregistration/validation`.
 
 use crate::check::{FieldCheck, Seen};
-use kadmit_admission::expressions::{Compiler, Expression, Role};
+use kadmit_admission::expressions::{Compiler, Expression, ExpressionKind};
 use kadmit_api::{
     field::{Path, Problem},
     names,
@@ -20,7 +20,7 @@ impl FieldCheck<'_> {
             let at = at.index(index);
             let source = condition.expression().trim();
             if self.given(at.child("expression"), source) {
-                self.compiles(at.child("expression"), &compiler.compile(source, Role::Condition));
+                self.compiles(at.child("expression"), &compiler.compile(source, ExpressionKind::Condition));
             }
             self.required_format(at.child("name"), condition.name(), names::qualified_name);
             if !condition.name().is_empty() && seen.repeats(condition.name()) {

@@ -37,7 +37,9 @@ pub struct Caption<'a> {
 impl Html {
     /// Adds an explained step of the scenario that `caption` describes.
     pub fn add_step(&mut self, caption: Caption, Explanation { step, causes }: &Explanation) {
-        self.add(Caption { name: &step.name, target: &step.target.to_string(), causes, ..caption }, &step.response);
+        let causes: Vec<String> = causes.iter().map(|cause| cause.text.clone()).collect();
+        let target = step.target.to_string();
+        self.add(Caption { name: &step.name, target: &target, causes: &causes, ..caption }, &step.response);
     }
 
     /// Adds a traced response.

@@ -6,7 +6,7 @@ use crate::{
 };
 use kadmit_analysis::{
     fields::Field,
-    interactions::{Interactions, Order, OrderDependence},
+    interactions::{Interactions, NotIdempotent, Order, OrderDependence, Overwrite},
 };
 use kadmit_api::schema::FieldType;
 
@@ -29,34 +29,34 @@ pub fn step(page: &mut Page, found: &Interactions) {
             order_dependence(page, pair);
         }
     }
-    for it in &found.not_idempotent {
-        page.labelled(2, BAD, "not idempotent", &format!("called again on its own output, {} changes it", it.name));
-        fields(page, &it.fields);
-        it.refusal.iter().for_each(|refusal| _ = page.labelled(6, BAD, "refused", refusal));
+    for NotIdempotent { name, fields, refusal } in &found.not_idempotent {
+        page.labelled(2, BAD, "not idempotent", &format!("called again on its own output, {name} changes it"));
+        write_fields(page, fields);
+        if let Some(refusal) = refusal {
+            page.labelled(6, BAD, "refused", refusal);
+        }
     }
-    for it in &found.overwrites {
-        page.labelled(
-            2,
-            NOTABLE,
-            "overwritten",
-            &format!("{} replaces what {} wrote", it.overwritten_by, it.written_by),
-        );
-        fields(page, std::slice::from_ref(&it.field));
+    for Overwrite { written_by, overwritten_by, field } in &found.overwrites {
+        page.labelled(2, NOTABLE, "overwritten", &format!("{overwritten_by} replaces what {written_by} wrote"));
+        write_fields(page, std::slice::from_ref(field));
     }
-    found.notes.iter().for_each(|note| _ = page.labelled(2, ASIDE, "note", note));
+    for note in &found.notes {
+        page.labelled(2, ASIDE, "note", note);
+    }
 }
-
 fn order_dependence(page: &mut Page, pair: &OrderDependence) {
     page.line(4, PLAIN, format_args!("{} runs before {}; the other way round:", pair.first, pair.second));
     if pair.verdict != pair.swapped_verdict {
         page.labelled(6, FAINT, "as it is", &pair.verdict).labelled(6, FAINT, "swapped ", &pair.swapped_verdict);
     }
     reordered(page, 6, &pair.reordered_lists);
-    fields(page, &pair.fields);
+    write_fields(page, &pair.fields);
 }
 
-fn fields(page: &mut Page, fields: &[Field]) {
-    fields.iter().for_each(|it| write_change(page, 6, &it.field, [&it.before, &it.after], FieldType::Any));
+fn write_fields(page: &mut Page, fields: &[Field]) {
+    for field in fields {
+        write_change(page, 6, &field.field, [&field.before, &field.after], FieldType::Any);
+    }
 }
 
 pub(crate) fn reordered(page: &mut Page, indent: usize, lists: &[String]) {

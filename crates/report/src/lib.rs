@@ -5,10 +5,12 @@
 pub mod chain;
 pub mod check;
 pub mod diff;
+pub mod draft;
 pub mod explain;
 pub mod html;
 pub mod impact;
 pub mod interactions;
+pub mod lint;
 pub mod run;
 pub mod serve;
 pub mod terminal;
@@ -17,6 +19,7 @@ pub mod trace;
 mod junit;
 mod markup;
 mod output;
+mod sarif;
 mod unknown;
 
 pub use output::Output;

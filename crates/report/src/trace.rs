@@ -37,7 +37,9 @@ pub(crate) fn write_story(page: &mut Page, indent: usize, story: &Story, detail:
             write_idle(page, indent + 2, &mut idle);
         }
         if moment.depth == 0 && heading != last_heading {
-            heading.iter().for_each(|heading| _ = page.line(indent, STRONG, heading));
+            if let Some(heading) = &heading {
+                page.line(indent, STRONG, heading);
+            }
             last_heading = heading;
         }
         if is_idle {
@@ -69,20 +71,17 @@ pub(crate) fn is_idle(entry: &Entry) -> bool {
 }
 
 fn is_shown(moment: &Moment, detail: Detail) -> bool {
-    let is_servers = moment.author.mutator().is_none() && !is_judge(moment.entry) && moment.entry.stage != Stage::Patch;
-    let objects = |entry: &Entry| entry.outcome == Outcome::Refused || !entry.warnings.is_empty();
-    let is_called = |entry: &Entry| entry.stage == Stage::Webhook && entry.outcome != Outcome::Skipped;
-    match detail {
-        _ if moment.entry.walk().any(objects) => true,
-        Detail::Changes => {
-            (moment.entry.outcome == Outcome::Changed && !is_servers) || moment.entry.walk().any(is_called)
-        }
-        Detail::Stages | Detail::All => !(is_servers && moment.depth > 0 && is_idle(moment.entry)),
+    let entry = moment.entry;
+    if entry.walk().any(|inner| inner.outcome == Outcome::Refused || !inner.warnings.is_empty()) {
+        return true;
     }
-}
-
-fn is_judge(entry: &Entry) -> bool {
-    matches!(entry.stage, Stage::Validating | Stage::Binding | Stage::Rule)
+    let is_admission = matches!(entry.stage, Stage::Validating | Stage::Binding | Stage::Rule);
+    let is_servers_own = moment.author.mutator().is_none() && !is_admission && entry.stage != Stage::Patch;
+    let is_called = |inner: &Entry| inner.stage == Stage::Webhook && inner.outcome != Outcome::Skipped;
+    match detail {
+        Detail::Changes => (entry.outcome == Outcome::Changed && !is_servers_own) || entry.walk().any(is_called),
+        Detail::Stages | Detail::All => !(is_servers_own && moment.depth > 0 && is_idle(entry)),
+    }
 }
 
 fn write_idle(page: &mut Page, indent: usize, names: &mut Vec<&str>) {
@@ -119,10 +118,15 @@ fn write_moment(page: &mut Page, indent: usize, moment: &Moment, object: &Value,
         page.gap(2).put(if style == FAINT { FAINT } else { ASIDE }, format_args!("{first}{rest}"));
     }
     page.end();
-    moment.edits.iter().filter(|_| shows_edits).for_each(|edit| write_edit(page, indent + 4, edit, object));
-    entry.warnings.iter().for_each(|warning| _ = page.labelled(indent + 4, NOTABLE, "warning", warning));
+    if shows_edits {
+        for edit in &moment.edits {
+            write_edit(page, indent + 4, edit, object);
+        }
+    }
+    for warning in &entry.warnings {
+        page.labelled(indent + 4, NOTABLE, "warning", warning);
+    }
 }
-
 fn write_edit(page: &mut Page, indent: usize, edit: &Edit, object: &Value) {
     let shape = print::shape_at(object, &edit.change.path.0);
     write_change(page, indent, &edit.field, [&edit.change.before, &edit.change.after], shape);
@@ -133,11 +137,14 @@ fn write_edit(page: &mut Page, indent: usize, edit: &Edit, object: &Value) {
 
 /// Adds a field's value before and after, as the lines of a diff.
 pub(crate) fn write_change(page: &mut Page, indent: usize, field: &str, values: [&Option<Value>; 2], shape: FieldType) {
-    for (value, (style, sign)) in values.into_iter().zip([(BAD, '-'), (GOOD, '+')]) {
-        value.iter().for_each(|value| write_value(page, indent, (style, sign), field, value, shape));
+    let [before, after] = values;
+    if let Some(before) = before {
+        write_value(page, indent, (BAD, '-'), field, before, shape);
+    }
+    if let Some(after) = after {
+        write_value(page, indent, (GOOD, '+'), field, after, shape);
     }
 }
-
 fn write_value(
     page: &mut Page,
     indent: usize,

@@ -33,7 +33,7 @@ pub use given::{Started, provide};
 pub use overrides::{Overrides, read_constraints};
 pub use run::{RunOptions, ScenarioResult};
 pub use save::{Readers, save, save_new, unwritable};
-pub use scenario::Scenario;
+pub use scenario::{Scenario, missing_namespaces};
 pub use server_spec::{ServerSpec, StartError};
 pub use snapshot::{SnapshotRun, Snapshots};
 pub use state::{Coverage, Description, State};

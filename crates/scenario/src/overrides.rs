@@ -3,6 +3,7 @@
 use crate::{
     format::{self, ChainEntry},
     read::{Place, Problem, only_document},
+    state::State,
 };
 use kadmit_admission::{Constraint, WebhookTransport};
 use kadmit_api::Release;
@@ -20,8 +21,12 @@ pub struct Overrides {
     pub constraints: Option<Vec<Constraint>>,
     /// Where those were written.
     pub constraints_place: Option<Place>,
+    /// Stored objects, besides those of the scenario's own `state`.
+    pub state: Option<Arc<State>>,
     /// The way to live webhooks.
     pub live: Option<Arc<dyn WebhookTransport>>,
+    /// Whether a webhook without a stub or a live server is left out, with a note, and not taken to be down.
+    pub skips_unanswered_webhooks: bool,
     /// Who is told of the values of Secrets.
     pub secrets: Secrets,
 }
@@ -35,7 +40,9 @@ impl Overrides {
             flags: [self.flags.clone(), later.flags.clone()].concat(),
             constraints: later.constraints.clone().or_else(|| self.constraints.clone()),
             constraints_place: later.constraints_place.clone().or_else(|| self.constraints_place.clone()),
+            state: later.state.clone().or_else(|| self.state.clone()),
             live: later.live.clone().or_else(|| self.live.clone()),
+            skips_unanswered_webhooks: self.skips_unanswered_webhooks || later.skips_unanswered_webhooks,
             secrets: self.secrets.clone(),
         }
     }

@@ -113,9 +113,14 @@ impl Scenario {
         written.chain(creations)
     }
 
+    /// Whether it stands for a plain manifest.
+    pub fn is_manifest(&self) -> bool {
+        !self.creations.is_empty()
+    }
+
     /// Whether all that its server can come to hold is written in its own file.
     pub fn is_self_contained(&self, overrides: &Overrides) -> bool {
-        if overrides.live.is_some() || !self.state.value.is_null() {
+        if overrides.live.is_some() || overrides.state.is_some() || !self.state.value.is_null() {
             return false;
         }
         if self.given.value.as_array().is_some_and(|entries| entries.iter().any(names_file)) {
@@ -158,29 +163,34 @@ impl Scenario {
 
     /// Starts its server, for a caller to whom a refusal to start is an answer.
     pub fn try_start(&self, overrides: &Overrides) -> Result<Started, StartError> {
-        let given = self.given()?;
+        let mut given = self.given()?;
         let webhooks = self.webhooks(overrides);
         let server = Server::start(Config { webhooks: Arc::new(webhooks.clone()), ..self.server.config(overrides)? })?;
 
         let mut notes = Vec::new();
-        if !self.creations.is_empty() {
+        for state in overrides.state.as_deref().into_iter().chain([&self.state()?]) {
+            notes.extend(state.load(&server)?.notes());
+            self.place.source().add_warnings(state.take_warnings());
+        }
+        if self.is_manifest() {
+            given.retain(|namespace| {
+                server.store().get("namespaces", "", view::metadata(&namespace.value).name()).is_none()
+            });
             for namespace in &given {
                 let name = view::metadata(&namespace.value).name();
                 notes.push(format!("the namespace {name:?} is taken to exist, without labels, limits or quota"));
             }
         }
-        let state = self.state()?;
-        notes.extend(state.load(&server)?.notes());
-        self.place.source().add_warnings(state.take_warnings());
 
         let mut started = Started::new(server, webhooks, given)?;
         notes.append(&mut started.notes);
         Ok(Started { notes, ..started })
     }
 
-    /// The way to its webhooks, of which one without a stub or a live server is unreachable.
+    /// The way to its webhooks.
     pub fn webhooks(&self, overrides: &Overrides) -> Webhooks {
-        Webhooks { stubs: self.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::Unreachable }
+        let otherwise = if overrides.skips_unanswered_webhooks { Reply::NotEvaluated } else { Reply::Unreachable };
+        Webhooks { stubs: self.stubs.clone(), live: overrides.live.clone(), otherwise }
     }
 }
 
@@ -201,7 +211,7 @@ fn may_name_file(step: &Item) -> bool {
 }
 
 /// A list of the Namespaces that a manifest uses and does not create. It is written for a cluster that has them.
-fn missing_namespaces(objects: &[Node]) -> Value {
+pub fn missing_namespaces(objects: &[Node]) -> Value {
     let mut missing: BTreeSet<&str> = objects.iter().map(|object| view::metadata(&object.value).namespace()).collect();
     missing.retain(|name| !name.is_empty() && !BUILT_IN_NAMESPACES.contains(name));
     for object in objects {

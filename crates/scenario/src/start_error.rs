@@ -11,6 +11,11 @@ use kadmit_server::{Config, Server};
 use serde_json::Value;
 
 impl ServerSpec {
+    /// Starts a server that holds nothing yet, and has no way to webhooks.
+    pub fn start(&self, overrides: &Overrides) -> Result<Server, Problem> {
+        let config = self.config(overrides).map_err(|error| self.problem(error, overrides))?;
+        Server::start(config).map_err(|error| self.problem(error, overrides))
+    }
     /// A failure to start, as a problem at the place that caused it. A flag of the command line has no place.
     pub fn problem(&self, error: impl Into<StartError>, overrides: &Overrides) -> Problem {
         let error = match error.into() {

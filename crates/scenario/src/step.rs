@@ -8,7 +8,7 @@ use crate::{
     target::Target,
 };
 use kadmit_api::User;
-use kadmit_server::{ApiRequest, FieldValidation, PatchType};
+use kadmit_server::{ApiRequest, FieldValidation, PatchType, Server};
 use kadmit_workloads::is_workload;
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -105,6 +105,16 @@ impl ScenarioStep {
             simulates_workloads: false,
             expect: None,
             unchecked_body: None,
+        }
+    }
+
+    /// Turns the creation of an object that the server has already into a server-side apply, which takes its fields.
+    pub fn apply_if_stored(&mut self, server: &Server) {
+        let object = self.request.body().clone();
+        if !self.target.is_generated && server.handle(ApiRequest::get(&object)).is_allowed() {
+            self.target.verb = "apply";
+            self.name = self.target.to_string();
+            self.request = ApiRequest::apply(object).force(true);
         }
     }
 }

@@ -13,7 +13,7 @@ mod service_cidr;
 pub use chain::registrations;
 
 use crate::{Server, authorizer::Authorizer, issuer::Issuer, server::Fixed};
-use kadmit_admission::{Constraint, Plugin, StartupError, Unreachable, WebhookTransport, flags::Flags};
+use kadmit_admission::{Constraint, Plugin, Setup, StartupError, Unreachable, WebhookTransport, flags::Flags};
 use kadmit_api::{Release, Time, go};
 use kadmit_registry::Settings;
 use kadmit_secrets::Secrets;
@@ -102,6 +102,17 @@ impl Server {
         };
         bootstrap::populate(&server);
         Ok(server)
+    }
+}
+
+impl Server {
+    /// A fork in which a built-in plugin has no entry in the admission configuration; none if it cannot do without.
+    pub fn fork_without_configuration(&self, plugin: &str) -> Option<Self> {
+        let (registration, _) = registrations(self.release()).find(|(registration, _)| registration.name == plugin)?;
+        let setup = Setup { features: &self.fixed.features, configuration: None, flags: &self.fixed.flags.to_map() };
+        let unconfigured = (registration.start)(&setup).ok()?;
+        let fork = self.fork();
+        Some(Self { chain: fork.chain.with_plugin(&unconfigured), ..fork })
     }
 }
 

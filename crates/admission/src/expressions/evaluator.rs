@@ -4,7 +4,7 @@
 
 use super::{Expression, VersionedRequest};
 use kadmit_api::go;
-use kadmit_cel::{Activation, EvalResult, Inquiry, Program, Val};
+use kadmit_cel::{Activation, EvalResult, Evidence, Inquiry, Program, Val};
 use serde_json::Value;
 use std::{
     cell::{Cell, OnceCell},
@@ -101,6 +101,11 @@ impl<'a> Evaluator<'a> {
         result.map_err(|why| EvaluationError::Failed(format!("expression '{source}' resulted in error: {why}")))
     }
 
+    /// What an expression's value or error rests on.
+    pub fn evidence(&self, expression: &'a Expression) -> Vec<Evidence> {
+        expression.program.as_ref().map(|program| program.evidence(self)).unwrap_or_default()
+    }
+
     fn run_and_charge(&self, program: &'a Program) -> EvalResult<'a> {
         let outer = self.depth.get();
         if self.budget.get().is_none() {
@@ -135,6 +140,11 @@ impl<'a> Activation<'a> for Evaluator<'a> {
             _ => return None,
         };
         Some(json.map_or(Val::Null, Val::json))
+    }
+
+    fn deferred_program(&self, name: &str) -> Option<&'a Program> {
+        let (_, expression) = self.variables.iter().rfind(|(declared, _)| declared == name)?;
+        expression.program.as_ref().ok()
     }
 
     fn deferred(&self, name: &str) -> EvalResult<'a> {

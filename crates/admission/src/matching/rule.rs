@@ -55,10 +55,19 @@ impl Rule {
     /// Whether it matches the request, taken as one for that version of its resource.
     pub(super) fn matches(&self, request: &Request, resource: &Resource) -> bool {
         self.has_operation(request.operation)
-            && self.concerns(resource)
+            && self.covers(resource)
+            && (self.names.is_empty() || self.names.contains(&request.name))
+    }
+
+    /// Whether it names this very version of the resource.
+    pub(super) fn covers(&self, resource: &Resource) -> bool {
+        self.concerns(resource)
             && self.versions.iter().any(|version| covers(version, resource.version))
             && self.namespaced.is_none_or(|namespaced| namespaced == resource.namespaced)
-            && (self.names.is_empty() || self.names.contains(&request.name))
+    }
+
+    pub(super) fn has_names(&self) -> bool {
+        !self.names.is_empty()
     }
 
     pub(super) fn has_operation(&self, operation: Operation) -> bool {

@@ -3,6 +3,7 @@
 use super::{Entry, Outcome, Stage, Trace, diff};
 use crate::{Reason, Skip};
 use kadmit_api::{Object, Status};
+use kadmit_cel::Evidence;
 use serde_json::Value;
 use std::sync::{Arc, Weak};
 
@@ -38,6 +39,8 @@ impl Recorder {
             round: if self.is_second_round { 2 } else { 1 },
             outcome: Outcome::Passed,
             reasons: Vec::new(),
+            evidence: Vec::new(),
+            review: None,
             changes: Vec::new(),
             warnings: Vec::new(),
             refusal: None,
@@ -67,6 +70,18 @@ impl Recorder {
             && !entry.reasons.contains(&reason)
         {
             entry.reasons.push(reason);
+        }
+    }
+
+    pub(crate) fn add_evidence(&mut self, evidence: Vec<Evidence>) {
+        if let Some(entry) = self.current() {
+            entry.evidence.extend(evidence);
+        }
+    }
+
+    pub(crate) fn set_review(&mut self, review: &Object) {
+        if let Some(entry) = self.current() {
+            entry.review = Some(review.clone());
         }
     }
 

@@ -3,6 +3,7 @@
 use super::options::CheckOptions;
 use crate::{
     diagnosis::Diagnosis,
+    lint::Finding,
     simulation::Simulation,
     unknown::{Conclusion, Doubts},
 };
@@ -36,6 +37,8 @@ pub struct Check {
     pub doubts: Doubts,
     /// Assumptions that cannot change the verdict.
     pub notes: Vec<String>,
+    /// Why policies and webhooks of the cluster do nothing. For those of the release, that is among their warnings.
+    pub inert: Vec<Finding>,
     /// What reading the input has lost, such as the first of two equal keys.
     pub input_warnings: Vec<Problem>,
     /// Whether the release was there already.
@@ -48,6 +51,8 @@ pub struct Check {
     pub strict: bool,
     /// As in [`CheckOptions`].
     pub fails_on_warnings: bool,
+    /// As in [`CheckOptions`].
+    pub shows_blame: bool,
     /// The Kubernetes release.
     pub release: kadmit_api::Release,
 }
@@ -118,6 +123,7 @@ impl Check {
             is_what_if: server.chain().is_what_if(),
             strict: options.strict,
             fails_on_warnings: options.fails_on_warnings,
+            shows_blame: options.shows_blame,
             release: server.release(),
             ..Self::default()
         }

@@ -60,10 +60,27 @@ fn noun_of_list(edit: &Edit) -> Option<&'static str> {
     }
 }
 
-fn brief(value: &Value) -> String {
+/// A value on one short line. No text is cut, since a part of a Secret's value would not be recognised and hidden.
+pub(super) fn brief(value: &Value) -> String {
     let text = print::flow(value, FieldType::Any);
-    if text.len() <= VALUE_WIDTH {
-        return text;
+    match value {
+        _ if text.len() <= VALUE_WIDTH => text,
+        Value::String(text) => format!("a text of {} characters", text.chars().count()),
+        Value::Array(items) => format!("[{}]", first_parts(items.iter().map(brief))),
+        Value::Object(entries) => {
+            format!("{{{}}}", first_parts(entries.iter().map(|(key, value)| format!("{key}: {}", brief(value)))))
+        }
+        _ => text,
     }
-    format!("{}...", &text[..text.floor_char_boundary(VALUE_WIDTH)])
+}
+
+fn first_parts(mut parts: impl Iterator<Item = String>) -> String {
+    let mut text = parts.next().unwrap_or_default();
+    for part in parts {
+        if text.len() + part.len() > VALUE_WIDTH {
+            return text + ", ...";
+        }
+        text = format!("{text}, {part}");
+    }
+    text
 }

@@ -31,8 +31,10 @@ impl<'a> Blame<'a> {
 
     /// Who wrote the value at that place.
     pub fn at(&self, path: &[Step]) -> Author<'a> {
-        let further = path.split_first().and_then(|(step, rest)| Some(self.parts.get(step)?.at(rest)));
-        further.unwrap_or(self.author)
+        match path {
+            [step, rest @ ..] if self.parts.contains_key(step) => self.parts[step].at(rest),
+            _ => self.author,
+        }
     }
 
     /// Credits a change, and gives the other mutators whose values it displaces.
@@ -41,8 +43,10 @@ impl<'a> Blame<'a> {
             *self = Self::new(author);
             return Vec::new();
         };
-        let parent =
-            way.iter().fold(self, |outer, step| outer.parts.entry(step.clone()).or_insert(Self::new(outer.author)));
+        let mut parent = self;
+        for step in way {
+            parent = parent.parts.entry(step.clone()).or_insert(Self::new(parent.author));
+        }
         let mut displaced = Vec::new();
         if change.before.is_some() {
             parent.parts.remove(last).unwrap_or(Self::new(parent.author)).mutators(&mut displaced);
@@ -63,8 +67,14 @@ impl<'a> Blame<'a> {
     }
 
     fn mutators(&self, found: &mut Vec<&'a str>) {
-        found.extend(self.author.mutator().filter(|name| !found.contains(name)));
-        self.parts.values().for_each(|part| part.mutators(found));
+        if let Some(name) = self.author.mutator()
+            && !found.contains(&name)
+        {
+            found.push(name);
+        }
+        for part in self.parts.values() {
+            part.mutators(found);
+        }
     }
 }
 

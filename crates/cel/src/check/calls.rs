@@ -5,6 +5,7 @@ use crate::{
     Type,
     library::{self, Function},
     tree::{Access, Call, Node},
+    types,
 };
 use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
 use kadmit_api::go;
@@ -89,6 +90,9 @@ impl<'a> Checker<'a> {
                 candidates.push(function);
             }
         }
+        if result.is_none() && self.environment.runtime_types.is_some() && self.runs_all_the_same(name, given) {
+            return None;
+        }
         if result.is_none() {
             let mut given = given.iter().map(|of| self.inference.settle(of).brief());
             let receiver = if has_receiver { given.next().unwrap_or_default() + "." } else { String::new() };
@@ -96,6 +100,25 @@ impl<'a> Checker<'a> {
             self.fail(id, format!("found no matching overload for '{name}' applied to '{receiver}({given})'"));
         }
         Some((candidates, signatures, result?))
+    }
+
+    /// Whether a call that has no signature for those types still does what its author meant.
+    fn runs_all_the_same(&self, name: &str, given: &[Type]) -> bool {
+        let given: Vec<Type> = given.iter().map(|of| self.inference.settle(of)).collect();
+        let is_number = |of: &Type| matches!(of, Type::Int | Type::Uint | Type::Double);
+        let are_comparable = |a: &Type, b: &Type| match (a, b) {
+            (Type::Null, _) | (_, Type::Null) => true,
+            (Type::Generic(a, _), Type::Generic(b, _)) => a == b,
+            _ => is_number(a) && is_number(b),
+        };
+        match (name, &given[..]) {
+            (operators::CONDITIONAL, [Type::Bool | Type::Dyn, ..]) => true,
+            ("or" | "orValue", [Type::Generic(types::OPTIONAL, _), _]) => true,
+            (operators::ADD, [Type::Generic(types::LIST, _), Type::Generic(types::LIST, _)]) => true,
+            (operators::EQUALS | operators::NOT_EQUALS, [a, b]) => are_comparable(a, b),
+            (operators::IN, [item, Type::Generic(types::LIST, items)]) => are_comparable(item, &items[0]),
+            _ => false,
+        }
     }
 
     pub(super) fn functions(&self, name: &str) -> Vec<&'static Function> {

@@ -1,6 +1,6 @@
 //! Lists and maps, which are either part of an object's JSON or built by the expression.
 
-use crate::{ListKind, Shape, Val, schema::unescape};
+use crate::{ListKind, SchemaType, Val, schema::unescape};
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -9,7 +9,7 @@ const ITEM_WEIGHT: usize = 32;
 
 #[derive(Clone)]
 pub enum List<'a> {
-    Json(&'a [Value], &'a Shape),
+    Json(&'a [Value], &'a SchemaType),
     /// With its weight.
     Built(Rc<[Val<'a>]>, usize),
 }
@@ -29,7 +29,7 @@ impl<'a> List<'a> {
 
     pub(crate) fn get(&self, index: usize) -> Option<Val<'a>> {
         match self {
-            Self::Json(items, shape) => items.get(index).map(|item| Val::shaped(item, shape.inner(""))),
+            Self::Json(items, schema) => items.get(index).map(|item| Val::shaped(item, schema.inner(""))),
             Self::Built(items, _) => items.get(index).cloned(),
         }
     }
@@ -70,7 +70,7 @@ impl<'a> List<'a> {
     }
 
     fn kind(&self) -> &ListKind {
-        if let Self::Json(_, Shape::List(_, kind)) = self { kind } else { &ListKind::Atomic }
+        if let Self::Json(_, SchemaType::List(_, kind)) = self { kind } else { &ListKind::Atomic }
     }
 }
 
@@ -83,7 +83,7 @@ impl PartialEq for List<'_> {
 
 #[derive(Clone)]
 pub enum Map<'a> {
-    Json(&'a serde_json::Map<String, Value>, &'a Shape),
+    Json(&'a serde_json::Map<String, Value>, &'a SchemaType),
     Built(Rc<Built<'a>>),
 }
 
@@ -119,11 +119,14 @@ impl<'a> Map<'a> {
     /// Under a schema, a property's name is escaped and a null one is absent.
     pub(crate) fn field(&self, name: &str) -> Option<Val<'a>> {
         match self {
-            Self::Json(entries, shape @ Shape::Object(_)) => {
+            Self::Json(entries, schema @ SchemaType::Object(_)) => {
                 let name = unescape(name);
-                entries.get(&*name).filter(|value| !value.is_null()).map(|value| Val::shaped(value, shape.inner(&name)))
+                entries
+                    .get(&*name)
+                    .filter(|value| !value.is_null())
+                    .map(|value| Val::shaped(value, schema.inner(&name)))
             }
-            Self::Json(entries, shape) => entries.get(name).map(|value| Val::shaped(value, shape.inner(name))),
+            Self::Json(entries, schema) => entries.get(name).map(|value| Val::shaped(value, schema.inner(name))),
             Self::Built(built) => {
                 built.entries.iter().find(|(key, _)| key.as_str() == Some(name)).map(|(_, value)| value.clone())
             }
@@ -132,11 +135,11 @@ impl<'a> Map<'a> {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Val<'a>, Val<'a>)> {
         let (json, built) = match self {
-            Self::Json(entries, shape) => (Some((*entries, *shape)), &[][..]),
+            Self::Json(entries, schema) => (Some((*entries, *schema)), &[][..]),
             Self::Built(built) => (None, &built.entries[..]),
         };
-        let json = json.into_iter().flat_map(|(entries, shape)| {
-            entries.iter().map(move |(key, value)| (key.as_str().into(), Val::shaped(value, shape.inner(key))))
+        let json = json.into_iter().flat_map(|(entries, schema)| {
+            entries.iter().map(move |(key, value)| (key.as_str().into(), Val::shaped(value, schema.inner(key))))
         });
         json.chain(built.iter().cloned())
     }

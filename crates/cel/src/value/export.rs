@@ -1,7 +1,7 @@
 //! Values on their way out of an expression: as JSON for a patch, and as text for a message.
 
 use super::{List, Map};
-use crate::{Shape, Val, library::formats};
+use crate::{SchemaType, Val, library::formats};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kadmit_api::go::{self, Foreign};
 use serde_json::Value;
@@ -110,7 +110,9 @@ impl Val<'_> {
     /// Whether it is a plain list or map that the expression made.
     fn is_literal(&self) -> bool {
         match self {
-            Self::List(List::Json(_, shape)) | Self::Map(Map::Json(_, shape)) => matches!(shape, Shape::Literal),
+            Self::List(List::Json(_, schema)) | Self::Map(Map::Json(_, schema)) => {
+                matches!(schema, SchemaType::Literal)
+            }
             Self::List(_) | Self::Map(_) => !self.is_object(),
             _ => false,
         }

@@ -51,9 +51,7 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
 
 fn start(args: &Args, overrides: &Overrides) -> Result<(Server, Vec<String>), Problem> {
     let Some(file) = &args.file else {
-        let spec = ServerSpec::default();
-        let config = spec.config(overrides).map_err(|error| spec.problem(error, overrides))?;
-        let server = Server::start(config).map_err(|error| spec.problem(error, overrides))?;
+        let server = ServerSpec::default().start(overrides)?;
         let notes = server.notes().to_vec();
         return Ok((server, notes));
     };

@@ -11,7 +11,8 @@ use kadmit_scenario::read::Problem;
 pub(super) struct Args {
     #[command(flatten)]
     release: ReleaseArgs,
-    /// Take that webhook to allow whatever it is not asked about, or every webhook for '*'. It may be given more than once
+    /// Take that webhook to allow whatever it is not asked about, or every webhook for '*'. It may be given more than
+    /// once
     #[arg(long, value_name = "NAME")]
     assume_allowed: Vec<String>,
     /// The format of the result; yaml prints the admitted objects as they would be stored
@@ -20,6 +21,9 @@ pub(super) struct Args {
     /// Show the trace of that object, and of its first pod
     #[arg(long, value_name = "KIND/NAME")]
     explain: Vec<String>,
+    /// Show that object and its first pod with the author of each line. Alone, it is for those of --explain, or all
+    #[arg(long, value_name = "KIND/NAME", num_args = 0..=1)]
+    blame: Option<Vec<String>>,
     /// Fail where the verdict would be UNKNOWN, and on any assumption
     #[arg(long)]
     strict: bool,
@@ -43,8 +47,10 @@ enum Output {
 
 pub(super) fn main(args: &Args, is_verbose: bool) -> Result<Ending, Problem> {
     let release = args.release.read(&args.cluster)?;
+    let named: Vec<String> = args.explain.iter().chain(args.blame.iter().flatten()).cloned().collect();
     let options = CheckOptions {
-        explained: args.explain.clone(),
+        explained: if args.blame.is_some() && named.is_empty() { vec!["*".to_owned()] } else { named.clone() },
+        shows_blame: args.blame.is_some(),
         assumed_allowed: args.assume_allowed.clone(),
         strict: args.strict,
         fails_on_warnings: args.fail_on_warnings,
@@ -52,7 +58,7 @@ pub(super) fn main(args: &Args, is_verbose: bool) -> Result<Ending, Problem> {
     };
     let mut check = args.server.with_overrides(|overrides| release.check(overrides, &options))?;
     check.input_warnings = release.finish();
-    require_explained(&args.explain, &check)?;
+    require_explained(&named, &check)?;
     print(args.output, &check, is_verbose)?;
     Ok(check.verdict().into())
 }

@@ -3,24 +3,27 @@
 use super::{
     Ending, console,
     server_args::ServerArgs,
-    subject::{Examiner, Subject},
+    steps::{StepArgs, StepVisitor},
 };
 use clap::ValueEnum;
-use kadmit_analysis::explain::Explainer;
+use kadmit_admission::{Entry, Trace};
+use kadmit_analysis::explain::{Explainer, Explanation};
 use kadmit_report::{
     explain,
     html::{Caption, Html},
     terminal::Page,
     trace::Detail,
 };
-use kadmit_scenario::{Scenario, ScenarioStep, Started, read::Problem};
+use kadmit_scenario::{Overrides, Scenario, ScenarioStep, Started, read::Problem};
 use kadmit_server::Server;
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
-    subject: Subject,
-    /// The format: text, or one self-contained page
+    steps: StepArgs,
+    /// The format: text, JSON, or one self-contained page
     #[arg(short, long, value_enum, default_value_t = Output::Text)]
     output: Output,
     /// Print the final object with the author of each line, in place of the stages
@@ -29,6 +32,9 @@ pub(super) struct Args {
     /// Show the changes of decoding, defaulting and preparation too
     #[arg(long, conflicts_with = "blame")]
     all: bool,
+    /// Print only the AdmissionReviews that this webhook is sent, as JSON
+    #[arg(long, value_name = "WEBHOOK", conflicts_with_all = ["output", "blame", "all"])]
+    review: Option<String>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -36,50 +42,110 @@ pub(super) struct Args {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Output {
     Text,
+    Json,
     Html,
 }
 
-struct Explaining<'a> {
-    args: &'a Args,
+#[derive(Default)]
+struct Explanations {
     explainer: Explainer,
-    /// The current scenario's name and notes.
-    scenario: (String, Vec<String>),
-    page: Page,
-    html: Html,
-    all_held: bool,
+    scenarios: Vec<ExplainedScenario>,
+}
+
+struct ExplainedScenario {
+    name: String,
+    is_what_if: bool,
+    notes: Vec<String>,
+    steps: Vec<Explanation>,
 }
 
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
-    let (explainer, scenario, page, html) = Default::default();
-    let mut it = Explaining { args, explainer, scenario, page, html, all_held: true };
-    args.server.with_overrides(|overrides| args.subject.examine(overrides, &mut it))?;
-    match args.output {
-        Output::Text => console::print(it.page)?,
-        Output::Html => console::print(it.html)?,
+    let mut explanations = Explanations::default();
+    args.server.with_overrides(|overrides| {
+        let overrides = Overrides { skips_unanswered_webhooks: args.review.is_some(), ..overrides.clone() };
+        args.steps.examine(&overrides, &mut explanations)
+    })?;
+    let scenarios = &explanations.scenarios;
+    match (&args.review, args.output) {
+        (Some(webhook), _) => print_reviews(scenarios, webhook)?,
+        (None, Output::Text) => console::print(text(scenarios, args))?,
+        (None, Output::Json) => console::print_json(&to_json(scenarios))?,
+        (None, Output::Html) => console::print(html(scenarios))?,
     }
-    Ok(Ending::passed(it.all_held))
+    Ok(Ending::passed(all_steps(scenarios).all(|explanation| explanation.step.failures.is_empty())))
 }
 
-impl Examiner for Explaining<'_> {
+impl StepVisitor for Explanations {
     fn scenario(&mut self, scenario: &Scenario, started: &Started) {
         self.explainer = Explainer::default();
-        self.scenario = (scenario.name.clone(), started.notes.clone());
-        explain::scenario(&mut self.page, &scenario.name, started.server.chain().is_what_if(), &started.notes);
+        self.scenarios.push(ExplainedScenario {
+            name: scenario.name.clone(),
+            is_what_if: started.server.chain().is_what_if(),
+            notes: started.notes.clone(),
+            steps: Vec::new(),
+        });
     }
 
     fn step(&mut self, server: &Server, step: ScenarioStep, is_shown: bool) {
         let explanation = self.explainer.explain(server, step);
-        if !is_shown {
-            return;
-        }
-        self.all_held &= explanation.step.failures.is_empty();
-        if self.args.output == Output::Html {
-            let (group, notes) = &self.scenario;
-            let is_what_if = server.chain().is_what_if();
-            self.html.add_step(Caption { group, notes, is_what_if, ..Caption::default() }, &explanation);
-        } else {
-            let detail = if self.args.all { Detail::All } else { Detail::Stages };
-            explain::step(&mut self.page, &explanation, (!self.args.blame).then_some(detail));
+        if is_shown && let Some(scenario) = self.scenarios.last_mut() {
+            scenario.steps.push(explanation);
         }
     }
+}
+
+fn all_steps(scenarios: &[ExplainedScenario]) -> impl Iterator<Item = &Explanation> {
+    scenarios.iter().flat_map(|scenario| &scenario.steps)
+}
+
+fn text(scenarios: &[ExplainedScenario], args: &Args) -> Page {
+    let detail = match (args.blame, args.all) {
+        (true, _) => None,
+        (false, true) => Some(Detail::All),
+        (false, false) => Some(Detail::Stages),
+    };
+    let mut page = Page::default();
+    for scenario in scenarios {
+        explain::scenario(&mut page, &scenario.name, scenario.is_what_if, &scenario.notes);
+        for step in &scenario.steps {
+            explain::step(&mut page, step, detail);
+        }
+    }
+    page
+}
+
+fn to_json(scenarios: &[ExplainedScenario]) -> Value {
+    let mut headings = Vec::new();
+    let mut steps = Vec::new();
+    for scenario in scenarios {
+        headings.push(json!({"name": scenario.name, "whatIf": scenario.is_what_if, "notes": scenario.notes}));
+        steps.extend(scenario.steps.iter().map(|step| explain::step_json(&scenario.name, step)));
+    }
+    json!({"scenarios": headings, "steps": steps})
+}
+
+fn html(scenarios: &[ExplainedScenario]) -> Html {
+    let mut html = Html::default();
+    for ExplainedScenario { name, is_what_if, notes, steps } in scenarios {
+        for step in steps {
+            html.add_step(Caption { group: name, notes, is_what_if: *is_what_if, ..Caption::default() }, step);
+        }
+    }
+    html
+}
+
+/// One JSON document for each call.
+fn print_reviews(scenarios: &[ExplainedScenario], webhook: &str) -> Result<(), Problem> {
+    let traces = all_steps(scenarios).filter_map(|explanation| explanation.step.response.trace.as_ref());
+    let calls: Vec<&Entry> = traces.flat_map(Trace::walk).filter(|entry| entry.review.is_some()).collect();
+    let called: BTreeSet<&str> = calls.iter().map(|call| call.name.as_str()).collect();
+    if !called.contains(webhook) {
+        let problem = Problem::new(format!("--review: the webhook {webhook:?} is not called"));
+        let others = called.iter().map(|name| format!("the webhook {name:?} is"));
+        return Err(problem.hints(others).hint("without --review, the trace says why a webhook is skipped"));
+    }
+    for call in calls.iter().filter(|call| call.name == webhook) {
+        console::print_json(&call.review)?;
+    }
+    Ok(())
 }

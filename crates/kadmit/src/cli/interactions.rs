@@ -3,7 +3,7 @@
 use super::{
     Ending, console,
     server_args::ServerArgs,
-    subject::{Examiner, Subject},
+    steps::{StepArgs, StepVisitor},
 };
 use clap::ValueEnum;
 use kadmit_analysis::interactions::Interactions;
@@ -15,7 +15,7 @@ use serde::Serialize;
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
-    subject: Subject,
+    steps: StepArgs,
     /// The format of the results
     #[arg(short, long, value_enum, default_value_t = Output::Text)]
     output: Output,
@@ -45,24 +45,24 @@ struct Examined {
 
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let mut findings = Findings::default();
-    args.server.with_overrides(|overrides| args.subject.examine(overrides, &mut findings))?;
+    args.server.with_overrides(|overrides| args.steps.examine(overrides, &mut findings))?;
     match args.output {
         Output::Json => console::print_json(&findings)?,
         Output::Text => {
             let mut page = Page::default();
             for scenario in &findings.scenarios {
                 explain::scenario(&mut page, &scenario.name, scenario.what_if, &scenario.notes);
-                scenario.steps.iter().for_each(|step| interactions::step(&mut page, step));
+                for step in &scenario.steps {
+                    interactions::step(&mut page, step);
+                }
             }
             console::print(page)?;
         }
     }
-    Ok(Ending::passed(
-        !findings.scenarios.iter().flat_map(|scenario| &scenario.steps).any(Interactions::needs_attention),
-    ))
+    let mut steps = findings.scenarios.iter().flat_map(|scenario| &scenario.steps);
+    Ok(Ending::passed(!steps.any(Interactions::needs_attention)))
 }
-
-impl Examiner for Findings {
+impl StepVisitor for Findings {
     fn scenario(&mut self, scenario: &Scenario, started: &Started) {
         let what_if = started.server.chain().is_what_if();
         let notes = started.notes.clone();
@@ -70,9 +70,9 @@ impl Examiner for Findings {
     }
 
     fn step(&mut self, server: &Server, step: ScenarioStep, is_shown: bool) {
-        match self.scenarios.last_mut().filter(|_| is_shown) {
-            Some(scenario) => scenario.steps.push(Interactions::of(server, step)),
-            None => drop(step.run(server, false)),
+        match self.scenarios.last_mut() {
+            Some(scenario) if is_shown => scenario.steps.push(Interactions::of(server, step)),
+            _ => drop(step.run(server, false)),
         }
     }
 }

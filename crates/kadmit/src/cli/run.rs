@@ -2,6 +2,7 @@
 
 mod args;
 mod file;
+mod inert;
 mod suite;
 
 pub(super) use args::Args;

@@ -22,7 +22,7 @@ fn explain_shows_the_cause_in_each_reported_situation() {
         ("hardening-runs-before-injection", "harden.example.com runs before agent.example.com; the other way round"),
         ("injected-proxy-under-quota", "container `proxy` was added by inject.example.com"),
         ("mesh-init-container-under-baseline", "init container `redirect` was added by iptables.mesh.example.com"),
-        ("overhead-counts-against-quota", "spec.overhead was set to {cpu: 80m, memory: 192Mi} by RuntimeClass"),
+        ("overhead-counts-against-quota", "is held by Pod `first`"),
         ("reinvoked-injector-duplicates-container", "container `weights` was added by append.example.com in round two"),
         ("reinvoked-injector-duplicates-container", "is IfNeeded and ServiceAccount changed the object after it"),
         ("webhook-blocks-its-own-pod", "failurePolicy is Fail; its Service is in this pod's namespace"),

@@ -3,16 +3,19 @@
 #[cfg(unix)]
 mod argocd;
 mod browser;
+mod causes;
 mod check;
 mod diff;
 mod docs;
 mod escaping;
 mod explain;
 mod impact;
+mod init;
 mod input;
-#[cfg(target_os = "linux")]
 mod installs;
+#[cfg(target_os = "linux")]
 mod limits;
+mod lint;
 mod live;
 mod references;
 mod run;

@@ -155,6 +155,7 @@ impl Invocation<'_> {
                 return Ok(false);
             }
             Err(why) => {
+                request.journal.evidence(|| self.policy.conditions.evidence_of_errors(&versioned, self.params));
                 fail(request, self.policy, Some(self.binding), &why, "Invalid")?;
                 return Ok(false);
             }
@@ -186,7 +187,10 @@ impl Invocation<'_> {
                 request.empties = empties;
             }
             Ok(None) => {}
-            Err(MutationError::Failed(why)) => return fail(request, self.policy, Some(self.binding), &why, "Invalid"),
+            Err(MutationError::Failed(why)) => {
+                request.journal.evidence(|| mutation.evidence_of_error(self.policy, self.params, &versioned));
+                return fail(request, self.policy, Some(self.binding), &why, "Invalid");
+            }
             Err(MutationError::Fatal(status)) => return Err(status),
         }
         request.reinvoke(format_args!("the mutating policy {} ran", self.policy.name));

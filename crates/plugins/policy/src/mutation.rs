@@ -5,7 +5,7 @@
 use crate::policy::{Policy, PolicyRules};
 use kadmit_admission::{
     Cluster,
-    expressions::{Compiler, Evaluator, Expression, Role, VersionedRequest},
+    expressions::{Compiler, Evaluator, Expression, ExpressionKind, VersionedRequest},
 };
 use kadmit_api::{
     Gate, Resource, Status, View,
@@ -15,6 +15,7 @@ use kadmit_api::{
     view::{Stored, read},
     views::{admissionregistration_v1beta1::MutatingAdmissionPolicySpec, apiextensions_v1::CustomResourceDefinition},
 };
+use kadmit_cel::Evidence;
 use kadmit_cel::Val;
 use kadmit_patch::apply::{self, Schema};
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ pub(crate) struct Mutations {
 pub(crate) struct Mutation {
     /// In the trace.
     pub(crate) name: String,
-    role: Role,
+    kind: ExpressionKind,
     expression: Expression,
 }
 
@@ -60,14 +61,14 @@ impl PolicyRules for Mutations {
         let spec = MutatingAdmissionPolicySpec::of(spec);
         let mut all = Vec::new();
         for (index, written) in spec.mutations().iter().enumerate() {
-            let (role, source) = match written.patch_type() {
-                "JSONPatch" => (Role::JsonPatch, written.json_patch().expression()),
-                _ => (Role::ApplyConfiguration, written.apply_configuration().expression()),
+            let (kind, source) = match written.patch_type() {
+                "JSONPatch" => (ExpressionKind::JsonPatch, written.json_patch().expression()),
+                _ => (ExpressionKind::ApplyConfiguration, written.apply_configuration().expression()),
             };
             all.push(Mutation {
                 name: format!("mutations[{index}]"),
-                role,
-                expression: compiler.compile(source, role),
+                kind,
+                expression: compiler.compile(source, kind),
             });
         }
         Self { all, reinvokes: spec.reinvocation_policy() == "IfNeeded" }
@@ -75,6 +76,16 @@ impl PolicyRules for Mutations {
 }
 
 impl Mutation {
+    /// What its expression rests on, if that has no value.
+    pub(crate) fn evidence_of_error(
+        &self,
+        policy: &Policy<Mutations>,
+        params: Option<&Value>,
+        versioned: &VersionedRequest,
+    ) -> Vec<Evidence> {
+        let evaluator = Evaluator::new(versioned, params, &policy.variables);
+        if evaluator.run(&self.expression).is_err() { evaluator.evidence(&self.expression) } else { Vec::new() }
+    }
     /// The request's object with the mutation made, and defaulted again; none if a `test` in its patch fails.
     pub(crate) fn apply(
         &self,
@@ -93,7 +104,7 @@ impl Mutation {
         }
 
         let mut object = versioned.object.as_deref().cloned().unwrap_or_default();
-        if self.role == Role::ApplyConfiguration {
+        if self.kind == ExpressionKind::ApplyConfiguration {
             let configuration = check_type_names(&value)?.to_configuration()?;
             merge(&mut object, &configuration, matched, cluster)
                 .map_err(|why| format!("error applying patch: {why}"))?;
@@ -113,8 +124,8 @@ impl Mutation {
             Ok(found) => strict_error(&found.unknown),
             Err(why) => why,
         };
-        Err(match self.role {
-            Role::JsonPatch => MutationError::Fatal(Status::internal(why)),
+        Err(match self.kind {
+            ExpressionKind::JsonPatch => MutationError::Fatal(Status::internal(why)),
             _ => format!("unable to convert unstructured object to {}: {why}", matched.kind).into(),
         })
     }

@@ -138,6 +138,7 @@ impl<'a> Invocation<'a> {
         }
         tally.is_evaluated = true;
         if let Err(why) = conditions {
+            self.request.journal.evidence(|| self.policy.conditions.evidence_of_errors(self.versioned, self.params));
             return self.fail(0, &why);
         }
 
@@ -173,6 +174,9 @@ impl<'a> Invocation<'a> {
             ValidationResult::Error(why) if !self.policy.fails_open => failure(why, RefusalKind::EvaluationError),
             _ => None,
         };
+        if shown.is_some() {
+            journal.evidence(|| self.evaluator().evidence(&validation.expression));
+        }
         journal.close(Stage::Rule, &validation.name, shown.as_ref(), None);
         verdict
     }

@@ -3,7 +3,7 @@
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/policy/validating/validator.go`.
 
 use crate::policy::PolicyRules;
-use kadmit_admission::expressions::{Compiler, EvaluationError, Evaluator, Expression, Role};
+use kadmit_admission::expressions::{Compiler, EvaluationError, Evaluator, Expression, ExpressionKind};
 use kadmit_api::{Gate, View, views::admissionregistration_v1::ValidatingAdmissionPolicySpec};
 use serde_json::Value;
 
@@ -41,11 +41,11 @@ impl PolicyRules for Validations {
         for (index, written) in spec.validations().iter().enumerate() {
             all.push(Validation {
                 name: format!("validations[{index}]"),
-                expression: compiler.compile(written.expression(), Role::Validation),
+                expression: compiler.compile(written.expression(), ExpressionKind::Validation),
                 reason: written.reason().unwrap_or("Invalid").to_owned(),
                 message_expression: match written.message_expression() {
                     "" => None,
-                    source => Some(compiler.compile(source, Role::Message)),
+                    source => Some(compiler.compile(source, ExpressionKind::Message)),
                 },
                 message: match written.message().trim() {
                     "" => format!("failed expression: {}", written.expression().trim()),
@@ -55,8 +55,10 @@ impl PolicyRules for Validations {
         }
         let mut annotations = Vec::new();
         for written in spec.audit_annotations() {
-            annotations
-                .push((written.key().to_owned(), compiler.compile(written.value_expression(), Role::Annotation)));
+            annotations.push((
+                written.key().to_owned(),
+                compiler.compile(written.value_expression(), ExpressionKind::Annotation),
+            ));
         }
         Self { all, annotations }
     }

@@ -27,8 +27,8 @@ pub fn check(request: &Request, cluster: &dyn Cluster, limited: &Limited) -> Ver
     let relevant: Vec<ResourceQuota> = all.iter().copied().filter(|quota| is_relevant(*quota, &usage.new)).collect();
 
     refuse_first(request, &relevant, |quota| {
-        let why = missing_amounts(quota, &usage.new).or_else(|| unknown_status(quota, &usage.new))?;
-        Some(request.forbidden(why))
+        missing_amounts(request, quota, &usage.new)
+            .or_else(|| Some(request.forbidden(unknown_status(quota, &usage.new)?)))
     })?;
     if !limited.is_empty() && usage.grows() {
         limited.check(request, &usage.new, &all)?;
@@ -122,11 +122,12 @@ fn refuse_first(
 }
 
 /// A quota on CPU or memory makes every container state its own, since it could otherwise use any amount.
-fn missing_amounts(quota: ResourceQuota, usage: &Usage) -> Option<String> {
+fn missing_amounts(request: &Request, quota: ResourceQuota, usage: &Usage) -> Option<Status> {
     let spec = Pod::of(usage.object).spec();
     if usage.resource != Pod::RESOURCE || states_own_resources(spec) {
         return None;
     }
+    let mut resources = Vec::new();
     let mut missing = Vec::new();
     for name in quota.status().hard().keys() {
         let Some((side, resource @ ("cpu" | "memory"))) = usage::compute_resource(name) else { continue };
@@ -138,13 +139,15 @@ fn missing_amounts(quota: ResourceQuota, usage: &Usage) -> Option<String> {
         }
         if !containers.is_empty() {
             containers.sort_unstable();
+            resources.push(name.to_owned());
             missing.push(format!("{name} for: {}", containers.join(",")));
         }
     }
     if missing.is_empty() {
         return None;
     }
-    Some(format!("failed quota: {}: must specify {}", quota.metadata().name(), missing.join("; ")))
+    let why = format!("failed quota: {}: must specify {}", quota.metadata().name(), missing.join("; "));
+    Some(request.forbidden(why).with_kind(RefusalKind::QuotaAmountsMissing(resources)))
 }
 fn states_own_resources(spec: PodSpec) -> bool {
     [Side::Requests, Side::Limits].iter().any(|side| side.of(spec.resources()).keys().any(pod::is_pod_level_resource))

@@ -6,7 +6,7 @@ mod settings;
 
 use kadmit_admission::{About, Call, Cluster, Phase, Plugin, Registration, Reply, Request, Verdict, http_error};
 use kadmit_api::{
-    Change, Object, Release, Time, View, go, go_json, names,
+    Change, Object, RefusalKind, Release, Time, View, go, go_json, names,
     view::Stored,
     views::{core_v1::Pod, imagepolicy_v1alpha1::ImageReview},
 };
@@ -66,7 +66,7 @@ impl Plugin for ImagePolicy {
             }
             Err(why) => {
                 request.because("the call failed, and defaultAllow is false");
-                return Err(request.forbidden(why));
+                return Err(request.forbidden(why).with_kind(RefusalKind::CallFailed));
             }
         };
 

@@ -41,6 +41,7 @@ impl Webhook {
         request: &Request,
         cluster: &dyn Cluster,
     ) -> CallResult {
+        request.journal.review(review);
         if reply.was_called() {
             request.journal.called(&self.name, phase, review.clone());
         }

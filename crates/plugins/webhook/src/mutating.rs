@@ -110,7 +110,8 @@ fn call_if_due(
     request: &mut Request,
     cluster: &dyn Cluster,
 ) -> Verdict {
-    let matched = match webhook.select(request, cluster)? {
+    let selection = webhook.select(request, cluster).inspect_err(|_| webhook.trace_failed_conditions(request, cluster));
+    let matched = match selection? {
         Match::As(matched) => matched,
         Match::No(why) => {
             request.journal.skip(why);

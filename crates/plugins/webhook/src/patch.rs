@@ -8,7 +8,12 @@ use crate::{
     webhook::{Webhook, in_version},
 };
 use kadmit_admission::{Cluster, Phase, Reply, Request, Skip, Stage, Verdict};
-use kadmit_api::{RefusalKind, Resource, Status, go, go_json, view::read};
+use kadmit_api::{
+    RefusalKind, Resource, Status,
+    decode::{Location, Step},
+    go, go_json,
+    view::read,
+};
 use kadmit_patch::JsonPatchError;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -83,7 +88,9 @@ impl MutatingCall<'_> {
             }
             Err(JsonPatchError::Failed(why) | JsonPatchError::TestFailed(why)) => {
                 request.because("its patch does not apply, which failurePolicy does not cover");
-                return Err(self.webhook.refusal(Status::internal(why), RefusalKind::PatchFailed));
+                let mut status = self.webhook.refusal(Status::internal(why), RefusalKind::PatchFailed);
+                status.grounds.fields.extend(missing_place(&before, &operations));
+                return Err(status);
             }
         }
 
@@ -164,4 +171,27 @@ impl MutatingCall<'_> {
         let round = u8::from(request.is_reinvocation());
         format!("{prefix}.webhook.admission.k8s.io/round_{round}_index_{}", self.index)
     }
+}
+
+/// The outermost place that the first failing operation needs, and that the object lacks by then.
+fn missing_place(object: &Value, operations: &Value) -> Option<Location> {
+    let mut object = object.clone();
+    let mut operations = operations.as_array()?.iter();
+    let failing = operations.find(|operation| kadmit_patch::json(&mut object, &json!([operation])).is_err())?;
+
+    let mut place = Location::default();
+    let mut value = &object;
+    for token in read::<&str>(failing, "path").split('/').skip(1) {
+        let key = token.replace("~1", "/").replace("~0", "~");
+        let (step, inner) = match key.parse() {
+            Ok(index) if value.is_array() => (Step::Index(index), value.get(index)),
+            _ => (Step::Key(key.clone()), value.get(&key)),
+        };
+        place.0.push(step);
+        match inner {
+            Some(inner) => value = inner,
+            None => return Some(place),
+        }
+    }
+    None
 }

@@ -47,7 +47,12 @@ impl Plugin for Dispatcher {
             match webhook.select(request, cluster) {
                 Ok(Match::As(matched)) => reviews.push((webhook, webhook.review(request, matched, cluster))),
                 Ok(Match::No(why)) => request.journal.skipped(Stage::Webhook, &webhook.name, why),
-                Err(status) => return request.checking(Stage::Webhook, &webhook.name, || Err(status)),
+                Err(status) => {
+                    return request.checking(Stage::Webhook, &webhook.name, || {
+                        webhook.trace_failed_conditions(request, cluster);
+                        Err(status)
+                    });
+                }
             }
         }
         if reviews.is_empty() {

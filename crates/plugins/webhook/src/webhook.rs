@@ -94,6 +94,16 @@ impl Webhook {
         }
     }
 
+    /// Tells the trace what the match conditions that made [`Self::select`] fail have read.
+    pub(crate) fn trace_failed_conditions(&self, request: &Request, cluster: &dyn Cluster) {
+        request.journal.evidence(|| match self.matcher.matches(request, cluster) {
+            Ok(Match::As(matched)) => {
+                self.conditions.evidence_of_errors(&VersionedRequest::new(request, matched, cluster), None)
+            }
+            _ => Vec::new(),
+        });
+    }
+
     /// Gives a refusal of this webhook's its grounds.
     pub(crate) fn refusal(&self, status: Status, kind: RefusalKind) -> Status {
         status.with_kind(kind).with_source(self.configuration.clone())

@@ -8,7 +8,7 @@ use kadmit_api::{
     field::{Errors, Path},
     views::apiextensions_v1::ValidationRule,
 };
-use kadmit_cel::{CompileError, Environment, Error, Extent, ListKind, Program, Shape, Type, Val};
+use kadmit_cel::{CompileError, Environment, Error, Extent, ListKind, Program, SchemaType, Type, Val};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ const LONGEST_MESSAGE: usize = 5 << 10;
 /// The compiled rules at one place of a schema and below it.
 #[derive(Default)]
 pub(super) struct CompiledRules {
-    own: Vec<(Shape, CompiledRule)>,
+    own: Vec<(SchemaType, CompiledRule)>,
     properties: BTreeMap<String, CompiledRules>,
     /// For the items of a list, or the values of a map.
     inner: Option<Box<CompiledRules>>,
@@ -42,37 +42,37 @@ impl CompiledRule {
 }
 
 /// How expressions see the values of a schema; none if they cannot see them at all.
-pub(super) fn shape(schema: Schema, is_resource: bool) -> Option<Shape> {
+pub(super) fn shape(schema: Schema, is_resource: bool) -> Option<SchemaType> {
     let inner = |schema: Schema| shape(schema, schema.is_embedded_resource());
     Some(match (schema.type_(), schema.format()) {
-        _ if schema.is_int_or_string() => Shape::Any,
-        ("boolean", _) => Shape::Bool,
-        ("integer", _) => Shape::Int,
-        ("number", _) => Shape::Double,
-        ("string", "byte") => Shape::Bytes,
-        ("string", "duration") => Shape::Duration,
-        ("string", "date" | "date-time") => Shape::Timestamp,
-        ("string", _) => Shape::String,
+        _ if schema.is_int_or_string() => SchemaType::Any,
+        ("boolean", _) => SchemaType::Bool,
+        ("integer", _) => SchemaType::Int,
+        ("number", _) => SchemaType::Double,
+        ("string", "byte") => SchemaType::Bytes,
+        ("string", "duration") => SchemaType::Duration,
+        ("string", "date" | "date-time") => SchemaType::Timestamp,
+        ("string", _) => SchemaType::String,
         ("array", _) => {
             let kind = match schema.list_type() {
                 "set" => ListKind::Set,
                 "map" => ListKind::Map(schema.map_keys().iter().map(String::from).collect()),
                 _ => ListKind::Atomic,
             };
-            Shape::List(inner(schema.items())?.into(), kind)
+            SchemaType::List(inner(schema.items())?.into(), kind)
         }
         ("object", _) if schema.additional_properties().is_schema() => {
-            Shape::Map(inner(schema.additional_properties())?.into())
+            SchemaType::Map(inner(schema.additional_properties())?.into())
         }
         ("object", _) => {
-            let texts = |names: [&str; 2]| names.map(|name| (name.to_owned(), Shape::String));
+            let texts = |names: [&str; 2]| names.map(|name| (name.to_owned(), SchemaType::String));
             let declared = schema.properties().iter().filter_map(|(key, own)| Some((key.to_owned(), inner(own)?)));
             let mut properties: BTreeMap<_, _> = declared.collect();
             if is_resource {
                 properties.extend(texts(["apiVersion", "kind"]));
-                properties.insert("metadata".to_owned(), Shape::Object(texts(["name", "generateName"]).into()));
+                properties.insert("metadata".to_owned(), SchemaType::Object(texts(["name", "generateName"]).into()));
             }
-            Shape::Object(properties)
+            SchemaType::Object(properties)
         }
         _ => return None,
     })
@@ -84,7 +84,7 @@ impl CompiledRules {
         let below = |schema: Schema| Self::new(schema, schema.is_embedded_resource(), features);
         let mut rules = Self::default();
         for written in schema.validations() {
-            let shape = shape(schema, is_resource).unwrap_or(Shape::Any);
+            let shape = shape(schema, is_resource).unwrap_or(SchemaType::Any);
             let rule = CompiledRule::new(written, &shape.to_type("selfType"), None, features);
             rules.own.push((shape, rule));
         }
@@ -156,7 +156,7 @@ impl RuleRun {
         }
     }
 
-    fn evaluate(&mut self, rule: &CompiledRule, written: ValidationRule, shape: &Shape, place: ValueNode) {
+    fn evaluate(&mut self, rule: &CompiledRule, written: ValidationRule, shape: &SchemaType, place: ValueNode) {
         let Some(budget) = self.budget else { return };
         let program = match &rule.program {
             Ok(program) => program,

@@ -181,7 +181,7 @@ fn compile(place: SchemaNode, RuleCompilation { errors, costs }: &mut RuleCompil
         let rule = CompiledRule::new(written, &of, Some(&extent), features);
         let shown = || BadValue::Typed("apiextensions.ValidationRule", written.json().clone());
         match &rule.program {
-            Ok(program) => costs.add(at, "rule", program.most_cost().saturating_mul(occurrences), errors),
+            Ok(program) => costs.add(at, "rule", program.max_cost().saturating_mul(occurrences), errors),
             Err(CompileError::WrongType(_)) => {
                 errors.invalid(at.child("rule"), shown(), "cel expression must evaluate to a bool")
             }
@@ -192,7 +192,7 @@ fn compile(place: SchemaNode, RuleCompilation { errors, costs }: &mut RuleCompil
         }
         match &rule.message {
             _ if rule.program.is_err() => {}
-            Some(Ok(program)) => costs.add(at, "messageExpression", program.most_cost(), errors),
+            Some(Ok(program)) => costs.add(at, "messageExpression", program.max_cost(), errors),
             Some(Err(CompileError::WrongType(_))) => {
                 errors.invalid(at.child("messageExpression"), shown(), "messageExpression must evaluate to a string");
             }

@@ -12,7 +12,7 @@ use crate::{
     metadata,
     rules::{GenerationRule, NEEDS_VERSION, Rules, keep_metadata},
 };
-use kadmit_admission::expressions::{Compiler, Role};
+use kadmit_admission::expressions::{Compiler, ExpressionKind};
 use kadmit_api::{
     Editor, Features, View,
     field::Path,
@@ -177,14 +177,14 @@ impl FieldCheck<'_> {
 
 fn validation(written: Validation, at: Path, compiler: &Compiler, check: &mut FieldCheck) {
     if specified(at, "expression", written.expression(), check) {
-        check.compiles(at.child("expression"), &compiler.compile(written.expression(), Role::Validation));
+        check.compiles(at.child("expression"), &compiler.compile(written.expression(), ExpressionKind::Validation));
     }
     match written.message_expression() {
         "" => {}
         blank if blank.trim().is_empty() => {
             check.invalid(at.child("messageExpression"), blank, "must be non-empty if specified");
         }
-        source => check.compiles(at.child("messageExpression"), &compiler.compile(source, Role::Message)),
+        source => check.compiles(at.child("messageExpression"), &compiler.compile(source, ExpressionKind::Message)),
     }
     let subject = check.since(TERSE_MESSAGES, "", "message ");
     let message = written.message();
@@ -205,7 +205,7 @@ fn annotation(written: AuditAnnotation, policy: &str, at: Path, compiler: &Compi
     if source.len() > LONGEST_ANNOTATION {
         check.required(at.child("valueExpression"), format!("must not exceed {LONGEST_ANNOTATION} bytes in length"));
     } else if specified(at, "valueExpression", source, check) {
-        let mut expression = compiler.compile(source, Role::Annotation);
+        let mut expression = compiler.compile(source, ExpressionKind::Annotation);
         written.value_expression().clone_into(&mut expression.source);
         check.compiles(at.child("valueExpression"), &expression);
     }
@@ -214,9 +214,9 @@ fn annotation(written: AuditAnnotation, policy: &str, at: Path, compiler: &Compi
 fn mutation(written: v1beta1::Mutation, at: Path, compiler: &Compiler, check: &mut FieldCheck) {
     let patch_type = written.patch_type();
     let expression_in = |field| v1beta1::JSONPatch::of(&written.json()[field]).present().map(|it| it.expression());
-    let (role, own, other) = match patch_type {
-        "JSONPatch" => (Role::JsonPatch, "jsonPatch", "applyConfiguration"),
-        "ApplyConfiguration" => (Role::ApplyConfiguration, "applyConfiguration", "jsonPatch"),
+    let (kind, own, other) = match patch_type {
+        "JSONPatch" => (ExpressionKind::JsonPatch, "jsonPatch", "applyConfiguration"),
+        "ApplyConfiguration" => (ExpressionKind::ApplyConfiguration, "applyConfiguration", "jsonPatch"),
         _ => return check.required_one_of(at.child("patchType"), patch_type, &["ApplyConfiguration", "JSONPatch"]),
     };
 
@@ -225,7 +225,7 @@ fn mutation(written: v1beta1::Mutation, at: Path, compiler: &Compiler, check: &m
     if expression_in(own).is_none() {
         check.required(place, format!("must be specified when patchType is {patch_type}"));
     } else if check.given(place.child("expression"), source) {
-        check.compiles(place.child("expression"), &compiler.compile(source, role));
+        check.compiles(place.child("expression"), &compiler.compile(source, kind));
     }
     if expression_in(other).is_some() {
         check.invalid(

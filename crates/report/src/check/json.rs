@@ -30,6 +30,7 @@ pub fn json(check: &Check) -> Value {
         "notEvaluated": check.doubts.not_evaluated,
         "assumedAllowed": check.doubts.assumed_allowed,
         "notes": check.notes,
+        "inert": check.inert.iter().map(ToString::to_string).collect::<Vec<String>>(),
         "inputWarnings": check.input_warnings,
     })
 }

@@ -1,22 +1,14 @@
-//! SARIF 2.1.0, which code hosts show beside the lines of a change. They show only results, so all that fails the run,
-//! or leaves it undecided, is one.
+//! `--output sarif`. Code hosts show only results, so all that fails the run, or leaves it undecided, is one.
 
 use super::words;
-use crate::unknown::Doubt;
+use crate::{
+    sarif::{self, Location, Rule, result},
+    unknown::Doubt,
+};
 use kadmit_analysis::check::{Check, Checked};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 const STANDARD_INPUT: &str = "<stdin>";
-const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_');
-
-struct Rule {
-    id: &'static str,
-    short: &'static str,
-    full: &'static str,
-    help: &'static str,
-}
-
 const RULES: [Rule; 8] = [
     Rule {
         id: "refused",
@@ -72,9 +64,6 @@ const RULES: [Rule; 8] = [
     },
 ];
 
-/// A file, and a line of it.
-type Location<'a> = (&'a str, usize);
-
 /// One run, with a result for each problem and each warning.
 pub fn sarif(check: &Check) -> Value {
     let warning_level = if check.fails_on_warnings { "error" } else { "warning" };
@@ -98,20 +87,8 @@ pub fn sarif(check: &Check) -> Value {
     } else {
         remarks.extend(check.notes.iter().cloned());
     }
-    let notifications: Value =
-        remarks.iter().map(|remark| json!({"level": "note", "message": message(remark)})).collect();
-    let driver = json!({"name": "kadmit", "version": env!("CARGO_PKG_VERSION"), "rules": RULES.map(|it| rule(&it))});
-    json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": driver},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications}],
-            "results": results,
-        }],
-    })
+    sarif::log(&RULES, &results, &remarks)
 }
-
 fn add_object(results: &mut Vec<Value>, object: &Checked, fallback: Location, warning_level: &str) {
     let name = words::name(&object.target);
     let at = |line: Option<usize>| location(object, line).unwrap_or(fallback);
@@ -141,19 +118,4 @@ fn location(object: &Checked, line: Option<usize>) -> Option<Location<'_>> {
         Some(template) if place.source().path().is_none() => Some((template, 1)),
         _ => Some((place.source().name(), line.unwrap_or_else(|| place.line()))),
     }
-}
-
-fn rule(Rule { id, short, full, help }: &Rule) -> Value {
-    json!({"id": id, "shortDescription": {"text": short}, "fullDescription": {"text": full}, "help": {"text": help}})
-}
-
-fn result(rule: &str, level: &str, text: &str, (file, line): Location) -> Value {
-    let uri = utf8_percent_encode(file.trim_start_matches("./"), ESCAPED_IN_URI).to_string();
-    let location = json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}});
-    json!({"ruleId": rule, "level": level, "message": message(text), "locations": [location]})
-}
-
-/// `[text](target)` would be a link.
-fn message(text: &str) -> Value {
-    json!({"text": text.replace("](", "] (")})
 }

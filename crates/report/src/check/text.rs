@@ -2,20 +2,21 @@
 
 use super::words::{self, name};
 use crate::{
+    explain::write_blame,
     run::text::{answer, verdict},
     terminal::{ASIDE, BAD, FAINT, NOTABLE, PLAIN, Page, STRONG, count},
     trace::{self, Detail},
     unknown::{Doubt, style_of},
 };
-use kadmit_admission::Trace;
 use kadmit_analysis::{
     check::{Check, Checked, Demand, QuotaUse},
     diagnosis::Diagnosis,
+    story::Story,
 };
 use kadmit_api::go;
 use kadmit_install::ObjectRole;
 use kadmit_scenario::Target;
-use kadmit_server::Response;
+
 use std::collections::BTreeMap;
 
 /// The report for people. The notes, which cannot change the verdict, are shown if `is_verbose` or if they fail it.
@@ -31,7 +32,7 @@ pub fn text(check: &Check, is_verbose: bool) -> Page {
         quota(page.end(), used);
     }
     for object in check.objects.iter().filter(|object| object.is_explained) {
-        explain(&mut page, object);
+        explain(&mut page, object, check.shows_blame);
     }
     remarks(&mut page, check, is_verbose || check.strict);
     page
@@ -180,22 +181,23 @@ fn quota(page: &mut Page, quota: &QuotaUse) {
     }
 }
 
-fn explain(page: &mut Page, object: &Checked) {
-    exchange(page, &object.target, &object.response, None);
-    let survey = object.diagnosis.as_ref().and_then(|diagnosis| diagnosis.trace.as_ref());
+fn explain(page: &mut Page, object: &Checked, shows_blame: bool) {
+    let mut exchanges = vec![(object.target.clone(), &object.response)];
     for attempt in object.rollout.iter().flat_map(|rollout| &rollout.attempts) {
-        let survey = if attempt.response.is_allowed() { None } else { survey };
-        exchange(page, &Target::new(attempt.verb, &attempt.subject), &attempt.response, survey);
+        exchanges.push((Target::new(attempt.verb, &attempt.subject), &attempt.response));
     }
-}
-
-fn exchange(page: &mut Page, target: &Target, response: &Response, survey: Option<&Trace>) {
-    page.end().line(0, STRONG, target);
-    if let Some(trace) = response.trace.as_ref().or(survey) {
-        trace::write(page, 2, trace, Detail::Stages);
+    let survey = object.diagnosis.as_ref().and_then(|diagnosis| diagnosis.trace.as_ref());
+    for (target, response) in exchanges {
+        page.end().line(0, STRONG, target);
+        let trace = if response.is_allowed() { response.trace.as_ref() } else { response.trace.as_ref().or(survey) };
+        match trace {
+            Some(trace) if shows_blame => write_blame(page, 2, &Story::of(trace)),
+            Some(trace) => trace::write(page, 2, trace, Detail::Stages),
+            None => {}
+        }
+        verdict(page.gap(2), response).end();
+        answer(page, 4, response);
     }
-    verdict(page.gap(2), response).end();
-    answer(page, 4, response);
 }
 
 fn remarks(page: &mut Page, check: &Check, shows_notes: bool) {
@@ -207,6 +209,7 @@ fn remarks(page: &mut Page, check: &Check, shows_notes: bool) {
     if !check.doubts.assumed_allowed.is_empty() {
         lines.push(("assumed to allow", check.doubts.assumed_allowed.join(", ")));
     }
+    lines.extend(check.inert.iter().map(|finding| ("in the cluster", finding.to_string())));
     if shows_notes {
         lines.extend(check.notes.iter().map(|note| ("note", note.clone())));
     }

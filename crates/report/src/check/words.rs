@@ -81,6 +81,7 @@ pub(super) fn remarks(check: &Check) -> Vec<String> {
         remarks.push(format!("{} is modelled from its source, and was not recorded", check.installer));
     }
     remarks.extend(stop(check));
+    remarks.extend(check.inert.iter().map(ToString::to_string));
     remarks.extend(
         check.doubts.assumed_allowed.iter().map(|name| format!("the webhook {name} is assumed to allow everything")),
     );

@@ -3,7 +3,7 @@
 use super::{Report, Summary, Totals};
 use crate::Output;
 use kadmit_admission::{Phase, Trace, WebhookCall};
-use kadmit_analysis::coverage::{Counts, Subject};
+use kadmit_analysis::coverage::{Counts, CoveredItem};
 use kadmit_scenario::{Failure, Scenario, ScenarioResult, StepResult, Target, read::Problem};
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
@@ -84,7 +84,7 @@ struct RunJson<'a> {
 #[derive(Serialize)]
 struct CoverageJson<'a> {
     #[serde(flatten)]
-    subject: &'a Subject,
+    item: &'a CoveredItem,
     #[serde(flatten)]
     counts: &'a Counts,
     gap: Option<&'a str>,
@@ -140,8 +140,8 @@ impl Report for Json {
     fn finish(&self, parts: Vec<Part>, summary: &Summary) -> Output {
         let self_contained: Vec<bool> = parts.iter().map(|part| part.is_self_contained).collect();
         let scenarios = parts.into_iter().flat_map(|part| part.written).collect();
-        let row = |(subject, counts, gap)| CoverageJson { subject, counts, gap };
-        let coverage = summary.coverage.as_ref().map(|coverage| coverage.subjects().map(row).collect());
+        let row = |(item, counts, gap)| CoverageJson { item, counts, gap };
+        let coverage = summary.coverage.as_ref().map(|coverage| coverage.items().map(row).collect());
         let run = RunJson { scenarios, errors: &summary.problems, totals: &summary.totals, coverage };
         let text = serde_json::to_string(&run).expect("all keys are strings");
         Output::json_with_exemption(text, Box::new(move |path| is_own_answer(path, &self_contained)))

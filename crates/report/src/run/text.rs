@@ -138,17 +138,15 @@ fn difference(page: &mut Page, indent: usize, failure: &Failure) {
 }
 
 fn coverage(page: &mut Page, coverage: &Coverage) {
-    let all = coverage.subjects().count();
-    let gaps = coverage.subjects().filter(|(.., gap)| gap.is_some()).count();
+    let all = coverage.items().count();
+    let gaps = coverage.items().filter(|(.., gap)| gap.is_some()).count();
     let summary =
         format!("{} of {all} webhooks, policies and validations were seen to do all that they can", all - gaps);
     page.end().labelled(0, STRONG, "coverage", &summary);
-    for (subject, counts, gap) in coverage.subjects() {
+    for (item, counts, gap) in coverage.items() {
         let Some(gap) = gap else { continue };
-        page.gap(2)
-            .put(NOTABLE, format_args!("{gap:<24}"))
-            .put(PLAIN, format_args!("{} {}", subject.sort, subject.name));
-        if let Some(index) = subject.validation {
+        page.gap(2).put(NOTABLE, format_args!("{gap:<24}")).put(PLAIN, format_args!("{} {}", item.category, item.name));
+        if let Some(index) = item.validation {
             let expression = counts.expression.split_whitespace().collect::<Vec<_>>().join(" ");
             page.put(PLAIN, format_args!(", validations[{index}]")).gap(2).put(FAINT, expression);
         }

@@ -1,6 +1,6 @@
 //! Runs the scenarios of one file, and compares or writes its snapshots.
 
-use super::args::Args;
+use super::{args::Args, inert::InertPolicies};
 use kadmit_analysis::coverage::Coverage;
 use kadmit_report::run::Report;
 use kadmit_scenario::{
@@ -33,6 +33,7 @@ pub(super) struct ScenarioRun<Part> {
     pub(super) steps: usize,
     pub(super) problem: Option<Problem>,
     pub(super) coverage: Coverage,
+    warnings: Vec<Problem>,
     new_snapshot: Option<Value>,
 }
 
@@ -75,6 +76,7 @@ impl<R: Report> FileRunner<'_, R> {
         }
 
         run.warnings = source.take_warnings();
+        run.warnings.extend(run.scenarios.iter().flat_map(|scenario| scenario.warnings.iter().cloned()));
         run.warnings.sort_by_key(|warning| (warning.file.clone(), warning.line));
         run.warnings.dedup();
 
@@ -114,7 +116,9 @@ impl<R: Report> FileRunner<'_, R> {
 
         let mut part = R::Part::default();
         let mut coverage = Coverage::default();
+        let mut inert = InertPolicies::default();
         let mut result = scenario.run(&options, &mut |step, _| {
+            inert.follow(step);
             if let Some(snapshot) = &mut snapshot {
                 snapshot.step(step);
             }
@@ -131,10 +135,21 @@ impl<R: Report> FileRunner<'_, R> {
             coverage.declare(server);
         }
 
+        let warnings = result.server.as_ref().map(|server| inert.warnings(scenario, server)).unwrap_or_default();
+
         let new_snapshot = snapshot.and_then(|snapshot| snapshot.finish(scenario, &mut result));
         self.report.scenario(&mut part, scenario, &result);
         let passed = result.passed();
-        ScenarioRun { index, part, passed, steps: result.steps, problem: result.problem, coverage, new_snapshot }
+        ScenarioRun {
+            index,
+            part,
+            passed,
+            steps: result.steps,
+            problem: result.problem,
+            coverage,
+            warnings,
+            new_snapshot,
+        }
     }
 }
 

@@ -35,7 +35,7 @@ fn validate(expression: &str, at: Path, check: &mut FieldCheck) {
             let why = format!("must evaluate to bool or the unknown type, not {}", program.result());
             check.invalid(at, expression, why);
         }
-        Ok(program) if program.most_cost() > MOST_COST => check.forbidden(at, "too complex, exceeds cost limit"),
+        Ok(program) if program.max_cost() > MOST_COST => check.forbidden(at, "too complex, exceeds cost limit"),
         Ok(_) => {}
     }
 }

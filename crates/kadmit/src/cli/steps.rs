@@ -1,27 +1,30 @@
 //! What `explain` and `interactions` examine: a file's scenarios, or a plain manifest as a scenario of creations.
 
-use super::console;
+use super::{console, state};
 use kadmit_scenario::{
     Overrides, Scenario, ScenarioStep, Started,
     read::{Problem, Source},
 };
 use kadmit_server::Server;
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 /// When `--step` names none.
 const MOST_STEPS_LISTED: usize = 30;
 
 #[derive(clap::Args)]
-pub(super) struct Subject {
+pub(super) struct StepArgs {
     /// A scenario file, a plain manifest, or - for standard input
     file: PathBuf,
     /// Show only the step of this name, number or part of a name. Those before it still run
     #[arg(long, value_name = "NAME")]
     step: Option<String>,
+    /// The cluster's objects, as a dump or by hand: files or folders. A manifest's objects that it has are applied
+    #[arg(long, value_name = "PATH")]
+    state: Vec<PathBuf>,
 }
 
 /// What a command does with each scenario and step.
-pub(super) trait Examiner {
+pub(super) trait StepVisitor {
     /// Comes before the first step of a scenario that is shown.
     fn scenario(&mut self, scenario: &Scenario, started: &Started);
 
@@ -37,21 +40,31 @@ enum StepSelector<'a> {
     PartOfName(&'a str),
 }
 
-impl Subject {
-    pub(super) fn examine(&self, overrides: &Overrides, examiner: &mut dyn Examiner) -> Result<(), Problem> {
+impl StepArgs {
+    pub(super) fn examine(&self, overrides: &Overrides, visitor: &mut dyn StepVisitor) -> Result<(), Problem> {
         let source = Source::open(&self.file)?;
         let scenarios = Scenario::read_or_wrap(&source)?;
         let names: Vec<Vec<String>> = scenarios.iter().map(step_names).collect::<Result<_, _>>()?;
         console::warnings(&source.take_warnings());
         let selector = self.selector(&names).map_err(|why| Problem::in_file(source.name(), why))?;
 
+        let mut overrides = overrides.clone();
+        if !self.state.is_empty() {
+            overrides.state = Some(Arc::new(state::read(&self.state)?));
+            overrides.skips_unanswered_webhooks = true;
+        }
+
         for (scenario, names) in scenarios.iter().zip(&names) {
             let Some(last) = selector.last_selected(names) else { continue };
-            let started = scenario.start(overrides)?;
+            let started = scenario.start(&overrides)?;
             console::warnings(&started.misspellings);
-            examiner.scenario(scenario, &started);
+            visitor.scenario(scenario, &started);
             for (index, step) in scenario.steps().enumerate().take(last + 1) {
-                examiner.step(&started.server, step?, selector.selects(index, &names[index]));
+                let mut step = step?;
+                if overrides.state.is_some() && scenario.is_manifest() {
+                    step.apply_if_stored(&started.server);
+                }
+                visitor.step(&started.server, step, selector.selects(index, &names[index]));
             }
         }
         Ok(())

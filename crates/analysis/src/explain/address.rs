@@ -1,23 +1,12 @@
-//! Takes single changes back during a replay, right after the mutator has made them.
+//! Finds the place of a change again in another object, to take the change back there.
 
 use crate::story::Edit;
-use kadmit_admission::{Mutator, Undo};
 use kadmit_api::{decode::Step, view::read};
 use serde_json::Value;
 
-/// The changes that a replay goes without.
-pub(super) struct Without(pub(super) Vec<Reversal>);
+/// Where a change is. List items are known by what they are, since their indexes differ between replays.
+pub(super) struct ChangeAddress(Vec<Address>);
 
-/// Where one mutator's change is. List items are known by what they are, since their indexes differ between replays.
-#[derive(Clone)]
-pub(super) struct Reversal {
-    mutator: String,
-    /// A change of the first round is also taken back in the second, where the mutator may make it again.
-    first_round: u8,
-    path: Vec<Address>,
-}
-
-#[derive(Clone)]
 enum Address {
     Key(String),
     Named(String),
@@ -26,8 +15,8 @@ enum Address {
     Index(usize),
 }
 
-impl Reversal {
-    pub(super) fn new(mutator: &str, round: u8, edit: &Edit) -> Self {
+impl ChangeAddress {
+    pub(super) fn of(edit: &Edit) -> Self {
         let mut path = Vec::new();
         for (step, item_name) in edit.change.path.0.iter().zip(&edit.item_names) {
             path.push(match (step, item_name) {
@@ -41,20 +30,21 @@ impl Reversal {
         {
             *last = Address::Equal(item.clone());
         }
-        Self { mutator: mutator.to_owned(), first_round: round, path }
+        Self(path)
+    }
+
+    /// Makes `object` hold here what `model` holds.
+    pub(super) fn restore(&self, model: &Value, object: &mut Value) {
+        restore(&self.0, model, object);
+    }
+
+    /// Whether the two hold the same here.
+    pub(super) fn agrees(&self, model: &Value, object: &Value) -> bool {
+        let mut restored = object.clone();
+        self.restore(model, &mut restored);
+        restored == *object
     }
 }
-
-impl Undo for Without {
-    fn after_turn(&self, mutator: &Mutator, round: u8, before: &Value, after: &mut Value) {
-        for reversal in self.0.iter().rev() {
-            if reversal.mutator == mutator.name() && reversal.first_round <= round {
-                restore(&reversal.path, before, after);
-            }
-        }
-    }
-}
-
 /// Makes `after` hold at that path what `before` holds there.
 fn restore(path: &[Address], before: &Value, after: &mut Value) {
     match (path, after) {

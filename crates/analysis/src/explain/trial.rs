@@ -1,0 +1,166 @@
+//! Replays of one refused request, and what they show about its refusal.
+
+use crate::{
+    replay::{self, Replay},
+    story::Story,
+};
+use kadmit_admission::{Internals, Mutator, Refusal, Trace};
+use kadmit_api::{Object, RefusalKind, decode::Step};
+use kadmit_scenario::{Target, stable};
+use kadmit_server::{ApiRequest, Server};
+use serde_json::Value;
+
+/// Of the suspects in one search.
+const MAX_CULPRITS: usize = 4;
+
+/// A refused request, to be sent again with something taken away.
+pub(super) struct Trial<'a> {
+    pub(super) replay: Replay<'a>,
+    /// The refusal to explain.
+    pub(super) refusal: &'a Refusal,
+    /// The request's way through every stage, refusals or not.
+    pub(super) survey: Trace,
+    pub(super) turns: Vec<Mutator>,
+    /// Every refusal on that way.
+    pub(super) baseline: Vec<Refusal>,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(replay: Replay<'a>, refusal: &'a Refusal) -> Self {
+        let response = replay.server.fork().handle(replay.request.clone().traced(true).past_refusals(true));
+        let survey = response.trace.unwrap_or_default();
+        Self { replay, refusal, turns: replay::turns(&survey), survey, baseline: response.refusals }
+    }
+
+    /// Every refusal of the request, when it is sent to that fork.
+    pub(super) fn refusals_on(&self, fork: &Server) -> Vec<Refusal> {
+        fork.handle(self.replay.request.clone().traced(false).past_refusals(true)).refusals
+    }
+
+    /// Whether the refusal is not among these. One that a replay makes up, as by the clock, is never gone.
+    pub(super) fn is_gone_from(&self, refusals: &[Refusal]) -> bool {
+        let Some(refusal) = self.baseline.first() else { return false };
+        !refusals.iter().any(|other| repeats(other, refusal, self.replay.target))
+    }
+
+    /// The request as an update that sends the finished object past the mutators, if it is refused in the same way.
+    /// That can be tried with other objects, old and new, whatever patch the sender wrote.
+    pub(super) fn as_plain_update(&self) -> Option<PlainUpdate<'_>> {
+        let target = self.replay.target;
+        if !matches!(target.verb, "update" | "patch" | "apply") {
+            return None;
+        }
+        let update = PlainUpdate {
+            trial: self,
+            stored: stored(self.replay.server, target)?,
+            object: Story::of(&self.survey).object,
+        };
+        if update.is_cleared(&update.stored, &update.object) { None } else { Some(update) }
+    }
+}
+
+/// A refused update, as its old object and its new one.
+pub(super) struct PlainUpdate<'a> {
+    pub(super) trial: &'a Trial<'a>,
+    pub(super) stored: Object,
+    pub(super) object: Value,
+}
+
+impl PlainUpdate<'_> {
+    /// Whether the refusal is gone when the update is from the one to the other.
+    pub(super) fn is_cleared(&self, stored: &Value, object: &Value) -> bool {
+        let Replay { server, request, target } = self.trial.replay;
+        let fork = server.fork_with_turns(&[], None);
+        fork.assume(stored.clone());
+        let Some(assumed) = self::stored(&fork, target) else { return false };
+        let mut object = object.clone();
+        for key in ["resourceVersion", "uid"] {
+            if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+                metadata.insert(key.to_owned(), assumed["metadata"][key].clone());
+            }
+        }
+        let update = ApiRequest::update(object).subresource(&target.subresource).user(request.sender().clone());
+        self.trial.is_gone_from(&fork.handle(update.past_refusals(true)).refusals)
+    }
+}
+
+/// The stored object that a request is about, in the request's version.
+pub(super) fn stored(server: &Server, target: &Target) -> Option<Object> {
+    let catalog = server.catalog();
+    let served = catalog.kind(&target.api_version, &target.kind)?;
+    let namespace = if served.resource.namespaced { namespace_of(target) } else { "" };
+    let object = server.store().get(served.resource.qualified, namespace, &target.name)?;
+    Some(served.convert(&object, server.features()))
+}
+
+pub(super) fn namespace_of(target: &Target) -> &str {
+    if target.namespace.is_empty() { "default" } else { &target.namespace }
+}
+
+/// The suspects that the refusal needs, given `clears`, which says whether it is gone once some are taken away.
+pub(super) fn culprits<'s, T>(suspects: &'s [T], clears: &dyn Fn(&[&T]) -> bool) -> Vec<&'s T> {
+    let all: Vec<&T> = suspects.iter().collect();
+    if !all.is_empty() && clears(&all) { narrow(&all, &[], clears) } else { Vec::new() }
+}
+
+/// Finds by halving which of the suspects the refusal needs, given that it needs some once `gone` are taken away.
+pub(super) fn narrow<'s, T>(suspects: &[&'s T], gone: &[&T], clears: &dyn Fn(&[&T]) -> bool) -> Vec<&'s T> {
+    if suspects.len() == 1 {
+        return suspects.to_vec();
+    }
+    let (first, second) = suspects.split_at(suspects.len() / 2);
+    let mut found = Vec::new();
+    for half in [first, second] {
+        if found.len() < MAX_CULPRITS && clears(&[gone, half].concat()) {
+            found.extend(narrow(half, gone, clears));
+        }
+    }
+    if found.is_empty() {
+        // Either half is enough by itself.
+        found = narrow(first, &[gone, second].concat(), clears);
+        if found.len() < MAX_CULPRITS {
+            found.extend(narrow(second, &[gone, first].concat(), clears));
+        }
+    }
+    found.truncate(MAX_CULPRITS);
+    found
+}
+
+/// Whether `other` has every complaint of `refusal`.
+fn repeats(other: &Refusal, refusal: &Refusal, target: &Target) -> bool {
+    if other.by != refusal.by {
+        return false;
+    }
+    if let RefusalKind::QuotaExceeded(exceeded) = &refusal.status.grounds.kind {
+        match &other.status.grounds.kind {
+            // To ask for less, and still for too much, changes nothing.
+            RefusalKind::QuotaExceeded(still) => return exceeded.iter().all(|resource| still.contains(resource)),
+            // The quota stops at what is missing, which shows nothing about its other resources.
+            RefusalKind::QuotaAmountsMissing(missing) => return !exceeded.iter().any(|it| missing.contains(it)),
+            _ => {}
+        }
+    }
+    let mut unmatched = complaints(other, target);
+    for complaint in complaints(refusal, target) {
+        let Some(index) = unmatched.iter().position(|other| *other == complaint) else { return false };
+        unmatched.swap_remove(index);
+    }
+    true
+}
+
+/// Each field error or else the whole message, without what differs by chance: generated names, list indexes, and the
+/// values that a field error quotes, which may be a whole `spec`.
+fn complaints(refusal: &Refusal, target: &Target) -> Vec<(Vec<Step>, String)> {
+    let status = &refusal.status;
+    if status.grounds.kind != RefusalKind::InvalidFields {
+        return vec![(Vec::new(), stable::text(status.detail(), target))];
+    }
+    let errors = status.details.as_ref().map_or(&[][..], |details| &details.causes);
+    let mut complaints = Vec::new();
+    for (index, field) in status.grounds.fields.iter().enumerate() {
+        let keys = field.0.iter().filter(|step| matches!(step, Step::Key(_))).cloned().collect();
+        let first_line = errors.get(index).and_then(|error| error.message.lines().next()).unwrap_or_default();
+        complaints.push((keys, stable::text(first_line.rsplit(": ").next().unwrap_or_default(), target)));
+    }
+    complaints
+}
