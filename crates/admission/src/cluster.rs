@@ -37,6 +37,10 @@ pub trait Internals: Sync {
     /// forks.
     fn stamp(&self, resource: &str) -> u64;
 
+    /// The objects of a resource that were read from static manifests, sorted by name.
+    #[doc(hidden)]
+    fn static_objects(&self, resource: &str) -> Vec<Object>;
+
     /// What the authorizer says.
     fn authorize(&self, user: &User, access: &Access) -> Decision;
 

@@ -23,7 +23,7 @@ impl<T> Compiled<T> {
         Self { resource, last: RwLock::new(None) }
     }
 
-    /// All of them, sorted by name. Only an object that is new since the last call is compiled.
+    /// The static ones and then the stored ones, each by name. Only what is new since the last call is compiled.
     pub fn all(&self, cluster: &dyn Cluster, compile: impl Fn(&Object) -> T) -> Arc<[Arc<T>]> {
         let stamp = cluster.stamp(self.resource);
         if let Some(last) = &*self.last.read()
@@ -41,7 +41,8 @@ impl<T> Compiled<T> {
             Some(compiled) => Arc::clone(compiled),
             None => Arc::new(compile(source)),
         };
-        let sources = cluster.list(self.resource, "");
+        let mut sources = cluster.static_objects(self.resource);
+        sources.extend(cluster.list(self.resource, ""));
         let compiled: Arc<[Arc<T>]> = sources.iter().map(reuse_or_compile).collect();
         *last = Some(Generation { stamp, sources, compiled: compiled.clone() });
         compiled

@@ -25,6 +25,7 @@ const MODELLED: &[&str] = &[
     "disable-admission-plugins",
     "enable-admission-plugins",
     "feature-gates",
+    "min-compatibility-version",
     "runtime-config",
     "service-account-extend-token-expiration",
     "service-account-issuer",

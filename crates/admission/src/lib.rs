@@ -15,6 +15,7 @@ mod reason;
 mod registration;
 mod request;
 mod startup_error;
+mod static_manifests;
 mod trace;
 mod transport;
 
@@ -28,5 +29,6 @@ pub use reason::{Reason, Skip};
 pub use registration::{About, InitError, Registration, Setup};
 pub use request::{Operation, Request};
 pub use startup_error::{StartupCause, StartupError};
+pub use static_manifests::{STATIC_SUFFIX, is_static};
 pub use trace::{Change, Entry, Outcome, Stage, Trace, diff};
 pub use transport::{Call, Reply, Unreachable, WebhookTransport, http_error};

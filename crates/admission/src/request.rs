@@ -117,6 +117,10 @@ impl Request<'_> {
 
 /// What only built-in plugins and the pipeline need.
 impl<'a> Request<'a> {
+    /// Whether it is a question that stores nothing, such as a TokenReview.
+    pub fn is_review(&self) -> bool {
+        matches!(self.resource.group, "authentication.k8s.io" | "authorization.k8s.io")
+    }
     /// A request that is yet to be given its name and objects.
     pub fn new(operation: Operation, resource: &'a Resource, user: &'a User, journal: &'a Journal) -> Self {
         Self {

@@ -22,5 +22,6 @@ pub fn generate(rows: &[GateRow]) -> String {
 fn versioned_spec(row: &GateRow) -> String {
     let stage = row.stage.to_upper_camel_case();
     let releases = releases(std::slice::from_ref(&row.releases));
-    format!("VersionedSpec {{ stage: Maturity::{stage}, on: {}, releases: {releases} }},", row.is_on)
+    let needs = crate::table::words(&row.needs);
+    format!("VersionedSpec {{ stage: Maturity::{stage}, on: {}, needs: {needs}, releases: {releases} }},", row.is_on)
 }

@@ -20,10 +20,11 @@ pub fn generate(structs: &Structs) -> String {
 }
 
 fn field(order: usize, field: &Field) -> String {
-    let Field { name, go_type, .. } = field;
+    let Field { name, go_type, embedded_in, .. } = field;
     format!(
         "Field {{ name: {name:?}, shape: {}, pointer: {}, omit_empty: {}, omit_zero: {}, required: {}, order: {order}, \
-         protobuf: &[{}], go_type: {go_type:?}, merging: &{}, releases: {} }},\n",
+         protobuf: &[{}], go_type: {go_type:?}, embedded_in: {embedded_in:?}, \
+         merging: &{}, releases: {} }},\n",
         shape(field.shape.trim_start_matches('*')),
         field.shape.starts_with('*'),
         field.has("omitempty"),

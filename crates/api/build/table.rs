@@ -7,6 +7,7 @@ pub struct GateRow {
     pub name: String,
     pub stage: String,
     pub is_on: bool,
+    pub needs: String,
     pub releases: String,
 }
 
@@ -45,6 +46,8 @@ pub struct Field {
     pub releases: Vec<String>,
     /// Protobuf numbers, from the outermost embedded struct to the field itself.
     pub numbers: Vec<String>,
+    /// The names of the embedded structs that hold it, each with a dot after it.
+    pub embedded_in: String,
 }
 
 impl Field {
@@ -59,8 +62,8 @@ impl Field {
 
 pub fn gates() -> Vec<GateRow> {
     let mut gates = Vec::new();
-    for [name, stage, default, releases] in rows("gates") {
-        gates.push(GateRow { name, stage, is_on: default == "on", releases });
+    for [name, stage, default, needs, releases] in rows("gates") {
+        gates.push(GateRow { name, stage, is_on: default == "on", needs, releases });
     }
     gates
 }
@@ -125,7 +128,7 @@ pub fn structs() -> Structs {
         }
         let releases = vec![releases];
         let numbers = vec![number];
-        owner.fields.push(Field { name, shape, go_type, options, releases, numbers });
+        owner.fields.push(Field { name, shape, go_type, options, releases, numbers, embedded_in: String::new() });
     }
     let mut flat = Structs::new();
     for (name, owner) in &written {
@@ -143,6 +146,7 @@ fn flatten(owner: &Struct, all: &Structs) -> Vec<Field> {
         }
         for mut inner in flatten(&all[field.shape.trim_start_matches('*')], all) {
             inner.numbers.splice(..0, field.numbers.clone());
+            inner.embedded_in.insert_str(0, &format!("{}.", field.name));
             inner.releases.extend(field.releases.clone());
             fields.push(inner);
         }

@@ -93,7 +93,7 @@ impl Decoder {
             }
             _ => {
                 if let Err(kind) = leaf::decode(value, shape) {
-                    self.findings.errors.push(DecodeError::new(kind, shape, &self.trail, depth));
+                    self.findings.errors.push(DecodeError::new(kind, shape, &self.trail, depth, self.release));
                 }
             }
         }

@@ -21,6 +21,8 @@ struct GateSpec {
 struct VersionedSpec {
     stage: Maturity,
     on: bool,
+    /// The gates that must be on if this one is.
+    needs: &'static [&'static str],
     releases: Releases,
 }
 
@@ -54,12 +56,17 @@ pub enum GateError {
 pub struct Features {
     release: Release,
     on: Vec<bool>,
+    min_compatibility: u32,
 }
 
 impl Features {
     /// The release's defaults.
     pub fn new(release: Release) -> Self {
-        Self { release, on: GATES.iter().map(|gate| gate.default_in(release)).collect() }
+        Self {
+            release,
+            on: GATES.iter().map(|gate| gate.default_in(release)).collect(),
+            min_compatibility: release.minor() - 1,
+        }
     }
 
     /// Whether the feature is on. One that is yet to come is off, and one whose gate was removed as done is on.
@@ -82,6 +89,32 @@ impl Features {
     /// The release, for looking rows up in tables. Behaviour asks [`Self::on`] or [`Self::has`].
     pub fn release(&self) -> Release {
         self.release
+    }
+
+    /// The minor number of the oldest release that must be able to read what this server stores. It is the one before,
+    /// unless `--min-compatibility-version` says otherwise.
+    pub fn min_compatibility(&self) -> u32 {
+        self.min_compatibility
+    }
+
+    /// Sets that number.
+    pub fn set_min_compatibility(&mut self, minor: u32) {
+        self.min_compatibility = minor;
+    }
+
+    /// Each gate that is on although it needs some that are off, with those.
+    pub fn unmet_dependencies(&self) -> Vec<(&'static str, Vec<&'static str>)> {
+        let is_off = |name: &&str| GATES.iter().zip(&self.on).any(|(gate, on)| gate.name == *name && !on);
+        let mut unmet = Vec::new();
+        for (gate, on) in GATES.iter().zip(&self.on) {
+            if *on
+                && let Some(spec) = gate.spec_in(self.release)
+                && spec.needs.iter().any(is_off)
+            {
+                unmet.push((gate.name, spec.needs.iter().copied().filter(is_off).collect()));
+            }
+        }
+        unmet
     }
 
     /// Sets one gate as `--feature-gates` does. Set `AllAlpha` and `AllBeta` first, since single gates override them.
@@ -118,11 +151,12 @@ impl GateSpec {
         if let Some(current) = self.spec_in(release) {
             return current.on;
         }
-        let mut earlier_releases = Release::all().rev().skip_while(|other| *other != release);
-        match earlier_releases.find_map(|earlier| self.spec_in(earlier)) {
-            // The gate was removed, either with its feature or because the feature is here to stay.
-            Some(last) => last.on || last.stage != Maturity::Deprecated,
-            None => false,
+        for earlier in Release::all().rev().skip_while(|other| *other != release) {
+            if let Some(last) = self.spec_in(earlier) {
+                // The gate was removed. One that was last seen in 1.24 had four releases in which to graduate.
+                return last.on || earlier == Release::V1_24 && last.stage != Maturity::Deprecated;
+            }
         }
+        false
     }
 }

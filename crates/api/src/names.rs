@@ -2,6 +2,11 @@
 //!
 //! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/validation`.
 
+use crate::{Change, Release};
+
+/// The complaints about labels count bytes, and call a key a key. Case: `versions/v1-35-changes`.
+const LABELS_REWORDED: Change = Change::since(Release::V1_35);
+
 const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const QUALIFIED: &str = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]";
 
@@ -58,16 +63,20 @@ pub fn qualified_name(text: &str) -> Vec<String> {
         None => (Vec::new(), text),
         Some((_, name)) if name.contains('/') => {
             let prefix = "with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')";
-            return vec![format!("a qualified name {} {prefix}", rule())];
+            return vec![format!("a valid label key {} {prefix}", rule())];
         }
         Some(("", name)) => (vec!["prefix part must be non-empty".to_owned()], name),
-        Some((prefix, name)) => (dns_subdomain(prefix).iter().map(|it| format!("prefix part {it}")).collect(), name),
+        Some((prefix, name)) => {
+            let complaints =
+                dns_subdomain(prefix).into_iter().map(|complaint| complaint.replace("253 characters", "253 bytes"));
+            (complaints.map(|complaint| format!("prefix part {complaint}")).collect(), name)
+        }
     };
     if name.is_empty() {
         complaints.push("name part must be non-empty".to_owned());
     }
 
-    complaints.extend(length(name, 63).iter().map(|it| format!("name part {it}")));
+    complaints.extend(label_length(name).iter().map(|it| format!("name part {it}")));
     if !is_word(name) {
         complaints.push(format!("name part {}", rule()));
     }
@@ -76,7 +85,7 @@ pub fn qualified_name(text: &str) -> Vec<String> {
 
 /// A label's value.
 pub fn label_value(value: &str) -> Vec<String> {
-    let mut complaints = length(value, 63);
+    let mut complaints = label_length(value);
     if !value.is_empty() && !is_word(value) {
         let rule = "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and \
             must start and end with an alphanumeric character";
@@ -88,6 +97,20 @@ pub fn label_value(value: &str) -> Vec<String> {
 /// The complaint about text of more than `most` bytes.
 pub fn length(text: &str, most: usize) -> Vec<String> {
     if text.len() > most { vec![format!("must be no more than {most} characters")] } else { Vec::new() }
+}
+
+fn label_length(text: &str) -> Vec<String> {
+    if text.len() > 63 { vec!["must be no more than 63 bytes".to_owned()] } else { Vec::new() }
+}
+
+/// Text that holds complaints about labels, as that release words them.
+pub fn in_release(text: &str, release: Release) -> String {
+    if LABELS_REWORDED.is_in(release) {
+        return text.to_owned();
+    }
+    text.replace("must be no more than 63 bytes", "must be no more than 63 characters")
+        .replace("must be no more than 253 bytes", "must be no more than 253 characters")
+        .replace("a valid label key must consist", "a qualified name must consist")
 }
 
 /// The complaint about text that does not match a pattern.

@@ -5,7 +5,9 @@ mod resources;
 pub mod tolerations;
 
 pub use references::{claims, config_maps, secrets};
-pub use resources::{Amounts, Side, is_best_effort, is_extended_resource, is_pod_level_resource, total};
+pub use resources::{
+    Amounts, Side, is_best_effort, is_extended_resource, is_pod_level_resource, resources_for_qos, total,
+};
 
 use crate::{
     View,

@@ -2,7 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-/// A minor release of Kubernetes.
+/// A minor release of Kubernetes. The default is what a scenario that names none has always meant; anything else takes
+/// [`Release::NEWEST`].
 #[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -15,6 +16,9 @@ pub enum Release {
     V1_33,
     #[default]
     V1_34,
+    V1_35,
+    V1_36,
+    V1_37,
 }
 
 /// Each release's minor and patch numbers, in the enum's order.
@@ -26,9 +30,15 @@ const NUMBERS: &[(Release, u32, u32)] = &[
     (Release::V1_32, 32, 3),
     (Release::V1_33, 33, 4),
     (Release::V1_34, 34, 3),
+    (Release::V1_35, 35, 12),
+    (Release::V1_36, 36, 8),
+    (Release::V1_37, 37, 3),
 ];
 
 impl Release {
+    /// The newest release that was recorded.
+    pub const NEWEST: Self = Self::V1_37;
+
     /// Every release, oldest first.
     pub fn all() -> impl DoubleEndedIterator<Item = Self> + Clone {
         NUMBERS.iter().map(|row| row.0)
@@ -56,11 +66,19 @@ impl FromStr for Release {
 
     /// Reads `1.34`, `v1.34.1` or `v1.34.1-eks-1`.
     fn from_str(text: &str) -> Result<Self, String> {
-        let minor = text.trim().trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next());
-        Self::all().find(|release| minor == Some(&release.minor().to_string())).ok_or_else(|| {
-            let known: Vec<String> = Self::all().map(|release| release.to_string()).collect();
-            format!("kadmit has no Kubernetes release {text:?}; it has {}", known.join(", "))
-        })
+        let digits = text.trim().trim_start_matches('v').strip_prefix("1.").and_then(|rest| rest.split('.').next());
+        if let Some(release) = Self::all().find(|release| digits == Some(&release.minor().to_string())) {
+            return Ok(release);
+        }
+
+        let known = crate::go::join(Self::all(), ", ");
+        let mut message = format!("kadmit has no Kubernetes release {text:?}; it has {known}");
+        if let Some(minor) = digits.and_then(|digits| digits.parse::<u32>().ok())
+            && let Some(nearest) = Self::all().min_by_key(|release| release.minor().abs_diff(minor))
+        {
+            message += &format!(". The nearest is {nearest}");
+        }
+        Err(message)
     }
 }
 

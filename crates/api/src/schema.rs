@@ -71,6 +71,8 @@ pub struct Field {
     pub protobuf: &'static [u16],
     /// The type as Go names it in errors; empty where that is the shape's own name.
     pub go_type: &'static str,
+    /// The Go names of the embedded structs that hold it, each with a dot after it.
+    pub embedded_in: &'static str,
     /// How patches treat it.
     pub merging: &'static Merging,
     releases: Releases,

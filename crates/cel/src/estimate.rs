@@ -143,7 +143,7 @@ impl<'a> Estimator<'a> {
             "all" => (Saturating(0), 3, 1),
             "exists" => (Saturating(0), 4, 1),
             "exists_one" | "existsOne" => (Saturating(0), 2, 2),
-            "map" | "transformList" => (LIST_COST, 12, 1),
+            "map" | "transformList" | "sortBy" => (LIST_COST, 12, 1),
             "filter" => (LIST_COST, 13, 1),
             "transformMap" => (MAP_COST, 3, 1),
             "transformMapEntry" => (MAP_COST, 2, 1),
@@ -171,6 +171,11 @@ impl<'a> Estimator<'a> {
         self.locals.truncate(outer);
         let rounds = self.origins.size(range.origin).unwrap_or(range.most());
         let cost = range.cost + start + rounds * (total(&parts) + Saturating(round)) + Saturating(end);
+        if name == "sortBy" {
+            // The list is bound to a name, which is read twice.
+            let sorting = calls::sorting(rounds, self.type_of(call.args.last()?));
+            return Some(Estimate { cost: cost + LIST_COST + Saturating(2) + sorting.cost, ..sorting });
+        }
         let item = self.origins.step(range.origin, first);
         let item_size = if name == "filter" { self.origins.size(item) } else { parts.last()?.size };
         Some(match start {

@@ -13,6 +13,7 @@ mod lists;
 mod network;
 mod operators;
 mod quantity;
+mod reshaping;
 mod semver;
 mod strings;
 mod time;
@@ -20,35 +21,39 @@ mod url;
 
 pub use authorizer::{Authorizer, Inquiry};
 pub(crate) use cost::Cost;
+pub(crate) use reshaping::SORT_BY_KEYS;
 pub(crate) use time::Timestamp;
 
 use crate::{Environment, Error, EvalResult, Val, value::List};
-use kadmit_api::{Release, Releases};
+use kadmit_api::Release;
 
-/// Each library, with the first release that lets a new expression use it: the one after that which added it.
-static LIBRARIES: &[(&[Function], Release)] = &[
-    (operators::FUNCTIONS, Release::V1_24),
-    (conversions::FUNCTIONS, Release::V1_24),
-    (time::FUNCTIONS, Release::V1_24),
-    (strings::FUNCTIONS, Release::V1_24),
-    (lists::FUNCTIONS, Release::V1_24),
-    (url::FUNCTIONS, Release::V1_24),
-    (lists::OPTIONALS, Release::V1_29),
-    (authorizer::FUNCTIONS, Release::V1_29),
-    (quantity::FUNCTIONS, Release::V1_29),
-    (strings::FORMATTING, Release::V1_30),
-    (lists::SETS, Release::V1_30),
-    (network::FUNCTIONS, Release::V1_31),
-    (formats::FUNCTIONS, Release::V1_32),
-    (authorizer::SELECTORS, Release::V1_32),
-    (lists::OPTIONAL_ITEMS, Release::V1_33),
-    (semver::FUNCTIONS, Release::V1_34),
+/// Each library, with the minor number of the release that added it. A new expression may use it once no older server
+/// has to read that expression, which by default is from the next release.
+static LIBRARIES: &[(&[Function], u32)] = &[
+    (operators::FUNCTIONS, 0),
+    (conversions::FUNCTIONS, 0),
+    (time::FUNCTIONS, 0),
+    (strings::FUNCTIONS, 0),
+    (lists::FUNCTIONS, 0),
+    (url::FUNCTIONS, 0),
+    (authorizer::FUNCTIONS, 27),
+    (lists::OPTIONALS, 28),
+    (quantity::FUNCTIONS, 28),
+    (strings::FORMATTING, 29),
+    (lists::SETS, 29),
+    (network::FUNCTIONS, 30),
+    (formats::FUNCTIONS, 31),
+    (authorizer::SELECTORS, 31),
+    (lists::OPTIONAL_ITEMS, 32),
+    (semver::FUNCTIONS, 33),
+    (reshaping::FUNCTIONS, 34),
+    (lists::INCLUDES, 37),
 ];
 
 pub(crate) fn functions(environment: &Environment) -> impl Iterator<Item = &'static Function> + use<> {
-    let release = environment.features.release();
+    let oldest_reader = environment.features.min_compatibility();
     let for_patches = if environment.has_patch_types { strings::FOR_PATCHES } else { &[] };
-    let libraries = LIBRARIES.iter().filter(move |(_, first)| Releases::since(*first).contains(release));
+    let libraries = LIBRARIES.iter().filter(move |(_, added)| *added <= oldest_reader);
     libraries.flat_map(|(functions, _)| *functions).chain(for_patches)
 }
 

@@ -28,9 +28,10 @@ enum Engine {
 }
 
 impl Pattern {
-    /// Compiles it, or says what is wrong with it.
+    /// Compiles it if the Go of some release takes it, or says what is wrong with it.
     pub fn new(source: &str) -> Result<Self, String> {
-        let rewritten = rewrite::rewrite(source, Release::default()).map_err(complaint)?;
+        let with_exact_names = |_| rewrite::rewrite(source, Release::V1_34);
+        let rewritten = rewrite::rewrite(source, Release::NEWEST).or_else(with_exact_names).map_err(complaint)?;
         let engine = match RegexBuilder::new(&rewritten).size_limit(MAX_COMPILED_BYTES).build() {
             Ok(regex) => Engine::Regex(regex),
             Err(_) => {

@@ -3,7 +3,11 @@
 //! Upstream: `staging/src/k8s.io/apimachinery/pkg/apis/meta/v1/validation`.
 
 use crate::check::{FieldCheck, Seen};
-use kadmit_api::{field::Path, names, view::List, views::meta_v1::Condition};
+use kadmit_api::{Change, Release, field::Path, names, view::List, views::meta_v1::Condition};
+
+/// A missing type or status is `Required`, and a repeated type is blamed on its condition.
+/// Case: `versions/v1-37-rare-rules`.
+const MISSING_IS_REQUIRED: Change = Change::since(Release::V1_37);
 
 impl FieldCheck<'_> {
     pub fn conditions(&mut self, at: Path, conditions: List<Condition>) {
@@ -11,10 +15,17 @@ impl FieldCheck<'_> {
         for (index, condition) in conditions.iter().enumerate() {
             let at = at.index(index);
             if seen.repeats(condition.type_()) {
-                self.duplicate(at.child("type"), condition.type_());
+                let blamed = self.since(MISSING_IS_REQUIRED, at, at.child("type"));
+                self.duplicate(blamed, condition.type_());
             }
-            self.format(at.child("type"), condition.type_(), names::qualified_name);
-            self.one_of(at.child("status"), condition.status(), &["False", "True", "Unknown"]);
+            match condition.type_() {
+                "" if self.has(MISSING_IS_REQUIRED) => self.required(at.child("type"), "is required"),
+                type_ => self.format(at.child("type"), type_, names::qualified_name),
+            }
+            match condition.status() {
+                "" if self.has(MISSING_IS_REQUIRED) => self.required(at.child("status"), ""),
+                status => self.one_of(at.child("status"), status, &["False", "True", "Unknown"]),
+            }
             if condition.observed_generation() < 0 {
                 let why = "must be greater than or equal to zero";
                 self.invalid(at.child("observedGeneration"), condition.observed_generation(), why);

@@ -4,12 +4,17 @@
 
 use crate::check::FieldCheck;
 use base64::{Engine, engine::general_purpose::STANDARD};
+use kadmit_api::view::Map;
 use kadmit_api::{
+    Change, Release,
     field::Path,
     names::{self, length, mismatch},
 };
 
 pub(crate) use names::path_segment;
+
+/// A driver's name that is missing is not malformed as well. Case: `versions/v1-35-changes`.
+const EMPTY_DRIVER_ONLY_REQUIRED: Change = Change::since(Release::V1_35);
 
 /// The bytes behind a decoded `[]byte` field.
 pub(crate) fn bytes(base64: &str) -> Vec<u8> {
@@ -144,6 +149,17 @@ impl FieldCheck<'_> {
         }
     }
 
+    /// The annotations that a pod passes to the signer of its certificate.
+    pub fn user_annotations(&mut self, at: Path, annotations: Map<&str>) {
+        for key in annotations.keys() {
+            let complaints = names::qualified_name(&key.to_lowercase());
+            if complaints.is_empty() && !key.contains('/') {
+                self.invalid(at, key, "must be a domain-prefixed key (such as \"acme.io/foo\")");
+            }
+            self.invalid_each(at, key, complaints);
+        }
+    }
+
     /// A name such as `example.com/signer`.
     pub fn signer_name(&mut self, at: Path, name: &str) {
         if !self.given(at, name) {
@@ -164,7 +180,9 @@ impl FieldCheck<'_> {
     }
 
     pub fn csi_driver_name(&mut self, at: Path, name: &str) {
-        self.given(at, name);
+        if !self.given(at, name) && self.has(EMPTY_DRIVER_ONLY_REQUIRED) {
+            return;
+        }
         self.at_most_bytes(at, name, 63);
         self.invalid_each(at, name, names::dns_subdomain(&name.to_lowercase()));
     }

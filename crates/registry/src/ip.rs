@@ -20,6 +20,9 @@ const REPEATS_UNREMARKED: Change = Change::since(Release::V1_33);
 /// All fields share one message for a bad network. Case: `random/source-ranges-1.30`.
 pub(crate) const ONE_CIDR_MESSAGE: Change = Change::since(Release::V1_30);
 
+/// The warnings no longer speak of a future release. Case: `versions/v1-36-behind-gates`.
+const IS_INVALID_NOW: Change = Change::since(Release::V1_36);
+
 /// An IPv4 address that is written as IPv6 is IPv4.
 pub(crate) fn parse(text: &str) -> Option<IpAddr> {
     if let Ok(address) = text.parse::<IpAddr>() {
@@ -230,7 +233,7 @@ pub(crate) fn warning(at: Path, text: &str, features: &Features) -> Option<Strin
     let is_padded = text.parse::<IpAddr>().is_err();
     let text = go::quote(text);
     Some(if address.is_ipv4() || is_padded {
-        let verdict = "will be considered invalid in a future Kubernetes release";
+        let verdict = verdict(features);
         format!("{at}: non-standard IP address {text} {verdict}: use \"{address}\"")
     } else {
         format!("{at}: IPv6 address {text} should be in RFC 5952 canonical format (\"{address}\")")
@@ -247,9 +250,17 @@ pub(crate) fn cidr_warning(at: Path, text: &str, features: &Features) -> Option<
             "{at}: CIDR value {text} is ambiguous in this context (should be \"{network}\" or \"{address}/{width}\"?)"
         )
     } else if address.is_ipv4() {
-        let verdict = "will be considered invalid in a future Kubernetes release";
+        let verdict = verdict(features);
         format!("{at}: non-standard CIDR value {text} {verdict}: use \"{network}\"")
     } else {
         format!("{at}: IPv6 CIDR value {text} should be in RFC 5952 canonical format (\"{network}\")")
     })
+}
+
+fn verdict(features: &Features) -> &'static str {
+    if features.has(IS_INVALID_NOW) {
+        "is invalid"
+    } else {
+        "will be considered invalid in a future Kubernetes release"
+    }
 }

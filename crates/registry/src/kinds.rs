@@ -29,6 +29,7 @@ mod namespace;
 mod network_policy;
 mod node;
 mod persistent_volume;
+mod pod_certificate_request;
 mod pod_disruption_budget;
 mod pod_security_policy;
 mod policies;
@@ -40,8 +41,10 @@ mod resource_quota;
 mod runtime_class;
 mod service;
 mod stateful_set;
+mod static_names;
 mod storage_capacity;
 mod storage_class;
+mod storage_version_migration;
 mod subresources;
 mod volume_attachment;
 
@@ -79,10 +82,11 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
         "DaemonSet" => &daemon_set::RULES,
         "Deployment" => &deployment::RULES,
         "DeviceClass" => &devices::CLASS,
+        "DeviceTaintRule" => &devices::taint_rule::RULES,
         "EndpointSlice" => &endpoints::SLICE,
         "Endpoints" => &endpoints::RULES,
         "Event" => &event::RULES,
-        "Eviction" => &subresources::EVICTION,
+        "Eviction" if resource.group != "lifecycle.k8s.io" => &subresources::EVICTION,
         "FlowSchema" => &flow_schema::RULES,
         "HorizontalPodAutoscaler" => &autoscaler::RULES,
         "IPAddress" => &addresses::IP_ADDRESS,
@@ -101,6 +105,7 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
         "PersistentVolume" => &persistent_volume::RULES,
         "PersistentVolumeClaim" => &claim::RULES,
         "Pod" => &pod::RULES,
+        "PodCertificateRequest" if resource.version == "v1" => &pod_certificate_request::RULES,
         "PodDisruptionBudget" => &pod_disruption_budget::RULES,
         "PodSecurityPolicy" => &pod_security_policy::RULES,
         "PodTemplate" => &replica_set::POD_TEMPLATE,
@@ -120,6 +125,7 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
         "ServiceCIDR" => &addresses::SERVICE_CIDR,
         "StatefulSet" => &stateful_set::RULES,
         "StorageClass" => &storage_class::RULES,
+        "StorageVersionMigration" if resource.version == "v1" => &storage_version_migration::RULES,
         "ValidatingAdmissionPolicy" => &policies::VALIDATING,
         "ValidatingAdmissionPolicyBinding" => &policies::bindings::VALIDATING,
         "TokenRequest" => &subresources::TOKEN_REQUEST,

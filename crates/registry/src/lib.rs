@@ -7,6 +7,7 @@ pub mod custom;
 mod check;
 mod conditions;
 mod cron;
+mod declarative;
 mod diff;
 mod embedded_json;
 mod formats;
@@ -25,5 +26,5 @@ mod strategy;
 mod workload;
 
 pub use kinds::strategy_of;
-pub use lifecycle::{prepare, validate};
+pub use lifecycle::{errors_of, prepare, validate};
 pub use strategy::{Context, DEFAULT_SERVICE_RANGE, EndpointOptions, Objects, Settings, Strategy};

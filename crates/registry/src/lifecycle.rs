@@ -9,9 +9,13 @@ use kadmit_api::{
     view::{metadata, metadata_mut, read},
 };
 use serde_json::Value;
+use std::collections::HashSet;
 
 /// Errors no longer name the `extensions` group for the kinds that once lived there. Case: `versions/corners-1-24`.
 const EXTENSIONS_FORGOTTEN: Change = Change::since(Release::V1_29);
+
+/// An error that is found twice is a cause once. Case: `versions/v1-37-changes`.
+const ERRORS_ARE_DISTINCT: Change = Change::since(Release::V1_37);
 
 /// Readies an object for validation. A new one has its namespace, name, uid and creation time already.
 pub fn prepare(
@@ -84,7 +88,8 @@ fn ratchet(errors: &mut Errors, stored: &Errors, context: &Context) {
     }
 }
 
-fn errors_of(strategy: &dyn Strategy, object: &Value, old: Option<&Value>, context: &Context) -> Errors {
+/// All that is wrong with an object.
+pub fn errors_of(strategy: &dyn Strategy, object: &Value, old: Option<&Value>, context: &Context) -> Errors {
     let mut errors = Errors::default();
     // On an update the common rules come first, so that an error which the kind also finds is a cause twice.
     if old.is_some() {
@@ -93,6 +98,11 @@ fn errors_of(strategy: &dyn Strategy, object: &Value, old: Option<&Value>, conte
     strategy.validate(object, old, context, &mut errors);
     if old.is_none() && errors.is_empty() && is_stored(context) {
         crate::metadata::validate_any(object, None, context, &mut errors);
+    }
+    crate::declarative::take_over(&mut errors, context);
+    if context.features.has(ERRORS_ARE_DISTINCT) {
+        let mut seen = HashSet::new();
+        errors.0.retain(|error| seen.insert(error.message(context.features)));
     }
     errors
 }

@@ -8,14 +8,19 @@ use crate::{
     formats,
 };
 use kadmit_api::{
-    Kind,
+    Change, Kind, Release,
     field::{Errors, Path, Problem},
     go, names,
     view::{Map, metadata},
-    views::meta_v1::ObjectMeta,
+    views::meta_v1::{ObjectMeta, OwnerReference},
 };
 use serde_json::Value;
 use std::collections::BTreeSet;
+
+/// An error about an owner says which, and what is missing is `Required`. Case: `versions/v1-37-changes`.
+const OWNERS_ARE_INDEXED: Change = Change::since(Release::V1_37);
+/// The error about an owner's `apiVersion` shows its form. Case: `versions/v1-37-changes`.
+const SHOWS_OWNER_VERSION_FORM: Change = Change::since(Release::V1_37);
 
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 
@@ -161,23 +166,8 @@ fn contents(meta: ObjectMeta, check: &mut FieldCheck) {
 fn owners(meta: ObjectMeta, check: &mut FieldCheck) {
     let at = METADATA.child("ownerReferences");
     let mut controller = None;
-    for owner in meta.owner_references() {
-        let (group, version) = Kind::split(owner.api_version());
-        let version = if version.contains('/') { "" } else { version };
-        let parts = [
-            ("apiVersion", "version", version),
-            ("kind", "kind", owner.kind()),
-            ("name", "name", owner.name()),
-            ("uid", "uid", owner.uid()),
-        ];
-        for (field, what, _) in parts.into_iter().filter(|(_, _, text)| text.is_empty()) {
-            let is_terse = check.has(TERSE_MESSAGES) && field == what;
-            let why = if is_terse { "must not be empty".to_owned() } else { format!("{what} must not be empty") };
-            check.invalid(at.child(field), quoted(&owner.json()[field]), why);
-        }
-        if (group, version, owner.kind()) == ("", "v1", "Event") {
-            check.invalid(at, quoted(owner.json()), "/v1, Kind=Event is disallowed from being an owner");
-        }
+    for (index, owner) in meta.owner_references().iter().enumerate() {
+        validate_owner(owner, if check.has(OWNERS_ARE_INDEXED) { at.index(index) } else { at }, check);
         if owner.controller() == Some(true) && !check.has_too_many_errors() {
             let this = format!("{}/{}", owner.kind(), owner.name());
             let Some(first) = &controller else {
@@ -193,4 +183,35 @@ fn owners(meta: ObjectMeta, check: &mut FieldCheck) {
 /// One of Kubernetes' own, or one that is fully qualified.
 pub(crate) fn is_standard_finalizer(name: &str) -> bool {
     name.contains('/') || matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
+}
+
+fn validate_owner(owner: OwnerReference, at: Path, check: &mut FieldCheck) {
+    let (group, version) = Kind::split(owner.api_version());
+    let is_required = check.has(OWNERS_ARE_INDEXED);
+    if owner.api_version().is_empty() && is_required {
+        check.required(at.child("apiVersion"), "must not be empty");
+    } else if version.is_empty() || version.contains('/') {
+        let why = check.since(
+            SHOWS_OWNER_VERSION_FORM,
+            "must be <group>/<version> or <version>",
+            "version must not be empty",
+        );
+        check.invalid(at.child("apiVersion"), owner.api_version(), why);
+    }
+
+    for (field, text) in [("kind", owner.kind()), ("name", owner.name()), ("uid", owner.uid())] {
+        if !text.is_empty() {
+            continue;
+        }
+        if is_required {
+            check.required(at.child(field), "must not be empty");
+        } else if check.has(TERSE_MESSAGES) {
+            check.invalid(at.child(field), text, "must not be empty");
+        } else {
+            check.invalid(at.child(field), text, format!("{field} must not be empty"));
+        }
+    }
+    if group.is_empty() && version == "v1" && owner.kind() == "Event" {
+        check.invalid(at, quoted(owner.json()), "/v1, Kind=Event is disallowed from being an owner");
+    }
 }

@@ -54,8 +54,9 @@ pub(crate) fn term_warnings(
         if values_too && features.has(WARNS_OF_VALUES) {
             for (index, value) in expression.values().iter().enumerate() {
                 let complaints = names::label_value(value);
-                warnings
-                    .extend(complaints.iter().map(|why| format!("{at}.values[{index}]: {value} is invalid, {why}")));
+                warnings.extend(complaints.iter().map(|why| {
+                    format!("{at}.values[{index}]: {value} is invalid, {}", names::in_release(why, features.release()))
+                }));
             }
         }
     }

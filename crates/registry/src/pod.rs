@@ -22,7 +22,7 @@ mod pod_level_resources;
 mod probes;
 
 use kadmit_api::{
-    Quantity,
+    Features, Quantity,
     view::{List, read},
     views::core_v1::{Container, PodSpec, ResourceRequirements},
 };
@@ -42,8 +42,8 @@ pub(crate) fn containers(spec: PodSpec<'_>) -> impl Iterator<Item = (&'static st
 }
 
 /// The pod's quality of service, from its own resources if it has any, and otherwise its containers'.
-pub(crate) fn qos_class(spec: PodSpec) -> &'static str {
-    let all_resources: Vec<ResourceRequirements> = match spec.resources().present() {
+pub(crate) fn qos_class(spec: PodSpec, features: &Features) -> &'static str {
+    let all_resources: Vec<ResourceRequirements> = match kadmit_api::pod::resources_for_qos(spec, features) {
         Some(own) => vec![own],
         None => spec.containers().iter().chain(spec.init_containers()).map(Container::resources).collect(),
     };

@@ -43,7 +43,7 @@ pub(crate) struct Rules {
     pub read_back: fn(&mut Value, &Features),
     /// The path of a stored field that clients are not shown.
     pub hidden: fn(&Value) -> Option<&'static str>,
-    pub convert: fn(&mut Value, &Resource),
+    pub convert: fn(&mut Value, &Resource, &Features),
     pub index: fn(&Value) -> Vec<String>,
     pub grace_period: fn(&Value, Option<i64>) -> Option<i64>,
     pub begin_deletion: fn(&mut Value, &Context) -> Result<bool, Status>,
@@ -89,7 +89,7 @@ impl Rules {
         status_warnings: |_, _| Vec::new(),
         read_back: |_, _| {},
         hidden: |_| None,
-        convert: |_, _| {},
+        convert: |_, _, _| {},
         index: |_| Vec::new(),
         grace_period: |_, _| None,
         begin_deletion: |_, _| Ok(false),
@@ -196,8 +196,8 @@ impl Strategy for Rules {
         object
     }
 
-    fn convert(&self, object: &mut Value, to: &Resource) {
-        (self.convert)(object, to);
+    fn convert(&self, object: &mut Value, to: &Resource, features: &Features) {
+        (self.convert)(object, to, features);
     }
 
     fn index(&self, object: &Value) -> Vec<String> {

@@ -42,7 +42,7 @@ pub trait Strategy: Send + Sync {
     }
 
     /// Turns the object into another version of its resource. The caller then sets `apiVersion`, decodes and defaults.
-    fn convert(&self, _object: &mut Value, _to: &Resource) {}
+    fn convert(&self, _object: &mut Value, _to: &Resource, _features: &Features) {}
 
     /// What a trip through etcd does to the object.
     fn as_stored(&self, object: &mut Value, resource: &Resource, features: &Features) {

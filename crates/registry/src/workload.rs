@@ -121,8 +121,8 @@ pub(crate) fn drop_disabled(
     old: Option<&Value>,
     context: &Context,
 ) -> Result<(), kadmit_api::Status> {
-    if let Some(spec) = object.pointer_mut("/spec/template/spec") {
-        pod::gates::drop_disabled(spec, old.map(|old| template_of(old).spec().json()), context.features);
+    if let Some(template) = object.pointer_mut("/spec/template") {
+        pod::gates::drop_disabled_in_template(template, old.map(template_of), context.features);
     }
     Ok(())
 }

@@ -125,7 +125,7 @@ impl Objects for Nothing {
 }
 
 fn releases() -> impl Strategy<Value = Release> {
-    prop::sample::select(vec![Release::V1_24, Release::V1_31, Release::V1_34])
+    prop::sample::select(vec![Release::V1_24, Release::V1_31, Release::V1_34, Release::NEWEST])
 }
 
 fn resources(release: Release) -> impl Iterator<Item = &'static Resource> {
@@ -197,7 +197,7 @@ proptest! {
             strategy.index(&object);
             let versions = resources(release).filter(|other| other.qualified == resource.qualified);
             for other in versions.filter(|other| other.version != resource.version) {
-                strategy.convert(&mut object.clone(), other);
+                strategy.convert(&mut object.clone(), other, &Features::default());
             }
         }
     }

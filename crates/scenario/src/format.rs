@@ -88,6 +88,8 @@ pub(crate) struct ServerKeys {
     pub(crate) flags: Option<Vec<String>>,
     /// An inline AdmissionConfiguration.
     pub(crate) admission_config: Option<Map<String, Value>>,
+    /// What each `staticManifestsDir` of the admission configuration holds, by its path: objects, or `file: PATH`.
+    pub(crate) static_manifests: Option<BTreeMap<String, Vec<Map<String, Value>>>>,
     /// Moves plugins, for a what-if run.
     pub(crate) chain: Option<Vec<ChainEntry>>,
 }

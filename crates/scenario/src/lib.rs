@@ -19,6 +19,7 @@ mod server_spec;
 mod snapshot;
 mod start_error;
 mod state;
+mod static_manifests;
 mod static_pod;
 mod step;
 mod step_result;

@@ -4,6 +4,7 @@ use crate::{
     format::{ServerKeys, Version},
     overrides::{self, Overrides},
     read::{Node, Place, Problem, only_document},
+    static_manifests::{self, Folders},
 };
 use kadmit_admission::{Constraint, StartupError, flags::Flags};
 use kadmit_api::{Release, view};
@@ -19,6 +20,7 @@ pub struct ServerSpec {
     release: Option<Release>,
     pub(crate) flags: Vec<String>,
     admission_config: Option<Value>,
+    static_manifests: Folders,
     constraints: Vec<Constraint>,
     pub(crate) place: Option<Place>,
 }
@@ -48,9 +50,13 @@ impl ServerSpec {
             Some(written) => Some(written.with_paths_inlined()?),
             None => None,
         };
+        let mut static_manifests = self.static_manifests.clone();
+        if let Some(configuration) = &admission_config {
+            static_manifests::add_from_disk(&mut static_manifests, configuration)?;
+        }
         let constraints = overrides.constraints.as_ref().unwrap_or(&self.constraints).clone();
         let secrets = overrides.secrets.clone();
-        Ok(Config { release, flags, admission_config, constraints, secrets, ..Config::default() })
+        Ok(Config { release, flags, admission_config, static_manifests, constraints, secrets, ..Config::default() })
     }
 
     pub(crate) fn new(keys: ServerKeys, place: Place) -> Result<Self, Problem> {
@@ -62,13 +68,19 @@ impl ServerSpec {
             release,
             flags: keys.flags.unwrap_or_default(),
             admission_config: keys.admission_config.map(Value::Object),
+            static_manifests: static_manifests::written(
+                keys.static_manifests.unwrap_or_default(),
+                &place.key("staticManifests"),
+            )?,
             constraints: overrides::constraints(keys.chain.unwrap_or_default()),
             place: Some(place),
         })
     }
 
     pub(crate) fn release(&self, overrides: &Overrides) -> Release {
-        overrides.release.or(self.release).unwrap_or_default()
+        // A stored scenario that names no release must not change its meaning when kadmit learns of a new one.
+        let unnamed = if self.place.is_some() { Release::default() } else { Release::NEWEST };
+        overrides.release.or(self.release).unwrap_or(unnamed)
     }
 
     /// The file that the command line names, or else the one that the scenario's flags name, or else the inline one.

@@ -94,6 +94,6 @@ fn is_in_any_release(schema: &'static Struct, key: &str) -> bool {
 }
 
 fn suggestion(schema: &'static Struct, key: &str) -> Option<String> {
-    let known = schema.fields(Release::default()).map(|field| field.name);
+    let known = schema.fields(Release::NEWEST).map(|field| field.name);
     nearest(key, known).map(|near| format!("did you mean `{near}`?"))
 }

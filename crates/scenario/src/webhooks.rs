@@ -1,7 +1,7 @@
 //! The webhooks of a server, and who answers for each.
 
 use crate::stubs::Stubs;
-use kadmit_admission::{Call, Phase, Reply, WebhookTransport};
+use kadmit_admission::{Call, Internals, Phase, Reply, WebhookTransport};
 use kadmit_api::{
     View,
     view::Stored,
@@ -44,6 +44,9 @@ impl WebhookTransport for Webhooks {
 pub fn webhook_names(server: &Server) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for resource in [MutatingWebhookConfiguration::RESOURCE, ValidatingWebhookConfiguration::RESOURCE] {
+        for object in server.static_objects(resource) {
+            names.extend(configured_webhooks(&object));
+        }
         for stored in server.store().list(resource, "") {
             names.extend(configured_webhooks(&stored.object()));
         }

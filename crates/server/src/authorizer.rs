@@ -11,11 +11,15 @@ use kadmit_api::{
     go::{self, quote},
     views::rbac_v1::PolicyRule,
 };
+use kadmit_api::{Change, Release};
 use kadmit_store::Store;
 use serde_json::{Value, json};
 
 /// The group that no authorizer is asked about.
 pub(crate) const MASTERS: &str = "system:masters";
+
+/// Each reason for a refusal begins with the name of its authorizer. Case: `versions/v1-37-always-deny-mode`.
+const REASONS_NAME_THEIR_MODE: Change = Change::since(Release::V1_37);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -35,6 +39,13 @@ const MODES: [(&str, Mode); 6] = [
     ("RBAC", Mode::Rbac),
     ("Node", Mode::Node),
 ];
+
+impl Mode {
+    fn prefix(self) -> String {
+        let name = MODES.iter().find(|(_, mode)| *mode == self).map_or("", |(name, _)| name);
+        format!("{}: ", name.to_lowercase())
+    }
+}
 
 /// The modes, in the order in which they are asked. The first yes decides.
 pub(crate) struct Authorizer(Vec<Mode>);
@@ -89,7 +100,8 @@ impl Authorizer {
                 return decision;
             }
             if !decision.reason.is_empty() {
-                reasons.push(decision.reason);
+                let prefix = if features.has(REASONS_NAME_THEIR_MODE) { mode.prefix() } else { String::new() };
+                reasons.push(prefix + &decision.reason);
             }
         }
         refused(reasons.join("\n"))

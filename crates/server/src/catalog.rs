@@ -67,7 +67,7 @@ impl Served {
             return object.clone();
         }
         let mut converted = Value::clone(object);
-        self.strategy().convert(&mut converted, &self.resource);
+        self.strategy().convert(&mut converted, &self.resource, features);
         converted["apiVersion"] = kind.api_version().into();
         if self.resource.schema.is_some() {
             self.strategy().decode(&mut converted, &self.resource, features);

@@ -52,6 +52,10 @@ impl Internals for Server {
         self.store.stamp(resource)
     }
 
+    fn static_objects(&self, resource: &str) -> Vec<Object> {
+        self.static_objects.get(resource).cloned().unwrap_or_default()
+    }
+
     fn authorize(&self, user: &User, access: &Access) -> Decision {
         self.fixed.authorizer.decide(&self.store, self.features(), user, access)
     }

@@ -41,7 +41,7 @@ impl Controllers<'_> {
     pub(crate) fn react(self, resource: &Resource, before: Option<&Value>, after: Option<&Value>) {
         definitions::react(self, resource, before, after);
         match (resource.qualified, before, after) {
-            ("pods", Some(before), _) => protection::pod_changed(self, before),
+            ("pods", Some(pod), _) | ("pods", None, Some(pod)) => protection::pod_changed(self, pod),
             ("namespaces", _, Some(namespace)) => service_account::provide(self, namespace),
             ("serviceaccounts", Some(account), None) => service_account::removed(self, account),
             ("persistentvolumeclaims", _, Some(claim)) => protection::claim_changed(self, claim),

@@ -27,5 +27,5 @@ pub use catalog::{Catalog, GroupVersion, Served};
 pub use response::Response;
 pub use server::Server;
 pub use stack::with_stack;
-pub use startup::{Config, registrations};
+pub use startup::{Config, StaticManifest, registrations};
 pub use state::{Loaded, Loading};

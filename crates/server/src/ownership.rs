@@ -4,6 +4,7 @@
 
 use crate::{Served, Server};
 use kadmit_admission::Internals;
+use kadmit_api::{Change, Release};
 use kadmit_patch::apply::{Manager, Schema, Writer};
 use serde_json::{Value, json};
 
@@ -13,6 +14,10 @@ pub(crate) const APISERVER: &str = "kube-apiserver";
 pub(crate) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 /// The field manager of the controller that fills aggregated ClusterRoles.
 pub(crate) const AGGREGATION_MANAGER: &str = "clusterrole-aggregation-controller";
+
+/// No one gains a custom resource's metadata through `status`, or a ServiceCIDR's status without it.
+/// Case: `versions/v1-36-subresources-and-versions`.
+const MORE_IS_RESET: Change = Change::since(Release::V1_36);
 
 const SPEC: &[&str] = &["spec"];
 const SPEC_AND_METADATA: &[&str] = &["spec", "metadata"];
@@ -55,6 +60,7 @@ impl Server {
     fn reset_fields(&self, served: &Served, subresource: &str) -> &'static [&'static str] {
         let resource = &served.resource;
         let built_in = if resource.schema.is_some() { resource.name } else { "" };
+        let resets_more = self.features().has(MORE_IS_RESET);
         match (built_in, subresource) {
             ("certificatesigningrequests", "") => &["spec", "status"],
             ("certificatesigningrequests", "approval") => &["spec", "status.certificate"],
@@ -65,7 +71,13 @@ impl Server {
             ("flowschemas" | "prioritylevelconfigurations" | "validatingadmissionpolicies", "status") => {
                 SPEC_AND_METADATA
             }
-            ("servicecidrs", _) => &[],
+            ("" | "devicetaintrules" | "podcertificaterequests" | "storageversionmigrations", "status")
+                if resets_more =>
+            {
+                SPEC_AND_METADATA
+            }
+            ("resourceclaims", "status") if resets_more => SPEC_AND_METADATA,
+            ("servicecidrs", _) if !resets_more => &[],
             (_, "status") => SPEC,
             (_, "scale") | ("pods", "ephemeralcontainers" | "resize") => &[],
             _ if self.catalog().beside(resource, "status").is_some() => STATUS,

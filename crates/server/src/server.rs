@@ -4,6 +4,7 @@ use crate::{
     Catalog,
     authorizer::Authorizer,
     issuer::{self, Issuer},
+    startup::StaticObjects,
 };
 use kadmit_admission::{Chain, Mutator, Undo, WebhookTransport, flags::Flags};
 use kadmit_api::{Features, Time};
@@ -25,6 +26,7 @@ pub struct Server {
     pub(crate) chain: Chain,
     pub(crate) catalog: RwLock<Arc<Catalog>>,
     pub(crate) store: WritableStore,
+    pub(crate) static_objects: Arc<StaticObjects>,
     pub(crate) webhooks: Arc<dyn WebhookTransport>,
     /// None for the machine's own clock.
     pub(crate) clock: Option<Mutex<Time>>,
@@ -52,6 +54,7 @@ impl Server {
             chain: self.chain.fork(),
             catalog: RwLock::new(self.catalog()),
             store: self.store.fork(),
+            static_objects: self.static_objects.clone(),
             webhooks: self.webhooks.clone(),
             clock: self.clock.as_ref().map(|clock| Mutex::new(*clock.lock())),
             random: Mutex::new(self.random.lock().clone()),

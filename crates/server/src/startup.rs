@@ -9,8 +9,11 @@ mod flow_control;
 mod gates;
 mod roles;
 mod service_cidr;
+mod static_manifests;
 
 pub use chain::registrations;
+pub use static_manifests::StaticManifest;
+pub(crate) use static_manifests::StaticObjects;
 
 use crate::{Server, authorizer::Authorizer, issuer::Issuer, server::Fixed};
 use kadmit_admission::{Constraint, Plugin, Setup, StartupError, Unreachable, WebhookTransport, flags::Flags};
@@ -20,7 +23,7 @@ use kadmit_secrets::Secrets;
 use kadmit_store::WritableStore;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 /// 2026-01-01T00:00:00Z, where the virtual clock starts.
 const START: i64 = 1_767_225_600;
@@ -34,6 +37,8 @@ pub struct Config {
     pub flags: Flags,
     /// The `AdmissionConfiguration`, with each plugin's configuration inline.
     pub admission_config: Option<Value>,
+    /// What each `staticManifestsDir` of that configuration holds, by its path.
+    pub static_manifests: BTreeMap<String, Vec<StaticManifest>>,
     /// Where plugins are to run, if not in their usual places.
     pub constraints: Vec<Constraint>,
     /// The caller's own plugins.
@@ -52,6 +57,7 @@ impl Default for Config {
             release: Release::default(),
             flags: Flags::default(),
             admission_config: None,
+            static_manifests: BTreeMap::new(),
             constraints: Vec::new(),
             plugins: Vec::new(),
             webhooks: Arc::new(Unreachable),
@@ -82,24 +88,26 @@ impl Server {
         let catalog = apis::served(&config.flags, &features)?;
         let chain = chain::start(&config, &features, &mut notes)?;
         let authorizer = Authorizer::new(&config.flags, &mut notes);
-        let server = Self {
+        let mut server = Self {
             fixed: Arc::new(Fixed {
                 features,
-                flags: config.flags,
+                flags: config.flags.clone(),
                 settings,
                 authorizer,
                 issuer,
                 notes,
-                secrets: config.secrets,
+                secrets: config.secrets.clone(),
             }),
             chain,
             catalog: RwLock::new(Arc::new(catalog)),
             store: WritableStore::default(),
-            webhooks: config.webhooks,
+            webhooks: config.webhooks.clone(),
+            static_objects: Arc::default(),
             clock: if config.real_time { None } else { Some(Mutex::new(Time::from_unix(START))) },
             random: Mutex::new(if config.real_time { fastrand::Rng::new() } else { fastrand::Rng::with_seed(0) }),
             has_state: false.into(),
         };
+        server.static_objects = Arc::new(static_manifests::load(&server, &config)?);
         bootstrap::populate(&server);
         Ok(server)
     }

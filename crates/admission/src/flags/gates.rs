@@ -1,10 +1,10 @@
-//! `--feature-gates`.
+//! `--feature-gates` and `--min-compatibility-version`.
 //!
 //! Upstream: `staging/src/k8s.io/component-base/featuregate`.
 
 use super::{Flags, invalid_argument, parse_bool};
 use crate::StartupError;
-use kadmit_api::{Change, Features, GateError, Release};
+use kadmit_api::{Change, Features, GateError, Release, go};
 
 /// From 1.31 gates are checked once all flags are read, and may name a component.
 /// Case: `startup/v1-30-gate-without-value`.
@@ -51,6 +51,33 @@ impl Flags {
                 }
             }
         }
+        check_dependencies(&features)?;
+        if let Some(minor) = self.min_compatibility(release)? {
+            features.set_min_compatibility(minor);
+        }
         Ok((features, settings.into_iter().map(|(name, _)| name.to_owned()).collect()))
     }
+
+    /// The minor number, which may be that of this release or of one of the three before.
+    fn min_compatibility(&self, release: Release) -> Result<Option<u32>, StartupError> {
+        let Some(written) = self.last("min-compatibility-version") else { return Ok(None) };
+        let version = written.trim_start_matches("kube=");
+        let Some(minor) = version.strip_prefix("1.").and_then(|digits| digits.parse().ok()) else {
+            return Err(StartupError::in_flags(format!("could not parse {} as version", go::quote(version))));
+        };
+        let oldest = release.minor() - 3;
+        if !(oldest..=release.minor()).contains(&minor) {
+            let why = format!("minCompatibilityVersion version {version} is not between [1.{oldest}, {release}]");
+            return Err(StartupError::in_flags(why));
+        }
+        Ok(Some(minor))
+    }
+}
+
+fn check_dependencies(features: &Features) -> Result<(), StartupError> {
+    let mut complaints = Vec::new();
+    for (gate, off) in features.unmet_dependencies() {
+        complaints.push(format!("{gate} is enabled, but depends on features that are disabled: {}", go::list(off)));
+    }
+    if complaints.is_empty() { Ok(()) } else { Err(StartupError::in_flags(go::aggregate(complaints))) }
 }

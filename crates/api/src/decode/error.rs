@@ -1,9 +1,15 @@
 //! What decoding can find wrong, and where.
 
-use crate::schema::{Field, FieldType, Struct};
+use crate::{
+    Change, Release,
+    schema::{Field, FieldType, Struct},
+};
 use serde::Serialize;
 use serde_json::{Number, Value};
 use std::fmt;
+
+/// A field's path names the embedded structs on the way. Case: `versions/v1-35-changes`.
+const NAMES_EMBEDDED_STRUCTS: Change = Change::since(Release::V1_35);
 
 /// The way from the top of a JSON value to a place inside it. It prints as `spec.containers[0].name`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -82,8 +88,18 @@ pub enum DecodeErrorKind {
 }
 
 impl DecodeError {
-    pub(super) fn new(kind: DecodeErrorKind, wanted: FieldType, trail: &[(&Struct, &Field)], depth: usize) -> Self {
-        let path = trail.iter().map(|(_, field)| format!(".{}", field.name)).collect::<String>();
+    pub(super) fn new(
+        kind: DecodeErrorKind,
+        wanted: FieldType,
+        trail: &[(&Struct, &Field)],
+        depth: usize,
+        release: Release,
+    ) -> Self {
+        let mut path = String::new();
+        for (_, field) in trail {
+            let embedded_in = if NAMES_EMBEDDED_STRUCTS.is_in(release) { field.embedded_in } else { "" };
+            path += &format!(".{embedded_in}{}", field.name);
+        }
         let mut go_field = String::new();
         let mut named = None;
         if let Some((owner, field)) = trail.last() {
@@ -104,13 +120,13 @@ impl DecodeError {
 
     /// An annotation that stands for a field cannot be read, for that reason.
     pub fn in_annotations(why: String) -> Self {
-        let error = Self::new(DecodeErrorKind::Unreadable(why), FieldType::String, &[], 0);
+        let error = Self::new(DecodeErrorKind::Unreadable(why), FieldType::String, &[], 0, Release::NEWEST);
         Self { at: Location::parse("metadata.annotations"), ..error }
     }
 
     /// A value of a custom resource that the server cannot read, with the whole of its complaint.
     pub fn unreadable(at: Location, why: String) -> Self {
-        Self { at, ..Self::new(DecodeErrorKind::Unreadable(why), FieldType::Any, &[], 0) }
+        Self { at, ..Self::new(DecodeErrorKind::Unreadable(why), FieldType::Any, &[], 0, Release::NEWEST) }
     }
 
     /// The same error, as Go words it when the value is decoded by itself.

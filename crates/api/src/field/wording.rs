@@ -18,6 +18,6 @@ pub(super) fn in_release(detail: &str, features: &Features) -> String {
         "cannot be set" if !features.has(TEMPLATE_METADATA_IS_GENERAL) => {
             "cannot be set for an ephemeral volume".to_owned()
         }
-        _ => detail.to_owned(),
+        _ => names::in_release(detail, features.release()),
     }
 }

@@ -3,7 +3,7 @@
 //! Upstream: `staging/src/k8s.io/component-helpers/resource`.
 
 use crate::{
-    Quantity, names,
+    Features, Gate, Quantity, names,
     view::Map,
     views::core_v1::{Container, PodSpec, ResourceRequirements},
 };
@@ -117,13 +117,20 @@ pub fn is_extended_resource(name: &str) -> bool {
 }
 
 /// Whether it asks for no CPU and no memory at all.
-pub fn is_best_effort(spec: PodSpec) -> bool {
+pub fn is_best_effort(spec: PodSpec, features: &Features) -> bool {
     let asks = |resources: ResourceRequirements| {
         let amounts = resources.requests().iter().chain(resources.limits().iter());
         amounts.into_iter().any(|(name, amount)| matches!(name, "cpu" | "memory") && amount > Quantity::default())
     };
-    match spec.resources().present() {
+    match resources_for_qos(spec, features) {
         Some(own) => !asks(own),
         None => !spec.containers().iter().chain(spec.init_containers()).any(|container| asks(container.resources())),
     }
+}
+
+/// The pod's own resources, if those decide its QoS class in place of its containers'.
+pub fn resources_for_qos<'a>(spec: PodSpec<'a>, features: &Features) -> Option<ResourceRequirements<'a>> {
+    let own = spec.resources().present()?;
+    let is_empty = own.requests().is_empty() && own.limits().is_empty();
+    if is_empty && features.on(Gate::PodLevelResourcesFixKubeletQOSClass) { None } else { Some(own) }
 }

@@ -3,7 +3,7 @@
 //! Upstream: `pkg/util/tolerations`, `ValidateTolerations` in `pkg/apis/core/validation`.
 
 use crate::{
-    Change, Features, Release, View,
+    Change, Features, Gate, Release, View,
     field::{BadValue, Errors, Path},
     names,
     view::List,
@@ -16,6 +16,9 @@ pub const EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
 /// A value beside `Exists` is quoted alone, and no longer with its whole toleration. Case: `versions/corners-1-31`.
 const VALUE_QUOTED_ALONE: Change = Change::since(Release::V1_32);
+
+/// There are the operators `Lt` and `Gt`. Case: `versions/v1-35-pods`.
+const KNOWS_COMPARISONS: Change = Change::since(Release::V1_35);
 
 /// Appends tolerations to the pod's, and then drops every one that another covers, the pod's own included.
 pub fn merge(spec: &mut PodSpecMut, added: &[Value]) {
@@ -92,6 +95,15 @@ pub fn validate(at: Path, tolerations: List<Toleration>, features: &Features, er
                 let whole = BadValue::Typed("core.Toleration", toleration.json().clone());
                 let shown = if features.has(VALUE_QUOTED_ALONE) { value.into() } else { whole };
                 errors.invalid(at.child("operator"), shown, "value must be empty when `operator` is 'Exists'");
+            }
+            "Lt" | "Gt" if features.on(Gate::TaintTolerationComparisonOperators) => {
+                if !value.parse::<i64>().is_ok_and(|number| number.to_string() == value) {
+                    errors.invalid(at.child("value"), value, "must be a valid decimal integer in canonical form");
+                }
+            }
+            // While their gate is off, the server refuses these two and lists them as supported.
+            "Lt" | "Gt" if features.has(KNOWS_COMPARISONS) => {
+                errors.not_supported(at.child("operator"), operator, &["Equal", "Exists", "Lt", "Gt"]);
             }
             _ => errors.not_supported(at.child("operator"), operator, &["Equal", "Exists"]),
         }

@@ -3,7 +3,8 @@
 use super::{Checked, Checker, Pass};
 use crate::{
     Type,
-    tree::{Access, Comprehension, Fold, Item, Node},
+    library::SORT_BY_KEYS,
+    tree::{Access, Call, Comprehension, Fold, Item, Node},
     types,
 };
 use cel::{
@@ -31,6 +32,9 @@ impl<'a> Checker<'a> {
             }
             ("bind", [variable, value, body]) if self.environment.has_bindings && is_cel(target) => {
                 return Some(self.binding(variable, value, body));
+            }
+            ("sortBy", [variable, key]) if !self.functions(SORT_BY_KEYS).is_empty() => {
+                return Some(self.sort_by(id, target, variable, key));
             }
             ("all", [_, _]) => (Fold::All, 1),
             ("exists", [_, _]) => (Fold::Exists, 1),
@@ -74,15 +78,34 @@ impl<'a> Checker<'a> {
         self.select(id, operand, &select.field, Access::Test)
     }
 
-    /// `cel.bind` runs as `[value].map(variable, body)[0]`.
     fn binding(&mut self, variable: &'a IdedExpr, value: &'a IdedExpr, body: &'a IdedExpr) -> (Node, Type) {
         let value = self.check(value);
         self.declare(variable, value.of, "cel.bind() variable names must be simple identifiers");
         let body = self.check(body);
         self.locals.pop();
-        let range = Node::List(vec![Item { value: value.node, is_optional: false }]);
-        let mapped = Comprehension { range, binds_pairs: false, filter: None, body: body.node, fold: Fold::List };
-        (Node::Access(Box::new([Node::Comprehension(mapped.into()), Node::Json(0.into())]), Access::Required), body.of)
+        (bound(value.node, body.node), body.of)
+    }
+
+    /// `list.sortBy(item, key)` binds the list, and sorts it by `list.map(item, key)`.
+    fn sort_by(&mut self, id: u64, target: &'a IdedExpr, variable: &'a IdedExpr, key: &'a IdedExpr) -> (Node, Type) {
+        if matches!(target.expr, Expr::Literal(_) | Expr::Map(_) | Expr::Struct(_)) {
+            let why = "sortBy can only be applied to a list, identifier, comprehension, call or select expression";
+            self.report(Pass::Macros, target.id, why.to_owned());
+        }
+        let list = self.check(target);
+        let slot = self.locals.len();
+        self.locals.push(("", list.of.clone()));
+        self.bind(std::slice::from_ref(variable), &list, Fold::List);
+        let key = self.check(key);
+        self.locals.truncate(slot);
+
+        let Some((candidates, signatures, of)) = self.resolve(id, SORT_BY_KEYS, true, &[list.of, Type::list(key.of)])
+        else {
+            return (Node::INVALID, Type::Error);
+        };
+        let arguments = vec![Node::Local(slot), mapped(Node::Local(slot), key.node)];
+        let call = Call { candidates, arguments, is_resolved: signatures == 1, is_free: false };
+        (bound(list.node, Node::Call(call.into())), of)
     }
 
     fn bind(&mut self, variables: &'a [IdedExpr], range: &Checked, fold: Fold) {
@@ -176,4 +199,14 @@ impl<'a> Checker<'a> {
 
 fn is_cel(target: &IdedExpr) -> bool {
     matches!(&target.expr, Expr::Ident(name) if name == "cel")
+}
+
+/// A binding runs as `[value].map(variable, body)[0]`.
+fn bound(value: Node, body: Node) -> Node {
+    let range = Node::List(vec![Item { value, is_optional: false }]);
+    Node::Access(Box::new([mapped(range, body), Node::Json(0.into())]), Access::Required)
+}
+
+fn mapped(range: Node, body: Node) -> Node {
+    Node::Comprehension(Comprehension { range, binds_pairs: false, filter: None, body, fold: Fold::List }.into())
 }

@@ -2,7 +2,7 @@
 //!
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/cel/library/cost.go`.
 
-use super::{Count, Estimate, Estimator, UNBOUNDED};
+use super::{Count, Estimate, Estimator, LIST_COST, UNBOUNDED};
 use crate::{Type, types};
 use cel::{
     IdedExpr,
@@ -55,11 +55,16 @@ impl Estimator<'_> {
             "url" if COMPARES_OPAQUES.is_in(self.release) => (scan(size(0)), Some(size(0))),
             "url" => (scan(size(0)), None),
             "lowerAscii" | "upperAscii" | "substring" | "trim" => (scan(size(0)), Some(size(0))),
-            "isSorted" | "sum" | "max" | "min" | "indexOf" | "lastIndexOf" => match of(0).parts(types::LIST) {
-                Some([Type::String | Type::Bytes]) => (size(0) * (scan(item_size()) + ONE), None),
-                Some(_) => (size(0), None),
-                None => (scan(size(0)), None),
-            },
+            "slice" | "flatten" | "reverse" | "distinct" | "sort" | "range" => {
+                return self.reshaping(&call.func_name, nodes, size(0));
+            }
+            "isSorted" | "sum" | "max" | "min" | "indexOf" | "lastIndexOf" | "includes" => {
+                match of(0).parts(types::LIST) {
+                    Some([Type::String | Type::Bytes]) => (size(0) * (scan(item_size()) + ONE), None),
+                    Some(_) => (size(0), None),
+                    None => (scan(size(0)), None),
+                }
+            }
             "replace" => (times(size(0), 0.2), Some(replaced(size(0), nodes[1], size(1), size(2)))),
             "split" => match nodes.get(2).map(|limit| &limit.expr) {
                 Some(Expr::Literal(LiteralValue::Int(most))) => {
@@ -88,10 +93,37 @@ impl Estimator<'_> {
         Estimate { size, ..Estimate::costing(cost) }
     }
 
+    /// A function that makes a list. `size` is that of its receiver.
+    fn reshaping(&self, name: &str, nodes: &[&IdedExpr], size: Count) -> Estimate {
+        let number = |at: usize, otherwise: Count| match nodes.get(at).map(|node| &node.expr) {
+            Some(Expr::Literal(LiteralValue::Int(number))) => {
+                Saturating(u64::try_from(*number.inner()).unwrap_or_default())
+            }
+            _ => otherwise,
+        };
+        match name {
+            "slice" => making_list(number(2, size) - number(1, Saturating(0)), 1.0),
+            "range" => making_list(number(0, UNBOUNDED), 1.0),
+            "flatten" if nodes.len() > 1 => making_list(size, number(1, UNBOUNDED).0 as f64),
+            "distinct" => making_list(size * size, 2.0),
+            "sort" => sorting(size, self.type_of(nodes[0]).parts(types::LIST).map_or(&Type::Dyn, |item| &item[0])),
+            _ => making_list(size, 1.0),
+        }
+    }
+
     fn compares_at_once(&self, left: &Type, right: &Type) -> bool {
         const SMALL: [&str; 4] = ["net.IP", "net.CIDR", "kubernetes.Quantity", "kubernetes.Semver"];
         COMPARES_OPAQUES.is_in(self.release) && left == right && SMALL.contains(&left.name())
     }
+}
+
+/// Sorting that many keys of that type. Each may be compared with each.
+pub(super) fn sorting(count: Count, key: &Type) -> Estimate {
+    making_list(count * count, if matches!(key, Type::String | Type::Bytes | Type::Dyn) { 2.1 } else { 2.0 })
+}
+
+fn making_list(size: Count, cost_of_item: f64) -> Estimate {
+    Estimate { size: Some(size), ..Estimate::costing(times(size, cost_of_item) + ONE + LIST_COST) }
 }
 
 /// The longest that a text can become. Only a literal is known not to be empty.

@@ -5,6 +5,7 @@
 use super::{Cost, Function, Opaque, Timestamp, cost, global, member, url::Url};
 use crate::{Error, EvalResult, Pattern, Val};
 use base64::{Engine, engine::general_purpose::STANDARD};
+use kadmit_api::Release;
 use kadmit_api::names;
 use std::net::Ipv6Addr;
 
@@ -38,7 +39,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let found = NAMED.iter().find(|(known, _)| *known == name);
         Ok(Val::optional(found.map(|(known, _)| Opaque::Format(known).into())))
     }),
-    member("validate", "NamedFormat string ?[string]", |it| validate(it.opaque(0)?, it.str(1)?))
+    member("validate", "NamedFormat string ?[string]", |it| validate(it.opaque(0)?, it.str(1)?, it.release))
         .costing(Cost::Library(|values| cost::scan(&values[1..]) * 10)),
     format_named!("dns1123Label"),
     format_named!("dns1123Subdomain"),
@@ -107,13 +108,15 @@ fn address_bits(text: &str) -> Option<u8> {
     if is_v4 { Some(32) } else { text.parse::<Ipv6Addr>().ok().map(|_| 128) }
 }
 
-fn validate<'a>(format: &Opaque, text: &str) -> EvalResult<'a> {
+fn validate<'a>(format: &Opaque, text: &str, release: Release) -> EvalResult<'a> {
     let (_, check) = NAMED.iter().find(|(known, _)| *format == Opaque::Format(known)).ok_or(Error::Mismatch)?;
     let complaints = check(text);
     if complaints.is_empty() {
         return Ok(Val::Optional(None));
     }
-    Ok(Val::optional(Some(Val::list(complaints.iter().map(Val::text)))))
+    Ok(Val::optional(Some(Val::list(
+        complaints.iter().map(|complaint| Val::text(names::in_release(complaint, release))),
+    ))))
 }
 
 /// The server replaces a last dash and the letter before it, so `1-` passes for the start of a DNS 1035 label.

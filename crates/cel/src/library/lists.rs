@@ -39,6 +39,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .costing(TRAVERSAL),
 ];
 
+pub(super) const INCLUDES: &[Function] = &[member("includes", "dyn dyn bool", |it| match &it.values[0] {
+    Val::List(list) => Ok(list.contains(&it.values[1]).into()),
+    single => Ok((*single == it.values[1]).into()),
+})
+.costing(TRAVERSAL)];
+
 pub(super) const SETS: &[Function] = &[
     global("sets.contains", "[A] [A] bool", |it| Ok(covers(it.list(0)?, it.list(1)?).into())).costing(PAIRS),
     global("sets.equivalent", "[A] [A] bool", |it| {

@@ -1,7 +1,13 @@
 //! The parts of a pattern that match one character: letters, escapes and classes.
 
+use kadmit_api::{Change, Release};
 use regex_syntax::hir::{Class, HirKind};
 use std::collections::HashMap;
+
+/// A class's name may be spelt loosely, and a category goes by its long name too. A script of several words can no
+/// longer be named at all.
+/// Case: `versions/v1-35-cel`.
+const NAMES_ARE_LOOSE: Change = Change::since(Release::V1_35);
 
 const BAD_RANGE: &str = "invalid character class range";
 const BAD_ESCAPE: &str = "invalid escape sequence";
@@ -14,6 +20,13 @@ const POSIX_CLASSES: &str = "alnum alpha ascii blank cntrl digit graph lower pri
 /// Go takes these names, exactly, and none of Unicode's other properties and aliases.
 const CATEGORIES: &str =
     "Any Cc Cf Co L Ll Lm Lo Lt Lu M Mc Me Mn N Nd Nl No P Pc Pd Pe Pf Pi Po Ps S Sc Sk Sm So Z Zl Zp Zs";
+/// The names that came with the loose spelling.
+const MORE_CATEGORIES: &str = "ASCII Assigned C Cn Cs LC Cased_Letter Close_Punctuation Combining_Mark \
+    Connector_Punctuation Control Currency_Symbol Dash_Punctuation Decimal_Number Enclosing_Mark Final_Punctuation \
+    Format Initial_Punctuation Letter Letter_Number Line_Separator Lowercase_Letter Mark Math_Symbol Modifier_Letter \
+    Modifier_Symbol Nonspacing_Mark Number Open_Punctuation Other Other_Letter Other_Number Other_Punctuation \
+    Other_Symbol Paragraph_Separator Private_Use Punctuation Separator Space_Separator Spacing_Mark Surrogate Symbol \
+    Titlecase_Letter Unassigned Uppercase_Letter cntrl digit punct";
 const SCRIPTS: &str = include_str!("../../data/scripts.txt");
 
 /// What is wrong, and the text that it is wrong with.
@@ -24,11 +37,12 @@ pub(super) struct Reader<'a> {
     /// How many ranges the Unicode classes so far have.
     pub(super) ranges: usize,
     ranges_by_name: HashMap<&'a str, usize>,
+    release: Release,
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(source: &'a str) -> Self {
-        Self { rest: source, ranges: 0, ranges_by_name: HashMap::new() }
+    pub(super) fn new(source: &'a str, release: Release) -> Self {
+        Self { rest: source, ranges: 0, ranges_by_name: HashMap::new(), release }
     }
 
     pub(super) fn class_or_letter(&mut self) -> Result<String, PatternError<'a>> {
@@ -95,13 +109,8 @@ impl<'a> Reader<'a> {
             &self.since(start)[2..]
         };
         let name = written.strip_prefix('^').unwrap_or(written);
-        let members = match name {
-            // Go leaves out what is unassigned.
-            "C" => r"\p{Cc}\p{Cf}\p{Co}".to_owned(),
-            "Cs" => NOTHING.to_owned(),
-            _ if is_listed(name, CATEGORIES) || is_listed(name, SCRIPTS) => format!(r"\p{{{name}}}"),
-            _ => return Err((BAD_RANGE, self.since(start))),
-        };
+        let members = if NAMES_ARE_LOOSE.is_in(self.release) { loosely_named(name) } else { exactly_named(name) };
+        let members = members.ok_or((BAD_RANGE, self.since(start)))?;
         let members = format!("[{members}&&{KNOWN_TO_GO}]");
         self.ranges += *self.ranges_by_name.entry(name).or_insert_with(|| count_ranges(&members));
         Ok(bracket(&members, is_negated != (name != written)))
@@ -165,6 +174,28 @@ impl<'a> Reader<'a> {
     /// What has been read from `start` on.
     pub(super) fn since(&self, start: &'a str) -> &'a str {
         &start[..start.len() - self.rest.len()]
+    }
+}
+
+/// The members of a Unicode class, as the `regex` crate spells them.
+fn exactly_named(name: &str) -> Option<String> {
+    match name {
+        // Go leaves out what is unassigned.
+        "C" => Some(r"\p{Cc}\p{Cf}\p{Co}".to_owned()),
+        "Cs" => Some(NOTHING.to_owned()),
+        _ if is_listed(name, CATEGORIES) || is_listed(name, SCRIPTS) => Some(format!(r"\p{{{name}}}")),
+        _ => None,
+    }
+}
+
+fn loosely_named(name: &str) -> Option<String> {
+    let bare = |name: &str| name.replace(['_', '-', ' '], "").to_ascii_lowercase();
+    let name = bare(name);
+    let scripts = SCRIPTS.split_ascii_whitespace().filter(|script| !script.contains('_'));
+    let mut known = CATEGORIES.split(' ').chain(MORE_CATEGORIES.split(' ')).chain(scripts);
+    match known.find(|known| bare(known) == name)? {
+        "Cs" | "Surrogate" => Some(NOTHING.to_owned()),
+        known => Some(format!(r"\p{{{known}}}")),
     }
 }
 

@@ -16,7 +16,7 @@ const BAD_GROUP: &str = "invalid or unsupported Perl syntax";
 
 pub(super) fn rewrite(source: &str, release: Release) -> Result<String, PatternError<'_>> {
     let mut rewriter =
-        Rewriter { source, release, reader: Reader::new(source), group: Group::default(), outer: Vec::new() };
+        Rewriter { source, release, reader: Reader::new(source, release), group: Group::default(), outer: Vec::new() };
     let mut last_repeat = None;
     while !rewriter.reader.rest.is_empty() {
         let start = rewriter.reader.rest;

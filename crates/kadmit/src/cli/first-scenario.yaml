@@ -10,7 +10,7 @@ description: PodSecurity judges a pod after a webhook has changed it.
 
 # kube-apiserver's version and its own flags.
 server:
-  version: "1.34"
+  version: "1.37"
   flags: ["--enable-admission-plugins=AlwaysPullImages"]
 
 # A stub answers in place of the webhook of its name. The first reply that applies is used.

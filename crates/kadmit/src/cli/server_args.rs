@@ -16,7 +16,7 @@ use std::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
 pub(super) struct ServerArgs {
-    /// The Kubernetes release to simulate: 1.24, or 1.29 to 1.34 [default: the scenario's, or 1.34]
+    /// The Kubernetes release to simulate: 1.24, or 1.29 to 1.37 [default: the scenario's or the state's, or 1.37]
     #[arg(long, value_name = "VERSION")]
     kubernetes_version: Option<Release>,
     /// Take the version and flags from kube-apiserver's static pod, as kubeadm writes it

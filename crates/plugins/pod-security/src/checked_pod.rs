@@ -64,9 +64,10 @@ impl<'a> CheckedPod<'a> {
         self.version >= 25 && self.spec.os().name() == "windows"
     }
 
-    /// Root in a user namespace is not root on the host.
+    /// Root in a user namespace is not root on the host. Before policy v1.35 that counts only behind a gate.
     pub(crate) fn is_exempt_by_user_namespace(&self) -> bool {
-        self.features.on(Gate::UserNamespacesPodSecurityStandards) && self.spec.host_users() == Some(false)
+        let is_relaxed = self.version >= 35 || self.features.on(Gate::UserNamespacesPodSecurityStandards);
+        is_relaxed && self.spec.host_users() == Some(false)
     }
 
     fn offenders(

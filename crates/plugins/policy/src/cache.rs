@@ -8,18 +8,12 @@ use kadmit_api::{view::Stored, views::core_v1::Namespace};
 use parking_lot::RwLock;
 use std::{collections::HashMap, sync::Arc};
 
-/// No policy is asked about policies, so that a broken one can be repaired, nor about questions that store nothing.
-const EXEMPT: [&str; 10] = [
+/// No stored policy is asked about policies, so that a broken one can be repaired.
+const POLICIES: [&str; 4] = [
     "mutatingadmissionpolicies.admissionregistration.k8s.io",
     "mutatingadmissionpolicybindings.admissionregistration.k8s.io",
     "validatingadmissionpolicies.admissionregistration.k8s.io",
     "validatingadmissionpolicybindings.admissionregistration.k8s.io",
-    "localsubjectaccessreviews.authorization.k8s.io",
-    "selfsubjectaccessreviews.authorization.k8s.io",
-    "selfsubjectrulesreviews.authorization.k8s.io",
-    "subjectaccessreviews.authorization.k8s.io",
-    "selfsubjectreviews.authentication.k8s.io",
-    "tokenreviews.authentication.k8s.io",
 ];
 
 pub(crate) struct PolicyCache<R> {
@@ -57,12 +51,16 @@ impl<R: PolicyRules> PolicyCache<R> {
             request.journal.skip(Skip::GateOff(R::GATE));
             return Vec::new();
         }
-        if EXEMPT.contains(&request.resource()) {
+        let is_about_policy = POLICIES.contains(&request.resource());
+        if request.is_review() || is_about_policy && !policies[0].is_static {
             request.because("policies are never evaluated for this resource");
             return Vec::new();
         }
 
-        let index = self.index(policies, self.bindings.all(cluster, Binding::compile));
+        let index = self.index(policies, self.bindings.all(cluster, |object| Binding::compile(object, cluster)));
+        if is_about_policy {
+            return index.all.iter().filter(|bound| bound.policy.is_static).cloned().collect();
+        }
         if request.journal.is_traced() {
             return index.all.clone();
         }
@@ -90,13 +88,13 @@ impl<R: PolicyRules> PolicyCache<R> {
 
 impl<R> PolicyIndex<R> {
     fn new(policies: Arc<[Arc<Policy<R>>]>, bindings: Arc<[Arc<Binding>]>) -> Self {
-        let mut by_policy: HashMap<&str, Vec<Arc<Binding>>> = HashMap::new();
+        let mut by_policy: HashMap<(&str, bool), Vec<Arc<Binding>>> = HashMap::new();
         for binding in bindings.iter() {
-            by_policy.entry(&binding.policy_name).or_default().push(binding.clone());
+            by_policy.entry((&binding.policy_name, binding.is_static)).or_default().push(binding.clone());
         }
         let mut all = Vec::new();
         for policy in policies.iter() {
-            let bindings = by_policy.remove(policy.name.as_str()).unwrap_or_default();
+            let bindings = by_policy.remove(&(policy.name.as_str(), policy.is_static)).unwrap_or_default();
             all.push(Arc::new(BoundPolicy { policy: policy.clone(), bindings }));
         }
         Self { policies, bindings, all, by_endpoint: RwLock::default() }

@@ -7,6 +7,7 @@ use kadmit_admission::{
     Cluster,
     expressions::{Compiler, Evaluator, Expression, ExpressionKind, VersionedRequest},
 };
+use kadmit_api::{Change, Release};
 use kadmit_api::{
     Gate, Resource, Status, View,
     decode::Empties,
@@ -131,6 +132,9 @@ impl Mutation {
     }
 }
 
+/// An object may have two items with one key. Case: `versions/v1-35-behind-gates`.
+const TAKES_DUPLICATES: Change = Change::since(Release::V1_35);
+
 fn merge(object: &mut Value, configuration: &Value, matched: &Resource, cluster: &dyn Cluster) -> Result<(), String> {
     let release = cluster.features().release();
     let definition = cluster.get(CustomResourceDefinition::RESOURCE, "", matched.qualified).unwrap_or_default();
@@ -139,7 +143,11 @@ fn merge(object: &mut Value, configuration: &Value, matched: &Resource, cluster:
         None => Schema::custom(&definition, matched.version, release),
     };
     schema.check(configuration).map_err(|why| format!("failed to convert patch object to typed object: {why}"))?;
-    schema.check(object).map_err(|why| format!("failed to convert original object to typed object: {why}"))?;
+    if let Err(why) = schema.check(object)
+        && !(why.contains("duplicate entries") && cluster.features().has(TAKES_DUPLICATES))
+    {
+        return Err(format!("failed to convert original object to typed object: {why}"));
+    }
     let atomics = schema.atomics(configuration);
     if !atomics.is_empty() {
         let places = atomics.join(", ");

@@ -6,6 +6,7 @@ use crate::{
     params::{ParamKind, ParamRef},
     refusals::ConfigurationError,
 };
+use kadmit_admission::is_static;
 use kadmit_admission::{
     Cluster, Labels, Match, Matcher, Request, Skip,
     expressions::{Compiler, Conditions, Variables},
@@ -28,6 +29,7 @@ pub(crate) trait PolicyRules {
 pub(crate) struct Policy<R> {
     pub(crate) name: String,
     pub(crate) source: ObjectRef,
+    pub(crate) is_static: bool,
     /// Whether its `failurePolicy` is `Ignore`.
     pub(crate) fails_open: bool,
     pub(crate) conditions: Conditions,
@@ -40,6 +42,8 @@ pub(crate) struct Policy<R> {
 pub(crate) struct Binding {
     pub(crate) name: String,
     pub(crate) source: ObjectRef,
+    /// A static binding binds only a static policy, and a stored one only a stored policy.
+    pub(crate) is_static: bool,
     pub(crate) actions: Vec<String>,
     pub(crate) policy_name: String,
     matcher: Matcher,
@@ -119,6 +123,7 @@ impl<R: PolicyRules> Policy<R> {
         Self {
             name: written.metadata().name().to_owned(),
             source: ObjectRef::of(object),
+            is_static: is_static(written.metadata().name(), cluster.features()),
             fails_open: spec.failure_policy() == Some("Ignore"),
             conditions: Conditions::new(spec.match_conditions(), &compiler),
             rules: R::compile(spec.json(), &compiler),
@@ -130,12 +135,13 @@ impl<R: PolicyRules> Policy<R> {
 }
 
 impl Binding {
-    pub(crate) fn compile(object: &Object) -> Self {
+    pub(crate) fn compile(object: &Object, cluster: &dyn Cluster) -> Self {
         let written = ValidatingAdmissionPolicyBinding::of(object);
         let spec = written.spec();
         Self {
             name: written.metadata().name().to_owned(),
             source: ObjectRef::of(object),
+            is_static: is_static(written.metadata().name(), cluster.features()),
             actions: spec.validation_actions().iter().map(String::from).collect(),
             policy_name: spec.policy_name().to_owned(),
             matcher: Matcher::of_policy(spec.match_resources().json()),

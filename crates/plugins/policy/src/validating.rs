@@ -14,12 +14,12 @@ use kadmit_admission::{
     expressions::{Evaluator, VersionedRequest},
 };
 use kadmit_api::{
-    ObjectRef, RefusalKind, Status, go,
+    Change, ObjectRef, RefusalKind, Release, Status, go,
     view::Stored,
     views::admissionregistration_v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding},
 };
 use serde_json::{Value, json};
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
 
 /// The ValidatingAdmissionPolicy plugin.
 pub const VALIDATING: Registration = Registration {
@@ -37,6 +37,9 @@ pub const VALIDATING: Registration = Registration {
         ))))
     },
 };
+
+/// The annotation lists more than the request's first failure. Case: `versions/v1-37-more-changes`.
+const AUDITS_SEVERAL_FAILURES: Change = Change::since(Release::V1_37);
 
 struct Dispatcher(PolicyCache<Validations>);
 
@@ -56,11 +59,22 @@ impl Plugin for Dispatcher {
         }
         let as_sent = VersionedRequest::new(request, request.resource, cluster);
         let mut refusals = Refusals::new(request.journal, Some(VALIDATING.name));
+        let audit_failures = RefCell::default();
         for bound in &policies {
-            let evaluate = || evaluate_policy(bound, &as_sent, request, cluster);
+            let evaluate = || evaluate_policy(bound, &as_sent, &audit_failures, request, cluster);
             refusals.run(|| request.checking(Stage::Policy, &bound.policy.name, evaluate));
         }
+        record_audit_failures(&audit_failures.into_inner(), request, cluster);
         refusals.first()
+    }
+}
+
+/// Puts the failures under bindings that say `Audit` in one annotation.
+fn record_audit_failures(failures: &[String], request: &Request, cluster: &dyn Cluster) {
+    let most = if cluster.features().has(AUDITS_SEVERAL_FAILURES) { 50 } else { 1 };
+    if !failures.is_empty() {
+        let listed = go::join(failures.iter().take(most), ",");
+        request.annotate("validation.policy.admission.k8s.io/validation_failure", format!("[{listed}]"));
     }
 }
 
@@ -75,6 +89,7 @@ struct Tally {
 fn evaluate_policy(
     bound: &BoundPolicy<Validations>,
     as_sent: &VersionedRequest,
+    audit_failures: &RefCell<Vec<String>>,
     request: &Request,
     cluster: &dyn Cluster,
 ) -> Verdict {
@@ -103,7 +118,8 @@ fn evaluate_policy(
             }
             Selected::Yes(all_params) => {
                 for params in &all_params {
-                    let invocation = Invocation { policy, binding, params: params.as_deref(), versioned, request };
+                    let invocation =
+                        Invocation { policy, binding, params: params.as_deref(), versioned, request, audit_failures };
                     refusals.run(|| request.checking(Stage::Binding, &binding.name, || invocation.run(&mut tally)));
                 }
             }
@@ -126,6 +142,8 @@ struct Invocation<'a> {
     params: Option<&'a Value>,
     versioned: &'a VersionedRequest<'a>,
     request: &'a Request<'a>,
+    /// The request's failures so far under bindings that say `Audit`, as JSON.
+    audit_failures: &'a RefCell<Vec<String>>,
 }
 
 impl<'a> Invocation<'a> {
@@ -200,8 +218,8 @@ impl<'a> Invocation<'a> {
             // The keys are in the order of upstream's struct, and not sorted.
             let [message, policy, binding] = [message, policy, binding].map(|text| go::json(&text.into()));
             let who = format!(r#""message":{message},"policy":{policy},"binding":{binding}"#);
-            let failure = format!(r#"[{{{who},"expressionIndex":{index},"validationActions":{}}}]"#, json!(actions));
-            self.request.annotate("validation.policy.admission.k8s.io/validation_failure", failure);
+            let failure = format!(r#"{{{who},"expressionIndex":{index},"validationActions":{}}}"#, json!(actions));
+            self.audit_failures.borrow_mut().push(failure);
         }
         if !has_action("Deny") {
             return Ok(());

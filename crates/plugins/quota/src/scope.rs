@@ -44,8 +44,8 @@ impl<'a> Scope<'a> {
         match (usage.resource, self.name) {
             ("pods", "Terminating") => is_terminating(spec),
             ("pods", "NotTerminating") => !is_terminating(spec),
-            ("pods", "BestEffort") => is_best_effort(Pod::of(usage.object)),
-            ("pods", "NotBestEffort") => !is_best_effort(Pod::of(usage.object)),
+            ("pods", "BestEffort") => is_best_effort(usage),
+            ("pods", "NotBestEffort") => !is_best_effort(usage),
             ("pods", "PriorityClass") => self.selects(spec.priority_class_name()),
             ("pods", "CrossNamespacePodAffinity") => reaches_other_namespaces(spec),
             ("persistentvolumeclaims", "VolumeAttributesClass") => {
@@ -83,9 +83,10 @@ pub fn is_terminating(spec: PodSpec) -> bool {
     spec.active_deadline_seconds().is_some_and(|seconds| seconds >= 0)
 }
 
-fn is_best_effort(pod: Pod) -> bool {
+fn is_best_effort(usage: &Usage) -> bool {
+    let pod = Pod::of(usage.object);
     match pod.status().qos_class() {
-        "" => pod::is_best_effort(pod.spec()),
+        "" => pod::is_best_effort(pod.spec(), usage.features),
         class => class == "BestEffort",
     }
 }

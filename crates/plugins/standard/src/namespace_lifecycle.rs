@@ -4,7 +4,7 @@
 
 use crate::{namespace_existence, stateless};
 use kadmit_admission::{About, Cluster, Operation, Registration, Request, Verdict};
-use kadmit_api::{ObjectRef, View, view::Stored, views::core_v1::Namespace};
+use kadmit_api::{Change, ObjectRef, Release, View, view::Stored, views::core_v1::Namespace};
 
 /// The NamespaceLifecycle plugin.
 pub const NAMESPACE_LIFECYCLE: Registration = Registration {
@@ -19,6 +19,9 @@ pub const NAMESPACE_LIFECYCLE: Registration = Registration {
     start: |_| stateless::mutating(NAMESPACE_LIFECYCLE.name, mutate),
 };
 
+/// An object may be updated although its namespace is gone. Case: `versions/v1-37-more-changes`.
+const ADMITS_ALL_UPDATES: Change = Change::since(Release::V1_37);
+
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 
 /// Answering this would tell someone without rights whether the namespace exists.
@@ -31,6 +34,10 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
         return Err(request.forbidden("this namespace may not be deleted"));
     }
     if !request.writes() || !request.resource.namespaced || request.resource() == ACCESS_REVIEWS {
+        return Ok(());
+    }
+
+    if request.operation == Operation::Update && cluster.features().has(ADMITS_ALL_UPDATES) {
         return Ok(());
     }
 

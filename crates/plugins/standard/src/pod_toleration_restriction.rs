@@ -65,7 +65,7 @@ impl Plugin for Restriction {
         }
         let is_best_effort = match request.view::<Pod>().status().qos_class() {
             class if !class.is_empty() && cluster.features().has(TRUSTS_THE_STATUS) => class == "BestEffort",
-            _ => pod::is_best_effort(request.view::<Pod>().spec()),
+            _ => pod::is_best_effort(request.view::<Pod>().spec(), cluster.features()),
         };
         if !is_best_effort {
             request.because("a pod that is not BestEffort tolerates memory pressure");

@@ -4,8 +4,11 @@
 //! Upstream: `pkg/apis/core/v1/conversion.go`.
 
 use kadmit_admission::{Cluster, Request, Stage, Verdict};
-use kadmit_api::{Resource, decode::Empties};
+use kadmit_api::{Change, Release, Resource, decode::Empties};
 use serde_json::Value;
+
+/// A pod's late fields are settled by defaulting after all. Case: `versions/v1-37-between-webhooks`.
+const PODS_SETTLE_AT_ONCE: Change = Change::since(Release::V1_37);
 
 /// Fields of one struct that the conversion settles together.
 struct LateFields {
@@ -45,7 +48,7 @@ const LATE_FIELDS: [LateFields; 4] = [
 
 /// Fills in the defaults of a patched object, and leaves the late fields as they are.
 pub(crate) fn default_only(object: &mut Value, empties: &mut Empties, resource: &Resource, cluster: &dyn Cluster) {
-    let unsettled = unsettled(object, resource);
+    let unsettled = unsettled(object, resource, cluster);
     cluster.fill_defaults(resource, object, empties);
     for Unsettled { place, fields, written } in unsettled {
         let Some(Value::Object(defaulted)) = object.pointer_mut(place) else { continue };
@@ -62,7 +65,7 @@ pub(crate) fn default_only(object: &mut Value, empties: &mut Empties, resource: 
 /// After the last webhook: settles the late fields.
 pub(crate) fn settle(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     let resource = request.resource;
-    if request.object().is_none_or(|object| unsettled(object, resource).is_empty()) {
+    if request.object().is_none_or(|object| unsettled(object, resource, cluster).is_empty()) {
         return Ok(());
     }
     request.changing(Stage::Defaulting, "defaulting", |request| {
@@ -80,11 +83,14 @@ struct Unsettled {
     written: Value,
 }
 
-fn unsettled(object: &Value, resource: &Resource) -> Vec<Unsettled> {
+fn unsettled(object: &Value, resource: &Resource, cluster: &dyn Cluster) -> Vec<Unsettled> {
     let mut found = Vec::new();
     for late in &LATE_FIELDS {
         let is_custom = resource.schema.is_none();
         if is_custom || late.kind.is_some_and(|kind| kind != resource.kind.name) {
+            continue;
+        }
+        if late.kind != Some("Secret") && cluster.features().has(PODS_SETTLE_AT_ONCE) {
             continue;
         }
         for &place in late.places {

@@ -2,19 +2,20 @@
 //!
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/generic/webhook.go`.
 
+use kadmit_admission::is_static;
 use kadmit_admission::{
     Call, Cluster, Compiled, Match, Matcher, Request, Skip,
     expressions::{Compiler, Conditions, VersionedRequest},
 };
 use kadmit_api::{
-    Object, ObjectRef, RefusalKind, Resource, Status, View,
+    Gate, Object, ObjectRef, RefusalKind, Resource, Status, View,
     view::{self, List},
     views::admissionregistration_v1::MutatingWebhook,
 };
 use serde_json::{Value, json};
 use std::{sync::Arc, time::Duration};
 
-/// No webhook is asked about these, so that a broken one can always be repaired.
+/// No stored webhook is asked about these, so that a broken one can always be repaired.
 const EXEMPT: [&str; 6] = [
     "MutatingWebhookConfiguration",
     "ValidatingWebhookConfiguration",
@@ -34,15 +35,26 @@ impl Webhooks {
 
     /// The configurations to consider for a request.
     pub(crate) fn for_request(&self, request: &Request, cluster: &dyn Cluster) -> Arc<[Arc<Vec<Webhook>>]> {
-        let kind = &request.resource.kind;
-        if kind.group == "admissionregistration.k8s.io" && EXEMPT.contains(&kind.name) {
-            request.because("webhooks are never called for webhook configurations, policies or bindings");
+        let features = cluster.features();
+        if request.is_review() && features.on(Gate::ExcludeAdmissionWebhookVirtualResources) {
+            request.because("webhooks are never called for reviews");
             return Arc::default();
         }
-        self.0.all(cluster, |configuration| {
+        let all = self.0.all(cluster, |configuration| {
             let written = view::read::<List<&Value>>(configuration, "webhooks");
             written.iter().map(|webhook| Webhook::new(configuration, webhook, cluster)).collect()
-        })
+        });
+        let kind = &request.resource.kind;
+        if kind.group != "admissionregistration.k8s.io" || !EXEMPT.contains(&kind.name) {
+            return all;
+        }
+
+        let is_from_file = |webhook: &Webhook| is_static(&webhook.configuration.name, features);
+        let from_files: Arc<[_]> = all.iter().filter(|webhooks| webhooks.iter().any(is_from_file)).cloned().collect();
+        if from_files.is_empty() {
+            request.because("webhooks are never called for webhook configurations, policies or bindings");
+        }
+        from_files
     }
 }
 

@@ -20,6 +20,9 @@ const MOST_CULPRITS: usize = 4;
 /// `maxLength` bounds a value that may be a number or text. Case: `versions/v1-33-rule-costs`.
 const BOUNDS_INT_OR_STRING: Change = Change::since(Release::V1_34);
 
+/// An object's name is taken to have at most 253 characters. Case: `versions/v1-37-changes`.
+const NAMES_ARE_BOUNDED: Change = Change::since(Release::V1_37);
+
 /// The estimates for one schema.
 #[derive(Default)]
 pub(super) struct Costs(Vec<ExpressionCost>);
@@ -111,7 +114,8 @@ fn object_extent(schema: Schema, is_resource: bool, features: &Features) -> Exte
     if is_resource && !declares_identity(schema) {
         let mut metadata = sized(0);
         for field in ["name", "generateName"] {
-            metadata.properties.insert(field.to_owned(), sized(CONTENT_BYTES));
+            let size = if features.has(NAMES_ARE_BOUNDED) { 253 * BYTES_OF_A_LETTER } else { CONTENT_BYTES };
+            metadata.properties.insert(field.to_owned(), sized(size));
         }
         for field in ["apiVersion", "kind"] {
             object.properties.insert(field.to_owned(), sized(CONTENT_BYTES));

@@ -34,6 +34,9 @@ const EXPLAINS_STORED_VERSIONS: Change = Change::since(Release::V1_33);
 /// A format that the server does not know gets a warning. Case: `custom/definition-corners`.
 const WARNS_OF_FORMATS: Change = Change::since(Release::V1_34);
 
+/// A set of objects or lists gets a warning. Case: `versions/v1-37-objects`.
+const WARNS_OF_COMPOSITE_SETS: Change = Change::since(Release::V1_37);
+
 pub(crate) struct Definitions;
 
 impl Strategy for Definitions {
@@ -138,12 +141,8 @@ impl Strategy for Definitions {
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
-        if !context.features.has(WARNS_OF_FORMATS) {
-            return Vec::new();
-        }
-        let known_before = old.map(unknown_formats).unwrap_or_default();
-        let unknown = unknown_formats(object);
-        unknown.difference(&known_before).map(|format| format!("unrecognized format {}", go::quote(format))).collect()
+        let given_before = old.map(|old| schema_warnings(old, context.features)).unwrap_or_default();
+        schema_warnings(object, context.features).difference(&given_before).cloned().collect()
     }
 
     fn begin_deletion(&self, object: &mut Value, context: &Context) -> Result<bool, Status> {
@@ -165,9 +164,24 @@ fn immutable_fields(spec: CustomResourceDefinitionSpec, old: &Value, check: &mut
     check.all_immutable(names_at, spec.names().json(), before.names().json(), &["plural"]);
 }
 
-fn unknown_formats(definition: &Value) -> BTreeSet<String> {
-    let versions = CustomResourceDefinition::of(definition).spec().versions().iter();
-    versions.flat_map(|version| schemas::unknown_formats(Schema::of_version(version))).collect()
+fn schema_warnings(definition: &Value, features: &Features) -> BTreeSet<String> {
+    let mut warnings = BTreeSet::new();
+    for schema in CustomResourceDefinition::of(definition).spec().versions().iter().map(Schema::of_version) {
+        if features.has(WARNS_OF_FORMATS) {
+            for format in schemas::unknown_formats(schema, features) {
+                warnings.insert(format!("unrecognized format {}", go::quote(&format)));
+            }
+        }
+        if features.has(WARNS_OF_COMPOSITE_SETS) {
+            for type_ in schemas::composite_set_items(schema) {
+                warnings.insert(format!(
+                    "x-kubernetes-list-type: set for items of type \"{type_}\" is not supported \
+                    by server-side apply or CEL validation rules"
+                ));
+            }
+        }
+    }
+    warnings
 }
 
 /// `items` and `additionalProperties` may each be of two types, so the table leaves them as they are. Go drops their

@@ -192,7 +192,7 @@ impl Strategy for Instance {
             if view::kind(object) != kind {
                 errors.invalid("kind", quoted(view::read(object, "kind")), format!("must be {kind}"));
             }
-            values::validate(object, ratcheted_by, schema, "", errors);
+            values::validate(object, ratcheted_by, schema, "", context.features, errors);
             self.validate_scaled(object, "specReplicasPath", errors);
         } else if let Some(status) = object.get("status") {
             values::validate(
@@ -200,6 +200,7 @@ impl Strategy for Instance {
                 ratcheted_by.and_then(|old| old.get("status")),
                 schema.property("status"),
                 "status",
+                context.features,
                 errors,
             );
         }

@@ -4,13 +4,16 @@
 
 use super::{counterpart, entries, items, schema::Schema, values::ROOT};
 use kadmit_api::{
-    Features,
-    field::{Errors, Path},
+    Change, Features, Release,
+    field::{BadValue, Errors, Path},
     views::apiextensions_v1::ValidationRule,
 };
 use kadmit_cel::{CompileError, Environment, Error, Extent, ListKind, Program, SchemaType, Type, Val};
 use serde_json::Value;
 use std::collections::BTreeMap;
+
+/// A rule that fails quotes the value, and no longer its type. Case: `versions/v1-35-changes`.
+const QUOTES_THE_VALUE: Change = Change::since(Release::V1_35);
 
 const BUDGET: u64 = 10_000_000;
 const LONGEST_MESSAGE: usize = 5 << 10;
@@ -22,6 +25,7 @@ pub(super) struct CompiledRules {
     properties: BTreeMap<String, CompiledRules>,
     /// For the items of a list, or the values of a map.
     inner: Option<Box<CompiledRules>>,
+    quotes_values: bool,
 }
 
 pub(super) struct CompiledRule {
@@ -82,7 +86,7 @@ impl CompiledRules {
     /// None if there are no rules.
     pub(super) fn new(schema: Schema, is_resource: bool, features: &Features) -> Option<Self> {
         let below = |schema: Schema| Self::new(schema, schema.is_embedded_resource(), features);
-        let mut rules = Self::default();
+        let mut rules = Self { quotes_values: features.has(QUOTES_THE_VALUE), ..Self::default() };
         for written in schema.validations() {
             let shape = shape(schema, is_resource).unwrap_or(SchemaType::Any);
             let rule = CompiledRule::new(written, &shape.to_type("selfType"), None, features);
@@ -102,8 +106,13 @@ impl CompiledRules {
 
     /// If it `ratchets`, the errors about values that are as in `old` are only warnings.
     pub(super) fn run(&self, value: &Value, old: Option<&Value>, schema: Schema, at: Path, ratchets: bool) -> RuleRun {
-        let mut run =
-            RuleRun { errors: Errors::default(), ratcheted: Errors::default(), budget: Some(BUDGET), ratchets };
+        let mut run = RuleRun {
+            errors: Errors::default(),
+            ratcheted: Errors::default(),
+            budget: Some(BUDGET),
+            ratchets,
+            quotes_values: self.quotes_values,
+        };
         run.visit(self, ValueNode { value, old, schema, at, is_unchanged: false });
         run
     }
@@ -117,6 +126,7 @@ pub(super) struct RuleRun {
     /// None once no more rules are to run.
     budget: Option<u64>,
     ratchets: bool,
+    quotes_values: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -199,8 +209,13 @@ impl RuleRun {
                 };
                 let detail = message_of(written, computed.as_ref().and_then(Val::as_str).unwrap_or_default());
                 let is_ratcheted = place.is_unchanged && !program.uses("oldSelf");
+                let shown = match place.value {
+                    _ if !self.quotes_values => place.schema.type_().into(),
+                    Value::Object(_) | Value::Array(_) => BadValue::Omitted,
+                    scalar => scalar.clone().into(),
+                };
                 let errors = if is_ratcheted { &mut self.ratcheted } else { &mut self.errors };
-                return report_false(written, detail, place, errors);
+                return report_false(written, shown, detail, place, errors);
             }
         };
         self.cannot_evaluate(place, why);
@@ -211,10 +226,10 @@ impl RuleRun {
     }
 }
 
-fn report_false(written: ValidationRule, detail: String, place: ValueNode, errors: &mut Errors) {
+fn report_false(written: ValidationRule, shown: BadValue, detail: String, place: ValueNode, errors: &mut Errors) {
     let below = field_path(written.field_path(), place.schema).unwrap_or_default();
     let at = field_name(place.at.child(&below));
-    let shown = place.schema.type_();
+
     match written.reason() {
         Some("FieldValueForbidden") => errors.forbidden(at, detail),
         Some("FieldValueRequired") => errors.required(at, detail),

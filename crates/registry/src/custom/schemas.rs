@@ -11,10 +11,10 @@ use super::{
 };
 use crate::check::{FieldCheck, quoted};
 use kadmit_api::{
-    Gate,
+    Features, Gate,
     field::{BadValue, Errors, Path, Problem},
 };
-use kadmit_cel::{CompileError, formats};
+use kadmit_cel::CompileError;
 
 const IDENTITY: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
@@ -78,14 +78,27 @@ pub(super) fn validate(schema: Schema, at: Path, has_status: bool, check: &mut F
     }
 }
 
-/// The formats of strings that the server does not know.
-pub(super) fn unknown_formats(schema: Schema) -> Vec<String> {
+/// The formats that the server does not know.
+pub(super) fn unknown_formats(schema: Schema, features: &Features) -> Vec<String> {
     let mut found = Vec::new();
     SchemaNode::root(schema, Path::new("")).walk(&mut |SchemaNode { schema, .. }| {
         let format = schema.format();
-        let is_known = formats::holds(format, "").is_some() || keywords::UNCHECKED_FORMATS.contains(&format);
-        if schema.type_() == "string" && !format.is_empty() && !is_known {
+        let is_known =
+            values::known_format(schema, features).is_some() || keywords::UNCHECKED_FORMATS.contains(&format);
+        let is_looked_at = schema.type_() == "string" || features.has(values::NUMBERS_HAVE_FORMATS);
+        if is_looked_at && !format.is_empty() && !is_known {
             found.push(format.to_owned());
+        }
+    });
+    found
+}
+
+/// The types of the items of its sets that are no scalars.
+pub(super) fn composite_set_items(schema: Schema) -> Vec<String> {
+    let mut found = Vec::new();
+    SchemaNode::root(schema, Path::new("")).walk(&mut |SchemaNode { schema, .. }| {
+        if schema.list_type() == "set" && matches!(schema.items().type_(), "object" | "array") {
+            found.push(schema.items().type_().to_owned());
         }
     });
     found
@@ -154,7 +167,7 @@ fn default(SchemaNode { schema, at, is_root, .. }: SchemaNode, check: &mut Field
     if pruning::has_unknown_fields(value, schema, features.release()) {
         check.invalid(at, quoted(value), "must not have unknown fields");
     }
-    values::validate(value, None, schema, &at.to_string(), check);
+    values::validate(value, None, schema, &at.to_string(), features, check);
     // A default must be able both to stay as it is and to be new.
     let Some(rules) = CompiledRules::new(schema, is_root, features) else { return };
     for old in [Some(value), None] {

@@ -5,7 +5,7 @@
 use super::{counterpart, entries, items, schema::Schema};
 use crate::check::{FieldCheck, quoted};
 use kadmit_api::{
-    Kind,
+    Change, Features, Kind, Release,
     field::{BadValue, Errors, Path, Problem},
     go, names,
     view::{List, metadata},
@@ -17,13 +17,29 @@ use std::{
     collections::{HashMap, HashSet},
 };
 
+/// The formats `int32`, `int64`, `float` and `double` are enforced, and a format counts only on its own type.
+/// Case: `versions/v1-36-more-changes`.
+pub(super) const NUMBERS_HAVE_FORMATS: Change = Change::since(Release::V1_36);
+/// A number that does not fit its type gets a second error. Case: `versions/v1-36-more-changes`.
+const RANGES_ARE_CHECKED: Change = Change::since(Release::V1_36);
+
+/// Two formats for names are known. Case: `versions/v1-35-changes`.
+const NAMES_HAVE_FORMATS: Change = Change::since(Release::V1_35);
+
 /// How the server prints the path of the whole object.
 pub(super) const ROOT: &str = "<nil>";
 
 /// Validates a value that stands at `within`. What is as it was in `old` is ratcheted: it passes, however invalid it
 /// has become.
-pub(super) fn validate(value: &Value, old: Option<&Value>, schema: Schema, within: &str, errors: &mut Errors) {
-    let mut validator = SchemaValidator::new(within);
+pub(super) fn validate(
+    value: &Value,
+    old: Option<&Value>,
+    schema: Schema,
+    within: &str,
+    features: &Features,
+    errors: &mut Errors,
+) {
+    let mut validator = SchemaValidator::new(within, features);
     validator.visit(value, old, schema, Path::new(""));
     let mut seen = HashSet::new();
     for error in validator.errors.0 {
@@ -35,14 +51,15 @@ pub(super) fn validate(value: &Value, old: Option<&Value>, schema: Schema, withi
 
 struct SchemaValidator<'a> {
     within: &'a str,
+    features: &'a Features,
     errors: Errors,
     /// How much of the schema applied. Of several alternatives that fail, the server reports the first with the most.
     applied: usize,
 }
 
 impl<'a> SchemaValidator<'a> {
-    fn new(within: &'a str) -> Self {
-        Self { within, errors: Errors::default(), applied: 0 }
+    fn new(within: &'a str, features: &'a Features) -> Self {
+        Self { within, features, errors: Errors::default(), applied: 0 }
     }
 
     fn visit(&mut self, value: &Value, old: Option<&Value>, schema: Schema, at: Path) {
@@ -51,7 +68,7 @@ impl<'a> SchemaValidator<'a> {
         }
         let before = self.errors.0.len();
         self.of_type(value, schema, at);
-        self.applied += validators_applied(value, schema, self.errors.0.len() == before);
+        self.applied += validators_applied(value, schema, self.features, self.errors.0.len() == before);
         if !value.is_null() {
             self.alternatives(value, schema, at);
         }
@@ -120,7 +137,7 @@ impl<'a> SchemaValidator<'a> {
         if wanted.is_empty() || wanted.split(',').any(suits) {
             return;
         }
-        match known_format(schema) {
+        match known_format(schema, self.features) {
             Some(format) if !value.is_null() && !value.is_string() && !value.is_array() => {
                 self.mistyped(at, format, found_format)
             }
@@ -144,7 +161,7 @@ impl<'a> SchemaValidator<'a> {
     }
 
     fn attempt(&self, value: &Value, schema: Schema, at: Path) -> Self {
-        let mut attempt = Self::new(self.within);
+        let mut attempt = Self::new(self.within, self.features);
         attempt.visit(value, None, schema, at);
         attempt
     }
@@ -191,12 +208,32 @@ impl<'a> SchemaValidator<'a> {
         {
             self.complain(at, text, format!("{at} in body should match '{pattern}'"));
         }
-        if formats::holds(schema.format(), text) == Some(false) {
+        if format_holds(schema.format(), text, self.features) == Some(false) {
             self.mistyped(at, schema.format(), text);
         }
     }
 
+    fn range(&mut self, value: &Value, schema: Schema, at: Path) {
+        let number = value.as_f64().unwrap_or_default();
+        let is_whole = value.is_i64() || number.fract() == 0.0 && number.abs() < 2_f64.powi(63);
+        let format = known_format(schema, self.features);
+        let fits = match (schema.type_(), format) {
+            ("integer", Some("int32")) => is_whole && (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&number),
+            ("integer", _) => is_whole,
+            (_, Some("float")) => number.abs() <= f64::from(f32::MAX),
+            _ => true,
+        };
+        if !fits {
+            let format = format.map_or("(default format)".to_owned(), |format| format!("with format {format}"));
+            let why = format!("Checked value must be of type {} {format} in {at}", schema.type_());
+            self.complain(Path::new(""), "", why);
+        }
+    }
+
     fn number(&mut self, value: &Value, schema: Schema, at: Path) {
+        if self.features.has(RANGES_ARE_CHECKED) {
+            self.range(value, schema, at);
+        }
         let number = value.as_f64().unwrap_or_default();
         // For a whole number, the server cuts the bound to a whole number too.
         let bound = |keyword: &str| {
@@ -268,15 +305,22 @@ impl<'a> SchemaValidator<'a> {
     }
 }
 
-fn known_format(schema: Schema<'_>) -> Option<&str> {
-    formats::holds(schema.format(), "")?;
-    Some(schema.format())
+pub(super) fn known_format<'a>(schema: Schema<'a>, features: &Features) -> Option<&'a str> {
+    let format = schema.format();
+    let is_known = match schema.type_() {
+        _ if !features.has(NUMBERS_HAVE_FORMATS) => format_holds(format, "", features).is_some(),
+        "integer" => matches!(format, "int32" | "int64"),
+        "number" => matches!(format, "float" | "double"),
+        "string" | "" => format_holds(format, "", features).is_some(),
+        _ => false,
+    };
+    if is_known { Some(format) } else { None }
 }
 
 /// How many of upstream's validators count themselves as having applied to one value.
-fn validators_applied(value: &Value, schema: Schema, has_right_type: bool) -> usize {
+fn validators_applied(value: &Value, schema: Schema, features: &Features, has_right_type: bool) -> usize {
     const ALWAYS: usize = 5;
-    let has_format = known_format(schema).is_some();
+    let has_format = known_format(schema, features).is_some();
     let mut applied = ALWAYS;
     if has_format || schema.has("type") {
         applied += if has_right_type { 2 } else { 1 };
@@ -370,4 +414,13 @@ pub(super) fn embedded(object: &Value, schema: Schema, check: &mut FieldCheck) {
             check.add(at.child(&error.field), error.problem, error.detail);
         }
     });
+}
+
+/// Whether text has a format; none if the format is unknown.
+fn format_holds(format: &str, text: &str, features: &Features) -> Option<bool> {
+    match format {
+        "k8s-short-name" if features.has(NAMES_HAVE_FORMATS) => Some(names::dns_label(text).is_empty()),
+        "k8s-long-name" if features.has(NAMES_HAVE_FORMATS) => Some(names::dns_subdomain(text).is_empty()),
+        _ => formats::holds(format, text),
+    }
 }

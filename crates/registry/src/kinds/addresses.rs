@@ -8,13 +8,13 @@ use crate::{
     ip::{self, Cidr},
     rules::{Rules, keep_metadata},
 };
-use kadmit_api::{View, field::BadValue, names, views::networking_v1::*};
+use kadmit_api::{Gate, View, field::BadValue, names, views::networking_v1::*};
 use serde_json::Value;
 
 pub(super) static IP_ADDRESS: Rules = Rules { validate: validate_address, ..Rules::NONE };
 pub(super) static SERVICE_CIDR: Rules = Rules {
     validate: validate_range,
-    keeps_sent_status: |old, _| old.is_none(),
+    keeps_sent_status: |old, features| old.is_none() && !features.on(Gate::ServiceCIDRStatusFieldWiping),
     prepare_status: |object, old, _| keep_metadata(object, old),
     ..Rules::NONE
 };

@@ -5,13 +5,17 @@
 mod versions;
 
 use crate::{
-    check::{FieldCheck, NOT_POSITIVE, SPEC},
+    check::{FieldCheck, NOT_POSITIVE, SPEC, same_spec},
     formats,
     rules::{Rules, drop_gated},
     workload,
 };
 use kadmit_api::{
-    Change, Editor, Features, Gate, Release, View, decode::Empties, field::Path, names, view::read,
+    Change, Editor, Features, Gate, Release, View,
+    decode::Empties,
+    field::Path,
+    names,
+    view::{metadata, metadata_mut, read},
     views::autoscaling_v2::*,
 };
 use serde_json::{Value, json};
@@ -21,6 +25,9 @@ use serde_json::{Value, json};
 const STORED_AS_V2: Change = Change::since(Release::V1_29);
 /// The target's `apiVersion` is checked. Case: `versions/corners-1-33`.
 const TARGET_VERSION_CHECKED: Change = Change::since(Release::V1_34);
+
+/// `maxReplicas` and a metric's type are `Required`, where they were invalid. Case: `versions/v1-37-changes`.
+const MISSING_IS_REQUIRED: Change = Change::since(Release::V1_36);
 
 /// Each type of metric with the field that describes it, in the order that they are checked.
 const SOURCES: [(&str, &str); 5] = [
@@ -37,7 +44,7 @@ pub(super) static RULES: Rules = Rules {
     prepare,
     validate,
     validate_status: |object, _, check| workload::counts(object, &["currentReplicas", "desiredReplicas"], &[], check),
-    convert: |object, to| versions::convert(object, to.version, Release::default()),
+    convert: |object, to, features| versions::convert(object, to.version, features.release()),
     read_back,
     ..Rules::NONE
 };
@@ -91,6 +98,9 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &crate::Context) ->
         drop_gated(object, old, &["spec.behavior.scaleUp.tolerance"]);
         drop_gated(object, old, &["spec.behavior.scaleDown.tolerance"]);
     }
+    if context.features.on(Gate::HPAGeneration) {
+        count_generation(object, old);
+    }
     Ok(())
 }
 
@@ -109,7 +119,11 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
         check.invalid(SPEC.child("minReplicas"), least, format!("must be greater than or equal to {floor}"));
     }
 
-    if most < 1 {
+    if most == 0 && check.has(MISSING_IS_REQUIRED) {
+        check.required(SPEC.child("maxReplicas"), "must be set and greater than 0");
+    } else if most < 1 && check.has(MISSING_IS_REQUIRED) {
+        check.invalid(SPEC.child("maxReplicas"), most, "must be greater than or equal to 1");
+    } else if most < 1 {
         check.invalid(SPEC.child("maxReplicas"), most, "must be greater than 0");
     }
     if most < least {
@@ -292,4 +306,19 @@ fn scaling(rules: HPAScalingRules, at: Path, check: &mut FieldCheck) {
     if let Some(tolerance) = rules.tolerance() {
         check.non_negative_quantity(at.child("tolerance"), tolerance);
     }
+}
+
+/// The spec is compared as `v2`, since older versions keep part of it in annotations.
+fn count_generation(object: &mut Value, old: Option<&Value>) {
+    let as_v2 = |object: &Value| {
+        let mut converted = object.clone();
+        versions::convert(&mut converted, "v2", Release::NEWEST);
+        converted
+    };
+    let generation = match old {
+        None => 1,
+        Some(old) if same_spec(&as_v2(object), &as_v2(old)) => metadata(old).generation(),
+        Some(old) => metadata(old).generation().saturating_add(1),
+    };
+    metadata_mut(object).generation().set(generation);
 }

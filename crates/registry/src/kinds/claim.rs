@@ -83,6 +83,7 @@ fn prepare_status(object: &mut Value, old: &Value, context: &Context) {
         (Gate::VolumeAttributesClass, "status.currentVolumeAttributesClassName"),
         (Gate::VolumeAttributesClass, "status.modifyVolumeStatus"),
         (Gate::RecoverVolumeExpansionFailure, "status.allocatedResources"),
+        (Gate::CSIVolumeHealth, "status.healthStatus"),
         (Gate::RecoverVolumeExpansionFailure, "status.allocatedResourceStatuses"),
     ];
     drop_each_gated(object, Some(old), &gated, context.features);

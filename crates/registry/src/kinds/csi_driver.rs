@@ -5,7 +5,7 @@
 use crate::{
     Context,
     check::{FieldCheck, SPEC, Seen, same_except},
-    rules::{Rules, drop_gated},
+    rules::{Rules, drop_each_gated},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Status, View, names,
@@ -25,6 +25,7 @@ pub(super) static RULES: Rules = Rules {
     default,
     prepare,
     validate,
+    warnings,
     ..Rules::NONE
 };
 
@@ -40,12 +41,18 @@ fn default(object: &mut Value, features: &Features) {
     if features.on(Gate::SELinuxMountReadWriteOncePod) {
         spec.se_linux_mount().or(false);
     }
+    if features.on(Gate::VolumeLimitScaling) {
+        spec.prevent_pod_scheduling_if_missing().or(false);
+    }
 }
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
-    if !context.features.on(Gate::MutableCSINodeAllocatableCount) {
-        drop_gated(object, old, &["spec.nodeAllocatableUpdatePeriodSeconds"]);
-    }
+    let gated = [
+        (Gate::MutableCSINodeAllocatableCount, "spec.nodeAllocatableUpdatePeriodSeconds"),
+        (Gate::CSIServiceAccountTokenSecrets, "spec.serviceAccountTokenInSecrets"),
+        (Gate::VolumeLimitScaling, "spec.preventPodSchedulingIfMissing"),
+    ];
+    drop_each_gated(object, old, &gated, context.features);
     let Some(old) = old else { return Ok(()) };
     let uncounted: &[&str] = if context.features.has(CAPACITY_COUNTS) { &[] } else { &["storageCapacity"] };
     if !same_except(CSIDriver::of(old).spec().json(), CSIDriver::of(object).spec().json(), uncounted) {
@@ -76,6 +83,11 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
         check.invalid(SPEC.child("nodeAllocatableUpdatePeriodSeconds"), seconds, why);
     }
 
+    if spec.service_account_token_in_secrets().is_some() && spec.token_requests().is_empty() {
+        let why = "serviceAccountTokenInSecrets is set but no tokenRequests are specified";
+        check.invalid(SPEC.child("serviceAccountTokenInSecrets"), spec.service_account_token_in_secrets(), why);
+    }
+
     let Some(old) = old else { return };
     // Upstream misspells the field.
     let was_required = CSIDriver::of(old).spec().attach_required();
@@ -84,4 +96,16 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
         check.immutable_in_spec(object, old, &["fsGroupPolicy", "podInfoOnMount"]);
     }
     check.immutable_in_spec(object, old, &["volumeLifecycleModes"]);
+}
+
+fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    let spec = CSIDriver::of(object).spec();
+    let is_unset = !spec.token_requests().is_empty() && spec.service_account_token_in_secrets().is_none();
+    let is_unchanged = old.is_some_and(|old| CSIDriver::of(old).spec() == spec);
+    if !is_unset || is_unchanged || !context.features.on(Gate::CSIServiceAccountTokenSecrets) {
+        return Vec::new();
+    }
+    let advice =
+        "if supported by this CSI driver, set to true to prevent possible logging of tokens in volume attributes";
+    vec![format!("spec.serviceAccountTokenInSecrets is unset; {advice}")]
 }

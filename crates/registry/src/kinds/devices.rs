@@ -4,6 +4,7 @@
 
 pub(super) mod claim;
 pub(super) mod slice;
+pub(super) mod taint_rule;
 
 mod allocation;
 mod capacity;
@@ -15,7 +16,7 @@ use crate::{
     rules::{GenerationRule, RETURNS_DELETED, Rules, drop_gated},
 };
 use kadmit_api::{
-    Gate, View,
+    Change, Gate, Release, View,
     field::{Path, Problem},
     names,
     view::List,
@@ -26,7 +27,14 @@ use serde_json::Value;
 /// Of selectors, configurations, requests and constraints.
 const MOST_ITEMS: usize = 32;
 const MOST_JSON_BYTES: usize = 10 << 10;
-const EFFECTS: &[&str] = &["NoExecute", "NoSchedule"];
+/// A taint may have the effect `None`. Case: `versions/v1-36-devices`.
+const TAINTS_MAY_ONLY_INFORM: Change = Change::since(Release::V1_35);
+/// Several errors have the general words of declarative validation. Case: `versions/v1-37-devices`.
+const IN_THE_WORDS_OF_TAGS: Change = Change::since(Release::V1_37);
+/// A list that is too long is not looked into, a repeated key is blamed on its item, and the complaints about names are
+/// those of the declarative rules.
+/// Case: `versions/v1-35-devices`.
+const AS_DECLARATIVE: Change = Change::since(Release::V1_35);
 
 pub(super) static CLASS: Rules = Rules {
     endpoint_options: RETURNS_DELETED,
@@ -52,8 +60,37 @@ fn validate_class(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     if let Some(name) = spec.extended_resource_name()
         && !resources::is_extended(name)
     {
-        check.invalid(SPEC.child("extendedResourceName"), name, "must be a valid extended resource name");
+        let whys = check.since(
+            IN_THE_WORDS_OF_TAGS,
+            extended_resource_name(name),
+            vec!["must be a valid extended resource name".to_owned()],
+        );
+        check.invalid_each(SPEC.child("extendedResourceName"), name, whys);
     }
+}
+
+fn extended_resource_name(name: &str) -> Vec<String> {
+    let mut complaints = Vec::new();
+    if !name.contains('/') {
+        complaints.push("a name must be a domain-prefixed path, such as 'example.com/my-prop'".to_owned());
+    } else if name.contains("kubernetes.io/") {
+        complaints.push("must not have \"kubernetes.io/\" domain".to_owned());
+    }
+    if name.starts_with("requests.") {
+        complaints.push("must not have \"requests.\" prefix".to_owned());
+    }
+    complaints.extend(names::qualified_name(&format!("requests.{name}")));
+    complaints
+}
+
+fn effects(check: &FieldCheck) -> &'static [&'static str] {
+    check.since(TAINTS_MAY_ONLY_INFORM, &["NoExecute", "NoSchedule", "None"][..], &["NoExecute", "NoSchedule"])
+}
+
+fn validate_taint(taint: DeviceTaint, at: Path, check: &mut FieldCheck) {
+    check.format(at.child("key"), taint.key(), names::qualified_name);
+    check.format(at.child("value"), taint.value(), names::label_value);
+    check.required_one_of(at.child("effect"), taint.effect(), effects(check));
 }
 
 /// Validates each item, and then their number.
@@ -64,6 +101,9 @@ fn each<'a, T: View<'a>>(
     check: &mut FieldCheck,
     validate: impl Fn(T, Path, &mut FieldCheck),
 ) {
+    if check.has(AS_DECLARATIVE) && !check.at_most_items(at, items.len(), most) {
+        return;
+    }
     for (index, item) in items.iter().enumerate() {
         validate(item, at.index(index), check);
     }
@@ -75,6 +115,7 @@ fn unique<'a>(keys: impl IntoIterator<Item = &'a str>, at: Path, field: &str, ch
     let mut seen = Seen::new();
     for (index, key) in keys.into_iter().enumerate() {
         if seen.repeats(key) {
+            let field = check.since(AS_DECLARATIVE, "", field);
             check.duplicate(at.index(index).child(field), key);
         }
     }
@@ -115,16 +156,21 @@ fn qualified_name(name: &str, at: Path, check: &mut FieldCheck) {
         [identifier] => c_identifier(identifier, at, check),
         [domain, identifier] => {
             match domain {
-                "" => check.required(at, "the domain must not be empty"),
+                "" => empty_part(at, check.since(IN_THE_WORDS_OF_TAGS, "prefix", "the domain"), check),
                 _ => check.csi_driver_name(at, domain),
             }
             match identifier {
-                "" => check.required(at, "the name must not be empty"),
+                "" => empty_part(at, check.since(IN_THE_WORDS_OF_TAGS, "name", "the name"), check),
                 _ => c_identifier(identifier, at, check),
             }
         }
         _ => {}
     }
+}
+
+fn empty_part(at: Path, part: &str, check: &mut FieldCheck) {
+    let why = format!("{part} must not be empty");
+    if check.has(AS_DECLARATIVE) { check.invalid(at, "", why) } else { check.required(at, why) }
 }
 
 fn c_identifier(name: &str, at: Path, check: &mut FieldCheck) {

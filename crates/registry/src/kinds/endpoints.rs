@@ -233,7 +233,7 @@ fn slice_warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec
 }
 
 /// `v1beta1` has the zone inside the topology.
-fn convert_slice(object: &mut Value, to: &Resource) {
+fn convert_slice(object: &mut Value, to: &Resource, _: &Features) {
     for mut endpoint in EndpointSliceMut::of(object).endpoints().each() {
         if to.version == "v1" {
             let topology = v1beta1::EndpointMut::of(endpoint.json()).topology().clear();

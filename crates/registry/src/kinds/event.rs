@@ -7,6 +7,7 @@ use crate::{
     check::FieldCheck,
     rules::{CREATES_ON_UPDATE, Rules},
 };
+use kadmit_api::Features;
 use kadmit_api::{
     Kind, Resource, Status, View,
     field::Path,
@@ -47,7 +48,7 @@ fn prepare(event: &mut Value, old: Option<&Value>, context: &Context) -> Result<
     Ok(())
 }
 
-fn convert(event: &mut Value, to: &Resource) {
+fn convert(event: &mut Value, to: &Resource, _: &Features) {
     let Some(fields) = event.as_object_mut() else { return };
     for &(new_name, in_errors) in RENAMED {
         let core_name = if in_errors == "reportingController" { "reportingComponent" } else { in_errors };

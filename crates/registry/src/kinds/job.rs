@@ -28,6 +28,8 @@ use serde_json::Value;
 /// The generated labels come with a prefix too, the selector uses that, and `manualSelector` has a default.
 /// Case: `versions/v1-24-default-plugins-details`.
 const PREFIXED_LABELS: Change = Change::since(Release::V1_29);
+/// An update is not asked for the generated labels. Case: `versions/v1-37-job-and-ingress-updates`.
+const LABELS_CHECKED_ONCE: Change = Change::since(Release::V1_37);
 /// A CronJob's patterns of pod conditions get the default that a Job's have. Case: `versions/v1-33-rare-rules`.
 const PATTERNS_DEFAULTED: Change = Change::since(Release::V1_34);
 /// An update no longer keeps a `managedBy` while its gate is off, only to refuse it. Case: `versions/v1-31-rare-rules`.
@@ -101,6 +103,7 @@ pub(super) fn default_parts(mut spec: JobSpecMut, is_job: bool, features: &Featu
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     let gated = [
         (Gate::JobSuccessPolicy, "spec.successPolicy"),
+        (Gate::WorkloadWithJob, "spec.scheduling"),
         (Gate::JobPodFailurePolicy, "spec.podFailurePolicy"),
         (Gate::JobPodReplacementPolicy, "spec.podReplacementPolicy"),
         (Gate::JobBackoffLimitPerIndex, "spec.backoffLimitPerIndex"),
@@ -184,6 +187,9 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
 }
 
 fn generated_selector(job: Job, old: Option<Job>, check: &mut FieldCheck) {
+    if old.is_some() && check.has(LABELS_CHECKED_ONCE) {
+        return;
+    }
     let labels = job.spec().template().metadata().labels();
     let at = TEMPLATE.child("metadata.labels");
     let generated = generated_labels(job, check.context.features);
@@ -315,16 +321,41 @@ fn validate_update(spec: JobSpec, old_job: Job, check: &mut FieldCheck) {
     }
 
     check.all_immutable(SPEC, spec.json(), old.json(), &["selector"]);
-    let mut allowed = old.template().json().clone();
-    if old.suspend() == Some(true) && old_job.status().start_time().is_none() {
-        allow_placement(PodTemplateSpecMut::of(&mut allowed), spec.template());
-    }
-    check.immutable(TEMPLATE, spec.template().json(), &allowed);
+    validate_template_update(spec.template(), old_job, check);
     let fixed = ["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"];
     check.all_immutable(SPEC, spec.json(), old.json(), &fixed);
 }
 
-/// A Job that has never run may still be told where to.
+/// The template of a Job that waits may still be told where to run, and with what.
+fn validate_template_update(template: PodTemplateSpec, old: Job, check: &mut FieldCheck) {
+    let status = old.status();
+    let is_suspended = old.spec().suspend() == Some(true);
+    let has_stopped = status.conditions().iter().any(|it| it.type_() == "Suspended" && it.status() == "True");
+    let is_idle = is_suspended && status.active() == 0 && (status.start_time().is_none() || has_stopped);
+    let may_move = if check.on(Gate::MutableSchedulingDirectivesForSuspendedJobs) {
+        is_idle
+    } else {
+        is_suspended && status.start_time().is_none()
+    };
+
+    let mut allowed = old.spec().template().json().clone();
+    if may_move {
+        allow_placement(PodTemplateSpecMut::of(&mut allowed), template);
+    }
+    if !is_idle || !check.on(Gate::MutablePodResourcesForSuspendedJobs) {
+        return check.immutable(TEMPLATE, template.json(), &allowed);
+    }
+    let mut allowed = PodTemplateSpecMut::of(&mut allowed);
+    let mut spec = allowed.spec();
+    for (mut container, sent) in spec.containers().each().zip(template.spec().containers()) {
+        copy_field(container.json(), sent.json(), "resources");
+    }
+    for (mut container, sent) in spec.init_containers().each().zip(template.spec().init_containers()) {
+        copy_field(container.json(), sent.json(), "resources");
+    }
+    check.immutable(TEMPLATE.child("spec"), template.spec().json(), spec.json());
+}
+
 fn allow_placement(mut allowed: PodTemplateSpecMut, new: PodTemplateSpec) {
     copy_metadata(allowed.json(), new.json(), &["labels", "annotations"]);
     let mut spec = allowed.spec();

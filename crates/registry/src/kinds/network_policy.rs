@@ -9,13 +9,16 @@ use crate::{
     rules::{GenerationRule, Rules, copy_field},
 };
 use kadmit_api::{
-    Editor, Features, Gate, View,
+    Change, Editor, Features, Gate, Release, View,
     field::Path,
     go, names,
     view::{IntOrString, List, read},
     views::networking_v1::*,
 };
 use serde_json::Value;
+
+/// The error about a range of ports quotes its end. Case: `versions/v1-37-changes`.
+const END_PORT_IS_QUOTED: Change = Change::since(Release::V1_37);
 
 /// Each list of rules, with the field that holds a rule's peers.
 const DIRECTIONS: [(&str, &str); 2] = [("ingress", "from"), ("egress", "to")];
@@ -96,7 +99,8 @@ fn port(port: NetworkPolicyPort, at: Path, check: &mut FieldCheck) {
         Some(IntOrString::Int(first)) => {
             check.port(at.child("port"), first);
             if end.is_some_and(|end| end < first) {
-                check.invalid(end_at, first, "must be greater than or equal to `port`");
+                let shown = check.since(END_PORT_IS_QUOTED, end, Some(first));
+                check.invalid(end_at, shown, "must be greater than or equal to `port`");
             }
             check.port(end_at, end);
         }

@@ -10,16 +10,25 @@ use crate::{
     ip,
     pod::tolerations::EFFECTS,
     resources,
-    rules::{Rules, drop_gated},
+    rules::{Rules, drop_each_gated, drop_gated},
 };
 use kadmit_api::{
-    Editor, Features, Status, View,
+    Change, Editor, Features, Gate, Release, Status, View,
     field::{Path, Problem},
     names,
     view::List,
     views::core_v1::*,
 };
 use serde_json::{Value, json};
+
+/// The error about a changed `providerID` has the words of declarative validation.
+/// Case: `versions/v1-37-storage-and-nodes`.
+const PROVIDER_ID_IS_SET_ONCE: Change = Change::since(Release::V1_37);
+
+const GATED: &[(Gate, &str)] = &[
+    (Gate::NodeDeclaredFeatures, "status.declaredFeatures"),
+    (Gate::InPlacePodVerticalScalingSchedulerPreemption, "spec.podPreemptionPolicy"),
+];
 
 pub(super) static RULES: Rules = Rules {
     keeps_sent_status: |old, _| old.is_none(),
@@ -31,7 +40,10 @@ pub(super) static RULES: Rules = Rules {
     default,
     read_back: |object, _| allocate_the_capacity(object),
     prepare,
-    prepare_status: |object, old, _| drop_gated(object, Some(old), &["status.config"]),
+    prepare_status: |object, old, context| {
+        drop_gated(object, Some(old), &["status.config"]);
+        drop_each_gated(object, Some(old), GATED, context.features);
+    },
     validate,
     validate_status: |object, old, check| validate(object, Some(old), check),
     warnings,
@@ -59,7 +71,8 @@ fn default(object: &mut Value, _: &Features) {
     }
 }
 
-fn prepare(object: &mut Value, old: Option<&Value>, _: &Context) -> Result<(), Status> {
+fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
+    drop_each_gated(object, old, GATED, context.features);
     drop_gated(object, old, &["spec.configSource"]);
     if old.is_none() {
         NodeMut::of(object).status().config().clear();
@@ -81,6 +94,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
         check.invalid(METADATA.child("nodeSwapStatus.capacity"), capacity, NOT_POSITIVE);
     }
 
+    declared_features(node.status().declared_features(), check);
     let ranges = node.spec().pod_cidrs();
     let mut families = Seen::new();
     let mut repeats_a_family = false;
@@ -118,6 +132,29 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     }
 }
 
+fn declared_features(features: List<&str>, check: &mut FieldCheck) {
+    let is_segment = |segment: &str| {
+        segment.starts_with(|first: char| first.is_ascii_alphabetic())
+            && segment.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    };
+    let mut previous = None;
+    for (index, name) in features.iter().enumerate() {
+        let at = STATUS.item("declaredFeatures", index);
+        if previous == Some(name) {
+            check.duplicate(at, name);
+        } else if previous > Some(name) {
+            check.invalid(at, name, "list must be sorted alphabetically");
+        }
+        previous = Some(name);
+
+        if !name.starts_with(|first: char| first.is_ascii_uppercase()) || !name.split('/').all(is_segment) {
+            let rule = "must start with an UpperCamelCase segment, with subsequent segments separated by '/' (e.g., \
+                MyFeature or MyFeature/mySubFeature), and contain only alphanumeric characters and slashes";
+            check.invalid(at, name, format!("invalid feature name {}: {rule}", kadmit_api::go::quote(name)));
+        }
+    }
+}
+
 fn taints(taints: List<Taint>, at: Path, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, taint) in taints.iter().enumerate() {
@@ -143,6 +180,15 @@ fn validate_update(node: Node, old: Node, check: &mut FieldCheck) {
     }
     for (field, name) in [("podCIDRs", "podCIDR"), ("providerID", "providerID")] {
         if old.spec().json().get(field).is_some_and(|before| *before != node.spec().json()[field]) {
+            if field == "providerID" && check.has(PROVIDER_ID_IS_SET_ONCE) {
+                let why = if node.spec().provider_id().is_empty() {
+                    "field cannot be cleared once set"
+                } else {
+                    "field cannot be modified once set"
+                };
+                check.invalid(SPEC.child(field), Value::Null, why);
+                continue;
+            }
             check.forbidden(SPEC.child(field), format!("node updates may not change {name} except from \"\" to valid"));
         }
     }

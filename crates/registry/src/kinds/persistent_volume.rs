@@ -132,7 +132,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let old = PersistentVolume::of(stored).spec();
     source_change(spec, old, check);
     check.all_immutable(Path::new(""), spec.json(), old.json(), &["volumeMode"]);
-    if old.node_affinity().present().is_some() {
+    if old.node_affinity().present().is_some() && !check.on(Gate::MutablePVNodeAffinity) {
         affinity_change(spec.node_affinity().json(), old.node_affinity().json(), check);
     }
     attributes_class_change(spec, old, check);

@@ -3,6 +3,7 @@
 //! Upstream: `pkg/apis/core/v1/defaults.go`, `pkg/registry/core/pod`.
 
 mod resize;
+mod resource_defaults;
 mod status;
 mod update;
 mod validation;
@@ -13,7 +14,6 @@ use crate::{
     Context,
     check::same_spec,
     pod::{self, REGULAR_LISTS, defaults, gates, profiles},
-    resources::is_huge_pages,
     rules::{RETURNS_DELETED, Rules, copy_field, copy_metadata},
 };
 use kadmit_api::{
@@ -37,6 +37,9 @@ const QOS_IS_BELIEVED: Change = Change::since(Release::V1_29);
 /// The condition of a gated pod says since when it holds. Case: `versions/v1-30-default-chain`.
 const CONDITION_IS_TIMED: Change = Change::since(Release::V1_31);
 
+/// The class that a new pod's status claims no longer counts. Case: `versions/v1-37-defaults-and-qos`.
+const QOS_IS_COMPUTED_AGAIN: Change = Change::since(Release::V1_37);
+
 pub(super) static RULES: Rules = Rules {
     endpoint_options: RETURNS_DELETED,
     keeps_sent_status: |old, _| old.is_none(),
@@ -54,7 +57,9 @@ pub(super) static RULES: Rules = Rules {
 };
 
 fn default(object: &mut Value, features: &Features) {
-    defaults::drop_retired_annotations(object);
+    if !features.has(defaults::RETIRED_ANNOTATIONS_REACH_ADMISSION) {
+        defaults::drop_retired_annotations(object);
+    }
     let mut pod = PodMut::of(object);
     let mut spec = pod.spec();
     defaults::spec(&mut spec, features);
@@ -67,8 +72,8 @@ fn default(object: &mut Value, features: &Features) {
         }
     }
 
-    if features.on(Gate::PodLevelResources) && spec.view().resources().present().is_some() {
-        default_own_resources(&mut spec);
+    if !features.on(Gate::PodLevelResourcesFixDefaulting) {
+        resource_defaults::fill(&mut spec, features);
     }
     if features.has(NEGATIVE_GRACE_MENDED) && spec.view().termination_grace_period_seconds() < Some(0) {
         spec.termination_grace_period_seconds().set(1);
@@ -90,8 +95,8 @@ fn default(object: &mut Value, features: &Features) {
 
 /// What a plugin has given the containers now counts towards the pod's own resources. Case: `gaps/default-huge-pages`.
 fn read_back(object: &mut Value, features: &Features) {
-    if features.on(Gate::PodLevelResources) && Pod::of(object).spec().resources().present().is_some() {
-        default_own_resources(&mut PodMut::of(object).spec());
+    if !features.on(Gate::PodLevelResourcesFixDefaulting) {
+        resource_defaults::fill(&mut PodMut::of(object).spec(), features);
     }
 }
 
@@ -112,31 +117,6 @@ fn default_resize_policy(mut container: ContainerMut) {
         {
             container.resize_policy().push(json!({"resourceName": name, "restartPolicy": "NotRequired"}));
         }
-    }
-}
-
-/// A pod with limits of its own requests what its containers do, or else those limits.
-fn default_own_resources(spec: &mut PodSpecMut) {
-    let own = spec.view().resources();
-    if own.limits().is_empty() && own.requests().is_empty() {
-        return;
-    }
-    let mut huge_pages = container_totals(spec.view(), ResourceRequirements::limits);
-    huge_pages.retain(|name, _| {
-        is_huge_pages(name) && !own.limits().contains_key(name) && !own.requests().contains_key(name)
-    });
-    let mut requests = container_totals(spec.view(), ResourceRequirements::requests);
-    requests.retain(|name, _| matches!(name.as_str(), "cpu" | "memory") && !own.requests().contains_key(name));
-    let mut own = spec.resources().edit();
-    for (name, total) in huge_pages {
-        own.limits().insert(name, total);
-    }
-
-    if !own.view().limits().is_empty() {
-        for (name, total) in requests {
-            own.requests().insert(name, total);
-        }
-        request_the_limits(own, |name| matches!(name, "cpu" | "memory") || is_huge_pages(name));
     }
 }
 
@@ -173,6 +153,19 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
         _ => {}
     }
 
+    if features.has(defaults::RETIRED_ANNOTATIONS_REACH_ADMISSION) {
+        defaults::drop_retired_annotations(object);
+    }
+    if features.on(Gate::PodLevelResourcesFixDefaulting) {
+        let mut pod = PodMut::of(object);
+        match old {
+            // A client that does not know the field cannot remove it.
+            Some(old) if context.resource.subresource != "resize" => {
+                pod.spec().resources().or(Pod::of(old).spec().resources().json().clone())
+            }
+            _ => resource_defaults::fill(&mut pod.spec(), features),
+        }
+    }
     gates::drop_disabled(PodMut::of(object).spec().json(), old.map(|old| Pod::of(old).spec().json()), features);
     if features.has(RESIZE_BETA) {
         let generation = match old {
@@ -192,8 +185,9 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
 
 fn prepare_new(pod: &mut PodMut, context: &Context) {
     let claimed = pod.view().status().qos_class();
-    let is_believed = !claimed.is_empty() && context.features.has(QOS_IS_BELIEVED);
-    let class = if is_believed { claimed } else { pod::qos_class(pod.view().spec()) };
+    let is_believed =
+        !claimed.is_empty() && context.features.has(QOS_IS_BELIEVED) && !context.features.has(QOS_IS_COMPUTED_AGAIN);
+    let class = if is_believed { claimed } else { pod::qos_class(pod.view().spec(), context.features) };
     let status = json!({"phase": "Pending", "qosClass": class});
     *pod.status().json() = status;
     if !pod.view().spec().scheduling_gates().is_empty() {

@@ -7,6 +7,7 @@ use crate::{
     rules::{GenerationRule, NEEDS_VERSION, Rules},
     workload,
 };
+use kadmit_api::Features;
 use kadmit_api::{Editor, Resource, View, views::policy_v1::*};
 use serde_json::{Value, json};
 
@@ -48,7 +49,7 @@ fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     }
 }
 
-fn convert(object: &mut Value, to: &Resource) {
+fn convert(object: &mut Value, to: &Resource, _: &Features) {
     let marker = |operator| json!({"matchExpressions": [{"key": EMPTY_SELECTOR_KEY, "operator": operator}]});
     let (theirs, ours) = if to.version == "v1" { ("DoesNotExist", "Exists") } else { ("Exists", "DoesNotExist") };
     let mut budget = PodDisruptionBudgetMut::of(object);

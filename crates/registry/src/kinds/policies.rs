@@ -7,6 +7,7 @@ pub(super) mod bindings;
 mod access;
 mod matching;
 
+use super::static_names;
 use crate::{
     check::{FieldCheck, SPEC, STATUS, Seen, TERSE_MESSAGES},
     metadata,
@@ -21,8 +22,13 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-const RULES: Rules =
-    Rules { endpoint_options: NEEDS_VERSION, generation: GenerationRule::Spec, default, ..Rules::NONE };
+const RULES: Rules = Rules {
+    endpoint_options: NEEDS_VERSION,
+    generation: GenerationRule::Spec,
+    default,
+    warnings: static_names::warnings,
+    ..Rules::NONE
+};
 pub(super) static VALIDATING: Rules = Rules {
     validate: validate_validating,
     prepare_status: |object, old, _| keep_metadata(object, old),
@@ -68,6 +74,7 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut FieldChe
             check.duplicate(at.child("key"), written.key());
         }
     }
+    static_names::validate(object, old, check);
     access::policy(object, old, check);
 }
 
@@ -93,6 +100,7 @@ fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut FieldCheck
         mutation(written, SPEC.item("mutations", index), &compiler, check);
     }
     check.required_one_of(SPEC.child("reinvocationPolicy"), spec.reinvocation_policy(), &["IfNeeded", "Never"]);
+    static_names::validate(object, old, check);
     access::policy(object, old, check);
 }
 

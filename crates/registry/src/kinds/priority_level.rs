@@ -68,7 +68,7 @@ fn default(object: &mut Value, features: &Features) {
     }
 }
 
-fn convert(object: &mut Value, to: &Resource) {
+fn convert(object: &mut Value, to: &Resource, _: &Features) {
     let shares = PriorityLevelConfiguration::of(object).spec().limited().nominal_concurrency_shares();
     if to.version == "v1beta3" || is_v1beta3(object) {
         mark_zero(object, to.version == "v1beta3" && shares == Some(0));

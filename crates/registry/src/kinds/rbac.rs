@@ -3,12 +3,15 @@
 //! Upstream: `pkg/apis/rbac/validation`, `pkg/registry/rbac`.
 
 use crate::{
-    check::{FieldCheck, quoted},
+    check::{FieldCheck, IMMUTABLE, quoted},
     formats,
     rules::{CREATES_ON_UPDATE, Rules},
 };
-use kadmit_api::{Editor, Features, View, field::Path, names, selector::Selector, views::rbac_v1::*};
+use kadmit_api::{Change, Editor, Features, Release, View, field::Path, names, selector::Selector, views::rbac_v1::*};
 use serde_json::Value;
+
+/// The error about a changed `roleRef` has the usual words. Case: `versions/v1-37-config-and-rbac`.
+const ROLE_REF_IS_IMMUTABLE: Change = Change::since(Release::V1_37);
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 
@@ -98,7 +101,8 @@ fn validate_binding(object: &Value, old: Option<&Value>, check: &mut FieldCheck)
     if let Some(old) = old {
         check.metadata_update(object, old);
         if RoleBinding::of(old).role_ref() != role {
-            check.invalid(at, quoted(role.json()), "cannot change roleRef");
+            let why = check.since(ROLE_REF_IS_IMMUTABLE, IMMUTABLE, "cannot change roleRef");
+            check.invalid(at, quoted(role.json()), why);
         }
     }
 }

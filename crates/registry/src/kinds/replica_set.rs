@@ -122,8 +122,8 @@ fn controller_warnings(object: &Value, old: Option<&Value>, context: &Context) -
 }
 
 fn prepare_template(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
-    let old = old.map(|old| PodTemplate::of(old).template().spec().json());
-    pod::gates::drop_disabled(PodTemplateMut::of(object).template().spec().json(), old, context.features);
+    let old = old.map(|old| PodTemplate::of(old).template());
+    pod::gates::drop_disabled_in_template(PodTemplateMut::of(object).template().json(), old, context.features);
     Ok(())
 }
 

@@ -9,8 +9,13 @@ use crate::{
     resources::ResourceList,
     rules::{NEEDS_VERSION, Rules},
 };
-use kadmit_api::{View, field::Path, names, views::node_v1::RuntimeClass};
+use kadmit_api::{Change, Release, View, field::Path, names, views::node_v1::RuntimeClass};
 use serde_json::Value;
+
+/// A toleration's path no longer names its list twice. Case: `versions/v1-35-rare-rules`.
+const TOLERATIONS_NAMED_ONCE: Change = Change::since(Release::V1_35);
+/// An empty handler is missing, and no longer invalid. Case: `versions/v1-36-changes`.
+const HANDLER_IS_REQUIRED: Change = Change::since(Release::V1_36);
 
 pub(super) static RULES: Rules = Rules {
     endpoint_options: EndpointOptions { allow_create_on_update: true, ..NEEDS_VERSION },
@@ -22,7 +27,9 @@ pub(super) static RULES: Rules = Rules {
 fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let class = RuntimeClass::of(object);
     metadata::validate(class.metadata(), names::dns_subdomain, check.context, check);
-    check.format(Path::new("handler"), class.handler(), names::dns_label);
+    if !check.has(HANDLER_IS_REQUIRED) || check.given(Path::new("handler"), class.handler()) {
+        check.format(Path::new("handler"), class.handler(), names::dns_label);
+    }
     let no_requests = ResourceList::of(&Value::Null);
     check.requirements(
         Path::new("overhead"),
@@ -33,7 +40,8 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let at = Path::new("scheduling");
     let scheduling = class.scheduling();
     check.labels(at.child("nodeSelector"), scheduling.node_selector());
-    check.tolerations(at.child("tolerations").child("tolerations"), scheduling.tolerations());
+    let parent = check.since(TOLERATIONS_NAMED_ONCE, at, at.child("tolerations"));
+    check.tolerations(parent.child("tolerations"), scheduling.tolerations());
     let mut seen = Seen::new();
     for (index, it) in scheduling.tolerations().iter().enumerate() {
         if seen.repeats((it.key(), it.operator(), it.value(), it.effect())) {

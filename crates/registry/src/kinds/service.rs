@@ -31,6 +31,11 @@ const WARNS_OF_IGNORED: Change = Change::since(Release::V1_29);
 /// So do those that a headless Service ignores. Case: `objects/services`.
 const WARNS_OF_HEADLESS: Change = Change::since(Release::V1_34);
 
+/// `PreferClose` gets a warning. Case: `versions/v1-35-objects`.
+const PREFER_CLOSE_DEPRECATED: Change = Change::since(Release::V1_35);
+/// `externalIPs` gets a warning. Case: `versions/v1-36-ingress-class-and-external-ips`.
+const EXTERNAL_IPS_DEPRECATED: Change = Change::since(Release::V1_36);
+
 pub(super) static RULES: Rules = Rules {
     endpoint_options: EndpointOptions { allow_create_on_update: true, ..RETURNS_DELETED },
     default,
@@ -189,6 +194,13 @@ fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String>
     }
     if features.has(WARNS_OF_IGNORED) {
         warnings.extend(ignored_by_type(spec).map(String::from));
+    }
+    let uses_external_ips = !spec.external_ips().is_empty() && !is_headless(spec) && spec.type_() != "ExternalName";
+    if uses_external_ips && features.has(EXTERNAL_IPS_DEPRECATED) {
+        warnings.push("spec.externalIPs is deprecated and may no longer be implemented in some clusters".to_owned());
+    }
+    if spec.traffic_distribution() == Some("PreferClose") && features.has(PREFER_CLOSE_DEPRECATED) {
+        warnings.push(r#"spec.trafficDistribution: "PreferClose" is deprecated; use "PreferSameZone""#.to_owned());
     }
     warnings
 }

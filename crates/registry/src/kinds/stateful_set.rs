@@ -25,6 +25,9 @@ const HISTORY_MAY_CHANGE: Change = Change::since(Release::V1_33);
 /// The pod template and the claim templates are validated. Case: `gaps/empty-is-not-absent`.
 const TEMPLATES_CHECKED: Change = Change::since(Release::V1_34);
 
+/// Each field that may not change gets an error of its own. Case: `versions/v1-37-objects`.
+const NAMES_WHAT_IS_IMMUTABLE: Change = Change::since(Release::V1_37);
+
 pub(super) static RULES: Rules =
     Rules { generation: GenerationRule::Spec, default, prepare, validate, validate_status, warnings, ..Rules::NONE };
 
@@ -161,6 +164,11 @@ fn policies(spec: StatefulSetSpec, check: &mut FieldCheck) {
 }
 
 fn validate_update(spec: &Value, old: &Value, check: &mut FieldCheck) {
+    if check.has(NAMES_WHAT_IS_IMMUTABLE) {
+        let fixed = ["selector", "volumeClaimTemplates", "serviceName", "podManagementPolicy"];
+        return check.all_immutable(SPEC, spec, old, &fixed);
+    }
+
     let mut mutable = vec![
         "replicas",
         "ordinals",

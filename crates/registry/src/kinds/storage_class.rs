@@ -8,7 +8,7 @@ use crate::{
     rules::{RETURNS_DELETED, Rules},
 };
 use kadmit_api::{
-    Editor, Features, View,
+    Change, Editor, Features, Release, View,
     field::{Path, Problem},
     names,
     view::Map,
@@ -16,6 +16,9 @@ use kadmit_api::{
 };
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// The errors about an update have the usual words, and an empty map is no change. Case: `versions/v1-36-objects`.
+const FIELDS_ARE_IMMUTABLE: Change = Change::since(Release::V1_36);
 
 pub(super) static RULES: Rules =
     Rules { endpoint_options: RETURNS_DELETED, default, validate, warnings, ..Rules::NONE };
@@ -38,7 +41,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     topologies(class, check);
     if let Some(old) = old {
         check.metadata_update(object, old);
-        fixed(object, old, &["parameters", "provisioner", "reclaimPolicy"], check);
+        let fields = ["parameters", "provisioner", "reclaimPolicy"];
+        if check.has(FIELDS_ARE_IMMUTABLE) {
+            check.all_immutable(Path::new(""), object, old, &fields);
+        } else {
+            fixed(object, old, &fields, check);
+        }
         check.all_immutable(Path::new(""), object, old, &["volumeBindingMode"]);
     }
 }

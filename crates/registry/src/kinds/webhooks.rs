@@ -2,6 +2,7 @@
 //!
 //! Upstream: `pkg/apis/admissionregistration/validation`.
 
+use super::static_names;
 use crate::{
     check::{FieldCheck, Seen, quoted},
     metadata,
@@ -11,8 +12,13 @@ use kadmit_admission::expressions::Compiler;
 use kadmit_api::{Editor, View, field::Path, names, view::List, views::admissionregistration_v1::*};
 use serde_json::Value;
 
-const RULES: Rules =
-    Rules { endpoint_options: NEEDS_VERSION, generation: GenerationRule::ExactSpec, validate, ..Rules::NONE };
+const RULES: Rules = Rules {
+    endpoint_options: NEEDS_VERSION,
+    generation: GenerationRule::ExactSpec,
+    validate,
+    warnings: static_names::warnings,
+    ..Rules::NONE
+};
 pub(super) static MUTATING: Rules = Rules { default: |object, _| default(object, true), ..RULES };
 pub(super) static VALIDATING: Rules = Rules { default: |object, _| default(object, false), ..RULES };
 
@@ -35,7 +41,7 @@ fn default(object: &mut Value, mutating: bool) {
     }
 }
 
-fn validate(object: &Value, _: Option<&Value>, check: &mut FieldCheck) {
+fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let configuration = MutatingWebhookConfiguration::of(object);
     metadata::validate(configuration.metadata(), names::dns_subdomain, check.context, check);
     let compiler = Compiler::for_webhook(check.context.features);
@@ -50,6 +56,7 @@ fn validate(object: &Value, _: Option<&Value>, check: &mut FieldCheck) {
             check.duplicate(at.child("name"), webhook.name());
         }
     }
+    static_names::validate(object, old, check);
 }
 
 fn validate_webhook(webhook: MutatingWebhook, at: Path, check: &mut FieldCheck) {

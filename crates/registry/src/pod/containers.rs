@@ -10,12 +10,19 @@ use crate::{
     formats,
 };
 use kadmit_api::{
-    Gate, View,
+    Change, Gate, Release, View,
     field::{Path, Problem},
     go, names,
     view::List,
     views::core_v1::*,
 };
+
+/// An init container that is no sidecar cannot restart for a resize. Case: `versions/v1-36-changes`.
+const INIT_CANNOT_RESTART_TO_RESIZE: Change = Change::since(Release::V1_36);
+/// The error about a resize policy says whose `restartPolicy` it means. Case: `versions/v1-36-changes`.
+const NAMES_THE_POD_POLICY: Change = Change::since(Release::V1_36);
+/// Restart rules are counted in items, and no longer in "bytes". Case: `versions/v1-36-gated-pod-fields`.
+const RULES_ARE_COUNTED: Change = Change::since(Release::V1_36);
 
 /// What an ephemeral container may not have, in the order of its struct.
 const NOT_FOR_EPHEMERAL: &[&str] = &[
@@ -92,7 +99,11 @@ fn init<'a>(
 ) {
     let at = list_at.index(index);
     validate_common(container, pod, at, check);
-    if container.restart_policy() == Some("Always") && !container.restart_policy_rules().is_empty() {
+    let is_sidecar = container.restart_policy() == Some("Always");
+    if is_sidecar
+        && !container.restart_policy_rules().is_empty()
+        && !check.on(Gate::RestartAllContainersOnContainerExits)
+    {
         let why = "restartPolicyRules are not allowed for init containers with restart policy Always";
         check.forbidden(at.child("restartPolicyRules"), why);
     } else if check.on(Gate::ContainerRestartRules) {
@@ -105,7 +116,7 @@ fn init<'a>(
         check.duplicate(at.child("name"), container.name());
     }
     network::host_port_conflicts([container].into_iter(), list_at, check);
-    if container.restart_policy() == Some("Always") {
+    if is_sidecar {
         return probes::validate(container, pod.spec, at, check);
     }
 
@@ -114,6 +125,12 @@ fn init<'a>(
             let why = " without restartPolicy=Always";
             let why = if check.on(Gate::SidecarContainers) { why } else { "" };
             check.forbidden(at.child(field), format!("may not be set for init containers{why}"));
+        }
+    }
+    for (index, policy) in container.resize_policy().iter().enumerate() {
+        if policy.restart_policy() == "RestartContainer" && check.has(INIT_CANNOT_RESTART_TO_RESIZE) {
+            let why = "must not be set to 'RestartContainer' for non-sidecar initContainers";
+            check.invalid(at.item("resizePolicy", index).child("restartPolicy"), policy.restart_policy(), why);
         }
     }
 }
@@ -245,7 +262,9 @@ fn resize_policy(policies: List<ContainerResizePolicy>, spec: PodSpec, at: Path,
         }
         check.required_one_of(at, policy.restart_policy(), &["NotRequired", "RestartContainer"]);
         if spec.restart_policy() == "Never" && policy.restart_policy() != "NotRequired" {
-            check.invalid(at, policy.restart_policy(), "must be 'NotRequired' when `restartPolicy` is 'Never'");
+            let whose = check.since(NAMES_THE_POD_POLICY, "pod ", "");
+            let why = format!("must be 'NotRequired' when {whose}`restartPolicy` is 'Never'");
+            check.invalid(at, policy.restart_policy(), why);
         }
     }
 }
@@ -256,20 +275,27 @@ fn restart_rules(container: Container, at: Path, check: &mut FieldCheck) {
         check.required(at.child("restartPolicy"), "must specify restartPolicy when restart rules are used");
     }
     check.one_of(at.child("restartPolicy"), container.restart_policy(), &["Always", "Never", "OnFailure"]);
-    // The server counts these two limits in "bytes".
-    if rules.len() > 20 {
-        check.add(at.child("restartPolicyRules"), Problem::TooLong(20), "");
-    }
+    at_most(rules.len(), 20, at.child("restartPolicyRules"), check);
+    let actions: &[&str] = if check.on(Gate::RestartAllContainersOnContainerExits) {
+        &["Restart", "RestartAllContainers"]
+    } else {
+        &["Restart"]
+    };
 
     for (index, rule) in rules.iter().enumerate() {
         let at = at.item("restartPolicyRules", index);
-        check.one_of(at.child("action"), rule.action(), &["Restart"]);
+        check.one_of(at.child("action"), rule.action(), actions);
         match rule.exit_codes().present() {
             Some(codes) => check.one_of(at.child("exitCodes.operator"), codes.operator(), &["In", "NotIn"]),
             None => check.required(at.child("exitCodes"), "must be specified"),
         }
-        if rule.exit_codes().values().len() > 255 {
-            check.add(at.child("exitCodes.values"), Problem::TooLong(255), "");
-        }
+        at_most(rule.exit_codes().values().len(), 255, at.child("exitCodes.values"), check);
+    }
+}
+
+fn at_most(count: usize, most: usize, at: Path, check: &mut FieldCheck) {
+    if count > most {
+        let problem = check.since(RULES_ARE_COUNTED, Problem::TooMany(count, most), Problem::TooLong(most));
+        check.add(at, problem, "");
     }
 }

@@ -10,6 +10,10 @@ use serde_json::Value;
 /// Only pods get `hostPort` from `hostNetwork`, and no longer templates. Case: `objects/unusual-but-valid`.
 const TEMPLATES_KEEP_PORTS: Change = Change::since(Release::V1_29);
 
+/// The retired annotations below are dropped after admission, and no longer on decoding.
+/// Case: `versions/v1-37-changes`.
+pub(crate) const RETIRED_ANNOTATIONS_REACH_ADMISSION: Change = Change::since(Release::V1_37);
+
 /// They held init containers before those had a field.
 const RETIRED_ANNOTATIONS: [&str; 4] = [
     "pod.alpha.kubernetes.io/init-container-statuses",
@@ -21,7 +25,9 @@ const RETIRED_ANNOTATIONS: [&str; 4] = [
 const FILE_MODE: i64 = 0o644;
 
 pub(crate) fn template(mut template: PodTemplateSpecMut, features: &Features) {
-    drop_retired_annotations(template.json());
+    if !features.has(RETIRED_ANNOTATIONS_REACH_ADMISSION) {
+        drop_retired_annotations(template.json());
+    }
     let mut spec = template.spec();
     self::spec(&mut spec, features);
     let gate = features.on(Gate::DefaultHostNetworkHostPortsInPodTemplates);

@@ -4,7 +4,7 @@
 
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, View, view,
-    views::core_v1::{PodSpec, PodSpecMut, Volume, VolumeMount},
+    views::core_v1::{PodSpec, PodSpecMut, PodTemplateSpec, Volume, VolumeMount},
 };
 use serde_json::Value;
 
@@ -15,12 +15,51 @@ const RESTART_POLICY_DROPPED: Change = Change::since(Release::V1_34);
 /// Each gate with the fields it guards, as paths from the spec. Lists are entered, and `*` is any list of containers.
 const GATED: &[(Gate, &[&[&str]])] = &[
     (Gate::AppArmorFields, &[&["securityContext", "appArmorProfile"], &["*", "securityContext", "appArmorProfile"]]),
+    (
+        Gate::AtomicWriteVolumeUserFields,
+        &[
+            &["volumes", "secret", "defaultUser"],
+            &["volumes", "secret", "items", "user"],
+            &["volumes", "configMap", "defaultUser"],
+            &["volumes", "configMap", "items", "user"],
+            &["volumes", "downwardAPI", "defaultUser"],
+            &["volumes", "downwardAPI", "items", "user"],
+            &["volumes", "projected", "defaultUser"],
+            &["volumes", "projected", "sources", "secret", "items", "user"],
+            &["volumes", "projected", "sources", "configMap", "items", "user"],
+            &["volumes", "projected", "sources", "downwardAPI", "items", "user"],
+            &["volumes", "projected", "sources", "serviceAccountToken", "user"],
+            &["volumes", "projected", "sources", "clusterTrustBundle", "user"],
+            &["volumes", "projected", "sources", "podCertificate", "user"],
+        ],
+    ),
     (Gate::ClusterTrustBundleProjection, &[&["volumes", "projected", "sources", "clusterTrustBundle"]]),
     (Gate::ContainerRestartRules, &[&["*", "restartPolicyRules"]]),
     (Gate::ContainerStopSignals, &[&["*", "lifecycle", "stopSignal"]]),
     (Gate::DynamicResourceAllocation, &[&["resourceClaims"], &["*", "resources", "claims"]]),
+    (Gate::EmptyDirVolumeMode, &[&["volumes", "emptyDir", "mode"]]),
     (Gate::EnvFiles, &[&["*", "env", "valueFrom", "fileKeyRef"]]),
     (Gate::EphemeralContainers, &[&["ephemeralContainers"]]),
+    (Gate::EvictionRequestAPI, &[&["evictionResponders"]]),
+    (Gate::GenericWorkload, &[&["workloadRef"], &["schedulingGroup"]]),
+    (
+        Gate::GRPCContainerProbeTLS,
+        &[
+            &["*", "livenessProbe", "grpc", "mode"],
+            &["*", "readinessProbe", "grpc", "mode"],
+            &["*", "startupProbe", "grpc", "mode"],
+        ],
+    ),
+    (
+        Gate::H2CContainerProbe,
+        &[
+            &["*", "livenessProbe", "httpGet", "protocol"],
+            &["*", "readinessProbe", "httpGet", "protocol"],
+            &["*", "startupProbe", "httpGet", "protocol"],
+            &["*", "lifecycle", "postStart", "httpGet", "protocol"],
+            &["*", "lifecycle", "preStop", "httpGet", "protocol"],
+        ],
+    ),
     (Gate::HostnameOverride, &[&["hostnameOverride"]]),
     (Gate::InPlacePodVerticalScaling, &[&["*", "resizePolicy"]]),
     (
@@ -61,6 +100,7 @@ const GATED: &[(Gate, &[&[&str]])] = &[
     (Gate::SidecarContainers, &[&["initContainers", "restartPolicy"]]),
     (Gate::SupplementalGroupsPolicy, &[&["securityContext", "supplementalGroupsPolicy"]]),
     (Gate::UserNamespacesSupport, &[&["hostUsers"]]),
+    (Gate::VolumeBindMountOptions, &[&["*", "volumeMounts", "bindMountOptions"]]),
 ];
 
 pub(crate) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -98,6 +138,14 @@ pub(crate) fn drop_disabled(spec: &mut Value, old: Option<&Value>, features: &Fe
         edit(spec, proc_mount, &|fields, field| {
             fields.insert(field.to_owned(), "Default".into());
         });
+    }
+}
+
+/// The same for a template.
+pub(crate) fn drop_disabled_in_template(template: &mut Value, old: Option<PodTemplateSpec>, features: &Features) {
+    super::defaults::drop_retired_annotations(template);
+    if let Some(spec) = view::get_mut(template, "spec") {
+        drop_disabled(spec, old.map(|old| old.spec().json()), features);
     }
 }
 

@@ -47,9 +47,13 @@ pub(super) fn validate(spec: PodSpec, at: Path, check: &mut FieldCheck) {
         other => return check.not_supported(at.child("os"), other, &["linux", "windows"]),
     };
 
+    let mut of_pod = of_pod.to_vec();
+    if check.has(super::security::NAMESPACES_ARE_OF_THE_SPEC) {
+        of_pod.sort_by_key(|field| !field.starts_with("securityContext."));
+    }
     for field in of_pod {
         let has_value = !field.split('.').fold(spec.json(), |it, key| &it[key]).is_null();
-        let is_empty_groups = *field == "securityContext.supplementalGroups" && check.was_sent_empty(at.child(field));
+        let is_empty_groups = field == "securityContext.supplementalGroups" && check.was_sent_empty(at.child(field));
         if has_value || is_empty_groups {
             check.forbidden(at.child(field), why);
         }

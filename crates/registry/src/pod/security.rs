@@ -15,6 +15,10 @@ const UNMASKED_NEEDS_NAMESPACE: Change = Change::since(Release::V1_30);
 /// Case: `versions/v1-24-rare-rules`.
 const HOST_SYSCTLS_REFUSED: Change = Change::since(Release::V1_29);
 
+/// The fields of the spec that share a namespace are no longer taken for the security context's.
+/// Case: `versions/v1-37-changes`.
+pub(super) const NAMESPACES_ARE_OF_THE_SPEC: Change = Change::since(Release::V1_37);
+
 /// Those of the IPC namespace, besides `fs.mqueue.*`.
 const IPC_SYSCTLS: &[&str] = &[
     "kernel.msg",
@@ -65,7 +69,8 @@ pub(super) fn of_container(context: SecurityContext, spec: PodSpec, at: Path, ch
     app_armor(context.app_armor_profile(), at.child("appArmorProfile"), check);
 }
 
-pub(super) fn of_pod(spec: PodSpec, at: Path, check: &mut FieldCheck) {
+pub(super) fn of_pod(spec: PodSpec, spec_at: Path, check: &mut FieldCheck) {
+    let at = spec_at.child("securityContext");
     let context = spec.security_context();
     id(context.fs_group(), at.child("fsGroup"), check);
     id(context.run_as_user(), at.child("runAsUser"), check);
@@ -74,8 +79,9 @@ pub(super) fn of_pod(spec: PodSpec, at: Path, check: &mut FieldCheck) {
         id(Some(group), at.item("supplementalGroups", index), check);
     }
     if spec.share_process_namespace() == Some(true) && spec.host_pid() {
+        let parent = check.since(NAMESPACES_ARE_OF_THE_SPEC, spec_at, at);
         check.invalid(
-            at.child("shareProcessNamespace"),
+            parent.child("shareProcessNamespace"),
             true,
             "ShareProcessNamespace and HostPID cannot both be enabled",
         );
@@ -99,7 +105,8 @@ pub(super) fn user_namespace(spec: PodSpec, at: Path, check: &mut FieldCheck) {
     for (field, shared) in
         [("hostNetwork", spec.host_network()), ("HostPID", spec.host_pid()), ("HostIPC", spec.host_ipc())]
     {
-        if shared {
+        let is_supported = field == "hostNetwork" && check.on(Gate::UserNamespacesHostNetworkSupport);
+        if shared && !is_supported {
             check.forbidden(at.child(field), why);
         }
     }

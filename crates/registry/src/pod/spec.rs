@@ -53,7 +53,7 @@ pub(crate) fn validate<'a>(
     let policies = ["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"];
     check.required_one_of(at.child("dnsPolicy"), spec.dns_policy(), &policies);
     check.labels(at.child("nodeSelector"), spec.node_selector());
-    security::of_pod(spec, at.child("securityContext"), check);
+    security::of_pod(spec, at, check);
     scheduling::affinity(spec.affinity(), at.child("affinity"), check);
     network::dns(spec, at.child("dnsConfig"), check);
     for (index, gate) in spec.readiness_gates().iter().enumerate() {

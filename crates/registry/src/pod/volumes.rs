@@ -4,6 +4,8 @@
 
 mod projections;
 
+pub(crate) use projections::longest_certificate;
+
 use super::{
     env,
     storage::{self, SourceOwner},
@@ -14,12 +16,16 @@ use crate::{
     kinds::claim,
 };
 use kadmit_api::{
+    Change, Release,
     field::Path,
     go, names,
     view::{List, read},
     views::core_v1::*,
 };
 use serde_json::Value;
+
+/// An image volume needs its reference in a template too. Case: `versions/v1-37-pods`.
+const TEMPLATES_NAME_THEIR_IMAGES: Change = Change::since(Release::V1_37);
 
 /// In the order that upstream looks for them: the first is checked, and the others are refused.
 pub(crate) const SOURCES: &[&str] = &[
@@ -146,7 +152,7 @@ fn source(kind: &str, source: &Value, volume: Volume, pod: &str, volume_at: Path
         }
         "projected" => projections::validate(volume.projected(), at, check),
         "image" => {
-            if !pod.is_empty() {
+            if !pod.is_empty() || check.has(TEMPLATES_NAME_THEIR_IMAGES) {
                 check.all_given(at, source, &["reference"]);
             }
             check.required_one_of(

@@ -4,32 +4,66 @@
 
 use super::Controllers;
 use crate::ApiRequest;
-use kadmit_admission::Cluster;
+use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{
-    View, pod,
+    Editor, Gate, View, pod,
     view::{Stored, metadata, metadata_mut},
-    views::core_v1::{PersistentVolume, PersistentVolumeClaim, Pod},
+    views::core_v1::{
+        PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimCondition, PersistentVolumeClaimMut, Pod,
+    },
 };
 use kadmit_storage_protection::{CLAIM_FINALIZER, VOLUME_FINALIZER};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(super) fn claim_changed(controllers: Controllers, claim: &Value) {
-    sync_finalizer(controllers, claim, CLAIM_FINALIZER, || {
-        let own = metadata(claim);
-        let users = controllers.server.store.find(Pod::RESOURCE, &format!("claim:{}/{}", own.namespace(), own.name()));
-        let mut pods =
-            users.iter().filter_map(|(namespace, name)| controllers.server.get(Pod::RESOURCE, namespace, name));
-        pods.any(|pod| holds(Pod::of(&pod), claim))
-    });
+    sync_finalizer(controllers, claim, CLAIM_FINALIZER, || has_user(controllers, claim, |pod| holds(pod, claim)));
+    if controllers.server.features().on(Gate::PersistentVolumeClaimUnusedSinceTime) {
+        sync_unused(controllers, claim);
+    }
+}
+
+/// Whether some pod that mounts the claim passes a test.
+fn has_user(controllers: Controllers, claim: &Value, test: impl Fn(Pod) -> bool) -> bool {
+    let own = metadata(claim);
+    let users = controllers.server.store.find(Pod::RESOURCE, &format!("claim:{}/{}", own.namespace(), own.name()));
+    let mut pods = users.iter().filter_map(|(namespace, name)| controllers.server.get(Pod::RESOURCE, namespace, name));
+    pods.any(|pod| test(Pod::of(&pod)))
+}
+
+/// Keeps the condition `Unused` of a bound claim.
+fn sync_unused(controllers: Controllers, stored: &Value) {
+    let claim = PersistentVolumeClaim::of(stored);
+    if claim.status().phase() != "Bound" || claim.metadata().deletion_timestamp().is_some() {
+        return;
+    }
+    let is_used = has_user(controllers, stored, |pod| !matches!(pod.status().phase(), "Succeeded" | "Failed"));
+    let (status, reason, message) = if is_used {
+        ("False", "PodUsingPVC", "A pod is currently referencing this PVC")
+    } else {
+        ("True", "NoPodsUsingPVC", "No pods are currently referencing this PVC")
+    };
+    let known = claim.status().conditions().iter().find(|condition| condition.type_() == "Unused");
+    if known.map_or(is_used, |condition| condition.status() == status) {
+        return;
+    }
+
+    let mut changed = stored.clone();
+    let mut editor = PersistentVolumeClaimMut::of(&mut changed);
+    editor.status().conditions().retain(|condition| PersistentVolumeClaimCondition::of(condition).type_() != "Unused");
+    let now = controllers.server.now().to_string();
+    editor.status().conditions().push(
+        json!({"type": "Unused", "status": status, "reason": reason, "message": message, "lastTransitionTime": now}),
+    );
+    controllers.send(ApiRequest::update(changed).subresource("status"));
 }
 
 pub(super) fn volume_changed(controllers: Controllers, volume: &Value) {
     sync_finalizer(controllers, volume, VOLUME_FINALIZER, || PersistentVolume::of(volume).status().phase() == "Bound");
 }
 
-pub(super) fn pod_changed(controllers: Controllers, before: &Value) {
-    let namespace = metadata(before).namespace();
-    for name in pod::claims(Pod::of(before)) {
+pub(super) fn pod_changed(controllers: Controllers, pod: &Value) {
+    let namespace = metadata(pod).namespace();
+    for name in pod::claims(Pod::of(pod)) {
         if let Some(claim) = controllers.server.get(PersistentVolumeClaim::RESOURCE, namespace, &name) {
             claim_changed(controllers, &claim);
         }

@@ -8,6 +8,7 @@ use crate::{
     storage::{Write, WriteError},
 };
 use kadmit_admission::{Internals, Operation, Stage, Verdict};
+use kadmit_api::{Change, Release};
 use kadmit_api::{
     Editor, Kind, Object, Status, Time, View, decode,
     field::Errors,
@@ -18,6 +19,9 @@ use kadmit_api::{
 use kadmit_registry::Context;
 use serde_json::{Value, json};
 use std::sync::Arc;
+
+/// Options that do not decode are the client's fault. Case: `versions/v1-35-request-oddities`.
+const BAD_OPTIONS_ARE_400: Change = Change::since(Release::V1_35);
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
@@ -101,7 +105,12 @@ impl RequestScope<'_> {
     pub(super) fn read_options(&self, mut options: Value) -> Result<Value, Status> {
         let schema = Struct::named("meta/v1.DeleteOptions").expect("the table has it");
         if let Some(error) = decode::decode(&mut options, schema, self.server.features().release()).errors.first() {
-            return Err(Status::bare(error.to_string()));
+            let is_bad_request = self.server.features().has(BAD_OPTIONS_ARE_400);
+            return Err(if is_bad_request {
+                Status::bad_request(error.to_string())
+            } else {
+                Status::bare(error.to_string())
+            });
         }
         if self.sent.dry_run {
             DeleteOptionsMut::of(&mut options).dry_run().set(json!(["All"]));

@@ -7,13 +7,21 @@ use kadmit_admission::{
     StartupError,
     flags::{Flags, parse_bool},
 };
-use kadmit_api::{BuiltIn, Features, Gate, Kind, Release, Resource, go};
+use kadmit_api::{BuiltIn, Change, Features, Gate, Kind, Release, Resource, go};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// The complaints name the flag, and a group's version. Case: `startup/v1-36-runtime-config-unknown-group`.
+const NAMES_VERSIONS: Change = Change::since(Release::V1_36);
 
 /// Resources that need a gate as well as their version.
 const GATED: &[(&str, &str, Gate)] = &[
     ("clustertrustbundles", "", Gate::ClusterTrustBundle),
     ("podcertificaterequests", "", Gate::PodCertificateRequest),
+    ("devicetaintrules", "", Gate::DRADeviceTaints),
+    ("resourcepoolstatusrequests", "", Gate::DRAResourcePoolStatus),
+    ("storageversionmigrations", "", Gate::StorageVersionMigrator),
+    ("workloads", "", Gate::GenericWorkload),
+    ("podgroups", "", Gate::GenericWorkload),
     ("pods", "resize", Gate::InPlacePodVerticalScaling),
     ("pods", "ephemeralcontainers", Gate::EphemeralContainers),
 ];
@@ -60,7 +68,8 @@ fn override_of(resource: &Resource, overrides: &BTreeMap<&str, bool>) -> Option<
 pub(super) fn mistakes(flags: &Flags, release: Release) -> Vec<String> {
     let keys: Vec<&str> = settings(flags).map(|(key, _)| key).collect();
     if matches!(settings(flags).collect::<Vec<_>>()[..], [("api/all", "false")]) {
-        return vec!["invalid key with only api/all=false".to_owned()];
+        let what = if NAMES_VERSIONS.is_in(release) { "runtime-config" } else { "key" };
+        return vec![format!("invalid {what} with only api/all=false")];
     }
     if let Some(key) = keys.iter().find(|key| !key.contains('/') && **key != "v1") {
         return vec![format!("runtime-config invalid key {key}")];
@@ -69,7 +78,13 @@ pub(super) fn mistakes(flags: &Flags, release: Release) -> Vec<String> {
         matches!(group, "" | "api" | "v1" | "extensions" | "imagepolicy.k8s.io" | "admission.k8s.io")
             || BuiltIn::of(release).any(|row| row.resource.group == group)
     };
-    let unknown: BTreeSet<&str> = keys.iter().map(|key| Kind::split(key).0).filter(|group| !is_known(group)).collect();
+    let mut unknown = BTreeSet::new();
+    for key in keys {
+        let (group, _) = Kind::split(key);
+        if !is_known(group) {
+            unknown.insert(if NAMES_VERSIONS.is_in(release) { key } else { group });
+        }
+    }
     if unknown.is_empty() {
         return Vec::new();
     }

@@ -38,12 +38,10 @@ pub(super) fn mistakes(config: &Config) -> (Vec<String>, Vec<String>) {
 
 pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String>) -> Result<Chain, StartupError> {
     let selection = Selection::new(&config.flags);
-    let failure = |cause: StartupCause, why: String| {
-        let verb = if features.has(APPLIES_ADMISSION) { "apply" } else { "initialize" };
-        StartupError::new(cause, format!("failed to {verb} admission: {why}"))
-    };
-    let configured = entries(config.admission_config.as_ref(), features)
-        .map_err(|why| failure(StartupCause::AdmissionConfiguration, format!("failed to read plugin config: {why}")))?;
+
+    let configured = entries(config.admission_config.as_ref(), features).map_err(|why| {
+        failure(StartupCause::AdmissionConfiguration, format!("failed to read plugin config: {why}"), features)
+    })?;
     let flags = config.flags.to_map();
 
     let mut links = Vec::new();
@@ -56,13 +54,8 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
         }
         // A default plugin that a flag turns off is started too, so that traces can show it as skipped.
         let configuration = if enablement.is_on() { configuration_of(name, configured) } else { None };
-        let plugin = (registration.start)(&Setup { features, configuration, flags: &flags }).map_err(|error| {
-            let why = match error {
-                InitError::Construct(why) => format!("couldn't init admission plugin \"{name}\": {why}"),
-                InitError::Validate(why) => format!("failed to initialize admission plugin \"{name}\": {why}"),
-            };
-            failure(StartupCause::Plugin(name.to_owned()), why)
-        })?;
+        let plugin = (registration.start)(&Setup { features, configuration, flags: &flags })
+            .map_err(|error| plugin_failure(name, error, features))?;
         links.push(Link { name: name.to_owned(), enablement, plugin: Some(plugin) });
     }
     for name in configured.iter().map(|entry| read::<&str>(entry, "name")) {
@@ -84,6 +77,24 @@ pub(super) fn start(config: &Config, features: &Features, notes: &mut Vec<String
         );
     }
     Chain::new(links).reordered(&config.constraints, notes)
+}
+
+pub(super) fn plugin_failure(name: &str, error: InitError, features: &Features) -> StartupError {
+    let why = match error {
+        InitError::Construct(why) => format!("couldn't init admission plugin \"{name}\": {why}"),
+        InitError::Validate(why) => format!("failed to initialize admission plugin \"{name}\": {why}"),
+    };
+    failure(StartupCause::Plugin(name.to_owned()), why, features)
+}
+
+fn failure(cause: StartupCause, why: String, features: &Features) -> StartupError {
+    let verb = if features.has(APPLIES_ADMISSION) { "apply" } else { "initialize" };
+    StartupError::new(cause, format!("failed to {verb} admission: {why}"))
+}
+
+/// A plugin's entry in the `AdmissionConfiguration`.
+pub(super) fn written_configuration<'a>(config: &'a Config, plugin: &str) -> Option<&'a Value> {
+    configuration_of(plugin, read::<List<&Value>>(config.admission_config.as_ref()?, "plugins").items())
 }
 
 fn configuration_of<'a>(plugin: &str, entries: &'a [Value]) -> Option<&'a Value> {

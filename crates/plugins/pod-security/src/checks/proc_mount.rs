@@ -20,6 +20,11 @@ pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {
     if pod.is_exempt_by_user_namespace() && pod.features.has(FREE_IN_USER_NAMESPACES) {
         return None;
     }
+    check_restricted(pod)
+}
+
+/// The restricted level makes no exception for a user namespace.
+pub(super) fn check_restricted(pod: &CheckedPod) -> Option<Violation> {
     let offenders = pod.containers_where(|container| forbidden_type(container.context).is_some())?;
     let types: BTreeSet<&str> = offenders.contexts().filter_map(forbidden_type).collect();
     Some(Violation {

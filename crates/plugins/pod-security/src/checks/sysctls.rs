@@ -9,7 +9,7 @@
 use crate::{checked_pod::CheckedPod, violation::Violation};
 
 /// Each sysctl, with the first policy version that allows it.
-const SAFE: [(&str, i64); 12] = [
+const SAFE: [(&str, i64); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.tcp_syncookies", 0),
@@ -22,6 +22,8 @@ const SAFE: [(&str, i64); 12] = [
     ("net.ipv4.tcp_keepalive_probes", 29),
     ("net.ipv4.tcp_rmem", 32),
     ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
+    ("net.ipv4.tcp_notsent_lowat", 37),
 ];
 
 pub(super) fn check(pod: &CheckedPod) -> Option<Violation> {

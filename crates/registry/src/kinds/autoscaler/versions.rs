@@ -3,6 +3,7 @@
 //!
 //! Upstream: `pkg/apis/autoscaling/v1/conversion.go`.
 
+use kadmit_api::{Change, Editor, Quantity, views::autoscaling_v2::HorizontalPodAutoscalerMut};
 use kadmit_api::{
     Release, go,
     schema::{FieldType, Struct},
@@ -24,6 +25,10 @@ struct Move {
     holder: &'static str,
     field: &'static str,
 }
+
+/// The `targetValue` of zero that `v1` shows beside an object's average is not read back.
+/// Case: `versions/v1-36-behind-gates`.
+const AVERAGES_HAVE_NO_VALUE: Change = Change::since(Release::V1_36);
 
 /// For each source, where a flat field is in `v2`. A status has `current` for `target`, on both sides.
 const FLAT: &[(&str, &[Move])] = &[
@@ -84,6 +89,9 @@ pub(super) fn convert(object: &mut Value, to: &str, release: Release) {
     let from = of(object);
     if matches!(from, "v1" | "v2beta1") {
         upgrade(object, from);
+        if AVERAGES_HAVE_NO_VALUE.is_in(release) {
+            drop_values_of_averages(object);
+        }
     }
     if matches!(to, "v1" | "v2beta1") {
         downgrade(object, to, release);
@@ -129,6 +137,15 @@ fn upgrade(object: &mut Value, from: &str) {
     put(&mut object["status"], "conditions", conditions);
     if let Some(schema) = Struct::named("autoscaling/v2.HorizontalPodAutoscaler") {
         kadmit_api::decode::decode(object, schema, Default::default());
+    }
+}
+
+fn drop_values_of_averages(object: &mut Value) {
+    for mut metric in HorizontalPodAutoscalerMut::of(object).spec().metrics().each() {
+        let target = metric.view().object().target();
+        if target.average_value().is_some() && target.value().is_some_and(Quantity::is_zero) {
+            metric.object().edit().target().value().clear();
+        }
     }
 }
 

@@ -52,6 +52,11 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut FieldCheck) {
 
     let at = STATUS.child("allocation");
     match (allocation.present(), before.allocation().present()) {
+        (Some(allocation), Some(before)) if check.has(super::IN_THE_WORDS_OF_TAGS) => {
+            if allocation != before {
+                check.invalid(at, Value::Null, "field cannot be modified once set");
+            }
+        }
         (Some(allocation), Some(before)) => check.immutable(at, allocation.json(), before.json()),
         (Some(allocation), None) => validate_allocation(allocation, claim.spec().devices(), at, check),
         (None, _) => {}
@@ -79,6 +84,9 @@ fn validate_allocation(allocation: AllocationResult, requested: DeviceClaim, at:
         check.format(at.child("device"), result.device(), names::dns_label);
         binding_conditions(result.binding_conditions(), result.binding_failure_conditions(), at, check);
         share_id(result.share_id(), at, check);
+        if check.has(super::IN_THE_WORDS_OF_TAGS) {
+            tolerations(result, at, check);
+        }
     });
     // Those of the classes, and those of the claim.
     each(allocation.devices().config(), 2 * MOST_ITEMS, at.child("devices.config"), check, |config, at, check| {
@@ -88,6 +96,16 @@ fn validate_allocation(allocation: AllocationResult, requested: DeviceClaim, at:
     });
     if let Some(selector) = allocation.node_selector().present() {
         check.node_selector(at.child("nodeSelector"), selector);
+    }
+}
+
+fn tolerations(result: DeviceRequestAllocationResult, parent: Path, check: &mut FieldCheck) {
+    for (index, toleration) in result.tolerations().iter().enumerate() {
+        let at = parent.item("tolerations", index);
+        check.one_of(at.child("operator"), toleration.operator(), &["Equal", "Exists"]);
+        if !toleration.effect().is_empty() {
+            check.one_of(at.child("effect"), toleration.effect(), super::effects(check));
+        }
     }
 }
 
@@ -113,7 +131,8 @@ fn validate_devices(claim: ResourceClaim, check: &mut FieldCheck) {
     let mut seen = Seen::new();
     for (index, device) in claim.status().devices().iter().enumerate() {
         if seen.repeats(id_of(device)) {
-            check.duplicate(STATUS.item("devices", index).child("deviceID"), quoted(device.json()));
+            let field = check.since(super::AS_DECLARATIVE, "", "deviceID");
+            check.duplicate(STATUS.item("devices", index).child(field), quoted(device.json()));
         }
     }
 }
@@ -132,6 +151,10 @@ fn share_id(id: Option<&str>, parent: Path, check: &mut FieldCheck) {
     let is_hexadecimal = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_grouped =
         |text: &str| text.split('-').map(str::len).eq([8, 4, 4, 4, 12]) && text.split('-').all(is_hexadecimal);
+    if check.has(super::IN_THE_WORDS_OF_TAGS) && !(is_grouped(id) && id == id.to_ascii_lowercase()) {
+        return check.invalid(at, id, "must be a lowercase UUID in 8-4-4-4-12 format");
+    }
+
     let is_uuid = match id.len() {
         32 => is_hexadecimal(id),
         36 => is_grouped(id),

@@ -4,7 +4,12 @@
 
 use super::each;
 use crate::check::{FieldCheck, Seen};
-use kadmit_api::{Quantity, field::Path, view::List, views::resource_v1::*};
+use kadmit_api::{Change, Quantity, Release, field::Path, view::List, views::resource_v1::*};
+
+/// A default outside its range is blamed on the default. Case: `versions/v1-37-devices-behind-gates`.
+const DEFAULT_IS_BLAMED: Change = Change::since(Release::V1_37);
+/// A step of zero or less is refused. Case: `versions/v1-37-more-changes`.
+const STEPS_ARE_POSITIVE: Change = Change::since(Release::V1_37);
 
 pub(super) fn validate_policy(capacity: DeviceCapacity, at: Path, check: &mut FieldCheck) {
     let policy = capacity.request_policy();
@@ -57,7 +62,8 @@ fn validate_range(
         check.invalid(at.child("min"), min, format!("min is larger than capacity value: {capacity}"));
     }
     if default < min {
-        check.invalid(at.child("min"), default, format!("default is less than min: {min}"));
+        let blamed = check.since(DEFAULT_IS_BLAMED, "default", "min");
+        check.invalid(at.child(blamed), default, format!("default is less than min: {min}"));
     }
 
     if let Some(max) = range.max() {
@@ -68,12 +74,16 @@ fn validate_range(
             check.invalid(at.child("max"), max, format!("max is larger than capacity value: {capacity}"));
         }
         if default > max {
-            check.invalid(at.child("max"), default, format!("default is more than max: {max}"));
+            let blamed = check.since(DEFAULT_IS_BLAMED, "default", "max");
+            check.invalid(at.child(blamed), default, format!("default is more than max: {max}"));
         }
     }
 
     let Some(step) = range.step() else { return };
     let at = at.child("step");
+    if step <= Quantity::default() && check.has(STEPS_ARE_POSITIVE) {
+        return check.invalid(at, step, "must be greater than zero");
+    }
     if step.is_zero() {
         (check.context.note)(
             "a real server panics on a validRange whose step is 0, and drops the connection".to_owned(),

@@ -2,20 +2,23 @@
 //!
 //! Upstream: `pkg/apis/resource/validation`, `pkg/registry/resource/{resourceclaim,resourceclaimtemplate}`.
 
-use super::{EFFECTS, MOST_ITEMS, allocation, each, opaque, qualified_name, selector, unique};
+use super::{AS_DECLARATIVE, MOST_ITEMS, allocation, each, effects, opaque, qualified_name, selector, unique};
 use crate::{
     Context,
     check::{FieldCheck, NOT_POSITIVE, SPEC},
     rules::{RETURNS_DELETED, Rules, drop_gated, is_used},
 };
 use kadmit_api::{
-    Editor, Features, Gate, Status, View,
+    Change, Editor, Features, Gate, Release, Status, View,
     field::{Path, Problem},
     go, names,
     view::{List, Slot, Stored, metadata},
     views::{core_v1::Namespace, resource_v1::*},
 };
 use serde_json::Value;
+
+/// Tolerations and `distinctAttribute` are dropped while their gates are off. Case: `versions/v1-35-devices`.
+const DROPS_ALL_THAT_IS_GATED: Change = Change::since(Release::V1_35);
 
 const ADMIN_LABEL: &str = "resource.kubernetes.io/admin-access";
 
@@ -81,14 +84,28 @@ fn prepare_template(object: &mut Value, old: Option<&Value>, context: &Context) 
     Ok(())
 }
 
-/// Upstream never drops tolerations or `distinctAttribute`. Case: `objects/devices`.
 pub(super) fn drop_disabled(claim: &mut Value, old: Option<&Value>, features: &Features) {
     if !features.on(Gate::DRAPrioritizedList) {
         drop_gated(claim, old, &["spec.devices.requests.*.firstAvailable"]);
     }
+    if !features.on(Gate::DRADeviceTaints) && features.has(DROPS_ALL_THAT_IS_GATED) {
+        let fields =
+            ["spec.devices.requests.*.exactly.tolerations", "spec.devices.requests.*.firstAvailable.*.tolerations"];
+        drop_gated(claim, old, &fields);
+    }
     if !features.on(Gate::DRAAdminAccess) {
         let granted = "status.allocation.devices.results.*.adminAccess";
         drop_gated(claim, old, &["spec.devices.requests.*.exactly.adminAccess", granted]);
+    }
+    if !features.on(Gate::DRADerivedAttributes) {
+        let fields = [
+            "spec.devices.requests.*.exactly.derivedAttributes",
+            "spec.devices.requests.*.firstAvailable.*.derivedAttributes",
+        ];
+        drop_gated(claim, old, &fields);
+    }
+    if !features.on(Gate::DRAOptionalNodeOperations) {
+        drop_gated(claim, old, &["status.allocation.devices.results.*.skipNodeOperations"]);
     }
     if !features.on(Gate::DRAResourceClaimDeviceStatus) {
         drop_gated(claim, old, &["status.devices"]);
@@ -102,6 +119,9 @@ pub(super) fn drop_disabled(claim: &mut Value, old: Option<&Value>, features: &F
             "status.devices.*.shareID",
         ];
         drop_gated(claim, old, &fields);
+        if features.has(DROPS_ALL_THAT_IS_GATED) {
+            drop_gated(claim, old, &["spec.devices.constraints.*.distinctAttribute"]);
+        }
     }
 
     if !features.on(Gate::DRADeviceBindingConditions) {
@@ -120,11 +140,15 @@ fn validate_claim(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
         requested_admin_access(spec, object, check);
     }
     check.metadata(object, names::dns_subdomain);
-    validate_spec(spec, SPEC, check);
+    if old.is_none() || !check.has(AS_DECLARATIVE) {
+        validate_spec(spec, SPEC, check);
+    }
     if let Some(old) = old {
         check.metadata_update(object, old);
         check.immutable(SPEC, spec.json(), ResourceClaim::of(old).spec().json());
         note_opaque_parameters(spec, check);
+    }
+    if old.is_some() && !check.has(AS_DECLARATIVE) {
         validate_spec(spec, SPEC, check);
     }
 }
@@ -188,16 +212,21 @@ fn validate_spec(spec: ResourceClaimSpec, at: Path, check: &mut FieldCheck) {
 fn validate_request(request: DeviceRequest, at: Path, check: &mut FieldCheck) {
     check.format(at.child("name"), request.name(), names::dns_label);
     let alternatives = request.first_available();
+    let one_of = "exactly one of `exactly` or `firstAvailable` is required";
+    let has_both = request.exactly().present().is_some() && !alternatives.is_empty();
+    if has_both && check.has(AS_DECLARATIVE) {
+        return check.invalid(at, Value::Null, format!("{one_of}, but multiple fields are set"));
+    }
+
     let alternatives_at = at.child("firstAvailable");
     each(alternatives, 8, alternatives_at, check, |alternative, at, check| {
         check.format(at.child("name"), alternative.name(), names::dns_label);
         validate_exact(ExactDeviceRequest::of(alternative.json()), at, check);
     });
     unique(alternatives.iter().map(|alternative| alternative.name()), alternatives_at, "name", check);
-    let one_of = "exactly one of `exactly` or `firstAvailable` is required";
     if let Some(exactly) = request.exactly().present() {
         validate_exact(exactly, at.child("exactly"), check);
-        if !alternatives.is_empty() {
+        if has_both {
             check.invalid(at, Value::Null, format!("{one_of}, but multiple fields are set"));
         }
     } else if alternatives.is_empty() {
@@ -228,11 +257,17 @@ fn validate_toleration(toleration: DeviceToleration, at: Path, check: &mut Field
         (other, _) => check.not_supported(at.child("operator"), other, &["Equal", "Exists"]),
     }
     if !toleration.effect().is_empty() {
-        check.one_of(at.child("effect"), toleration.effect(), EFFECTS);
+        check.one_of(at.child("effect"), toleration.effect(), effects(check));
     }
 }
 
 fn validate_constraint(constraint: DeviceConstraint, at: Path, check: &mut FieldCheck) {
+    if check.has(super::IN_THE_WORDS_OF_TAGS)
+        && let Some(distinct) = constraint.distinct_attribute()
+        && constraint.match_attribute().is_some()
+    {
+        attribute_with_domain(distinct, at.child("distinctAttribute"), check);
+    }
     let (field, attribute) = match (constraint.match_attribute(), constraint.distinct_attribute()) {
         (Some(attribute), _) => ("matchAttribute", attribute),
         (None, Some(attribute)) => ("distinctAttribute", attribute),
@@ -243,9 +278,28 @@ fn validate_constraint(constraint: DeviceConstraint, at: Path, check: &mut Field
         }
         (None, None) => return check.required(at.child("matchAttribute"), ""),
     };
-    qualified_name(attribute, at.child(field), check);
+    attribute_with_domain(attribute, at.child(field), check);
+}
+
+fn attribute_with_domain(attribute: &str, at: Path, check: &mut FieldCheck) {
+    qualified_name(attribute, at, check);
+    if check.has(super::IN_THE_WORDS_OF_TAGS)
+        && let Some((domain, _)) = attribute.split_once('/')
+        && domain.contains(char::is_uppercase)
+    {
+        check.invalid_each(
+            at,
+            domain,
+            names::dns_subdomain(domain).iter().map(|why| format!("prefix: {why}")).collect(),
+        );
+    }
     if !attribute.is_empty() && !attribute.contains('/') {
-        check.invalid(at.child(field), attribute, "must include a domain");
+        let why = check.since(
+            AS_DECLARATIVE,
+            "a fully qualified name must be a domain and a name separated by a slash",
+            "must include a domain",
+        );
+        check.invalid(at, attribute, why);
     }
 }
 

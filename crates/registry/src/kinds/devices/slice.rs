@@ -2,20 +2,26 @@
 //!
 //! Upstream: `pkg/apis/resource/validation`, `pkg/registry/resource/resourceslice`.
 
-use super::{EFFECTS, binding_conditions, capacity, each, pool_name, qualified_name, unique};
+use super::{binding_conditions, capacity, each, pool_name, qualified_name, unique, validate_taint};
 use crate::{
     Context,
     check::{FieldCheck, NOT_POSITIVE, SPEC, quoted, same},
-    rules::{RETURNS_DELETED, Rules, drop_gated},
+    rules::{RETURNS_DELETED, Rules, drop_each_gated, drop_gated},
 };
 use kadmit_api::{
-    Editor, Gate, Status, View,
+    Change, Editor, Gate, Release, Status, View,
     field::Path,
     names,
     view::{List, Map},
     views::resource_v1::*,
 };
 use serde_json::Value;
+
+/// A slice holds devices or shared counters, never both, and has other limits.
+/// Case: `versions/v1-35-devices-behind-gates`.
+const COUNTERS_STAND_APART: Change = Change::since(Release::V1_35);
+/// A driver's name with capitals gets a warning. Case: `versions/v1-35-more-changes`.
+const WARNS_OF_CAPITALS: Change = Change::since(Release::V1_35);
 
 const MOST_DEVICES: usize = 128;
 /// Of a device's attributes and capacities, of the counters that it consumes, and of a slice's shared counters.
@@ -26,7 +32,15 @@ const MOST_VALUE_BYTES: usize = 64;
 const LONGEST_NAME: usize = 63 + 1 + 32;
 
 pub(in crate::kinds) static RULES: Rules =
-    Rules { endpoint_options: RETURNS_DELETED, prepare, validate, ..Rules::NONE };
+    Rules { endpoint_options: RETURNS_DELETED, prepare, validate, warnings, ..Rules::NONE };
+
+fn warnings(object: &Value, _: Option<&Value>, context: &Context) -> Vec<String> {
+    let driver = ResourceSlice::of(object).spec().driver();
+    if !driver.contains(char::is_uppercase) || !context.features.has(WARNS_OF_CAPITALS) {
+        return Vec::new();
+    }
+    vec![format!("spec.driver: driver names should be lowercase; \"{driver}\" contains uppercase characters")]
+}
 
 fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result<(), Status> {
     let mut slice = ResourceSliceMut::of(object);
@@ -44,6 +58,18 @@ fn prepare(object: &mut Value, old: Option<&Value>, context: &Context) -> Result
     slice.metadata().generation().set(generation);
 
     let features = context.features;
+    let gated = [
+        (Gate::DRAPartitionableDevicesType, "spec.partitionTypeAttribute"),
+        (Gate::DRAOptionalNodeOperations, "spec.skipNodeOperations"),
+        (Gate::DRANodeAllocatableResources, "spec.devices.*.nodeAllocatableResources"),
+        (Gate::DRANodeAllocatableResources, "spec.devices.*.nodeAllocatableResourceMappings"),
+        (Gate::DRADeviceCompatibilityGroups, "spec.devices.*.consumesCounters.*.compatibilityGroups"),
+        (Gate::DRAListTypeAttributes, "spec.devices.*.attributes.*.ints"),
+        (Gate::DRAListTypeAttributes, "spec.devices.*.attributes.*.bools"),
+        (Gate::DRAListTypeAttributes, "spec.devices.*.attributes.*.strings"),
+        (Gate::DRAListTypeAttributes, "spec.devices.*.attributes.*.versions"),
+    ];
+    drop_each_gated(object, old, &gated, features);
     if !features.on(Gate::DRADeviceTaints) {
         drop_gated(object, old, &["spec.devices.*.taints"]);
     }
@@ -88,9 +114,24 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     }
     validate_nodes(spec, check);
 
+    let are_apart = check.has(COUNTERS_STAND_APART);
+    if are_apart && !spec.shared_counters().is_empty() && !spec.devices().is_empty() {
+        check.invalid(SPEC, "", "only one of `sharedCounters` or `devices` is allowed");
+    }
+    let is_costly = |device: Device| !device.taints().is_empty() || !device.consumes_counters().is_empty();
+    let most = if are_apart && spec.devices().iter().any(is_costly) { MOST_DEVICES / 2 } else { MOST_DEVICES };
     let at = SPEC.child("devices");
-    each(spec.devices(), MOST_DEVICES, at, check, |device, at, check| validate_device(device, spec, at, check));
+    each(spec.devices(), most, at, check, |device, at, check| validate_device(device, spec, at, check));
     unique(spec.devices().iter().map(|device| device.name()), at, "name", check);
+    if are_apart {
+        let at = SPEC.child("sharedCounters");
+        each(spec.shared_counters(), 8, at, check, |set, at, check| {
+            check.required_format(at.child("name"), set.name(), names::dns_label);
+            validate_counters(set.counters(), at, check);
+        });
+        return unique(spec.shared_counters().iter().map(|set| set.name()), at, "name", check);
+    }
+
     let consumed = spec.devices().iter().map(consumed_counters).sum();
     at_most_in_total(consumed, MOST_CONSUMED_COUNTERS, "counters in devices", at, check);
 
@@ -208,11 +249,7 @@ fn validate_device(device: Device, spec: ResourceSliceSpec, at: Path, check: &mu
         }
     }
 
-    each(device.taints(), 4, at.child("taints"), check, |taint, at, check| {
-        check.format(at.child("key"), taint.key(), names::qualified_name);
-        check.format(at.child("value"), taint.value(), names::label_value);
-        check.required_one_of(at.child("effect"), taint.effect(), EFFECTS);
-    });
+    each(device.taints(), check.since(COUNTERS_STAND_APART, 16, 4), at.child("taints"), check, validate_taint);
     validate_consumption(device, spec.shared_counters(), at, check);
     validate_nodes_of_device(device, spec, at, check);
     binding_conditions(device.binding_conditions(), device.binding_failure_conditions(), at, check);
@@ -251,6 +288,13 @@ fn is_semantic_version(text: &str) -> bool {
 fn validate_consumption(device: Device, shared: List<CounterSet>, device_at: Path, check: &mut FieldCheck) {
     let at = device_at.child("consumesCounters");
     let uses = device.consumes_counters();
+    if check.has(COUNTERS_STAND_APART) {
+        each(uses, 2, at, check, |used, at, check| {
+            check.required_format(at.child("counterSet"), used.counter_set(), names::dns_label);
+            validate_counters(used.counters(), at, check);
+        });
+        return unique(uses.iter().map(|used| used.counter_set()), at, "counterSet", check);
+    }
     for (index, used) in uses.iter().enumerate() {
         check.given(at.index(index).child("counterSet"), used.counter_set());
         validate_counters(used.counters(), at.index(index), check);
@@ -279,6 +323,9 @@ fn consumed_counters(device: Device) -> usize {
 fn validate_counters(counters: Map<Counter>, parent: Path, check: &mut FieldCheck) {
     if counters.is_empty() {
         check.required(parent.child("counters"), "");
+    }
+    if check.has(COUNTERS_STAND_APART) && !check.at_most_items(parent.child("counters"), counters.len(), MOST_ENTRIES) {
+        return;
     }
     for name in counters.keys() {
         check.format(parent.entry("counters", &shortened(name, 63)), name, names::dns_label);

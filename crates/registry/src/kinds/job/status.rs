@@ -17,6 +17,9 @@ const ANY_JOB_MEETS_CRITERIA: Change = Change::since(Release::V1_31);
 /// A suspended Job of no completions finishes without ever starting. Case: `versions/corners-1-32`.
 const MAY_FINISH_UNSTARTED: Change = Change::since(Release::V1_33);
 
+/// A changed start is no longer called a removed one. Case: `versions/v1-36-objects`.
+const START_IS_IMMUTABLE: Change = Change::since(Release::V1_36);
+
 pub(super) fn validate(object: &Value, old: &Value, check: &mut FieldCheck) {
     workload::counts(object, &["active", "succeeded", "failed", "ready", "terminating"], &[], check);
     let job = Job::of(object);
@@ -105,7 +108,12 @@ fn validate_update(job: Job, old: Job, check: &mut FieldCheck) {
     }
 
     if before.start_time().is_some_and(|it| Some(it) != status.start_time()) && job.spec().suspend() != Some(true) {
-        check.required(STATUS.child("startTime"), "startTime cannot be removed for unsuspended job");
+        let at = STATUS.child("startTime");
+        if check.has(START_IS_IMMUTABLE) {
+            check.invalid(at, status.start_time(), "field is immutable for unsuspended job once set");
+        } else {
+            check.required(at, "startTime cannot be removed for unsuspended job");
+        }
     }
 }
 

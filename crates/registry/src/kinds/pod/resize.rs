@@ -9,18 +9,31 @@ use crate::{
     rules::copy_field,
 };
 use kadmit_api::{
-    Editor, Features, View,
+    Change, Editor, Features, Gate, Release, View,
     field::Path,
     go,
     view::List,
-    views::core_v1::{Container, ContainerMut, Pod, PodMut, PodSpec},
+    views::core_v1::{Container, ContainerMut, Pod, PodMut, PodSpec, ResourceRequirements},
 };
 use serde_json::Value;
+
+/// A container with `resources.claims` can be resized. Case: `versions/v1-37-pod-resize`.
+const CLAIMS_ARE_KEPT: Change = Change::since(Release::V1_37);
+/// A container without requests or limits can gain only cpu and memory. Case: `versions/v1-35-resize-corners`.
+const ADDITIONS_ARE_CHECKED: Change = Change::since(Release::V1_35);
+/// The refusal to resize a pod with resources of its own names a gate. Case: `versions/v1-35-resize-on-nodes`.
+const NAMES_THE_GATE: Change = Change::since(Release::V1_35);
+/// A resize that leaves out the pod's own resources leaves them as they are. Case: `versions/v1-37-resize-on-nodes`.
+const KEEPS_WHAT_IS_LEFT_OUT: Change = Change::since(Release::V1_37);
 
 const RESIZABLE: [&str; 2] = ["cpu", "memory"];
 
 /// Copies what a resize may be about from the spec that was sent to the stored one.
 pub(super) fn take_resources(spec: &mut Value, sent: &Value, features: &Features) {
+    let is_kept = PodSpec::of(sent).resources().present().is_none() && features.has(KEEPS_WHAT_IS_LEFT_OUT);
+    if features.on(Gate::InPlacePodLevelResourcesVerticalScaling) && !is_kept {
+        copy_field(spec, sent, "resources");
+    }
     let lists: &[&str] = if features.has(RESIZE_BETA) { &["initContainers", "containers"] } else { &["containers"] };
     for list in lists {
         if names(View::of(&spec[list])) != names(View::of(&sent[list])) {
@@ -45,11 +58,11 @@ pub(super) fn mark_as_proposed(object: &mut Value, old: &Value, features: &Featu
 }
 
 pub(super) fn validate(pod: Pod, old: Pod, check: &mut FieldCheck) {
-    if let Some(why) = obstacle(pod.spec(), old) {
+    if let Some(why) = obstacle(pod.spec(), old, check.context.features) {
         check.0.clear();
         return check.forbidden("[]", why);
     }
-    if old.status().qos_class() != pod::qos_class(pod.spec()) {
+    if old.status().qos_class() != pod::qos_class(pod.spec(), check.context.features) {
         check.invalid(SPEC, pod.status().qos_class(), "Pod QOS Class may not change as a result of resizing");
     }
 
@@ -57,6 +70,7 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut FieldCheck) {
     if running.is_some_and(|it| it.resources().present().is_none()) {
         check.forbidden(SPEC, "Pod running on node without support for resize");
     }
+    validate_pod_level(pod.spec().resources(), old.spec().resources(), check);
     let lists = [
         ("containers", pod.spec().containers(), old.spec().containers()),
         ("initContainers", pod.spec().init_containers(), old.spec().init_containers()),
@@ -72,12 +86,11 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut FieldCheck) {
         for (index, (container, old)) in containers.iter().zip(old_containers).enumerate() {
             let at = SPEC.item(list, index);
             if list == "containers" {
-                validate_container(container, old, at, "only cpu and memory resources are mutable", check);
-            } else if old.restart_policy() == Some("Always") {
-                let why = "only cpu and memory resources for sidecar containers are mutable";
-                validate_container(container, old, at, why, check);
-            } else if !same(container.json(), old.json()) {
-                check.forbidden(SPEC, "resources for non-sidecar init containers are immutable");
+                if !validate_container(container, old, at, check) {
+                    check.forbidden(SPEC, "only cpu and memory resources are mutable");
+                }
+            } else {
+                validate_init_container(container, old, at, check);
             }
         }
     }
@@ -87,9 +100,46 @@ fn names<'a>(containers: List<'a, Container<'a>>) -> Vec<&'a str> {
     containers.iter().map(|container| container.name()).collect()
 }
 
-fn obstacle(spec: PodSpec, old: Pod) -> Option<&'static str> {
-    if !go::is_empty(spec.resources().json()) || !go::is_empty(old.spec().resources().json()) {
-        Some("pods with pod-level resources cannot be resized")
+fn validate_pod_level(new: ResourceRequirements, old: ResourceRequirements, check: &mut FieldCheck) {
+    if new.present().is_none() && old.present().is_some() {
+        return check.forbidden(SPEC.child("resources"), "pod-level resources cannot be removed");
+    }
+    let mut changes_others = false;
+    for (field, new, old) in [("requests", new.requests(), old.requests()), ("limits", new.limits(), old.limits())] {
+        if RESIZABLE.iter().any(|name| old.contains_key(name) && !new.contains_key(name)) {
+            check.forbidden(
+                SPEC.child("resources").child(field),
+                format!("pod-level resource {field} cannot be removed"),
+            );
+        }
+        changes_others |=
+            new.keys().chain(old.keys()).any(|name| !RESIZABLE.contains(&name) && new.get(name) != old.get(name));
+    }
+    if changes_others {
+        check.forbidden(SPEC, "only cpu and memory resources are mutable at pod-level");
+    }
+}
+
+fn validate_init_container(container: Container, old: Container, at: Path, check: &mut FieldCheck) {
+    if check.on(Gate::InPlacePodVerticalScalingInitContainers) {
+        if !validate_container(container, old, at, check) {
+            check.forbidden(at, "only cpu and memory resources for init or sidecar containers are mutable");
+        }
+    } else if old.restart_policy() == Some("Always") {
+        if !validate_container(container, old, at, check) {
+            check.forbidden(SPEC, "only cpu and memory resources for sidecar containers are mutable");
+        }
+    } else if !same(container.json(), old.json()) {
+        check.forbidden(SPEC, "resources for non-sidecar init containers are immutable");
+    }
+}
+
+fn obstacle(spec: PodSpec, old: Pod, features: &Features) -> Option<&'static str> {
+    let has_own_resources = !go::is_empty(spec.resources().json()) || !go::is_empty(old.spec().resources().json());
+    if has_own_resources && !features.on(Gate::InPlacePodLevelResourcesVerticalScaling) {
+        let with_gate = "resize of pods with pod-level resources is forbidden when \
+            InPlacePodLevelResourcesVerticalScalingEnabled feature gate is disabled";
+        Some(if features.has(NAMES_THE_GATE) { with_gate } else { "pods with pod-level resources cannot be resized" })
     } else if old.metadata().annotations().contains_key(MIRROR) {
         Some("static pods cannot be resized")
     } else if old.spec().os().name() == "windows" {
@@ -99,14 +149,8 @@ fn obstacle(spec: PodSpec, old: Pod) -> Option<&'static str> {
     }
 }
 
-/// `only_cpu_and_memory` is the complaint about any other change.
-fn validate_container(
-    container: Container,
-    old: Container,
-    at: Path,
-    only_cpu_and_memory: &str,
-    check: &mut FieldCheck,
-) {
+/// Says whether only cpu and memory change.
+fn validate_container(container: Container, old: Container, at: Path, check: &mut FieldCheck) -> bool {
     let new_resources = container.resources();
     let old_resources = old.resources();
     for (field, new, old) in [
@@ -121,9 +165,7 @@ fn validate_container(
     if !check.has(TERSE_MESSAGES) {
         validate_memory_limit(container, old, at, check);
     }
-    if !same(&with_resize_undone(container, old, check), old.json()) {
-        check.forbidden(SPEC, only_cpu_and_memory);
-    }
+    same(&with_resize_undone(container, old, check), old.json())
 }
 
 fn validate_memory_limit(container: Container, old: Container, at: Path, check: &mut FieldCheck) {
@@ -148,8 +190,9 @@ fn with_resize_undone(container: Container, old: Container, check: &FieldCheck) 
     }
     let mut editor = ContainerMut::of(&mut undone);
     let mut resources = editor.resources();
-    // Upstream loses the claims here, so a container with any cannot be resized. Case: `objects/pod-resize`.
-    resources.claims().clear();
+    if !check.has(CLAIMS_ARE_KEPT) {
+        resources.claims().clear();
+    }
 
     for name in RESIZABLE {
         resources.requests().remove(name);
@@ -164,7 +207,7 @@ fn with_resize_undone(container: Container, old: Container, check: &FieldCheck) 
 
     // The server does not look at what is added where there was nothing.
     for field in ["requests", "limits"] {
-        if old.resources().json().get(field).is_none() {
+        if old.resources().json().get(field).is_none() && !check.has(ADDITIONS_ARE_CHECKED) {
             copy_field(resources.json(), old.resources().json(), field);
         }
     }

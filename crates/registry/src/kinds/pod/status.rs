@@ -24,9 +24,16 @@ use std::collections::BTreeMap;
 /// The quality of service cannot be changed, or cleared. Case: `versions/v1-31-rare-rules`.
 const QOS_IS_FIXED: Change = Change::since(Release::V1_32);
 
+/// A user's or a group's number may have 32 bits. Case: `versions/v1-37-rare-rules`.
+const IDS_ARE_UNSIGNED: Change = Change::since(Release::V1_37);
+
 const CONTAINER_STATUSES: [&str; 3] = ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"];
 /// Each gate with a field that it guards, and the lists whose items have that field; none for the status's own.
 const GATED: &[(Gate, &[&str], &str)] = &[
+    (Gate::CSIVolumeHealth, &[], "volumeHealth"),
+    (Gate::DRANodeAllocatableResources, &[], "nodeAllocatableResourceClaimStatuses"),
+    (Gate::InPlacePodLevelResourcesVerticalScaling, &[], "allocatedResources"),
+    (Gate::InPlacePodLevelResourcesVerticalScaling, &[], "resources"),
     (Gate::DRAExtendedResource, &[], "extendedResourceClaimStatus"),
     (Gate::DynamicResourceAllocation, &[], "resourceClaimStatuses"),
     (Gate::InPlacePodVerticalScaling, &[], "resize"),
@@ -52,6 +59,7 @@ pub(super) fn prepare(object: &mut Value, old: &Value, context: &Context) {
             resources::round(amounts.requests());
         }
     }
+    resources::round(PodMut::of(object).status().allocated_resources());
     // Until then, a gated field stayed until the next update of the pod itself.
     if context.features.has(RESIZE_BETA) {
         drop_disabled(object, old, context.features);
@@ -98,6 +106,14 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut FieldCheck) {
 
     if status.nominated_node_name() != old.status().nominated_node_name() {
         check.optional_format(STATUS.child("nominatedNodeName"), status.nominated_node_name(), names::dns_subdomain);
+        let is_bound = !old.spec().node_name().is_empty();
+        if is_bound && !status.nominated_node_name().is_empty() && check.on(Gate::ClearingNominatedNodeNameAfterBinding)
+        {
+            check.forbidden(
+                STATUS.child("nominatedNodeName"),
+                "may not be set on pods that are already bound to a node",
+            );
+        }
     }
     if check.on(Gate::PodObservedGenerationTracking) && status.observed_generation() < 0 {
         check.invalid(
@@ -140,7 +156,7 @@ fn user(user: ContainerUser, spec: PodSpec, container_at: Path, check: &mut Fiel
     if spec.os().name() == "windows" {
         return check.forbidden(at, "cannot be set for a windows pod");
     }
-    check.between(at.child("uid"), user.uid(), 0, i32::MAX.into());
+    check.between(at.child("uid"), user.uid(), 0, check.since(IDS_ARE_UNSIGNED, u32::MAX.into(), i32::MAX.into()));
     check.between(at.child("gid"), user.gid(), 0, i32::MAX.into());
     for (index, group) in user.supplemental_groups().iter().enumerate() {
         check.between(at.item("supplementalGroups", index), group, 0, i32::MAX.into());
@@ -150,6 +166,12 @@ fn user(user: ContainerUser, spec: PodSpec, container_at: Path, check: &mut Fiel
 /// A container that will not be restarted cannot come back to life.
 fn stay_terminated(pod: Pod, old: Pod, check: &mut FieldCheck) {
     let containers = by_name(old.spec());
+    let restarts_all = |container: &Container| {
+        container.restart_policy_rules().iter().any(|rule| rule.action() == "RestartAllContainers")
+    };
+    if containers.values().any(restarts_all) {
+        return;
+    }
     for field in CONTAINER_STATUSES {
         let statuses = read::<List<ContainerStatus>>(pod.status().json(), field);
         let before = read::<List<ContainerStatus>>(old.status().json(), field);

@@ -61,10 +61,10 @@ pub(super) fn validate(pod: Pod, old: Pod, check: &mut FieldCheck) {
     if !same(spec.json(), old_spec.json()) {
         let checks_qos = check.has(QOS_IS_CHECKED) && !check.has(QOS_IS_LEFT_TO_RESIZE);
         let old_class = match old.status().qos_class() {
-            "" => pod::qos_class(old_spec),
+            "" => pod::qos_class(old_spec, check.context.features),
             stored => stored,
         };
-        if checks_qos && pod::qos_class(spec) != old_class {
+        if checks_qos && pod::qos_class(spec, check.context.features) != old_class {
             check.invalid(METADATA, pod.status().qos_class(), "Pod QoS is immutable");
         }
         validate_other_fields(spec, old_spec, check);

@@ -3,6 +3,7 @@
 //! Upstream: `pkg/apis/admissionregistration/validation`.
 
 use super::{access, matching};
+use crate::kinds::static_names;
 use crate::{
     check::{FieldCheck, SPEC, Seen, quoted},
     formats, metadata,
@@ -51,6 +52,7 @@ fn validate_validating(object: &Value, old: Option<&Value>, check: &mut FieldChe
     } else if actions.is_empty() {
         check.required(at, "at least one validation action is required");
     }
+    static_names::validate(object, old, check);
     access::binding(object, old, "validatingadmissionpolicies.admissionregistration.k8s.io", check);
 }
 
@@ -58,6 +60,7 @@ fn validate_mutating(object: &Value, old: Option<&Value>, check: &mut FieldCheck
     let binding = ValidatingAdmissionPolicyBinding::of(object);
     validate_shared(binding, check);
     matching::refuse_deletes(binding.spec().match_resources(), SPEC.child("matchResources"), check);
+    static_names::validate(object, old, check);
     access::binding(object, old, "mutatingadmissionpolicies.admissionregistration.k8s.io", check);
 }
 

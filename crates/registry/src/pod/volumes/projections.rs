@@ -105,12 +105,11 @@ fn certificate<'a>(
     check: &mut FieldCheck,
 ) {
     check.signer_name(at.child("signerName"), source.signer_name());
+    check.user_annotations(at.child("userAnnotations"), source.user_annotations());
     check.one_of(at.child("keyType"), source.key_type(), KEY_TYPES);
     if let Some(seconds) = source.max_expiration_seconds() {
         let at = at.child("maxExpirationSeconds");
-        let domain = source.signer_name().split('/').next().unwrap_or_default();
-        let is_built_in = domain == "kubernetes.io" || domain.ends_with(".kubernetes.io");
-        let most = if is_built_in { 24 * HOUR } else { 91 * 24 * HOUR };
+        let most = longest_certificate(source.signer_name());
         if seconds < HOUR {
             check.invalid(at, seconds, format!("if provided, maxExpirationSeconds must be >= {HOUR}"));
         } else if seconds > most {
@@ -132,4 +131,11 @@ fn certificate<'a>(
     if files.iter().all(|(_, path)| path.is_empty()) {
         check.required(at, "specify at least one of credentialBundlePath, keyPath, and certificateChainPath");
     }
+}
+
+/// The most seconds for which a pod's certificate may be asked of that signer.
+pub(crate) fn longest_certificate(signer: &str) -> i64 {
+    let domain = signer.split('/').next().unwrap_or_default();
+    let is_built_in = domain == "kubernetes.io" || domain.ends_with(".kubernetes.io");
+    if is_built_in { 24 * HOUR } else { 91 * 24 * HOUR }
 }

@@ -8,6 +8,7 @@ use crate::{
     storage::{Write, WriteError},
 };
 use kadmit_admission::{Cluster, Internals, Operation, Request, Stage};
+use kadmit_api::{Change, Release};
 use kadmit_api::{
     Editor, Gate, Object, Status, Time, View,
     field::Errors,
@@ -21,6 +22,9 @@ use kadmit_api::{
     },
 };
 use serde_json::{Value, json};
+
+/// A budget with enough healthy pods no longer says that it needs more. Case: `versions/v1-35-eviction`.
+const NAMES_OTHER_OBSTACLES: Change = Change::since(Release::V1_35);
 use std::sync::Arc;
 
 const MAX_DISRUPTED_PODS: usize = 2000;
@@ -88,7 +92,13 @@ fn charge_budget(scope: &RequestScope, pod: Pod, dry_run: bool) -> Result<(), Wr
         return Err(Status::forbidden("poddisruptionbudget.policy", name, why).into());
     }
     if status.disruptions_allowed() <= 0 {
-        let cause = format!("The disruption budget {name} needs {desired} healthy pods and has {healthy} currently");
+        let why = match obstacle(budget) {
+            Some(why) if scope.server.features().has(NAMES_OTHER_OBSTACLES) => {
+                format!("does not allow evicting pods currently{why}")
+            }
+            _ => format!("needs {desired} healthy pods and has {healthy} currently"),
+        };
+        let cause = format!("The disruption budget {name} {why}");
         return Err(too_many(cause).into());
     }
     if dry_run {
@@ -122,6 +132,23 @@ fn budget_of(scope: &RequestScope, pod: Pod) -> Result<Option<Object>, Status> {
     }
     Ok(budgets.pop())
 }
+/// What a budget's status gives as the reason for allowing nothing, unless that is too few healthy pods.
+fn obstacle(budget: PodDisruptionBudget) -> Option<String> {
+    let status = budget.status();
+    let condition = status
+        .conditions()
+        .iter()
+        .find(|it| it.type_() == "DisruptionAllowed" && it.status() == "False" && !it.message().is_empty());
+    match condition {
+        Some(failed) if failed.reason() == "SyncFailed" => {
+            Some(format!(" because it failed sync: {}", failed.message()))
+        }
+        _ if status.current_healthy() <= status.desired_healthy() => None,
+        Some(other) => Some(format!(" ({}): {}", other.reason(), other.message())),
+        None => Some(String::new()),
+    }
+}
+
 fn too_many(cause: String) -> Status {
     Status::new(429, "TooManyRequests", "Cannot evict pod as it would violate the pod's disruption budget.").with_cause(
         "DisruptionBudget",

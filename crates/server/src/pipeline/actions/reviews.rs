@@ -23,7 +23,11 @@ use kadmit_api::{
         },
     },
 };
+use kadmit_api::{Change, Release};
 use serde_json::{Value, json};
+
+/// A review with two questions, or none, gets one error about its spec. Case: `versions/v1-37-access-reviews`.
+const QUESTION_IS_A_UNION: Change = Change::since(Release::V1_37);
 
 pub(super) fn answer(scope: &RequestScope, request: &mut Request) -> Answer {
     let server = scope.server;
@@ -170,15 +174,18 @@ fn access_errors(request: &Request, features: &Features) -> Errors {
     let url = spec.non_resource_attributes().present();
     let shown_url =
         || BadValue::Typed("authorization.NonResourceAttributes", spec.non_resource_attributes().json().clone());
-    if attributes.is_some() && url.is_some() {
+    let one_of = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
+    if attributes.is_some() == url.is_some() && features.has(QUESTION_IS_A_UNION) {
+        let shown = if url.is_some() { shown_url() } else { Value::Null.into() };
+        errors.invalid("spec", shown, one_of);
+    } else if attributes.is_some() && url.is_some() {
         errors.invalid(
             "spec.nonResourceAttributes",
             shown_url(),
             "cannot be specified in combination with resourceAttributes",
         );
     } else if attributes.is_none() && url.is_none() {
-        let why = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
-        errors.invalid("spec.resourceAttributes", Value::Null, why);
+        errors.invalid("spec.resourceAttributes", Value::Null, one_of);
     }
     if !is_about_sender(request) && spec.user().is_empty() && spec.groups().is_empty() {
         errors.invalid("spec.user", "", "at least one of user or group must be specified");

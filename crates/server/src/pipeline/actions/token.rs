@@ -110,12 +110,20 @@ fn prepare(server: &Server, request: &mut Request, account: &Value) -> Verdict {
 fn validate(server: &Server, request: &Request) -> Verdict {
     let seconds = request.view::<TokenRequest>().spec().expiration_seconds().unwrap_or_default();
     let mut errors = Errors::default();
-    let why = match seconds {
-        ..600 => "may not specify a duration less than 10 minutes",
-        600..=MAX_SECONDS => return Ok(()),
-        _ => "may not specify a duration larger than 2^32 seconds",
-    };
-    errors.invalid("spec.expirationSeconds", seconds, why);
+    if seconds < 600 {
+        errors.invalid("spec.expirationSeconds", seconds, "may not specify a duration less than 10 minutes");
+    }
+    if seconds > MAX_SECONDS {
+        errors.invalid("spec.expirationSeconds", seconds, "may not specify a duration larger than 2^32 seconds");
+    }
+    let attestations = request.view::<TokenRequest>().spec().attestations();
+    if !attestations.is_empty() {
+        let why = "attestations may only be specified with a webhook bound object reference";
+        errors.invalid("spec.attestations", attestations.json().clone(), why);
+    }
+    if errors.is_empty() {
+        return Ok(());
+    }
     Err(Status::invalid(&request.resource.kind, "", &errors, server.features()))
 }
 

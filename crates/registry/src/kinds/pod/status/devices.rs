@@ -5,11 +5,17 @@
 use super::{CONTAINER_STATUSES, by_name};
 use crate::check::{FieldCheck, STATUS, Seen};
 use kadmit_api::{
+    Change, Release,
     field::Path,
     names,
     view::{List, read},
     views::core_v1::*,
 };
+
+/// The error about the name of a claim's health has other words. Case: `versions/v1-37-gated-pod-fields`.
+const CLAIM_FORMS_REWORDED: Change = Change::since(Release::V1_37);
+/// A container's resource may be mapped to several requests. Case: `versions/v1-35-behind-gates`.
+const MAPS_SEVERAL_REQUESTS: Change = Change::since(Release::V1_35);
 
 pub(super) fn claims(pod: Pod, check: &mut FieldCheck) {
     let known: Seen<&str> = pod.spec().resource_claims().iter().map(PodResourceClaim::name).collect();
@@ -51,9 +57,13 @@ pub(super) fn extended_resource_claim(pod: Pod, check: &mut FieldCheck) {
             Some(_) => {}
         }
         check.format(claim_at.child("requestName"), mapping.request_name(), names::dns_label);
-        if seen.repeats((mapping.container_name(), mapping.resource_name())) {
+        let request = check.since(MAPS_SEVERAL_REQUESTS, mapping.request_name(), "");
+        if seen.repeats((mapping.container_name(), mapping.resource_name(), request)) {
             check.duplicate(at.child("containerName"), mapping.container_name());
             check.duplicate(at.child("resourceName"), mapping.resource_name());
+            if check.has(MAPS_SEVERAL_REQUESTS) {
+                check.duplicate(at.child("requestName"), request);
+            }
         }
     }
     check.required_format(claim_at.child("resourceClaimName"), claim.resource_claim_name(), names::dns_subdomain);
@@ -84,8 +94,11 @@ fn resource_name(name: &str, resources: ResourceRequirements, at: Path, check: &
     };
     let wanted = claim.split_once('/').unwrap_or((claim, ""));
     if !resources.claims().iter().any(|claim| (claim.name(), claim.request()) == wanted) {
-        let forms = "'claim:<claimName>/<request>' or 'claim:<claimName>' if request is empty";
-        check.invalid(at, name, format!("must match one of the container's resource claims in a format {forms}"));
+        let forms = check.since(CLAIM_FORMS_REWORDED,
+"as 'claim:<claimName>/<requestName>' when container.resources.claims[*].request is set or 'claim:<claimName>' when \
+ it is empty",
+"in a format 'claim:<claimName>/<request>' or 'claim:<claimName>' if request is empty");
+        check.invalid(at, name, format!("must match one of the container's resource claims {forms}"));
     }
 }
 
