@@ -56,6 +56,8 @@ pub(crate) struct Session<'a> {
     running: Vec<usize>,
     /// The steps of CronJobs, which run when all else is done.
     scheduled: Vec<usize>,
+    /// Whether an object has been refused, or a workload that was waited for is short of pods.
+    has_failed: bool,
     /// The last copy of the server, with its revision.
     copy: Option<(u64, Arc<Server>)>,
 }
@@ -76,6 +78,7 @@ impl<'a> Session<'a> {
             controllers: Controllers::new(server, Options { pods: PodLifecycle::FirstStarts, ..Options::default() }),
             running: Vec::new(),
             scheduled: Vec::new(),
+            has_failed: false,
             copy: None,
         }
     }
@@ -115,6 +118,7 @@ impl<'a> Session<'a> {
         }
         // The server's notes say what has become of a kind that it once had.
         let hints = self.server.handle(ApiRequest::get(object)).notes;
+        self.has_failed = true;
         self.installation.steps.push(task::unserved(target, role, manifest, self.installer, hints));
     }
 
@@ -187,12 +191,8 @@ impl<'a> Session<'a> {
 
     /// The real installer gives up now, if anything has failed so far.
     pub(crate) fn stop_if_failed(&mut self, moment: &'static str) {
-        let steps = &self.installation.steps;
-        let is_settled = |index: usize| !self.running.contains(&index);
-        if self.installation.stop.is_none()
-            && steps.iter().enumerate().any(|(index, step)| step.has_failed() && is_settled(index))
-        {
-            self.installation.stop = Some(Stop { steps: steps.len(), moment });
+        if self.has_failed && self.installation.stop.is_none() {
+            self.installation.stop = Some(Stop { steps: self.installation.steps.len(), moment });
         }
     }
 
@@ -222,6 +222,7 @@ impl<'a> Session<'a> {
 
     fn record(&mut self, mut step: InstallStep) -> usize {
         if !step.response.is_allowed() {
+            self.has_failed = true;
             step.server_at_refusal = Some(self.copy_of_server());
         }
         self.installation.steps.push(step);
@@ -267,6 +268,7 @@ impl<'a> Session<'a> {
         let step = &mut self.installation.steps[index];
         step.rollout = step.after.as_ref().and_then(|after| self.controllers.rollout(after));
         if step.has_failed() {
+            self.has_failed = true;
             self.installation.steps[index].server_at_refusal = Some(self.copy_of_server());
         }
     }

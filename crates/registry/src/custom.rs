@@ -28,7 +28,7 @@ use kadmit_api::{
 };
 use schema::Schema;
 use serde_json::Value;
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
 const VERBS: &[&str] = &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
 const SUBRESOURCE_VERBS: &[&str] = &["get", "patch", "update"];
@@ -118,10 +118,32 @@ fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The stored item that an item replaces. Only those of a map list have one.
-fn counterpart<'a>(item: &Value, old: Option<&'a Value>, list: Schema) -> Option<&'a Value> {
-    if list.list_type() != "map" {
-        return None;
+/// The items of a stored list, by their keys. Only those of a map list have counterparts in an update.
+struct StoredItems<'a> {
+    keys: Vec<&'a str>,
+    by_key: HashMap<Vec<&'a Value>, &'a Value>,
+}
+
+impl<'a> StoredItems<'a> {
+    fn new(old: Option<&'a Value>, list: Schema<'a>) -> Self {
+        let mut stored = Self { keys: Vec::new(), by_key: HashMap::new() };
+        if let Some(old) = old
+            && list.list_type() == "map"
+        {
+            stored.keys.extend(list.map_keys());
+            for item in items(old) {
+                stored.by_key.entry(stored.key_of(item)).or_insert(item);
+            }
+        }
+        stored
     }
-    items(old?).iter().find(|other| list.map_keys().iter().all(|key| item[key] == other[key]))
+
+    /// The stored item that an item replaces.
+    fn counterpart(&self, item: &'a Value) -> Option<&'a Value> {
+        self.by_key.get(&self.key_of(item)).copied()
+    }
+
+    fn key_of(&self, item: &'a Value) -> Vec<&'a Value> {
+        self.keys.iter().map(|key| &item[key]).collect()
+    }
 }

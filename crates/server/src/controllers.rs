@@ -55,6 +55,19 @@ impl Controllers<'_> {
         }
     }
 
+    /// Reacts to the objects of a state that were written by hand, as if each had just been created.
+    pub(crate) fn react_to_loaded(self, objects: &[(Arc<Served>, Object)]) {
+        let mut roles = Vec::new();
+        for (served, object) in objects {
+            if served.resource.qualified == "clusterroles.rbac.authorization.k8s.io" {
+                roles.push(object.clone());
+            } else {
+                self.react(&served.resource, None, Some(object));
+            }
+        }
+        aggregation::roles_added(self, &roles);
+    }
+
     /// Sends a request of kube-controller-manager's through the chain, and says whether it succeeded. One that lost a
     /// race needs no second try, since the winner's write has its own reaction.
     fn send(self, request: ApiRequest) -> bool {

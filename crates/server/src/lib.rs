@@ -21,6 +21,7 @@ mod stack;
 mod startup;
 mod state;
 mod storage;
+mod terms;
 
 pub use api_request::{ApiRequest, FieldValidation, InputOrder, PatchType, Verb};
 pub use catalog::{Catalog, GroupVersion, Served};

@@ -164,9 +164,7 @@ impl Loading<'_> {
 
         let journal = Journal::default();
         let controllers = Controllers { server: self.server, journal: &journal, depth: 0 };
-        for (served, object) in &self.uncontrolled {
-            controllers.react(&served.resource, None, Some(object));
-        }
+        controllers.react_to_loaded(&self.uncontrolled);
         journal.finish(None).notes
     }
     fn served(&self, object: &Value) -> Option<Arc<Served>> {

@@ -2,7 +2,7 @@
 //!
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/storage/etcd3/store.go`.
 
-use crate::{Served, Server};
+use crate::{Served, Server, terms};
 use kadmit_admission::{Internals, Request};
 use kadmit_api::{
     Object, Resource, Status,
@@ -47,7 +47,11 @@ pub(crate) fn index(served: &Served, object: &Value) -> Index {
     if !has_controller && ADOPTED.contains(&served.resource.qualified) {
         owners.push(Arc::default());
     }
-    Index { terms: served.strategy().index(object).into_iter().map(Arc::from).collect(), owners: owners.into() }
+    let mut terms = served.strategy().index(object);
+    terms.extend(terms::of(served.resource.qualified, object));
+    terms.sort_unstable();
+    terms.dedup();
+    Index { terms: terms.into_iter().map(Arc::from).collect(), owners: owners.into() }
 }
 
 /// Why an object was not written.

@@ -2,7 +2,7 @@
 //!
 //! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel`.
 
-use super::{counterpart, entries, items, schema::Schema, values::ROOT};
+use super::{StoredItems, entries, items, schema::Schema, values::ROOT};
 use kadmit_api::{
     Change, Features, Release,
     field::{BadValue, Errors, Path},
@@ -160,8 +160,9 @@ impl RuleRun {
         }
 
         let Some(rules) = &rules.inner else { return };
+        let stored = StoredItems::new(old, schema);
         for (index, value) in items(value).iter().enumerate() {
-            let old = counterpart(value, old, schema);
+            let old = stored.counterpart(value);
             self.visit(rules, ValueNode { value, old, schema: schema.items(), at: at.index(index), is_unchanged });
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/apiserver/validation`.
 
-use super::{counterpart, entries, items, schema::Schema};
+use super::{StoredItems, entries, items, schema::Schema};
 use crate::check::{FieldCheck, quoted};
 use kadmit_api::{
     Change, Features, Kind, Release,
@@ -77,8 +77,9 @@ impl<'a> SchemaValidator<'a> {
             Value::String(text) => self.text(text, schema, at),
             Value::Number(_) => self.number(value, schema, at),
             Value::Array(items) => {
+                let stored = StoredItems::new(old, schema);
                 for (index, item) in items.iter().enumerate() {
-                    self.visit(item, counterpart(item, old, schema), schema.items(), at.index(index));
+                    self.visit(item, stored.counterpart(item), schema.items(), at.index(index));
                 }
                 self.count(items.len(), schema, "Items", at);
             }

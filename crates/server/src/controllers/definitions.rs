@@ -4,10 +4,10 @@
 //! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/controller`.
 
 use super::{Controllers, as_apiserver};
-use crate::{ApiRequest, Served, Server, storage::Write};
+use crate::{ApiRequest, Served, Server, storage::Write, terms};
 use kadmit_admission::{Cluster, Internals};
 use kadmit_api::{
-    Object, Resource,
+    Object, Resource, View,
     view::{Stored, metadata, metadata_mut},
     views::apiextensions_v1::CustomResourceDefinition,
 };
@@ -45,7 +45,7 @@ impl Server {
         if resource.qualified != DEFINITIONS {
             return;
         }
-        let established = custom::established(definition, &self.list(DEFINITIONS, ""), self.now());
+        let established = custom::established(definition, &rivals(self, definition), self.now());
         if established != **definition
             && let Some(served) = self.catalog().preferred(DEFINITIONS)
         {
@@ -75,10 +75,18 @@ fn sync(controllers: Controllers, definition: &Value) {
         return;
     }
     let server = controllers.server;
-    let established = custom::established(definition, &server.list(DEFINITIONS, ""), server.now());
+    let established = custom::established(definition, &rivals(server, definition), server.now());
     if established != *definition {
         write_status(controllers, established);
     }
+}
+
+/// The definitions that have taken one of this one's names.
+fn rivals(server: &Server, definition: &Value) -> Vec<Object> {
+    let spec = CustomResourceDefinition::of(definition).spec();
+    let keys =
+        terms::names(spec.group(), spec.names()).into_iter().flat_map(|term| server.store.find(DEFINITIONS, &term));
+    keys.filter_map(|(_, name)| server.get(DEFINITIONS, "", &name)).collect()
 }
 
 fn write_status(controllers: Controllers, definition: Value) {
