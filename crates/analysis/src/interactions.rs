@@ -3,6 +3,9 @@
 //! Each mutator that matters is moved forward past the earlier ones, one place at a time. Two replays in a row differ
 //! only in the order of one pair, so a difference between them is that pair's. With n mutators that is n(n-1)/2
 //! replays, and one more for each webhook or policy, which is given two turns in a row.
+//!
+//! Most webhooks of a cluster do nothing to a given request, wherever they stand. Those are found together, and are
+//! left out of the pairs.
 
 use crate::{
     fields::{self, Field},
@@ -14,6 +17,7 @@ use kadmit_scenario::{ScenarioStep, Target, stable};
 use kadmit_server::{Response, Server};
 use serde::Serialize;
 use serde_json::Value;
+use std::collections::HashSet;
 
 /// What was found about one step.
 #[derive(Debug, Default, Serialize)]
@@ -107,20 +111,31 @@ impl Interactions {
         let replay = Replay { server, request: &step.request, target: &step.target };
         let survey = replay.survey();
         let turns = replay::turns(&survey);
-        let acts = |turn: &Mutator| survey.mutators().any(|entry| entry.name == turn.name() && has_acted(entry));
+        let actors = actors(&survey);
 
         // A webhook or a policy that does nothing now may do something in another order.
-        let mut mattering = Vec::new();
+        let mut active = Vec::new();
+        let mut idle = Vec::new();
         let mut found = Self { name: step.name, ..Self::default() };
         for (index, turn) in turns.iter().enumerate() {
-            if turn.member.is_some() || acts(turn) {
-                mattering.push(index);
-                found.mutators.push(turn.name().to_owned());
+            if actors.contains(turn.name()) {
+                active.push(index);
+            } else if turn.member.is_some() {
+                idle.push(index);
+            } else {
+                continue;
             }
+            found.mutators.push(turn.name().to_owned());
         }
-        found.reorder(&replay, &turns, &mattering);
+        while let Some(woken) = found.find_woken(&replay, &turns, &active, &idle) {
+            idle.retain(|index| !woken.contains(index));
+            active.extend(woken);
+            active.sort_unstable();
+        }
+
+        found.reorder(&replay, &turns, &active);
         for (index, turn) in turns.iter().enumerate() {
-            if turn.member.is_some() && acts(turn) {
+            if turn.member.is_some() && actors.contains(turn.name()) {
                 found.repeat(&replay, &turns, index);
             }
         }
@@ -140,14 +155,55 @@ impl Interactions {
         !self.not_idempotent.is_empty() || self.order_dependences.iter().any(|pair| pair.order != Order::Fixed)
     }
 
-    fn reorder(&mut self, replay: &Replay, turns: &[Mutator], mattering: &[usize]) {
-        if mattering.len() < 2 {
+    /// Some idle mutators that act in one of the orders that will be tried, if any do. Each of them has a turn before
+    /// and after every active one, so one replay shows them all that an order could.
+    fn find_woken(
+        &mut self,
+        replay: &Replay,
+        turns: &[Mutator],
+        active: &[usize],
+        idle: &[usize],
+    ) -> Option<Vec<usize>> {
+        if idle.is_empty() {
+            return None;
+        }
+        let idle_turns: Vec<Mutator> = idle.iter().map(|&index| turns[index].clone()).collect();
+        let active_turns: Vec<&Mutator> = active.iter().map(|&index| &turns[index]).collect();
+        let mut orders = vec![turns.to_vec()];
+        for (rank, &moved) in active.iter().enumerate() {
+            orders.extend(active[..rank].iter().map(|&passed| replay::moved(turns, moved, passed)));
+        }
+
+        for order in orders {
+            let mut surrounded = Vec::new();
+            for turn in order {
+                if active_turns.contains(&&turn) {
+                    surrounded.extend_from_slice(&idle_turns);
+                    surrounded.push(turn);
+                    surrounded.extend_from_slice(&idle_turns);
+                } else {
+                    surrounded.push(turn);
+                }
+            }
+            self.replays += 1;
+            let trace = replay.with(&surrounded, true).trace.unwrap_or_default();
+            let actors = actors(&trace);
+            let woken: Vec<usize> = idle.iter().copied().filter(|&it| actors.contains(turns[it].name())).collect();
+            if !woken.is_empty() {
+                return Some(woken);
+            }
+        }
+        None
+    }
+
+    fn reorder(&mut self, replay: &Replay, turns: &[Mutator], active: &[usize]) {
+        if active.len() < 2 {
             return;
         }
         let usual = self.ending(replay, turns);
-        for (rank, &moved) in mattering.iter().enumerate() {
+        for (rank, &moved) in active.iter().enumerate() {
             let mut last = None;
-            for &passed in mattering[..rank].iter().rev() {
+            for &passed in active[..rank].iter().rev() {
                 let order = replay::moved(turns, moved, passed);
                 let before = last.as_ref().unwrap_or(&usual);
                 let after = self.ending(replay, &order);
@@ -215,6 +271,11 @@ impl OrderDependence {
             reordered_lists,
         }
     }
+}
+
+/// The names of the mutators that changed or refused the object.
+fn actors(trace: &Trace) -> HashSet<&str> {
+    trace.mutators().filter(|entry| has_acted(entry)).map(|entry| entry.name.as_str()).collect()
 }
 
 fn has_acted(entry: &Entry) -> bool {

@@ -101,6 +101,31 @@ fn interactions_makes_at_most_a_quadratic_number_of_replays() {
     assert_eq!((step["mutators"].as_array().unwrap().len(), &step["replays"]), (9, &json!(1 + 9 * 8 / 2 + 6)));
 }
 
+/// `a` labels the pod if the pod has the label that `c` adds later, and the rest do nothing.
+fn one_idle_webhook_among(others: usize) -> serde_json::Value {
+    let label = |key: &str| format!("[patch: [{{op: add, path: /metadata/labels/{key}, value: yes-please}}]]");
+    let mut stubs = format!("  a.example.com: {}\n  c.example.com: {}\n", label("late"), label("key"));
+    let mut given = webhook("a.example.com", "objectSelector: {matchLabels: {key: yes-please}}");
+    given += &webhook("c.example.com", "");
+    for index in 0..others {
+        stubs += &format!("  b{index}.example.com: [allowed: true]\n");
+        given += &webhook(&format!("b{index}.example.com"), "");
+    }
+    let pod = POD.replace("name: web", "name: web, labels: {app: web}");
+    let folder =
+        Folder::with(&[("a.yaml", &format!("{HEADER}stubs:\n{stubs}given:\n{given}steps: [create: {pod}]\n"))]);
+    folder.run("interactions a.yaml -o json").json()["scenarios"][0]["steps"][0].clone()
+}
+
+#[test]
+fn a_webhook_that_acts_only_in_another_order_is_found_and_those_that_never_act_cost_no_replay() {
+    let among_many = one_idle_webhook_among(12);
+    let pairs = among_many["orderDependences"].as_array().unwrap();
+    let names: Vec<_> = pairs.iter().map(|pair| json!([pair["first"], pair["second"]])).collect();
+    assert_eq!(names, [json!(["a.example.com", "c.example.com"])]);
+    assert_eq!(among_many["replays"], one_idle_webhook_among(1)["replays"]);
+}
+
 #[test]
 fn chain_shows_webhooks_in_call_order_in_every_format() {
     let given = webhook("b.example.com", "") + &webhook("a.example.com", "reinvocationPolicy: IfNeeded");
