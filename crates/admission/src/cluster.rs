@@ -11,16 +11,13 @@ use serde_json::Value;
 ///
 /// A `resource` is a plural with its group, such as `pods` or `priorityclasses.scheduling.k8s.io`. The namespace of a
 /// cluster-scoped object is empty.
-pub trait Cluster: Internals {
+pub trait Cluster: Sync {
     /// A stored object.
     fn get(&self, resource: &str, namespace: &str, name: &str) -> Option<Object>;
 
     /// The stored objects of a namespace, or of all if it is empty, sorted by namespace and name.
     fn list(&self, resource: &str, namespace: &str) -> Vec<Object>;
-}
 
-/// The part of [`Cluster`] that only built-in plugins need. The library does not show it to a user's plugin.
-pub trait Internals: Sync {
     /// The release and its gates.
     fn features(&self) -> &Features;
 
@@ -38,7 +35,6 @@ pub trait Internals: Sync {
     fn stamp(&self, resource: &str) -> u64;
 
     /// The objects of a resource that were read from static manifests, sorted by name.
-    #[doc(hidden)]
     fn static_objects(&self, resource: &str) -> Vec<Object>;
 
     /// What the authorizer says.

@@ -20,7 +20,7 @@ mod trace;
 mod transport;
 
 pub use chain::{Chain, Constraint, Link, Mutator, Undo};
-pub use cluster::{Cluster, Internals};
+pub use cluster::Cluster;
 pub use compiled::Compiled;
 pub use journal::{Journal, Record, Refusal, WebhookCall};
 pub use matching::{LabelIndex, Labels, Match, Matcher};

@@ -14,7 +14,7 @@ pub use outcome::{Check, Checked, Demand, QuotaUse};
 
 use crate::{lint, simulation::Simulation};
 use doubts::DoubtCollector;
-use kadmit_admission::{Cluster, Internals};
+use kadmit_admission::Cluster;
 use kadmit_api::view::{metadata, read};
 use kadmit_install::{InstallRequest, ObjectRole};
 use kadmit_scenario::Target;

@@ -84,8 +84,7 @@ fn prepare_hook(session: &mut Session, hook: &mut Item, task: &SyncTask) {
     let mut identity = metadata_mut(&mut hook.object);
     if identity.view().name().is_empty() {
         // The zeros stand for the start of the commit's hash.
-        let suffix =
-            format!("0000000-{:?}-{}", task.wave.phase, kadmit_admission::Internals::now(session.server).unix());
+        let suffix = format!("0000000-{:?}-{}", task.wave.phase, kadmit_admission::Cluster::now(session.server).unix());
         let name = format!("{}{}", identity.view().generate_name(), suffix.to_lowercase());
         identity.name().set(name);
     }

@@ -6,7 +6,7 @@ use crate::{
     ObjectRole,
     session::{Item, Refused, Session, Task},
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     go, go_json,
     view::{metadata, metadata_mut, read},

@@ -8,7 +8,7 @@ mod task;
 pub(crate) use task::{Refused, Task};
 
 use crate::{InstallRequest, InstallStep, Installation, Installer, ObjectRole, Stop};
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Object, Resource,
     view::{metadata, metadata_mut, read},

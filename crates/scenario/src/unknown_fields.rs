@@ -5,7 +5,7 @@ use crate::{
     read::{Place, Problem},
     target::Target,
 };
-use kadmit_admission::{Internals, flags::nearest};
+use kadmit_admission::{Cluster, flags::nearest};
 use kadmit_api::{
     Release,
     decode::{Location, Step},

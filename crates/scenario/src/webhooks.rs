@@ -1,7 +1,7 @@
 //! The webhooks of a server, and who answers for each.
 
 use crate::stubs::Stubs;
-use kadmit_admission::{Call, Internals, Phase, Reply, WebhookTransport};
+use kadmit_admission::{Call, Cluster, Phase, Reply, WebhookTransport};
 use kadmit_api::{
     View,
     view::Stored,

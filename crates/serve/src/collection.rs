@@ -10,7 +10,7 @@ use crate::{
     request_info::RequestInfo,
     respond::{self, HttpResponse, JSON},
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{Access, Object, Status, label_selector::LabelQuery, view::metadata};
 use kadmit_server::{Served, Verb};
 use kadmit_store::{Key, Stored};

@@ -4,7 +4,7 @@
 
 use crate::{api::Api, http_request::HttpRequest, respond};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{Status, field::Errors, go};
 use kadmit_store::Key;
 use serde_json::json;

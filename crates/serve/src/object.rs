@@ -9,7 +9,7 @@ use crate::{
     respond::{self, HttpResponse},
 };
 use hyper::Method;
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{Status, field::Errors, go_json, schema::Struct, view::metadata};
 use kadmit_server::{ApiRequest, FieldValidation, PatchType, Served, Verb};
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! The server as plugins and kinds see it.
 
 use crate::{ApiRequest, Server, authorizer, controllers, limits};
-use kadmit_admission::{Cluster, Internals, Verdict, WebhookTransport};
+use kadmit_admission::{Cluster, Verdict, WebhookTransport};
 use kadmit_api::{
     Access, Decision, Features, Object, Resource, Time, User,
     decode::{Empties, Findings},
@@ -23,9 +23,7 @@ impl Cluster for Server {
     fn list(&self, resource: &str, namespace: &str) -> Vec<Object> {
         self.store.list(resource, namespace).iter().map(Stored::object).collect()
     }
-}
 
-impl Internals for Server {
     fn features(&self) -> &Features {
         &self.fixed.features
     }

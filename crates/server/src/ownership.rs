@@ -3,7 +3,7 @@
 //! Upstream: `apimachinery/pkg/util/managedfields`, and `GetResetFields` of each strategy.
 
 use crate::{Served, Server};
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{Change, Release};
 use kadmit_patch::apply::{Manager, Schema, Writer};
 use serde_json::{Value, json};

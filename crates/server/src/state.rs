@@ -6,7 +6,7 @@ mod skim;
 pub use loaded::Loaded;
 
 use crate::{Served, Server, controllers::Controllers, storage};
-use kadmit_admission::{Cluster, Internals, Journal};
+use kadmit_admission::{Cluster, Journal};
 use kadmit_api::{
     Object, ObjectRef, View,
     decode::{self, Empties, Location},

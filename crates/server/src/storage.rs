@@ -3,7 +3,7 @@
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/storage/etcd3/store.go`.
 
 use crate::{Served, Server, terms};
-use kadmit_admission::{Internals, Request};
+use kadmit_admission::{Cluster, Request};
 use kadmit_api::{
     Object, Resource, Status,
     decode::{Empties, Location},
@@ -134,8 +134,8 @@ impl Server {
     }
 
     /// Stores an object without admission or validation, in place of any of its name. It is decoded and defaulted, and
-    /// is given a uid and a creation time if it has none. No controller hears of it. The unknown fields that were dropped
-    /// are returned too.
+    /// is given a uid and a creation time if it has none. No controller hears of it. The unknown fields that were
+    /// dropped are returned too.
     pub(crate) fn restore(&self, served: &Served, mut object: Value) -> Result<(Object, Vec<Location>), String> {
         let findings = self.decode(&served.resource, &mut object)?;
         self.fill_defaults(&served.resource, &mut object, &mut Empties::default());

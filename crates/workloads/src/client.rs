@@ -8,7 +8,7 @@ use crate::{
     key::Key,
     options::Options,
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Gate, Object, Time, User,
     view::{metadata, read},

@@ -9,7 +9,7 @@ use crate::{
     key::{self, Key, PODS, REPLICA_SETS, controller_of},
     node, template,
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Object, View, pod,
     view::{metadata, metadata_mut, read},

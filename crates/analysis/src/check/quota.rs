@@ -2,7 +2,7 @@
 //! been refused.
 
 use super::outcome::{Checked, Demand, QuotaUse};
-use kadmit_admission::{Cluster, Internals};
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Object, Quantity, View,
     view::{self, Stored, metadata},

@@ -1,7 +1,7 @@
 //! The objects that use a quota up, or keep a deleted object from going.
 
 use super::{Cause, CauseKind, history::History, trial::stored};
-use kadmit_admission::{Cluster, Internals, Refusal};
+use kadmit_admission::{Cluster, Refusal};
 use kadmit_api::{
     Object, ObjectRef, Quantity, RefusalKind, View, go,
     view::{Stored, metadata},

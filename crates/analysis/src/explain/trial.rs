@@ -4,7 +4,7 @@ use crate::{
     replay::{self, Replay},
     story::Story,
 };
-use kadmit_admission::{Internals, Mutator, Refusal, Trace};
+use kadmit_admission::{Cluster, Mutator, Refusal, Trace};
 use kadmit_api::{Object, RefusalKind, decode::Step};
 use kadmit_scenario::{Target, stable};
 use kadmit_server::{ApiRequest, Server};

@@ -6,7 +6,7 @@ use super::{
     reach::{Reach, is_transient},
 };
 use crate::simulation::Simulation;
-use kadmit_admission::{Cluster, Internals};
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Object, ObjectRef, View, pod,
     view::metadata,

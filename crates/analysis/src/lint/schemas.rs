@@ -1,7 +1,7 @@
 //! Each kind's schema twice: as the real controller declares it, and as a running expression finds it.
 
 use super::openapi;
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Change, Features, Kind, Release,
     view::{List, read},

@@ -2,7 +2,7 @@
 
 use super::Simulation;
 use crate::unknown::UnknownCause;
-use kadmit_admission::{Cluster, Internals};
+use kadmit_admission::Cluster;
 use kadmit_api::{
     BuiltIn, Kind, User, View,
     view::{Stored, metadata, read},

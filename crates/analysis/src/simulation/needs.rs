@@ -2,7 +2,7 @@
 
 use super::{Simulation, gaps::POLICIES};
 use crate::unknown::UnknownCause;
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{ObjectRef, RefusalKind, Status, User};
 use kadmit_scenario::{Description, Target};
 use std::collections::BTreeSet;

@@ -5,7 +5,7 @@
 use super::MANAGER;
 use crate::{kubectl::LAST_APPLIED, session::Item};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Editor, View,
     view::{metadata, metadata_mut},

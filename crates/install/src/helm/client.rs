@@ -7,7 +7,7 @@ use crate::{
     kubectl::{is_update, replace_managed_fields},
     session::{Item, Refused, Task},
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     go,
     view::{metadata, metadata_mut},

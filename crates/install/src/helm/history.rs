@@ -13,7 +13,7 @@ use crate::{
     InstallGap, Manifest, ObjectRole,
     session::{Item, Session},
 };
-use kadmit_admission::{Cluster, Internals};
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Object, names,
     view::{Stored, metadata, metadata_mut},
@@ -152,8 +152,8 @@ impl History {
 }
 
 impl Previous {
-    /// The objects of the last manifest. Without its record, a stored workload's pod template is taken to be from it, and
-    /// all else to have been as it now is in the chart.
+    /// The objects of the last manifest. Without its record, a stored workload's pod template is taken to be from it,
+    /// and all else to have been as it now is in the chart.
     pub(super) fn items(&self, session: &mut Session, new: &[Item]) -> Vec<Item> {
         if let Some(manifests) = &self.manifests {
             return manifests

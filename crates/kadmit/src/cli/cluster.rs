@@ -67,7 +67,8 @@ impl ClusterArgs {
 }
 
 impl Cluster {
-    /// Starts a server that stands for it. The server is never freed: that takes a while, and the process is about to end.
+    /// Starts a server that stands for it. The server is never freed: that takes a while, and the process is about
+    /// to end.
     pub(super) fn start(&self, overrides: &Overrides) -> Result<&'static Simulation, Problem> {
         let bar = state::loading_bar(&self.input.state);
         let simulation = Simulation::start(&self.input, overrides, &|| bar.inc(1));

@@ -229,7 +229,8 @@ fn a_secrets_values_are_shown_only_if_asked_for() {
     let policy = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: p}, \
                   spec: {matchConstraints: \
         {resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]}, \
-        validations: [{expression: \"object.metadata.name == 'good'\", messageExpression: \"'weak: ' + object.data.a\"}]}}";
+        validations: [{expression: \"object.metadata.name == 'good'\", \
+        messageExpression: \"'weak: ' + object.data.a\"}]}}";
     let binding = "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, \
                    metadata: {name: p}, \
         spec: {policyName: p, validationActions: [Deny]}}";

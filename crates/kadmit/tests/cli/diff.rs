@@ -32,7 +32,12 @@ fn folder() -> Folder {
 fn only_the_requests_that_differ_are_reported_with_who_is_responsible() {
     let report =
         folder().run("diff a.yaml --to --enable-admission-plugins=AlwaysPullImages -o json").ends(1, &[]).json();
-    let field = json!({"by": "AlwaysPullImages", "field": "spec.containers[app].imagePullPolicy", "before": "IfNotPresent", "after": "Always"});
+    let field = json!({
+        "by": "AlwaysPullImages",
+        "field": "spec.containers[app].imagePullPolicy",
+        "before": "IfNotPresent",
+        "after": "Always",
+    });
     let differences = report["comparisons"][0]["differences"].as_array().unwrap();
     let told: Vec<_> =
         differences.iter().map(|it| json!([it["name"], it["line"], it["responsible"], it["fields"]])).collect();
@@ -104,7 +109,8 @@ fn manifests_are_compared_with_their_pods() {
 
 #[test]
 fn allocated_addresses_and_unset_fields_are_no_difference() {
-    let manifests = "{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: {containers: [{name: a, image: a}]}}}
+    let manifests = "{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, \
+        template: {spec: {containers: [{name: a, image: a}]}}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: NodePort, ports: [{port: 80}]}}";
     Folder::with(&[("a.yaml", manifests)]).run("diff -f a.yaml --from 1.31 --to 1.34").ends(0, &["no difference"]);

@@ -5,7 +5,7 @@
 
 use super::{Controllers, as_apiserver};
 use crate::{ApiRequest, Served, Server, storage::Write, terms};
-use kadmit_admission::{Cluster, Internals};
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Object, Resource, View,
     view::{Stored, metadata, metadata_mut},

@@ -4,7 +4,7 @@
 
 use super::Controllers;
 use crate::ApiRequest;
-use kadmit_admission::{Cluster, Internals};
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Editor, Gate, View, pod,
     view::{Stored, metadata, metadata_mut},

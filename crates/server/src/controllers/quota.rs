@@ -8,7 +8,7 @@ use crate::{
     ApiRequest, Server,
     ownership::{APISERVER, CONTROLLER_MANAGER},
 };
-use kadmit_admission::{Cluster, Internals, Phase, Request, Verdict};
+use kadmit_admission::{Cluster, Phase, Request, Verdict};
 use kadmit_api::{
     Editor, Quantity, Resource, View,
     view::{Stored, metadata},

@@ -9,7 +9,7 @@ use super::{
     update::IfMissing,
 };
 
-use kadmit_admission::{Internals, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Request, Stage, Verdict};
 use kadmit_api::{
     Kind, Object, Status, go,
     view::{self, metadata},

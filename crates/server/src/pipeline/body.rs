@@ -4,7 +4,7 @@
 
 use super::scope::RequestScope;
 use crate::{FieldValidation, PatchType, api_request::Verb};
-use kadmit_admission::{Internals, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Request, Stage, Verdict};
 use kadmit_api::{
     Gate, Kind, RefusalKind, Status,
     decode::{DecodeError, Findings, Location},

@@ -4,7 +4,7 @@
 
 use super::scope::{Answer, RequestScope};
 use crate::storage::WriteError;
-use kadmit_admission::{Cluster, Internals, Operation, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Operation, Request, Stage, Verdict};
 use kadmit_api::{
     Status,
     view::{metadata, metadata_mut},

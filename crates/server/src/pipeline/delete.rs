@@ -7,7 +7,7 @@ use crate::{
     Served,
     storage::{Write, WriteError},
 };
-use kadmit_admission::{Internals, Operation, Stage, Verdict};
+use kadmit_admission::{Cluster, Operation, Stage, Verdict};
 use kadmit_api::{Change, Release};
 use kadmit_api::{
     Editor, Kind, Object, Status, Time, View, decode,

@@ -10,7 +10,7 @@ use crate::{
         rbac::{self, GROUP, HeldRoles},
     },
 };
-use kadmit_admission::{Internals, Operation, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Operation, Request, Stage, Verdict};
 use kadmit_api::{
     Access, Change, Release, Status, View,
     go::{self, quote},

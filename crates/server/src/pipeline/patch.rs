@@ -8,7 +8,7 @@ use super::{
     update::IfMissing,
 };
 use crate::{PatchType, limits::too_large};
-use kadmit_admission::{Internals, Stage, Verdict};
+use kadmit_admission::{Cluster, Stage, Verdict};
 use kadmit_api::{
     Kind, Status,
     decode::{DecodeError, DecodeErrorKind},

@@ -8,7 +8,7 @@ use crate::{
     controllers::Controllers,
     storage::{Write, WriteError},
 };
-use kadmit_admission::{Cluster, Internals, Journal, Operation, Request, Stage};
+use kadmit_admission::{Cluster, Journal, Operation, Request, Stage};
 use kadmit_api::{Object, Status, decode::Empties, view::Stored, views::core_v1::Namespace};
 use kadmit_registry::Context;
 use serde_json::{Value, json};

@@ -7,7 +7,7 @@ use crate::{
     Served, limits,
     storage::{Write, WriteError},
 };
-use kadmit_admission::{Internals, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Request, Stage, Verdict};
 use kadmit_api::{
     Access, Object, Status,
     decode::Empties,

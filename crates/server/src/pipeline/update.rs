@@ -10,7 +10,7 @@ use crate::{
     Served,
     storage::{Write, WriteError},
 };
-use kadmit_admission::{Internals, Operation, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Operation, Request, Stage, Verdict};
 use kadmit_api::{
     Change, Kind, Object, Release, Status,
     decode::Empties,

@@ -3,7 +3,7 @@
 //! Upstream: `pkg/controlplane/controller`, `pkg/registry/scheduling/rest`.
 
 use crate::{Server, ownership::APISERVER};
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{decode::Empties, view::read};
 use serde_json::{Value, json};
 use std::net::Ipv4Addr;

@@ -3,7 +3,7 @@
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/apis/flowcontrol/bootstrap`.
 
 use crate::Server;
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{Release, Resource, Time, view::metadata_mut};
 use kadmit_patch::apply::{Manager, Schema, Writer};
 use kadmit_store::Stored;

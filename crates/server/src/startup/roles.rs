@@ -7,7 +7,7 @@ use crate::{
     authorizer::roles,
     ownership::{AGGREGATION_MANAGER, APISERVER},
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Editor, View,
     view::metadata_mut,

@@ -3,7 +3,7 @@
 //! Upstream: `pkg/controlplane/controller/defaultservicecidr`.
 
 use crate::{Server, ownership::APISERVER};
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{Gate, Time};
 use kadmit_registry::DEFAULT_SERVICE_RANGE;
 use kadmit_store::Stored;

@@ -4,7 +4,7 @@
 
 use super::{Config, chain};
 use crate::{Served, Server, cluster::ForRegistry};
-use kadmit_admission::{InitError, Internals, STATIC_SUFFIX, StartupError};
+use kadmit_admission::{Cluster, InitError, STATIC_SUFFIX, StartupError};
 use kadmit_api::{
     Change, Gate, Object, Release, User, View,
     decode::Empties,

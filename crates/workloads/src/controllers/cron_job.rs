@@ -9,7 +9,7 @@ use crate::{
     key::JOBS,
     template,
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Gate, View,
     view::{metadata, metadata_mut},

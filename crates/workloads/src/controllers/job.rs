@@ -10,7 +10,7 @@ use crate::{
     key::{JOBS, Key, controller_of},
     template,
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Editor, Features, Gate, Time, View,
     view::metadata,

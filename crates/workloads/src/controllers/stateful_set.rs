@@ -12,7 +12,7 @@ use crate::{
     key::{Key, PODS},
     template,
 };
-use kadmit_admission::Internals;
+use kadmit_admission::Cluster;
 use kadmit_api::{
     Editor, Features, Gate, View,
     view::metadata,

@@ -6,7 +6,7 @@ use crate::{
     pipeline::scope::{Answer, RequestScope, precondition_failed},
     storage::Write,
 };
-use kadmit_admission::{Cluster, Internals, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Request, Stage, Verdict};
 use kadmit_api::{
     Editor, Features, Gate, Status, View,
     field::Errors,

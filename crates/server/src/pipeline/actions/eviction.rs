@@ -7,7 +7,7 @@ use crate::{
     pipeline::scope::{Answer, RequestScope},
     storage::{Write, WriteError},
 };
-use kadmit_admission::{Cluster, Internals, Operation, Request, Stage};
+use kadmit_admission::{Cluster, Operation, Request, Stage};
 use kadmit_api::{Change, Release};
 use kadmit_api::{
     Editor, Gate, Object, Status, Time, View,

@@ -7,7 +7,7 @@ use crate::{
     Server,
     pipeline::scope::{Answer, RequestScope},
 };
-use kadmit_admission::{Internals, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Request, Stage, Verdict};
 use kadmit_api::{
     Access, Editor, Features, Gate, Kind, Status, User, View,
     field::{BadValue, Errors, Path},

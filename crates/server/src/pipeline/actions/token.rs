@@ -7,7 +7,7 @@ use crate::{
     issuer::{self, MAX_SECONDS},
     pipeline::scope::{Answer, RequestScope},
 };
-use kadmit_admission::{Cluster, Internals, Request, Stage, Verdict};
+use kadmit_admission::{Cluster, Request, Stage, Verdict};
 use kadmit_api::{
     Change, Editor, Gate, Kind, Object, Release, Status, User, View,
     field::Errors,
