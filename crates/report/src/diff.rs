@@ -91,7 +91,7 @@ fn write_difference(page: &mut Page, difference: &Difference) {
             page.line(4, NOTABLE, format_args!("by {author}"));
         }
         for field in fields {
-            write_change(page, 6, &field.field, [&field.before, &field.after], FieldType::Any);
+            write_change(page, 6, &field.field, FieldType::Any, field.before.as_ref(), field.after.as_ref());
         }
     }
     reordered(page, 4, &difference.reordered_lists);

@@ -3,13 +3,17 @@
 
 use crate::trace::{heading, is_idle};
 use kadmit_admission::{Outcome, Stage, Trace};
-use kadmit_analysis::{explain::Explanation, story::Story};
+use kadmit_analysis::{
+    explain::Explanation,
+    story::{Moment, Story},
+};
 use kadmit_api::schema::FieldType;
 use kadmit_scenario::print;
 use kadmit_secrets::Secrets;
 use kadmit_server::Response;
 use serde_json::{Value, json};
 use similar::{Algorithm, ChangeTag};
+use std::fmt::Write;
 
 /// The requests of a page.
 #[derive(Default)]
@@ -44,7 +48,13 @@ impl Html {
 
     /// Adds a traced response.
     pub fn add(&mut self, caption: Caption, response: &Response) {
-        let what_if = caption.is_what_if.then(|| crate::WHAT_IF.to_owned());
+        let mut notes = Vec::new();
+        if caption.is_what_if {
+            notes.push(crate::WHAT_IF.to_owned());
+        }
+        notes.extend_from_slice(caption.notes);
+        notes.extend_from_slice(&response.notes);
+
         self.requests.push(json!({
             "group": caption.group,
             "name": caption.name,
@@ -55,17 +65,14 @@ impl Html {
             "message": response.message(),
             "warnings": response.warnings,
             "causes": caption.causes,
-            "notes": what_if.iter().chain(caption.notes).chain(&response.notes).collect::<Vec<_>>(),
+            "notes": notes,
             "stages": stages(response.trace.as_ref().unwrap_or(&Trace::default())),
         }));
     }
 
     pub(crate) fn document(self, secrets: &Secrets) -> String {
-        let escape = |it: char| {
-            if it == '<' || it == '&' || it.is_control() { format!("\\u{:04x}", u32::from(it)) } else { it.into() }
-        };
         let requests = secrets.hide_json(Value::from(self.requests).to_string(), &|_| false);
-        let data: String = requests.chars().map(escape).collect();
+        let data = escape_for_script(&requests);
         format!(
             include_str!("html/page.html"),
             style = include_str!("html/page.css"),
@@ -75,67 +82,85 @@ impl Html {
     }
 }
 
+/// JSON that cannot end the `<script>` element that holds it.
+fn escape_for_script(json: &str) -> String {
+    let mut escaped = String::new();
+    for character in json.chars() {
+        if character == '<' || character == '&' || character.is_control() {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
 /// A stage has `lines`, each a sign, a text and an author, only where the object changes.
 fn stages(trace: &Trace) -> Vec<Value> {
     let mut stages = Vec::new();
-    let mut before = Vec::<String>::new();
+    let mut last_lines = None;
     let mut phase = None;
     Story::watched(trace, &mut |story| {
-        let moment = story.moments.last();
-        let mut stage = moment.map_or_else(
-            || json!({"name": "request", "sort": "request", "depth": 0, "outcome": "passed", "acts": true}),
-            |moment| {
-                let entry = moment.entry;
-                if moment.depth == 0 {
-                    phase = heading(moment, story.second_round);
-                }
-                let is_plain = matches!(entry.stage, Stage::Mutating | Stage::Validating | Stage::Authorization)
-                    || moment.depth > 0;
-                let is_quiet = entry.outcome == Outcome::Passed
-                    && entry.walk().all(|it| it.warnings.is_empty())
-                    && entry.children.is_empty();
-                json!({
-                    "name": entry.name,
-                    "sort": entry.stage,
-                    "phase": phase,
-                    "depth": moment.depth,
-                    "outcome": entry.outcome,
-                    "acts": match entry.stage {
-                        Stage::Webhook | Stage::Policy | Stage::Binding | Stage::Rule => true,
-                        Stage::Mutating | Stage::Validating => !is_quiet,
-                        _ => !(is_plain && is_idle(entry)),
-                    },
-                    "reasons": entry.reasons,
-                    "warnings": entry.warnings,
-                    "refusal": entry.refusal.as_ref().map(|status| &status.message),
-                })
-            },
-        );
-        if !story.object.is_null() && moment.is_none_or(|moment| !moment.edits.is_empty()) {
-            stage["lines"] = lines(story, &mut before, moment.is_none());
+        let Some(moment) = story.moments.last() else {
+            let lines = diff_lines(story, &mut last_lines);
+            stages.push(json!({
+                "name": "request", "sort": "request", "depth": 0, "outcome": "passed", "acts": true, "lines": lines,
+            }));
+            return;
+        };
+
+        let entry = moment.entry;
+        if moment.depth == 0 {
+            phase = heading(moment, story.second_round);
         }
-        stages.push(stage);
+        let lines = if moment.edits.is_empty() { None } else { diff_lines(story, &mut last_lines) };
+        stages.push(json!({
+            "name": entry.name,
+            "sort": entry.stage,
+            "phase": phase,
+            "depth": moment.depth,
+            "outcome": entry.outcome,
+            "acts": acts(moment),
+            "reasons": entry.reasons,
+            "warnings": entry.warnings,
+            "refusal": entry.refusal.as_ref().map(|status| &status.message),
+            "lines": lines,
+        }));
     });
     stages
 }
 
-fn lines(story: &Story, before: &mut Vec<String>, is_first: bool) -> Value {
-    let (paths, after): (Vec<_>, Vec<String>) =
-        print::lines(&story.object, FieldType::Any).into_iter().map(|it| (it.path, it.text)).unzip();
-    let before = &std::mem::replace(before, after.clone());
-    let operations = similar::capture_diff_slices(Algorithm::Patience, if is_first { &after } else { before }, &after);
-    let changes =
-        operations.iter().flat_map(|operation| operation.iter_changes(if is_first { &after } else { before }, &after));
-    changes
-        .map(|change| {
-            let author = change.new_index().map(|index| story.blame.at(&paths[index].0));
+/// Whether the stage is listed while idle plugins are hidden.
+fn acts(moment: &Moment) -> bool {
+    let entry = moment.entry;
+    match entry.stage {
+        Stage::Webhook | Stage::Policy | Stage::Binding | Stage::Rule => true,
+        Stage::Mutating | Stage::Validating => {
+            entry.outcome != Outcome::Passed || !entry.warnings.is_empty() || !entry.children.is_empty()
+        }
+        Stage::Authorization => !is_idle(entry),
+        _ => moment.depth == 0 || !is_idle(entry),
+    }
+}
+
+/// The story's object as a diff against `last_lines`, which it then replaces.
+fn diff_lines(story: &Story, last_lines: &mut Option<Vec<String>>) -> Option<Vec<Value>> {
+    if story.object.is_null() {
+        return None;
+    }
+    let printed = print::lines(&story.object, FieldType::Any);
+    let after: Vec<String> = printed.iter().map(|line| line.text.clone()).collect();
+    let before = last_lines.as_ref().unwrap_or(&after);
+
+    let mut lines = Vec::new();
+    for operation in similar::capture_diff_slices(Algorithm::Patience, before, &after) {
+        for change in operation.iter_changes(before, &after) {
             let sign = if change.tag() == ChangeTag::Equal { String::new() } else { change.tag().to_string() };
-            json!([
-                sign,
-                change.value(),
-                author.map(|it| it.to_string()),
-                author.is_some_and(|it| it.mutator().is_some())
-            ])
-        })
-        .collect()
+            let author = change.new_index().map(|index| story.blame.at(&printed[index].path.0));
+            let is_mutator = author.is_some_and(|author| author.mutator().is_some());
+            lines.push(json!([sign, change.value(), author.map(|author| author.to_string()), is_mutator]));
+        }
+    }
+    *last_lines = Some(after);
+    Some(lines)
 }

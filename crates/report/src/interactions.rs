@@ -55,7 +55,7 @@ fn order_dependence(page: &mut Page, pair: &OrderDependence) {
 
 fn write_fields(page: &mut Page, fields: &[Field]) {
     for field in fields {
-        write_change(page, 6, &field.field, [&field.before, &field.after], FieldType::Any);
+        write_change(page, 6, &field.field, FieldType::Any, field.before.as_ref(), field.after.as_ref());
     }
 }
 

@@ -22,7 +22,7 @@ pub trait Report: Sync {
     fn step(&self, part: &mut Self::Part, step: &StepResult);
 
     /// Ends a scenario's part.
-    fn scenario(&self, part: &mut Self::Part, scenario: &Scenario, outcome: &ScenarioResult);
+    fn scenario(&self, part: &mut Self::Part, scenario: &Scenario, result: &ScenarioResult);
 
     /// The report of the whole run.
     fn finish(&self, parts: Vec<Self::Part>, summary: &Summary) -> Output;

@@ -10,7 +10,9 @@ use kadmit_server::Response;
 
 /// Adds a request on one line: its verdict, and who changed the object or why it was refused.
 pub fn line(page: &mut Page, target: &Target, response: &Response) {
-    verdict(page.put(STRONG, target).gap(2), response);
+    page.put(STRONG, target).gap(2);
+    verdict(page, response);
+
     let mutators = response.trace.as_ref().map(|trace| trace.mutated_by()).unwrap_or_default();
     if !response.is_allowed() {
         page.gap(2).put(PLAIN, response.message());
@@ -26,7 +28,9 @@ pub fn line(page: &mut Page, target: &Target, response: &Response) {
 /// Adds a request with every stage of its trace.
 pub fn whole(page: &mut Page, target: &Target, response: &Response) {
     page.end().line(0, STRONG, target);
-    response.trace.iter().for_each(|trace| trace::write(page, 2, trace, Detail::Stages));
+    if let Some(trace) = &response.trace {
+        trace::write(page, 2, trace, Detail::Stages);
+    }
     verdict(page.gap(2), response).end();
     answer(page, 4, response);
 }

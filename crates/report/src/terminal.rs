@@ -53,21 +53,32 @@ impl Page {
     /// Adds `label: text`, with any further lines of the text under its first.
     pub fn labelled(&mut self, indent: usize, style: Style, label: &str, text: &str) -> &mut Self {
         let mut lines = text.trim_end().split('\n');
-        self.gap(indent).put(style, format_args!("{label}:")).gap(1).put(PLAIN, lines.next().unwrap_or_default()).end();
-        lines.fold(self, |page, line| page.line(indent + label.len() + 2, PLAIN, line))
+        let first = lines.next().unwrap_or_default();
+        self.gap(indent).put(style, format_args!("{label}:")).gap(1).put(PLAIN, first).end();
+        for line in lines {
+            self.line(indent + label.len() + 2, PLAIN, line);
+        }
+        self
     }
 
     /// Adds a problem under a label such as `error`, with the line that it points at.
     pub fn problem(&mut self, indent: usize, style: Style, label: &str, problem: &Problem) -> &mut Self {
         let position = if problem.file.is_empty() { String::new() } else { format!("{}: ", problem.position()) };
         self.labelled(indent, style.bold(), label, &(position + &problem.message));
-        if let Some((line, (before, after))) = problem.line.zip(problem.excerpt()) {
+
+        if let Some(line) = problem.line
+            && let Some((before, after)) = problem.excerpt()
+        {
             let margin = format!("{line} | ");
-            let width = Self::default().put(PLAIN, before).0.chars().count();
+            let column = harmless(before).chars().count();
             self.gap(indent + 2).put(FAINT, &margin).put(PLAIN, before).put(PLAIN, after).end();
-            self.line(indent + 2 + margin.len() + width, style, "^");
+            self.line(indent + 2 + margin.len() + column, style, "^");
         }
-        problem.hints.iter().fold(self, |page, hint| page.labelled(indent + 2, ASIDE, "hint", hint))
+
+        for hint in &problem.hints {
+            self.labelled(indent + 2, ASIDE, "hint", hint);
+        }
+        self
     }
 
     /// Adds another page's lines.

@@ -1,7 +1,6 @@
 //! A trace as text: the stages in order, with each change as a diff.
 
 use crate::terminal::{ASIDE, BAD, FAINT, GOOD, NOTABLE, PLAIN, Page, STRONG, count};
-use anstyle::Style;
 use kadmit_admission::{Entry, Outcome, Stage, Trace};
 use kadmit_analysis::story::{Edit, Moment, Story};
 use kadmit_api::schema::FieldType;
@@ -27,29 +26,35 @@ pub fn write(page: &mut Page, indent: usize, trace: &Trace, detail: Detail) {
 }
 
 pub(crate) fn write_story(page: &mut Page, indent: usize, story: &Story, detail: Detail) {
-    let mut idle = Vec::new();
+    // Idle plugins that follow one another share a line.
+    let mut idle_plugins = Vec::new();
     let mut last_heading = None;
-    for moment in story.moments.iter().filter(|moment| is_shown(moment, detail)) {
-        let entry = moment.entry;
-        let heading = heading(moment, story.second_round);
-        let is_idle = moment.depth == 0 && heading.is_some() && is_idle(entry);
-        if !is_idle || heading != last_heading {
-            write_idle(page, indent + 2, &mut idle);
+    for moment in &story.moments {
+        if !is_shown(moment, detail) {
+            continue;
         }
+        let heading = heading(moment, story.second_round);
+        let is_idle_plugin = moment.depth == 0 && heading.is_some() && is_idle(moment.entry);
+        if !is_idle_plugin || heading != last_heading {
+            write_idle_plugins(page, indent + 2, &idle_plugins);
+            idle_plugins.clear();
+        }
+
         if moment.depth == 0 && heading != last_heading {
             if let Some(heading) = &heading {
                 page.line(indent, STRONG, heading);
             }
             last_heading = heading;
         }
-        if is_idle {
-            idle.push(entry.name.as_str());
+
+        if is_idle_plugin {
+            idle_plugins.push(moment.entry.name.as_str());
         } else {
-            let indent = indent + 2 * (moment.depth + usize::from(last_heading.is_some()));
-            write_moment(page, indent, moment, &story.object, detail);
+            let depth = if last_heading.is_some() { moment.depth + 1 } else { moment.depth };
+            write_moment(page, indent + 2 * depth, moment, &story.object, detail);
         }
     }
-    write_idle(page, indent + 2, &mut idle);
+    write_idle_plugins(page, indent + 2, &idle_plugins);
 }
 
 /// The name of the phase that a plugin runs in.
@@ -75,25 +80,36 @@ fn is_shown(moment: &Moment, detail: Detail) -> bool {
     if entry.walk().any(|inner| inner.outcome == Outcome::Refused || !inner.warnings.is_empty()) {
         return true;
     }
+
     let is_admission = matches!(entry.stage, Stage::Validating | Stage::Binding | Stage::Rule);
     let is_servers_own = moment.author.mutator().is_none() && !is_admission && entry.stage != Stage::Patch;
-    let is_called = |inner: &Entry| inner.stage == Stage::Webhook && inner.outcome != Outcome::Skipped;
     match detail {
-        Detail::Changes => (entry.outcome == Outcome::Changed && !is_servers_own) || entry.walk().any(is_called),
-        Detail::Stages | Detail::All => !(is_servers_own && moment.depth > 0 && is_idle(entry)),
+        Detail::Changes => {
+            let is_mutation = entry.outcome == Outcome::Changed && !is_servers_own;
+            is_mutation || entry.walk().any(is_called_webhook)
+        }
+        Detail::Stages | Detail::All => !is_servers_own || moment.depth == 0 || !is_idle(entry),
     }
 }
 
-fn write_idle(page: &mut Page, indent: usize, names: &mut Vec<&str>) {
+fn is_called_webhook(entry: &Entry) -> bool {
+    entry.stage == Stage::Webhook && entry.outcome != Outcome::Skipped
+}
+
+fn write_idle_plugins(page: &mut Page, indent: usize, names: &[&str]) {
     let mut line = String::new();
-    for (index, name) in names.iter().enumerate() {
-        if !line.is_empty() && indent + line.len() + name.len() > WIDTH {
-            page.line(indent, FAINT, format_args!("· {}", std::mem::take(&mut line).trim_end()));
+    for name in names {
+        if line.is_empty() {
+            line.push_str(name);
+        } else if indent + line.len() + ", ".len() + name.len() > WIDTH {
+            page.line(indent, FAINT, format_args!("· {line},"));
+            line = (*name).to_owned();
+        } else {
+            line.push_str(", ");
+            line.push_str(name);
         }
-        line.push_str(name);
-        line.push_str(if index + 1 < names.len() { ", " } else { "" });
     }
-    if !std::mem::take(names).is_empty() {
+    if !line.is_empty() {
         page.line(indent, FAINT, format_args!("· {line}"));
     }
 }
@@ -107,17 +123,17 @@ fn write_moment(page: &mut Page, indent: usize, moment: &Moment, object: &Value,
         Outcome::Changed if !shows_edits => (FAINT, "~", count(moment.edits.len(), "field")),
         Outcome::Changed => (NOTABLE, "~", String::new()),
         Outcome::Skipped => (FAINT, "○", "skipped".to_owned()),
-        _ => (FAINT, "·", String::new()),
+        Outcome::Passed => (FAINT, "·", String::new()),
     };
     page.gap(indent).put(style, format_args!("{mark} {}", entry.name));
-    let reasons = entry.reasons.iter().map(ToString::to_string);
-    let remarks: Vec<String> = std::iter::once(word.clone()).chain(reasons).filter(|it| !it.is_empty()).collect();
-    if let Some((first, rest)) = remarks.split_first() {
-        let separator = if word.is_empty() { "; " } else { ": " };
-        let rest = if rest.is_empty() { String::new() } else { format!("{separator}{}", rest.join("; ")) };
-        page.gap(2).put(if style == FAINT { FAINT } else { ASIDE }, format_args!("{first}{rest}"));
+
+    let remark = remark(&word, entry);
+    if !remark.is_empty() {
+        let remark_style = if style == FAINT { FAINT } else { ASIDE };
+        page.gap(2).put(remark_style, remark);
     }
     page.end();
+
     if shows_edits {
         for edit in &moment.edits {
             write_edit(page, indent + 4, edit, object);
@@ -127,39 +143,45 @@ fn write_moment(page: &mut Page, indent: usize, moment: &Moment, object: &Value,
         page.labelled(indent + 4, NOTABLE, "warning", warning);
     }
 }
+
+/// Such as `skipped: one reason; another`, or whichever half of that there is.
+fn remark(word: &str, entry: &Entry) -> String {
+    let reasons: Vec<String> = entry.reasons.iter().map(ToString::to_string).collect();
+    let reasons = reasons.join("; ");
+    let separator = if word.is_empty() || reasons.is_empty() { "" } else { ": " };
+    format!("{word}{separator}{reasons}")
+}
+
 fn write_edit(page: &mut Page, indent: usize, edit: &Edit, object: &Value) {
-    let shape = print::shape_at(object, &edit.change.path.0);
-    write_change(page, indent, &edit.field, [&edit.change.before, &edit.change.after], shape);
+    let change = edit.change;
+    let field_type = print::shape_at(object, &change.path.0);
+    write_change(page, indent, &edit.field, field_type, change.before.as_ref(), change.after.as_ref());
     if !edit.overwrites.is_empty() {
         page.line(indent + 2, FAINT, format_args!("(overwrites what {} wrote)", edit.overwrites.join(" and ")));
     }
 }
 
 /// Adds a field's value before and after, as the lines of a diff.
-pub(crate) fn write_change(page: &mut Page, indent: usize, field: &str, values: [&Option<Value>; 2], shape: FieldType) {
-    let [before, after] = values;
-    if let Some(before) = before {
-        write_value(page, indent, (BAD, '-'), field, before, shape);
-    }
-    if let Some(after) = after {
-        write_value(page, indent, (GOOD, '+'), field, after, shape);
-    }
-}
-fn write_value(
+pub(crate) fn write_change(
     page: &mut Page,
     indent: usize,
-    (style, sign): (Style, char),
     field: &str,
-    value: &Value,
-    shape: FieldType,
+    field_type: FieldType,
+    before: Option<&Value>,
+    after: Option<&Value>,
 ) {
-    let inline = format!("{sign} {field}: {}", print::flow(value, shape));
-    if indent + inline.len() <= WIDTH || !(value.is_object() || value.is_array()) {
-        page.line(indent, style, inline);
-        return;
-    }
-    page.line(indent, style, format_args!("{sign} {field}:"));
-    for line in print::compact(value, shape, WIDTH.saturating_sub(indent + 4)) {
-        page.gap(indent).put(style, sign).put(PLAIN, "   ").put(style, line.text).end();
+    for (style, sign, value) in [(BAD, '-', before), (GOOD, '+', after)] {
+        let Some(value) = value else { continue };
+        let inline = format!("{sign} {field}: {}", print::flow(value, field_type));
+        let is_scalar = !value.is_object() && !value.is_array();
+        if is_scalar || indent + inline.len() <= WIDTH {
+            page.line(indent, style, inline);
+            continue;
+        }
+
+        page.line(indent, style, format_args!("{sign} {field}:"));
+        for line in print::compact(value, field_type, WIDTH.saturating_sub(indent + 4)) {
+            page.gap(indent).put(style, sign).put(PLAIN, "   ").put(style, line.text).end();
+        }
     }
 }

@@ -6,77 +6,99 @@ use std::fmt::Write;
 
 /// Graphviz's language.
 pub fn dot(chain: &Overview) -> String {
-    let quoted = |label: &str| {
-        format!("\"{}\"", harmless(label).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;"))
-    };
-    let mut text =
-        format!("digraph chain {{\n  label={};\n  labelloc=t;\n  node [shape=box];\n", quoted(&title(chain)));
-    let groups = groups(chain);
-    for (group, nodes) in &groups {
-        let _ = writeln!(text, "  subgraph cluster_{group} {{\n    label={group};");
+    let title = dot_label(&title(chain));
+    let mut text = format!("digraph chain {{\n  label={title};\n  labelloc=t;\n  node [shape=box];\n");
+    let subgraphs = subgraphs(chain);
+    for Subgraph { name, nodes } in &subgraphs {
+        let _ = writeln!(text, "  subgraph cluster_{name} {{\n    label={name};");
         for node in nodes {
             let style = if node.is_member { ", style=rounded" } else { "" };
-            let _ = writeln!(text, "    n{} [label={}{style}];", node.id, quoted(node.label));
+            let _ = writeln!(text, "    n{} [label={}{style}];", node.id, dot_label(node.label));
         }
         text.push_str("  }\n");
     }
-    let _ = writeln!(text, "  {};\n}}", path(&groups, " -> "));
+    let _ = writeln!(text, "  {};\n}}", path(&subgraphs, " -> "));
     text
 }
 
 /// Mermaid's language.
 pub fn mermaid(chain: &Overview) -> String {
-    let entity = |it: char| {
-        if it.is_alphanumeric() || " .-,:".contains(it) { it.to_string() } else { format!("#{};", u32::from(it)) }
-    };
-    let quoted = |label: &str| format!("\"{}\"", harmless(label).chars().map(entity).collect::<String>());
     let mut text = format!("---\ntitle: \"{}\"\n---\nflowchart TD\n", title(chain));
-    let groups = groups(chain);
-    for (group, nodes) in &groups {
-        let _ = writeln!(text, "  subgraph {group}");
+    let subgraphs = subgraphs(chain);
+    for Subgraph { name, nodes } in &subgraphs {
+        let _ = writeln!(text, "  subgraph {name}");
         for node in nodes {
-            let (open, close) = if node.is_member { ('(', ')') } else { ('[', ']') };
-            let _ = writeln!(text, "    n{}{open}{}{close}", node.id, quoted(node.label));
+            let label = mermaid_label(node.label);
+            let outlined = if node.is_member { format!("({label})") } else { format!("[{label}]") };
+            let _ = writeln!(text, "    n{}{outlined}", node.id);
         }
         text.push_str("  end\n");
     }
-    let _ = writeln!(text, "  {}", path(&groups, " --> "));
+    let _ = writeln!(text, "  {}", path(&subgraphs, " --> "));
     text
+}
+
+fn dot_label(label: &str) -> String {
+    let escaped = harmless(label).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
+    format!("\"{escaped}\"")
+}
+
+fn mermaid_label(label: &str) -> String {
+    let mut escaped = String::new();
+    for character in harmless(label).chars() {
+        if character.is_alphanumeric() || " .-,:".contains(character) {
+            escaped.push(character);
+        } else {
+            let _ = write!(escaped, "#{};", u32::from(character));
+        }
+    }
+    format!("\"{escaped}\"")
+}
+
+struct Subgraph<'a> {
+    name: &'static str,
+    nodes: Vec<Node<'a>>,
 }
 
 struct Node<'a> {
     id: usize,
     label: &'a str,
+    /// Whether it is a webhook or a policy.
     is_member: bool,
 }
 
-type Groups<'a> = [(&'static str, Vec<Node<'a>>); 3];
-
-fn groups(chain: &Overview) -> Groups<'_> {
-    fn labels(places: &[Place]) -> Vec<(&str, bool)> {
-        let each =
-            places.iter().map(|place| (place.name.as_str(), place.members.iter().map(|it| (it.name.as_str(), true))));
-        each.flat_map(|(name, members)| std::iter::once((name, false)).chain(members)).collect()
-    }
-    let mut ids = 0..;
+fn subgraphs(chain: &Overview) -> [Subgraph<'_>; 3] {
+    let mutating = nodes(&chain.mutating, 0);
+    let validation = Node { id: mutating.len(), label: "validation", is_member: false };
+    let validating = nodes(&chain.validating, validation.id + 1);
     [
-        ("mutating", labels(&chain.mutating)),
-        ("registry", vec![("validation", false)]),
-        ("validating", labels(&chain.validating)),
+        Subgraph { name: "mutating", nodes: mutating },
+        Subgraph { name: "registry", nodes: vec![validation] },
+        Subgraph { name: "validating", nodes: validating },
     ]
-    .map(|(group, labels)| {
-        (
-            group,
-            labels.into_iter().zip(&mut ids).map(|((label, is_member), id)| Node { id, label, is_member }).collect(),
-        )
-    })
 }
 
-fn path(groups: &Groups, arrow: &str) -> String {
-    groups.iter().flat_map(|(_, nodes)| nodes).map(|node| format!("n{}", node.id)).collect::<Vec<_>>().join(arrow)
+/// A node for each plugin, followed by one for each of its webhooks or policies.
+fn nodes(places: &[Place], first_id: usize) -> Vec<Node<'_>> {
+    let mut nodes = Vec::new();
+    for place in places {
+        nodes.push(Node { id: first_id + nodes.len(), label: &place.name, is_member: false });
+        for member in &place.members {
+            nodes.push(Node { id: first_id + nodes.len(), label: &member.name, is_member: true });
+        }
+    }
+    nodes
+}
+
+fn path(subgraphs: &[Subgraph], arrow: &str) -> String {
+    let nodes = subgraphs.iter().flat_map(|subgraph| &subgraph.nodes);
+    let ids: Vec<String> = nodes.map(|node| format!("n{}", node.id)).collect();
+    ids.join(arrow)
 }
 
 fn title(chain: &Overview) -> String {
-    let what_if = if chain.what_if { format!(", {}", crate::WHAT_IF) } else { String::new() };
-    format!("Kubernetes {}{what_if}", chain.version)
+    if chain.what_if {
+        return format!("Kubernetes {}, {}", chain.version, crate::WHAT_IF);
+    }
+    format!("Kubernetes {}", chain.version)
 }

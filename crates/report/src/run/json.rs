@@ -6,7 +6,7 @@ use kadmit_admission::{Phase, Trace, WebhookCall};
 use kadmit_analysis::coverage::{Counts, CoveredItem};
 use kadmit_scenario::{Failure, Scenario, ScenarioResult, StepResult, Target, read::Problem};
 use serde::Serialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, value::RawValue};
 use std::collections::BTreeMap;
 
 /// One JSON document.
@@ -32,7 +32,7 @@ struct StepJson<'a> {
     response: ResponseJson<'a>,
     webhook_calls: &'a [WebhookCall],
     #[serde(skip_serializing_if = "Option::is_none")]
-    pods: Option<Value>,
+    pods: Option<PodsJson<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     denied_by: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -63,13 +63,26 @@ struct ScenarioJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    chain: Option<Value>,
+    chain: Option<ChainJson<'a>>,
     what_if: bool,
     notes: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     failures: &'a [Failure],
     #[serde(skip_serializing_if = "Option::is_none")]
     steps: Option<Vec<Box<RawValue>>>,
+}
+
+#[derive(Serialize)]
+struct ChainJson<'a> {
+    mutating: Vec<&'a str>,
+    validating: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct PodsJson<'a> {
+    created: usize,
+    refusal: Option<&'a str>,
+    wanted: usize,
 }
 
 #[derive(Serialize)]
@@ -95,15 +108,17 @@ impl Report for Json {
 
     fn step(&self, part: &mut Part, step: &StepResult) {
         let response = &step.response;
+        let pods = step.rollout.as_ref().map(|rollout| PodsJson {
+            created: rollout.created,
+            refusal: rollout.refusal.as_deref(),
+            wanted: rollout.wanted,
+        });
         part.push(&StepJson {
             name: &step.name,
             line: step.place.line(),
             passed: step.failures.is_empty(),
             request: &step.target,
-            pods: step
-                .rollout
-                .as_ref()
-                .map(|it| serde_json::json!({"wanted": it.wanted, "created": it.created, "refusal": it.refusal})),
+            pods,
             response: ResponseJson {
                 code: response.code,
                 body: &response.body,
@@ -114,26 +129,28 @@ impl Report for Json {
             denied_by: response.denied_by(),
             failures: &step.failures,
             notes: &response.notes,
-            trace: response.trace.as_ref().filter(|_| self.traces),
+            trace: if self.traces { response.trace.as_ref() } else { None },
         });
     }
 
-    fn scenario(&self, part: &mut Part, scenario: &Scenario, outcome: &ScenarioResult) {
+    fn scenario(&self, part: &mut Part, scenario: &Scenario, result: &ScenarioResult) {
         let steps = std::mem::take(&mut part.written);
-        part.is_self_contained = outcome.is_self_contained;
-        let chain = outcome.server.as_ref().map(|server| server.chain());
+        part.is_self_contained = result.is_self_contained;
+        let chain = result.server.as_ref().map(|server| ChainJson {
+            mutating: server.chain().names(Phase::Mutating),
+            validating: server.chain().names(Phase::Validating),
+        });
         part.push(&ScenarioJson {
             file: scenario.place.source().name(),
             name: &scenario.name,
-            passed: outcome.passed(),
-            startup_error: outcome.startup_error.as_ref().map(|error| error.message.as_str()),
-            error: outcome.problem.as_ref(),
-            chain: chain
-                .map(|it| json!({"mutating": it.names(Phase::Mutating), "validating": it.names(Phase::Validating)})),
-            what_if: outcome.is_what_if(),
-            notes: &outcome.notes,
-            failures: &outcome.failures,
-            steps: outcome.startup_error.is_none().then_some(steps),
+            passed: result.passed(),
+            startup_error: result.startup_error.as_ref().map(|error| error.message.as_str()),
+            error: result.problem.as_ref(),
+            chain,
+            what_if: result.is_what_if(),
+            notes: &result.notes,
+            failures: &result.failures,
+            steps: if result.startup_error.is_none() { Some(steps) } else { None },
         });
     }
 
