@@ -51,7 +51,8 @@ pub(crate) fn guarded<T: Send>(
     if brackets > MAX_DEPTH.into() {
         return Err(CompileError::Invalid(too_deep()));
     }
-    if brackets + operators / 4 <= SHALLOW {
+    // WebAssembly has no threads, and its one stack is sized by the linker.
+    if brackets + operators / 4 <= SHALLOW || cfg!(target_family = "wasm") {
         return compile();
     }
     std::thread::scope(|scope| {
