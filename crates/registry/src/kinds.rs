@@ -31,6 +31,7 @@ mod node;
 mod persistent_volume;
 mod pod_certificate_request;
 mod pod_disruption_budget;
+mod pod_group;
 mod pod_security_policy;
 mod policies;
 mod priority_class;
@@ -76,6 +77,7 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
         "ClusterRole" | "Role" => &rbac::ROLE,
         "ClusterRoleBinding" | "RoleBinding" => &rbac::BINDING,
         "ClusterTrustBundle" => &cluster_trust_bundle::RULES,
+        "CompositePodGroup" | "PodGroup" => &pod_group::RULES,
         "ConfigMap" => &config::CONFIG_MAP,
         "ControllerRevision" => &controller_revision::RULES,
         "CronJob" => &cron_job::RULES,
@@ -139,7 +141,7 @@ fn rules_of(resource: &Resource) -> Option<&'static dyn Strategy> {
 }
 
 /// A kind that is not served by default, and whose own rules kadmit does not have.
-static UNMODELLED: Rules = Rules {
+const UNMODELLED: Rules = Rules {
     generation: GenerationRule::Spec,
     validate: |object, old, check| {
         let resource = check.context.resource;

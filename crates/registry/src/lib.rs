@@ -23,6 +23,7 @@ mod resources;
 mod rules;
 mod selectors;
 mod strategy;
+mod unvalidated;
 mod workload;
 
 pub use kinds::strategy_of;

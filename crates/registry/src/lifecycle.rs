@@ -65,6 +65,7 @@ pub fn validate(
             context.features,
         ));
     }
+    crate::unvalidated::note_fields(object, context);
     Ok(strategy.warnings(object, old, context))
 }
 

@@ -5,13 +5,18 @@ use crate::{
     check::{FieldCheck, same, same_except},
 };
 use kadmit_api::{
-    Features, Gate, Object, Resource, Status,
+    Change, Features, Gate, Object, Release, Resource, Status,
     decode::{self, DecodeError, Empties, Findings},
     field::Errors,
     schema::FieldType,
     view::{metadata, metadata_mut},
 };
 use serde_json::{Value, json};
+
+/// Most kinds that validated an update twice do so once. Case: `versions/v1-35-repeated-errors`.
+pub(crate) const VALIDATED_ONCE: Change = Change::since(Release::V1_35);
+/// CSINodes and NetworkPolicies follow. Case: `versions/v1-36-repeated-errors`.
+pub(crate) const MORE_VALIDATED_ONCE: Change = Change::since(Release::V1_36);
 
 type Prepare = fn(&mut Value, Option<&Value>, &Context) -> Result<(), Status>;
 
@@ -33,7 +38,7 @@ pub(crate) struct Rules {
     /// The stored spec is in place already.
     pub prepare_status: fn(&mut Value, &Value, &Context),
     /// Whether an update is first validated as if it were new, which makes each such error a cause twice.
-    pub validates_twice: bool,
+    pub validates_twice: fn(&Features) -> bool,
     pub validate: fn(&Value, Option<&Value>, &mut FieldCheck),
     /// Metadata is checked already.
     pub validate_status: fn(&Value, &Value, &mut FieldCheck),
@@ -82,7 +87,7 @@ impl Rules {
         default: |_, _| {},
         prepare: |_, _, _| Ok(()),
         prepare_status: |_, _, _| {},
-        validates_twice: false,
+        validates_twice: |_| false,
         validate: |_, _, _| {},
         validate_status: |_, _, _| {},
         warnings: |_, _, _| Vec::new(),
@@ -166,7 +171,7 @@ impl Strategy for Rules {
                 }
                 (self.validate_status)(object, old, check);
             }
-            Some(_) if self.validates_twice => {
+            Some(_) if (self.validates_twice)(context.features) => {
                 (self.validate)(object, None, check);
                 (self.validate)(object, old, check);
             }

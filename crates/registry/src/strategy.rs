@@ -124,6 +124,8 @@ pub struct Context<'a> {
     pub features: &'a Features,
     /// The version and subresource of the request.
     pub resource: &'a Resource,
+    /// The verb that it was authorized for, such as `patch`.
+    pub verb: &'a str,
     /// Who sent it.
     pub user: &'a User,
     /// The server's clock.
@@ -167,8 +169,8 @@ pub trait Objects {
     /// The served resource for a kind.
     fn resource(&self, api_version: &str, kind: &str) -> Option<Resource>;
 
-    /// Whether the authorizer lets the user.
-    fn allows(&self, user: &User, access: &Access) -> bool;
+    /// Refuses a user whom the authorizer does not let.
+    fn permit(&self, user: &User, access: &Access) -> Result<(), Status>;
 
     /// Whether any came from a cluster's state, and so may be older than a rule.
     fn were_loaded(&self) -> bool {

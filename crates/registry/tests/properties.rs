@@ -115,8 +115,8 @@ impl Objects for Nothing {
         None
     }
 
-    fn allows(&self, _: &kadmit_api::User, _: &kadmit_api::Access) -> bool {
-        false
+    fn permit(&self, _: &kadmit_api::User, _: &kadmit_api::Access) -> Result<(), kadmit_api::Status> {
+        Ok(())
     }
 
     fn random(&self) -> u64 {
@@ -177,6 +177,7 @@ proptest! {
             let context = Context {
                 features: &features,
                 resource,
+                verb: "update",
                 user,
                 now,
                 dry_run: false,

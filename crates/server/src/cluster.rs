@@ -136,8 +136,8 @@ impl Objects for ForRegistry<'_> {
         self.0.resource(api_version, kind)
     }
 
-    fn allows(&self, user: &User, access: &Access) -> bool {
-        self.0.authorize(user, access).allowed
+    fn permit(&self, user: &User, access: &Access) -> Verdict {
+        self.0.permit(user, access)
     }
 
     fn were_loaded(&self) -> bool {

@@ -76,7 +76,7 @@ impl Server {
             {
                 SPEC_AND_METADATA
             }
-            ("resourceclaims", "status") if resets_more => SPEC_AND_METADATA,
+            ("resourceclaims" | "servicecidrs", "status") if resets_more => SPEC_AND_METADATA,
             ("servicecidrs", _) if !resets_more => &[],
             (_, "status") => SPEC,
             (_, "scale") | ("pods", "ephemeralcontainers" | "resize") => &[],

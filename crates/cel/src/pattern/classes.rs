@@ -13,7 +13,8 @@ const BAD_RANGE: &str = "invalid character class range";
 const BAD_ESCAPE: &str = "invalid escape sequence";
 /// A class without members.
 const NOTHING: &str = r"[^\x00-\x{10ffff}]";
-/// Go has Unicode 15.0, and the `regex` crate has later characters too. Case: `gaps/unicode-age`.
+/// Go has Unicode 15.0, up to Go 1.26 and so up to Kubernetes 1.37, and the `regex` crate has later characters too.
+/// Case: `gaps/unicode-age`.
 const KNOWN_TO_GO: &str = r"\p{Age=15.0}";
 
 const POSIX_CLASSES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
@@ -111,7 +112,6 @@ impl<'a> Reader<'a> {
         let name = written.strip_prefix('^').unwrap_or(written);
         let members = if NAMES_ARE_LOOSE.is_in(self.release) { loosely_named(name) } else { exactly_named(name) };
         let members = members.ok_or((BAD_RANGE, self.since(start)))?;
-        let members = format!("[{members}&&{KNOWN_TO_GO}]");
         self.ranges += *self.ranges_by_name.entry(name).or_insert_with(|| count_ranges(&members));
         Ok(bracket(&members, is_negated != (name != written)))
     }
@@ -181,9 +181,8 @@ impl<'a> Reader<'a> {
 fn exactly_named(name: &str) -> Option<String> {
     match name {
         // Go leaves out what is unassigned.
-        "C" => Some(r"\p{Cc}\p{Cf}\p{Co}".to_owned()),
-        "Cs" => Some(NOTHING.to_owned()),
-        _ if is_listed(name, CATEGORIES) || is_listed(name, SCRIPTS) => Some(format!(r"\p{{{name}}}")),
+        "C" => Some(format!(r"[\p{{Cc}}\p{{Cf}}\p{{Co}}&&{KNOWN_TO_GO}]")),
+        _ if name == "Cs" || is_listed(name, CATEGORIES) || is_listed(name, SCRIPTS) => Some(members_of(name)),
         _ => None,
     }
 }
@@ -193,9 +192,16 @@ fn loosely_named(name: &str) -> Option<String> {
     let name = bare(name);
     let scripts = SCRIPTS.split_ascii_whitespace().filter(|script| !script.contains('_'));
     let mut known = CATEGORIES.split(' ').chain(MORE_CATEGORIES.split(' ')).chain(scripts);
-    match known.find(|known| bare(known) == name)? {
-        "Cs" | "Surrogate" => Some(NOTHING.to_owned()),
-        known => Some(format!(r"\p{{{known}}}")),
+    known.find(|known| bare(known) == name).map(members_of)
+}
+
+/// To Go, a character that is newer than its tables is unassigned. Case: `versions/v1-37-corners`.
+fn members_of(name: &str) -> String {
+    match name {
+        "Any" => r"\p{Any}".to_owned(),
+        "Cs" | "Surrogate" => NOTHING.to_owned(),
+        "C" | "Cn" | "Other" | "Unassigned" => format!(r"[\p{{{name}}}[^{KNOWN_TO_GO}]]"),
+        _ => format!(r"[\p{{{name}}}&&{KNOWN_TO_GO}]"),
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Upstream: `plugin/pkg/admission/priority`.
 
+mod pod_group;
+
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
 use kadmit_api::{
     Object, ObjectRef, RefusalKind, Status, View,
@@ -9,6 +11,8 @@ use kadmit_api::{
     views::{
         core_v1::{Pod, PodMut},
         scheduling_v1::PriorityClass,
+        scheduling_v1alpha3::CompositePodGroup,
+        scheduling_v1beta1::PodGroup,
     },
 };
 use std::sync::Arc;
@@ -41,6 +45,8 @@ impl Plugin for Priority {
             resolve_priority(request, cluster)?;
         } else if request.updates::<Pod>() {
             keep_stored_priority(request);
+        } else if request.creates::<PodGroup>() || request.creates::<CompositePodGroup>() {
+            pod_group::resolve_priority(request, cluster)?;
         }
         Ok(())
     }
@@ -65,7 +71,7 @@ impl Plugin for Priority {
 
 /// Gives a new pod the values of its class. The pod may state them itself, but no others.
 fn resolve_priority(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-    let stored = class_of(request, cluster)?;
+    let stored = class_named(request.view::<Pod>().spec().priority_class_name(), request, cluster)?;
     let class = stored.as_deref().map(PriorityClass::of);
     let priority = class.map_or(0, PriorityClass::value);
     let preemption_policy = class.map_or(Some("PreemptLowerPriority"), PriorityClass::preemption_policy);
@@ -92,9 +98,8 @@ fn resolve_priority(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
     Ok(())
 }
 
-/// The class that the pod names or, if it names none, the global default.
-fn class_of(request: &Request, cluster: &dyn Cluster) -> Result<Option<Object>, Status> {
-    let name = request.view::<Pod>().spec().priority_class_name();
+/// The class of that name or, if the name is empty, the global default.
+fn class_named(name: &str, request: &Request, cluster: &dyn Cluster) -> Result<Option<Object>, Status> {
     if name.is_empty() {
         let default = global_default(cluster);
         match &default {

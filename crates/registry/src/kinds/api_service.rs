@@ -6,13 +6,19 @@ use crate::{
     Context,
     check::{FieldCheck, METADATA, SPEC, STATUS},
     formats,
-    rules::Rules,
+    rules::{Rules, VALIDATED_ONCE},
 };
 use kadmit_api::{Editor, Features, Status, View, names, view::metadata, views::apiregistration_v1::*};
 use serde_json::{Value, json};
 
-pub(super) static RULES: Rules =
-    Rules { default, prepare, validates_twice: true, validate, validate_status, ..Rules::NONE };
+pub(super) static RULES: Rules = Rules {
+    default,
+    prepare,
+    validates_twice: |features| !features.has(VALIDATED_ONCE),
+    validate,
+    validate_status,
+    ..Rules::NONE
+};
 
 fn default(object: &mut Value, _: &Features) {
     if let Some(mut service) = APIServiceMut::of(object).spec().service().present() {

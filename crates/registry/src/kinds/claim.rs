@@ -6,7 +6,7 @@ use crate::{
     Context,
     check::{FieldCheck, METADATA, NOT_POSITIVE, SPEC, STATUS, TERSE_MESSAGES, quoted, same, same_except},
     resources,
-    rules::{RETURNS_DELETED, Rules, copy_field, drop_each_gated, drop_unless_used},
+    rules::{RETURNS_DELETED, Rules, VALIDATED_ONCE, copy_field, drop_each_gated, drop_unless_used},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Status, View, field::Path, names, view::List, views::core_v1::*,
@@ -95,7 +95,9 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
         check.metadata(object, names::dns_subdomain);
         validate_spec(claim.spec(), SPEC, check);
     };
-    whole(check);
+    if old.is_none() || !check.has(VALIDATED_ONCE) {
+        whole(check);
+    }
     if let Some(old) = old {
         check.metadata_update(object, old);
         whole(check);

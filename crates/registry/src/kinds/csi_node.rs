@@ -5,7 +5,7 @@
 use crate::{
     EndpointOptions,
     check::{FieldCheck, SPEC, Seen, quoted, same_except},
-    rules::{RETURNS_DELETED, Rules},
+    rules::{MORE_VALIDATED_ONCE, RETURNS_DELETED, Rules},
 };
 use kadmit_api::{Change, Gate, Release, View, field::Path, names, views::storage_v1::*};
 use serde_json::Value;
@@ -16,7 +16,7 @@ const NAMES_THE_FIELD: Change = Change::since(Release::V1_33);
 
 pub(super) static RULES: Rules = Rules {
     endpoint_options: EndpointOptions { require_resource_version: true, ..RETURNS_DELETED },
-    validates_twice: true,
+    validates_twice: |features| !features.has(MORE_VALIDATED_ONCE),
     validate,
     ..Rules::NONE
 };

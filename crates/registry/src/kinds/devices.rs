@@ -8,12 +8,13 @@ pub(super) mod taint_rule;
 
 mod allocation;
 mod capacity;
+mod rights;
 mod selector;
 
 use crate::{
     check::{FieldCheck, SPEC, Seen},
     resources,
-    rules::{GenerationRule, RETURNS_DELETED, Rules, drop_gated},
+    rules::{GenerationRule, RETURNS_DELETED, Rules, VALIDATED_ONCE, drop_gated},
 };
 use kadmit_api::{
     Change, Gate, Release, View,
@@ -45,7 +46,7 @@ pub(super) static CLASS: Rules = Rules {
         }
         Ok(())
     },
-    validates_twice: true,
+    validates_twice: |features| !features.has(VALIDATED_ONCE),
     validate: validate_class,
     ..Rules::NONE
 };

@@ -6,7 +6,7 @@ use crate::{
     Context,
     check::{FieldCheck, SPEC, quoted},
     formats, ip,
-    rules::{GenerationRule, Rules, copy_field},
+    rules::{GenerationRule, MORE_VALIDATED_ONCE, Rules, copy_field},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, View,
@@ -32,7 +32,7 @@ pub(super) static RULES: Rules = Rules {
             copy_field(object, old, "status");
         }
     },
-    validates_twice: true,
+    validates_twice: |features| !features.has(MORE_VALIDATED_ONCE),
     validate,
     warnings,
     ..Rules::NONE

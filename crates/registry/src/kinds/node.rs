@@ -40,10 +40,8 @@ pub(super) static RULES: Rules = Rules {
     default,
     read_back: |object, _| allocate_the_capacity(object),
     prepare,
-    prepare_status: |object, old, context| {
-        drop_gated(object, Some(old), &["status.config"]);
-        drop_each_gated(object, Some(old), GATED, context.features);
-    },
+    // It keeps `declaredFeatures` even while their gate is off. Case: `versions/v1-35-repeated-errors`.
+    prepare_status: |object, old, _| drop_gated(object, Some(old), &["status.config"]),
     validate,
     validate_status: |object, old, check| validate(object, Some(old), check),
     warnings,

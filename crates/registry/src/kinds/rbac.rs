@@ -5,7 +5,7 @@
 use crate::{
     check::{FieldCheck, IMMUTABLE, quoted},
     formats,
-    rules::{CREATES_ON_UPDATE, Rules},
+    rules::{CREATES_ON_UPDATE, Rules, VALIDATED_ONCE},
 };
 use kadmit_api::{Change, Editor, Features, Release, View, field::Path, names, selector::Selector, views::rbac_v1::*};
 use serde_json::Value;
@@ -15,12 +15,16 @@ const ROLE_REF_IS_IMMUTABLE: Change = Change::since(Release::V1_37);
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 
-pub(super) static ROLE: Rules =
-    Rules { endpoint_options: CREATES_ON_UPDATE, validates_twice: true, validate: validate_role, ..Rules::NONE };
+pub(super) static ROLE: Rules = Rules {
+    endpoint_options: CREATES_ON_UPDATE,
+    validates_twice: |features| !features.has(VALIDATED_ONCE),
+    validate: validate_role,
+    ..Rules::NONE
+};
 pub(super) static BINDING: Rules = Rules {
     endpoint_options: CREATES_ON_UPDATE,
     default: default_binding,
-    validates_twice: true,
+    validates_twice: |features| !features.has(VALIDATED_ONCE),
     validate: validate_binding,
     ..Rules::NONE
 };

@@ -29,7 +29,7 @@ pub(super) static RULES: Rules = Rules {
 };
 pub(super) static CONTROLLER: Rules = Rules {
     default: default_controller,
-    validates_twice: true,
+    validates_twice: |_| true,
     validate: validate_controller,
     warnings: controller_warnings,
     ..RULES

@@ -5,7 +5,7 @@
 use crate::{
     Context,
     check::{FieldCheck, Seen, quoted},
-    rules::{RETURNS_DELETED, Rules},
+    rules::{RETURNS_DELETED, Rules, VALIDATED_ONCE},
 };
 use kadmit_api::{
     Change, Editor, Features, Release, View,
@@ -22,8 +22,12 @@ const FIELDS_ARE_IMMUTABLE: Change = Change::since(Release::V1_36);
 
 pub(super) static RULES: Rules =
     Rules { endpoint_options: RETURNS_DELETED, default, validate, warnings, ..Rules::NONE };
-pub(super) static ATTRIBUTES: Rules =
-    Rules { endpoint_options: RETURNS_DELETED, validates_twice: true, validate: validate_attributes, ..Rules::NONE };
+pub(super) static ATTRIBUTES: Rules = Rules {
+    endpoint_options: RETURNS_DELETED,
+    validates_twice: |features| !features.has(VALIDATED_ONCE),
+    validate: validate_attributes,
+    ..Rules::NONE
+};
 
 fn default(object: &mut Value, _: &Features) {
     let mut class = StorageClassMut::of(object);

@@ -8,7 +8,7 @@ use crate::{
     check::{FieldCheck, SPEC, STATUS},
     pod::defaults,
     resources,
-    rules::{RETURNS_DELETED, Rules, drop_gated, keep_metadata},
+    rules::{RETURNS_DELETED, Rules, VALIDATED_ONCE, drop_gated, keep_metadata},
 };
 use kadmit_api::{Editor, Features, Gate, View, field::Problem, names, views::storage_v1::*};
 use serde_json::Value;
@@ -43,7 +43,9 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let spec = VolumeAttachment::of(object).spec();
     validate_whole(object, check);
     if let Some(old) = old {
-        validate_whole(object, check);
+        if !check.has(VALIDATED_ONCE) {
+            validate_whole(object, check);
+        }
         return check.immutable(SPEC, spec.json(), VolumeAttachment::of(old).spec().json());
     }
     check.csi_driver_name(SPEC.child("attacher"), spec.attacher());
@@ -73,8 +75,7 @@ fn validate_whole(object: &Value, check: &mut FieldCheck) {
 fn validate_status(object: &Value, _: &Value, check: &mut FieldCheck) {
     let status = VolumeAttachment::of(object).status();
     let metadata_bytes: usize = status.attachment_metadata().iter().map(|(key, value)| key.len() + value.len()).sum();
-    // The server validates an update twice.
-    for _ in 0..2 {
+    for _ in 0..check.since(VALIDATED_ONCE, 1, 2) {
         if metadata_bytes > MOST_METADATA_BYTES {
             check.add(STATUS.child("attachmentMetadata"), Problem::TooLong(MOST_METADATA_BYTES), "");
         }

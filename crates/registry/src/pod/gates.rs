@@ -2,6 +2,7 @@
 //!
 //! Upstream: `pkg/api/pod/util.go`.
 
+use crate::{Context, unvalidated};
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, View, view,
     views::core_v1::{PodSpec, PodSpecMut, PodTemplateSpec, Volume, VolumeMount},
@@ -103,6 +104,16 @@ const GATED: &[(Gate, &[&[&str]])] = &[
     (Gate::VolumeBindMountOptions, &[&["*", "volumeMounts", "bindMountOptions"]]),
 ];
 
+/// The gates whose fields kadmit keeps, but has no rules for.
+const UNVALIDATED: [Gate; 6] = [
+    Gate::AtomicWriteVolumeUserFields,
+    Gate::EmptyDirVolumeMode,
+    Gate::EvictionRequestAPI,
+    Gate::GRPCContainerProbeTLS,
+    Gate::H2CContainerProbe,
+    Gate::VolumeBindMountOptions,
+];
+
 pub(crate) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub(crate) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
@@ -146,6 +157,22 @@ pub(crate) fn drop_disabled_in_template(template: &mut Value, old: Option<PodTem
     super::defaults::drop_retired_annotations(template);
     if let Some(spec) = view::get_mut(template, "spec") {
         drop_disabled(spec, old.map(|old| old.spec().json()), features);
+    }
+}
+
+/// Adds a note for each such gate whose fields the spec has.
+pub(super) fn note_unvalidated(spec: PodSpec, context: &Context) {
+    for gate in UNVALIDATED {
+        if !context.features.on(gate) {
+            continue;
+        }
+        let mut paths = GATED.iter().filter(|(own, _)| *own == gate).flat_map(|(_, paths)| *paths);
+        if paths.any(|path| any(spec.json(), path, &|_| true)) {
+            unvalidated::note(gate, context);
+        }
+    }
+    if spec.workload_ref().present().is_some() {
+        unvalidated::note(Gate::GenericWorkload, context);
     }
 }
 

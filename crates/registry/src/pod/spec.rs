@@ -2,7 +2,7 @@
 //!
 //! Upstream: `pkg/apis/core/validation`.
 
-use super::{annotations, containers, env, network, os, pod_level_resources, scheduling, security, volumes};
+use super::{annotations, containers, env, gates, network, os, pod_level_resources, scheduling, security, volumes};
 use crate::check::{FieldCheck, Seen, quoted};
 use kadmit_api::{View, field::Path, names, views::core_v1::*, views::meta_v1::ObjectMeta};
 use std::collections::BTreeSet;
@@ -88,6 +88,16 @@ pub(crate) fn validate<'a>(
     check.requirements(at.child("overhead"), spec.overhead(), no_requests, FieldCheck::container_resource_name);
     os::validate(spec, at, check);
     env::file_volumes(spec, claims, at, check);
+    scheduling_group(spec, at.child("schedulingGroup.podGroupName"), check);
+    gates::note_unvalidated(spec, check.context);
+}
+
+fn scheduling_group(spec: PodSpec, at: Path, check: &mut FieldCheck) {
+    let Some(group) = spec.scheduling_group().present() else { return };
+    match group.pod_group_name() {
+        Some(name) => check.format(at, name, names::dns_subdomain),
+        None => check.invalid(at, serde_json::Value::Null, "must specify one of: `podGroupName`"),
+    }
 }
 
 fn resource_claims(spec: PodSpec, at: Path, check: &mut FieldCheck) {

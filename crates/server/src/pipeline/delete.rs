@@ -8,9 +8,8 @@ use crate::{
     storage::{Write, WriteError},
 };
 use kadmit_admission::{Cluster, Operation, Stage, Verdict};
-use kadmit_api::{Change, Release};
 use kadmit_api::{
-    Editor, Kind, Object, Status, Time, View, decode,
+    Change, Editor, Gate, Kind, Object, Release, Status, Time, View, decode,
     field::Errors,
     schema::Struct,
     view::{metadata, metadata_mut},
@@ -45,7 +44,32 @@ pub(super) enum Deletion {
 impl RequestScope<'_> {
     pub(super) fn delete(&self, options: Value) -> Answer {
         let options = self.read_options(options)?;
+        if self.is_unsafe(DeleteOptions::of(&options)) {
+            return self.refuse_unsafe_delete();
+        }
         self.retry_on_race(|| self.try_delete(options.clone()))
+    }
+
+    /// Whether it asks to remove an object that cannot be read from storage.
+    fn is_unsafe(&self, options: DeleteOptions) -> bool {
+        options.ignore_store_read_error_with_cluster_breaking_potential() == Some(true)
+            && self.server.features().on(Gate::AllowUnsafeMalformedObjectDeletion)
+    }
+
+    /// kadmit can read all that it stores. Case: `versions/v1-37-corners`.
+    fn refuse_unsafe_delete(&self) -> Answer {
+        let stored = self.existing()?;
+        let resource = &self.parent.resource;
+        let name = metadata(&stored).name();
+        let key = match metadata(&stored).namespace() {
+            "" => format!("/registry/{}/{name}", resource.name),
+            namespace => format!("/registry/{}/{namespace}/{name}", resource.name),
+        };
+        let why = format!(
+            "StorageError: invalid object, Code: 4, Key: {key}, ResourceVersion: 0, AdditionalErrorMsg: unsafe \
+             deletion is not allowed because the object is decodable from storage"
+        );
+        Err(Status::conflict(resource.qualified, name, why))
     }
 
     fn try_delete(&self, mut options: Value) -> Attempt {
@@ -134,6 +158,14 @@ impl RequestScope<'_> {
         }
         if read.dry_run().iter().any(|value| value != "All") {
             errors.not_supported("dryRun", read.dry_run().json().clone(), &["All"]);
+        }
+        if self.is_unsafe(read) {
+            for field in ["propagationPolicy", "orphanDependents", "gracePeriodSeconds", "preconditions"] {
+                if !options[field].is_null() {
+                    let why = format!("cannot be set together with .{field}");
+                    errors.invalid("ignoreStoreReadErrorWithClusterBreakingPotential", true, why);
+                }
+            }
         }
         let kind = Kind { group: "meta.k8s.io", version: "v1", name: "DeleteOptions" };
         if errors.is_empty() { Ok(options) } else { Err(Status::invalid(&kind, "", &errors, self.server.features())) }

@@ -73,6 +73,7 @@ impl<'a> RequestScope<'a> {
         run(&Context {
             features: self.server.features(),
             resource: &served.resource,
+            verb: self.sent.verb.name(),
             user: &self.sent.user,
             now: self.server.now(),
             dry_run: self.sent.dry_run,

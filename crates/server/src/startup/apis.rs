@@ -22,6 +22,7 @@ const GATED: &[(&str, &str, Gate)] = &[
     ("storageversionmigrations", "", Gate::StorageVersionMigrator),
     ("workloads", "", Gate::GenericWorkload),
     ("podgroups", "", Gate::GenericWorkload),
+    ("compositepodgroups", "", Gate::CompositePodGroup),
     ("pods", "resize", Gate::InPlacePodVerticalScaling),
     ("pods", "ephemeralcontainers", Gate::EphemeralContainers),
 ];

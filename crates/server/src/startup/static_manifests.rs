@@ -148,6 +148,7 @@ fn errors_in(object: &Value, served: &Served, empties: &Empties, server: &Server
     let context = Context {
         features: server.features(),
         resource: &served.resource,
+        verb: "create",
         user: &User::admin(),
         now: server.now(),
         dry_run: true,

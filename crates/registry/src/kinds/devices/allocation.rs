@@ -2,14 +2,14 @@
 //!
 //! Upstream: `pkg/apis/resource/validation`, `pkg/registry/resource/resourceclaim`.
 
-use super::{MOST_ITEMS, binding_conditions, claim, each, json_object, opaque, pool_name, unique};
+use super::{MOST_ITEMS, binding_conditions, claim, each, json_object, opaque, pool_name, rights, unique};
 use crate::{
     Context,
     check::{FieldCheck, STATUS, Seen, quoted},
     ip,
     rules::keep_metadata,
 };
-use kadmit_api::{Editor, View, field::Path, names, views::resource_v1::*};
+use kadmit_api::{Editor, Gate, View, field::Path, names, views::resource_v1::*};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -19,9 +19,7 @@ type DeviceId<'a> = (&'a str, &'a str, &'a str, &'a str);
 /// What was reported of a device goes when the device does.
 pub(super) fn prepare(object: &mut Value, old: &Value, context: &Context) {
     keep_metadata(object, old);
-    let kept = allocated(ResourceClaim::of(object));
-    let mut released = allocated(ResourceClaim::of(old));
-    released.retain(|device| !kept.contains(device));
+    let released = released(ResourceClaim::of(object), ResourceClaim::of(old));
     let mut claim = ResourceClaimMut::of(object);
     claim.status().devices().retain(|device| !released.contains(&id_of(AllocatedDeviceStatus::of(device))));
     claim::drop_disabled(object, Some(old), context.features);
@@ -35,6 +33,9 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut FieldCheck) {
         && let Some(index) = first_with_admin_access(allocation)
     {
         claim::admin_access(object, STATUS.item("allocation.devices.results", index).child("adminAccess"), check);
+    }
+    if check.on(Gate::DRAResourceClaimGranularStatusAuthorization) {
+        rights::validate(claim, ResourceClaim::of(old), check);
     }
 
     let at = STATUS.child("reservedFor");
@@ -65,6 +66,19 @@ pub(super) fn validate(object: &Value, old: &Value, check: &mut FieldCheck) {
 
 fn first_with_admin_access(allocation: AllocationResult) -> Option<usize> {
     allocation.devices().results().iter().position(|result| result.admin_access() == Some(true))
+}
+
+fn released<'a>(claim: ResourceClaim, old: ResourceClaim<'a>) -> BTreeSet<DeviceId<'a>> {
+    let kept = allocated(claim);
+    let mut released = allocated(old);
+    released.retain(|device| !kept.contains(device));
+    released
+}
+
+/// The stored reports that are left once those of released devices have gone.
+pub(super) fn reports_kept<'a>(claim: ResourceClaim, old: ResourceClaim<'a>) -> Vec<AllocatedDeviceStatus<'a>> {
+    let released = released(claim, old);
+    old.status().devices().iter().filter(|report| !released.contains(&id_of(*report))).collect()
 }
 
 fn allocated(claim: ResourceClaim<'_>) -> BTreeSet<DeviceId<'_>> {

@@ -6,7 +6,7 @@ use super::{AS_DECLARATIVE, MOST_ITEMS, allocation, each, effects, opaque, quali
 use crate::{
     Context,
     check::{FieldCheck, NOT_POSITIVE, SPEC},
-    rules::{RETURNS_DELETED, Rules, drop_gated, is_used},
+    rules::{RETURNS_DELETED, Rules, VALIDATED_ONCE, drop_gated, is_used},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, Status, View,
@@ -164,7 +164,9 @@ fn validate_template(object: &Value, old: Option<&Value>, check: &mut FieldCheck
         check.metadata_update(object, old);
         check.immutable(SPEC, template.json(), ResourceClaimTemplate::of(old).spec().json());
         note_opaque_parameters(template.spec(), check);
-        validate_template_spec(template, check);
+        if !check.has(VALIDATED_ONCE) {
+            validate_template_spec(template, check);
+        }
     }
 }
 

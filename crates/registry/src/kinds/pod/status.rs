@@ -9,7 +9,7 @@ use crate::{
     Context,
     check::{FieldCheck, METADATA, STATUS, Seen, quoted},
     ip, resources,
-    rules::{copy_metadata, drop_unless_used},
+    rules::{copy_metadata, drop_gated, drop_unless_used},
 };
 use kadmit_api::{
     Change, Editor, Features, Gate, Release, View,
@@ -78,6 +78,14 @@ pub(super) fn drop_disabled(object: &mut Value, old: &Value, features: &Features
         if lists.is_empty() && !(has_claims && *field == "resourceClaimStatuses") {
             drop_unless_used(status.json(), None, field);
         }
+    }
+    if !features.on(Gate::ImageVolumeWithDigest) {
+        let paths = [
+            "status.containerStatuses.*.volumeMounts.*.volumeStatus",
+            "status.initContainerStatuses.*.volumeMounts.*.volumeStatus",
+            "status.ephemeralContainerStatuses.*.volumeMounts.*.volumeStatus",
+        ];
+        drop_gated(object, Some(old), &paths);
     }
 }
 

@@ -69,7 +69,7 @@ fn may(kind: ParamKind, verb: &str, namespace: &str, name: &str, check: &FieldCh
     let group = version.map_or("*", |it| Kind::split(it).0);
     let resource = resource.map_or("*", |it| it.name);
     let access = Access { verb, group, resource, namespace, name, ..Access::default() };
-    !check.is_empty() || context.objects.allows(context.user, &access)
+    !check.is_empty() || context.objects.permit(context.user, &access).is_ok()
 }
 
 fn user(check: &FieldCheck) -> String {
