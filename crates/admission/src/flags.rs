@@ -41,7 +41,6 @@ const NOT_MODELLED: &[&str] = &[
     "authorization-webhook-config-file",
     "emulated-version",
     "emulation-forward-compatible",
-    "min-compatibility-version",
     "runtime-config-emulation-forward-compatible",
 ];
 

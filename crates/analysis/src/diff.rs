@@ -5,6 +5,7 @@ mod difference;
 mod summary;
 
 pub use comparison::Comparison;
+pub(crate) use difference::EARLIER_REQUEST;
 pub use difference::{CreditedField, Difference, OneSidedWarning};
 pub use summary::{Pair, ResponseSummary};
 

@@ -19,6 +19,7 @@ use crate::{
     check::Check,
     diagnosis::Inquiry,
     diff::Pair,
+    lint,
     simulation::{Needs, Simulation},
     unknown::{UnknownCause, Unknowns},
 };
@@ -44,6 +45,7 @@ pub struct ImpactBuilder<'a> {
     /// The worst that happens to each top owner, and to how many requests.
     worst: BTreeMap<ObjectRef, (Observed, usize)>,
     newly_allowed: BTreeSet<ObjectRef>,
+    refused_already: BTreeSet<ObjectRef>,
     namespaces: BTreeSet<String>,
     requests: usize,
     unknowns: Unknowns,
@@ -87,6 +89,7 @@ impl<'a> ImpactBuilder<'a> {
             study,
             worst: BTreeMap::new(),
             newly_allowed: BTreeSet::new(),
+            refused_already: BTreeSet::new(),
             namespaces: BTreeSet::new(),
             requests: 0,
             unknowns: Unknowns::default(),
@@ -102,6 +105,9 @@ impl<'a> ImpactBuilder<'a> {
         self.unknowns.extend(examined.unknowns);
         if examined.is_newly_allowed {
             self.newly_allowed.insert(examined.owner.clone());
+        }
+        if examined.is_refused_already {
+            self.refused_already.insert(examined.owner.clone());
         }
         let Some(observed) = examined.observed else { return };
         match self.worst.remove(&examined.owner) {
@@ -124,6 +130,7 @@ impl<'a> ImpactBuilder<'a> {
         self.unknowns.extend(self.needs.into_unknowns());
         self.unknowns.extend(change.iter().flat_map(|check| &check.doubts.unknowns).map(|it| it.cause.clone()));
 
+        self.refused_already.retain(|owner| !self.worst.contains_key(owner));
         let mut observed: Vec<(ObjectRef, (Observed, usize))> = self.worst.into_iter().collect();
         observed.sort_by_cached_key(|(owner, (it, _))| {
             (std::cmp::Reverse(it.severity()), it.affected.rule.clone(), owner.namespace.clone())
@@ -139,6 +146,8 @@ impl<'a> ImpactBuilder<'a> {
         Impact {
             affected,
             newly_allowed: self.newly_allowed.into_iter().collect(),
+            refused_already: self.refused_already.into_iter().collect(),
+            inert: lint::inert(&simulations.to.server),
             requests: self.requests,
             doubts: self.unknowns.finish(simulations.to.failed_calls(), assumed_allowed),
             releases: simulations.map(|simulation| simulation.server.release()),

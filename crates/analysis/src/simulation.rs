@@ -44,8 +44,11 @@ impl Simulation {
     /// The command line wins over what a dump says of its server. `tick` is called for each object that is loaded.
     pub fn start(cluster: &ClusterInput, overrides: &Overrides, tick: &dyn Fn()) -> Result<Self, Problem> {
         let has_own_release = overrides.release.is_some();
-        let overrides =
-            Overrides { secrets: overrides.secrets.clone(), ..of_state(&cluster.state) }.overridden_by(overrides);
+        let mut overrides = overrides.on_top_of(&cluster.state);
+        // Roles and bindings would mean nothing without the RBAC authorizer.
+        if cluster.state.description().is_none() && cluster.state.has_rbac() {
+            overrides.flags.insert(0, vec!["--authorization-mode=Node,RBAC".to_owned()]);
+        }
         let given =
             Webhooks { stubs: cluster.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::NotEvaluated };
         let calls = Arc::new(Calls::new(given, cluster.own_webhooks.clone()));
@@ -97,19 +100,4 @@ impl Simulation {
     pub(crate) fn failed_calls(&self) -> Vec<(String, String)> {
         self.calls.failures()
     }
-}
-
-/// What a state says of its server. Roles and bindings would mean nothing without the RBAC authorizer.
-fn of_state(state: &State) -> Overrides {
-    let Some(description) = state.description() else {
-        let flags = if state.has_rbac() { vec!["--authorization-mode=Node,RBAC".to_owned()] } else { Vec::new() };
-        return Overrides { flags: vec![flags], ..Overrides::default() };
-    };
-    let mut flags = description.flags.clone();
-    let release = description.release().unwrap_or_else(|nearest| {
-        // The nearest release would refuse to start with gates, plugins and APIs that it does not have.
-        flags.retain(|flag| flag.starts_with("--authorization-mode="));
-        nearest
-    });
-    Overrides { release: Some(release), flags: vec![flags], ..Overrides::default() }
 }

@@ -53,6 +53,8 @@ pub enum UnknownCause {
     },
     /// The outcome depends on a Secret's value, which the dump has left out of this object.
     Redacted(ObjectRef),
+    /// Admission reads this object, or the image of its pod, and the dump has removed a Secret's value from that.
+    RedactedInput(ObjectRef),
     /// The state has objects of a kind that looks built in, and that the server does not serve.
     SkippedKind {
         /// As it was written.

@@ -9,6 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) struct Discovery {
     /// Such as `v1.34.3`.
     pub(crate) git_version: String,
+    /// The older release, such as `1.33`, that the server behaves as during an upgrade in two steps.
+    pub(crate) emulated_version: Option<String>,
     /// Each in the version that its group prefers, by its name with its group.
     pub(crate) resources: BTreeMap<String, Listable>,
     /// Each `GROUP/VERSION/RESOURCE`, whatever its verbs.
@@ -28,6 +30,11 @@ pub(crate) struct Listable {
 #[serde(rename_all = "camelCase")]
 struct VersionInfo {
     git_version: String,
+    /// A managed cluster may put a `+` after it.
+    #[serde(default)]
+    minor: String,
+    #[serde(default)]
+    emulation_minor: String,
 }
 
 #[derive(Deserialize)]
@@ -72,8 +79,12 @@ impl Discovery {
         let lists: Vec<Result<ResourceList, ReadError>> =
             versions.par_iter().map(|(_, it)| api.get(&root(it))).collect();
 
-        let mut discovery =
-            Self { git_version: version.git_version, resources: BTreeMap::new(), served: BTreeSet::new() };
+        let mut discovery = Self {
+            emulated_version: version.emulated(),
+            git_version: version.git_version,
+            resources: BTreeMap::new(),
+            served: BTreeSet::new(),
+        };
         for ((group, api_version), list) in versions.into_iter().zip(lists) {
             match list {
                 Ok(list) => discovery.add(&group, &api_version, list),
@@ -99,6 +110,13 @@ impl Discovery {
     }
 }
 
+impl VersionInfo {
+    fn emulated(&self) -> Option<String> {
+        let minor = self.emulation_minor.trim_end_matches('+');
+        if minor.is_empty() || minor == self.minor.trim_end_matches('+') { None } else { Some(format!("1.{minor}")) }
+    }
+}
+
 impl Listable {
     /// The path of its collection in a namespace or, if that is empty, in the whole cluster.
     pub(crate) fn path(&self, namespace: &str) -> String {
@@ -117,4 +135,21 @@ pub(crate) fn is_built_in(group: &str) -> bool {
 
 fn root(api_version: &str) -> String {
     if api_version == "v1" { "/api/v1".to_owned() } else { format!("/apis/{api_version}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_older_minor_version_is_emulated() {
+        let emulated = |fields: &str| {
+            serde_json::from_str::<VersionInfo>(&format!(r#"{{"gitVersion": "v1.37.3", {fields}}}"#))
+                .unwrap()
+                .emulated()
+        };
+        assert_eq!(emulated(r#""minor": "37", "emulationMinor": "36""#).as_deref(), Some("1.36"));
+        assert_eq!(emulated(r#""minor": "37+", "emulationMinor": "37""#), None);
+        assert_eq!(emulated(r#""minor": "37""#), None);
+    }
 }

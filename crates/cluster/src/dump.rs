@@ -5,7 +5,7 @@ use crate::{
     flags,
     kubectl::Connection,
     listing::{Extent, Listing},
-    redact::{Redactor, recorded_objects},
+    redact::{Redactor, Repeats, recorded_objects},
 };
 use kadmit_api::{
     Kind, View,
@@ -63,7 +63,7 @@ struct Reader<'a> {
 }
 
 /// Reads a cluster with GET requests alone.
-pub fn dump(connection: &Connection, scope: &Scope) -> Result<Dump, Problem> {
+pub fn dump(connection: &Connection, scope: &Scope, repeats: Repeats) -> Result<Dump, Problem> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(REQUESTS_AT_ONCE).build();
     let pool = pool.map_err(|error| Problem::new(format!("cannot start threads: {error}")))?;
     pool.install(|| {
@@ -71,7 +71,7 @@ pub fn dump(connection: &Connection, scope: &Scope) -> Result<Dump, Problem> {
         let listings = read_objects(connection, &discovery, scope)?;
         let mut description = describe(connection, &discovery, &listings);
         flags::describe(&connection.api, &discovery, &listings, &mut description);
-        Ok(write(description, &listings))
+        Ok(write(description, &listings, &Redactor::new(&listings, repeats)))
     })
 }
 
@@ -207,8 +207,7 @@ fn describe(connection: &Connection, discovery: &Discovery, listings: &BTreeMap<
 }
 
 /// Definitions come before their objects, so that those can be loaded at once.
-fn write(mut description: Description, listings: &BTreeMap<String, Listing>) -> Dump {
-    let redactor = Redactor::new(listings);
+fn write(mut description: Description, listings: &BTreeMap<String, Listing>, redactor: &Redactor) -> Dump {
     let mut ordered: Vec<&Listing> = listings.values().collect();
     ordered.sort_by_key(|listing| !is_built_in(&listing.resource.group));
     let mut lines = Vec::new();

@@ -41,6 +41,7 @@ pub(crate) fn describe(
         ("flagz", flags)
     } else {
         let mut flags = of_discovery(discovery, listings, release);
+        flags.extend(discovery.emulated_version.clone().map(|version| ("emulated-version".to_owned(), version)));
         match api.get_as("/metrics", "text/plain") {
             Ok(metrics) => {
                 flags.extend(of_metrics(&String::from_utf8_lossy(&metrics), release));

@@ -12,4 +12,5 @@ mod webhooks;
 
 pub use dump::{Dump, Scope, dump};
 pub use kubectl::{Connection, Purpose};
+pub use redact::Repeats;
 pub use webhooks::ServiceProxy;

@@ -16,18 +16,29 @@ use kadmit_secrets::{HIDDEN, Secrets};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
-/// It is valid base64, and may stand in a name or a label too.
-const STAND_IN: &str = "redacted";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// What becomes of a Secret's value that another object repeats.
+#[derive(Clone, Copy)]
+pub enum Repeats<'a> {
+    /// It is removed, from a dump that will be saved.
+    Removed,
+    /// It stays, so that policies and what they read are exact. These are told of it, and hide it in all output.
+    HiddenBy(&'a Secrets),
+}
 
 pub(crate) struct Redactor {
     secrets: Secrets,
+    keeps_repeats: bool,
 }
 
 impl Redactor {
     /// Learns the values of all the Secrets, those in Helm's records too, and the names, which are no secret.
-    pub(crate) fn new(listings: &BTreeMap<String, Listing>) -> Self {
-        let redactor = Self { secrets: Secrets::default() };
+    pub(crate) fn new(listings: &BTreeMap<String, Listing>, repeats: Repeats) -> Self {
+        let redactor = match repeats {
+            Repeats::Removed => Self { secrets: Secrets::default(), keeps_repeats: false },
+            Repeats::HiddenBy(output) => Self { secrets: output.scope(), keeps_repeats: true },
+        };
         for object in listings.values().flat_map(Listing::objects) {
             redactor.learn_names(&object);
             if !is_secret(&object) {
@@ -53,6 +64,10 @@ impl Redactor {
         // Helm can keep its records in ConfigMaps too.
         if read::<&str>(object, "kind") == "ConfigMap" && metadata(object).labels().get("owner") == Some("helm") {
             ConfigMapMut::of(object).data().remove("release");
+        }
+        // Every user may read a definition's schema and names, which its objects cannot be loaded without.
+        if self.keeps_repeats || read::<&str>(object, "kind") == "CustomResourceDefinition" {
+            return None;
         }
         let hidden = self.hide(object);
         if hidden == *object {
@@ -98,6 +113,7 @@ impl Redactor {
         if hidden != *object {
             put_stand_ins(&mut hidden);
             // A name that has a value in it, such as that of a database's host, must go on naming its object.
+            hidden["apiVersion"] = object["apiVersion"].clone();
             metadata_mut(&mut hidden).name().set(metadata(object).name());
             metadata_mut(&mut hidden).namespace().set(metadata(object).namespace());
         }
@@ -142,7 +158,7 @@ fn is_certificate(base64: &str) -> bool {
 
 fn put_stand_ins(value: &mut Value) {
     match value {
-        Value::String(text) if text.contains(HIDDEN) => *text = text.replace(HIDDEN, STAND_IN),
+        Value::String(text) if text.contains(HIDDEN) => *text = text.replace(HIDDEN, Description::STAND_IN),
         Value::Array(items) => {
             for item in items {
                 put_stand_ins(item);

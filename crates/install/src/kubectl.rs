@@ -42,7 +42,8 @@ pub(crate) fn install(session: &mut Session, apply: fn(&mut Task) -> Result<(), 
         };
         session.write(item, |task| {
             warn_of_hook(task);
-            if is_generated(item) { create_generated(task) } else { apply(task) }
+            refuse_generated_name(task)?;
+            apply(task)
         });
     }
 }
@@ -149,14 +150,13 @@ fn owners_of_last_applied<'a>(object: &'a Value, operation: &str) -> Vec<&'a str
     entries.filter(owns).map(|entry| entry.manager()).collect()
 }
 
-fn is_generated(item: &Item) -> bool {
-    metadata(&item.object).name().is_empty() && !metadata(&item.object).generate_name().is_empty()
-}
-
-/// Such an object is meant for `kubectl create`.
-fn create_generated(task: &mut Task) -> Result<(), Refused> {
-    task.warn("`kubectl apply` cannot use generateName, so this is sent as `kubectl create` would send it");
-    task.send(strict(ApiRequest::create(task.item.object.clone()), "kubectl-create")).map(drop)
+fn refuse_generated_name(task: &mut Task) -> Result<(), Refused> {
+    let identity = metadata(&task.item.object);
+    if !identity.name().is_empty() || identity.generate_name().is_empty() {
+        return Ok(());
+    }
+    task.warn("to check what `kubectl create` would do with it, give it a name");
+    Err(task.refuse(400, format!("from {}: cannot use generate name with apply", identity.generate_name())))
 }
 
 fn warn_of_hook(task: &mut Task) {

@@ -77,6 +77,10 @@ impl Doubt {
                 ),
                 "add the object itself with a second --state, from `kubectl get --show-managed-fields`",
             ),
+            UnknownCause::RedactedInput(object) => Self::new(
+                format!("{object} repeats a Secret's value where admission may read it, and the dump has removed that"),
+                "use --context, or add the object itself with a second --state",
+            ),
             UnknownCause::SkippedKind { api_version, kind } => Self::new(
                 format!("the state has a {kind} in {api_version}, which the server does not serve, so it was skipped"),
                 "correct its kind or apiVersion, or give the cluster's --kubernetes-version and flags",

@@ -46,6 +46,20 @@ impl Overrides {
             secrets: self.secrets.clone(),
         }
     }
+
+    /// These, on top of the release and the flags that a state names, if it is a dump.
+    #[must_use]
+    pub fn on_top_of(&self, state: &State) -> Self {
+        let Some(description) = state.description() else { return self.clone() };
+        let mut flags = description.flags.clone();
+        let release = description.release().unwrap_or_else(|nearest| {
+            // The nearest release would refuse to start with gates, plugins and APIs that it does not have.
+            flags.retain(|flag| flag.starts_with("--authorization-mode="));
+            nearest
+        });
+        let secrets = self.secrets.clone();
+        Self { release: Some(release), flags: vec![flags], secrets, ..Self::default() }.overridden_by(self)
+    }
 }
 
 /// Reads the file of `--chain`: a list of constraints, by itself or under the key `chain`.

@@ -73,11 +73,18 @@ impl Scenario {
         let creations: Vec<Node> = read::objects(source)?.collect::<Result<_, _>>()?;
         let Some(first) = creations.first() else { return Ok(Vec::new()) };
         let value = json!({"apiVersion": format::API_VERSION, "kind": "Scenario"});
-        let mut scenario = Self::new(Document { head: Node { value, place: first.place.clone() }, items: None })?;
-        scenario.server = ServerSpec::default();
+        let mut scenario =
+            Self::new(Document { head: Node { value, place: first.place.clone() }, items: None })?.on_default_server();
         scenario.given = Node { value: missing_namespaces(&creations), place: scenario.place.clone() };
         scenario.creations = creations;
         Ok(vec![scenario])
+    }
+
+    /// The same scenario on the server that no file describes, which has the newest release.
+    #[must_use]
+    pub fn on_default_server(mut self) -> Self {
+        self.server = ServerSpec::default();
+        self
     }
 
     fn new(Document { mut head, items }: Document) -> Result<Self, Problem> {

@@ -11,6 +11,9 @@ use kadmit_scenario::{Target, stable};
 use kadmit_server::Response;
 use serde::Serialize;
 
+/// The author of a field that no stage of either request wrote.
+pub(crate) const EARLIER_REQUEST: &str = "an earlier request";
+
 /// One request that is answered differently.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -91,7 +94,7 @@ impl Difference {
                 Some(Author::Mutator(name)) => name,
                 _ if is_service && is_allocated(&field) => continue,
                 Some(Author::Server(name)) => name,
-                _ => "an earlier request",
+                _ => EARLIER_REQUEST,
             };
             self.fields.push(CreditedField { by: by.to_owned(), field });
         }

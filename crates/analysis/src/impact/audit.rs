@@ -73,6 +73,13 @@ struct EventStatus {
 /// A resource, a namespace and a name.
 type Key = (&'static str, String, String);
 
+/// One event, ready to be sent again.
+struct LoggedWrite {
+    /// The object that it is about, as far as that is known.
+    subject: Object,
+    probe: Probe,
+}
+
 /// One log on its way through.
 #[derive(Default)]
 pub struct AuditReplay {
@@ -128,38 +135,59 @@ impl AuditReplay {
             return;
         }
 
-        let body = parse(event.request_object);
         let key = (resource.qualified, about.namespace_of(&resource).to_owned(), about.name.clone());
         let stored = servers.from.get(key.0, &key.1, &key.2);
-        let known = stored.clone().or_else(|| self.recent.get(&key).cloned());
-        let Some(request) = request(event, about, &resource, body.clone(), stored.clone()) else {
+        let Some(write) = self.logged_write(event, about, &resource, stored.clone()) else {
             *self.without_body.entry(resource.qualified).or_default() += 1;
             return;
         };
-        let written = parse(event.response_object).into_iter().chain(body).find(|it| is_whole(it, &resource));
-        let subject = known.as_deref().or(written.as_ref()).cloned().unwrap_or_else(|| about.skeleton(&resource));
-        let is_new = event.verb == "create" && about.subresource.is_empty();
-        let assumed =
-            if stored.is_some() || is_new { None } else { known.or_else(|| written.clone().map(Object::new)) };
-
-        let mut owner = top_owner(servers.from, &subject);
-        if resource.namespaced && owner.namespace.is_empty() && metadata(&subject).namespace().is_empty() {
+        let mut owner = top_owner(servers.from, &write.subject);
+        if resource.namespaced && owner.namespace.is_empty() && metadata(&write.subject).namespace().is_empty() {
             owner.namespace.clone_from(&about.namespace);
         }
-        let target =
-            Target { namespace: key.1.clone(), ..Target::new("create", request_identity(&request, &subject, is_new)) };
-        let kind = ProbeKind::Logged { action: about.action(&event.verb), user: request.sender().username.clone() };
-        let Some(examined) = compare::examine(servers, Probe::request(kind, target, request, assumed), &owner) else {
-            return;
-        };
+        let Some(mut examined) = compare::examine(servers, write.probe, &owner) else { return };
         // The real server admitted it, so the state must differ from the cluster of that moment.
         if examined.was_refused && !examined.is_newly_allowed {
             *self.not_repeatable.entry(resource.qualified).or_default() += 1;
         }
-        impact.add(examined);
-        if let Some(object) = written.filter(|object| stored.is_none() && !metadata(object).name().is_empty()) {
+
+        // A later write needs the object as admission has left it. If the log lacks that, the replay has it.
+        let mut outcomes = Vec::from_iter(parse(event.response_object));
+        if let Some(admitted) = examined.admitted.take()
+            && metadata(&admitted).name() == metadata(&write.subject).name()
+        {
+            outcomes.push(Object::unwrap_or_clone(admitted));
+        }
+        if stored.is_none()
+            && let Some(object) = outcomes.into_iter().find(|object| is_whole(object, &resource))
+        {
             self.remember((key.0, key.1, metadata(&object).name().to_owned()), object);
         }
+        impact.add(examined);
+    }
+
+    /// None if the log does not have the body that it needs.
+    fn logged_write(
+        &self,
+        event: &Event,
+        about: &EventObject,
+        resource: &Resource,
+        stored: Option<Object>,
+    ) -> Option<LoggedWrite> {
+        let key = (resource.qualified, about.namespace_of(resource).to_owned(), about.name.clone());
+        let body = parse(event.request_object);
+        let request = request(event, about, resource, body.clone(), stored.clone())?;
+        let written = parse(event.response_object).into_iter().chain(body).find(|it| is_whole(it, resource));
+        let known = stored.clone().or_else(|| self.recent.get(&key).cloned()).or(written.map(Object::new));
+        let subject = known.clone().unwrap_or_else(|| Object::new(about.skeleton(resource)));
+
+        let is_new = event.verb == "create" && about.subresource.is_empty();
+        // A generated name is hidden by its prefix, which only the request has.
+        let identity = if is_new { request.body() } else { &subject };
+        let target = Target { namespace: key.1, ..Target::new("create", identity) };
+        let kind = ProbeKind::Logged { action: about.action(&event.verb), user: request.sender().username.clone() };
+        let assumed = if stored.is_some() || is_new { None } else { known };
+        Some(LoggedWrite { subject, probe: Probe::request(kind, target, request, assumed) })
     }
 
     fn remember(&mut self, key: Key, mut object: Value) {
@@ -223,11 +251,6 @@ fn at_present_version(mut body: Value, stored: Option<&Value>) -> Value {
         identity.uid().clear();
     }
     body
-}
-
-/// A generated name is hidden by its prefix, which only the request has.
-fn request_identity<'a>(request: &'a ApiRequest, subject: &'a Value, is_new: bool) -> &'a Value {
-    if is_new { request.body() } else { subject }
 }
 
 fn parse(text: Option<&RawValue>) -> Option<Value> {

@@ -5,11 +5,11 @@ use super::{
     probe::{Probe, ProbeKind, Sent},
 };
 use crate::{
-    diff::{Difference, Pair, anonymous},
+    diff::{Difference, EARLIER_REQUEST, Pair, anonymous},
     unknown::UnknownCause,
 };
-use kadmit_api::{ObjectRef, RefusalKind};
-use kadmit_scenario::{Target, stable};
+use kadmit_api::{Object, ObjectRef, RefusalKind, View, views::core_v1::Pod};
+use kadmit_scenario::{Description, Target, stable};
 use kadmit_server::Server;
 
 /// One request's two answers.
@@ -20,6 +20,10 @@ pub struct Examined {
     /// Whether it is refused already without the change.
     pub(super) was_refused: bool,
     pub(super) is_newly_allowed: bool,
+    /// For a logged write that is admitted without the change, the server's answer.
+    pub(super) admitted: Option<Object>,
+    /// Whether it stands for something that runs, and is refused with the change and without it.
+    pub(super) is_refused_already: bool,
     pub(super) unknowns: Vec<UnknownCause>,
 }
 
@@ -52,7 +56,12 @@ pub(super) fn examine(servers: Pair<&Server>, probe: Probe, owner: &ObjectRef) -
     } else if was_allowed && warning_or_change(&sent, &probe.kind).is_some() {
         affected = warning_or_change(&send(true)?, &probe.kind);
     }
-    let unknowns = if was_allowed { unknowns(&sent) } else { Vec::new() };
+    let mut unknowns = unknowns(&sent);
+    if has_redacted_image(&sent.to) {
+        unknowns.push(UnknownCause::RedactedInput(owner.clone()));
+    }
+    let is_logged = matches!(probe.kind, ProbeKind::Logged { .. });
+    let is_refused_already = !was_allowed && !is_allowed && !probe.is_idle && !is_logged;
     let observed = affected.map(|affected| Affected { probe: probe.kind.clone(), is_idle: probe.is_idle, ..affected });
     Some(Examined {
         owner: owner.clone(),
@@ -60,6 +69,8 @@ pub(super) fn examine(servers: Pair<&Server>, probe: Probe, owner: &ObjectRef) -
         observed: observed.map(|affected| Observed { affected, probe }),
         was_refused: !was_allowed,
         is_newly_allowed: !was_allowed && is_allowed,
+        is_refused_already,
+        admitted: if is_logged && was_allowed { Some(sent.from.response.body) } else { None },
         unknowns,
     })
 }
@@ -89,6 +100,11 @@ fn warning_or_change(sent: &Pair<Sent>, kind: &ProbeKind) -> Option<Affected> {
         difference.compare_objects(target, responses);
     }
 
+    // No request has come before. The two servers have read the stored object with other defaults.
+    for field in difference.fields.iter_mut().filter(|field| field.by == EARLIER_REQUEST) {
+        field.by = "defaulting".to_owned();
+    }
+
     let (effect, rule) = match difference.warnings.first() {
         Some(warning) => (Effect::Warned, warning.by.clone()),
         None => (Effect::Changed, difference.fields.first()?.by.clone()),
@@ -97,7 +113,8 @@ fn warning_or_change(sent: &Pair<Sent>, kind: &ProbeKind) -> Option<Affected> {
     Some(Affected { effect, rule, messages, fields: difference.fields, ..Affected::default() })
 }
 
-/// A webhook that was there before counts too, since the change may refuse what it adds.
+/// A webhook that was there before counts too. The change may refuse what it adds, and a refusal without the change
+/// may be only for want of that.
 fn unknowns(sent: &Pair<Sent>) -> Vec<UnknownCause> {
     let response = &sent.to.response;
     let mut unknowns: Vec<UnknownCause> = response.not_evaluated.iter().cloned().map(UnknownCause::Webhook).collect();
@@ -106,4 +123,10 @@ fn unknowns(sent: &Pair<Sent>) -> Vec<UnknownCause> {
         unknowns.extend(new_notes.cloned().map(UnknownCause::NotModelled));
     }
     unknowns
+}
+
+fn has_redacted_image(sent: &Sent) -> bool {
+    let spec = Pod::of(sent.request.body()).spec();
+    let mut containers = spec.containers().iter().chain(spec.init_containers());
+    containers.any(|container| container.image().contains(Description::STAND_IN))
 }

@@ -4,6 +4,7 @@ use super::probe::ProbeKind;
 use crate::{
     check::Check,
     diff::{CreditedField, Pair},
+    lint::Finding,
     unknown::{Conclusion, Doubts},
 };
 use kadmit_api::{ObjectRef, Release};
@@ -15,6 +16,10 @@ pub struct Impact {
     pub affected: Vec<Affected>,
     /// The top owners that are refused today, and would be admitted.
     pub newly_allowed: Vec<ObjectRef>,
+    /// The top owners that run, but are refused even without the change, so that its effect on them is not known.
+    pub refused_already: Vec<ObjectRef>,
+    /// Why policies and webhooks do nothing after the change: its own, and the cluster's.
+    pub inert: Vec<Finding>,
     /// How many requests were compared.
     pub requests: usize,
     /// What could have refused, and was out of reach.

@@ -7,13 +7,17 @@
 use super::{rules::all_served, schemas::Schemas};
 use kadmit_admission::expressions::{Compiler, ExpressionKind};
 use kadmit_api::{
-    Kind, View,
+    Change, Kind, Release, View,
     views::admissionregistration_v1::{NamedRuleWithOperations, ValidatingAdmissionPolicySpec as PolicySpec},
 };
-use kadmit_cel::CompileError;
+use kadmit_cel::{CompileError, Type};
 use kadmit_server::{Catalog, Served};
 use serde_json::Value;
 use std::{collections::BTreeMap, sync::Arc};
+
+/// Parameters whose schema is not known may be anything, and are no longer undeclared.
+/// Case: `../type-checking/policies-1.36`.
+const UNKNOWN_PARAMS_ARE_DYN: Change = Change::since(Release::V1_36);
 
 /// The controller reads no further in the rules once one of them has given it this many kinds.
 const MAX_KINDS: usize = 10;
@@ -22,8 +26,11 @@ const MAX_KINDS: usize = 10;
 pub(super) type Warnings = BTreeMap<String, Vec<(Kind, String)>>;
 
 pub(super) fn warnings(schemas: &Schemas, policy: &Value) -> Warnings {
-    let params = schemas.of_params(policy).and_then(|params| params.declared_as_params);
     let spec = PolicySpec::of(policy);
+    let mut params = schemas.of_params(policy).and_then(|params| params.declared_as_params);
+    if params.is_none() && spec.param_kind().present().is_some() && schemas.features.has(UNKNOWN_PARAMS_ARE_DYN) {
+        params = Some(Type::Dyn);
+    }
     let mut warnings = Warnings::new();
     for served in checked_kinds(&schemas.catalog, policy) {
         let Some(object) = schemas.of(&served).declared else { continue };
@@ -48,7 +55,7 @@ pub(super) fn warnings(schemas: &Schemas, policy: &Value) -> Warnings {
     warnings
 }
 
-/// A rule with a wildcard among its groups or versions is passed over, as are subresources.
+/// A rule with a wildcard among its groups or versions is skipped, as are subresources.
 pub(super) fn checked_kinds(catalog: &Catalog, policy: &Value) -> Vec<Arc<Served>> {
     let mut kinds = BTreeMap::new();
     for rule in PolicySpec::of(policy).match_constraints().resource_rules() {

@@ -4,13 +4,14 @@ use super::Simulation;
 use crate::unknown::UnknownCause;
 use kadmit_admission::Cluster;
 use kadmit_api::{
-    BuiltIn, Kind, User, View,
+    BuiltIn, Kind, ObjectRef, User, View,
     view::{Stored, metadata, read},
     views::{
         admissionregistration_v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding},
         core_v1::{Pod, ResourceQuota},
     },
 };
+use kadmit_scenario::Description;
 use kadmit_workloads::is_workload;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -34,6 +35,8 @@ pub(super) struct Parameters {
     pub(super) kind: String,
     /// Empty for that of the request.
     pub(super) namespace: String,
+    /// Empty if a selector finds them.
+    name: String,
 }
 
 impl Simulation {
@@ -51,6 +54,7 @@ impl Simulation {
         }
         // A dump says for itself what it lacks.
         if self.description.is_some() {
+            gaps.extend(self.redacted_inputs(namespaces).into_iter().map(UnknownCause::RedactedInput));
             return gaps;
         }
         for namespace in &self.loaded.missing_namespaces {
@@ -110,11 +114,37 @@ impl Simulation {
                         api_version: param_kind.api_version().to_owned(),
                         kind: param_kind.kind().to_owned(),
                         namespace: binding.param_ref().namespace().to_owned(),
+                        name: binding.param_ref().name().to_owned(),
                     });
                 }
             }
         }
         found
+    }
+
+    /// The policies, bindings and parameters from which the dump has removed a Secret's value. A list of forbidden
+    /// registries, say, then forbids one less.
+    fn redacted_inputs(&self, namespaces: &BTreeSet<&str>) -> Vec<ObjectRef> {
+        let mut inputs = Vec::new();
+        for (policies, bindings) in POLICIES {
+            inputs.extend(self.server.list(policies, ""));
+            inputs.extend(self.server.list(bindings, ""));
+        }
+        for parameters in self.parameters() {
+            let Some(resource) = self.server.resource(&parameters.api_version, &parameters.kind) else { continue };
+            for object in self.server.list(resource.qualified, &parameters.namespace) {
+                let identity = metadata(&object);
+                let is_near = identity.namespace() == parameters.namespace || namespaces.contains(identity.namespace());
+                let is_named = parameters.name.is_empty() || parameters.name == identity.name();
+                if is_near && is_named && parameters.kind != "Secret" {
+                    inputs.push(object);
+                }
+            }
+        }
+
+        // A later state may have put the whole object back.
+        inputs.retain(|it| self.is_redacted(&ObjectRef::of(it)) && it.to_string().contains(Description::STAND_IN));
+        inputs.iter().map(|object| ObjectRef::of(object)).collect()
     }
 
     fn gaps_in_server(&self) -> Vec<UnknownCause> {

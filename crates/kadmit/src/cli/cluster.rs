@@ -3,7 +3,7 @@
 use super::{console, state};
 use kadmit_admission::WebhookTransport;
 use kadmit_analysis::simulation::{ClusterInput, Simulation};
-use kadmit_cluster::{Connection, Purpose, Scope, ServiceProxy};
+use kadmit_cluster::{Connection, Purpose, Repeats, Scope, ServiceProxy};
 use kadmit_scenario::{
     Overrides, State, Stubs,
     read::{Problem, Source},
@@ -56,7 +56,7 @@ impl ClusterArgs {
         };
         let purpose = if self.call_webhooks { Purpose::CallingWebhooks } else { Purpose::Reading };
         let connection = Connection::open(context, purpose)?;
-        let dump = kadmit_cluster::dump(&connection, scope)?;
+        let dump = kadmit_cluster::dump(&connection, scope, Repeats::HiddenBy(console::secrets()))?;
         let state = State::from_source(Source::new(format!("context {context}"), dump.text))?;
         if !self.call_webhooks {
             return Ok(Cluster { input: ClusterInput { state, stubs, own_webhooks: None }, _connection: None });

@@ -2,7 +2,7 @@
 
 use super::{Ending, console};
 use kadmit_api::{go, names};
-use kadmit_cluster::{Connection, Dump, Purpose, Scope};
+use kadmit_cluster::{Connection, Dump, Purpose, Repeats, Scope};
 use kadmit_report::Output;
 use kadmit_scenario::read::Problem;
 
@@ -21,7 +21,7 @@ pub(super) struct Args {
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let connection = Connection::open(&args.context, Purpose::Reading)?;
     let scope = Scope { namespaces: args.namespace.iter().cloned().collect(), ..Scope::default() };
-    let Dump { description, text, objects } = kadmit_cluster::dump(&connection, &scope)?;
+    let Dump { description, text, objects } = kadmit_cluster::dump(&connection, &scope, Repeats::Removed)?;
     console::print(Output::dump(text))?;
 
     let version = &description.kubernetes_version;

@@ -8,7 +8,6 @@ use kadmit_scenario::{
     ServerSpec,
     read::{self, Node, Problem, Source},
 };
-
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -42,7 +41,7 @@ enum Output {
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let objects = read_objects(&args.files)?;
     let state = state::read(&args.state)?;
-    let server = args.server.with_overrides(|overrides| ServerSpec::default().start(overrides))?;
+    let server = args.server.with_overrides(|overrides| ServerSpec::default().start(&overrides.on_top_of(&state)))?;
     state.load(&server)?;
     console::warnings(&state.take_warnings());
 

@@ -77,8 +77,10 @@ pub(super) fn main(args: &Args) -> ExitCode {
 /// Returns the exit status.
 fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
     let scenario = read_scenario(args.scenario.as_deref())?;
-    let config = scenario.server.config(overrides).map_err(|error| scenario.server.problem(error, overrides))?;
     let states = [State::read(&args.state)?, scenario.state()?];
+    // A scenario says for itself what its server is.
+    let overrides = &if args.scenario.is_some() { overrides.clone() } else { overrides.on_top_of(&states[0]) };
+    let config = scenario.server.config(overrides).map_err(|error| scenario.server.problem(error, overrides))?;
     let record = match &args.record {
         Some(path) => Some(RecordingFile::new(path, &scenario, &config, &states)?),
         None => None,
@@ -124,6 +126,7 @@ fn read_scenario(path: Option<&Path>) -> Result<Scenario, Problem> {
     };
     let mut scenarios = Scenario::read_all(&source)?;
     match &scenarios[..] {
+        [_] if path.is_none() => Ok(scenarios.remove(0).on_default_server()),
         [_] => Ok(scenarios.remove(0)),
         [.., last] => Err(last.place.problem("a server starts from one scenario, and this file has several")),
         [] => {

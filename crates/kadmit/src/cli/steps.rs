@@ -50,7 +50,12 @@ impl StepArgs {
 
         let mut overrides = overrides.clone();
         if !self.state.is_empty() {
-            overrides.state = Some(Arc::new(state::read(&self.state)?));
+            let state = state::read(&self.state)?;
+            // A scenario says for itself what its server is.
+            if scenarios.iter().all(Scenario::is_manifest) {
+                overrides = overrides.on_top_of(&state);
+            }
+            overrides.state = Some(Arc::new(state));
             overrides.skips_unanswered_webhooks = true;
         }
 

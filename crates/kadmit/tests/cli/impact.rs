@@ -1,6 +1,6 @@
 //! `kadmit impact`, on the cluster in `fixtures/conformance/impact`.
 
-use crate::{Folder, ROOT, Ran, webhook};
+use crate::{Folder, ROOT, Ran, policy, webhook};
 use serde_json::{Value, json};
 use std::fs;
 
@@ -18,6 +18,11 @@ fn change(name: &str) -> String {
 fn run(folder: &Folder, change: &str, more: &str) -> Ran {
     folder.write("change.yaml", change);
     folder.run(format!("impact -f change.yaml --state state.json {more}").trim_end())
+}
+
+/// Entries of `given` as a file of their own.
+fn as_list(entries: &str) -> String {
+    format!("apiVersion: v1\nkind: List\nitems:\n{entries}")
 }
 
 fn rows(report: &Value, key: &str) -> Vec<String> {
@@ -139,4 +144,42 @@ fn an_audit_logs_writes_are_replayed_as_their_users() {
     }
     folder.write("audit.log", "");
     run(&folder, &policy, "--audit-log audit.log").ends(3, &["has no write"]);
+}
+
+#[test]
+fn a_logged_pod_is_remembered_as_admission_left_it() {
+    let folder = cluster();
+    let about = json!({"apiVersion": "v1", "resource": "pods", "namespace": "tools", "name": "brief"});
+    let spec = json!({"containers": [{"name": "a", "image": "a:1"}]});
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "brief"}, "spec": spec});
+    let mut of_debugger = about.clone();
+    of_debugger["subresource"] = json!("ephemeralcontainers");
+    let debugger = json!({"spec": {"ephemeralContainers": [{"name": "b", "image": "b:1"}]}});
+    folder.write("audit.log", event("create", "ci", about, pod) + &event("patch", "ci", of_debugger, debugger));
+
+    let no_debugger = as_list(&policy("none", "pods/ephemeralcontainers", "{expression: 'false'}"));
+    run(&folder, &no_debugger, "--audit-log audit.log").ends(1, &["patch pods/ephemeralcontainers"]).lacks(&["unknown"]);
+}
+
+#[test]
+fn every_format_names_a_policy_that_does_nothing() {
+    let folder = cluster();
+    let misspelt = as_list(&policy("misspelt", "pod", "{expression: 'false'}"));
+    folder.write("misspelt.yaml", &misspelt);
+    for format in ["text", "json", "junit", "html"] {
+        run(&folder, &misspelt, &format!("-o {format}")).ends(0, &["did you mean `pods`?"]);
+        let in_cluster = format!("impact --state state.json --state misspelt.yaml --to 1.35 -o {format}");
+        folder.run(&in_cluster).ends(0, &["did you mean `pods`?"]).lacks(&["earlier request"]);
+    }
+}
+
+#[test]
+fn what_is_refused_already_is_named_and_may_be_for_want_of_a_webhook() {
+    let folder = cluster();
+    folder.write("labelled.yaml", as_list(&policy("labelled", "pods", "{expression: has(object.metadata.labels.mesh)}")));
+    let more = "--state labelled.yaml";
+    run(&folder, &change("no-latest-tag"), more).ends(0, &["refused even without the change: CronJob tools/report"]);
+
+    folder.write("injector.yaml", as_list(&webhook("inject.example.com", "")));
+    run(&folder, &change("no-latest-tag"), &format!("{more} --state injector.yaml")).ends(3, &["was not asked"]);
 }

@@ -27,7 +27,7 @@ fn rules_found(entries: &str) -> Vec<String> {
 
 #[test]
 fn it_flags_the_fields_that_the_real_controller_did_in_the_same_words() {
-    for version in ["1.30", "1.34"] {
+    for version in ["1.30", "1.34", "1.36"] {
         let mut flagged: BTreeMap<String, BTreeMap<String, String>> = BTreeMap::new();
         for finding in findings_in_corpus(version).iter().filter(|it| text(it, "rule").starts_with("type-check")) {
             let lines = text(finding, "controllerWarning").lines().filter(|line| !line.starts_with(" | "));
@@ -155,4 +155,12 @@ fn run_and_check_say_when_a_policy_is_inert() {
         folder.run("check -f policy.yaml").ends(0, &[words]);
         folder.run("check -f pod.yaml --state policy.yaml").ends(0, &["in the cluster", words]);
     }
+}
+
+#[test]
+fn a_dump_gives_its_release_and_flags() {
+    let folder = format!("{ROOT}/fixtures/conformance/impact");
+    let lint = |more: &[&str]| kadmit(&folder, &[&["lint", "-f", "changes/added-sidecar.yaml"], more].concat());
+    lint(&[]).ends(0, &["not-served"]);
+    lint(&["--state", "state.json"]).ends(0, &[]).lacks(&["not-served"]);
 }

@@ -1,6 +1,6 @@
 //! The verdict `UNKNOWN` of `check`: what a state lacks or has got wrong, and webhooks that were not asked.
 
-use crate::{Folder, webhook};
+use crate::{Folder, policy, webhook};
 use serde_json::{Value, json};
 
 const CHECK: &str = "check -f release.yaml -n shop --state state.json";
@@ -138,4 +138,26 @@ fn a_webhook_that_was_not_asked_is_unknown_in_every_format() {
     check("--assume-allowed other.example.com").ends(3, &[]);
     check("--assume-allowed inject.example.com").ends(0, &["assumed to allow: inject.example.com"]);
     check("--assume-allowed *").ends(0, &[]);
+}
+
+#[test]
+fn a_policy_from_which_a_dump_has_removed_a_value_is_unknown() {
+    let release = deployment(json!({}));
+    let changes = json!({"redacted": ["ValidatingAdmissionPolicy//retired"]});
+    let folder = folder(&release, &dump(&[], changes));
+    let with_policy = |registry: &str| {
+        let validation = format!("{{expression: \"object.spec.containers[0].image != '{registry}'\"}}");
+        folder.write("more.yaml", format!("apiVersion: v1\nkind: List\nitems:\n{}", policy("retired", "pods", &validation)));
+        folder.run(&format!("{CHECK} --state more.yaml"))
+    };
+    with_policy("redacted").ends(3, &["repeats a Secret's value"]);
+    with_policy("web:1").ends(1, &["denied request"]).lacks(&["repeats a Secret's value"]);
+}
+
+#[test]
+fn a_field_that_a_gate_lets_through_without_rules_is_unknown() {
+    let scratch = deployment(json!({"volumes": [{"name": "scratch", "emptyDir": {"mode": -1}}]}));
+    let folder = folder(&scratch, &list(&[]));
+    folder.run(CHECK).ends(0, &[]);
+    folder.run(&format!("{CHECK} --feature-gates=EmptyDirVolumeMode=true")).ends(3, &["gate EmptyDirVolumeMode"]);
 }

@@ -9,6 +9,7 @@ fn session(options: &[&str], script: &str) -> String {
     let home = TempDir::new().unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
     command.env("HOME", home.path()).args(["serve", "--authorization-mode=RBAC"]).args(options);
+    command.env("KADMIT", env!("CARGO_BIN_EXE_kadmit"));
     let output = command.args(["--", &format!("{FIXTURES}/{script}")]).output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success(), "{out}{err}");
@@ -19,7 +20,7 @@ fn session(options: &[&str], script: &str) -> String {
 #[ignore = "needs kubectl 1.34"]
 fn kubectl_prints_what_it_does_against_a_real_server() {
     let real = std::fs::read_to_string(format!("{FIXTURES}/kubectl.txt")).unwrap();
-    let own = session(&[], "kubectl.sh");
+    let own = session(&["--kubernetes-version=1.34"], "kubectl.sh");
     for (own, real) in own.split("$ kubectl").zip(real.split("$ kubectl")) {
         assert_eq!(own, real);
     }
@@ -35,4 +36,11 @@ fn helm_installs_upgrades_and_uninstalls_a_chart_with_a_hook() {
     {
         assert!(printed.contains(text), "{printed}");
     }
+}
+
+#[test]
+#[ignore = "needs kubectl"]
+fn a_cluster_is_read_through_kubectl_and_its_dump_gives_the_same_verdicts() {
+    let printed = session(&["--kubernetes-version=1.35", "--quiet"], "cluster.sh");
+    assert!(printed.ends_with("all agree\n"), "{printed}");
 }

@@ -26,6 +26,9 @@ pub fn html(impact: &Impact) -> Output {
             page.tags("</h2><pre>").text(&refusal.message).tags("</pre></section>\n");
         }
     }
+    for remark in words::remarks(impact) {
+        page.tags("<p class=\"notable\">").text(remark).tags("</p>\n");
+    }
     for group in words::groups(impact) {
         write_group(&mut page, &group);
     }

@@ -17,6 +17,8 @@ pub fn json(impact: &Impact) -> Value {
         "affected": running.into_iter().map(row).collect::<Value>(),
         "idle": idle.into_iter().map(row).collect::<Value>(),
         "newlyAllowed": impact.newly_allowed,
+        "refusedAlready": impact.refused_already,
+        "inert": impact.inert.iter().map(ToString::to_string).collect::<Vec<String>>(),
         "requests": impact.requests,
         "kubernetesVersion": impact.releases.map(ToString::to_string),
         "whatIf": impact.is_what_if,

@@ -46,5 +46,7 @@ fn overall(impact: &Impact) -> Suite {
     if impact.doubts.unknowns.is_empty() {
         cases.push(Case { name: "all was evaluated".to_owned(), ending: Ending::Passed });
     }
-    Suite { name: "impact".to_owned(), file: "impact".to_owned(), cases, notes: vec![words::basis(impact)] }
+    let mut notes = vec![words::basis(impact)];
+    notes.extend(words::remarks(impact));
+    Suite { name: "impact".to_owned(), file: "impact".to_owned(), cases, notes }
 }

@@ -6,7 +6,7 @@ use crate::{
     unknown::{Doubt, style_of},
 };
 use kadmit_analysis::impact::{Effect, Impact};
-use kadmit_api::go;
+use kadmit_api::{ObjectRef, go};
 
 /// Of one rule, in all its namespaces.
 const MOST_SHOWN: usize = 20;
@@ -28,15 +28,24 @@ pub fn text(impact: &Impact, is_verbose: bool) -> Page {
     for unknown in &impact.doubts.unknowns {
         Doubt::of(&unknown.cause).write(page.end(), &[]);
     }
-    if !impact.newly_allowed.is_empty() {
-        let names = impact.newly_allowed.iter().take(MOST_SHOWN).map(words::name);
-        let more = if impact.newly_allowed.len() > MOST_SHOWN { ", and more" } else { "" };
-        page.end().labelled(0, ASIDE, "no longer refused", &(go::join(names, ", ") + more));
+    write_owners(&mut page, "no longer refused", &impact.newly_allowed);
+    write_owners(&mut page, "refused even without the change", &impact.refused_already);
+    // Those about the change's own objects are among its warnings.
+    for finding in impact.change.as_ref().map_or(&impact.inert, |change| &change.inert) {
+        page.end().labelled(0, ASIDE, "in the cluster", &finding.to_string());
     }
     if !impact.doubts.assumed_allowed.is_empty() {
         page.end().labelled(0, ASIDE, "assumed to allow", &impact.doubts.assumed_allowed.join(", "));
     }
     page
+}
+
+fn write_owners(page: &mut Page, label: &str, owners: &[ObjectRef]) {
+    if !owners.is_empty() {
+        let names = owners.iter().take(MOST_SHOWN).map(words::name);
+        let more = if owners.len() > MOST_SHOWN { ", and more" } else { "" };
+        page.end().labelled(0, ASIDE, label, &(go::join(names, ", ") + more));
+    }
 }
 
 fn write_group(page: &mut Page, group: &Group, most: usize) {

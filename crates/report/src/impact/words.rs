@@ -2,7 +2,7 @@
 
 use crate::terminal::count;
 use kadmit_analysis::impact::{Affected, Effect, Impact, ProbeKind};
-use kadmit_api::{ObjectRef, schema::FieldType};
+use kadmit_api::{ObjectRef, go, schema::FieldType};
 use kadmit_scenario::print;
 use serde_json::Value;
 
@@ -54,6 +54,16 @@ pub(super) fn basis(impact: &Impact) -> String {
     }
 }
 
+/// Why the report may list less than its reader expects.
+pub(super) fn remarks(impact: &Impact) -> Vec<String> {
+    let mut remarks: Vec<String> = impact.inert.iter().map(ToString::to_string).collect();
+    if !impact.refused_already.is_empty() {
+        let names = go::join(impact.refused_already.iter().map(name), ", ");
+        remarks.push(format!("refused even without the change: {names}"));
+    }
+    remarks
+}
+
 pub(super) fn effect(effect: Effect) -> &'static str {
     match effect {
         Effect::Refused => "refused",
@@ -79,7 +89,7 @@ pub(super) fn details(affected: &Affected) -> Vec<String> {
     let shown =
         |value: &Option<Value>| value.as_ref().map_or("absent".to_owned(), |value| print::flow(value, FieldType::Any));
     let mut lines = affected.messages.clone();
-    lines.extend(affected.causes.iter().map(|cause| format!("cause: {cause}")));
+    lines.extend(affected.causes.iter().map(|cause| format!("cause: {}", cause.replace('\n', "\n       "))));
     for credited in &affected.fields {
         let field = &credited.field;
         lines.push(format!("{}: {} -> {}", field.field, shown(&field.before), shown(&field.after)));

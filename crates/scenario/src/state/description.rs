@@ -51,6 +51,8 @@ impl Coverage {
 impl Description {
     /// The version of this format.
     pub const FORMAT: u32 = 1;
+    /// What a dump has in the place of a Secret's value. It is valid base64, and may stand in a name or a label too.
+    pub const STAND_IN: &str = "redacted";
 
     /// Reads the head of a List.
     pub(super) fn read(head: &Node) -> Result<Option<Self>, Problem> {
