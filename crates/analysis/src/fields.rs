@@ -43,6 +43,7 @@ pub(crate) fn differences(before: &Value, after: &Value) -> (Vec<Field>, Vec<Str
     let changes = diff(before, &aligned);
     (Edit::in_turn(&mut before.clone(), &changes).iter().map(Field::of).collect(), reordered)
 }
+
 /// Gives each list that differs from the model's only in order the model's order, and names it.
 fn align(model: &Value, value: &mut Value, field: &str, reordered: &mut Vec<String>) {
     let sorted = |items: &[Value]| BTreeSet::from_iter(items.iter().map(Value::to_string));

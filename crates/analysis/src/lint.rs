@@ -16,8 +16,12 @@ pub use finding::{Finding, Level, Rule};
 use finding::Findings;
 use kadmit_admission::Matcher;
 use kadmit_api::{
-    ObjectRef, RefusalKind,
-    view::{List, read},
+    ObjectRef, RefusalKind, View,
+    view::read,
+    views::admissionregistration_v1::{
+        ValidatingAdmissionPolicy as Policy, ValidatingAdmissionPolicyBinding as Binding,
+        ValidatingAdmissionPolicySpec as PolicySpec, ValidatingWebhookConfiguration,
+    },
 };
 use kadmit_scenario::read::{Node, Problem};
 use kadmit_server::{ApiRequest, FieldValidation, Server};
@@ -89,7 +93,8 @@ pub fn inert(server: &Server) -> Vec<Finding> {
             let mut findings = Findings::about(&object, None);
             check_wiring(server, &object, &mut findings);
             // A mistake in any other policy shows as soon as a request meets it.
-            if ignores_failures(&object["spec"]) && is_quickly_checked(&schemas, &object["spec"]) {
+            let policy = Policy::of(&object).spec();
+            if ignores_failures(policy.json()) && is_quickly_checked(&schemas, policy) {
                 expressions::check(&schemas, &object, &mut findings);
             }
             inert.extend(findings.into_sorted().into_iter().filter(|finding| finding.is_inert));
@@ -99,9 +104,9 @@ pub fn inert(server: &Server) -> Vec<Finding> {
 }
 
 /// A policy with a wildcard would be inspected for every kind that there is, which is for `lint` to do.
-fn is_quickly_checked(schemas: &Schemas, policy: &Value) -> bool {
+fn is_quickly_checked(schemas: &Schemas, policy: PolicySpec) -> bool {
     const MAX_REQUESTS: usize = 30;
-    rules::matched(&schemas.catalog, &Matcher::of_policy(&policy["matchConstraints"])).len() <= MAX_REQUESTS
+    rules::matched(&schemas.catalog, &Matcher::of_policy(policy.match_constraints().json())).len() <= MAX_REQUESTS
 }
 
 fn is_checked(object: &Value) -> bool {
@@ -147,10 +152,12 @@ fn check_wiring(server: &Server, object: &Value, findings: &mut Findings) {
     if catalog.kind(read(object, "apiVersion"), read(object, "kind")).is_some() {
         references::check(server, object, findings);
     }
-    for key in ["matchConstraints", "matchResources"] {
-        rules::check(&catalog, &object["spec"][key]["resourceRules"], &format!("spec.{key}.resourceRules"), findings);
-    }
-    for (index, webhook) in read::<List<&Value>>(object, "webhooks").iter().enumerate() {
-        rules::check(&catalog, &webhook["rules"], &format!("webhooks[{index}].rules"), findings);
+    // The mutating kinds have these fields too, and a kind that lacks one has no rules there.
+    let of_policy = Policy::of(object).spec().match_constraints().resource_rules();
+    rules::check(&catalog, of_policy.json(), "spec.matchConstraints.resourceRules", findings);
+    let of_binding = Binding::of(object).spec().match_resources().resource_rules();
+    rules::check(&catalog, of_binding.json(), "spec.matchResources.resourceRules", findings);
+    for (index, webhook) in ValidatingWebhookConfiguration::of(object).webhooks().iter().enumerate() {
+        rules::check(&catalog, webhook.rules().json(), &format!("webhooks[{index}].rules"), findings);
     }
 }

@@ -21,7 +21,7 @@ impl Manifest {
     /// The objects of a source, in its order.
     pub fn read_all(source: &Arc<Source>) -> Result<Vec<Self>, Problem> {
         let mut templates: Vec<(usize, Arc<str>)> = Vec::new();
-        for (index, line) in source.text().lines().enumerate() {
+        for (index, line) in source.text().lines().flat_map(|line| line.split('\r')).enumerate() {
             templates.extend(line.strip_prefix(SOURCE_LINE).map(|path| (index + 1, path.trim().into())));
         }
         let mut manifests = Vec::new();

@@ -3,6 +3,7 @@
 
 mod assumed_secrets;
 mod inventory;
+mod overtaken;
 mod task;
 
 pub(crate) use task::{Refused, Task};
@@ -267,7 +268,8 @@ impl<'a> Session<'a> {
     fn take_rollout(&mut self, index: usize) {
         let step = &mut self.installation.steps[index];
         step.rollout = step.after.as_ref().and_then(|after| self.controllers.rollout(after));
-        if step.has_failed() {
+        self.stop_overtaken_rollout(index);
+        if self.installation.steps[index].has_failed() {
             self.has_failed = true;
             self.installation.steps[index].server_at_refusal = Some(self.copy_of_server());
         }

@@ -1,5 +1,5 @@
-//! The fields that kadmit keeps while their gate is on, but has no rules for. No such gate is on by default. A pod spec's
-//! are in `pod/gates.rs`.
+//! The fields that kadmit keeps while their gate is on, but has no rules for. No such gate is on by default.
+//! A pod spec's are in `pod/gates.rs`.
 
 use crate::{Context, rules::is_used};
 use kadmit_api::Gate;

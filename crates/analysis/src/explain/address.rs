@@ -45,6 +45,7 @@ impl ChangeAddress {
         restored == *object
     }
 }
+
 /// Makes `after` hold at that path what `before` holds there.
 fn restore(path: &[Address], before: &Value, after: &mut Value) {
     match (path, after) {

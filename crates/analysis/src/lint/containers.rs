@@ -42,6 +42,7 @@ pub(super) fn check(expressions: &Expressions, runs: &[Run], findings: &mut Find
         findings.add(&Rule::FORGOTTEN_CONTAINERS, &expressions.written[read.node.expression].field, lines.join("\n"));
     }
 }
+
 /// The first place where such a field of the new object's containers is read.
 fn first_read<'a>(runs: impl Iterator<Item = &'a Run>, is_wanted: fn(&str) -> bool) -> Option<&'a Observation> {
     let is_such = |seen: &&Observation| match seen.path.split_once(".containers[*].") {

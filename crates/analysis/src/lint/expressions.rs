@@ -10,8 +10,9 @@ use super::{
 };
 use kadmit_admission::{Matcher, Operation, flags::nearest};
 use kadmit_api::{
-    Kind, go,
+    Kind, View, go,
     view::{List, read},
+    views::admissionregistration_v1::ValidatingAdmissionPolicy,
 };
 use kadmit_cel::{Observation, ObservationKind};
 use serde_json::Value;
@@ -26,11 +27,10 @@ pub(super) fn check(schemas: &Schemas, object: &Value, findings: &mut Findings) 
         Review::new(webhook, expressions, requests).report(&controller::Warnings::new(), findings);
     }
 
-    let policy = &object["spec"];
-    if policy["matchConstraints"].is_null() {
-        return;
-    }
-    let mut requests = rules::matched(&schemas.catalog, &Matcher::of_policy(&policy["matchConstraints"]));
+    let spec = ValidatingAdmissionPolicy::of(object).spec();
+    let Some(constraints) = spec.match_constraints().present() else { return };
+    let policy = spec.json();
+    let mut requests = rules::matched(&schemas.catalog, &Matcher::of_policy(constraints.json()));
     if requests.is_empty() {
         // The controller understands `resources: [pod]`, and so do we, to tell whether its warnings are right.
         let meant = controller::checked_kinds(&schemas.catalog, policy);

@@ -102,6 +102,7 @@ impl<'a> Expressions<'a> {
         }
         run
     }
+
     /// The expressions that can run, each guarded by what must be true for its outcome to count.
     fn inspect_in_order(&self, inspector: &mut Inspector) -> Vec<(usize, Inspection)> {
         let mut conditions = Vec::new();

@@ -14,6 +14,7 @@ use kadmit_api::{
 };
 use kadmit_server::{ApiRequest, Server};
 use serde_json::{Value, json};
+
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// A mutating webhook has the same fields, so one view reads both.
@@ -60,6 +61,7 @@ fn is_asked_about_pod(server: &Server, webhook: &str, namespace: &str, labels: V
     let response = server.handle(ApiRequest::create(pod).user(controller).traced(true).past_refusals(true));
     response.trace.iter().flat_map(Trace::walk).any(|entry| entry.name == webhook && entry.review.is_some())
 }
+
 /// The labels of the Deployment's template that the Service selects, or failing that the selector itself.
 fn pod_labels(server: &Server, namespace: &str, service: &str) -> Option<Value> {
     let service = server.store().get(Service::RESOURCE, namespace, service)?;

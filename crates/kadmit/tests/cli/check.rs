@@ -329,3 +329,11 @@ fn a_plugin_that_refuses_in_both_phases_is_reported_once() {
     assert_eq!(report["workloads"][0]["deniedBy"], json!(["PodSecurityPolicy"]));
     assert_eq!(report["workloads"][0]["further"], Value::Null);
 }
+
+#[test]
+fn helms_source_lines_are_found_whatever_ends_a_line() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let rendered = ["---", "# Source: shop/templates/web.yaml", crate::POD].join(ending);
+        Folder::with(&[("a.yaml", &rendered)]).run("check -f a.yaml").ends(0, &["install with helm"]);
+    }
+}

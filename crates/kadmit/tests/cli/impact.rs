@@ -158,7 +158,9 @@ fn a_logged_pod_is_remembered_as_admission_left_it() {
     folder.write("audit.log", event("create", "ci", about, pod) + &event("patch", "ci", of_debugger, debugger));
 
     let no_debugger = as_list(&policy("none", "pods/ephemeralcontainers", "{expression: 'false'}"));
-    run(&folder, &no_debugger, "--audit-log audit.log").ends(1, &["patch pods/ephemeralcontainers"]).lacks(&["unknown"]);
+    run(&folder, &no_debugger, "--audit-log audit.log")
+        .ends(1, &["patch pods/ephemeralcontainers"])
+        .lacks(&["unknown"]);
 }
 
 #[test]
@@ -176,7 +178,8 @@ fn every_format_names_a_policy_that_does_nothing() {
 #[test]
 fn what_is_refused_already_is_named_and_may_be_for_want_of_a_webhook() {
     let folder = cluster();
-    folder.write("labelled.yaml", as_list(&policy("labelled", "pods", "{expression: has(object.metadata.labels.mesh)}")));
+    folder
+        .write("labelled.yaml", as_list(&policy("labelled", "pods", "{expression: has(object.metadata.labels.mesh)}")));
     let more = "--state labelled.yaml";
     run(&folder, &change("no-latest-tag"), more).ends(0, &["refused even without the change: CronJob tools/report"]);
 

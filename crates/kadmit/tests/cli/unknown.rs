@@ -147,7 +147,10 @@ fn a_policy_from_which_a_dump_has_removed_a_value_is_unknown() {
     let folder = folder(&release, &dump(&[], changes));
     let with_policy = |registry: &str| {
         let validation = format!("{{expression: \"object.spec.containers[0].image != '{registry}'\"}}");
-        folder.write("more.yaml", format!("apiVersion: v1\nkind: List\nitems:\n{}", policy("retired", "pods", &validation)));
+        folder.write(
+            "more.yaml",
+            format!("apiVersion: v1\nkind: List\nitems:\n{}", policy("retired", "pods", &validation)),
+        );
         folder.run(&format!("{CHECK} --state more.yaml"))
     };
     with_policy("redacted").ends(3, &["repeats a Secret's value"]);
