@@ -1,6 +1,6 @@
 //! What a plugin sees of the server around it.
 
-use crate::{Verdict, WebhookTransport};
+use crate::{Journal, Verdict, WebhookTransport};
 use kadmit_api::{
     Access, Decision, Features, Object, Resource, Time, User,
     decode::{Empties, Findings},
@@ -49,11 +49,11 @@ pub trait Cluster: Sync {
     /// Fills in the defaults of a decoded object.
     fn fill_defaults(&self, resource: &Resource, object: &mut Value, empties: &mut Empties);
 
-    /// The object in another version of its resource.
-    fn convert(&self, object: &Object, to: &Resource) -> Object;
+    /// The object in another version of its resource. Only a conversion webhook can fail.
+    fn convert(&self, object: &Object, to: &Resource, journal: &Journal) -> Result<Object, String>;
 
     /// A stored object as a client of that version would read it now.
-    fn as_read(&self, object: &Object, version: &Resource) -> Object;
+    fn as_read(&self, object: &Object, version: &Resource, journal: &Journal) -> Result<Object, String>;
 
     /// Creates an object through the chain, as the server's own user.
     fn create(&self, object: Value) -> Verdict;

@@ -163,6 +163,16 @@ impl Flags {
         self.0.retain(|(name, _)| Self::bears_on_answers(name));
     }
 
+    /// Drops these flags, which someone else has acted on.
+    pub fn remove(&mut self, names: &[&str]) {
+        self.0.retain(|(name, _)| !names.contains(&name.as_str()));
+    }
+
+    /// The name of each flag that the release has.
+    pub fn names(release: Release) -> impl Iterator<Item = &'static str> {
+        known_flags(Some(release)).map(|known| known.name)
+    }
+
     /// The flags that have no effect here.
     pub fn ignored(&self) -> Vec<String> {
         self.to_map()

@@ -31,4 +31,4 @@ pub use request::{Operation, Request};
 pub use startup_error::{StartupCause, StartupError};
 pub use static_manifests::{STATIC_SUFFIX, is_static};
 pub use trace::{Change, Entry, Outcome, Stage, Trace, diff};
-pub use transport::{Call, Reply, Unreachable, WebhookTransport, http_error};
+pub use transport::{Call, Reply, Unreachable, WebhookTransport, http_error, webhook_url};

@@ -1,6 +1,6 @@
 //! The way from a dispatcher to a webhook: a stub, a closure or a live server.
 
-use kadmit_api::{go::quote, go_json, view::read};
+use kadmit_api::{go::quote, go_json, view::read, views::admissionregistration_v1::WebhookClientConfig};
 use serde_json::Value;
 use std::time::Duration;
 
@@ -19,8 +19,15 @@ pub struct Call<'a> {
     pub client_config: &'a Value,
     /// How long the caller waits.
     pub timeout: Duration,
-    /// The AdmissionReview or ImageReview.
+    /// The AdmissionReview, ConversionReview or ImageReview.
     pub review: &'a Value,
+}
+
+impl Call<'_> {
+    /// Whether it is for the conversion webhook of a CustomResourceDefinition, whose name it then has.
+    pub fn is_conversion(&self) -> bool {
+        read::<&str>(self.review, "kind") == "ConversionReview"
+    }
 }
 
 /// How a call ended.
@@ -67,6 +74,18 @@ impl WebhookTransport for Unreachable {
     fn send(&self, calls: &[Call]) -> Vec<Reply> {
         vec![Reply::Unreachable; calls.len()]
     }
+}
+
+/// The URL that the server would post to, as its errors quote it.
+pub fn webhook_url(client_config: WebhookClientConfig, timeout: Duration) -> String {
+    let timeout = timeout.as_secs();
+    if let Some(url) = client_config.url() {
+        return format!("{url}?timeout={timeout}s");
+    }
+    let service = client_config.service();
+    let port = service.port().unwrap_or(443);
+    let path = service.path().unwrap_or("/");
+    format!("https://{}.{}.svc:{port}{path}?timeout={timeout}s", service.name(), service.namespace())
 }
 
 /// What the server's HTTP client makes of an answer whose code is not that of a success; none for a success.

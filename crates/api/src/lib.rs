@@ -27,7 +27,7 @@ pub use features::{Change, Features, Gate, GateError};
 pub use grounds::{Grounds, ObjectRef, RefusalKind};
 pub use quantity::{Format, Quantity, QuantityError};
 pub use release::{Release, Releases};
-pub use resource::{BuiltIn, Kind, Resource, intern, storage_key};
+pub use resource::{BuiltIn, Kind, Resource, intern, intern_all, storage_key};
 pub use status::{Cause, Details, Status};
 pub use time::Time;
 pub use user::{Access, Decision, User};

@@ -114,6 +114,19 @@ pub fn intern(name: &str) -> &'static str {
     kept
 }
 
+/// As [`intern`], for a list of names.
+pub fn intern_all<'a>(names: impl Iterator<Item = &'a str>) -> &'static [&'static str] {
+    static LISTS: Mutex<BTreeSet<&'static [&'static str]>> = Mutex::new(BTreeSet::new());
+    let names: Vec<&'static str> = names.map(intern).collect();
+    let mut lists = LISTS.lock();
+    if let Some(kept) = lists.get(&names[..]) {
+        return kept;
+    }
+    let kept = &*names.leak();
+    lists.insert(kept);
+    kept
+}
+
 fn api_version(group: &str, version: &str) -> String {
     if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") }
 }

@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         for (patch, name) in kadmit_fuzz::values(input).zip(["kubectl", "other"].into_iter().cycle()) {
             let manager = Manager { name, api_version: "v1".to_owned(), subresource: "" };
             let schema = Schema::built_in(pod, release);
-            let writer = Writer { schema, manager, reset: &["status"], now: Time::from_unix(0) };
+            let writer = Writer { schema, manager, reset: &["status"], now: Time::from_unix(0), converter: None };
 
             let mut patched = object.clone();
             match way {

@@ -9,7 +9,7 @@ mod task;
 pub(crate) use task::{Refused, Task};
 
 use crate::{InstallRequest, InstallStep, Installation, Installer, ObjectRole, Stop};
-use kadmit_admission::Cluster;
+use kadmit_admission::{Cluster, Journal};
 use kadmit_api::{
     Object, Resource,
     view::{metadata, metadata_mut, read},
@@ -284,5 +284,5 @@ impl<'a> Session<'a> {
 
 fn stored(server: &Server, item: &Item) -> Option<Object> {
     let (resource, namespace, name) = item.identity();
-    Some(server.as_read(&server.store().get(resource, namespace, name)?, &item.resource))
+    server.as_read(&server.store().get(resource, namespace, name)?, &item.resource, &Journal::default()).ok()
 }

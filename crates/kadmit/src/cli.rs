@@ -8,6 +8,8 @@ mod console;
 mod diff;
 mod dump;
 mod dump_command;
+#[cfg(all(feature = "serve", unix))]
+mod envtest;
 mod explain;
 mod impact;
 mod init;
@@ -74,6 +76,9 @@ enum Command {
     /// Answer kubectl, Helm and client libraries over HTTPS, and show each request's trace
     #[cfg(feature = "serve")]
     Serve(serve::Args),
+    /// Put an etcd and a kube-apiserver in a folder, so that suites that use envtest run on kadmit
+    #[cfg(all(feature = "serve", unix))]
+    Envtest(envtest::Args),
     /// Write a commented first scenario, or tests for a policy from plain manifests
     Init(init::Args),
     /// Print the JSON Schema of scenario files, for editors
@@ -108,6 +113,12 @@ impl Ending {
 }
 
 pub(crate) fn main() -> ExitCode {
+    let status = run_command();
+    console::drain();
+    status
+}
+
+fn run_command() -> ExitCode {
     let cli = Cli::parse_from(apiserver_flags::wrap(std::env::args_os(), &Cli::command()));
     if cli.show_secrets {
         console::show_secrets();
@@ -125,6 +136,8 @@ pub(crate) fn main() -> ExitCode {
         Command::KubectlDump(args) => dump_command::main(&args),
         #[cfg(feature = "serve")]
         Command::Serve(args) => return serve::main(&args),
+        #[cfg(all(feature = "serve", unix))]
+        Command::Envtest(args) => envtest::main(&args),
         Command::Lint(args) => lint::main(&args),
         Command::Init(args) => init::main(&args),
         Command::Schema => schema(),

@@ -5,8 +5,13 @@ use std::path::{Path, PathBuf};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 /// The changes that the recorder cannot show. The comment of each says why.
-const UNRECORDED: [&str; 4] =
-    ["EPHEMERAL_CONTAINERS_REVIEWED", "NO_NULL_TIMESTAMP", "RESOURCE_CLAIMS_REFUSED", "ALL_REFERENCES_REFUSED"];
+const UNRECORDED: [&str; 5] = [
+    "EPHEMERAL_CONTAINERS_REVIEWED",
+    "NO_NULL_TIMESTAMP",
+    "RESOURCE_CLAIMS_REFUSED",
+    "ALL_REFERENCES_REFUSED",
+    "CERTIFICATE_IS_NAMED",
+];
 
 #[test]
 fn every_change_between_releases_names_a_recorded_case() {

@@ -10,12 +10,14 @@ mod managers;
 mod merge;
 mod scale;
 mod schema;
+mod versions;
 
 pub use hand_over::hand_over;
 pub use managers::check_managed_fields;
 pub use merge::merge;
 pub use scale::{lend_to_scale, take_from_scale};
 pub use schema::Schema;
+pub use versions::Converter;
 
 use compare::Comparison;
 use fields::Fields;
@@ -40,6 +42,8 @@ pub struct Writer<'a> {
     pub reset: &'a [&'a str],
     /// When.
     pub now: Time,
+    /// Without one, a field is taken to be the same in every version.
+    pub converter: Option<&'a dyn Converter>,
 }
 
 /// Who writes, and through which endpoint.
@@ -57,28 +61,34 @@ pub enum ApplyError {
     Malformed(String),
     /// Other managers own these fields: each manager as the server names it, and a field's path.
     Conflicts(Vec<(String, String)>),
+    /// The object could not be turned into the version of one of its managers.
+    Conversion(String),
 }
 
 impl Writer<'_> {
     /// Records in `object` that the manager owns what it changes of `live`, and says whether that is anything.
     pub fn update(&self, live: &Value, object: &mut Value) -> bool {
         let mut managers = self.starting_managers(live, object);
-        // An object that has no record gets none from an update, and one that does not fit its schema loses it.
+        // An object that has no record gets none from an update, and one that does not fit its schema, or
+        // cannot be converted, loses it.
         let is_untracked = managers.0.is_empty() && !metadata(live).uid().is_empty();
         if is_untracked || !self.schema.fits(object) || !self.schema.fits(live) {
             Managers::default().write(object);
             return false;
         }
-        let changes = self.compare(live, object);
-        let taken = &changes.written;
-        let is_change = !changes.written.is_empty();
+        let Ok(changes) = self.changes(live, object, &mut managers) else {
+            Managers::default().write(object);
+            return false;
+        };
+        let is_change = !changes.own.written.is_empty();
         for entry in &mut managers.0 {
-            entry.fields.subtract(&changes.removed);
-            entry.fields.subtract(taken);
+            let Comparison { written, removed } = changes.in_version(&entry.api_version);
+            entry.fields.subtract(removed);
+            entry.fields.subtract(written);
         }
         if is_change {
             let own = managers.entry(self.entry("Update"));
-            let earlier = std::mem::replace(&mut own.fields, changes.written);
+            let earlier = std::mem::replace(&mut own.fields, changes.own.written);
             own.fields.add(&earlier);
             own.time = self.now.to_string();
             managers.fold_oldest();
@@ -92,34 +102,33 @@ impl Writer<'_> {
         self.schema.check(configuration).map_err(ApplyError::Malformed)?;
         let mut managers = Managers::of(live).unwrap_or_default();
         if managers.0.is_empty() && !metadata(live).uid().is_empty() {
-            let fields = self.compare(&serde_json::json!({}), live).written;
+            let fields = self.compare(&serde_json::json!({}), live, self.schema).written;
             managers.0.push(Entry { manager: BEFORE_FIRST_APPLY.to_owned(), fields, ..self.entry("Update") });
         }
 
         let mut object = live.clone();
         merge(&mut object, configuration, self.schema);
         let wanted = self.ownable(Fields::of(configuration, self.schema));
-        let previous = std::mem::replace(&mut managers.entry(self.entry("Apply")).fields, wanted);
-        let mut kept = Fields::default();
-        for entry in &managers.0 {
-            kept.add(&entry.fields);
-        }
-        merge::prune(&mut object, self.schema, &previous, &kept, true);
-
-        let changes = self.compare(live, &object);
         let own = self.entry("Apply");
+        let previous = managers.0.iter().find(|entry| entry.is(&own)).unwrap_or(&own).clone();
+        managers.entry(own.clone()).fields = wanted;
+        self.prune(&mut object, &previous.fields, &previous.api_version, &managers).map_err(ApplyError::Conversion)?;
+
+        let changes = self.changes(live, &object, &mut managers).map_err(ApplyError::Conversion)?;
         let is_kubectl = self.manager.name == last_applied::KUBECTL;
-        let mut contested = changes.written.clone();
-        if is_kubectl && let Some(own) = last_applied::unchanged(live, self.schema) {
-            contested.subtract(&own);
-        }
+        let uncontested = if is_kubectl { last_applied::unchanged(live, self.schema) } else { None };
         let mut conflicts = Vec::new();
         let mut others: Vec<_> = managers.0.iter_mut().filter(|entry| !entry.is(&own)).collect();
         others.sort_by_cached_key(|other| other.identifier());
         for other in others {
+            let Comparison { written, removed } = changes.in_version(&other.api_version);
+            let mut contested = written.clone();
+            if let Some(uncontested) = &uncontested {
+                contested.subtract(uncontested);
+            }
             conflicts.extend(other.fields.shared_paths(&contested).into_iter().map(|path| (other.describe(), path)));
-            other.fields.subtract(&changes.written);
-            other.fields.subtract(&changes.removed);
+            other.fields.subtract(written);
+            other.fields.subtract(removed);
         }
         if !conflicts.is_empty() && !force {
             return Err(ApplyError::Conflicts(conflicts));
@@ -151,8 +160,8 @@ impl Writer<'_> {
         Managers::of(live).unwrap_or_default()
     }
 
-    fn compare(&self, before: &Value, after: &Value) -> Comparison {
-        let Comparison { written, removed } = Comparison::of(Some(before), Some(after), self.schema);
+    fn compare(&self, before: &Value, after: &Value, schema: Schema) -> Comparison {
+        let Comparison { written, removed } = Comparison::of(Some(before), Some(after), schema);
         Comparison { written: self.ownable(written), removed: self.ownable(removed) }
     }
 

@@ -4,6 +4,7 @@
 
 pub(crate) mod definition;
 
+mod conversion;
 mod cost;
 mod defaults;
 mod instance;
@@ -16,12 +17,13 @@ mod status;
 mod structural;
 mod values;
 
+pub use conversion::WebhookConversion;
 pub use status::{CLEANUP, established, is_established};
 
 use crate::Strategy;
 use instance::Instance;
 use kadmit_api::{
-    Kind, Object, Resource, View, intern,
+    Kind, Object, Resource, View, intern, intern_all,
     schema::Struct,
     view::List,
     views::apiextensions_v1::{CustomResourceDefinition, CustomResourceDefinitionVersion as Version},
@@ -38,7 +40,7 @@ pub fn resources(definition: &Object) -> Vec<(Resource, Arc<dyn Strategy>)> {
     let read = CustomResourceDefinition::of(definition);
     let names = read.status().accepted_names();
     let group = intern(read.spec().group());
-    let words = |list: List<&str>| &*list.iter().map(intern).collect::<Vec<_>>().leak();
+    let words = |list: List<&str>| intern_all(list.iter());
     let mut rows = Vec::new();
     for version in read.spec().versions().iter().filter(|version| version.served()) {
         let kind = Kind { group, version: intern(version.name()), name: intern(names.kind()) };

@@ -5,7 +5,10 @@ use kadmit_admission::{Call, Cluster, Phase, Reply, WebhookTransport};
 use kadmit_api::{
     View,
     view::Stored,
-    views::admissionregistration_v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration},
+    views::{
+        admissionregistration_v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration},
+        apiextensions_v1::CustomResourceDefinition,
+    },
 };
 use kadmit_server::Server;
 use serde_json::Value;
@@ -43,7 +46,12 @@ impl WebhookTransport for Webhooks {
 /// The names of the webhooks that a server could call now.
 pub fn webhook_names(server: &Server) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for resource in [MutatingWebhookConfiguration::RESOURCE, ValidatingWebhookConfiguration::RESOURCE] {
+    let resources = [
+        MutatingWebhookConfiguration::RESOURCE,
+        ValidatingWebhookConfiguration::RESOURCE,
+        CustomResourceDefinition::RESOURCE,
+    ];
+    for resource in resources {
         for object in server.static_objects(resource) {
             names.extend(configured_webhooks(&object));
         }
@@ -57,7 +65,12 @@ pub fn webhook_names(server: &Server) -> BTreeSet<String> {
     names
 }
 
-/// The names of an object's webhooks, if it is a webhook configuration of either kind.
+/// The names of an object's webhooks, if it is a webhook configuration of either kind. A conversion webhook has the
+/// name of its CustomResourceDefinition.
 pub(crate) fn configured_webhooks(object: &Value) -> Vec<String> {
+    let definition = CustomResourceDefinition::of(object);
+    if definition.spec().conversion().strategy() == "Webhook" {
+        return vec![definition.metadata().name().to_owned()];
+    }
     ValidatingWebhookConfiguration::of(object).webhooks().iter().map(|webhook| webhook.name().to_owned()).collect()
 }

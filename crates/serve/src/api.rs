@@ -1,6 +1,12 @@
 //! What all connections share, and the way of a request through the server, the recording and the observer.
 
-use crate::{credentials::Credentials, options::ServeOptions, viewer::Viewer, watch_cache::WatchCache};
+use crate::{
+    authentication::Authenticator,
+    credentials::Credentials,
+    options::{Exchange, ServeOptions},
+    viewer::Viewer,
+    watch_cache::WatchCache,
+};
 use kadmit_api::{User, intern, view::metadata};
 use kadmit_scenario::Target;
 use kadmit_server::{ApiRequest, Response, Served, Server, Verb};
@@ -11,14 +17,20 @@ pub(crate) struct Api {
     pub(crate) server: Arc<Server>,
     pub(crate) watch_cache: Arc<WatchCache>,
     pub(crate) credentials: Credentials,
+    pub(crate) authenticator: Authenticator,
     pub(crate) options: ServeOptions,
     pub(crate) viewer: Viewer,
 }
 
 impl Api {
-    pub(crate) fn new(server: Arc<Server>, credentials: Credentials, options: ServeOptions) -> Self {
+    pub(crate) fn new(
+        server: Arc<Server>,
+        credentials: Credentials,
+        authenticator: Authenticator,
+        options: ServeOptions,
+    ) -> Self {
         let watch_cache = WatchCache::follow(server.store(), options.limits.history);
-        Self { server, watch_cache, credentials, options, viewer: Viewer::default() }
+        Self { server, watch_cache, credentials, authenticator, options, viewer: Viewer::default() }
     }
 
     /// Takes a client's request through the server, and records and shows what became of it. `served` is the resource
@@ -58,8 +70,10 @@ impl Api {
         let trace = response.trace.take();
         let mut shown = response.clone();
         shown.trace = trace;
-        observer(&target, &shown);
-        self.viewer.keep(target, shown);
+        shown.body = Arc::default();
+        let exchange = Arc::new(Exchange { target, response: shown });
+        self.viewer.keep(exchange.clone());
+        observer(exchange);
     }
 }
 

@@ -10,13 +10,14 @@ use crate::{
     request_info::RequestInfo,
     respond::{self, HttpResponse, JSON},
 };
-use kadmit_admission::Cluster;
+use kadmit_admission::Journal;
 use kadmit_api::{Access, Object, Status, label_selector::LabelQuery, view::metadata};
 use kadmit_server::{Served, Verb};
 use kadmit_store::{Key, Stored};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::{collections::BTreeMap, sync::Arc};
 
+const LIST_TOO_OLD: &str = "The resourceVersion for the provided list is too old.";
 const PAGE_TOO_OLD: &str = "The provided continue parameter is too old to display a consistent list result. \
     You can start a new list without the continue parameter.";
 
@@ -61,45 +62,24 @@ impl Collection {
     }
 
     pub(crate) fn list(&self, api: &Api, http: &HttpRequest) -> Result<HttpResponse, Status> {
-        let page = ListPage::asked_by(api, http)?;
-        let mut objects = match self.objects_at(api, page.revision) {
-            Err(_) if page.after.is_some() => return Err(Status::new(410, "Expired", PAGE_TOO_OLD)),
-            objects => objects?,
-        };
-        if let Some(after) = &page.after {
-            objects.retain(|key, _| key > after);
-        }
-
         let mut list = self.presentation.list(&self.served);
-        let mut metadata = json!({"resourceVersion": page.revision.to_string()});
-        let mut room = page.limit;
-        let mut remaining = objects.len();
-        for (key, stored) in &objects {
-            remaining -= 1;
-            if let Some(object) = self.select(api, key, stored) {
-                list.push(object);
-                room -= 1;
-            }
-            if room == 0 && remaining > 0 {
-                metadata["continue"] = page.continue_token(key).into();
-                if self.labels.is_empty() && self.fields.is_empty() {
-                    metadata["remainingItemCount"] = remaining.into();
-                }
-                break;
-            }
-        }
+        let metadata = self.read_page(api, http, |object| list.push(object))?;
         Ok(respond::whole(200, JSON, list.finish(metadata)))
     }
 
-    /// Each object goes through the chain by itself, and the first refusal ends it.
+    /// Each object of one page goes through the chain by itself, and the first refusal ends it.
     pub(crate) fn delete(&self, api: &Api, http: &HttpRequest, info: &RequestInfo) -> Result<HttpResponse, Status> {
         let unnamed = object::api_request(api, http, info, &self.served, Verb::Delete)?.in_collection(true);
-        let revision = api.server.store().revision();
-        let mut deleted = self.presentation.list(&self.served);
+        let mut list = self.presentation.list(&self.served);
+        let mut names = Vec::new();
+        let list_metadata = self.read_page(api, http, |object| {
+            names.push(metadata(&object).name().to_owned());
+            list.push(object);
+        })?;
+
         let mut warnings = Vec::new();
-        for (key, stored) in &self.objects_at(api, revision)? {
-            let Some(object) = self.select(api, key, stored) else { continue };
-            let response = api.send(unnamed.clone().named(info.namespace, metadata(&object).name()), &self.served);
+        for name in names {
+            let response = api.send(unnamed.clone().named(info.namespace, &name), &self.served);
             for warning in &response.warnings {
                 if !warnings.contains(warning) {
                     warnings.push(warning.clone());
@@ -108,10 +88,41 @@ impl Collection {
             if !response.is_allowed() && response.code != 404 {
                 return Ok(respond::with_warnings(respond::json(response.code, &response.body), warnings));
             }
-            deleted.push(object);
         }
-        let list = deleted.finish(json!({"resourceVersion": revision.to_string()}));
-        Ok(respond::with_warnings(respond::whole(200, JSON, list), warnings))
+        Ok(respond::with_warnings(respond::whole(200, JSON, list.finish(list_metadata)), warnings))
+    }
+
+    /// Hands over each object of the page that the request asks for, and returns the list's metadata.
+    fn read_page(&self, api: &Api, http: &HttpRequest, mut take: impl FnMut(Object)) -> Result<Value, Status> {
+        let page = ListPage::asked_by(api, http)?;
+        let too_old = if page.after.is_some() { PAGE_TOO_OLD } else { LIST_TOO_OLD };
+        let mut objects = self.objects_at(api, page.revision).map_err(|_| Status::new(410, "Expired", too_old))?;
+        if let Some(after) = &page.after {
+            objects.retain(|key, _| key > after);
+        }
+
+        let mut metadata = json!({"resourceVersion": page.revision.to_string()});
+        let mut room = page.limit;
+        let mut remaining = objects.len();
+        for (key, stored) in &objects {
+            remaining -= 1;
+            if let Some(object) = self.select(api, key, stored)? {
+                take(object);
+                room -= 1;
+            }
+            if room == 0 && remaining > 0 {
+                metadata["continue"] = page.continue_token(key).into();
+                if !self.has_selectors() {
+                    metadata["remainingItemCount"] = remaining.into();
+                }
+                break;
+            }
+        }
+        Ok(metadata)
+    }
+
+    pub(crate) fn has_selectors(&self) -> bool {
+        !self.labels.is_empty() || !self.fields.is_empty()
     }
 
     /// Those of the namespace, before any selector.
@@ -120,13 +131,14 @@ impl Collection {
         api.watch_cache.objects_at(api.server.store(), resource, &self.namespace, revision)
     }
 
-    /// The object in the version that was asked for, if it is selected.
-    pub(crate) fn select(&self, api: &Api, (namespace, name): &Key, stored: &Stored) -> Option<Object> {
+    /// The object in the version that was asked for, if it is selected. This may wait for a conversion webhook.
+    pub(crate) fn select(&self, api: &Api, (namespace, name): &Key, stored: &Stored) -> Result<Option<Object>, Status> {
         let is_elsewhere = !self.namespace.is_empty() && **namespace != *self.namespace;
         if is_elsewhere || self.fields.name().is_some_and(|wanted| wanted != &**name) {
-            return None;
+            return Ok(None);
         }
-        let object = self.served.convert(&stored.object(), api.server.features());
-        if self.labels.matches(&object) && self.fields.matches(&object) { Some(object) } else { None }
+        let object = api.server.read_as(&self.served, &stored.object(), &Journal::default()).map_err(Status::bare)?;
+        let is_selected = self.labels.matches(&object) && self.fields.matches(&object);
+        Ok(if is_selected { Some(object) } else { None })
     }
 }

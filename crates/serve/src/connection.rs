@@ -2,6 +2,7 @@
 
 use crate::{
     api::Api,
+    authentication::Peer,
     http_request::HttpRequest,
     respond::{self, HttpResponse},
     router,
@@ -54,8 +55,10 @@ async fn serve_connection(
     let hang_up = Arc::new(Notify::new());
     stream.set_nodelay(true)?;
     let stream = timeout(time_limit, tls.accept(stream)).await??;
+    let (_, session) = stream.get_ref();
+    let peer = api.authenticator.peer(&api.server, session.peer_certificates().unwrap_or_default());
     let service = service_fn(|request| {
-        let answer = answer(api.clone(), request, hang_up.clone());
+        let answer = answer(api.clone(), request, peer.clone(), hang_up.clone());
         async { Ok::<_, Infallible>(answer.await.unwrap_or_else(|status| respond::refusal(&status))) }
     });
     let mut builder = http1::Builder::new();
@@ -66,9 +69,14 @@ async fn serve_connection(
     }
 }
 
-async fn answer(api: Arc<Api>, request: Request<Incoming>, hang_up: Arc<Notify>) -> Result<HttpResponse, Status> {
+async fn answer(
+    api: Arc<Api>,
+    request: Request<Incoming>,
+    peer: Peer,
+    hang_up: Arc<Notify>,
+) -> Result<HttpResponse, Status> {
     let (head, body) = request.into_parts();
-    let mut http = HttpRequest::authenticated(head, &api.credentials, hang_up)?;
+    let mut http = HttpRequest::authenticated(&api, head, &peer, hang_up)?;
     let Ok(body) = timeout(api.options.limits.timeout, read(body)).await else {
         return Err(Status::new(408, "Timeout", "the body of the request did not arrive in time"));
     };

@@ -5,29 +5,15 @@ use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
 };
-use rcgen::{Certificate, CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
-use ring::{
-    digest::{SHA256, digest},
-    rand::{self, SystemRandom},
-};
-use rustls::{
-    ServerConfig,
-    crypto::{
-        CryptoProvider,
-        ring::kx_group::{SECP256R1, X25519},
-    },
-    pki_types::PrivateKeyDer,
-};
+use ring::rand::{self, SystemRandom};
 use serde_json::json;
 use std::{
     fs,
     io::{self, Write},
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::SocketAddr,
     path::Path,
-    sync::Arc,
 };
 use tempfile::{NamedTempFile, TempPath};
-use tokio_rustls::TlsAcceptor;
 
 const FIRST_LINE: &str = "# Made by kadmit serve, and good until it ends.\n";
 
@@ -42,28 +28,13 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    pub(crate) fn fresh(mut address: SocketAddr) -> io::Result<(Self, TlsAcceptor)> {
-        if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-        }
-
-        // The default for keys and for their exchange is P-384, with which ring takes longer than the rest of start-up.
-        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).map_err(io::Error::other)?;
-        let names = ["localhost".to_owned(), address.ip().to_string()];
-        let parameters = CertificateParams::new(names).map_err(io::Error::other)?;
-        let certificate = parameters.self_signed(&key).map_err(io::Error::other)?;
-        let tls = tls_acceptor(&certificate, &key).map_err(io::Error::other)?;
-
+    /// With a fresh token.
+    pub(crate) fn new(address: SocketAddr, certificate: String) -> io::Result<Self> {
         let Ok(secret) = rand::generate::<[u8; 32]>(&SystemRandom::new()) else {
             return Err(io::Error::other("the system gives no random numbers"));
         };
         let token = BASE64_URL_SAFE_NO_PAD.encode(secret.expose());
-        Ok((Self { url: format!("https://{address}"), certificate: certificate.pem(), token }, tls))
-    }
-
-    /// Digests are compared, so that the time taken says nothing of the token.
-    pub(crate) fn accepts(&self, token: &str) -> bool {
-        digest(&SHA256, token.as_bytes()).as_ref() == digest(&SHA256, self.token.as_bytes()).as_ref()
+        Ok(Self { url: format!("https://{address}"), certificate, token })
     }
 
     /// Where a browser finds the recent traces.
@@ -99,14 +70,4 @@ impl Credentials {
         }
         TempPath::try_from_path(path)
     }
-}
-
-fn tls_acceptor(certificate: &Certificate, key: &KeyPair) -> Result<TlsAcceptor, rustls::Error> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-    let provider = CryptoProvider { kx_groups: vec![X25519, SECP256R1], ..rustls::crypto::ring::default_provider() };
-    let config = ServerConfig::builder_with_provider(Arc::new(provider))
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
-    Ok(Arc::new(config).into())
 }

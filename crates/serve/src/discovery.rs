@@ -83,10 +83,19 @@ fn find_version<'a>(groups: &[Group<'a>], group: &str, version: &str) -> Option<
 }
 
 fn wants_aggregated(http: &HttpRequest) -> bool {
-    http.header("accept").split(',').any(|choice| {
+    for choice in http.accepted() {
         let parts: Vec<&str> = choice.split(';').map(str::trim).collect();
-        parts.contains(&respond::JSON) && parts.contains(&"v=v2") && parts.contains(&"as=APIGroupDiscoveryList")
-    })
+        if !parts.contains(&respond::JSON) {
+            continue;
+        }
+        if parts.contains(&"v=v2") && parts.contains(&"as=APIGroupDiscoveryList") {
+            return true;
+        }
+        if !parts.iter().any(|part| part.starts_with("as=")) {
+            return false;
+        }
+    }
+    false
 }
 
 fn api_version(of: &GroupVersion) -> String {

@@ -1,15 +1,13 @@
 //! An HTTP request, and who it is from.
 
-use crate::{credentials::Credentials, viewer};
+use crate::{api::Api, authentication::Peer, impersonation::impersonated, viewer};
 use hyper::{header, http::request::Parts};
 use kadmit_api::{Status, User, go};
 use percent_encoding::percent_decode_str;
-use std::sync::{Arc, LazyLock};
+use std::{borrow::Cow, sync::Arc};
 use tokio::sync::Notify;
 
-static ADMIN: LazyLock<Arc<User>> = LazyLock::new(|| Arc::new(User::admin()));
-
-/// A request that has shown the token.
+/// A request whose sender is known.
 pub(crate) struct HttpRequest {
     pub(crate) head: Parts,
     pub(crate) user: Arc<User>,
@@ -20,14 +18,11 @@ pub(crate) struct HttpRequest {
 }
 
 impl HttpRequest {
-    /// Service accounts' tokens are not accepted, since the key that signs them is public.
-    pub(crate) fn authenticated(head: Parts, credentials: &Credentials, hang_up: Arc<Notify>) -> Result<Self, Status> {
+    pub(crate) fn authenticated(api: &Api, head: Parts, peer: &Peer, hang_up: Arc<Notify>) -> Result<Self, Status> {
         let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
-        let mut http = Self { head, user: ADMIN.clone(), body: Vec::new(), hang_up, query };
-        if !http.token().is_some_and(|token| credentials.accepts(token)) {
-            return Err(Status::new(401, "Unauthorized", "Unauthorized"));
-        }
-        if let Some(user) = http.impersonated()? {
+        let mut http = Self { head, user: Arc::default(), body: Vec::new(), hang_up, query };
+        http.user = api.authenticator.user(&api.server, peer, http.token())?;
+        if let Some(user) = impersonated(&api.server, &http)? {
             http.user = Arc::new(user);
         }
         Ok(http)
@@ -36,33 +31,22 @@ impl HttpRequest {
     fn token(&self) -> Option<&str> {
         if let Some((scheme, token)) = self.header(header::AUTHORIZATION.as_str()).split_once(' ')
             && scheme.eq_ignore_ascii_case("bearer")
+            && !token.is_empty()
         {
             return Some(token);
         }
         if self.head.uri.path() == viewer::PATH { self.parameter("token") } else { None }
     }
 
-    /// The token's own user is in `system:masters`, and so may be anyone.
-    fn impersonated(&self) -> Result<Option<User>, Status> {
-        let name = self.header("impersonate-user");
-        if name.is_empty() {
-            for header in self.head.headers.keys() {
-                if header.as_str().starts_with("impersonate-") && header != "impersonate-user" {
-                    return Err(Status::bad_request(format!("requested {header} without impersonating a user")));
-                }
-            }
-            return Ok(None);
-        }
+    pub(crate) fn path(&self) -> Cow<'_, str> {
+        percent_decode_str(self.head.uri.path()).decode_utf8_lossy()
+    }
 
-        let mut user = User::impersonated(name, self.headers("impersonate-group"));
-        user.uid = self.header("impersonate-uid").to_owned();
-        for header in self.head.headers.keys() {
-            if let Some(key) = header.as_str().strip_prefix("impersonate-extra-") {
-                let key = percent_decode_str(key).decode_utf8_lossy().into_owned();
-                user.extra.insert(key, self.headers(header.as_str()).map(String::from).collect());
-            }
-        }
-        Ok(Some(user))
+    /// The choices of the `Accept` header, each with its parameters, from the most wanted to the least.
+    pub(crate) fn accepted(&self) -> Vec<&str> {
+        let mut choices: Vec<&str> = self.header("accept").split(',').collect();
+        choices.sort_by(|one, other| quality(other).total_cmp(&quality(one)).then(stars(one).cmp(&stars(other))));
+        choices
     }
 
     /// The first header of that name; empty if there is none.
@@ -70,7 +54,7 @@ impl HttpRequest {
         self.headers(name).next().unwrap_or_default()
     }
 
-    fn headers<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub(crate) fn headers<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         self.head.headers.get_all(name).into_iter().filter_map(|value| str::from_utf8(value.as_bytes()).ok())
     }
 
@@ -102,4 +86,16 @@ impl HttpRequest {
             }
         }
     }
+}
+
+fn quality(choice: &str) -> f32 {
+    match choice.split(';').find_map(|parameter| parameter.trim().strip_prefix("q=")) {
+        Some(number) => number.parse().unwrap_or_default(),
+        None => 1.0,
+    }
+}
+
+/// Of two choices of one quality, the more exact is preferred.
+fn stars(choice: &str) -> usize {
+    choice.matches('*').count()
 }

@@ -26,12 +26,15 @@ impl ListPage {
             Some(limit @ 1..) => usize::try_from(limit).unwrap_or(usize::MAX),
             _ => usize::MAX,
         };
+        respond::check_options("ListOptions", &list_errors(http), api.server.features())?;
         let asked = asked_revision(http)?;
-        respond::check_options("ListOptions", &list_errors(http, asked), api.server.features())?;
 
         let Some(token) = http.parameter("continue") else {
             let current = current_revision(api, asked)?;
-            let revision = if http.parameter(MATCH) == Some("Exact") { asked.unwrap_or(current) } else { current };
+            // So it was before there was a way to say so.
+            let implies_exact = http.parameter(MATCH).is_none() && limit != usize::MAX;
+            let is_exact = implies_exact || http.parameter(MATCH) == Some("Exact");
+            let revision = if is_exact { asked.unwrap_or(current) } else { current };
             return Ok(Self { revision, after: None, limit });
         };
         if asked.is_some() {
@@ -50,17 +53,20 @@ impl ListPage {
     }
 }
 
-fn list_errors(http: &HttpRequest, asked: Option<u64>) -> Errors {
+fn list_errors(http: &HttpRequest) -> Errors {
     let mut errors = Errors::default();
-    match http.parameter(MATCH) {
-        Some(_) if http.parameter("resourceVersion").is_none() => {
+    if let Some(wanted) = http.parameter(MATCH) {
+        let version = http.parameter("resourceVersion");
+        if version.is_none() {
             errors.forbidden(MATCH, "resourceVersionMatch is forbidden unless resourceVersion is provided");
         }
-        Some("Exact") if asked.is_none() => {
+        forbid_continue(http, &mut errors);
+        if !matches!(wanted, "Exact" | "NotOlderThan") {
+            errors.not_supported(MATCH, wanted, &["Exact", "NotOlderThan", ""]);
+        }
+        if wanted == "Exact" && version == Some("0") {
             errors.forbidden(MATCH, "resourceVersionMatch \"exact\" is forbidden for resourceVersion \"0\"");
         }
-        Some("Exact" | "NotOlderThan") | None => {}
-        Some(other) => errors.not_supported(MATCH, other, &["Exact", "NotOlderThan", ""]),
     }
     if http.boolean("sendInitialEvents").is_some() {
         errors.forbidden("sendInitialEvents", "sendInitialEvents is forbidden for list");
@@ -68,14 +74,26 @@ fn list_errors(http: &HttpRequest, asked: Option<u64>) -> Errors {
     errors
 }
 
+fn forbid_continue(http: &HttpRequest, errors: &mut Errors) {
+    if http.parameter("continue").is_some() {
+        errors.forbidden(MATCH, "resourceVersionMatch is forbidden when continue is provided");
+    }
+}
+
 pub(crate) fn check_watch(api: &Api, http: &HttpRequest) -> Result<(), Status> {
     let mut errors = Errors::default();
-    if http.boolean("sendInitialEvents").is_some() {
-        if http.parameter(MATCH) != Some("NotOlderThan") {
-            errors.forbidden(MATCH, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan");
+    let has_initial_events = http.boolean("sendInitialEvents").is_some();
+    if has_initial_events && http.parameter(MATCH) != Some("NotOlderThan") {
+        errors.forbidden(MATCH, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan");
+    }
+    if let Some(wanted) = http.parameter(MATCH) {
+        if !has_initial_events {
+            errors.forbidden(MATCH, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided");
         }
-    } else if http.parameter(MATCH).is_some() {
-        errors.forbidden(MATCH, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided");
+        if wanted != "NotOlderThan" {
+            errors.not_supported(MATCH, wanted, &["NotOlderThan"]);
+        }
+        forbid_continue(http, &mut errors);
     }
     respond::check_options("ListOptions", &errors, api.server.features())
 }

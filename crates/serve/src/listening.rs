@@ -2,13 +2,23 @@
 
 use crate::{
     api::Api,
+    authentication::Authenticator,
     connection,
     credentials::Credentials,
     options::{STACK_SIZE, ServeOptions},
+    secure_serving::SecureServing,
     simulation::Simulation,
+    tls::ServingCertificate,
 };
+use kadmit_api::User;
 use kadmit_server::Server;
-use std::{io, net::TcpListener, sync::Arc, thread, time::Duration};
+use std::{
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
 use tokio::runtime::{Builder, Runtime};
 
 /// How long requests that have begun may take to end.
@@ -24,9 +34,20 @@ pub struct Listening {
 impl Listening {
     /// Opens the socket, with a fresh certificate and token.
     pub fn start(server: Arc<Server>, options: ServeOptions) -> io::Result<Self> {
-        let socket = TcpListener::bind(options.address)?;
+        let address = options.address;
+        let certificate = ServingCertificate::self_signed(reachable(address).ip()).map_err(io::Error::other)?;
+        let tls = certificate.acceptor(false).map_err(io::Error::other)?;
+        let authenticator = Authenticator::default();
+        Self::start_with(server, SecureServing { address, certificate: certificate.chain, tls, authenticator }, options)
+    }
+
+    /// Opens the socket that kube-apiserver's flags ask for, and not that of the options.
+    pub fn start_with(server: Arc<Server>, serving: SecureServing, options: ServeOptions) -> io::Result<Self> {
+        let SecureServing { address, certificate, tls, mut authenticator } = serving;
+        let socket = TcpListener::bind(address)?;
         socket.set_nonblocking(true)?;
-        let (credentials, tls) = Credentials::fresh(socket.local_addr()?)?;
+        let credentials = Credentials::new(reachable(socket.local_addr()?), certificate)?;
+        authenticator.add_token(&credentials.token, User::admin());
 
         let runtime = Builder::new_multi_thread()
             .worker_threads(thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)))
@@ -36,7 +57,7 @@ impl Listening {
             .enable_all()
             .build()?;
         let handle = runtime.handle().clone();
-        let api = Arc::new(Api::new(server, credentials, options));
+        let api = Arc::new(Api::new(server, credentials, authenticator, options));
         // From here on an error drops the runtime through `Listening`, which does not block.
         let mut listening = Self { api: api.clone(), runtime: Some(runtime), simulation: None };
 
@@ -59,6 +80,14 @@ impl Listening {
             runtime.shutdown_timeout(GRACE);
         }
     }
+}
+
+/// An address at which this machine reaches the socket.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
 }
 
 impl Drop for Listening {

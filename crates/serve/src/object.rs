@@ -4,6 +4,7 @@ use crate::{
     api::Api,
     body,
     http_request::HttpRequest,
+    list_options,
     presentation::Presentation,
     request_info::RequestInfo,
     respond::{self, HttpResponse},
@@ -30,6 +31,10 @@ pub(crate) fn answer(
 ) -> Result<HttpResponse, Status> {
     let presentation = Presentation::negotiate(http)?;
     let verb = verb(http, info)?;
+    if verb == Verb::Get && http.parameter("resourceVersion").is_some() {
+        api.server.permit(&http.user, &info.access("get"))?;
+        list_options::current_revision(api, list_options::asked_revision(http)?)?;
+    }
     let response = api.send(api_request(api, http, info, served, verb)?, served);
 
     let answer = if response.is_allowed() && (verb == Verb::Connect || info.subresource == "log") {
@@ -93,6 +98,8 @@ pub(crate) fn api_request(
 
     let options_kind = match verb {
         Verb::Get | Verb::Connect => return Ok(request),
+        // The options in a body take the place of all in the query.
+        Verb::Delete if !http.body.is_empty() => return Ok(request),
         Verb::Create => "CreateOptions",
         Verb::Update => "UpdateOptions",
         Verb::Patch(_) | Verb::Apply => "PatchOptions",

@@ -12,8 +12,16 @@ use std::{
 /// Of each thread: room for an object that is nested as deeply as kadmit allows.
 pub(crate) const STACK_SIZE: usize = 16 << 20;
 
-/// Is told of each write and each forbidden read, with its trace, before the client is answered.
-pub type Observer = Box<dyn Fn(&Target, &Response) + Send + Sync>;
+/// Is told of each write and each forbidden read, before the client is answered.
+pub type Observer = Box<dyn Fn(Arc<Exchange>) + Send + Sync>;
+
+/// A request, and what became of it.
+pub struct Exchange {
+    /// What it was about.
+    pub target: Target,
+    /// The answer with its trace, but without its body.
+    pub response: Response,
+}
 
 /// How a server is served.
 pub struct ServeOptions {
@@ -40,7 +48,7 @@ pub struct Limits {
     pub connections: usize,
     /// How long a client may take over a handshake, the headers or a body, or leave a watch unread.
     pub timeout: Duration,
-    /// The changes of one resource that are kept for watches and pages.
+    /// The changes that are kept for watches and pages.
     pub history: usize,
 }
 
@@ -60,6 +68,6 @@ impl Default for ServeOptions {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { connections: 1024, timeout: Duration::from_secs(32), history: 10_000 }
+        Self { connections: 1024, timeout: Duration::from_secs(32), history: 50_000 }
     }
 }

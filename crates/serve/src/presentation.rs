@@ -32,14 +32,14 @@ pub(crate) struct ListWriter<'a> {
 }
 
 impl Presentation {
-    /// The first of the `Accept` header's choices that is JSON.
+    /// The most wanted of the `Accept` header's choices that is JSON.
     pub(crate) fn negotiate(http: &HttpRequest) -> Result<Self, Status> {
         let include = match http.parameter("includeObject") {
             Some("None") => IncludeObject::None,
             Some("Object") => IncludeObject::Object,
             _ => IncludeObject::Metadata,
         };
-        for choice in http.header("accept").split(',') {
+        for choice in http.accepted() {
             if let Some(presentation) = Self::of_choice(choice, include) {
                 return Ok(presentation);
             }

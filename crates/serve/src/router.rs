@@ -12,11 +12,10 @@ use crate::{
 };
 use kadmit_api::{Access, Status};
 use kadmit_server::{Catalog, Served};
-use percent_encoding::percent_decode_str;
 use std::sync::Arc;
 
 pub(crate) fn answer(api: &Arc<Api>, http: &HttpRequest) -> Result<HttpResponse, Status> {
-    let path = percent_decode_str(http.head.uri.path()).decode_utf8_lossy();
+    let path = http.path();
     tracing::debug!(method = %http.head.method, ?path, "asked");
     let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
     if let Some(info) = RequestInfo::parse(&segments) {

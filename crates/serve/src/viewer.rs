@@ -1,14 +1,16 @@
 //! The recent traces, as a page for a browser.
 
-use crate::respond::{self, HttpResponse};
+use crate::{
+    options::Exchange,
+    respond::{self, HttpResponse},
+};
 use hyper::header::{CACHE_CONTROL, HeaderValue, REFERRER_POLICY, X_FRAME_OPTIONS};
 use kadmit_report::{
     Output,
     html::{Caption, Html},
 };
-use kadmit_scenario::Target;
 use kadmit_secrets::Secrets;
-use kadmit_server::{Response, Server};
+use kadmit_server::Server;
 use parking_lot::Mutex;
 use std::{collections::VecDeque, sync::Arc};
 
@@ -18,15 +20,14 @@ const KEPT: usize = 50;
 
 /// Newest first.
 #[derive(Default)]
-pub(crate) struct Viewer(Mutex<VecDeque<Arc<(Target, Response)>>>);
+pub(crate) struct Viewer(Mutex<VecDeque<Arc<Exchange>>>);
 
 impl Viewer {
-    pub(crate) fn keep(&self, target: Target, mut response: Response) {
-        response.body = Arc::default();
+    pub(crate) fn keep(&self, exchange: Arc<Exchange>) {
         // It is freed after the lock is.
         let _oldest = {
             let mut recent = self.0.lock();
-            recent.push_front(Arc::new((target, response)));
+            recent.push_front(exchange);
             recent.remove(KEPT)
         };
     }
@@ -42,7 +43,7 @@ impl Viewer {
         let notes = server.notes();
         let is_what_if = server.chain().is_what_if();
         for kept in &recent {
-            let (target, response) = &**kept;
+            let Exchange { target, response } = &**kept;
             let target = target.to_string();
             let caption =
                 Caption { group: "newest first", name: &target, target: &target, causes: &[], notes, is_what_if };

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio::{
     sync::{Notify, mpsc},
+    task::block_in_place,
     time::{Instant, sleep_until, timeout},
 };
 
@@ -37,8 +38,19 @@ struct Watch {
     hang_up: Arc<Notify>,
 }
 
-/// The client has left, or has been dropped.
-struct Gone;
+/// Why a watch ends early.
+enum Ended {
+    /// The client has left, or has been dropped.
+    ClientGone,
+    /// The client is to be told this.
+    Failed(Status),
+}
+
+impl From<Status> for Ended {
+    fn from(status: Status) -> Self {
+        Self::Failed(status)
+    }
+}
 
 pub(crate) fn begin(api: Arc<Api>, http: &HttpRequest, collection: Collection) -> Result<HttpResponse, Status> {
     list_options::check_watch(&api, http)?;
@@ -62,39 +74,34 @@ pub(crate) fn begin(api: Arc<Api>, http: &HttpRequest, collection: Collection) -
     let mut watch = Watch { api, collection, revision, wants_bookmarks, unsent: Vec::new(), client, hang_up };
     tokio::spawn(async move {
         let end = Instant::now() + Duration::from_secs(seconds.unsigned_abs());
-        watch.report_existing(existing).await?;
-        if send_initial_events == Some(true) {
-            watch.bookmark(json!({"annotations": {"k8s.io/initial-events-end": "true"}}));
+        if let Err(Ended::Failed(status)) = watch.run(existing, send_initial_events == Some(true), end).await {
+            watch.write("ERROR", &status.to_json());
         }
-        watch.follow(end).await?;
         watch.flush().await
     });
     Ok(respond::new(200, JSON, Body::Stream(stream)))
 }
 
 impl Watch {
-    async fn report_existing(&mut self, existing: BTreeMap<Key, Stored>) -> Result<(), Gone> {
+    async fn run(&mut self, existing: BTreeMap<Key, Stored>, marks_their_end: bool, end: Instant) -> Result<(), Ended> {
         for (key, stored) in existing {
-            if let Some(object) = self.collection.select(&self.api, &key, &stored) {
+            if let Some(object) = self.select(&key, &stored)? {
                 self.report("ADDED", object).await?;
             }
         }
-        Ok(())
+        if marks_their_end {
+            self.bookmark(json!({"annotations": {"k8s.io/initial-events-end": "true"}}));
+        }
+        self.follow(end).await
     }
 
-    async fn follow(&mut self, end: Instant) -> Result<(), Gone> {
+    async fn follow(&mut self, end: Instant) -> Result<(), Ended> {
         let resource = self.collection.served.resource;
         let stored_as = kadmit_api::storage_key(resource.qualified);
         let mut changes = self.api.watch_cache.subscribe(stored_as);
         let mut next_bookmark = Instant::now() + BETWEEN_BOOKMARKS;
         loop {
-            let (events, reached) = match self.api.watch_cache.since(stored_as, self.revision, EVENTS_AT_ONCE) {
-                Ok(found) => found,
-                Err(status) => {
-                    self.write("ERROR", &status.to_json());
-                    return Ok(());
-                }
-            };
+            let (events, reached) = self.api.watch_cache.since(stored_as, self.revision, EVENTS_AT_ONCE)?;
             let is_up_to_date = events.len() < EVENTS_AT_ONCE;
             // A custom resource's definition may have changed, or gone.
             let served = self.api.server.catalog().resource(&resource.api_version(), resource.name, "").cloned();
@@ -102,7 +109,7 @@ impl Watch {
                 self.collection.served = served.clone();
             }
             for event in &events {
-                if let Some((event_type, object)) = self.as_seen_by_client(event) {
+                if let Some((event_type, object)) = self.as_seen_by_client(event)? {
                     self.report(event_type, object).await?;
                 }
             }
@@ -121,15 +128,23 @@ impl Watch {
                 () = tokio::task::yield_now(), if !is_up_to_date => {}
                 _ = changes.changed() => {}
                 () = sleep_until(next_bookmark.min(end)) => {}
-                () = self.client.closed() => return Err(Gone),
+                () = self.client.closed() => return Err(Ended::ClientGone),
             }
         }
     }
 
     /// An object that begins or ceases to be selected is added or deleted, as far as the client can tell.
-    fn as_seen_by_client(&self, event: &Event) -> Option<(&'static str, Object)> {
-        let select = |stored: &Option<Stored>| self.collection.select(&self.api, &event.key, stored.as_ref()?);
-        match (select(&event.before), select(&event.after)) {
+    fn as_seen_by_client(&self, event: &Event) -> Result<Option<(&'static str, Object)>, Status> {
+        let select = |stored: &Option<Stored>| match stored {
+            Some(stored) => self.select(&event.key, stored),
+            None => Ok(None),
+        };
+        let after = select(&event.after)?;
+        // Without selectors, what is seen now was seen before, and need not be read to find that out.
+        if event.before.is_some() && event.after.is_some() && !self.collection.has_selectors() {
+            return Ok(after.map(|after| ("MODIFIED", after)));
+        }
+        Ok(match (select(&event.before)?, after) {
             (None, Some(after)) => Some(("ADDED", after)),
             (Some(_), Some(after)) => Some(("MODIFIED", after)),
             (Some(mut before), None) => {
@@ -137,10 +152,16 @@ impl Watch {
                 Some(("DELETED", before))
             }
             (None, None) => None,
-        }
+        })
     }
 
-    async fn report(&mut self, event_type: &str, object: Object) -> Result<(), Gone> {
+    /// While a conversion webhook is waited for, other connections move to another thread.
+    fn select(&self, key: &Key, stored: &Stored) -> Result<Option<Object>, Status> {
+        let select = || self.collection.select(&self.api, key, stored);
+        if self.collection.served.webhook_conversion().is_some() { block_in_place(select) } else { select() }
+    }
+
+    async fn report(&mut self, event_type: &str, object: Object) -> Result<(), Ended> {
         self.write(event_type, &self.collection.presentation.one(&self.collection.served, object));
         if self.unsent.len() >= BYTES_AT_ONCE { self.flush().await } else { Ok(()) }
     }
@@ -159,15 +180,15 @@ impl Watch {
         self.unsent.extend(b"}\n");
     }
 
-    async fn flush(&mut self) -> Result<(), Gone> {
+    async fn flush(&mut self) -> Result<(), Ended> {
         if self.unsent.is_empty() {
             return Ok(());
         }
         let sending = self.client.send(std::mem::take(&mut self.unsent).into());
         let Ok(sent) = timeout(self.api.options.limits.timeout, sending).await else {
             self.hang_up.notify_one();
-            return Err(Gone);
+            return Err(Ended::ClientGone);
         };
-        sent.map_err(|_| Gone)
+        sent.map_err(|_| Ended::ClientGone)
     }
 }

@@ -10,10 +10,8 @@ use std::{
 };
 use tokio::sync::watch;
 
-/// For one resource.
-const MOST_BYTES: usize = 256 << 20;
-/// What an object that is kept parsed is taken to weigh.
-const PARSED_BYTES: usize = 8 << 10;
+/// For all resources together, so that those which come and go leave nothing behind.
+const MOST_BYTES: usize = 64 << 20;
 
 pub(crate) struct WatchCache {
     /// The store's revision when it began.
@@ -22,15 +20,18 @@ pub(crate) struct WatchCache {
     log: Mutex<EventLog>,
 }
 
+#[derive(Default)]
 struct EventLog {
     revision: u64,
+    /// The resource of each change, oldest first.
+    order: VecDeque<&'static str>,
+    bytes: usize,
     resources: HashMap<&'static str, ResourceEvents>,
 }
 
 #[derive(Default)]
 struct ResourceEvents {
     events: VecDeque<Event>,
-    bytes: usize,
     /// The revision of the last change that was dropped.
     forgotten: u64,
     changed: watch::Sender<()>,
@@ -40,7 +41,7 @@ impl WatchCache {
     /// No one may write to the store meanwhile.
     pub(crate) fn follow(store: &Store, most_events: usize) -> Arc<Self> {
         let revision = store.revision();
-        let log = Mutex::new(EventLog { revision, resources: HashMap::new() });
+        let log = Mutex::new(EventLog { revision, ..EventLog::default() });
         let cache = Arc::new(Self { first: revision, most_events, log });
         let weak = Arc::downgrade(&cache);
         // The store drops a watcher that answers false.
@@ -53,18 +54,22 @@ impl WatchCache {
     }
 
     fn add(&self, event: &Event) {
+        let event = Event {
+            before: event.before.as_ref().map(as_text),
+            after: event.after.as_ref().map(as_text),
+            ..event.clone()
+        };
         let mut log = self.log.lock();
         log.revision = event.revision;
+        log.bytes += weight(&event);
+        log.order.push_back(event.resource);
         let recent = log.resources.entry(event.resource).or_default();
-        recent.bytes += weight(event);
-        recent.events.push_back(event.clone());
-        while (recent.events.len() > self.most_events || recent.bytes > MOST_BYTES)
-            && let Some(oldest) = recent.events.pop_front()
-        {
-            recent.bytes -= weight(&oldest);
-            recent.forgotten = oldest.revision;
-        }
+        recent.events.push_back(event);
         recent.changed.send_replace(());
+
+        while log.order.len() > self.most_events || log.bytes > MOST_BYTES {
+            log.forget_oldest();
+        }
     }
 
     /// Is woken at each change of the resource.
@@ -119,13 +124,34 @@ impl WatchCache {
     }
 }
 
+impl EventLog {
+    fn forget_oldest(&mut self) {
+        const IN_STEP: &str = "each change is both in the order and among those of its resource";
+        let recent = self.order.pop_front().and_then(|resource| self.resources.get_mut(resource)).expect(IN_STEP);
+        let oldest = recent.events.pop_front().expect(IN_STEP);
+        self.bytes -= weight(&oldest);
+        recent.forgotten = oldest.revision;
+        if recent.events.len() * 4 < recent.events.capacity() {
+            recent.events.shrink_to_fit();
+        }
+    }
+}
+
+/// A parsed object, such as a CustomResourceDefinition, takes many times the memory of its text.
+fn as_text(stored: &Stored) -> Stored {
+    match stored {
+        Stored::Parsed(object) => Stored::serialized(object),
+        _ => stored.clone(),
+    }
+}
+
+/// An object that is still in its state's file takes no memory of its own.
 fn weight(event: &Event) -> usize {
     let mut bytes = 0;
     for stored in event.before.iter().chain(&event.after) {
-        bytes += match stored {
-            Stored::Serialized(text) => text.len(),
-            _ => PARSED_BYTES,
-        };
+        if let Stored::Serialized(text) = stored {
+            bytes += text.len();
+        }
     }
     bytes
 }

@@ -2,7 +2,11 @@
 
 use crate::api_request::Address;
 use kadmit_api::{Features, Kind, Object, Resource, decode::Empties, storage_key, view::read};
-use kadmit_registry::{Strategy, custom, strategy_of};
+use kadmit_registry::{
+    Strategy,
+    custom::{self, WebhookConversion},
+    strategy_of,
+};
 use serde_json::Value;
 use std::sync::{Arc, OnceLock};
 
@@ -51,8 +55,17 @@ impl Served {
         self.custom.as_ref().map(|(definition, _)| definition)
     }
 
-    /// A stored object, in this version. A custom resource is read by its definition as that now stands.
-    pub fn convert(&self, object: &Object, features: &Features) -> Object {
+    /// The webhook that converts its objects. A Scale has none.
+    pub fn webhook_conversion(&self) -> Option<WebhookConversion<'_>> {
+        if self.resource.schema.is_some() {
+            return None;
+        }
+        WebhookConversion::of(self.definition()?)
+    }
+
+    /// A stored object, in this version, if that needs no webhook. A custom resource is read by its definition as that
+    /// now stands.
+    pub(crate) fn convert(&self, object: &Object, features: &Features) -> Object {
         let mut converted = self.in_version(object, features);
         if self.resource.schema.is_none() {
             self.strategy().as_stored(Arc::make_mut(&mut converted), &self.resource, features);

@@ -1,7 +1,7 @@
 //! The server as plugins and kinds see it.
 
 use crate::{ApiRequest, Server, authorizer, controllers, limits};
-use kadmit_admission::{Cluster, Verdict, WebhookTransport};
+use kadmit_admission::{Cluster, Journal, Verdict, WebhookTransport};
 use kadmit_api::{
     Access, Decision, Features, Object, Resource, Time, User,
     decode::{Empties, Findings},
@@ -9,7 +9,7 @@ use kadmit_api::{
 use kadmit_registry::Objects;
 use kadmit_store::Stored;
 use serde_json::Value;
-use std::sync::atomic::Ordering;
+use std::sync::{Arc, atomic::Ordering};
 
 /// Upstream leaves out vowels, so that no word can come up.
 const SUFFIX_LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
@@ -84,17 +84,19 @@ impl Cluster for Server {
         }
     }
 
-    fn convert(&self, object: &Object, to: &Resource) -> Object {
-        match self.catalog().beside(to, to.subresource) {
-            Some(served) => served.in_version(object, self.features()),
-            None => object.clone(),
+    fn convert(&self, object: &Object, to: &Resource, journal: &Journal) -> Result<Object, String> {
+        let catalog = self.catalog();
+        let Some(served) = catalog.beside(to, to.subresource) else { return Ok(object.clone()) };
+        match served.webhook_conversion() {
+            Some(conversion) => self.convert_by_webhook(conversion, object, &to.api_version(), journal).map(Arc::new),
+            None => Ok(served.in_version(object, self.features())),
         }
     }
 
-    fn as_read(&self, object: &Object, version: &Resource) -> Object {
+    fn as_read(&self, object: &Object, version: &Resource, journal: &Journal) -> Result<Object, String> {
         match self.catalog().beside(version, "") {
-            Some(served) => served.convert(object, self.features()),
-            None => object.clone(),
+            Some(served) => self.read_as(served, object, journal),
+            None => Ok(object.clone()),
         }
     }
 

@@ -11,10 +11,14 @@ use crate::{
     ownership::{APISERVER, CONTROLLER_MANAGER},
     storage::{Write, WriteError},
 };
-use kadmit_admission::Journal;
-use kadmit_api::{Object, Resource, User};
+use kadmit_admission::{Cluster, Journal};
+use kadmit_api::{Change, Object, Release, Resource, User, view::metadata};
 use serde_json::Value;
 use std::sync::Arc;
+
+/// The server leaves a deleted Service's Endpoints to the controller.
+/// Case: `versions/v1-37-endpoints-of-a-deleted-service`.
+const ENDPOINTS_STAY: Change = Change::since(Release::V1_37);
 
 /// A webhook that undoes a controller's work, and changes something else each time, would keep it busy for ever.
 const MAX_DEPTH: u8 = 16;
@@ -40,6 +44,12 @@ impl Controllers<'_> {
     /// Lets the controller that watches a resource send its own requests.
     pub(crate) fn react(self, resource: &Resource, before: Option<&Value>, after: Option<&Value>) {
         definitions::react(self, resource, before, after);
+        if let ("services", Some(service), None) = (resource.qualified, before, after) {
+            self.remove_endpoints(service);
+        }
+        if !self.server.fixed.has_controllers {
+            return;
+        }
         match (resource.qualified, before, after) {
             ("pods", Some(pod), _) | ("pods", None, Some(pod)) => protection::pod_changed(self, pod),
             ("namespaces", _, Some(namespace)) => service_account::provide(self, namespace),
@@ -52,6 +62,22 @@ impl Controllers<'_> {
             }
             ("clusterroles.rbac.authorization.k8s.io", ..) => aggregation::role_changed(self, before, after),
             _ => {}
+        }
+    }
+
+    /// The server itself removes the Endpoints of a deleted Service, without admission.
+    fn remove_endpoints(self, service: &Value) {
+        if self.server.features().has(ENDPOINTS_STAY) {
+            return;
+        }
+        let service = metadata(service);
+        let catalog = self.server.catalog();
+        if let Some(served) = catalog.resource("v1", "endpoints", "")
+            && let Some(endpoints) = self.server.store.get("endpoints", service.namespace(), service.name())
+            && metadata(&endpoints).finalizers().is_empty()
+        {
+            // If someone has just written them, they stay.
+            let _ = self.write(served, Some(&endpoints), Write::Remove);
         }
     }
 

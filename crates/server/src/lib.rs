@@ -5,10 +5,12 @@
 pub mod retired;
 
 mod api_request;
+mod authenticator;
 mod authorizer;
 mod catalog;
 mod cluster;
 mod controllers;
+mod conversion;
 mod issuer;
 mod limits;
 mod ownership;
@@ -24,7 +26,9 @@ mod storage;
 mod terms;
 
 pub use api_request::{ApiRequest, FieldValidation, InputOrder, PatchType, Verb};
+pub use authenticator::Authenticated;
 pub use catalog::{Catalog, GroupVersion, Served};
+pub use issuer::TokenKeys;
 pub use response::Response;
 pub use server::Server;
 pub use stack::with_stack;

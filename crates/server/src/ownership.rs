@@ -37,6 +37,7 @@ impl Server {
             manager: Manager { name: manager, api_version: resource.kind.api_version(), subresource },
             reset: self.reset_fields(served, subresource),
             now: self.now(),
+            converter: None,
         }
     }
 

@@ -1,11 +1,6 @@
 //! One simulated control plane.
 
-use crate::{
-    Catalog,
-    authorizer::Authorizer,
-    issuer::{self, Issuer},
-    startup::StaticObjects,
-};
+use crate::{Catalog, authorizer::Authorizer, issuer::Issuer, startup::StaticObjects};
 use kadmit_admission::{Chain, Mutator, Undo, WebhookTransport, flags::Flags};
 use kadmit_api::{Features, Time};
 use kadmit_registry::Settings;
@@ -44,6 +39,7 @@ pub(crate) struct Fixed {
     pub(crate) issuer: Issuer,
     pub(crate) notes: Vec<String>,
     pub(crate) secrets: Secrets,
+    pub(crate) has_controllers: bool,
 }
 
 impl Server {
@@ -102,7 +98,7 @@ impl Server {
 
     /// The JSON Web Key Set that verifies its service account tokens, as `/openid/v1/jwks` serves it.
     pub fn token_keys(&self) -> serde_json::Value {
-        issuer::key_set()
+        self.fixed.issuer.keys.key_set()
     }
 
     /// What it serves just now.

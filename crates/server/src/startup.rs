@@ -15,7 +15,12 @@ pub use chain::registrations;
 pub use static_manifests::StaticManifest;
 pub(crate) use static_manifests::StaticObjects;
 
-use crate::{Server, authorizer::Authorizer, issuer::Issuer, server::Fixed};
+use crate::{
+    Server,
+    authorizer::Authorizer,
+    issuer::{Issuer, TokenKeys},
+    server::Fixed,
+};
 use kadmit_admission::{Constraint, Plugin, Setup, StartupError, Unreachable, WebhookTransport, flags::Flags};
 use kadmit_api::{Release, Time, go};
 use kadmit_registry::Settings;
@@ -49,6 +54,12 @@ pub struct Config {
     pub real_time: bool,
     /// Who is told of the values of Secrets.
     pub secrets: Secrets,
+    /// Whether the controllers of kube-controller-manager that admission depends on run too. Under envtest none does.
+    pub has_controllers: bool,
+    /// What signs and verifies the tokens of service accounts, in place of the built-in key, which is public.
+    pub token_keys: Option<Arc<dyn TokenKeys>>,
+    /// The port that the Service `kubernetes` leads to.
+    pub secure_port: u16,
 }
 
 impl Default for Config {
@@ -63,6 +74,9 @@ impl Default for Config {
             webhooks: Arc::new(Unreachable),
             real_time: false,
             secrets: Secrets::default(),
+            has_controllers: true,
+            token_keys: None,
+            secure_port: 6443,
         }
     }
 }
@@ -72,7 +86,7 @@ impl Server {
     pub fn start(config: Config) -> Result<Self, StartupError> {
         let settings = settings(&config.flags)?;
         let (features, gates) = config.flags.features(config.release)?;
-        let issuer = Issuer::new(&config.flags)?;
+        let issuer = Issuer::new(&config.flags, config.token_keys.clone())?;
         check_together(&config)?;
 
         let mut notes = Vec::new();
@@ -97,6 +111,7 @@ impl Server {
                 issuer,
                 notes,
                 secrets: config.secrets.clone(),
+                has_controllers: config.has_controllers,
             }),
             chain,
             catalog: RwLock::new(Arc::new(catalog)),
@@ -108,7 +123,7 @@ impl Server {
             has_state: false.into(),
         };
         server.static_objects = Arc::new(static_manifests::load(&server, &config)?);
-        bootstrap::populate(&server);
+        bootstrap::populate(&server, config.secure_port);
         Ok(server)
     }
 }

@@ -1,23 +1,27 @@
 //! The connections to one webhook, and one exchange over them.
 
+use crate::trust;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::{
     Request,
     body::Bytes,
     client::conn::http1::{self, SendRequest},
-    header::{ACCEPT, CONTENT_TYPE, HOST, USER_AGENT},
+    header::{ACCEPT, CONTENT_TYPE, HOST, RETRY_AFTER, USER_AGENT},
 };
 use hyper_util::rt::TokioIo;
 use kadmit_admission::Reply;
 use parking_lot::Mutex;
 use rustls::{ClientConfig, pki_types::ServerName};
-use std::{error::Error, sync::Arc};
+use std::{error::Error, io::ErrorKind, sync::Arc, time::Duration};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
 };
 use tokio_rustls::TlsConnector;
 use url::Url;
+
+/// As in Go's client.
+const MOST_RETRIES: usize = 10;
 
 type Sender = SendRequest<Full<Bytes>>;
 pub(crate) type CallError = Box<dyn Error + Send + Sync>;
@@ -34,6 +38,8 @@ pub(crate) struct HttpResponse {
     pub(crate) code: u16,
     pub(crate) content_type: String,
     pub(crate) body: Vec<u8>,
+    /// Go reads this header only as a number of seconds.
+    retry_after: Option<Duration>,
 }
 
 impl Endpoint {
@@ -41,7 +47,19 @@ impl Endpoint {
         Self { url, host, tls: tls.map(Arc::new), idle: Mutex::default() }
     }
 
+    /// Sends a review, and again after each wait that a busy webhook asks for.
     pub(crate) async fn post(&self, path: &str, review: Bytes) -> Result<HttpResponse, CallError> {
+        for _ in 0..MOST_RETRIES {
+            let response = self.post_once(path, review.clone()).await?;
+            match response.retry_after {
+                Some(wait) if response.code == 429 || response.code >= 500 => tokio::time::sleep(wait).await,
+                _ => return Ok(response),
+            }
+        }
+        self.post_once(path, review).await
+    }
+
+    async fn post_once(&self, path: &str, review: Bytes) -> Result<HttpResponse, CallError> {
         let request = Request::post(path)
             .header(HOST, &self.host)
             .header(USER_AGENT, "kube-apiserver-admission")
@@ -65,22 +83,32 @@ impl Endpoint {
             Err(error) => return Err(error),
         };
         self.idle.lock().push(sender);
-        let content_type = head.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()).unwrap_or_default();
+        let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let seconds = header(RETRY_AFTER).parse::<i64>().ok();
         Ok(HttpResponse {
             code: head.status.as_u16(),
-            content_type: content_type.to_owned(),
+            content_type: header(CONTENT_TYPE).to_owned(),
             body: body.to_bytes().into(),
+            retry_after: seconds.map(|seconds| Duration::from_secs(seconds.try_into().unwrap_or(0))),
         })
     }
 
     async fn connect(&self) -> Result<Sender, CallError> {
+        let host = self.url.host_str().unwrap_or_default();
         let port = self.url.port_or_known_default().unwrap_or_default();
         tracing::debug!(url = %self.url, "connecting");
-        let stream = TcpStream::connect((unbracketed(self.url.host_str().unwrap_or_default()), port)).await?;
+        let stream = match TcpStream::connect((unbracketed(host), port)).await {
+            Err(error) if error.kind() == ErrorKind::ConnectionRefused => {
+                return Err(format!("dial tcp {host}:{port}: connect: connection refused").into());
+            }
+            stream => stream?,
+        };
         stream.set_nodelay(true)?;
+
         let Some(tls) = &self.tls else { return handshake(stream).await };
         let name = ServerName::try_from(unbracketed(&self.host).to_owned())?;
-        handshake(TlsConnector::from(tls.clone()).connect(name, stream).await?).await
+        let stream = TlsConnector::from(tls.clone()).connect(name, stream).await;
+        handshake(stream.map_err(|error| trust::describe(&error))?).await
     }
 }
 

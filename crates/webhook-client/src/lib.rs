@@ -1,5 +1,5 @@
-//! Carries AdmissionReviews to live webhooks, over HTTPS or, on loopback, plain HTTP. It connects only to the URLs that
-//! it is given, never to an address in a `clientConfig`, and follows no redirect.
+//! Carries reviews to live webhooks, over HTTPS or, on loopback, plain HTTP. It connects only to the URLs that it is
+//! given or, in place of envtest's server, to a `clientConfig`'s URL on loopback. It follows no redirect.
 //!
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/util/webhook/client.go`.
 
@@ -8,6 +8,6 @@ mod live;
 mod route;
 mod trust;
 
+pub use kadmit_x509::CertPool;
 pub use live::Live;
 pub use route::Route;
-pub use trust::Authorities;

@@ -22,16 +22,25 @@ pub struct VersionedRequest<'a> {
 }
 
 impl<'a> VersionedRequest<'a> {
-    /// Nothing is copied unless the version is another than the request's.
-    pub fn new(request: &'a Request, matched: &'a Resource, cluster: &'a dyn Cluster) -> Self {
-        let is_same_version = matched.kind == request.resource.kind;
-        let convert = |object: &Object| if is_same_version { object.clone() } else { cluster.convert(object, matched) };
+    /// Nothing is copied unless the version is another than the request's. Only a conversion webhook can fail.
+    pub fn new(request: &'a Request, matched: &'a Resource, cluster: &'a dyn Cluster) -> Result<Self, String> {
+        let mut versioned = Self { matched, ..Self::as_sent(request, cluster) };
+        if matched.kind != request.resource.kind {
+            let convert = |object: Object| cluster.convert(&object, matched, request.journal);
+            versioned.old_object = versioned.old_object.map(convert).transpose()?;
+            versioned.object = versioned.object.map(convert).transpose()?;
+        }
+        Ok(versioned)
+    }
+
+    /// In the request's own version.
+    pub fn as_sent(request: &'a Request, cluster: &'a dyn Cluster) -> Self {
         Self {
             request,
             cluster,
-            matched,
-            object: request.object.as_ref().map(convert),
-            old_object: request.old.as_ref().map(convert),
+            matched: request.resource,
+            object: request.object.clone(),
+            old_object: request.old.clone(),
             admission_request: OnceCell::new(),
             namespace: OnceCell::new(),
             is_for_mutation: false,

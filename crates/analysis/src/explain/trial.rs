@@ -4,7 +4,7 @@ use crate::{
     replay::{self, Replay},
     story::Story,
 };
-use kadmit_admission::{Cluster, Mutator, Refusal, Trace};
+use kadmit_admission::{Journal, Mutator, Refusal, Trace};
 use kadmit_api::{Object, RefusalKind, decode::Step};
 use kadmit_scenario::{Target, stable};
 use kadmit_server::{ApiRequest, Server};
@@ -90,7 +90,7 @@ pub(super) fn stored(server: &Server, target: &Target) -> Option<Object> {
     let served = catalog.kind(&target.api_version, &target.kind)?;
     let namespace = if served.resource.namespaced { namespace_of(target) } else { "" };
     let object = server.store().get(served.resource.qualified, namespace, &target.name)?;
-    Some(served.convert(&object, server.features()))
+    server.read_as(served, &object, &Journal::default()).ok()
 }
 
 pub(super) fn namespace_of(target: &Target) -> &str {

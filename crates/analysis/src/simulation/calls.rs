@@ -46,7 +46,7 @@ impl WebhookTransport for Calls {
         for (call, reply) in calls.iter().zip(&mut replies) {
             match reply {
                 Reply::Failed(why) => self.remember(call, why),
-                Reply::NotEvaluated => *reply = self.ask_cluster(call),
+                Reply::NotEvaluated if !call.is_conversion() => *reply = self.ask_cluster(call),
                 _ => {}
             }
         }

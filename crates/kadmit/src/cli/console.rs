@@ -3,6 +3,11 @@
 
 #![allow(clippy::disallowed_methods)]
 
+mod spool;
+
+pub(super) use spool::Spool;
+
+use anstream::AutoStream;
 use anstyle::Style;
 use indicatif::{ProgressBar, ProgressStyle};
 use kadmit_report::{
@@ -22,6 +27,12 @@ use tracing_subscriber::{
 };
 
 static SECRETS: OnceLock<Secrets> = OnceLock::new();
+static SPOOLS: OnceLock<Spools> = OnceLock::new();
+
+struct Spools {
+    results: Spool,
+    aside: Spool,
+}
 
 /// What every server of this process tells of its Secrets, and every output passes through.
 pub(super) fn secrets() -> &'static Secrets {
@@ -33,12 +44,33 @@ pub(super) fn show_secrets() {
     SECRETS.get_or_init(Secrets::shown);
 }
 
+/// For a server: from now on, what is printed is kept until it is read, up to a limit.
+#[cfg_attr(not(feature = "serve"), expect(dead_code))]
+pub(super) fn stop_waiting_for_readers() {
+    SPOOLS.get_or_init(|| Spools {
+        results: Spool::new(AutoStream::always(io::stdout()), AutoStream::choice(&io::stdout())),
+        aside: Spool::new(AutoStream::always(io::stderr()), AutoStream::choice(&io::stderr())),
+    });
+}
+
+/// Before the process ends: lets the readers take what is kept for them.
+pub(super) fn drain() {
+    if let Some(spools) = SPOOLS.get() {
+        spools.results.drain();
+        spools.aside.drain();
+    }
+}
+
 /// Writes a result, in colour if that is wanted. A reader that has gone away is no error.
 pub(super) fn print(output: impl Into<Output>) -> Result<(), Problem> {
+    if let Some(spools) = SPOOLS.get() {
+        spools.results.print(output);
+        return Ok(());
+    }
     let text = output.into().render(secrets());
-    let choice = anstream::AutoStream::choice(&io::stdout());
+    let choice = AutoStream::choice(&io::stdout());
     let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(1 << 16, io::stdout().lock()));
-    let mut out = anstream::AutoStream::new(buffered, choice);
+    let mut out = AutoStream::new(buffered, choice);
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Problem::new(format!("cannot write the output: {error}")))
@@ -53,6 +85,9 @@ pub(super) fn print_json(value: &impl Serialize) -> Result<(), Problem> {
 
 /// Writes to standard error, whether or not anyone reads it.
 pub(super) fn print_aside(output: impl Into<Output>) {
+    if let Some(spools) = SPOOLS.get() {
+        return spools.aside.print(output);
+    }
     let text = output.into().render(secrets());
     let _ = anstream::stderr().lock().write_all(text.as_bytes());
 }

@@ -1,12 +1,14 @@
 //! `kadmit serve`.
 
-mod lifetime;
+pub(super) mod lifetime;
+pub(super) mod printer;
+
 mod record;
 
 use super::{Ending, console, server_args::ServerArgs};
 use kadmit_report::{
-    explain, serve,
-    terminal::{ASIDE, FAINT, Page, STRONG},
+    explain,
+    terminal::{FAINT, Page, STRONG},
 };
 use kadmit_scenario::{
     Overrides, Scenario, Started, State,
@@ -16,14 +18,14 @@ use kadmit_scenario::{
 use kadmit_serve::{Listening, Observer, ServeOptions};
 use kadmit_server::{Config, Server};
 use lifetime::Lifetime;
+use printer::{Destination, Printer, Style};
 use record::RecordingFile;
 use std::{
-    collections::HashSet,
     ffi::OsString,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
     process::ExitCode,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 use tempfile::TempDir;
 
@@ -92,7 +94,10 @@ fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
     explain::scenario(&mut page, &format!("kadmit serves Kubernetes {}", server.release()), is_what_if, &notes);
 
     let lifetime = Lifetime::begin()?;
-    let listening = listen(args, server, record.as_ref(), overrides)?;
+    // With a command, standard output is the command's own.
+    let destination = if args.command.is_empty() { Destination::Results } else { Destination::Aside };
+    let printer = Printer::start(destination, if args.trace { Style::Traces } else { Style::Lines }, Page::default());
+    let listening = listen(args, server, printer.observer(), record.as_ref(), overrides)?;
     let folder = TempDir::with_prefix("kadmit-")
         .map_err(|error| Problem::new(format!("cannot make a temporary folder: {error}")))?;
     let path = args.kubeconfig.clone().unwrap_or_else(|| folder.path().join("kubeconfig"));
@@ -110,9 +115,12 @@ fn run(args: &Args, overrides: &Overrides) -> Result<u8, Problem> {
     if args.command.is_empty() || is_what_if || !notes.is_empty() {
         console::print_aside(page);
     }
+    // This is to come before anything that the command prints.
+    console::drain();
 
     let status = lifetime.wait(&args.command, &kubeconfig, folder.path());
     listening.stop();
+    printer.finish();
     if let Some(record) = &record {
         record.save(overrides)?;
     }
@@ -157,13 +165,14 @@ fn start(scenario: &Scenario, config: Config, states: &[State], overrides: &Over
 fn listen(
     args: &Args,
     server: Server,
+    observer: Observer,
     record: Option<&RecordingFile>,
     overrides: &Overrides,
 ) -> Result<Listening, Problem> {
     let address = SocketAddr::new(args.listen, args.port);
     let options = ServeOptions {
         address,
-        observer: if args.quiet { None } else { Some(observer(args)) },
+        observer: if args.quiet { None } else { Some(observer) },
         shows_secrets: console::secrets().are_shown(),
         simulates_workloads: args.simulate_workloads,
         recording: record.map(|record| record.recording.clone()),
@@ -182,28 +191,4 @@ fn invite(page: &mut Page, listening: &Listening, kubeconfig: &Path, is_quiet: b
         page.labelled(0, FAINT, "traces", &listening.credentials().viewer_url());
     }
     page.line(0, FAINT, "Ctrl-C ends it.").end();
-}
-
-/// Prints each request, and each note the first time that it comes.
-fn observer(args: &Args) -> Observer {
-    let write = if args.trace { serve::whole } else { serve::line };
-    let has_command = !args.command.is_empty();
-    let seen_notes = Mutex::new(HashSet::new());
-    Box::new(move |target, response| {
-        let mut page = Page::default();
-        write(&mut page, target, response);
-        for note in &response.notes {
-            if seen_notes.lock().unwrap_or_else(PoisonError::into_inner).insert(note.clone()) {
-                page.labelled(2, ASIDE, "note", note);
-            }
-        }
-
-        if has_command {
-            // Standard output is the command's own.
-            console::print_aside(page);
-        } else {
-            // A client is answered whether or not anyone reads this.
-            let _ = console::print(page);
-        }
-    })
 }

@@ -7,7 +7,7 @@ use kadmit_scenario::{
     read::{Problem, Source},
     read_constraints,
 };
-use kadmit_webhook_client::{Authorities, Live, Route};
+use kadmit_webhook_client::{CertPool, Live, Route};
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
@@ -70,7 +70,7 @@ impl ServerArgs {
     pub(super) fn with_overrides<T>(&self, work: impl FnOnce(&Overrides) -> Result<T, Problem>) -> Result<T, Problem> {
         let authorities = match &self.webhook_ca {
             Some(path) => read_authorities(path)?,
-            None => Authorities::default(),
+            None => CertPool::default(),
         };
         let live = Arc::new(Live::new(self.webhook.clone(), authorities));
         let mut overrides = self.read_overrides()?;
@@ -106,7 +106,7 @@ impl ServerArgs {
     }
 }
 
-fn read_authorities(path: &Path) -> Result<Authorities, Problem> {
+fn read_authorities(path: &Path) -> Result<CertPool, Problem> {
     let source = Source::open(path)?;
-    Authorities::from_pem(source.text().as_bytes()).map_err(|why| Problem::in_file(source.name(), why))
+    CertPool::from_pem(source.text().as_bytes()).map_err(|why| Problem::in_file(source.name(), why))
 }

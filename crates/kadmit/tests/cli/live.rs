@@ -118,6 +118,56 @@ fn plain_http_works_on_loopback_over_one_connection() {
 }
 
 #[test]
+fn a_busy_webhook_is_asked_ten_more_times() {
+    let busy: Behaviour =
+        |_, stream| write!(stream, "HTTP/1.1 429 Busy\r\nretry-after: 0\r\ncontent-length: 0\r\n\r\n");
+    let broken: Behaviour = |_, stream| write!(stream, "HTTP/1.1 500 Broken\r\ncontent-length: 0\r\n\r\n");
+    for (behaviour, calls_a_pod) in [(busy, 11), (broken, 1)] {
+        let hook = serve(None, behaviour);
+        run(&hook, "timeoutSeconds: 30", "", "").ends(0, &["(500)"]);
+        assert_eq!(hook.seen.lock().unwrap().concat().len(), 2 * calls_a_pod);
+    }
+}
+
+#[test]
+fn a_conversion_webhook_goes_by_the_name_of_its_definition() {
+    let hook = serve(None, |review, stream| {
+        let request = &review["request"];
+        let mut object = request["objects"][0].clone();
+        object["apiVersion"] = request["desiredAPIVersion"].clone();
+        object["metadata"]["labels"] = json!({"converted": "live"});
+        let mut review = review.clone();
+        review["response"] =
+            json!({"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": [object]});
+        write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{review}", review.to_string().len())
+    });
+    let scenario = format!(
+        "{HEADER}given:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {{name: widgets.example.com}}
+    spec:
+      group: example.com
+      scope: Cluster
+      names: {{plural: widgets, kind: Widget}}
+      conversion:
+        strategy: Webhook
+        webhook: {{conversionReviewVersions: [v1], clientConfig: {{service: {{namespace: a, name: b, path: /to}}}}}}
+      versions:
+        - {{name: v1, served: true, storage: true, schema: {{openAPIV3Schema: {{type: object}}}}}}
+        - {{name: v2, served: true, storage: false, schema: {{openAPIV3Schema: {{type: object}}}}}}
+steps:
+  - create: {{apiVersion: example.com/v2, kind: Widget, metadata: {{name: a}}}}
+    expect: {{object: {{metadata: {{labels: {{converted: live}}}}}}}}
+"
+    );
+    let folder = Folder::with(&[("a.yaml", &scenario)]);
+    folder.run("run a.yaml").ends(1, &["the conversion webhook of widgets.example.com is not called"]);
+    folder.run(&format!("run a.yaml --strict --webhook=widgets.example.com={}", hook.url)).ends(0, &[]);
+    assert_eq!(*hook.seen.lock().unwrap(), [["POST /to?timeout=30s HTTP/1.1"; 2]]);
+}
+
+#[test]
 fn https_trusts_the_bundle_or_the_option() {
     for self_signed in [false, true] {
         let (tls, pem) = certificate(SERVICE, self_signed, 4000);
@@ -125,14 +175,14 @@ fn https_trusts_the_bundle_or_the_option() {
         run(&hook, "", &pem, "").ends(0, &PATCHED);
         run(&hook, "", "", &pem).ends(0, &PATCHED);
         run(&hook, "", "", "").ends(0, &["(500)", "no certificate is trusted"]);
-        run(&hook, "", &certificate(SERVICE, false, 4000).1, "").ends(0, &["(500)", "invalid peer certificate"]);
+        run(&hook, "", &certificate(SERVICE, false, 4000).1, "").ends(0, &["(500)", "signed by unknown authority"]);
     }
 }
 
 #[test]
 fn a_wrong_name_or_date_is_refused() {
     for self_signed in [false, true] {
-        for (name, last_year, why) in [("localhost", 4000, "not valid for name"), (SERVICE, 2000, "xpired")] {
+        for (name, last_year, why) in [("localhost", 4000, "is valid for localhost, not"), (SERVICE, 2000, "xpired")] {
             let (tls, pem) = certificate(name, self_signed, last_year);
             let hook = serve(tls, label);
             run(&hook, "", &pem, "").ends(0, &["(500)", why]);

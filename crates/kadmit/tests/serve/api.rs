@@ -190,7 +190,7 @@ fn objects_come_as_metadata_or_as_a_table() {
 fn the_viewer_hides_secrets_unless_asked() {
     for shows_secrets in [false, true] {
         let (server, mut client) =
-            serve(ServeOptions { observer: Some(Box::new(|_, _| {})), shows_secrets, ..ServeOptions::default() });
+            serve(ServeOptions { observer: Some(Box::new(|_| {})), shows_secrets, ..ServeOptions::default() });
         let secret = json!({"metadata": {"name": "password"}, "stringData": {"word": "sesame"}});
         let secrets = "/api/v1/namespaces/default/secrets";
         assert_eq!(client.create(secrets, &secret)["data"]["word"], "c2VzYW1l");

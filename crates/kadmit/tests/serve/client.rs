@@ -2,7 +2,8 @@
 
 use rustls::{
     ClientConfig, ClientConnection, RootCertStore, StreamOwned,
-    pki_types::{CertificateDer, pem::PemObject},
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
 };
 use serde_json::Value;
 use std::{
@@ -38,6 +39,16 @@ impl Client {
         #[allow(deprecated, reason = "ring is the only provider that is built")]
         let tls = Arc::new(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth());
         Self { address: url.strip_prefix("https://").unwrap().to_owned(), token: token.to_owned(), tls }
+    }
+
+    /// The same, with a certificate in place of the token.
+    pub fn with_certificate(&self, certificate: &rcgen::Certificate, key: &rcgen::KeyPair) -> Self {
+        let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
+        let key = self.tls.crypto_provider().key_provider.load_private_key(key).unwrap();
+        let mut tls = ClientConfig::clone(&self.tls);
+        let certified = CertifiedKey::new(vec![certificate.der().clone()], key);
+        tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certified));
+        Self { address: self.address.clone(), token: String::new(), tls: Arc::new(tls) }
     }
 
     pub fn connect(&self) -> Stream {

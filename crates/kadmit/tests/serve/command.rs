@@ -20,21 +20,28 @@ struct Running {
     client: Client,
 }
 
-fn kadmit(folder: &Path, line: &str) -> Command {
+pub fn kadmit(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
     command.current_dir(folder).args(line.split_whitespace()).env_remove("RUST_LOG").env_remove("CLICOLOR_FORCE");
     command
 }
 
 /// The exit status, and all that was printed.
-fn ran(command: &mut Command) -> (i32, String) {
+pub fn ran(command: &mut Command) -> (i32, String) {
     let output = command.output().unwrap();
     (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
+pub fn signal(name: &str, child: &Child) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap().success());
+}
+
 impl Running {
     fn start(folder: &Path, options: &str) -> Self {
-        let mut command = kadmit(folder, &format!("serve --kubeconfig config {options}"));
+        Self::spawn(folder, &mut kadmit(folder, &format!("serve --kubeconfig config {options}")))
+    }
+
+    fn spawn(folder: &Path, command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
         assert!(lines.any(|line| line.unwrap().contains("export KUBECONFIG=")));
@@ -47,10 +54,8 @@ impl Running {
     }
 
     /// What it printed, once a signal has ended it well.
-    fn end(mut self, signal: &str) -> String {
-        assert!(
-            Command::new("sh").args(["-c", &format!("kill -{signal} {}", self.child.id())]).status().unwrap().success()
-        );
+    fn end(mut self, by: &str) -> String {
+        signal(by, &self.child);
         let mut printed = String::new();
         self.child
             .stdout
@@ -94,6 +99,38 @@ fn a_command_has_the_kubeconfig_and_the_last_word() {
     let script = r#"grep -c token: "$KUBECONFIG"; exit 7"#;
     assert_eq!(ran(kadmit(folder.path(), "serve -- sh -c").arg(script)), (7, "1\n".to_owned()));
     assert_eq!(ran(kadmit(folder.path(), "serve -- sh -c").arg("kill -TERM $PPID; exec sleep 600")).0, 143);
+}
+
+#[test]
+fn sigterm_is_passed_on_to_the_command() {
+    let folder = TempDir::new().unwrap();
+    let script = "trap 'exit 9' TERM; kill -TERM $PPID; while :; do sleep 0.05; done";
+    assert_eq!(ran(kadmit(folder.path(), "serve -- sh -c").arg(script)).0, 9);
+}
+
+#[test]
+fn it_outlives_a_hangup_under_nohup() {
+    let folder = TempDir::new().unwrap();
+    let mut command = Command::new("nohup");
+    command.current_dir(&folder).args([env!("CARGO_BIN_EXE_kadmit"), "serve", "--kubeconfig=config"]);
+    let running = Running::spawn(folder.path(), command.stdin(Stdio::null()));
+    signal("HUP", &running.child);
+    for name in ["a", "b", "c"] {
+        running.client.create(MAPS, &map(name));
+    }
+    assert!(running.end("TERM").contains("create ConfigMap default/c"));
+}
+
+#[test]
+fn it_answers_while_no_one_reads_and_loses_no_line() {
+    let folder = TempDir::new().unwrap();
+    let running = Running::start(folder.path(), "--trace");
+    for number in 0..100 {
+        running.client.create(PODS, &pod(&format!("web-{number}")));
+    }
+    let printed = running.end("TERM");
+    assert!(printed.len() > 2 << 16, "it must be more than a pipe holds");
+    assert_eq!(printed.matches("create Pod default/web-").count(), 100);
 }
 
 #[test]

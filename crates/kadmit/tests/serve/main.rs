@@ -5,9 +5,12 @@ mod arbitrary;
 mod client;
 #[cfg(unix)]
 mod command;
+#[cfg(unix)]
+mod envtest;
 mod limits;
 #[cfg(unix)]
 mod programs;
+mod protocol;
 mod simulation;
 mod watch;
 

@@ -147,7 +147,7 @@ impl Invocation<'_> {
     /// Says whether the match conditions let it run.
     fn run(&self, request: &mut Request, cluster: &dyn Cluster) -> Result<bool, Status> {
         params::trace(self.params, request);
-        let versioned = VersionedRequest::new(request, self.matched, cluster);
+        let versioned = VersionedRequest::new(request, self.matched, cluster).map_err(Status::internal)?;
         match self.policy.conditions.first_unmet(&versioned, self.params) {
             Ok(None) => {}
             Ok(Some(unmet)) => {
@@ -178,10 +178,11 @@ impl Invocation<'_> {
     }
 
     fn apply(&self, mutation: &Mutation, request: &mut Request, cluster: &dyn Cluster) -> Verdict {
-        let versioned = VersionedRequest::new(request, self.matched, cluster).for_mutation();
+        let versioned = VersionedRequest::new(request, self.matched, cluster).map_err(Status::internal)?.for_mutation();
         match mutation.apply(self.policy, self.params, &versioned, self.matched, cluster) {
             Ok(Some((object, empties))) => {
-                request.object = Some(cluster.convert(&Arc::new(object), request.resource));
+                let object = cluster.convert(&Arc::new(object), request.resource, request.journal);
+                request.object = Some(object.map_err(Status::internal)?);
                 // The trip through JSON has cut the time in managedFields, so no webhook's patch will.
                 request.owns_fields = false;
                 request.empties = empties;
@@ -220,8 +221,8 @@ fn run_in_reverse(
     cluster: &dyn Cluster,
 ) -> Option<Object> {
     for &Invocation { policy, params, matched, .. } in invoked.iter().rev() {
-        let mut versioned = VersionedRequest::new(request, matched, cluster).for_mutation();
-        versioned.object = object.map(|object| cluster.convert(&object, matched));
+        let mut versioned = VersionedRequest::new(request, matched, cluster).ok()?.for_mutation();
+        versioned.object = cluster.convert(&object?, matched, request.journal).ok();
         if policy.conditions.first_unmet(&versioned, params) == Ok(None) {
             for mutation in &policy.rules.all {
                 if let Ok(Some((mutated, _))) = mutation.apply(policy, params, &versioned, matched, cluster) {
@@ -231,7 +232,7 @@ fn run_in_reverse(
         }
         object = versioned.object;
     }
-    object.map(|object| cluster.convert(&object, request.resource))
+    cluster.convert(&object?, request.resource, request.journal).ok()
 }
 
 fn misconfigured(

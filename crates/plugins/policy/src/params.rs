@@ -49,10 +49,10 @@ impl ParamRef {
     pub(crate) fn find(
         &self,
         resource: &Resource,
-        request_namespace: &str,
+        request: &Request,
         cluster: &dyn Cluster,
     ) -> Result<Vec<Object>, ConfigurationError> {
-        let namespace = self.namespace_to_search(resource, request_namespace).map_err(ConfigurationError::new)?;
+        let namespace = self.namespace_to_search(resource, &request.namespace).map_err(ConfigurationError::new)?;
         let mut found = Vec::new();
         if self.name.is_empty() {
             let selector = self.selector.as_ref().map_err(ConfigurationError::new)?;
@@ -67,7 +67,8 @@ impl ParamRef {
                 kind: RefusalKind::MissingObject(ObjectRef::new(resource.kind.name, namespace, &self.name)),
             });
         }
-        Ok(found.iter().map(|object| cluster.as_read(object, resource)).collect())
+        let read = |object| cluster.as_read(object, resource, request.journal).map_err(ConfigurationError::new);
+        found.iter().map(read).collect()
     }
 
     fn namespace_to_search<'a>(&'a self, resource: &Resource, of_request: &'a str) -> Result<&'a str, &'static str> {

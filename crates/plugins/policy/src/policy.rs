@@ -162,7 +162,7 @@ impl Binding {
             Err(status) => return Selected::Misconfigured(ConfigurationError::new(status.message).of("binding")),
         }
         let (Some(param_ref), Some(params)) = (&self.param_ref, params) else { return Selected::Yes(vec![None]) };
-        match param_ref.find(params, &request.namespace, cluster) {
+        match param_ref.find(params, request, cluster) {
             Ok(found) if found.is_empty() => Selected::No(Skip::NoParams),
             Ok(found) => Selected::Yes(found.into_iter().map(Some).collect()),
             Err(error) => Selected::Misconfigured(error.of("binding")),

@@ -57,7 +57,7 @@ impl Plugin for Dispatcher {
         if policies.is_empty() {
             return Ok(());
         }
-        let as_sent = VersionedRequest::new(request, request.resource, cluster);
+        let as_sent = VersionedRequest::as_sent(request, cluster);
         let mut refusals = Refusals::new(request.journal, Some(VALIDATING.name));
         let audit_failures = RefCell::default();
         for bound in &policies {
@@ -104,7 +104,13 @@ fn evaluate_policy(
     };
     let is_as_sent =
         selected.matched.kind == request.resource.kind && selected.matched.version == request.resource.version;
-    let versioned = if is_as_sent { as_sent } else { &VersionedRequest::new(request, selected.matched, cluster) };
+    let converted;
+    let versioned = if is_as_sent {
+        Ok(as_sent)
+    } else {
+        converted = VersionedRequest::new(request, selected.matched, cluster);
+        converted.as_ref()
+    };
 
     let mut refusals = Refusals::new(request.journal, None);
     let mut tally = Tally::default();
@@ -117,6 +123,15 @@ fn evaluate_policy(
                 refusals.run(|| request.checking(Stage::Binding, &binding.name, refuse));
             }
             Selected::Yes(all_params) => {
+                let versioned = match versioned {
+                    Ok(versioned) => versioned,
+                    Err(why) => {
+                        tally.is_evaluated = true;
+                        let refuse = || unconvertible(request, policy, binding, why);
+                        refusals.run(|| request.checking(Stage::Binding, &binding.name, refuse));
+                        continue;
+                    }
+                };
                 for params in &all_params {
                     let invocation =
                         Invocation { policy, binding, params: params.as_deref(), versioned, request, audit_failures };
@@ -268,6 +283,14 @@ fn misconfigured(
     let deny = || Err(denial(request, policy, binding, &error.message, "Invalid"));
     error.behind(unless_ignored(policy.fails_open, &error.message, request.journal, deny))
 }
+
+/// Lets `failurePolicy` decide, when a conversion webhook has failed to give the object in the policy's version.
+fn unconvertible(request: &Request, policy: &Policy<Validations>, binding: &Binding, why: &str) -> Verdict {
+    let why = format!("failed to configure binding: failed to convert object version: {why}");
+    let deny = || Err(denial(request, policy, Some(binding), &why, "Invalid"));
+    unless_ignored(policy.fails_open, &why, request.journal, deny)
+}
+
 fn denial(
     request: &Request,
     policy: &Policy<Validations>,

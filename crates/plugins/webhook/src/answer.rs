@@ -4,7 +4,7 @@
 
 use crate::{decoding, webhook::Webhook};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kadmit_admission::{Cluster, Phase, Reason, Reply, Request, Verdict};
+use kadmit_admission::{Cluster, Phase, Reason, Reply, Request, Verdict, webhook_url};
 use kadmit_api::{
     Kind, Object, RefusalKind, Status, View,
     decode::Location,
@@ -125,22 +125,12 @@ impl Webhook {
     }
 
     fn call_failed(&self, why: &str) -> CallResult {
-        CallResult::Failed(format!("failed to call webhook: Post {}: {why}", quote(&self.url())))
+        let url = webhook_url(WebhookClientConfig::of(&self.client_config), self.timeout);
+        CallResult::Failed(format!("failed to call webhook: Post {}: {why}", quote(&url)))
     }
 
     fn service(&self) -> ServiceReference<'_> {
         WebhookClientConfig::of(&self.client_config).service()
-    }
-
-    fn url(&self) -> String {
-        let timeout = self.timeout.as_secs();
-        if let Some(url) = WebhookClientConfig::of(&self.client_config).url() {
-            return format!("{url}?timeout={timeout}s");
-        }
-        let service = self.service();
-        let port = service.port().unwrap_or(443);
-        let path = service.path().unwrap_or("/");
-        format!("https://{}.{}.svc:{port}{path}?timeout={timeout}s", service.name(), service.namespace())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
 };
 use kadmit_admission::{Cluster, Phase, Reply, Request, Skip, Stage, Verdict};
 use kadmit_api::{
-    RefusalKind, Resource, Status,
+    Object, RefusalKind, Resource, Status,
     decode::{Location, Step},
     go, go_json,
     view::read,
@@ -38,17 +38,18 @@ pub(crate) enum Effect {
 impl MutatingCall<'_> {
     /// Calls the webhook, applies its patch, and tells the audit log.
     pub(crate) fn run(&self, request: &mut Request, cluster: &dyn Cluster) -> Result<Effect, Status> {
-        let result = self.call(request, cluster);
+        // The server wraps this error twice. Case: `custom/conversion-for-admission`.
+        let review = self.webhook.review(request, self.matched, cluster).map_err(Status::internal)?;
+        let result = self.call(&review, request, cluster);
         if result != Ok(Effect::NotCalled) {
             self.annotate(request, "mutation", [("mutated", json!(result == Ok(Effect::Changed)))]);
         }
         result
     }
 
-    fn call(&self, request: &mut Request, cluster: &dyn Cluster) -> Result<Effect, Status> {
-        let review = self.webhook.review(request, self.matched, cluster);
-        let reply = cluster.webhooks().send(&[self.webhook.call(&review)]).pop().unwrap_or(Reply::Unreachable);
-        let answer = match self.webhook.read(reply, &review, Phase::Mutating, request, cluster) {
+    fn call(&self, review: &Object, request: &mut Request, cluster: &dyn Cluster) -> Result<Effect, Status> {
+        let reply = cluster.webhooks().send(&[self.webhook.call(review)]).pop().unwrap_or(Reply::Unreachable);
+        let answer = match self.webhook.read(reply, review, Phase::Mutating, request, cluster) {
             CallResult::Answered(answer) => answer,
             CallResult::Failed(why) => return self.fail(&why, request),
             CallResult::NotEvaluated => {
@@ -79,7 +80,7 @@ impl MutatingCall<'_> {
                 "admission webhook {name} attempted to modify the object, which is not supported for this operation"
             )));
         };
-        let before = in_version(original, request, self.matched, cluster);
+        let before = in_version(original, request, self.matched, cluster)?;
         let mut patched = Value::clone(&before);
         match kadmit_patch::json(&mut patched, &operations) {
             Ok(()) => {}
@@ -105,8 +106,9 @@ impl MutatingCall<'_> {
         self.annotate(request, "patch", [("patch", operations), ("patchType", "JSONPatch".into())]);
 
         // The patch's trip through JSON cuts the time in managedFields to seconds, which the server takes for a change.
+        // That of a custom resource is text already.
         let differs = patched != *before;
-        let cuts_time = std::mem::take(&mut request.owns_fields);
+        let cuts_time = std::mem::take(&mut request.owns_fields) && self.matched.schema.is_some();
         if cuts_time && !differs {
             request.because("the first patch counts as a change even though it changes nothing");
         }
@@ -117,8 +119,13 @@ impl MutatingCall<'_> {
             let version: &str = read(&patched, "apiVersion");
             return Err(Status::bare(format!("request to convert CR from an invalid group/version: {version}")));
         }
-        let patched = Arc::new(patched);
-        let result = if is_converted { cluster.convert(&patched, request.resource) } else { patched };
+        let mut result = Arc::new(patched);
+        if is_converted {
+            result = cluster.convert(&result, request.resource, request.journal).map_err(|why| {
+                self.annotate(request, "mutation", [("mutated", differs.into())]);
+                Status::bare(why)
+            })?;
+        }
 
         request.object = Some(as_written.map_or_else(|| result.clone(), Arc::new));
         request.changing(Stage::Defaulting, "defaulting", |request| {

@@ -45,7 +45,7 @@ impl Plugin for Dispatcher {
         let mut reviews = Vec::new();
         for webhook in configurations.iter().flat_map(|webhooks| webhooks.iter()) {
             match webhook.select(request, cluster) {
-                Ok(Match::As(matched)) => reviews.push((webhook, webhook.review(request, matched, cluster))),
+                Ok(Match::As(matched)) => reviews.push((webhook, webhook.review(request, matched, cluster)?)),
                 Ok(Match::No(why)) => request.journal.skipped(Stage::Webhook, &webhook.name, why),
                 Err(status) => {
                     return request.checking(Stage::Webhook, &webhook.name, || {

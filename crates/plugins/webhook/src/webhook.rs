@@ -95,7 +95,8 @@ impl Webhook {
             Match::As(matched) => matched,
             Match::No(why) => return Ok(Match::No(why)),
         };
-        match self.conditions.first_unmet(&VersionedRequest::new(request, matched, cluster), None) {
+        let versioned = VersionedRequest::new(request, matched, cluster).map_err(Status::internal)?;
+        match self.conditions.first_unmet(&versioned, None) {
             Ok(None) => Ok(Match::As(matched)),
             Ok(Some(name)) => Ok(Match::No(Skip::MatchCondition(name.to_owned()))),
             Err(why) if self.fails_open => Ok(Match::No(Skip::MatchConditionError(why))),
@@ -108,11 +109,12 @@ impl Webhook {
 
     /// Tells the trace what the match conditions that made [`Self::select`] fail have read.
     pub(crate) fn trace_failed_conditions(&self, request: &Request, cluster: &dyn Cluster) {
-        request.journal.evidence(|| match self.matcher.matches(request, cluster) {
-            Ok(Match::As(matched)) => {
-                self.conditions.evidence_of_errors(&VersionedRequest::new(request, matched, cluster), None)
+        request.journal.evidence(|| {
+            let Ok(Match::As(matched)) = self.matcher.matches(request, cluster) else { return Vec::new() };
+            match VersionedRequest::new(request, matched, cluster) {
+                Ok(versioned) => self.conditions.evidence_of_errors(&versioned, None),
+                Err(_) => Vec::new(),
             }
-            _ => Vec::new(),
         });
     }
 
@@ -122,17 +124,23 @@ impl Webhook {
     }
 
     /// The AdmissionReview of the request as it now stands.
-    pub(crate) fn review(&self, request: &Request, matched: &Resource, cluster: &dyn Cluster) -> Object {
-        let shown = |object: &Option<Object>| {
-            object.as_ref().map_or(Value::Null, |it| Arc::unwrap_or_clone(in_version(it, request, matched, cluster)))
+    pub(crate) fn review(
+        &self,
+        request: &Request,
+        matched: &Resource,
+        cluster: &dyn Cluster,
+    ) -> Result<Object, Status> {
+        let shown = |object: &Option<Object>| match object {
+            Some(object) => in_version(object, request, matched, cluster).map(Arc::unwrap_or_clone),
+            None => Ok(Value::Null),
         };
         let mut body = request.to_json(matched);
         body["uid"] = cluster.new_uid().into();
-        body["object"] = shown(&request.object);
-        body["oldObject"] = shown(&request.old);
+        body["oldObject"] = shown(&request.old)?;
+        body["object"] = shown(&request.object)?;
         let mut review = json!({"apiVersion": self.review_version, "kind": "AdmissionReview"});
         review["request"] = body;
-        Arc::new(review)
+        Ok(Arc::new(review))
     }
 
     pub(crate) fn call<'a>(&'a self, review: &'a Value) -> Call<'a> {
@@ -141,6 +149,14 @@ impl Webhook {
 }
 
 /// One of the request's objects, in the version that a webhook asked for.
-pub(crate) fn in_version(object: &Object, request: &Request, matched: &Resource, cluster: &dyn Cluster) -> Object {
-    if matched.kind == request.resource.kind { object.clone() } else { cluster.convert(object, matched) }
+pub(crate) fn in_version(
+    object: &Object,
+    request: &Request,
+    matched: &Resource,
+    cluster: &dyn Cluster,
+) -> Result<Object, Status> {
+    if matched.kind == request.resource.kind {
+        return Ok(object.clone());
+    }
+    cluster.convert(object, matched, request.journal).map_err(Status::internal)
 }

@@ -2,7 +2,7 @@
 //!
 //! Upstream: `staging/src/k8s.io/apiextensions-apiserver/pkg/registry/customresource`.
 
-use super::{defaults, pruning, rules::CompiledRules, schema::Schema, values};
+use super::{WebhookConversion, defaults, pruning, rules::CompiledRules, schema::Schema, values};
 use crate::{
     Context, EndpointOptions, Strategy,
     check::{FieldCheck, quoted},
@@ -99,7 +99,7 @@ impl Instance {
     }
 }
 
-fn go_type(value: &Value) -> &'static str {
+pub(super) fn go_type(value: &Value) -> &'static str {
     match value {
         Value::Null => "<nil>",
         Value::Bool(_) => "bool",
@@ -125,6 +125,11 @@ impl Strategy for Instance {
 
     /// What is read has the defaults of the storage version, and only the fields that both versions have.
     fn as_stored(&self, object: &mut Value, _: &Resource, features: &Features) {
+        // The trip through the storage version is then the webhook's to make.
+        if !self.own().storage() && WebhookConversion::of(&self.definition).is_some() {
+            pruning::prune(object, self.schema(), features.release());
+            return;
+        }
         pruning::prune(object, self.storage_schema(), features.release());
         defaults::fill(object, self.storage_schema());
         if !self.own().storage() {
@@ -173,14 +178,6 @@ impl Strategy for Instance {
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, context: &Context, errors: &mut Errors) {
-        let conversion = CustomResourceDefinition::of(&self.definition).spec().conversion();
-        if conversion.strategy() == "Webhook" && !self.own().storage() {
-            (context.note)(format!(
-                "the conversion webhook of {} is not called: only apiVersion changes",
-                context.resource.qualified
-            ));
-        }
-
         let schema = self.schema();
         let ratcheted_by = if context.features.on(Gate::CRDValidationRatcheting) { old } else { None };
         match old {

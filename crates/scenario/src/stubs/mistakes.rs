@@ -12,7 +12,8 @@ use kadmit_api::view::read;
 use serde_json::{Map, Value, json};
 use std::collections::HashMap;
 
-/// The fields of an AdmissionReview's `request`, and then those of an ImageReview's `spec`.
+/// The fields of an AdmissionReview's `request`, and then those of an ImageReview's `spec` and a ConversionReview's
+/// `request`.
 const REQUEST_FIELDS: &[&str] = &[
     "uid",
     "kind",
@@ -31,6 +32,8 @@ const REQUEST_FIELDS: &[&str] = &[
     "options",
     "containers",
     "annotations",
+    "desiredAPIVersion",
+    "objects",
 ];
 const STATUS_FIELDS: &[&str] = &["apiVersion", "kind", "metadata", "status", "message", "reason", "details", "code"];
 const OPERATIONS: [&str; 4] = ["CREATE", "UPDATE", "DELETE", "CONNECT"];

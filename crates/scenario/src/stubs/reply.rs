@@ -6,10 +6,12 @@ use crate::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kadmit_admission::{Call, Reply};
-use kadmit_api::view::read;
+use kadmit_api::view::{self, List, read};
+use kadmit_patch::JsonPatchError;
 use serde_json::{Value, json};
 
-/// What a webhook is asked about: an AdmissionReview's `request`, or an ImageReview's `spec`.
+/// What a webhook is asked about: the `request` of an AdmissionReview or a ConversionReview, or an ImageReview's
+/// `spec`.
 pub fn review_request(review: &Value) -> &Value {
     review.get("request").unwrap_or(&review["spec"])
 }
@@ -38,19 +40,58 @@ impl StubReply {
     /// The review that a well-made webhook sends back.
     fn review(&self, asked: &Value, uid: &str) -> Value {
         let mut review = json!({"apiVersion": asked["apiVersion"], "kind": asked["kind"]});
-        if asked["kind"] == "ImageReview" {
-            review["status"] = self.image_review_status();
-        } else {
-            review["response"] = self.admission_response(uid);
+        match view::kind(asked) {
+            "ImageReview" => review["status"] = self.image_review_status(),
+            "ConversionReview" => review["response"] = self.conversion_response(review_request(asked), uid),
+            _ => review["response"] = self.admission_response(uid),
         }
         review
     }
 
+    fn conversion_response(&self, request: &Value, uid: &str) -> Value {
+        let failure = |message: &str| json!({"uid": uid, "result": {"status": "Failure", "message": message}});
+        if self.allowed == Some(false) {
+            return failure(self.message());
+        }
+        let mut objects = read::<List<&Value>>(request, "objects").items().to_vec();
+        for object in &mut objects {
+            object["apiVersion"] = read::<&str>(request, "desiredAPIVersion").into();
+            match self.convert(object) {
+                Ok(()) => {}
+                Err(JsonPatchError::Undecodable(_)) => return failure("the stub's patch is no list of operations"),
+                Err(JsonPatchError::Failed(why) | JsonPatchError::TestFailed(why)) => {
+                    return failure(&format!("the stub's patch does not apply: {why}"));
+                }
+            }
+        }
+        json!({"uid": uid, "result": {"status": "Success"}, "convertedObjects": objects})
+    }
+
+    /// The server also converts parts of objects, so an operation on a field that is absent is skipped.
+    fn convert(&self, object: &mut Value) -> Result<(), JsonPatchError> {
+        let Some(patch) = &self.patch else { return Ok(()) };
+        let Some(operations) = patch.as_array() else { return kadmit_patch::json(object, patch) };
+        for operation in operations {
+            let needed = match read(operation, "op") {
+                "move" | "copy" => read(operation, "from"),
+                "remove" | "replace" => read(operation, "path"),
+                _ => "",
+            };
+            if object.pointer(needed).is_some() {
+                kadmit_patch::json(object, &json!([operation]))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn message(&self) -> &str {
+        self.status.as_ref().and_then(|status| status.get("message")?.as_str()).unwrap_or_default()
+    }
+
     fn image_review_status(&self) -> Value {
-        let message = self.status.as_ref().and_then(|status| status.get("message"));
         json!({
             "allowed": self.allowed.unwrap_or(true),
-            "reason": message.and_then(Value::as_str).unwrap_or_default(),
+            "reason": self.message(),
             "auditAnnotations": self.audit_annotations,
         })
     }

@@ -41,9 +41,10 @@ impl Server {
         let Some(object) = before.or(after) else { return };
         let charge = Charge::new(resource.qualified, before, after, self.features());
         for quota in self.list(QUOTAS, metadata(object).namespace()) {
-            if let Some(mut charged) = charge.applied_to(&quota) {
-                record_charge(self, &quota, &mut charged);
-                put(self, commit, charged);
+            if let Some(charged) = charge.applied_to(&quota)
+                && let Some(written) = write_charge(self, &quota, charged)
+            {
+                put(self, commit, written);
             }
         }
     }
@@ -70,21 +71,27 @@ impl Server {
 fn is_enforced(server: &Server) -> bool {
     server.chain.links().iter().rev().any(|link| link.name == RESOURCE_QUOTA.name && link.runs_in(Phase::Validating))
 }
-/// On a real server the plugin writes the amounts that rise, and the controller those that fall.
-fn record_charge(server: &Server, quota: &Value, charged: &mut Value) {
+
+/// On a real server the plugin writes the amounts that rise, and the controller those that fall. This gives the quota
+/// after both, unless neither writes.
+fn write_charge(server: &Server, quota: &Value, mut charged: Value) -> Option<Value> {
     let catalog = server.catalog();
-    let Some(served) = catalog.resource("v1", QUOTAS, "") else { return };
+    let served = catalog.resource("v1", QUOTAS, "")?;
     let used_before = ResourceQuota::of(quota).status().used();
     let mut risen = quota.clone();
     if is_enforced(server) {
-        for (name, amount) in ResourceQuota::of(charged).status().used().iter() {
+        for (name, amount) in ResourceQuota::of(&charged).status().used().iter() {
             if used_before.get(name).is_none_or(|before| amount.nanos() > before.nanos()) {
                 ResourceQuotaMut::of(&mut risen).status().used().insert(name, amount);
             }
         }
         server.field_writer(served, "status", APISERVER).update(quota, &mut risen);
     }
-    server.field_writer(served, "status", CONTROLLER_MANAGER).update(&risen, charged);
+    if !server.fixed.has_controllers {
+        return if risen == *quota { None } else { Some(risen) };
+    }
+    server.field_writer(served, "status", CONTROLLER_MANAGER).update(&risen, &mut charged);
+    Some(charged)
 }
 
 /// As upstream, the controller does not look at a change of anything but `spec.hard`.

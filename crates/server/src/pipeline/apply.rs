@@ -69,7 +69,7 @@ impl RequestScope<'_> {
     }
 
     fn note_other_versions(&self, live: &Value, version: &str) {
-        // A custom resource has the same fields in each version, and an apply to an object never meets its status.
+        // A custom resource's owners are converted, and an apply to an object never meets its status.
         let entries = metadata(live).managed_fields().iter();
         let mut versions = entries.filter(|entry| entry.subresource() != "status").map(|entry| entry.api_version());
         if self.served.resource.schema.is_some()
@@ -97,11 +97,15 @@ impl RequestScope<'_> {
     /// An applied custom resource is not decoded again, so its nulls stay to be refused.
     fn default_custom(&self, request: &mut Request) -> Verdict {
         request.changing(Stage::Defaulting, "defaulting", |request| {
+            // An apply that changes nothing adds no defaults either. Case: `custom/conversion-webhook`.
+            let is_change = request.owns_fields;
             let Some((object, empties)) = request.object_and_empties() else { return Ok(()) };
             if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
                 metadata.retain(|_, value| !value.is_null());
             }
-            self.served.strategy().default(object, empties, &self.served.resource, self.server.features());
+            if is_change {
+                self.served.strategy().default(object, empties, &self.served.resource, self.server.features());
+            }
             self.ensure_namespace(object)
         })
     }
@@ -111,6 +115,7 @@ impl RequestScope<'_> {
             ApplyError::Malformed(why) => {
                 return Status::bare(format!("failed to create typed patch object ({}): {why}", self.describe(sent)));
             }
+            ApplyError::Conversion(why) => return Status::bare(why),
             ApplyError::Conflicts(conflicts) => conflicts,
         };
         let summary = if let [(manager, field)] = &conflicts[..] {

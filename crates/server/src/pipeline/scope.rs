@@ -94,14 +94,21 @@ impl<'a> RequestScope<'a> {
     }
 
     /// The stored object that the URL names, in the version of the URL.
-    pub(super) fn stored(&self) -> Option<Object> {
-        let object = self.server.get(self.parent.resource.qualified, &self.sent.namespace, &self.sent.name)?;
-        Some(self.parent.convert(&object, self.server.features()))
+    pub(super) fn stored(&self) -> Result<Option<Object>, Status> {
+        match self.server.get(self.parent.resource.qualified, &self.sent.namespace, &self.sent.name) {
+            Some(object) => self.as_read(&object).map(Some),
+            None => Ok(None),
+        }
     }
 
     /// As [`Self::stored`], for a request that needs it.
     pub(super) fn existing(&self) -> Result<Object, Status> {
-        self.journal.stage(Stage::Storage, "lookup", || self.stored().ok_or_else(|| self.not_found()))
+        self.journal.stage(Stage::Storage, "lookup", || self.stored()?.ok_or_else(|| self.not_found()))
+    }
+
+    /// A stored object in the version of the URL.
+    pub(super) fn as_read(&self, stored: &Object) -> Result<Object, Status> {
+        self.server.read_as(self.parent, stored, self.journal).map_err(Status::bare)
     }
 
     /// Whether the request's namespace has an object of that name.
@@ -117,7 +124,15 @@ impl<'a> RequestScope<'a> {
     /// Changes an object unless it is no longer as it was `before`, and lets the controllers react.
     pub(super) fn write(&self, served: &Served, before: Option<&Object>, write: Write) -> Result<(), WriteError> {
         let controllers = Controllers { server: self.server, journal: self.journal, depth: self.sent.controller_depth };
-        controllers.write(served, before, write)
+        match (served.webhook_conversion(), write) {
+            (Some(conversion), Write::Put(object)) => {
+                *object = self.server.in_storage_version(conversion, object, self.journal).map_err(Status::bare)?;
+                controllers.write(served, before, Write::Put(object))?;
+                *object = self.as_read(object)?;
+                Ok(())
+            }
+            (_, write) => controllers.write(served, before, write),
+        }
     }
 
     /// Tries a write again for as long as it loses races.

@@ -104,8 +104,34 @@ impl RequestScope<'_> {
         quotas_seen: u64,
     ) -> Result<(), WriteError> {
         let Some(object) = &mut request.object else { return Ok(()) };
-        self.parent.strategy().as_stored(Arc::make_mut(object), &self.parent.resource, self.server.features());
+        let Some(conversion) = self.parent.webhook_conversion() else {
+            self.parent.strategy().as_stored(Arc::make_mut(object), &self.parent.resource, self.server.features());
+            return self.store_as_it_is(request, before, quotas_seen);
+        };
 
+        // Whether anything has changed is decided in the storage version.
+        *object = self.server.in_storage_version(conversion, object, self.journal).map_err(Status::bare)?;
+        let stored = self.server.get(self.parent.resource.qualified, &self.sent.namespace, &self.sent.name);
+        let before = match (before, &stored) {
+            (Some(read), Some(stored)) if metadata(read).resource_version() == metadata(stored).resource_version() => {
+                Some(stored)
+            }
+            _ => before,
+        };
+        self.store_as_it_is(request, before, quotas_seen)?;
+        if let Some(object) = &mut request.object {
+            *object = self.as_read(object)?;
+        }
+        Ok(())
+    }
+
+    fn store_as_it_is(
+        &self,
+        request: &mut Request,
+        before: Option<&Object>,
+        quotas_seen: u64,
+    ) -> Result<(), WriteError> {
+        let Some(object) = &request.object else { return Ok(()) };
         if self.sent.dry_run {
             self.journal.because("a dry run stores nothing");
             if before.is_none() && self.sent.replaced.is_none() && self.is_taken(metadata(object).name()) {

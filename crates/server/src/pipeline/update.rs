@@ -61,7 +61,7 @@ impl RequestScope<'_> {
     pub(super) fn guaranteed_update(&self, if_missing: IfMissing, revise: Revise) -> Answer {
         self.retry_on_race(|| match if_missing {
             IfMissing::Fail => self.update_stored(&self.existing()?, revise),
-            IfMissing::Create => match self.stored() {
+            IfMissing::Create => match self.stored()? {
                 Some(stored) => self.update_stored(&stored, revise),
                 None => self.create_instead(revise),
             },
@@ -113,7 +113,7 @@ impl RequestScope<'_> {
             return Err(Status::forbidden(request.resource(), &self.sent.name, "").into());
         }
         match self.admit_new(request) {
-            Err(status) if status.reason == "AlreadyExists" && self.stored().is_some() => Err(WriteError::Raced),
+            Err(status) if status.reason == "AlreadyExists" && self.is_taken(&self.sent.name) => Err(WriteError::Raced),
             answer => Ok(answer?),
         }
     }

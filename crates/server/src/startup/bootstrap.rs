@@ -23,12 +23,14 @@ const PRIORITY_CLASSES: [(&str, i64, &str); 2] = [
     ),
 ];
 
-pub(super) fn populate(server: &Server) {
+pub(super) fn populate(server: &Server, secure_port: u16) {
     for name in NAMESPACES {
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
         store(server, namespace, &json!({"spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"}}));
-        let identity = json!({"name": "default", "namespace": name});
-        store(server, json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": identity}), &json!({}));
+        if server.fixed.has_controllers {
+            let identity = json!({"name": "default", "namespace": name});
+            store(server, json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": identity}), &json!({}));
+        }
     }
     for (name, value, description) in PRIORITY_CLASSES {
         let class = json!({
@@ -40,7 +42,7 @@ pub(super) fn populate(server: &Server) {
         });
         store(server, class, &json!({"metadata": {"generation": 1}}));
     }
-    store_own_service(server);
+    store_own_service(server, secure_port);
     if server.fixed.authorizer.has_rbac() {
         super::roles::store_all(server);
     }
@@ -49,7 +51,7 @@ pub(super) fn populate(server: &Server) {
 }
 
 /// The Service by which pods reach the server, which has the first address of the range.
-fn store_own_service(server: &Server) {
+fn store_own_service(server: &Server, secure_port: u16) {
     let range = server.fixed.settings.service_cluster_ip_ranges.first();
     let base = range.and_then(|range| range.split('/').next()?.parse().ok()).unwrap_or(Ipv4Addr::new(10, 96, 0, 0));
     let address = Ipv4Addr::from_bits(base.to_bits() | 1).to_string();
@@ -61,7 +63,7 @@ fn store_own_service(server: &Server) {
         "spec": {
             "clusterIP": address,
             "ipFamilyPolicy": "SingleStack",
-            "ports": [{"name": "https", "port": 443, "targetPort": 6443}],
+            "ports": [{"name": "https", "port": 443, "targetPort": secure_port}],
         },
     });
     store(server, service, &json!({"spec": {"clusterIPs": [address], "ipFamilies": ["IPv4"]}}));

@@ -45,7 +45,8 @@ fn created(text: &str, resource: &Resource, release: Release, now: Time) -> Valu
     let mut empty = json!({});
     kadmit_api::decode::decode(&mut empty, schema, release);
     let manager = Manager { name: MANAGER, api_version: resource.api_version(), subresource: "" };
-    Writer { schema: Schema::built_in(schema, release), manager, reset: &["status"], now }.update(&empty, &mut object);
+    let schema = Schema::built_in(schema, release);
+    Writer { schema, manager, reset: &["status"], now, converter: None }.update(&empty, &mut object);
     metadata_mut(&mut object).creation_timestamp().set(now);
     object
 }

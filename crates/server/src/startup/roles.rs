@@ -39,6 +39,10 @@ fn with_owners(server: &Server, served: &Served, mut object: Value) -> Value {
     }
     let gathered = json!({"rules": ClusterRoleMut::of(&mut object).rules().clear()});
     server.record_creation(served, APISERVER, &mut object);
+    if !server.fixed.has_controllers {
+        object["rules"] = Value::Null;
+        return object;
+    }
     let filled = server.field_writer(served, "", AGGREGATION_MANAGER).apply(&object, &gathered, true);
     filled.expect("the table holds well-formed rules")
 }

@@ -3,18 +3,18 @@
 use kadmit_scenario::read::Problem;
 use std::{ffi::OsString, io, path::Path, process::ExitStatus, time::Duration};
 use tokio::{
-    process::Command,
+    process::{Child, Command},
     runtime::{Builder, Runtime},
     sync::mpsc,
     time::timeout,
 };
 
-/// Ctrl-C reaches the command too, which may want the server while it cleans up.
+/// The signal reaches the command too, which may want the server while it cleans up.
 const GRACE: Duration = Duration::from_secs(3);
 /// A shell's exit status for a command that a signal ended is this plus the signal's number.
 const SIGNALLED: i32 = 128;
 
-pub(super) struct Lifetime {
+pub(in crate::cli) struct Lifetime {
     runtime: Runtime,
     signals: mpsc::Receiver<i32>,
 }
@@ -22,20 +22,31 @@ pub(super) struct Lifetime {
 impl Lifetime {
     /// From now on, a signal no longer ends the process by itself.
     pub(super) fn begin() -> Result<Self, Problem> {
-        Self::listen_for_signals().map_err(|error| Problem::new(format!("cannot listen for signals: {error}")))
+        Self::listen_for_signals(ends_on_hangup())
     }
 
-    fn listen_for_signals() -> io::Result<Self> {
-        let runtime = Builder::new_current_thread().enable_all().build()?;
+    /// As [`Self::begin`], but SIGHUP does whatever it did.
+    #[cfg(unix)]
+    pub(in crate::cli) fn until_terminated() -> Result<Self, Problem> {
+        Self::listen_for_signals(false)
+    }
+
+    fn listen_for_signals(with_hangup: bool) -> Result<Self, Problem> {
+        let problem = |error| Problem::new(format!("cannot listen for signals: {error}"));
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(problem)?;
         let (sender, signals) = mpsc::channel(1);
-        runtime.block_on(async { forward_signals(sender) })?;
+        runtime.block_on(async { forward_signals(sender, with_hangup) }).map_err(problem)?;
         Ok(Self { runtime, signals })
+    }
+
+    pub(in crate::cli) fn wait_for_signal(mut self) {
+        self.runtime.block_on(self.signals.recv());
     }
 
     /// Returns the exit status.
     pub(super) fn wait(mut self, command: &[OsString], kubeconfig: &Path, cache: &Path) -> Result<u8, Problem> {
         let Some((program, arguments)) = command.split_first() else {
-            self.runtime.block_on(self.signals.recv());
+            self.wait_for_signal();
             return Ok(0);
         };
         let status = self.runtime.block_on(async {
@@ -43,10 +54,13 @@ impl Lifetime {
             let mut child = Command::new(program).args(arguments).envs(environment).spawn()?;
             tokio::select! {
                 ended = child.wait() => ended.map(exit_code),
-                Some(signal) = self.signals.recv() => match timeout(GRACE, child.wait()).await {
-                    Ok(ended) => ended.map(exit_code),
-                    Err(_) => child.kill().await.map(|()| SIGNALLED + signal),
-                },
+                Some(signal) = self.signals.recv() => {
+                    pass_on(signal, &child);
+                    match timeout(GRACE, child.wait()).await {
+                        Ok(ended) => ended.map(exit_code),
+                        Err(_) => child.kill().await.map(|()| SIGNALLED + signal),
+                    }
+                }
             }
         });
         let status = status.map_err(|error| Problem::new(format!("cannot run {}: {error}", program.display())))?;
@@ -54,10 +68,36 @@ impl Lifetime {
     }
 }
 
+/// It does not under `nohup`, which has SIGHUP ignored. Safe Rust cannot ask about that, but a child inherits it, and
+/// so survives the signal.
+fn ends_on_hangup() -> bool {
+    cfg!(unix) && !std::process::Command::new("sh").args(["-c", "kill -HUP $$"]).status().is_ok_and(|it| it.success())
+}
+
+/// A terminal sends SIGINT to the command itself, and a second one may tell that to skip its cleaning up.
 #[cfg(unix)]
-fn forward_signals(sender: mpsc::Sender<i32>) -> io::Result<()> {
+fn pass_on(signal: i32, child: &Child) {
+    use rustix::process::{Pid, Signal, kill_process};
+    if let Some(signal) = Signal::from_named_raw(signal)
+        && signal != Signal::INT
+        && let Some(process) = child.id().and_then(|id| Pid::from_raw(id.cast_signed()))
+    {
+        // It may have ended just now.
+        let _ = kill_process(process, signal);
+    }
+}
+
+#[cfg(windows)]
+fn pass_on(_signal: i32, _child: &Child) {}
+
+#[cfg(unix)]
+fn forward_signals(sender: mpsc::Sender<i32>, with_hangup: bool) -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+    let mut kinds = vec![SignalKind::interrupt(), SignalKind::terminate()];
+    if with_hangup {
+        kinds.push(SignalKind::hangup());
+    }
+    for kind in kinds {
         let mut signal = signal(kind)?;
         let sender = sender.clone();
         tokio::spawn(async move {
@@ -69,7 +109,7 @@ fn forward_signals(sender: mpsc::Sender<i32>) -> io::Result<()> {
 }
 
 #[cfg(windows)]
-fn forward_signals(sender: mpsc::Sender<i32>) -> io::Result<()> {
+fn forward_signals(sender: mpsc::Sender<i32>, _with_hangup: bool) -> io::Result<()> {
     let mut signal = tokio::signal::windows::ctrl_c()?;
     tokio::spawn(async move {
         signal.recv().await;

@@ -2,7 +2,6 @@
 //!
 //! Upstream: `pkg/registry/authorization`, `pkg/registry/authentication`.
 
-use super::token;
 use crate::{
     Server,
     pipeline::scope::{Answer, RequestScope},
@@ -51,8 +50,10 @@ pub(super) fn answer(scope: &RequestScope, request: &mut Request) -> Answer {
         }
         "TokenReview" => {
             let spec = request.view::<TokenReview>().spec();
-            token::review(server, spec.token(), spec.audiences())
-                .unwrap_or_else(|why| json!({"error": why, "user": {}}))
+            match server.authenticate(spec.token(), &Vec::from_iter(spec.audiences())) {
+                Ok(token) => json!({"audiences": token.audiences, "authenticated": true, "user": token.user}),
+                Err(why) => json!({"error": why, "user": {}}),
+            }
         }
         _ => review_access(server, request),
     };

@@ -4,18 +4,19 @@
 
 use crate::{
     Server,
-    issuer::{self, MAX_SECONDS},
+    authenticator::bound_object,
+    issuer::MAX_SECONDS,
     pipeline::scope::{Answer, RequestScope},
 };
 use kadmit_admission::{Cluster, Request, Stage, Verdict};
 use kadmit_api::{
-    Change, Editor, Gate, Kind, Object, Release, Status, User, View,
+    Change, Editor, Gate, Kind, Release, Status, View,
     field::Errors,
-    go::{self, quote},
-    view::{List, Stored, metadata, read},
+    go::quote,
+    view::{Stored, metadata},
     views::{
         authentication_v1::{BoundObjectReference, TokenRequest, TokenRequestMut},
-        core_v1::{Node, Pod, ServiceAccount},
+        core_v1::{Node, Pod},
     },
 };
 use serde_json::{Value, json};
@@ -27,9 +28,6 @@ const NODES_KNOWN: Change = Change::since(Release::V1_29);
 /// What a kubelet asks for. Such a token lasts a year, so that clients that never reload it keep working.
 const EXTENDED_SECONDS: i64 = 3607;
 const YEAR: i64 = 365 * 24 * 3600;
-/// Each claim that names an object, with that object's resource.
-const OBJECT_CLAIMS: [(&str, &str); 4] =
-    [("serviceaccount", "serviceaccounts"), ("pod", "pods"), ("secret", "secrets"), ("node", "nodes")];
 
 pub(super) fn issue(scope: &RequestScope, request: &mut Request) -> Answer {
     let server = scope.server;
@@ -71,13 +69,18 @@ fn sign(server: &Server, request: &mut Request, account: &Value) -> Verdict {
     if server.features().on(Gate::ServiceAccountTokenJTI) {
         claims["jti"] = server.new_uid().into();
     }
+    let token = issuer.keys.sign(&claims).map_err(|why| Status::bare(format!("failed to generate token: {why}")))?;
+    if issuer.has_own_keys {
+        server.secrets().learn_at(&["stringData", "token"], &token.as_str().into());
+    }
     if let Some(mut answer) = request.edit::<TokenRequestMut>() {
         answer.spec().expiration_seconds().set(seconds);
-        answer.status().token().set(issuer::sign(&claims));
+        answer.status().token().set(token);
         answer.status().expiration_timestamp().set(now.plus_seconds(seconds));
     }
     Ok(())
 }
+
 fn prepare(server: &Server, request: &mut Request, account: &Value) -> Verdict {
     let sent = metadata(request.view());
     let own = metadata(account);
@@ -156,7 +159,7 @@ fn bound_claims(server: &Server, bound: BoundObjectReference, account: &Value) -
     if bound.name().is_empty() {
         return Err(Status::bad_request("Name parameter required."));
     }
-    let object = find(server, resource, own.namespace(), bound.name())
+    let object = bound_object(server, resource, own.namespace(), bound.name())
         .ok_or_else(|| Status::not_found(resource, bound.name()))?;
     let spec = Pod::of(&object).spec();
     if claim == "pod" && spec.service_account_name() != own.name() {
@@ -180,55 +183,4 @@ fn bound_claims(server: &Server, bound: BoundObjectReference, account: &Value) -
         claims["node"] = node.map_or(json!({"name": spec.node_name()}), |node| identity(&node));
     }
     Ok(claims)
-}
-
-fn find(server: &Server, resource: &str, namespace: &str, name: &str) -> Option<Object> {
-    server.get(resource, if resource == Node::RESOURCE { "" } else { namespace }, name)
-}
-
-/// The `status` of a TokenReview, or why the token is refused. Only the server's own tokens can pass.
-pub(super) fn review(server: &Server, token: &str, wanted: List<&str>) -> Result<Value, String> {
-    let claims = issuer::verify(token).ok_or("invalid bearer token")?;
-    let invalid = |why: &str| go::aggregate(["invalid bearer token", why]);
-
-    let mut wanted: Vec<&str> = wanted.iter().collect();
-    if wanted.is_empty() {
-        wanted.extend(server.fixed.issuer.audiences.iter().map(String::as_str));
-    }
-    let stated = read::<List<&str>>(&claims, "aud");
-    let audiences: Vec<&str> = wanted.iter().copied().filter(|audience| stated.contains(audience)).collect();
-    if audiences.is_empty() {
-        let stated = go::list(stated.iter().map(quote));
-        let wanted = go::list(wanted.into_iter().map(quote));
-        return Err(invalid(&format!("token audiences {stated} is invalid for the target audiences {wanted}")));
-    }
-    if server.now().unix() > read::<i64>(&claims, "exp") + 60 {
-        return Err(invalid("service account token has expired"));
-    }
-
-    let private_claims: &Value = read(&claims, "kubernetes.io");
-    let mut user = User::impersonated(read(&claims, "sub"), Vec::<String>::new());
-    for (claim, resource) in OBJECT_CLAIMS {
-        let Some(named) = private_claims.get(claim) else { continue };
-        let name: &str = read(named, "name");
-        let uid: &str = read(named, "uid");
-        // A pod's token names its node, but does not end with it.
-        let is_bound = claim != "node" || private_claims.get("pod").is_none();
-        let stored = find(server, resource, read(private_claims, "namespace"), name);
-        if is_bound && stored.is_none_or(|stored| metadata(&stored).uid() != uid) {
-            return Err(invalid("service account token has been invalidated"));
-        }
-        if resource == ServiceAccount::RESOURCE {
-            uid.clone_into(&mut user.uid);
-        }
-        for (key, value) in [("name", name), ("uid", uid)] {
-            if matches!(claim, "pod" | "node") && !value.is_empty() {
-                user.extra.insert(format!("authentication.kubernetes.io/{claim}-{key}"), vec![value.to_owned()]);
-            }
-        }
-    }
-    if let Some(id) = read::<Option<&str>>(&claims, "jti") {
-        user.extra.insert("authentication.kubernetes.io/credential-id".to_owned(), vec![format!("JTI={id}")]);
-    }
-    Ok(json!({"audiences": audiences, "authenticated": true, "user": user}))
 }
