@@ -61,3 +61,51 @@ proptest! {
         prop_assert_eq!(values_of_v(&text), Ok(json!([value])), "{}", text);
     }
 }
+
+/// A List that is large enough to be read on several cores, with `odd` as its last item but one.
+fn large_list(odd: &str) -> String {
+    let mut text = "apiVersion: v1\nitems:\n".to_owned();
+    for index in 0..700 {
+        text += &format!("- name: item-{index}\n  text: |\n    - {}\n\n# between\n", "é".repeat(500));
+    }
+    format!("{text}{odd}- name: last\nkind: List\n---\nkind: Other\n")
+}
+
+/// The documents, items, lines and findings of a text.
+fn all_that_is_read(text: &str) -> String {
+    let source = Source::new("t.yaml", text);
+    let mut seen = String::new();
+    match read::documents(&source, "items") {
+        Err(problem) => seen += &problem.to_string(),
+        Ok(documents) => {
+            for document in documents {
+                seen += &format!("{} {}\n", document.head.value, document.head.place.key("kind").line());
+                for item in document.items.unwrap_or_default() {
+                    let node = item.node().unwrap();
+                    seen += &format!("{} {}\n", node.value, node.place.key("name").line());
+                }
+            }
+        }
+    }
+    source.take_warnings().iter().fold(seen, |seen, warning| format!("{seen}{warning}"))
+}
+
+#[test]
+fn a_large_list_reads_the_same_on_one_core_and_on_several() {
+    let odd_items = [
+        "",
+        "- {name: a, name: b}\n",
+        "- name: [\n",
+        "- name: 'a\n- b'\n",
+        "- &a {name: a}\n- *a\n",
+        "- name: 'a'#b\n",
+    ];
+    for odd in odd_items {
+        for text in [large_list(odd), large_list(odd).replace('\n', "\r\n")] {
+            // A list is cut into parts only if its key stands alone on its line.
+            let uncut = text.replacen("items:", "items: ", 1);
+            assert!(all_that_is_read(&text) == all_that_is_read(&uncut), "{odd:?}");
+        }
+    }
+    assert!(all_that_is_read(&large_list("")).contains("{\"name\":\"last\"} 3503\n"));
+}

@@ -1,13 +1,14 @@
 //! One simulated control plane.
 
-use crate::{Catalog, authorizer::Authorizer, issuer::Issuer, startup::StaticObjects};
+use crate::{Catalog, authorizer::Authorizer, issuer::Issuer};
 use kadmit_admission::{Chain, Mutator, Undo, WebhookTransport, flags::Flags};
-use kadmit_api::{Features, Time};
+use kadmit_api::{Features, Object, Time};
 use kadmit_registry::Settings;
 use kadmit_secrets::Secrets;
 use kadmit_store::{Store, WritableStore};
 use parking_lot::{Mutex, RwLock};
 use std::{
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -29,6 +30,9 @@ pub struct Server {
     /// Whether it holds objects that it did not validate itself.
     pub(crate) has_state: AtomicBool,
 }
+
+/// The objects of all static manifests, by resource and then by name.
+pub(crate) type StaticObjects = BTreeMap<&'static str, Vec<Object>>;
 
 /// What start-up decided, which forks share.
 pub(crate) struct Fixed {

@@ -13,7 +13,6 @@ mod static_manifests;
 
 pub use chain::registrations;
 pub use static_manifests::StaticManifest;
-pub(crate) use static_manifests::StaticObjects;
 
 use crate::{
     Server,

@@ -39,6 +39,11 @@ impl Item {
         Self { source: source.clone(), range, json: serde_json::to_string(value).ok().map(Arc::from) }
     }
 
+    /// Its offset in the source.
+    pub(super) fn start(&self) -> usize {
+        self.range.start
+    }
+
     /// Its value.
     pub fn node(&self) -> Result<Node, Problem> {
         let place = Place::new(&self.source, self.range.clone());

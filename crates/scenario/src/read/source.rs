@@ -102,13 +102,17 @@ impl Source {
         &self.text
     }
 
-    /// How far into a long YAML list the parser has come, in bytes. Another thread may watch it.
+    /// How many bytes of long YAML lists have been parsed. Another thread may watch it.
     pub fn parsed(&self) -> usize {
         self.parsed.load(Ordering::Relaxed)
     }
 
-    pub(super) fn set_parsed(&self, offset: usize) {
-        self.parsed.store(offset, Ordering::Relaxed);
+    pub(super) fn add_parsed(&self, bytes: usize) {
+        self.parsed.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    pub(super) fn reset_parsed(&self) {
+        self.parsed.store(0, Ordering::Relaxed);
     }
 
     /// What reading it has lost so far, such as the first of two equal keys.

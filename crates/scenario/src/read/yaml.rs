@@ -2,6 +2,7 @@
 
 mod anchors;
 mod mistakes;
+mod parallel;
 
 use super::{
     document::{Document, Item},
@@ -14,7 +15,7 @@ use super::{
     source::Source,
 };
 use anchors::Anchors;
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput, StructureStyle};
 use kadmit_api::go_json::NESTING_LIMIT;
 use serde_json::{Map, Value};
 use std::{borrow::Cow, sync::Arc};
@@ -23,6 +24,9 @@ use std::{borrow::Cow, sync::Arc};
 const MOST_TOUCHING_COMMENTS: usize = 20;
 
 pub(super) fn documents(source: &Arc<Source>, long_key: &str) -> Result<Vec<Document>, Problem> {
+    if let Some(documents) = parallel::documents(source, long_key) {
+        return Ok(documents);
+    }
     let mut text = Cow::from(source.text());
     let mut blanked_comments = 0;
     loop {
@@ -56,6 +60,14 @@ struct Reader<'a> {
     in_flow: bool,
     /// Where the comment begins at which the parser has stopped.
     touching_comment: Option<usize>,
+    shift: Shift,
+}
+
+/// For a text that is only a part of its source: what it has from the offset `from` on, the source has at `to`.
+#[derive(Clone, Copy, Default)]
+struct Shift {
+    from: usize,
+    to: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -69,6 +81,7 @@ impl<'a> Reader<'a> {
             items: None,
             in_flow: false,
             touching_comment: None,
+            shift: Shift::default(),
         }
     }
 
@@ -95,7 +108,7 @@ impl<'a> Reader<'a> {
     fn document(&mut self) -> Result<Document, Problem> {
         self.anchors.begin_document();
         let (event, span) = self.next()?;
-        let start = offset(&span.start);
+        let start = self.offset(&span.start);
         let mut value = self.value((event, span), 0)?;
         let range = start..self.end.max(start);
         let mut items = self.items.take();
@@ -121,7 +134,8 @@ impl<'a> Reader<'a> {
         let value = match event {
             Event::Scalar { value, style, tag, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. });
-                mistakes::check_spelling(self.source, self.in_flow, &value, style, &span)?;
+                let written = self.offset(&span.start)..self.offset(&span.end);
+                mistakes::check_spelling(self.source, self.in_flow, &value, style, written)?;
                 scalar::resolve(value, is_plain, tag.as_deref()).map_err(|why| self.problem(&span, why))?
             }
             Event::SequenceStart { .. } => {
@@ -192,18 +206,23 @@ impl<'a> Reader<'a> {
     }
 
     fn long_list(&mut self, key: &Span) -> Result<(), Problem> {
-        let mut items = Vec::new();
-        while let Some((event, span)) = self.next_inside()? {
-            let start = offset(&span.start);
-            // An item is inside the list, which is inside the document's map.
-            let value = self.value((event, span), 2)?;
-            items.push(Item::of_yaml(self.source, start..self.end.max(start), &value));
-            self.source.set_parsed(self.end);
-        }
+        let items = self.items_of_long_list()?;
         if self.items.replace(items).is_some() {
             self.source.warn(|| self.problem(key, duplicate(self.long_key)));
         }
         Ok(())
+    }
+
+    fn items_of_long_list(&mut self) -> Result<Vec<Item>, Problem> {
+        let mut items = Vec::new();
+        while let Some((event, span)) = self.next_inside()? {
+            let start = self.offset(&span.start);
+            // An item is inside the list, which is inside the document's map.
+            let value = self.value((event, span), 2)?;
+            items.push(Item::of_yaml(self.source, start..self.end.max(start), &value));
+            self.source.add_parsed(self.end.saturating_sub(start));
+        }
+        Ok(items)
     }
 
     /// The next event of a list or a map, until that ends.
@@ -219,23 +238,29 @@ impl<'a> Reader<'a> {
             return Err(self.source.problem(self.end, "the text ends too early"));
         };
         let (event, span) = next.map_err(|error| self.syntax_error(&error))?;
-        self.end = offset(&span.end);
+        self.end = self.offset(&span.end);
         Ok((event, span))
+    }
+
+    /// Where in the source a place of the text is.
+    fn offset(&self, marker: &Marker) -> usize {
+        let in_text = offset(marker);
+        if in_text < self.shift.from { in_text } else { in_text - self.shift.from + self.shift.to }
     }
 
     fn syntax_error(&mut self, error: &ScanError) -> Problem {
         if matches!(error.kind(), ErrorKind::CommentNotSeparated) {
-            self.touching_comment = Some(offset(error.marker()));
+            self.touching_comment = Some(self.offset(error.marker()));
         }
         let message = match error.kind() {
             ErrorKind::RecursionLimitExceeded => too_deep(),
             _ => format!("this is not valid YAML: {}", error.info()),
         };
-        mistakes::problem(self.source, offset(error.marker()), message)
+        mistakes::problem(self.source, self.offset(error.marker()), message)
     }
 
     fn problem(&self, span: &Span, message: impl Into<String>) -> Problem {
-        mistakes::problem(self.source, offset(&span.start), message)
+        mistakes::problem(self.source, self.offset(&span.start), message)
     }
 }
 

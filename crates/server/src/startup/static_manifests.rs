@@ -3,10 +3,10 @@
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/admission/plugin/manifest`, `pkg/admission/plugin/policy/manifest`.
 
 use super::{Config, chain};
-use crate::{Served, Server, cluster::ForRegistry};
+use crate::{Served, Server, cluster::ForRegistry, server::StaticObjects};
 use kadmit_admission::{Cluster, InitError, STATIC_SUFFIX, StartupError};
 use kadmit_api::{
-    Change, Gate, Object, Release, User, View,
+    Change, Gate, Release, User, View,
     decode::Empties,
     field::Errors,
     go::{self, quote},
@@ -17,7 +17,7 @@ use kadmit_api::{
 };
 use kadmit_registry::Context;
 use serde_json::Value;
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 /// `staticManifestsDir` is read, if only to be refused while its gate is off. Case: `startup/v1-36-static-gate-off`.
 const FOLDERS_ARE_READ: Change = Change::since(Release::V1_36);
@@ -38,9 +38,6 @@ pub struct StaticManifest {
     /// The object, as it was written.
     pub object: Value,
 }
-
-/// The objects of all the folders, by resource and then by name.
-pub(crate) type StaticObjects = BTreeMap<&'static str, Vec<Object>>;
 
 pub(super) fn load(server: &Server, config: &Config) -> Result<StaticObjects, StartupError> {
     let mut objects = StaticObjects::new();

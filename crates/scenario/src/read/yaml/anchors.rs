@@ -35,6 +35,10 @@ impl Anchors {
         self.values.clear();
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
     pub(super) fn keep(&mut self, anchor: usize, value: &Value) -> Result<(), String> {
         let extent = Extent::of(value);
         spend(&mut self.allowance, extent)?;

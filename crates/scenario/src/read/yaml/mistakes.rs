@@ -1,7 +1,8 @@
 //! Names the mistakes that people make in YAML.
 
-use crate::read::{events::offset, problem::Problem, source::Source};
-use granit_parser::{ScalarStyle, Span};
+use crate::read::{problem::Problem, source::Source};
+use granit_parser::ScalarStyle;
+use std::ops::Range;
 
 /// What a line near an error may hold, and what that means.
 const KNOWN_MISTAKES: [(&str, &str); 4] = [
@@ -32,15 +33,15 @@ pub(super) fn check_spelling(
     in_flow: bool,
     value: &str,
     style: ScalarStyle,
-    span: &Span,
+    range: Range<usize>,
 ) -> Result<(), Problem> {
-    let start = offset(&span.start);
+    let start = range.start;
     if matches!(style, ScalarStyle::Plain { .. }) && in_flow && value.contains('?') {
         let message = "kubectl takes no unquoted `?` between brackets or braces";
         return Err(problem(source, start, message).hint("put it in quotes"));
     }
     if matches!(style, ScalarStyle::DoubleQuoted { .. }) && value.contains('/') {
-        let written = source.text().get(start..offset(&span.end)).unwrap_or_default();
+        let written = source.text().get(range).unwrap_or_default();
         if written.split(r"\\").any(|part| part.contains(r"\/")) {
             return Err(problem(source, start, r"kubectl knows no escape `\/` in YAML").hint("write `/`"));
         }
