@@ -2,7 +2,8 @@
 //!
 //! `cargo bench --bench largest_cluster` prints, for JSON and for a YAML `List`, the whole command's time against that
 //! of the same parser running through the text in memory and keeping nothing, and its peak memory against the file's
-//! size. Each time is the least of several, taken in turns. With `-- FILE [NAMESPACES]` it only writes a dump.
+//! size. Each time is the least of several, taken in turns. It also times `kadmit impact` against that loading.
+//! With `-- FILE [NAMESPACES]` it only writes a dump.
 
 mod dump;
 
@@ -31,6 +32,21 @@ spec:
     spec: {containers: [{name: app, image: 'app:3'}]}
 ";
 
+/// A policy that is asked about every pod, and that refuses those of one app in one namespace.
+const CHANGE: &str = r#"
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: retired}
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}
+  validations: [{expression: "request.namespace != 'team-7' || !object.metadata.name.startsWith('app-1-')"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: retired}
+spec: {policyName: retired, validationActions: [Deny]}
+"#;
+
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with("--")).collect();
     if let Some(file) = arguments.first() {
@@ -39,7 +55,10 @@ fn main() {
     }
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("release.yaml"), RELEASE).unwrap();
+    std::fs::write(folder.path().join("change.yaml"), CHANGE).unwrap();
     measure(folder.path(), "cluster.json", 5, |text| _ = black_box(serde_json::from_str::<IgnoredAny>(text).unwrap()));
+    measure_impact(folder.path(), "cluster.json");
+    std::fs::remove_file(folder.path().join("cluster.json")).unwrap();
     measure(folder.path(), "cluster.yaml", 1, |text| {
         for event in granit_parser::Parser::new_from_str(text) {
             black_box(event.unwrap());
@@ -68,7 +87,25 @@ fn measure(folder: &Path, file: &str, turns: usize, parse: fn(&str)) {
         "{file}, {} MB: time {ratio:.2} times the parser's ({time:.2?} and {floor:.2?}), memory {memory}",
         text.len() / 1_000_000
     );
-    std::fs::remove_file(folder.join(file)).unwrap();
+}
+
+fn measure_impact(folder: &Path, state: &str) {
+    let mut loading = Duration::MAX;
+    let mut time = Duration::MAX;
+    for _ in 0..3 {
+        let start = Instant::now();
+        check(folder, state);
+        loading = loading.min(start.elapsed());
+
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kadmit"));
+        command.args(["impact", "-f", "change.yaml", "--state", state, "-o", "json"]).current_dir(folder);
+        let start = Instant::now();
+        let report: serde_json::Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
+        time = time.min(start.elapsed());
+        assert_eq!(report["affected"].as_array().map(Vec::len), Some(1), "{report}");
+    }
+    let ratio = time.as_secs_f64() / loading.as_secs_f64();
+    println!("impact: {ratio:.2} times the loading ({time:.2?} and {loading:.2?})");
 }
 
 /// It returns the peak memory in bytes, where Linux's `/proc` tells it.
