@@ -20,6 +20,8 @@ pub(crate) struct PodSummary {
     pub(crate) key: Key,
     /// The kind and uid of its controller.
     pub(crate) controller: Option<(String, String)>,
+    /// Its labels if it has no controller, and so may be adopted. Otherwise it is null.
+    pub(crate) orphan_labels: Value,
     pub(crate) is_deleted: bool,
     pub(crate) has_ended: bool,
     pub(crate) has_succeeded: bool,
@@ -39,6 +41,7 @@ impl PodSummary {
         Self {
             key,
             controller: controller_of(object).map(|owner| (owner.kind().to_owned(), owner.uid().to_owned())),
+            orphan_labels: if controller_of(object).is_none() { identity.labels().json().clone() } else { Value::Null },
             is_deleted: identity.deletion_timestamp().is_some(),
             has_ended: pod::is_finished(pod),
             has_succeeded: pod.status().phase() == "Succeeded",

@@ -9,7 +9,11 @@ pub(super) struct ChangeAddress(Vec<Address>);
 
 enum Address {
     Key(String),
-    Named(String),
+    /// An item with that name, which was at that index when it was changed.
+    Named {
+        name: String,
+        index: usize,
+    },
     /// An item without a name that was added or removed.
     Equal(Value),
     Index(usize),
@@ -21,7 +25,7 @@ impl ChangeAddress {
         for (step, item_name) in edit.change.path.0.iter().zip(&edit.item_names) {
             path.push(match (step, item_name) {
                 (Step::Key(key), _) => Address::Key(key.clone()),
-                (Step::Index(_), Some(name)) => Address::Named(name.clone()),
+                (Step::Index(index), Some(name)) => Address::Named { name: name.clone(), index: *index },
                 (Step::Index(index), None) => Address::Index(*index),
             });
         }
@@ -73,6 +77,16 @@ fn restore(path: &[Address], before: &Value, after: &mut Value) {
 
 fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut Vec<Value>) {
     let old_items = before.as_array().map_or(&[][..], Vec::as_slice);
+    // Mostly the item has not moved, and a long list need not be searched.
+    if let Address::Named { name, index } = address
+        && !rest.is_empty()
+        && let (Some(old), Some(new)) = (old_items.get(*index), items.get_mut(*index))
+        && read::<&str>(old, "name") == name
+        && read::<&str>(new, "name") == name
+    {
+        return restore(rest, old, new);
+    }
+
     let old = positions(address, old_items);
     let new = positions(address, items);
     match (old.last(), new.last()) {
@@ -91,7 +105,7 @@ fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut
 
 fn positions(address: &Address, items: &[Value]) -> Vec<usize> {
     let is_meant = |item: &Value| match address {
-        Address::Named(name) => read::<&str>(item, "name") == name,
+        Address::Named { name, .. } => read::<&str>(item, "name") == name,
         Address::Equal(value) => item == value,
         Address::Key(_) | Address::Index(_) => false,
     };

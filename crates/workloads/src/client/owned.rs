@@ -75,7 +75,15 @@ impl Client<'_> {
         }
         let Some(selector) = selector_of(owner) else { return Ok(()) };
         for name in orphans {
-            let Some(orphan) = self.key.sibling(resource, &name).get(self.server) else { continue };
+            let key = self.key.sibling(resource, &name);
+            // A namespace may have thousands of bare pods, which are not parsed again for each workload.
+            if resource == PODS
+                && let Some(pod) = self.pods.get(self.server, &key)
+                && !selector.matches(View::of(&pod.orphan_labels))
+            {
+                continue;
+            }
+            let Some(orphan) = key.get(self.server) else { continue };
             let identity = metadata(&orphan);
             if identity.deletion_timestamp().is_none() && selector.matches(identity.labels()) {
                 let references = [template::controller_reference(owner)];
