@@ -74,6 +74,11 @@ impl Features {
         self.on[gate as usize]
     }
 
+    /// Whether the release has that gate, and it is off. The fields behind a gate that is yet to come do not exist.
+    pub fn has_off(&self, gate: Gate) -> bool {
+        !self.on(gate) && GATES[gate as usize].spec_in(self.release).is_some()
+    }
+
     /// Whether the gate of that name is on; none if the release has no such gate.
     pub fn by_name(&self, name: &str) -> Option<bool> {
         let index = GATES.iter().position(|gate| gate.name == name)?;

@@ -68,19 +68,27 @@ pub enum ApplyError {
 impl Writer<'_> {
     /// Records in `object` that the manager owns what it changes of `live`, and says whether that is anything.
     pub fn update(&self, live: &Value, object: &mut Value) -> bool {
-        let mut managers = self.starting_managers(live, object);
-        // An object that has no record gets none from an update, and one that does not fit its schema, or
-        // cannot be converted, loses it.
-        let is_untracked = managers.0.is_empty() && !metadata(live).uid().is_empty();
-        if is_untracked || !self.schema.fits(object) || !self.schema.fits(live) {
+        // An object that does not fit its schema, or cannot be converted, loses its record.
+        if !self.schema.fits(object) || !self.schema.fits(live) {
             Managers::default().write(object);
             return false;
         }
-        let Ok(changes) = self.changes(live, object, &mut managers) else {
+        let comparison = self.compare(live, object, self.schema);
+        let is_change = !comparison.written.is_empty();
+        if self.is_recorded(&comparison, live, object) {
+            return is_change;
+        }
+
+        let mut managers = self.starting_managers(live, object);
+        // An object that has no record gets none from an update.
+        if managers.0.is_empty() && !metadata(live).uid().is_empty() {
+            managers.write(object);
+            return false;
+        }
+        let Ok(changes) = self.changes(comparison, live, object, &mut managers) else {
             Managers::default().write(object);
             return false;
         };
-        let is_change = !changes.own.written.is_empty();
         for entry in &mut managers.0 {
             let Comparison { written, removed } = changes.in_version(&entry.api_version);
             entry.fields.subtract(removed);
@@ -114,7 +122,8 @@ impl Writer<'_> {
         managers.entry(own.clone()).fields = wanted;
         self.prune(&mut object, &previous.fields, &previous.api_version, &managers).map_err(ApplyError::Conversion)?;
 
-        let changes = self.changes(live, &object, &mut managers).map_err(ApplyError::Conversion)?;
+        let comparison = self.compare(live, &object, self.schema);
+        let changes = self.changes(comparison, live, &object, &mut managers).map_err(ApplyError::Conversion)?;
         let is_kubectl = self.manager.name == last_applied::KUBECTL;
         let uncontested = if is_kubectl { last_applied::unchanged(live, self.schema) } else { None };
         let mut conflicts = Vec::new();
@@ -142,6 +151,33 @@ impl Writer<'_> {
             last_applied::renew(&mut object, configuration);
         }
         Ok(object)
+    }
+
+    /// Whether the record would come out as it is, as when a controller writes the same fields twice in a second.
+    fn is_recorded(&self, changes: &Comparison, live: &Value, object: &Value) -> bool {
+        let entries = metadata(live).managed_fields();
+        if !changes.removed.is_empty()
+            || entries.is_empty()
+            || entries.json() != metadata(object).managed_fields().json()
+        {
+            return false;
+        }
+        let now = self.now.to_string();
+        let mut owns_all = false;
+        for entry in entries {
+            if entry.api_version() != self.manager.api_version {
+                return false;
+            }
+            let is_own = entry.manager() == self.manager.name
+                && entry.operation() == "Update"
+                && entry.subresource() == self.manager.subresource;
+            if is_own {
+                owns_all = entry.time() == Some(&now) && changes.written.is_within(entry.fields_v1());
+            } else if changes.written.overlaps(entry.fields_v1()) {
+                return false;
+            }
+        }
+        owns_all
     }
 
     /// A client may edit `managedFields`, or reset them with an empty entry, but not through a subresource.

@@ -210,7 +210,7 @@ fn name_of_file(source: &Source) -> String {
 
 fn may_name_file(step: &Item) -> bool {
     // Few steps need to be parsed to know.
-    if !step.json().contains("file") && !step.json().contains("\\u") {
+    if !step.json().contains("\"file\"") && !step.json().contains("\\u") {
         return false;
     }
     let Ok(step) = step.node() else { return true };

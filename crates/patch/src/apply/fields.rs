@@ -19,6 +19,10 @@ pub(super) fn named(key: &str) -> String {
     ["f:", key].concat()
 }
 
+fn is_member(json: &Value) -> bool {
+    json.as_object().is_some_and(|elements| elements.is_empty() || elements.contains_key("."))
+}
+
 /// An element as messages print it: `.name`, `[name="app"]` or `[="value"]`.
 pub(super) fn describe(element: &str) -> String {
     let (sort, text) = element.split_once(':').unwrap_or(("f", element));
@@ -103,12 +107,33 @@ impl Fields {
     }
 
     pub(super) fn into_json(self) -> Value {
+        if self.children.is_empty() {
+            return Map::new().into();
+        }
         let mut json = Map::new();
-        if self.member && !self.children.is_empty() {
+        if self.member {
             json.insert(".".to_owned(), Map::new().into());
         }
-        json.extend(self.children.into_iter().map(|(element, child)| (element, child.into_json())));
+        for (element, child) in self.children {
+            json.insert(element, child.into_json());
+        }
         json.into()
+    }
+
+    /// Whether all these places are in a set that is still JSON.
+    pub(super) fn is_within(&self, json: &Value) -> bool {
+        if self.member && !is_member(json) {
+            return false;
+        }
+        self.children.iter().all(|(element, own)| json.get(element).is_some_and(|theirs| own.is_within(theirs)))
+    }
+
+    /// Whether any of these places is in a set that is still JSON.
+    pub(super) fn overlaps(&self, json: &Value) -> bool {
+        if self.member && is_member(json) {
+            return true;
+        }
+        self.children.iter().any(|(element, own)| json.get(element).is_some_and(|theirs| own.overlaps(theirs)))
     }
 
     pub(super) fn is_empty(&self) -> bool {

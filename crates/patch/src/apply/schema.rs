@@ -143,13 +143,20 @@ impl<'a> Schema<'a> {
     /// Whether owners can be found for the fields of an object that was not applied. Unlike a configuration, it may
     /// have items that share a key.
     pub(super) fn fits(self, value: &Value) -> bool {
-        if self.mismatch(value).is_some() {
+        // Decoding has checked the types of what is built in, which leaves the keys of its lists.
+        let is_decoded = match self.source {
+            Source::BuiltIn(FieldType::Struct(_) | FieldType::List(_) | FieldType::Map(_), _) => true,
+            Source::BuiltIn(..) | Source::Deduced => return true,
+            Source::Custom { .. } => false,
+        };
+        if !is_decoded && self.mismatch(value).is_some() {
             return false;
         }
         match value {
-            Value::Object(entries) => {
-                entries.iter().all(|(key, inner)| self.child(key).is_some_and(|(schema, _)| schema.fits(inner)))
-            }
+            Value::Object(entries) => entries.iter().all(|(key, inner)| {
+                let is_scalar = !inner.is_object() && !inner.is_array();
+                (is_decoded && is_scalar) || self.child(key).is_some_and(|(schema, _)| schema.fits(inner))
+            }),
             Value::Array(items) => {
                 let is_identified = self.form(value) != Form::List || self.identifies(items);
                 is_identified && items.iter().all(|item| self.item().fits(item))

@@ -29,8 +29,14 @@ impl Changes {
 
 impl Writer<'_> {
     /// The managers of a version that is gone are forgotten.
-    pub(super) fn changes(&self, live: &Value, object: &Value, managers: &mut Managers) -> Result<Changes, String> {
-        let mut changes = Changes { own: self.compare(live, object, self.schema), others: BTreeMap::new() };
+    pub(super) fn changes(
+        &self,
+        own: Comparison,
+        live: &Value,
+        object: &Value,
+        managers: &mut Managers,
+    ) -> Result<Changes, String> {
+        let mut changes = Changes { own, others: BTreeMap::new() };
         let Some(converter) = self.converter else { return Ok(changes) };
 
         managers.0.retain(|entry| converter.schema(&entry.api_version).is_some());

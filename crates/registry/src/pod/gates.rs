@@ -119,7 +119,7 @@ pub(crate) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecut
 
 /// Drops the fields of features that are off, unless the stored spec uses them already.
 pub(crate) fn drop_disabled(spec: &mut Value, old: Option<&Value>, features: &Features) {
-    for (_, paths) in GATED.iter().filter(|(gate, _)| !features.on(*gate)) {
+    for (_, paths) in GATED.iter().filter(|(gate, _)| features.has_off(*gate)) {
         if !old.is_some_and(|old| paths.iter().any(|path| any(old, path, &|_| true))) {
             for path in *paths {
                 edit(spec, path, &|fields, field| {

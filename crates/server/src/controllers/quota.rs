@@ -77,15 +77,23 @@ fn is_enforced(server: &Server) -> bool {
 fn write_charge(server: &Server, quota: &Value, mut charged: Value) -> Option<Value> {
     let catalog = server.catalog();
     let served = catalog.resource("v1", QUOTAS, "")?;
+    let plugin = server.field_writer(served, "status", APISERVER);
     let used_before = ResourceQuota::of(quota).status().used();
+    let used = ResourceQuota::of(&charged).status().used();
+    let has_fallen = used.iter().any(|(name, now)| used_before.get(name).is_some_and(|it| now.nanos() < it.nanos()));
+    if is_enforced(server) && !has_fallen {
+        plugin.update(quota, &mut charged);
+        return Some(charged);
+    }
+
     let mut risen = quota.clone();
     if is_enforced(server) {
-        for (name, amount) in ResourceQuota::of(&charged).status().used().iter() {
+        for (name, amount) in used.iter() {
             if used_before.get(name).is_none_or(|before| amount.nanos() > before.nanos()) {
                 ResourceQuotaMut::of(&mut risen).status().used().insert(name, amount);
             }
         }
-        server.field_writer(served, "status", APISERVER).update(quota, &mut risen);
+        plugin.update(quota, &mut risen);
     }
     if !server.fixed.has_controllers {
         return if risen == *quota { None } else { Some(risen) };
