@@ -37,6 +37,8 @@ pub struct InstallRequest {
     pub creates_namespace: bool,
     /// Who installs.
     pub user: User,
+    /// Whether the user has said which installer it is, and not left that to be guessed.
+    pub names_installer: bool,
     /// Whether the server's state tells which Secrets the cluster has.
     pub state_has_secrets: bool,
 }

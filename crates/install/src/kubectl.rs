@@ -42,8 +42,13 @@ pub(crate) fn install(session: &mut Session, apply: fn(&mut Task) -> Result<(), 
         };
         session.write(item, |task| {
             warn_of_hook(task);
-            refuse_generated_name(task)?;
-            apply(task)
+            if !is_generated(item) {
+                apply(task)
+            } else if release.names_installer {
+                refuse_generated(task)
+            } else {
+                create_generated(task)
+            }
         });
     }
 }
@@ -150,13 +155,19 @@ fn owners_of_last_applied<'a>(object: &'a Value, operation: &str) -> Vec<&'a str
     entries.filter(owns).map(|entry| entry.manager()).collect()
 }
 
-fn refuse_generated_name(task: &mut Task) -> Result<(), Refused> {
-    let identity = metadata(&task.item.object);
-    if !identity.name().is_empty() || identity.generate_name().is_empty() {
-        return Ok(());
-    }
-    task.warn("to check what `kubectl create` would do with it, give it a name");
-    Err(task.refuse(400, format!("from {}: cannot use generate name with apply", identity.generate_name())))
+fn is_generated(item: &Item) -> bool {
+    metadata(&item.object).name().is_empty() && !metadata(&item.object).generate_name().is_empty()
+}
+
+fn refuse_generated(task: &mut Task) -> Result<(), Refused> {
+    let prefix = metadata(&task.item.object).generate_name();
+    Err(task.refuse(400, format!("from {prefix}: cannot use generate name with apply")))
+}
+
+/// Where no installer is named, such an object is taken to be meant for `kubectl create`.
+fn create_generated(task: &mut Task) -> Result<(), Refused> {
+    task.warn("`kubectl apply` cannot use generateName, so this is sent as `kubectl create` would send it");
+    task.send(strict(ApiRequest::create(task.item.object.clone()), "kubectl-create")).map(drop)
 }
 
 fn warn_of_hook(task: &mut Task) {

@@ -79,6 +79,7 @@ impl ReleaseArgs {
             namespace: self.namespace.clone(),
             creates_namespace: self.create_namespace,
             user: self.user.as_ref().map_or_else(User::admin, |name| User::impersonated(name, &self.groups)),
+            names_installer: self.installer.is_some(),
             state_has_secrets: false,
         };
         Ok(ReleaseManifests { request, installer, warnings })

@@ -337,3 +337,10 @@ fn helms_source_lines_are_found_whatever_ends_a_line() {
         Folder::with(&[("a.yaml", &rendered)]).run("check -f a.yaml").ends(0, &["install with helm"]);
     }
 }
+
+#[test]
+fn a_generated_name_is_refused_only_if_the_installer_is_said_to_be_kubectl_apply() {
+    let folder = Folder::with(&[("a.yaml", &crate::POD.replace("name: web", "generateName: web-"))]);
+    folder.run("check -f a.yaml").ends(0, &["as `kubectl create` would"]);
+    folder.run("check -f a.yaml --installer kubectl").ends(1, &["cannot use generate name with apply"]);
+}

@@ -3,6 +3,7 @@
 //! Upstream: `pkg/apis/core/validation`, `pkg/registry/core/resourcequota`.
 
 use crate::{
+    Context,
     check::{FieldCheck, IMMUTABLE, SPEC, STATUS, quoted},
     resources::{self, ResourceList},
     rules::{RETURNS_DELETED, Rules},
@@ -20,9 +21,11 @@ use std::collections::BTreeSet;
 const EXISTS_IS_SPELLED_OUT: Change = Change::since(Release::V1_31);
 /// There is a scope for VolumeAttributesClasses. Case: `plugins/quota-devices-and-classes`.
 const VOLUME_ATTRIBUTES_SCOPE: Change = Change::since(Release::V1_33);
+/// A quota that allows more requests than limits gets a warning. Case: `versions/v1-35-quota-warnings`.
+const WARNS_OF_REQUESTS_ABOVE_LIMITS: Change = Change::since(Release::V1_35);
 
 pub(super) static RULES: Rules =
-    Rules { endpoint_options: RETURNS_DELETED, default, validate, validate_status, ..Rules::NONE };
+    Rules { endpoint_options: RETURNS_DELETED, default, validate, validate_status, warnings, ..Rules::NONE };
 
 fn default(object: &mut Value, _: &Features) {
     let mut quota = ResourceQuotaMut::of(object);
@@ -147,4 +150,24 @@ fn scope_selector(selector: ScopeSelector, spec: ResourceQuotaSpec, check: &mut 
     }
     let shown = BadValue::Typed("[]core.ResourceQuotaScope", spec.scopes().json().clone());
     conflicts(|name| expressions.iter().any(|it| it.scope_name() == name), at, &shown, check);
+}
+
+fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {
+    if old.is_some() || !context.features.has(WARNS_OF_REQUESTS_ABOVE_LIMITS) {
+        return Vec::new();
+    }
+    let hard = ResourceQuota::of(object).spec().hard();
+    let excess = |resource: &str| {
+        let requests = format!("requests.{resource}");
+        let limits = format!("limits.{resource}");
+        let bare = !hard.contains_key(&requests) && matches!(resource, "cpu" | "memory");
+        let requests = if bare { resource } else { &requests };
+        let request = hard.get(requests)?;
+        let limit = hard.get(&limits)?;
+        if request <= limit {
+            return None;
+        }
+        Some(format!("ResourceQuota {requests} ({request}) should be less than {limits} ({limit})"))
+    };
+    ["cpu", "memory", "storage", "ephemeral-storage"].into_iter().filter_map(excess).collect()
 }
