@@ -172,7 +172,8 @@ fn is_usable(address: IpAddr, range: Cidr) -> bool {
     range.contains(address) && address != range.nth(0) && !is_broadcast
 }
 
-/// Each ServiceCIDR adds its ranges, except for a dry run. Case: `gaps/service-cidrs`.
+/// Each ServiceCIDR adds its ranges, except for a dry run, for which a real server picks one by chance.
+/// Case: `gaps/service-cidrs`.
 fn is_in_service_cidr(address: IpAddr, check: &FieldCheck) -> bool {
     if check.context.dry_run || !check.on(kadmit_api::Gate::MultiCIDRServiceAllocator) {
         return false;
