@@ -80,23 +80,34 @@ impl PublicKey {
             (P256, Scheme::Ecdsa(Sha384)) => &algorithms::ECDSA_P256_SHA384_ASN1,
             (P384, Scheme::Ecdsa(Sha256)) => &algorithms::ECDSA_P384_SHA256_ASN1,
             (P384, Scheme::Ecdsa(Sha384)) => &algorithms::ECDSA_P384_SHA384_ASN1,
-            (P521, Scheme::Ecdsa(hash)) => return self.verify_p521(hash, message, signature).is_ok(),
+            (P256 | P384 | P521, Scheme::Ecdsa(hash)) => {
+                return self.verify_rare_ecdsa(hash, message, signature).is_ok();
+            }
             (Ed25519, Scheme::Ed25519) => &algorithms::ED25519,
             _ => return false,
         };
         UnparsedPublicKey::new(algorithm, &self.bytes).verify(message, signature).is_ok()
     }
 
-    /// ring lacks this curve.
-    fn verify_p521(&self, hash: Hash, message: &[u8], signature: &[u8]) -> Result<(), p521::ecdsa::Error> {
+    /// ring lacks P-521, and SHA-512 with any curve.
+    fn verify_rare_ecdsa(&self, hash: Hash, message: &[u8], signature: &[u8]) -> Result<(), p521::ecdsa::Error> {
         let algorithm = match hash {
             Hash::Sha256 => &digest::SHA256,
             Hash::Sha384 => &digest::SHA384,
             Hash::Sha512 => &digest::SHA512,
         };
-        // A digest is read as a number, and this crate refuses one that is written with fewer than 33 bytes.
-        let padded = [&[0], digest::digest(algorithm, message).as_ref()].concat();
-        let key = p521::ecdsa::VerifyingKey::from_sec1_bytes(&self.bytes)?;
-        key.verify_prehash(&padded, &p521::ecdsa::Signature::from_der(signature)?)
+        let digest = digest::digest(algorithm, message);
+        match self.key_type {
+            KeyType::P256 => p256::ecdsa::VerifyingKey::from_sec1_bytes(&self.bytes)?
+                .verify_prehash(digest.as_ref(), &p256::ecdsa::Signature::from_der(signature)?),
+            KeyType::P384 => p384::ecdsa::VerifyingKey::from_sec1_bytes(&self.bytes)?
+                .verify_prehash(digest.as_ref(), &p384::ecdsa::Signature::from_der(signature)?),
+            _ => {
+                // A digest is read as a number, and this crate refuses one that is written with fewer than 33 bytes.
+                let padded = [&[0], digest.as_ref()].concat();
+                let key = p521::ecdsa::VerifyingKey::from_sec1_bytes(&self.bytes)?;
+                key.verify_prehash(&padded, &p521::ecdsa::Signature::from_der(signature)?)
+            }
+        }
     }
 }
