@@ -8,9 +8,13 @@ use crate::{
     json::without_empty,
     respond::{self, HttpResponse},
 };
-use kadmit_api::{Kind, Release, Resource};
+use kadmit_api::{
+    Kind, Release, Resource,
+    view::{List, read},
+};
 use kadmit_server::{Catalog, GroupVersion};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
@@ -25,6 +29,19 @@ pub(crate) fn version(release: Release) -> Value {
         "goVersion": "",
         "compiler": "rustc",
         "platform": format!("{}/{}", std::env::consts::OS, std::env::consts::ARCH),
+    })
+}
+
+/// Where a program that checks tokens finds their keys.
+pub(crate) fn openid_configuration(api: &Api) -> Value {
+    let keys = api.server.token_keys();
+    let algorithms: BTreeSet<&str> = read::<List<&Value>>(&keys, "keys").iter().map(|key| read(key, "alg")).collect();
+    json!({
+        "issuer": api.server.token_issuer(),
+        "jwks_uri": format!("{}/openid/v1/jwks", api.credentials.url),
+        "response_types_supported": ["id_token"],
+        "subject_types_supported": ["public"],
+        "id_token_signing_alg_values_supported": algorithms,
     })
 }
 

@@ -23,11 +23,14 @@ pub(crate) struct ListPage {
 impl ListPage {
     pub(crate) fn asked_by(api: &Api, http: &HttpRequest) -> Result<Self, Status> {
         let limit = match http.integer("limit")? {
+            // The real server answers this from its cache, all at once.
+            _ if http.parameter("resourceVersion") == Some("0") && http.parameter("continue").is_none() => usize::MAX,
             Some(limit @ 1..) => usize::try_from(limit).unwrap_or(usize::MAX),
             _ => usize::MAX,
         };
         respond::check_options("ListOptions", &list_errors(http), api.server.features())?;
-        let asked = asked_revision(http)?;
+        let asked = asked_revision(http)
+            .map_err(|status| Status::bad_request(format!("invalid resource version: {}", status.message)))?;
 
         let Some(token) = http.parameter("continue") else {
             let current = current_revision(api, asked)?;
@@ -120,5 +123,7 @@ pub(crate) fn current_revision(api: &Api, at_least: Option<u64>) -> Result<u64, 
         return Ok(current);
     }
     let message = format!("Timeout: Too large resource version: {asked}, current: {current}");
-    Err(Status::new(504, "Timeout", message).with_cause("ResourceVersionTooLarge", "Too large resource version", ""))
+    let mut status = Status::new(504, "Timeout", message);
+    status.details.get_or_insert_default().retry_after_seconds = Some(1);
+    Err(status.with_cause("ResourceVersionTooLarge", "Too large resource version", ""))
 }

@@ -126,11 +126,7 @@ fn read_body(api: &Api, http: &HttpRequest, info: &RequestInfo, served: &Served,
             go_json::parse(&http.body).map_err(|why| Status::bad_request(format!("error decoding patch: {why}")))
         }
         Verb::Apply => body::yaml(&http.body),
-        Verb::Delete if http.body.is_empty() => Ok(json!({
-            "gracePeriodSeconds": http.integer("gracePeriodSeconds")?,
-            "orphanDependents": http.boolean("orphanDependents"),
-            "propagationPolicy": http.parameter("propagationPolicy"),
-        })),
+        Verb::Delete if http.body.is_empty() => delete_options(http),
         Verb::Delete => body::object(http, Struct::named("meta/v1.DeleteOptions"), release),
     }
 }
@@ -163,6 +159,21 @@ fn read_options(http: &HttpRequest, request: &mut ApiRequest) -> Errors {
         Some(other) => errors.not_supported("fieldValidation", other, &["", "Ignore", "Strict", "Warn"]),
     }
     errors
+}
+
+/// The DeleteOptions in the query.
+fn delete_options(http: &HttpRequest) -> Result<Value, Status> {
+    let mut options = json!({
+        "gracePeriodSeconds": http.integer("gracePeriodSeconds")?,
+        "orphanDependents": http.boolean("orphanDependents"),
+        "propagationPolicy": http.parameter("propagationPolicy"),
+    });
+    for precondition in ["resourceVersion", "uid"] {
+        if let Some(wanted) = http.parameter(precondition) {
+            options["preconditions"][precondition] = wanted.into();
+        }
+    }
+    Ok(options)
 }
 
 fn connect_options(http: &HttpRequest) -> Value {

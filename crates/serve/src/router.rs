@@ -24,6 +24,9 @@ pub(crate) fn answer(api: &Arc<Api>, http: &HttpRequest) -> Result<HttpResponse,
 
     let verb = http.head.method.as_str().to_lowercase();
     api.server.permit(&http.user, &Access { verb: &verb, path: &path, ..Access::default() })?;
+    if let ["healthz" | "livez" | "readyz"] | ["healthz" | "livez" | "readyz", _] = segments[..] {
+        return Ok(respond::whole(200, TEXT, "ok"));
+    }
     if verb != "get" {
         return Err(respond::no_such_method());
     }
@@ -69,13 +72,11 @@ fn is_built_in_group(catalog: &Catalog, group: &str) -> bool {
 fn non_resource(api: &Api, http: &HttpRequest, segments: &[&str]) -> Option<HttpResponse> {
     let server = &api.server;
     match *segments {
-        ["healthz" | "livez" | "readyz"] | ["healthz" | "livez" | "readyz", "ping"] => {
-            Some(respond::whole(200, TEXT, "ok"))
-        }
         ["version"] => Some(respond::json(200, &discovery::version(server.release()))),
         ["api" | "apis", ..] => discovery::answer(api, http, segments),
         ["openapi", "v2"] => Some(openapi::empty_v2(http)),
         ["openapi", "v3", ref rest @ ..] => Some(respond::json(200, &openapi::v3(server, rest)?)),
+        [".well-known", "openid-configuration"] => Some(respond::json(200, &discovery::openid_configuration(api))),
         ["openid", "v1", "jwks"] => {
             Some(respond::whole(200, "application/jwk-set+json", server.token_keys().to_string()))
         }

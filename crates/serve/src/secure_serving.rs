@@ -121,7 +121,7 @@ fn add_static_tokens(authenticator: &mut Authenticator, text: &str) -> Result<()
     for (index, record) in reader.records().enumerate() {
         let record = record.map_err(|error| error.to_string())?;
         let [token, name, uid, ref rest @ ..] = record.iter().collect::<Vec<_>>()[..] else {
-            return Err(format!("record {} must have at least 3 columns (token, user name, user uid)", index + 1));
+            return Err(format!("record {} needs a token, a name and a uid, separated by commas", index + 1));
         };
         let groups = rest.first().map(|groups| groups.split(',').map(String::from).collect()).unwrap_or_default();
         let user = User { username: name.to_owned(), uid: uid.to_owned(), groups, ..User::default() };

@@ -100,6 +100,11 @@ impl Server {
         &self.fixed.secrets
     }
 
+    /// The `iss` of its service account tokens.
+    pub fn token_issuer(&self) -> &str {
+        &self.fixed.issuer.name
+    }
+
     /// The JSON Web Key Set that verifies its service account tokens, as `/openid/v1/jwks` serves it.
     pub fn token_keys(&self) -> serde_json::Value {
         self.fixed.issuer.keys.key_set()

@@ -39,7 +39,8 @@ impl Plane {
         assert_eq!(ran(kadmit(path, "envtest --trace-file traces").arg("the assets")).0, 0);
         let (authority, pem) = authority();
         fs::write(path.join("ca.crt"), pem).unwrap();
-        fs::write(path.join("sa.key"), KeyPair::generate().unwrap().serialize_pem()).unwrap();
+        fs::write(path.join("sa.key"), KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384).unwrap().serialize_pem())
+            .unwrap();
         fs::write(path.join("tokens.csv"), "\u{feff}root,admin,1,\"system:masters,ops\"\r\n").unwrap();
 
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
@@ -115,6 +116,10 @@ fn users_are_known_by_certificate_or_token() {
     let issued = admin.create(&format!("{accounts}/default/token"), &json!({"spec": {}}));
     let robot = plane.with_token(issued["status"]["token"].as_str().unwrap());
     assert_eq!(who(&robot)[0], "system:serviceaccount:default:default");
+    assert_eq!(
+        robot.get("/.well-known/openid-configuration")["id_token_signing_alg_values_supported"],
+        json!(["ES384"])
+    );
     admin.delete(&format!("{accounts}/default"));
     robot.open("/api").json(401);
 }

@@ -26,6 +26,7 @@ fn the_body_of_a_delete_replaces_its_query() {
     client.send("DELETE", &format!("{MAPS}/a?dryRun=All"), &json!({"propagationPolicy": "Background"})).json(200);
     client.delete(&format!("{MAPS}/b?dryRun=All"));
     client.send("DELETE", &format!("{MAPS}/c"), &json!({"dryRun": ["All"]})).json(200);
+    client.raw(&format!("DELETE {MAPS}/c?uid=another"), "", b"").refuses(409, "the UID in the precondition");
     assert_eq!(names(&client.get(MAPS)), ["b", "c"]);
 }
 
@@ -34,6 +35,8 @@ fn a_version_is_checked_and_with_a_limit_is_exact() {
     let (_server, client) = three(ServeOptions::default());
     client.open(&format!("{MAPS}/a?resourceVersion=999999")).refuses(504, "Too large resource version");
     client.open(&format!("{MAPS}/a?resourceVersion=abc")).refuses(500, "resourceVersion: Invalid value");
+    client.open(&format!("{MAPS}?resourceVersion=abc")).refuses(400, "invalid resource version");
+    assert_eq!(names(&client.get(&format!("{MAPS}?resourceVersion=0&limit=1"))), ["a", "b", "c"]);
     let both = "continue=x&resourceVersion=0&resourceVersionMatch=NotOlderThan";
     client.open(&format!("{MAPS}?{both}")).refuses(422, "forbidden when continue is provided");
 

@@ -78,3 +78,25 @@ impl Spool {
         self.sender.send(text).expect("the writer lives as long as its sender");
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{ColorChoice, MOST_BYTES, Output, Spool};
+    use std::io::{self, Read};
+
+    #[test]
+    fn what_no_one_reads_is_counted_past_the_limit() {
+        let (mut reader, writer) = io::pipe().unwrap();
+        let spool = Spool::new(writer, ColorChoice::Never);
+        let filler = "x".repeat(MOST_BYTES) + "\n";
+        spool.print(Output::text(filler.as_str()));
+        spool.print(Output::text("one\ntwo\n"));
+
+        reader.read_exact(&mut vec![0; filler.len()]).unwrap();
+        spool.drain();
+        spool.print(Output::text("three\n"));
+        drop(spool);
+        let rest = io::read_to_string(reader).unwrap();
+        assert_eq!(rest, "kadmit left out 2 lines here, because no one read its output\nthree\n");
+    }
+}
