@@ -4,6 +4,7 @@ use crate::{Phase, Reason, Skip, Stage, Trace, Verdict, trace::Recorder};
 use kadmit_api::{Object, RefusalKind, Status};
 use kadmit_cel::Evidence;
 use serde::Serialize;
+use serde_json::Value;
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
@@ -146,6 +147,16 @@ impl Journal {
         self.open(stage, name, None);
         self.skip(why);
         self.trace(|recorder| recorder.close(None, None));
+    }
+
+    /// Keeps the body of a patch or an apply for the trace.
+    pub fn patch_body(&self, body: &Value) {
+        self.trace(|recorder| recorder.trace.patch = Some(Object::new(body.clone())));
+    }
+
+    /// Keeps the stored object that the request found for the trace.
+    pub fn old_object(&self, old: &Object) {
+        self.trace(|recorder| recorder.trace.old_object = Some(old.clone()));
     }
 
     /// Runs a stage that changes nothing, as an entry of the trace.

@@ -18,6 +18,12 @@ pub struct Trace {
     /// The object before any stage: as it was sent or, for a patch, as it was stored.
     #[serde(skip)]
     pub input: Option<Object>,
+    /// The body of a patch or an apply.
+    #[serde(skip)]
+    pub patch: Option<Object>,
+    /// The stored object that an update, a patch or a delete found.
+    #[serde(skip)]
+    pub old_object: Option<Object>,
     /// The stages.
     pub entries: Vec<Entry>,
     /// Why the mutating chain ran a second time, if it did.

@@ -8,11 +8,13 @@ mod history;
 mod holders;
 mod immutable;
 mod mutators;
+mod pods;
 mod settings;
 mod trial;
 mod words;
 
 pub use cause::{Cause, CauseKind};
+pub use pods::{ControllerRequest, Pods};
 
 use crate::{replay::Replay, story::Story};
 use history::History;

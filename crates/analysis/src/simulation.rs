@@ -43,6 +43,16 @@ pub struct Simulation {
 impl Simulation {
     /// The command line wins over what a dump says of its server. `tick` is called for each object that is loaded.
     pub fn start(cluster: &ClusterInput, overrides: &Overrides, tick: &dyn Fn()) -> Result<Self, Problem> {
+        Self::start_as(&ServerSpec::default(), cluster, overrides, tick)
+    }
+
+    /// The same, on the server that a scenario describes.
+    pub fn start_as(
+        spec: &ServerSpec,
+        cluster: &ClusterInput,
+        overrides: &Overrides,
+        tick: &dyn Fn(),
+    ) -> Result<Self, Problem> {
         let has_own_release = overrides.release.is_some();
         let mut overrides = overrides.on_top_of(&cluster.state);
         // Roles and bindings would mean nothing without the RBAC authorizer.
@@ -53,7 +63,6 @@ impl Simulation {
             Webhooks { stubs: cluster.stubs.clone(), live: overrides.live.clone(), otherwise: Reply::NotEvaluated };
         let calls = Arc::new(Calls::new(given, cluster.own_webhooks.clone()));
 
-        let spec = ServerSpec::default();
         let started = spec.config(&overrides).and_then(|mut config| {
             config.flags.retain_relevant();
             config.webhooks = calls.clone();

@@ -24,7 +24,17 @@ pub fn text(comparisons: &[Comparison]) -> Page {
     page
 }
 
-/// The same for programs. What was out of reach is among each comparison's `notes`.
+/// The differences of one comparison and their count, without its heading and its notes.
+pub fn differences(comparison: &Comparison) -> Page {
+    let mut page = Page::default();
+    for difference in &comparison.differences {
+        write_difference(&mut page, difference);
+    }
+    write_total(&mut page, std::slice::from_ref(comparison));
+    page
+}
+
+/// The differences for programs. What was out of reach is among each comparison's `notes`.
 pub fn json(comparisons: &[Comparison], errors: &[Problem]) -> Value {
     let mut rows = Vec::new();
     for comparison in comparisons {

@@ -1,85 +1,126 @@
-//! One self-contained page that steps through traces. Users' text reaches it only as JSON, which its script puts into
-//! the page as text nodes, and its content policy lets it load nothing.
+//! The viewer: what it is told about traces, and the one self-contained page that holds both. Its script is in
+//! `html/page`, and the playground uses the same files.
+//!
+//! Users' text reaches the viewer only as JSON, which its script puts into the page as text nodes. The page's content
+//! policy lets it load nothing.
 
-use crate::trace::{heading, is_idle};
-use kadmit_admission::{Outcome, Stage, Trace};
-use kadmit_analysis::{
-    explain::Explanation,
-    story::{Moment, Story},
-};
-use kadmit_api::schema::FieldType;
-use kadmit_scenario::print;
+mod lines;
+mod request;
+mod stages;
+
+use crate::Output;
+use kadmit_admission::About;
+use kadmit_analysis::explain::{Explanation, Pods};
+use kadmit_scenario::{Failure, Target};
 use kadmit_secrets::Secrets;
-use kadmit_server::Response;
-use serde_json::{Value, json};
-use similar::{Algorithm, ChangeTag};
-use std::fmt::Write;
+use kadmit_server::{Response, Server, registrations};
+use request::RequestView;
+use serde::Serialize;
+use std::{collections::BTreeMap, fmt::Write};
 
-/// The requests of a page.
-#[derive(Default)]
+/// The colours and type of every page of kadmit's.
+pub(crate) const THEME: &str = include_str!("html/page/theme.css");
+const STYLES: [&str; 3] = [THEME, include_str!("html/page/viewer.css"), include_str!("html/page/page.css")];
+/// Each comes after those that it imports.
+const MODULES: [&str; 7] = [
+    include_str!("html/page/dom.js"),
+    include_str!("html/page/words.js"),
+    include_str!("html/page/objects.js"),
+    include_str!("html/page/chain.js"),
+    include_str!("html/page/answer.js"),
+    include_str!("html/page/viewer.js"),
+    include_str!("html/page/page.js"),
+];
+
+/// What the viewer shows. `html/page/data.d.ts` describes its JSON to the script.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Html {
-    requests: Vec<Value>,
+    scenarios: Vec<ScenarioView>,
+    requests: Vec<RequestView>,
+    plugins: BTreeMap<&'static str, About>,
+    /// Whether it opens on the author of each line, and not on the chain.
+    pub opens_on_blame: bool,
 }
 
-/// What the page says about a request, besides its response.
-#[derive(Clone, Copy, Default)]
-pub struct Caption<'a> {
-    /// Its scenario.
-    pub group: &'a str,
-    /// Its step's name.
-    pub name: &'a str,
-    /// Such as `create Pod shop/web`.
-    pub target: &'a str,
-    /// What is behind the answer.
-    pub causes: &'a [String],
-    /// What was not modelled of its server.
-    pub notes: &'a [String],
-    /// Whether the chain was reordered.
-    pub is_what_if: bool,
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ScenarioView {
+    name: String,
+    description: String,
+    version: String,
+    is_what_if: bool,
+    notes: Vec<String>,
+    /// What does not hold of it as a whole.
+    failures: Vec<Failure>,
 }
 
 impl Html {
-    /// Adds an explained step of the scenario that `caption` describes.
-    pub fn add_step(&mut self, caption: Caption, Explanation { step, causes }: &Explanation) {
-        let causes: Vec<String> = causes.iter().map(|cause| cause.text.clone()).collect();
-        let target = step.target.to_string();
-        self.add(Caption { name: &step.name, target: &target, causes: &causes, ..caption }, &step.response);
-    }
-
-    /// Adds a traced response.
-    pub fn add(&mut self, caption: Caption, response: &Response) {
-        let mut notes = Vec::new();
-        if caption.is_what_if {
-            notes.push(crate::WHAT_IF.to_owned());
+    /// Begins a scenario, to which the requests that follow belong.
+    pub fn add_scenario(&mut self, name: &str, description: &str, server: &Server, notes: &[String]) {
+        for (plugin, _) in registrations(server.release()) {
+            self.plugins.insert(plugin.name, plugin.about);
         }
-        notes.extend_from_slice(caption.notes);
-        notes.extend_from_slice(&response.notes);
-
-        self.requests.push(json!({
-            "group": caption.group,
-            "name": caption.name,
-            "target": caption.target,
-            "allowed": response.is_allowed(),
-            "code": response.code,
-            "deniedBy": response.denied_by(),
-            "message": response.message(),
-            "warnings": response.warnings,
-            "causes": caption.causes,
-            "notes": notes,
-            "stages": stages(response.trace.as_ref().unwrap_or(&Trace::default())),
-        }));
+        self.scenarios.push(ScenarioView {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            version: server.release().to_string(),
+            is_what_if: server.chain().is_what_if(),
+            notes: notes.to_vec(),
+            failures: Vec::new(),
+        });
     }
 
-    pub(crate) fn document(self, secrets: &Secrets) -> String {
-        let requests = secrets.hide_json(Value::from(self.requests).to_string(), &|_| false);
-        let data = escape_for_script(&requests);
-        format!(
-            include_str!("html/page.html"),
-            style = include_str!("html/page.css"),
-            script = include_str!("html/page.js"),
-            data = data
-        )
+    /// Adds what does not hold of the last scenario as a whole.
+    pub fn add_failures(&mut self, failures: &[Failure]) {
+        if let Some(scenario) = self.scenarios.last_mut() {
+            scenario.failures.extend_from_slice(failures);
+        }
     }
+
+    /// Adds a scenario's step of that number, and then the requests of its workload's controller.
+    pub fn add_step(&mut self, number: usize, explanation: &Explanation, pods: Option<&Pods>) {
+        let scenario = self.last_scenario();
+        self.requests.push(RequestView::of_step(scenario, number, explanation, pods));
+        for (index, request) in pods.iter().flat_map(|pods| &pods.requests).enumerate() {
+            self.requests.push(RequestView::of_controller(scenario, number, index + 1, request));
+        }
+    }
+
+    /// Adds a traced response that is no scenario's step.
+    pub fn add_response(&mut self, target: &Target, response: &Response) {
+        let number = self.requests.len() + 1;
+        self.requests.push(RequestView::new(self.last_scenario(), number, target, response, &[]));
+    }
+
+    /// The data alone, for a page that has the viewer already.
+    pub fn data(&self) -> Output {
+        Output::json_with_exemption(self.json(), Box::new(is_own_text))
+    }
+
+    pub(crate) fn document(&self, secrets: &Secrets) -> String {
+        let data = escape_for_script(&secrets.hide_json(self.json(), &is_own_text));
+        format!(include_str!("html/page/page.html"), style = STYLES.concat(), script = script(), data = data)
+    }
+
+    fn json(&self) -> String {
+        serde_json::to_string(self).expect("all keys are strings")
+    }
+
+    fn last_scenario(&self) -> usize {
+        self.scenarios.len().saturating_sub(1)
+    }
+}
+
+/// What is said about plugins comes from no user, so a short value of a Secret is not hidden in it.
+fn is_own_text(path: &[String]) -> bool {
+    path == ["plugins"]
+}
+
+/// The modules as one, which has no need of their imports.
+fn script() -> String {
+    let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
+    lines.filter(|line| !line.starts_with("import ")).collect()
 }
 
 /// JSON that cannot end the `<script>` element that holds it.
@@ -93,74 +134,4 @@ fn escape_for_script(json: &str) -> String {
         }
     }
     escaped
-}
-
-/// A stage has `lines`, each a sign, a text and an author, only where the object changes.
-fn stages(trace: &Trace) -> Vec<Value> {
-    let mut stages = Vec::new();
-    let mut last_lines = None;
-    let mut phase = None;
-    Story::watched(trace, &mut |story| {
-        let Some(moment) = story.moments.last() else {
-            let lines = diff_lines(story, &mut last_lines);
-            stages.push(json!({
-                "name": "request", "sort": "request", "depth": 0, "outcome": "passed", "acts": true, "lines": lines,
-            }));
-            return;
-        };
-
-        let entry = moment.entry;
-        if moment.depth == 0 {
-            phase = heading(moment, story.second_round);
-        }
-        let lines = if moment.edits.is_empty() { None } else { diff_lines(story, &mut last_lines) };
-        stages.push(json!({
-            "name": entry.name,
-            "sort": entry.stage,
-            "phase": phase,
-            "depth": moment.depth,
-            "outcome": entry.outcome,
-            "acts": acts(moment),
-            "reasons": entry.reasons,
-            "warnings": entry.warnings,
-            "refusal": entry.refusal.as_ref().map(|status| &status.message),
-            "lines": lines,
-        }));
-    });
-    stages
-}
-
-/// Whether the stage is listed while idle plugins are hidden.
-fn acts(moment: &Moment) -> bool {
-    let entry = moment.entry;
-    match entry.stage {
-        Stage::Webhook | Stage::Policy | Stage::Binding | Stage::Rule => true,
-        Stage::Mutating | Stage::Validating => {
-            entry.outcome != Outcome::Passed || !entry.warnings.is_empty() || !entry.children.is_empty()
-        }
-        Stage::Authorization => !is_idle(entry),
-        _ => moment.depth == 0 || !is_idle(entry),
-    }
-}
-
-/// The story's object as a diff against `last_lines`, which it then replaces.
-fn diff_lines(story: &Story, last_lines: &mut Option<Vec<String>>) -> Option<Vec<Value>> {
-    if story.object.is_null() {
-        return None;
-    }
-    let printed = print::lines(&story.object, FieldType::Any);
-    let after: Vec<String> = printed.iter().map(|line| line.text.clone()).collect();
-    let before = last_lines.as_ref().unwrap_or(&after);
-
-    let mut lines = Vec::new();
-    for operation in similar::capture_diff_slices(Algorithm::Patience, before, &after) {
-        for change in operation.iter_changes(before, &after) {
-            let sign = if change.tag() == ChangeTag::Equal { String::new() } else { change.tag().to_string() };
-            let author = change.new_index().map(|index| story.blame.at(&printed[index].path.0));
-            let is_mutator = author.is_some_and(|author| author.mutator().is_some());
-            lines.push(json!([sign, change.value(), author.map(|author| author.to_string()), is_mutator]));
-        }
-    }
-    *last_lines = Some(after);
-    Some(lines)
 }

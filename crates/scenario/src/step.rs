@@ -92,6 +92,24 @@ impl ScenarioStep {
         })
     }
 
+    /// The same request with `simulateWorkloads` and without `expect`, if it writes a workload.
+    pub fn with_workload_simulated(&self) -> Option<Self> {
+        let is_write = matches!(self.target.verb, "create" | "update" | "patch" | "apply");
+        if !is_write || self.request.is_dry_run() || !is_workload(&self.target.api_version, &self.target.kind) {
+            return None;
+        }
+        Some(Self {
+            name: self.name.clone(),
+            place: self.place.clone(),
+            target: self.target.clone(),
+            advance: self.advance,
+            request: self.request.clone(),
+            simulates_workloads: true,
+            expect: None,
+            unchecked_body: None,
+        })
+    }
+
     /// The creation of an object.
     pub fn create(object: Node) -> Self {
         let target = Target::new("create", &object.value);

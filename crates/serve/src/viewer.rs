@@ -5,10 +5,7 @@ use crate::{
     respond::{self, HttpResponse},
 };
 use hyper::header::{CACHE_CONTROL, HeaderValue, REFERRER_POLICY, X_FRAME_OPTIONS};
-use kadmit_report::{
-    Output,
-    html::{Caption, Html},
-};
+use kadmit_report::{Output, html::Html};
 use kadmit_secrets::Secrets;
 use kadmit_server::Server;
 use parking_lot::Mutex;
@@ -40,14 +37,10 @@ impl Viewer {
         }
 
         let mut html = Html::default();
-        let notes = server.notes();
-        let is_what_if = server.chain().is_what_if();
+        html.add_scenario("Recent requests", "The newest comes first.", server, server.notes());
         for kept in &recent {
             let Exchange { target, response } = &**kept;
-            let target = target.to_string();
-            let caption =
-                Caption { group: "newest first", name: &target, target: &target, causes: &[], notes, is_what_if };
-            html.add(caption, response);
+            html.add_response(target, response);
         }
 
         let secrets = if shows_secrets { &Secrets::shown() } else { server.secrets() };

@@ -225,6 +225,11 @@ impl ApiRequest {
         &self.user
     }
 
+    /// Whether it stores nothing.
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+
     /// What it sends.
     pub fn body(&self) -> &Value {
         &self.body

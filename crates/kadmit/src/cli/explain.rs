@@ -7,13 +7,8 @@ use super::{
 };
 use clap::ValueEnum;
 use kadmit_admission::{Entry, Trace};
-use kadmit_analysis::explain::{Explainer, Explanation};
-use kadmit_report::{
-    explain,
-    html::{Caption, Html},
-    terminal::Page,
-    trace::Detail,
-};
+use kadmit_analysis::explain::{Explainer, Explanation, Pods};
+use kadmit_report::{explain, html::Html, terminal::Page, trace::Detail};
 use kadmit_scenario::{Overrides, Scenario, ScenarioStep, Started, read::Problem};
 use kadmit_server::Server;
 use serde_json::{Value, json};
@@ -60,17 +55,22 @@ struct ExplainedScenario {
 }
 
 pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
+    if args.output == Output::Html {
+        return print_page(args);
+    }
+
     let mut explanations = Explanations::default();
     args.server.with_overrides(|overrides| {
         let overrides = Overrides { skips_unanswered_webhooks: args.review.is_some(), ..overrides.clone() };
         args.steps.examine(&overrides, &mut explanations)
     })?;
     let scenarios = &explanations.scenarios;
-    match (&args.review, args.output) {
-        (Some(webhook), _) => print_reviews(scenarios, webhook)?,
-        (None, Output::Text) => console::print(text(scenarios, args))?,
-        (None, Output::Json) => console::print_json(&to_json(scenarios))?,
-        (None, Output::Html) => console::print(html(scenarios))?,
+    if let Some(webhook) = &args.review {
+        print_reviews(scenarios, webhook)?;
+    } else if args.output == Output::Json {
+        console::print_json(&to_json(scenarios))?;
+    } else {
+        console::print(text(scenarios, args))?;
     }
     Ok(Ending::passed(all_steps(scenarios).all(|explanation| explanation.step.failures.is_empty())))
 }
@@ -124,14 +124,40 @@ fn to_json(scenarios: &[ExplainedScenario]) -> Value {
     json!({"scenarios": headings, "steps": steps})
 }
 
-fn html(scenarios: &[ExplainedScenario]) -> Html {
-    let mut html = Html::default();
-    for ExplainedScenario { name, is_what_if, notes, steps } in scenarios {
-        for step in steps {
-            html.add_step(Caption { group: name, notes, is_what_if: *is_what_if, ..Caption::default() }, step);
+/// The steps as the viewer shows them.
+#[derive(Default)]
+struct ViewerPage {
+    explainer: Explainer,
+    html: Html,
+    /// How many steps of the current scenario have run.
+    steps: usize,
+    has_failure: bool,
+}
+
+fn print_page(args: &Args) -> Result<Ending, Problem> {
+    let mut page = ViewerPage::default();
+    page.html.opens_on_blame = args.blame;
+    args.server.with_overrides(|overrides| args.steps.examine(overrides, &mut page))?;
+    console::print(page.html)?;
+    Ok(Ending::passed(!page.has_failure))
+}
+
+impl StepVisitor for ViewerPage {
+    fn scenario(&mut self, scenario: &Scenario, started: &Started) {
+        self.explainer = Explainer::default();
+        self.steps = 0;
+        self.html.add_scenario(&scenario.name, &scenario.description, &started.server, &started.notes);
+    }
+
+    fn step(&mut self, server: &Server, step: ScenarioStep, is_shown: bool) {
+        self.steps += 1;
+        let pods = if is_shown { Pods::of(server, &step) } else { None };
+        let explanation = self.explainer.explain(server, step);
+        if is_shown {
+            self.has_failure |= !explanation.step.failures.is_empty();
+            self.html.add_step(self.steps, &explanation, pods.as_ref());
         }
     }
-    html
 }
 
 /// One JSON document for each call.

@@ -35,7 +35,7 @@ fn html_holds_it_only_as_data() {
     let out = folder().run("explain a.yaml -o html").out;
     assert_eq!((out.matches("<script").count(), out.matches("</script").count()), (2, 2));
     let data = out.split(r#"type="application/json">"#).nth(1).unwrap().split("</script>").next().unwrap();
-    assert_eq!(serde_json::from_str::<serde_json::Value>(data).unwrap()[0]["name"], HOSTILE);
+    assert_eq!(serde_json::from_str::<serde_json::Value>(data).unwrap()["requests"][0]["name"], HOSTILE);
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 #[cfg(unix)]
 mod argocd;
-mod browser;
 mod causes;
 mod check;
 mod diff;

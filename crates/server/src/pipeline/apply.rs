@@ -30,6 +30,7 @@ impl RequestScope<'_> {
             return Err(Status::bad_request("metadata.managedFields must be nil"));
         }
 
+        self.journal.patch_body(sent);
         let if_missing = if self.sent.subresource.is_empty() { IfMissing::Create } else { IfMissing::Fail };
         self.guaranteed_update(if_missing, &|request, old| {
             self.merge_applied(request, sent, old)?;

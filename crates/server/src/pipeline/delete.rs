@@ -117,6 +117,7 @@ impl RequestScope<'_> {
     fn admit_deletion(&self, stored: &Object, options: &Value) -> Verdict {
         let mut request = self.admission_request(Operation::Delete);
         request.old = Some(stored.clone());
+        self.journal.old_object(stored);
         request.options = options;
         request.dry_run = !DeleteOptions::of(options).dry_run().is_empty();
         if self.sent.in_collection {

@@ -29,6 +29,7 @@ impl RequestScope<'_> {
                 format!("the body of the request was in an unknown format - accepted media types include: {accepted}");
             return Err(Status::new(415, "UnsupportedMediaType", message));
         }
+        self.journal.patch_body(patch);
         self.guaranteed_update(IfMissing::Fail, &|request, old| {
             request.object = old.cloned();
             request.changing(Stage::Patch, "patch", |request| match request.object_mut() {

@@ -75,6 +75,7 @@ impl RequestScope<'_> {
         }
         let mut request = self.admission_request(Operation::Update);
         request.old = Some(old.clone());
+        self.journal.old_object(&old);
         revise(&mut request, Some(&old))?;
 
         self.run_mutating_chain(&mut request)?;
