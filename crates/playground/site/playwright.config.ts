@@ -2,7 +2,7 @@ import { defineConfig } from "@playwright/test";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-const PORT = Number(process.env.PORT ?? 4174);
+const PORT = 4173;
 
 // Without a `chromium` on the PATH, Playwright takes the one of `npx playwright install chromium`.
 const chromium = process.env.PATH?.split(delimiter)
@@ -15,7 +15,7 @@ export default defineConfig({
     { name: "benchmark", testDir: "benchmark" },
   ],
   // An engine that is not optimized is slow. Only the benchmark measures time.
-  timeout: 600_000,
+  timeout: 300_000,
   expect: { timeout: 60_000 },
   workers: 2,
   reporter: "list",
@@ -25,5 +25,5 @@ export default defineConfig({
     actionTimeout: 60_000,
     launchOptions: { executablePath: chromium, args: ["--disable-quic"] },
   },
-  webServer: { command: `npx vite preview --port ${PORT}`, port: PORT },
+  webServer: { command: "npm run serve", port: PORT, reuseExistingServer: true },
 });

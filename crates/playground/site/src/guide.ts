@@ -47,8 +47,8 @@ export function drawLesson(lesson: Lesson, onTry?: () => void): Child[] {
 
 function drawNeighbour(number: number, label: string, direction: "left" | "right"): Child {
   if (!LESSONS[number - 1]) return null;
-  const attributes = { class: "button square", href: `#page=${number}`, "aria-label": label, title: label };
-  return element("a", attributes, icon(direction));
+  const attributes = { class: "button square", href: `#page=${number}`, "data-key": label, "aria-label": label };
+  return element("a", { ...attributes, title: label }, icon(direction));
 }
 
 export function drawQuestion(lesson: Lesson, onChoice: (choice: number) => void): Child[] {

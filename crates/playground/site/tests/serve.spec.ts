@@ -8,14 +8,14 @@ import { BINARY, POD, expect, expectAccessible, press, test, verdict } from "./s
 test.use({ ignoreHTTPSErrors: true });
 
 async function tracesUrl(server) {
-  for await (const line of createInterface({ input: server.stdout })) {
+  for await (const line of createInterface({ input: server.stderr })) {
     if (line.startsWith("traces: ")) return new URL(line.slice("traces: ".length));
   }
   throw new Error("the server has ended");
 }
 
 test("it shows the recent requests, with a patch's body", async ({ page }) => {
-  const server = spawn(BINARY, ["serve"], { stdio: ["ignore", "pipe", "inherit"] });
+  const server = spawn(BINARY, ["serve"], { stdio: ["ignore", "ignore", "pipe"] });
   try {
     const traces = await tracesUrl(server);
     const pods = `${traces.origin}/api/v1/namespaces/default/pods`;
