@@ -60,6 +60,7 @@ fn check_report(editor: &Editor) -> Result<Page, Problem> {
             creates_namespace: false,
             user: User::admin(),
             state_has_secrets: false,
+            names_installer: false,
         };
         page.append(&report::check::text(&check::run(&simulation, &release, &options), true));
     }
