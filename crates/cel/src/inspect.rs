@@ -27,6 +27,8 @@ use summary::{Known, Place, Summary};
 
 /// Past this many nodes in one expression, loops over constants are no longer unrolled.
 const MAX_STEPS: usize = 50_000;
+/// A list with more JSON than this is not kept as a constant, since each of a policy's variables could double the last.
+const MAX_CONSTANT_BYTES: usize = 16_384;
 
 /// Inspects the expressions of one policy, for one kind and operation.
 pub struct Inspector<'a> {
@@ -108,9 +110,8 @@ impl<'a> Inspector<'a> {
 
     fn list(&mut self, elements: &[IdedExpr]) -> Summary {
         let items: Vec<Summary> = elements.iter().map(|element| self.visit(element)).collect();
-        let constants: Option<Vec<Value>> = items.iter().map(|item| item.value.constant().cloned()).collect();
-        let value = match constants {
-            Some(constants) => Known::Constant(constants.into()),
+        let value = match constant_list(&items) {
+            Some(list) => Known::Constant(list),
             None => {
                 let item = items.iter().map(|item| item.value.clone()).reduce(Known::or).unwrap_or_default();
                 Known::List { item: item.into(), present: BTreeSet::new() }
@@ -175,6 +176,21 @@ impl Inspection {
             _ => None,
         }
     }
+}
+
+/// The list of these items, if all are constant and together they are small.
+fn constant_list(items: &[Summary]) -> Option<Value> {
+    let mut list = Vec::new();
+    let mut bytes = 0;
+    for item in items {
+        let constant = item.value.constant()?;
+        bytes += constant.to_string().len();
+        if bytes > MAX_CONSTANT_BYTES {
+            return None;
+        }
+        list.push(constant.clone());
+    }
+    Some(list.into())
 }
 
 fn constant(literal: &LiteralValue) -> Known {

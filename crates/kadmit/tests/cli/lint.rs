@@ -164,3 +164,15 @@ fn a_dump_gives_its_release_and_flags() {
     lint(&[]).ends(0, &["not-served"]);
     lint(&["--state", "state.json"]).ends(0, &[]).lacks(&["not-served"]);
 }
+
+#[test]
+fn variables_that_double_a_list_are_not_expanded() {
+    let mut variables = vec!["{name: v0, expression: 'dyn([1])'}".to_owned()];
+    for last in 0..40 {
+        let next = last + 1;
+        variables.push(format!("{{name: v{next}, expression: 'dyn([variables.v{last}, variables.v{last}])'}}"));
+    }
+    let entries = policy("p", "pods", "{expression: 'size(variables.v40) == 2'}")
+        .replace("validations:", &format!("variables: [{}], validations:", variables.join(", ")));
+    Folder::with(&[("a.yaml", &as_file(&entries))]).run("lint -f a.yaml").ends(0, &["0 errors"]);
+}
