@@ -1,6 +1,6 @@
 //! A first scenario for a policy: a step for each of some plain manifests, which expects what happens to it today.
 
-use crate::lint;
+use crate::{coverage::Coverage, lint};
 use kadmit_admission::{Entry, Outcome, Trace};
 use kadmit_api::{
     ObjectRef, View,
@@ -54,18 +54,28 @@ impl Draft {
         let given = [&placed(&namespaces), policy, &placed(&bindings)].concat();
         let Started { server, .. } = Started::new(server, webhooks, given)?;
 
+        let mut coverage = Coverage::default();
+        coverage.declare(&server);
         let mut steps = Vec::new();
         for Node { value: object, .. } in manifests {
             let own = ObjectRef::of(object);
             let namesakes = manifests.iter().filter(|other| ObjectRef::of(&other.value) == own);
             let is_dry_run = !own.name.is_empty() && namesakes.count() > 1;
             let response = server.handle(ApiRequest::create(object.clone()).dry_run(is_dry_run).traced(true));
+            if let Some(trace) = &response.trace {
+                coverage.count(trace);
+            }
             let name = step_name(object, &response, &steps);
             let is_allowed = response.is_allowed();
             steps.push(DraftStep { name, object: object.clone(), is_dry_run, is_allowed, expect: expect(&response) });
         }
 
         let mut warnings: Vec<String> = lint::inert(&server).iter().map(ToString::to_string).collect();
+        for (item, counts, _) in coverage.items() {
+            if item.validation.is_none() && counts.passed + counts.failed + counts.errors == 0 {
+                warnings.push(format!("no object reaches the {} {}, so no step tests it", item.category, item.name));
+            }
+        }
         for step in steps.iter().filter(|step| step.expect["evaluationError"] == true) {
             warnings.push(format!("{}, but an expression has ended in an error on the way", step.name));
         }

@@ -13,7 +13,10 @@ fn the_scenario_passes_until_the_policy_changes() {
     let good = POD.replace("name: web", "name: web, namespace: shop");
     let bad = good.replace("spec: {", "spec: {hostPID: true, ");
     let folder = with_unbound_policy(&format!("{good}\n---\n{bad}\n---\n{good}\n"));
-    folder.run("init tests/p.yaml --policy policy/p.yaml -f pods.yaml").ends(0, &["3 steps, 1 of them refused"]);
+    folder
+        .run("init tests/p.yaml --policy policy/p.yaml -f pods.yaml")
+        .ends(0, &["3 steps, 1 of them refused"])
+        .lacks(&["no step tests it"]);
     let written = folder.read("tests/p.yaml");
     assert!(written.contains("\"../policy/p.yaml\"") && written.contains("message: no hostPID"), "{written}");
     folder.run("run tests --strict").ends(0, &[]);
@@ -29,4 +32,10 @@ fn the_values_of_a_secret_are_written_only_on_request() {
         with_unbound_policy("{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {pin: sesame}}");
     folder.run("init - --policy policy -f pods.yaml").ends(2, &["--show-secrets"]).lacks(&["sesame"]);
     folder.run("init - --policy policy -f pods.yaml --show-secrets").ends(0, &["sesame"]);
+}
+
+#[test]
+fn a_policy_that_no_object_reaches_gets_a_warning() {
+    let folder = with_unbound_policy("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}");
+    folder.run("init - --policy policy -f pods.yaml").ends(0, &["no object reaches the validating policy p"]);
 }
