@@ -2,7 +2,7 @@ apiVersion: kadmit/v1
 kind: Scenario
 metadata:
   name: workloads-and-their-pods
-description: PodSecurity, LimitRanger and quota judge pods, so a workload can be admitted and still get none.
+description: PodSecurity, LimitRanger and quota check pods, so a workload can be admitted and still get none.
 state: ../fixtures/check/cluster.yaml
 steps:
   - name: the DaemonSet is admitted, and its pods are not

@@ -41,6 +41,7 @@ struct CompiledSelector {
     /// For the reason of a skip.
     text: Arc<str>,
 }
+
 /// The labels that selectors look at, found once for a request.
 pub struct Labels<'a> {
     objects: Vec<Map<'a, &'a str>>,

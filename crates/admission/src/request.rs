@@ -121,6 +121,7 @@ impl<'a> Request<'a> {
     pub fn is_review(&self) -> bool {
         matches!(self.resource.group, "authentication.k8s.io" | "authorization.k8s.io")
     }
+
     /// A request that is yet to be given its name and objects.
     pub fn new(operation: Operation, resource: &'a Resource, user: &'a User, journal: &'a Journal) -> Self {
         Self {

@@ -57,6 +57,7 @@ impl Reply {
     pub fn was_called(&self) -> bool {
         !matches!(self, Self::Unreachable | Self::NotEvaluated)
     }
+
     /// The most bytes of a body. A longer one is a failed call.
     pub const LIMIT: usize = 16 << 20;
 

@@ -119,6 +119,7 @@ impl<'a> Estimator<'a> {
         }
         estimate
     }
+
     fn literal(&mut self, base: Count, items: impl Iterator<Item = &'a IdedExpr>) -> Estimate {
         let items: Vec<Estimate> = items.map(|item| self.visit(item)).collect();
         let item_size = items.iter().map(Estimate::most).max().unwrap_or_default();

@@ -15,7 +15,7 @@ use kadmit_api::{
     view::{metadata, metadata_mut, read},
 };
 use kadmit_server::ApiRequest;
-use order::{Stage, sort_key};
+use order::{ApplyStage, sort_key};
 use serde_json::Value;
 use std::collections::HashSet;
 
@@ -53,8 +53,8 @@ pub(crate) fn reconcile(session: &mut Session) {
     let manifests = &session.release.manifests;
     let mut indexes = build(session);
     indexes.sort_by_key(|index| sort_key(&manifests[*index].node.value));
-    for stage in [Stage::Definitions, Stage::Classes, Stage::Rest] {
-        let own = indexes.iter().copied().filter(|index| Stage::of(&manifests[*index].node.value) == stage);
+    for stage in [ApplyStage::Definitions, ApplyStage::Classes, ApplyStage::Rest] {
+        let own = indexes.iter().copied().filter(|index| ApplyStage::of(&manifests[*index].node.value) == stage);
         apply_stage(session, &kustomization, own.collect());
     }
     if kustomization.prune {

@@ -1,6 +1,6 @@
 //! `kubectl apply`, with and without `--server-side`. It takes the objects in their order, and never gives up.
 //!
-//! Upstream: `kubectl/pkg/cmd/apply`.
+//! Upstream: `staging/src/k8s.io/kubectl/pkg/cmd/apply`.
 
 use crate::{
     ObjectRole,

@@ -26,11 +26,12 @@ fn every_change_between_releases_names_a_recorded_case() {
             changes += 1;
             let place = format!("{}:{}", file.display(), index + 1);
             let comment = comment_above(&lines[..index]);
-            let is_excused = UNRECORDED.iter().any(|name| line.contains(name)) && comment.contains("No case shows it");
+            let is_unrecorded =
+                UNRECORDED.iter().any(|name| line.contains(name)) && comment.contains("No case shows it");
             match case_in(&comment) {
                 Some(case) if Path::new(&format!("{ROOT}/fixtures/conformance/cases/{case}.json")).exists() => {}
                 Some(case) => wrong.push(format!("{place}: there is no recording of {case}")),
-                None if is_excused => {}
+                None if is_unrecorded => {}
                 None => wrong.push(format!("{place}: the comment does not end with \"Case: `GROUP/NAME`.\"")),
             }
         }

@@ -289,6 +289,7 @@ fn index(key: &str, length: usize) -> Result<usize, String> {
         _ => Err(format!("Unable to access invalid index: {written}: invalid index referenced")),
     }
 }
+
 fn depth(value: &Value, visited: &mut usize) -> usize {
     *visited += 1;
     match value {

@@ -1,6 +1,6 @@
 //! Makes the JSON merge patches that clients send for custom resources.
 //!
-//! Upstream: `apimachinery/pkg/util/jsonmergepatch`.
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/jsonmergepatch`.
 
 use crate::ThreeWay;
 use kadmit_api::go;

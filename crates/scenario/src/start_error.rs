@@ -16,6 +16,7 @@ impl ServerSpec {
         let config = self.config(overrides).map_err(|error| self.problem(error, overrides))?;
         Server::start(config).map_err(|error| self.problem(error, overrides))
     }
+
     /// A failure to start, as a problem at the place that caused it. A flag of the command line has no place.
     pub fn problem(&self, error: impl Into<StartError>, overrides: &Overrides) -> Problem {
         let error = match error.into() {

@@ -46,6 +46,7 @@ impl Cluster for Server {
         }
         name
     }
+
     fn stamp(&self, resource: &str) -> u64 {
         self.store.stamp(resource)
     }

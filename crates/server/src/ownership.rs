@@ -1,6 +1,6 @@
 //! The record of who owns which field, for requests and for the few writes that the server makes without one.
 //!
-//! Upstream: `apimachinery/pkg/util/managedfields`, and `GetResetFields` of each strategy.
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/managedfields`, and `GetResetFields` of each strategy.
 
 use crate::{Served, Server};
 use kadmit_admission::Cluster;

@@ -1,6 +1,9 @@
 //! The way of a request through the server. This file routes and authorizes it, and hands it to its verb. To follow one
 //! request from end to end, read on in `create.rs`.
 //!
+//! A stage is written `request.changing(stage, name, ..)` if it may change the object, and otherwise
+//! `journal.stage(stage, name, ..)`. Either only runs its closure, and makes an entry of the trace for it.
+//!
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints`.
 
 mod actions;
@@ -8,8 +11,10 @@ mod apply;
 mod body;
 mod create;
 mod delete;
+mod delete_options;
 mod escalation;
 mod get;
+mod owner_references;
 mod ownership;
 mod patch;
 mod scope;

@@ -34,6 +34,7 @@ pub(crate) fn learning(
     }
     response
 }
+
 fn writes_secret(request: &ApiRequest) -> bool {
     let is_secret = match &request.address {
         Address::Kind(kind) => kind.eq_ignore_ascii_case("Secret"),

@@ -167,6 +167,7 @@ impl Loading<'_> {
         controllers.react_to_loaded(&self.uncontrolled);
         journal.finish(None).notes
     }
+
     fn served(&self, object: &Value) -> Option<Arc<Served>> {
         let catalog = self.server.catalog.read();
         let served = catalog.kind(view::read(object, "apiVersion"), view::read(object, "kind"));

@@ -119,6 +119,7 @@ impl Server {
         self.charge_quotas(&mut commit, resource, before.map(Arc::as_ref), stored.as_deref());
         Ok(stored)
     }
+
     /// Stores an object as it is, but for its `resourceVersion`. No controller hears of it.
     pub(crate) fn put(&self, commit: &mut Commit, served: &Served, object: &mut Object) {
         let resource = &served.resource;

@@ -44,6 +44,7 @@ pub(super) fn of_quota(server: &Server, refusal: &Refusal) -> Vec<Cause> {
     }
     causes
 }
+
 fn names(holders: &[(Quantity, Object)]) -> String {
     let mut names = Vec::new();
     for (amount, object) in holders.iter().take(MAX_HOLDERS) {

@@ -121,22 +121,22 @@ impl Summary {
         let step = self.value.step(key);
         let mut observe = |path: String, kind| self.observations.insert(Observation { node, path, kind });
         let value = match step {
-            Step::Found(places) => {
+            Lookup::Found(places) => {
                 for Found { place, is_optional } in &places {
                     let kind = if *is_optional { ObservationKind::ReadsUnguarded } else { ObservationKind::Reads };
                     observe(place.path.clone(), kind);
                 }
                 Known::at(places.into_iter().map(|found| found.place).collect())
             }
-            Step::Undefined { path, known } => {
+            Lookup::Undefined { path, known } => {
                 observe(path, ObservationKind::ReadsUndefined(known));
                 Known::Unknown
             }
-            Step::OfNull(path) => {
+            Lookup::OfNull(path) => {
                 observe(path, ObservationKind::ReadsNull);
                 Known::Unknown
             }
-            Step::Other(value) => value,
+            Lookup::Other(value) => value,
         };
         Self::from_parts(value, [self])
     }
@@ -149,7 +149,7 @@ impl Summary {
             plain => plain,
         };
         let held = match container.step(key) {
-            Step::Found(places) => {
+            Lookup::Found(places) => {
                 for Found { place, .. } in &places {
                     self.observations.insert(Observation {
                         node,
@@ -160,19 +160,19 @@ impl Summary {
                 }
                 Some(Known::at(places.into_iter().map(|found| found.place).collect()).into())
             }
-            Step::Undefined { path, known } => {
+            Lookup::Undefined { path, known } => {
                 self.observations.insert(Observation { node, path, kind: ObservationKind::TestsUndefined(known) });
                 None
             }
-            Step::OfNull(_) => None,
-            Step::Other(value) => Some(value.into()),
+            Lookup::OfNull(_) => None,
+            Lookup::Other(value) => Some(value.into()),
         };
         Self { value: Known::Optional(held), if_false: Paths::new(), ..self }
     }
 }
 
 /// Where a key leads.
-enum Step {
+enum Lookup {
     Found(Vec<Found>),
     Undefined { path: String, known: Vec<String> },
     OfNull(String),
@@ -247,7 +247,7 @@ impl Known {
     /// The paths of the entries under that key, if this is an object or a map.
     pub(super) fn entry_paths(&self, key: Option<&str>) -> Paths {
         match self.step(key) {
-            Step::Found(found) if self.items().is_none() => found.into_iter().map(|it| it.place.path).collect(),
+            Lookup::Found(found) if self.items().is_none() => found.into_iter().map(|it| it.place.path).collect(),
             _ => Paths::new(),
         }
     }
@@ -258,35 +258,35 @@ impl Known {
         if of != Type::Dyn && places.iter().all(|place| place.schema.runtime_type() == of) { Some(of) } else { None }
     }
 
-    fn step(&self, key: Option<&str>) -> Step {
+    fn step(&self, key: Option<&str>) -> Lookup {
         let places = match self {
             Self::At(places) => places,
-            Self::List { item, .. } => return Step::Other((**item).clone()),
-            _ => return Step::Other(Self::Unknown),
+            Self::List { item, .. } => return Lookup::Other((**item).clone()),
+            _ => return Lookup::Other(Self::Unknown),
         };
         let mut found = Vec::new();
         let mut failure = None;
         for place in places {
             match (&*place.schema, key) {
-                (JsonSchema::Constant(Value::Null), _) => failure = Some(Step::OfNull(place.path.clone())),
+                (JsonSchema::Constant(Value::Null), _) => failure = Some(Lookup::OfNull(place.path.clone())),
                 (JsonSchema::List(item), None) => {
                     found.push(Found { place: place.inside(None, item), is_optional: false })
                 }
                 (JsonSchema::Map(value), _) => found.push(Found { place: place.inside(key, value), is_optional: true }),
                 (JsonSchema::Object { properties, is_open }, Some(name)) => match properties.get(name) {
                     Some(it) => found.push(Found { place: place.inside(key, &it.schema), is_optional: it.is_optional }),
-                    None if *is_open => return Step::Other(Self::Unknown),
+                    None if *is_open => return Lookup::Other(Self::Unknown),
                     None => {
                         let path = format!("{}.{name}", place.path);
-                        failure = Some(Step::Undefined { path, known: properties.keys().cloned().collect() });
+                        failure = Some(Lookup::Undefined { path, known: properties.keys().cloned().collect() });
                     }
                 },
-                _ => return Step::Other(Self::Unknown),
+                _ => return Lookup::Other(Self::Unknown),
             }
         }
         match failure {
             Some(failure) if found.is_empty() => failure,
-            _ => Step::Found(found),
+            _ => Lookup::Found(found),
         }
     }
 }

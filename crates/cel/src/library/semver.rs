@@ -96,6 +96,7 @@ fn split_identifiers(text: &str, sign: char) -> (&str, Vec<&str>) {
         None => (text, Vec::new()),
     }
 }
+
 fn is_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -20,7 +20,7 @@ const HELM_HOOK: &str = "helm.sh/hook";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(clippy::enum_variant_names, reason = "these are Argo CD's names")]
-pub(super) enum Phase {
+pub(super) enum SyncPhase {
     PreSync,
     Sync,
     PostSync,
@@ -28,7 +28,7 @@ pub(super) enum Phase {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Wave {
-    pub(super) phase: Phase,
+    pub(super) phase: SyncPhase,
     number: i64,
 }
 
@@ -67,7 +67,7 @@ pub(super) fn tasks(session: &mut Session, application: &Application, removed: V
     planned.sort_by_key(|(task, object)| (task.wave, rank(object), metadata(object).name()));
 
     let mut tasks: Vec<SyncTask> = planned.into_iter().map(|(task, _)| task).collect();
-    let last_wave = tasks.iter().filter(|task| task.wave.phase == Phase::Sync).map(|task| task.wave.number).max();
+    let last_wave = tasks.iter().filter(|task| task.wave.phase == SyncPhase::Sync).map(|task| task.wave.number).max();
     tasks.extend(prune_tasks(application, removed, last_wave.unwrap_or(0)));
     tasks.sort_by_key(|task| task.wave);
     tasks
@@ -107,15 +107,15 @@ fn last_of_each(session: &Session) -> Vec<usize> {
 }
 
 /// Helm's hooks for an install and for an upgrade both run on every sync.
-fn phases(object: &Value) -> BTreeSet<Phase> {
+fn phases(object: &Value) -> BTreeSet<SyncPhase> {
     if !is_hook(object) {
-        return [Phase::Sync].into();
+        return [SyncPhase::Sync].into();
     }
     let key = if metadata(object).annotations().contains_key(HOOK) { HOOK } else { HELM_HOOK };
     let phase = |word: &str| match word {
-        "PreSync" | "pre-install" | "pre-upgrade" => Some(Phase::PreSync),
-        "Sync" => Some(Phase::Sync),
-        "PostSync" | "post-install" | "post-upgrade" => Some(Phase::PostSync),
+        "PreSync" | "pre-install" | "pre-upgrade" => Some(SyncPhase::PreSync),
+        "Sync" => Some(SyncPhase::Sync),
+        "PostSync" | "post-install" | "post-upgrade" => Some(SyncPhase::PostSync),
         _ => None,
     };
     annotation_words(object, key).filter_map(phase).collect()
@@ -164,7 +164,7 @@ fn prune_tasks(application: &Application, mut removed: Vec<Item>, last_wave: i64
     for item in removed {
         let is_last = application.has_option(Some(&item.object), "PruneLast=true");
         let number = if is_last { last_wave.saturating_add(1) } else { mirrored[&wave_number(&item.object)] };
-        tasks.push(SyncTask { wave: Wave { phase: Phase::Sync, number }, action: Action::Prune(Box::new(item)) });
+        tasks.push(SyncTask { wave: Wave { phase: SyncPhase::Sync, number }, action: Action::Prune(Box::new(item)) });
     }
     tasks
 }

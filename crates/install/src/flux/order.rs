@@ -37,13 +37,13 @@ const FIRST: [&str; 23] = [
 
 /// A stage is applied, and waited for, before the next is tried.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stage {
+pub(super) enum ApplyStage {
     Definitions,
     Classes,
     Rest,
 }
 
-impl Stage {
+impl ApplyStage {
     pub(super) fn of(object: &Value) -> Self {
         match read::<&str>(object, "kind") {
             "CustomResourceDefinition" | "Namespace" | "ClusterRole" => Self::Definitions,

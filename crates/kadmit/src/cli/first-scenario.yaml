@@ -6,7 +6,7 @@ apiVersion: kadmit/v1
 kind: Scenario
 metadata:
   name: my-first-scenario
-description: PodSecurity judges a pod after a webhook has changed it.
+description: PodSecurity checks a pod after a webhook has changed it.
 
 # kube-apiserver's version and its own flags.
 server:

@@ -62,6 +62,7 @@ pub(super) fn main(args: &Args) -> Result<Ending, Problem> {
     let mut steps = findings.scenarios.iter().flat_map(|scenario| &scenario.steps);
     Ok(Ending::passed(!steps.any(Interactions::needs_attention)))
 }
+
 impl StepVisitor for Findings {
     fn scenario(&mut self, scenario: &Scenario, started: &Started) {
         let what_if = started.server.chain().is_what_if();

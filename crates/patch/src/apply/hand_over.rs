@@ -1,6 +1,6 @@
 //! Gives one manager's fields to another, as a client does that moves an object from patches to server-side apply.
 //!
-//! Upstream: `client-go/util/csaupgrade`.
+//! Upstream: `staging/src/k8s.io/client-go/util/csaupgrade`.
 
 use super::managers::{Entry, Managers};
 use kadmit_api::{view::metadata, views::meta_v1::ManagedFieldsEntry};

@@ -1,6 +1,6 @@
 //! A Scale has no owners of its own. It borrows those of the scaled object's replicas, and gives them back.
 //!
-//! Upstream: `apimachinery/pkg/util/managedfields/scalehandler.go`.
+//! Upstream: `staging/src/k8s.io/apimachinery/pkg/util/managedfields/scalehandler.go`.
 
 use super::{
     fields::Fields,

@@ -220,6 +220,7 @@ impl<'a> Schema<'a> {
         }
         format!("k:{}", Value::Object(values))
     }
+
     /// Why an item of this list has no identity, in the server's words.
     fn unidentifiable(self, item: &Value) -> Option<String> {
         let why = match (self.keys().is_empty(), item) {

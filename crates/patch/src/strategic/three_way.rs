@@ -1,7 +1,7 @@
 //! Makes the strategic patch that kubectl and Helm send: what the new manifest changes of the live object, and what it
 //! has dropped since the last manifest.
 //!
-//! Upstream: `CreateThreeWayMergePatch` in `apimachinery/pkg/util/strategicpatch`.
+//! Upstream: `CreateThreeWayMergePatch` in `staging/src/k8s.io/apimachinery/pkg/util/strategicpatch`.
 
 use super::{DELETE_FROM, Fields, PATCH, RETAIN_KEYS, Rule, SET_ORDER};
 use kadmit_api::{

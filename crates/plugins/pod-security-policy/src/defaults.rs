@@ -74,6 +74,7 @@ fn fill_in_container(rules: PodSecurityPolicySpec, inherited: PodSecurityContext
         container.security_context().set(filled);
     }
 }
+
 /// Lists that need nothing more keep their order. Otherwise both are sorted.
 fn fill_in_capabilities(rules: PodSecurityPolicySpec, stated: SecurityContext, own: &mut SecurityContextMut) {
     let stated = stated.capabilities();

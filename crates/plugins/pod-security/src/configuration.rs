@@ -154,6 +154,7 @@ where
         T::default()
     })
 }
+
 impl Exemptions {
     pub fn covers_runtime_class(&self, spec: PodSpec) -> bool {
         self.runtime_classes.iter().any(|class| Some(class.as_str()) == spec.runtime_class_name())

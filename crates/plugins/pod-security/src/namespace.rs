@@ -93,6 +93,7 @@ fn warn_of_existing_pods(configuration: &Configuration, standard: Standard, requ
         request.warn(warning);
     }
 }
+
 /// One pod of each controller comes before its replicas, so that the limit cuts off the least news.
 fn replicas_last<'a>(pods: impl Iterator<Item = PodTemplateSpec<'a>>) -> Vec<PodTemplateSpec<'a>> {
     let mut controllers = BTreeSet::new();

@@ -120,6 +120,7 @@ fn label<T: FromStr<Err = String>>(labels: Map<&str>, key: &str, fallback: T, er
         }
     }
 }
+
 impl Standard {
     pub fn is_privileged(self) -> bool {
         self.level == Level::Privileged

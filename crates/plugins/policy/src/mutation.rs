@@ -87,6 +87,7 @@ impl Mutation {
         let evaluator = Evaluator::new(versioned, params, &policy.variables);
         if evaluator.run(&self.expression).is_err() { evaluator.evidence(&self.expression) } else { Vec::new() }
     }
+
     /// The request's object with the mutation made, and defaulted again; none if a `test` in its patch fails.
     pub(crate) fn apply(
         &self,

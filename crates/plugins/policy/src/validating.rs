@@ -25,7 +25,7 @@ use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
 pub const VALIDATING: Registration = Registration {
     name: "ValidatingAdmissionPolicy",
     about: About {
-        purpose: "Judges requests with CEL expressions, without a webhook.",
+        purpose: "Validates requests with CEL expressions, without a webhook.",
         reads: "ValidatingAdmissionPolicies, their bindings and parameters, and the request's namespace.",
         changes: "",
         refuses: "A request that fails a validation of a policy whose binding says Deny.",

@@ -101,6 +101,7 @@ impl Validations {
         Ok(results)
     }
 }
+
 /// The value of an audit annotation, which is left out if it is empty.
 pub(crate) fn annotation<'a>(expression: &'a Expression, evaluator: &Evaluator<'a>) -> Result<String, EvaluationError> {
     let value = evaluator.run(expression)?;

@@ -1,4 +1,6 @@
 //! A PodGroup takes its priority from a class too, since it is preempted as a whole.
+//!
+//! Upstream: `plugin/pkg/admission/priority`.
 
 use crate::class_named;
 use kadmit_admission::{Cluster, Request, Verdict};

@@ -12,14 +12,9 @@ use kadmit_api::{
 };
 use serde_json::Value;
 
-/// The resource whose objects consume what a quota calls `name`, if any do.
-pub fn counted_resource(name: &str) -> Option<&str> {
-    usage::consumer(name)
-}
-
-/// How much of `name` one object of [`counted_resource`] takes from that quota.
+/// How much of `name` one object of [`usage::counted_resource`] takes from that quota.
 pub fn used(quota: ResourceQuota, name: &str, object: &Value, features: &Features) -> Quantity {
-    let usage = Usage::new(usage::consumer(name).unwrap_or_default(), object, features);
+    let usage = Usage::new(usage::counted_resource(name).unwrap_or_default(), object, features);
     if scope::covers(quota, &usage) { usage.of(name) } else { Quantity::default() }
 }
 

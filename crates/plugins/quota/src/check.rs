@@ -27,8 +27,7 @@ pub fn check(request: &Request, cluster: &dyn Cluster, limited: &Limited) -> Ver
     let relevant: Vec<ResourceQuota> = all.iter().copied().filter(|quota| is_relevant(*quota, &usage.new)).collect();
 
     refuse_first(request, &relevant, |quota| {
-        missing_amounts(request, quota, &usage.new)
-            .or_else(|| Some(request.forbidden(unknown_status(quota, &usage.new)?)))
+        missing_amounts(request, quota, &usage.new).or_else(|| unknown_status(request, quota, &usage.new))
     })?;
     if !limited.is_empty() && usage.grows() {
         limited.check(request, &usage.new, &all)?;
@@ -87,6 +86,7 @@ impl<'a> UsageChange<'a> {
     }
 }
 
+/// The namespace's quotas. If the request stands in for a stored object, that object's usage is given back first.
 fn quotas_of(request: &Request, cluster: &dyn Cluster) -> Vec<Object> {
     let mut quotas = cluster.list(ResourceQuota::RESOURCE, &request.namespace);
     if let Some(replaced) = &request.replaced {
@@ -104,6 +104,7 @@ fn is_relevant(quota: ResourceQuota, usage: &Usage) -> bool {
     quota.status().hard().keys().any(|name| usage.is_tracked_by(name)) && scope::covers(quota, usage)
 }
 
+/// Refuses in the name of the first quota for which `refusal_of` has a refusal.
 fn refuse_first(
     request: &Request,
     quotas: &[ResourceQuota],
@@ -149,22 +150,28 @@ fn missing_amounts(request: &Request, quota: ResourceQuota, usage: &Usage) -> Op
     let why = format!("failed quota: {}: must specify {}", quota.metadata().name(), missing.join("; "));
     Some(request.forbidden(why).with_kind(RefusalKind::QuotaAmountsMissing(resources)))
 }
+
 fn states_own_resources(spec: PodSpec) -> bool {
     [Side::Requests, Side::Limits].iter().any(|side| side.of(spec.resources()).keys().any(pod::is_pod_level_resource))
 }
 
 /// The controller has yet to count what the quota's namespace uses.
-fn unknown_status(quota: ResourceQuota, usage: &Usage) -> Option<String> {
+fn unknown_status(request: &Request, quota: ResourceQuota, usage: &Usage) -> Option<Status> {
     let tracked = || quota.status().hard().keys().filter(|name| usage.is_tracked_by(name));
     if tracked().all(|name| quota.status().used().contains_key(name)) {
         return None;
     }
-    Some(format!("status unknown for quota: {}, resources: {}", quota.metadata().name(), go::join(tracked(), ",")))
+    let name = quota.metadata().name();
+    let resources = go::join(tracked(), ",");
+    Some(request.forbidden(format_args!("status unknown for quota: {name}, resources: {resources}")))
 }
 
+/// The refusal, if the request asks for more than the quota has left. An update asks only for what it adds.
 fn excess(request: &Request, quota: ResourceQuota, usage: &UsageChange) -> Option<Status> {
-    let was_charged = |old: &&Usage| scope::covers(quota, old) || !old.features.has(SCOPE_CHANGES_CHARGED);
-    let old = usage.old.as_ref().filter(was_charged);
+    let old = match &usage.old {
+        Some(old) if old.features.has(SCOPE_CHANGES_CHARGED) && !scope::covers(quota, old) => None,
+        old => old.as_ref(),
+    };
 
     let mut exceeded = Vec::new();
     let mut all_requested = Vec::new();

@@ -11,8 +11,9 @@ mod limited;
 mod scope;
 mod usage;
 
-pub use charge::{Charge, counted_resource, used};
+pub use charge::{Charge, used};
 pub use check::recheck;
+pub use usage::counted_resource;
 
 use kadmit_admission::{About, Cluster, Phase, Plugin, Registration, Request, Verdict};
 use limited::Limited;

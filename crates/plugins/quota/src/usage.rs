@@ -22,8 +22,8 @@ const MAX_DEVICES: i64 = 32;
 /// Events, and kinds that are never stored, are not counted.
 const UNCOUNTED: [&str; 3] = ["events", "events.events.k8s.io", "bindings"];
 
-/// The resource whose objects consume what a quota calls `name`, if any do.
-pub fn consumer(name: &str) -> Option<&str> {
+/// The resource whose objects consume what a quota calls `name`, such as `pods` for `requests.cpu`.
+pub fn counted_resource(name: &str) -> Option<&str> {
     if let Some(resource) = name.strip_prefix("count/") {
         return if UNCOUNTED.contains(&resource) { None } else { Some(resource) };
     }
@@ -46,15 +46,15 @@ pub fn consumer(name: &str) -> Option<&str> {
     }
 }
 
-/// The half of a pod's resources, and the resource in it, that a quota calls `name`.
+/// Splits a name such as `limits.cpu` into requests or limits, and the resource. A bare `cpu` means its requests.
 pub fn compute_resource(name: &str) -> Option<(Side, &str)> {
     let is_native = |name| matches!(name, "cpu" | "memory" | "ephemeral-storage");
     if let Some(resource) = name.strip_prefix("limits.") {
         return if is_native(resource) { Some((Side::Limits, resource)) } else { None };
     }
     let resource = name.strip_prefix("requests.").unwrap_or(name);
-    let is_extended = || resource != name && pod::is_extended_resource(resource);
-    if is_native(resource) || resource.starts_with("hugepages-") || is_extended() {
+    let is_extended = name.starts_with("requests.") && pod::is_extended_resource(resource);
+    if is_native(resource) || resource.starts_with("hugepages-") || is_extended {
         return Some((Side::Requests, resource));
     }
     None
@@ -77,14 +77,18 @@ impl<'a> Usage<'a> {
 
     /// Whether a quota's `name` is about objects like this one.
     pub fn is_tracked_by(&self, name: &str) -> bool {
-        consumer(name) == Some(self.resource)
+        counted_resource(name) == Some(self.resource)
     }
 
     /// How much of `name` it consumes.
     pub fn of(&self, name: &str) -> Quantity {
+        if !self.is_tracked_by(name) {
+            return Quantity::default();
+        }
+        if name.starts_with("count/") {
+            return count(1);
+        }
         match self.resource {
-            _ if !self.is_tracked_by(name) => Quantity::default(),
-            _ if name.starts_with("count/") => count(1),
             "pods" => self.of_pod(name),
             "services" => count(of_service(Service::of(self.object), name)),
             "persistentvolumeclaims" => self.of_claim(name),
@@ -95,6 +99,7 @@ impl<'a> Usage<'a> {
 
     /// Every name under which it consumes something, sorted.
     pub fn names(&self) -> Vec<String> {
+        // List the names that an object of any kind could consume, and keep those that this one does.
         let fixed = [self.resource, "services.nodeports", "services.loadbalancers", "requests.storage"];
         let mut names = Vec::from(fixed.map(String::from));
         names.push(format!("count/{}", self.resource));
@@ -165,8 +170,11 @@ impl<'a> Usage<'a> {
             _ if name.ends_with("persistentvolumeclaims") => count(1),
             _ => {
                 let asked = claim.spec().resources().requests().get("storage").unwrap_or_default();
-                let allocated = claim.status().allocated_resources().get("storage").filter(|it| *it > asked);
-                let size = allocated.unwrap_or(asked);
+                let allocated = claim.status().allocated_resources().get("storage");
+                let size = match allocated {
+                    Some(allocated) if allocated > asked => allocated,
+                    _ => asked,
+                };
                 Quantity::new(size.value().try_into().unwrap_or(i64::MAX), size.format())
             }
         }

@@ -107,6 +107,7 @@ impl PodNodeSelector {
         }
         Ok(())
     }
+
     fn configured(&self, key: &str) -> &str {
         self.selectors.get(key).map_or("", String::as_str)
     }

@@ -141,6 +141,7 @@ fn parse_list(text: &str, features: &Features) -> Result<Value, String> {
     decode_list(&mut list, features)?;
     Ok(list)
 }
+
 /// Go's plain decoder is used here, to which the case of a key does not matter.
 fn decode_list(list: &mut Value, features: &Features) -> Result<(), String> {
     if !list.is_array() && !list.is_null() {

@@ -45,6 +45,7 @@ fn mutate(request: &mut Request, cluster: &dyn Cluster) -> Verdict {
         && let Some(mut pod) = request.edit::<PodMut>()
     {
         pod.spec().service_account_name().set("default");
+        // `serviceAccount` is the deprecated alias, which the server always prints too.
         pod.spec().service_account().set("default");
     }
 
@@ -122,7 +123,7 @@ fn check_mirror(request: &Request, spec: PodSpec) -> Verdict {
     }
 }
 
-/// Mounts the token in each container that has nothing at its path. A second round finds the volume of the first.
+/// Mounts the token in each container that has nothing at its path. On reinvocation it reuses its volume.
 fn mount_token(spec: &mut PodSpecMut, cluster: &dyn Cluster) {
     let existing = spec.view().volumes().iter().find(|volume| volume.name().starts_with(VOLUME_PREFIX));
     let has_volume = existing.is_some();

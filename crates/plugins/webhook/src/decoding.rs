@@ -58,6 +58,7 @@ fn object(body: &[u8], journal: &Journal) -> Result<Value, String> {
     }
     Ok(found)
 }
+
 /// A reply may leave out what it is, but may not claim to be anything else.
 fn check_kind(review: &Value, wanted: &str) -> Result<(), String> {
     let api_version = match read(review, "apiVersion") {

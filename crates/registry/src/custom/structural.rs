@@ -106,6 +106,7 @@ fn embedded(schema: Schema, at: Path, errors: &mut Errors) {
     if !schema.preserves_unknown_fields() && !schema.has("properties") {
         errors.required(at.child("properties"), format!("must not be empty if {EMBEDDED} is true without {PRESERVES}"));
     }
+
     implicit_fields(schema, at, errors);
 }
 

@@ -43,12 +43,12 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     let old_spec = old.map(|old| CronJob::of(old).spec());
     let spec = cron_job.spec();
     check.metadata_or_update(object, old, names::dns_subdomain);
-    schedule(spec, old_spec, check);
+    validate_schedule(spec, old_spec, check);
     check.non_negative(SPEC.child("startingDeadlineSeconds"), spec.starting_deadline_seconds());
     if let Some(zone) = spec.time_zone()
         && old_spec.is_none_or(|old| old.time_zone() != Some(zone))
     {
-        check.format(SPEC.child("timeZone"), zone, time_zone);
+        check.format(SPEC.child("timeZone"), zone, time_zone_errors);
     }
 
     check.one_of(SPEC.child("concurrencyPolicy"), spec.concurrency_policy(), &["Allow", "Forbid", "Replace"]);
@@ -68,7 +68,7 @@ fn validate(object: &Value, old: Option<&Value>, check: &mut FieldCheck) {
     }
 }
 
-fn schedule(spec: CronJobSpec, old: Option<CronJobSpec>, check: &mut FieldCheck) {
+fn validate_schedule(spec: CronJobSpec, old: Option<CronJobSpec>, check: &mut FieldCheck) {
     let at = SPEC.child("schedule");
     let schedule = spec.schedule();
     if !check.given(at, schedule) {
@@ -77,24 +77,29 @@ fn schedule(spec: CronJobSpec, old: Option<CronJobSpec>, check: &mut FieldCheck)
     if let Err(why) = cron::check(schedule) {
         check.invalid(at, schedule, why);
     }
-    let tolerated = !check.has(ZONE_IN_SCHEDULE_REFUSED) || old.is_some_and(|old| old.schedule().contains("TZ"));
-    if schedule.contains("TZ") && !tolerated {
+    if !schedule.contains("TZ") {
+        return;
+    }
+
+    let had_zone = old.is_some_and(|old| old.schedule().contains("TZ"));
+    if check.has(ZONE_IN_SCHEDULE_REFUSED) && !had_zone {
         check.invalid(at, schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead");
-    } else if schedule.contains("TZ") && spec.time_zone().is_some() {
+    } else if spec.time_zone().is_some() {
         check.invalid(at, schedule, "cannot use both timeZone field and TZ or CRON_TZ in schedule");
     }
 }
 
-fn time_zone(name: &str) -> Vec<String> {
-    vec![match name {
-        "" => "timeZone must be nil or non-empty string".to_owned(),
-
-        _ if name.eq_ignore_ascii_case("local") => {
-            "timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones".to_owned()
-        }
-        _ if cron::is_time_zone(name) => return Vec::new(),
-        _ => format!("unknown time zone {name}"),
-    }]
+fn time_zone_errors(name: &str) -> Vec<String> {
+    if name.is_empty() {
+        return vec!["timeZone must be nil or non-empty string".to_owned()];
+    }
+    if name.eq_ignore_ascii_case("local") {
+        return vec!["timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones".to_owned()];
+    }
+    if !cron::is_time_zone(name) {
+        return vec![format!("unknown time zone {name}")];
+    }
+    Vec::new()
 }
 
 fn warnings(object: &Value, old: Option<&Value>, context: &Context) -> Vec<String> {

@@ -2,7 +2,6 @@
 
 mod binding;
 mod eviction;
-
 mod reviews;
 mod token;
 
@@ -38,6 +37,7 @@ pub(super) fn perform(scope: &RequestScope, body: Value) -> Answer {
             Ok(())
         })?;
     }
+    scope.dedup_sent_owner_references(request)?;
     scope.record_ownership(request, None)?;
     scope.run_mutating_chain(request)?;
 

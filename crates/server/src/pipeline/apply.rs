@@ -1,6 +1,6 @@
 //! Server-side apply.
 //!
-//! Upstream: `apiserver/pkg/endpoints/handlers/patch.go`.
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints/handlers/patch.go`.
 
 use super::{
     body::Undecodable,
@@ -8,7 +8,6 @@ use super::{
     scope::{Answer, RequestScope},
     update::IfMissing,
 };
-
 use kadmit_admission::{Cluster, Request, Stage, Verdict};
 use kadmit_api::{
     Kind, Object, Status, go,
@@ -139,6 +138,7 @@ impl RequestScope<'_> {
         }
         status
     }
+
     fn describe(&self, sent: &Value) -> String {
         format!("{}/{}; {}", metadata(sent).namespace(), metadata(sent).name(), self.served.resource.kind)
     }

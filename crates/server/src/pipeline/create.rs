@@ -22,12 +22,14 @@ impl RequestScope<'_> {
         self.read_body(&mut request)?;
         self.take_name_from_object(&mut request);
         wipe_system_fields(&mut request)?;
+        self.dedup_sent_owner_references(&mut request)?;
         self.record_ownership(&mut request, None)?;
         self.admit_new(request)
     }
 
     /// Takes a decoded object from the mutating chain to the store.
     pub(super) fn admit_new(&self, mut request: Request) -> Answer {
+        // An update or an apply that creates has not been through `create`.
         wipe_system_fields(&mut request)?;
         self.run_mutating_chain(&mut request)?;
         self.prevent_escalation(&request)?;
@@ -104,6 +106,7 @@ impl RequestScope<'_> {
         status
     }
 }
+
 /// A client has no say in these, and plugins do not see what it sent for them.
 fn wipe_system_fields(request: &mut Request) -> Verdict {
     let sent = metadata(request.view());

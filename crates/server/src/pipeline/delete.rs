@@ -9,18 +9,13 @@ use crate::{
 };
 use kadmit_admission::{Cluster, Operation, Stage, Verdict};
 use kadmit_api::{
-    Change, Editor, Gate, Kind, Object, Release, Status, Time, View, decode,
-    field::Errors,
-    schema::Struct,
+    Editor, Object, Status, Time, View, decode,
     view::{metadata, metadata_mut},
     views::meta_v1::{DeleteOptions, DeleteOptionsMut},
 };
 use kadmit_registry::Context;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::sync::Arc;
-
-/// Options that do not decode are the client's fault. Case: `versions/v1-35-request-oddities`.
-const BAD_OPTIONS_ARE_400: Change = Change::since(Release::V1_35);
 
 const ORPHAN: &str = "orphan";
 const FOREGROUND: &str = "foregroundDeletion";
@@ -28,16 +23,14 @@ const FOREGROUND: &str = "foregroundDeletion";
 /// For compatibility, these leave their pods behind unless told otherwise.
 const ORPHAN_BY_DEFAULT: [(&str, &str); 3] =
     [("jobs.batch", "v1"), ("cronjobs.batch", "v1beta1"), ("replicationcontrollers", "v1")];
-const JOB_WARNING: &str = "child pods are preserved by default when jobs are deleted; set \
-    propagationPolicy=Background to remove them or set propagationPolicy=Orphan to suppress this warning";
 
 /// What a delete does to an object.
 pub(super) enum Deletion {
     /// Nothing: it is on its way out already, and no plugin hears of the request.
     Pending,
-    /// It stays, as this.
+    /// It stays, marked for deletion. This is the object with its mark.
     Mark(Object),
-    /// It goes, and was last this.
+    /// It is removed. This is its last state.
     Remove(Object),
 }
 
@@ -50,13 +43,8 @@ impl RequestScope<'_> {
         self.retry_on_race(|| self.try_delete(options.clone()))
     }
 
-    /// Whether it asks to remove an object that cannot be read from storage.
-    fn is_unsafe(&self, options: DeleteOptions) -> bool {
-        options.ignore_store_read_error_with_cluster_breaking_potential() == Some(true)
-            && self.server.features().on(Gate::AllowUnsafeMalformedObjectDeletion)
-    }
-
-    /// kadmit can read all that it stores. Case: `versions/v1-37-corners`.
+    /// Only a corrupt object may be deleted so, and kadmit stores none.
+    /// Case: `versions/v1-37-corners`.
     fn refuse_unsafe_delete(&self) -> Answer {
         let stored = self.existing()?;
         let resource = &self.parent.resource;
@@ -81,7 +69,8 @@ impl RequestScope<'_> {
             self.admit_deletion(&stored, &options)?;
         }
 
-        // Upstream admits a change on the way out, and then the removal. It stores the change if that is a mark.
+        // If the object changes before it is removed, upstream runs admission twice: for the change, and for the
+        // removal. It stores the change only if that sets a new grace period.
         if let Deletion::Remove(marked) = &mut deletion
             && *marked != stored
             && !dry_run
@@ -127,51 +116,6 @@ impl RequestScope<'_> {
         self.run_validating_chain(&request)
     }
 
-    pub(super) fn read_options(&self, mut options: Value) -> Result<Value, Status> {
-        let schema = Struct::named("meta/v1.DeleteOptions").expect("the table has it");
-        if let Some(error) = decode::decode(&mut options, schema, self.server.features().release()).errors.first() {
-            let is_bad_request = self.server.features().has(BAD_OPTIONS_ARE_400);
-            return Err(if is_bad_request {
-                Status::bad_request(error.to_string())
-            } else {
-                Status::bare(error.to_string())
-            });
-        }
-        if self.sent.dry_run {
-            DeleteOptionsMut::of(&mut options).dry_run().set(json!(["All"]));
-        }
-
-        let read = DeleteOptions::of(&options);
-        let mut errors = Errors::default();
-        if let Some(policy) = read.propagation_policy() {
-            if read.orphan_dependents().is_some() {
-                errors.invalid(
-                    "propagationPolicy",
-                    policy,
-                    "orphanDependents and deletionPropagation cannot be both set",
-                );
-            }
-            if !["Foreground", "Background", "Orphan"].contains(&policy) {
-                errors.not_supported("propagationPolicy", policy, &["Foreground", "Background", "Orphan", "nil"]);
-            }
-        } else if read.orphan_dependents().is_none() && self.parent.resource.qualified == "jobs.batch" {
-            self.journal.warn(JOB_WARNING);
-        }
-        if read.dry_run().iter().any(|value| value != "All") {
-            errors.not_supported("dryRun", read.dry_run().json().clone(), &["All"]);
-        }
-        if self.is_unsafe(read) {
-            for field in ["propagationPolicy", "orphanDependents", "gracePeriodSeconds", "preconditions"] {
-                if !options[field].is_null() {
-                    let why = format!("cannot be set together with .{field}");
-                    errors.invalid("ignoreStoreReadErrorWithClusterBreakingPotential", true, why);
-                }
-            }
-        }
-        let kind = Kind { group: "meta.k8s.io", version: "v1", name: "DeleteOptions" };
-        if errors.is_empty() { Ok(options) } else { Err(Status::invalid(&kind, "", &errors, self.server.features())) }
-    }
-
     /// Works out what deleting a stored object of `served` does, and puts the grace period into `options`.
     pub(super) fn plan_deletion(
         &self,
@@ -201,15 +145,18 @@ impl RequestScope<'_> {
             return Ok(Deletion::Pending);
         }
 
-        // A later delete can only shorten the grace period.
         let requested =
             DeleteOptions::of(options).grace_period_seconds().map(|seconds| if seconds < 0 { 1 } else { seconds });
-        let waiting = metadata(stored).deletion_grace_period_seconds().unwrap_or_default();
-        let grace = match requested {
-            _ if is_first => strategy.grace_period(stored, requested),
-            _ if waiting == 0 => None,
-            Some(shorter) if shorter < waiting => Some(shorter),
-            _ => return Ok(Deletion::Pending),
+        let current = metadata(stored).deletion_grace_period_seconds().unwrap_or_default();
+        let grace = if is_first {
+            strategy.grace_period(stored, requested)
+        } else if current == 0 {
+            None
+        } else if requested.is_some_and(|seconds| seconds < current) {
+            requested
+        } else {
+            // A later delete can only shorten the grace period.
+            return Ok(Deletion::Pending);
         };
         DeleteOptionsMut::of(options).grace_period_seconds().set(grace.or(requested));
 
@@ -257,6 +204,7 @@ impl RequestScope<'_> {
         }
     }
 }
+
 fn check_preconditions(served: &Served, stored: &Value, options: DeleteOptions) -> Verdict {
     let wanted = options.preconditions();
     let own = metadata(stored);

@@ -1,6 +1,6 @@
 //! Keeps `metadata.managedFields` on a request's way through the pipeline.
 //!
-//! Upstream: `apiserver/pkg/endpoints/handlers/fieldmanager`.
+//! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints/handlers/fieldmanager`.
 
 use super::scope::RequestScope;
 use crate::{api_request::Verb, limits};

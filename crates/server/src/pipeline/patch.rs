@@ -92,6 +92,7 @@ impl RequestScope<'_> {
             }
         }
     }
+
     fn invalid_patch(&self, shown: &str, why: impl ToString) -> Status {
         let mut errors = Errors::default();
         errors.invalid("patch", shown, why.to_string());

@@ -68,7 +68,7 @@ impl<'a> RequestScope<'a> {
         request
     }
 
-    /// Lends a kind what it may know of this request.
+    /// Calls `run` with the `Context` that a kind's rules need.
     pub(super) fn with_context<T>(&self, served: &Served, empties: &Empties, run: impl FnOnce(&Context) -> T) -> T {
         run(&Context {
             features: self.server.features(),

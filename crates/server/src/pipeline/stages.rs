@@ -40,11 +40,12 @@ impl RequestScope<'_> {
         })
     }
 
-    /// The mutating chain.
+    /// The mutating chain, and the repair of the metadata that it may have spoiled.
     pub(super) fn run_mutating_chain(&self, request: &mut Request) -> Verdict {
         let managed_fields = metadata(request.view()).managed_fields().json().clone();
         self.server.chain.mutate(request, self.server)?;
-        self.repair_managed_fields(request, managed_fields)
+        self.repair_managed_fields(request, managed_fields)?;
+        self.dedup_mutated_owner_references(request)
     }
 
     /// The kind's own validation, with its warnings.
@@ -78,7 +79,7 @@ impl RequestScope<'_> {
         Ok(quotas_seen)
     }
 
-    /// Runs a stage that writes, as an entry of the trace. To lose a race is no refusal.
+    /// Runs a stage that writes, as an entry of the trace. A lost race is not shown as a refusal.
     pub(super) fn writing<T>(
         &self,
         stage: Stage,

@@ -44,6 +44,7 @@ impl RequestScope<'_> {
         decoded.object = Some(Arc::new(body));
         self.read_body(&mut decoded)?;
         self.check_name(&decoded)?;
+        self.dedup_sent_owner_references(&mut decoded)?;
 
         let may_create =
             self.parent.strategy().endpoint_options().allow_create_on_update && self.sent.subresource.is_empty();
@@ -175,6 +176,7 @@ impl RequestScope<'_> {
             kadmit_registry::prepare(served.strategy(), object, Some(stored), context)
         })
     }
+
     fn version_is_missing(&self) -> Status {
         let resource = &self.parent.resource;
         let features = self.server.features();

@@ -109,6 +109,7 @@ fn first_reference(spec: PodSpec, features: &Features) -> Option<&'static str> {
     }
     spec.volumes().iter().find_map(|volume| reference_of(volume, all))
 }
+
 fn reference_of(volume: Volume, all: bool) -> Option<&'static str> {
     let mut sources = volume.projected().sources().iter();
     Some(match pod::volume_type(volume) {

@@ -112,6 +112,7 @@ fn charge_budget(scope: &RequestScope, pod: Pod, dry_run: bool) -> Result<(), Wr
         Err(status) => Err(status.into()),
     }
 }
+
 fn budget_of(scope: &RequestScope, pod: Pod) -> Result<Option<Object>, Status> {
     if pod::is_finished(pod) || pod.status().phase() == "Pending" || pod.metadata().deletion_timestamp().is_some() {
         scope.journal.because("no budget protects a pod that is not running");
@@ -132,6 +133,7 @@ fn budget_of(scope: &RequestScope, pod: Pod) -> Result<Option<Object>, Status> {
     }
     Ok(budgets.pop())
 }
+
 /// What a budget's status gives as the reason for allowing nothing, unless that is too few healthy pods.
 fn obstacle(budget: PodDisruptionBudget) -> Option<String> {
     let status = budget.status();
