@@ -93,6 +93,8 @@ pub enum UnknownCause {
         /// How many.
         count: usize,
     },
+    /// The audit log has a `deletecollection` of this resource, which does not say what it removed.
+    LoggedCollectionDelete(String),
     /// The installer would know something that the state does not tell.
     Installer(InstallGap),
 }

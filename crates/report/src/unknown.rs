@@ -121,6 +121,10 @@ impl Doubt {
                 format!("the state refuses {} to {resource} even without the change", count(*writes, "logged write")),
                 "take the state at about the time of the log, or log that resource at the level RequestResponse",
             ),
+            UnknownCause::LoggedCollectionDelete(resource) => Self::new(
+                format!("a rule could refuse the logged `deletecollection` of {resource}, which names no object"),
+                "test that delete in a scenario, and remove its lines from the log",
+            ),
             UnknownCause::Installer(gap) => Self::of_installer(gap),
         }
     }

@@ -16,7 +16,7 @@ use kadmit_scenario::Target;
 use kadmit_server::{ApiRequest, FieldValidation, PatchType};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 /// A patch or a delete needs the object, which the state lacks if it came and went.
 const OBJECTS_REMEMBERED: usize = 5_000;
@@ -88,6 +88,7 @@ pub struct AuditReplay {
     writes: usize,
     without_body: BTreeMap<&'static str, usize>,
     not_repeatable: BTreeMap<&'static str, usize>,
+    deleted_collections: BTreeSet<&'static str>,
 }
 
 impl AuditReplay {
@@ -112,6 +113,9 @@ impl AuditReplay {
         for (resource, count) in self.without_body {
             impact.add_unknown(UnknownCause::LoggedWithoutBody { resource: resource.to_owned(), count });
         }
+        for resource in self.deleted_collections {
+            impact.add_unknown(UnknownCause::LoggedCollectionDelete(resource.to_owned()));
+        }
         for (resource, count) in self.not_repeatable {
             impact.add_unknown(UnknownCause::LoggedNotRepeatable { resource: resource.to_owned(), count });
         }
@@ -119,7 +123,7 @@ impl AuditReplay {
 
     fn add_event(&mut self, event: &Event, impact: &mut ImpactBuilder) {
         let Some(about) = &event.object_ref else { return };
-        let is_write = matches!(event.verb.as_str(), "create" | "update" | "patch" | "delete");
+        let is_write = matches!(event.verb.as_str(), "create" | "update" | "patch" | "delete" | "deletecollection");
         let was_admitted = event.stage == "ResponseComplete" && event.response_status.code < 300;
         if !was_admitted || !(is_write || CONNECTIONS.contains(&about.subresource.as_str())) {
             return;
@@ -132,6 +136,12 @@ impl AuditReplay {
             return;
         };
         if !impact.study.reach.has_writes_to(resource.qualified) {
+            return;
+        }
+        if event.verb == "deletecollection" {
+            if impact.study.reach.has_rule_on_deleting(resource.qualified) {
+                self.deleted_collections.insert(resource.qualified);
+            }
             return;
         }
 

@@ -7,7 +7,10 @@ use kadmit_api::{
     BuiltIn, Kind, ObjectRef, User, View,
     view::{Stored, metadata, read},
     views::{
-        admissionregistration_v1::{ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding},
+        admissionregistration_v1::{
+            MutatingWebhookConfiguration, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding,
+            ValidatingWebhookConfiguration,
+        },
         core_v1::{Pod, ResourceQuota},
     },
 };
@@ -122,13 +125,16 @@ impl Simulation {
         found
     }
 
-    /// The policies, bindings and parameters from which the dump has removed a Secret's value. A list of forbidden
-    /// registries, say, then forbids one less.
+    /// The policies, bindings, parameters and webhooks from which the dump has removed a Secret's value. A list of
+    /// forbidden registries, say, then forbids one less.
     fn redacted_inputs(&self, namespaces: &BTreeSet<&str>) -> Vec<ObjectRef> {
         let mut inputs = Vec::new();
         for (policies, bindings) in POLICIES {
             inputs.extend(self.server.list(policies, ""));
             inputs.extend(self.server.list(bindings, ""));
+        }
+        for resource in [MutatingWebhookConfiguration::RESOURCE, ValidatingWebhookConfiguration::RESOURCE] {
+            inputs.extend(self.server.list(resource, "").into_iter().filter(|it| has_stand_in_condition(it)));
         }
         for parameters in self.parameters() {
             let Some(resource) = self.server.resource(&parameters.api_version, &parameters.kind) else { continue };
@@ -173,4 +179,10 @@ impl Simulation {
         let mut built_in = BuiltIn::of(self.server.release()).map(|row| row.resource.kind.name);
         self.server.catalog().has_built_in_group(group) || built_in.any(|own| own.eq_ignore_ascii_case(kind))
     }
+}
+
+/// The rest of a webhook's configuration, such as a token in its URL, does not decide whether it is asked.
+fn has_stand_in_condition(configuration: &Value) -> bool {
+    let webhooks = ValidatingWebhookConfiguration::of(configuration).webhooks();
+    webhooks.iter().flat_map(|it| it.match_conditions()).any(|it| it.expression().contains(Description::STAND_IN))
 }

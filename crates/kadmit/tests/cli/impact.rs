@@ -142,6 +142,9 @@ fn an_audit_logs_writes_are_replayed_as_their_users() {
         folder.write("audit.log", log.clone() + &more);
         run(&folder, &policy, "--audit-log audit.log").ends(status, &[words]);
     }
+    folder.write("audit.log", event("deletecollection", "ci", about(""), Value::Null));
+    run(&folder, &policy, "--audit-log audit.log").ends(0, &[]);
+    run(&folder, &policy.replace("UPDATE", "DELETE"), "--audit-log audit.log").ends(3, &["`deletecollection`"]);
     folder.write("audit.log", "");
     run(&folder, &policy, "--audit-log audit.log").ends(3, &["has no write"]);
 }

@@ -141,6 +141,17 @@ fn a_webhook_that_was_not_asked_is_unknown_in_every_format() {
 }
 
 #[test]
+fn a_match_condition_from_which_a_dump_has_removed_a_value_is_unknown() {
+    let changes = json!({"redacted": ["MutatingWebhookConfiguration//inject.example.com"]});
+    let folder = folder(&deployment(json!({})), &dump(&[], changes));
+    for (name, status) in [("redacted", 3), ("other", 0)] {
+        let conditions = format!("matchConditions: [{{name: a, expression: \"request.namespace == '{name}'\"}}]");
+        folder.write("webhook.yaml", webhook("inject.example.com", &conditions).trim_start_matches([' ', '-']));
+        folder.run(&format!("{CHECK} --state webhook.yaml")).ends(status, &[]);
+    }
+}
+
+#[test]
 fn a_policy_from_which_a_dump_has_removed_a_value_is_unknown() {
     let release = deployment(json!({}));
     let changes = json!({"redacted": ["ValidatingAdmissionPolicy//retired"]});
