@@ -8,15 +8,13 @@ use kadmit_api::{
     views::core_v1::{ConfigMapMut, Secret, SecretMut},
 };
 use kadmit_install::{
-    Manifest,
+    LAST_APPLIED, Manifest,
     helm::record::{Record, SECRET_TYPE},
 };
 use kadmit_scenario::{Description, read::Source};
 use kadmit_secrets::{HIDDEN, Secrets};
 use serde_json::Value;
 use std::collections::BTreeMap;
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What becomes of a Secret's value that another object repeats.
 #[derive(Clone, Copy)]

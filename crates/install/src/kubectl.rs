@@ -16,7 +16,8 @@ use kadmit_patch::{ThreeWay, apply::hand_over};
 use kadmit_server::{ApiRequest, FieldValidation, PatchType};
 use serde_json::{Value, json};
 
-pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The annotation in which a client-side apply keeps the manifest.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub(crate) const CLIENT_SIDE_MANAGER: &str = "kubectl-client-side-apply";
 const SERVER_SIDE_MANAGER: &str = "kubectl";
 

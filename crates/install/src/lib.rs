@@ -14,4 +14,5 @@ mod session;
 
 pub use installation::{InstallGap, InstallStep, Installation, ObjectRole, Stop};
 pub use installer::{InstallRequest, Installer};
+pub use kubectl::LAST_APPLIED;
 pub use manifest::Manifest;

@@ -2,10 +2,14 @@
 
 use super::outcome::Checked;
 use crate::diagnosis::{Diagnosis, Inquiry};
-use kadmit_install::{InstallRequest, InstallStep, ObjectRole};
+use kadmit_api::view::metadata;
+use kadmit_install::{InstallRequest, InstallStep, LAST_APPLIED, ObjectRole};
 use kadmit_scenario::Target;
 use kadmit_server::Server;
 use kadmit_workloads::{Rollout, try_next_pod};
+
+/// What all the annotations of an object may take.
+const ANNOTATION_BYTES: usize = 256 << 10;
 
 /// `server` is as the whole install has left it.
 pub(super) fn step(server: &Server, release: &InstallRequest, step: &InstallStep, earlier: &[Checked]) -> Checked {
@@ -22,6 +26,7 @@ pub(super) fn step(server: &Server, release: &InstallRequest, step: &InstallStep
     };
     if let Some(diagnosis) = &mut diagnosis {
         diagnosis.hints.extend(twin_hint(step, earlier));
+        diagnosis.hints.extend(last_applied_hint(step));
         if step.role == ObjectRole::Hook && rollout.is_some() {
             diagnosis.hints.push("the installer waits for this hook before it goes on".to_owned());
         }
@@ -57,6 +62,17 @@ fn refusal_of_next_pod(inquiry: &Inquiry, step: &InstallStep) -> Option<Diagnosi
 fn warnings_of(step: &InstallStep) -> Vec<String> {
     let of_rollout = step.rollout.iter().flat_map(|rollout| &rollout.warnings);
     step.response.warnings.iter().chain(&step.warnings).chain(of_rollout).cloned().collect()
+}
+
+/// The server blames annotations that the user has never written.
+fn last_applied_hint(step: &InstallStep) -> Option<String> {
+    let annotations = metadata(step.request.as_ref()?.body()).annotations();
+    let copy = annotations.get(LAST_APPLIED)?;
+    let all_bytes: usize = annotations.iter().map(|(key, value)| key.len() + value.len()).sum();
+    if all_bytes <= ANNOTATION_BYTES || all_bytes - copy.len() > ANNOTATION_BYTES {
+        return None;
+    }
+    Some("the manifest is too large for the annotation in which kubectl keeps it: apply it server-side".to_owned())
 }
 
 fn twin_hint(step: &InstallStep, earlier: &[Checked]) -> Option<String> {

@@ -63,7 +63,7 @@ fn sync_options_change_how_an_object_is_written() {
         let annotations = format!("argocd.argoproj.io/sync-options: '{options}'");
         config_map("large", &annotations).replacen('{', &format!("{{data: {{text: {}}}, ", "x".repeat(300_000)), 1)
     };
-    folder(&[&large("")], &[NAMESPACE]).run(CHECK).ends(1, &["Too long"]);
+    folder(&[&large("")], &[NAMESPACE]).run(CHECK).ends(1, &["Too long", "apply it server-side"]);
     folder(&[&large("ServerSideApply=true")], &[NAMESPACE]).run(CHECK).ends(0, &[]);
     folder(&[&large("Replace=true")], &[NAMESPACE]).run(CHECK).ends(0, &[]);
 
