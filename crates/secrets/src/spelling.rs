@@ -83,6 +83,20 @@ fn collect_text(form: ValueForm, key: &str, written: &str, spellings: &mut Vec<S
     if let Ok(text) = std::str::from_utf8(plain) {
         spellings.extend(Spelling::of(text));
         collect_pieces(text, spellings);
+        if key == ".dockerconfigjson" {
+            collect_registry_credentials(text, spellings);
+        }
+    }
+}
+
+/// A pod that pushes images often has its pull Secret's password in `env` too.
+fn collect_registry_credentials(text: &str, spellings: &mut Vec<Spelling>) {
+    let Ok(config) = serde_json::from_str::<Value>(text) else { return };
+    let Some(registries) = config["auths"].as_object() else { return };
+    for credentials in registries.values() {
+        for key in ["password", "auth", "identitytoken", "registrytoken"] {
+            collect(ValueForm::Plain, key, &credentials[key], spellings);
+        }
     }
 }
 

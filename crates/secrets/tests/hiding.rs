@@ -14,6 +14,15 @@ fn knowing(values: &[&str]) -> Secrets {
 }
 
 #[test]
+fn the_password_in_a_pull_secret_is_a_value_of_its_own() {
+    let config = json!({"auths": {"registry.example.com": {"username": "pusher", "password": "s3cr3t-pw9"}}});
+    let secrets = Secrets::default();
+    secrets.learn(&json!({"stringData": {".dockerconfigjson": config.to_string()}}));
+    let hidden = secrets.hide_value(&json!(["s3cr3t-pw9", "registry.example.com"]));
+    assert_eq!(hidden, json!(["<hidden>", "registry.example.com"]));
+}
+
+#[test]
 fn a_value_is_found_however_it_is_escaped() {
     let secrets = knowing(&["p<1>\"ü\\&\n😀w"]);
     for written in [
