@@ -28,7 +28,7 @@ pub use grounds::{Grounds, ObjectRef, RefusalKind};
 pub use quantity::{Format, Quantity, QuantityError};
 pub use release::{Release, Releases};
 pub use resource::{BuiltIn, Kind, Resource, intern, intern_all, storage_key};
-pub use status::{Cause, Details, Status};
+pub use status::{Details, Status, StatusCause};
 pub use time::Time;
 pub use user::{Access, Decision, User};
 pub use view::{Editor, View, views};

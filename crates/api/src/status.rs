@@ -44,7 +44,7 @@ pub struct Details {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub uid: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub causes: Vec<Cause>,
+    pub causes: Vec<StatusCause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_seconds: Option<i32>,
 }
@@ -53,7 +53,7 @@ pub struct Details {
 #[allow(missing_docs)]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Cause {
+pub struct StatusCause {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reason: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -134,7 +134,7 @@ impl Status {
 
     /// Adds a cause to the details.
     pub fn with_cause(mut self, reason: &str, message: impl Into<String>, field: &str) -> Self {
-        let cause = Cause { reason: reason.to_owned(), message: message.into(), field: field.to_owned() };
+        let cause = StatusCause { reason: reason.to_owned(), message: message.into(), field: field.to_owned() };
         self.details.get_or_insert_default().causes.push(cause);
         self
     }

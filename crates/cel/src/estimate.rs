@@ -11,7 +11,7 @@ use cel::{
     common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
 };
 use kadmit_api::{Change, Release};
-use origins::{Origin, Origins, Step};
+use origins::{Origin, Origins, PathElement};
 use std::{
     collections::{BTreeMap, HashMap},
     num::Saturating,
@@ -65,7 +65,7 @@ struct Local<'a> {
     /// What is known of it or, if it has a `step`, of its range.
     known: Estimate,
     /// The step from its range that each use takes anew.
-    step: Option<Step<'a>>,
+    step: Option<PathElement<'a>>,
 }
 
 impl<'a> Estimator<'a> {
@@ -81,7 +81,7 @@ impl<'a> Estimator<'a> {
                 let known = match self.locals.iter().rfind(|local| *local.name == node.expr) {
                     Some(&Local { known, step: None, .. }) => known,
                     Some(&Local { known: range, step: Some(step), .. }) => self.origins.step(range.origin, step).into(),
-                    None => self.origins.step(Origin::default(), Step::Field(name)).into(),
+                    None => self.origins.step(Origin::default(), PathElement::Field(name)).into(),
                 };
                 Estimate { cost: Saturating(1), ..known }
             }
@@ -91,7 +91,7 @@ impl<'a> Estimator<'a> {
                 let operand = self.visit(&select.operand);
                 let is_charged =
                     matches!(self.type_of(&select.operand), Type::Object(_) | Type::Generic(types::MAP, _));
-                let origin = self.origins.step(operand.origin, Step::Field(&select.field));
+                let origin = self.origins.step(operand.origin, PathElement::Field(&select.field));
                 Estimate { cost: operand.cost + Saturating(is_charged.into()), ..origin.into() }
             }
             Expr::Call(call) => self.expand(call).unwrap_or_else(|| self.call(call)),
@@ -157,11 +157,11 @@ impl<'a> Estimator<'a> {
         let range = self.visit(target);
         let outer = self.locals.len();
         let first = match self.type_of(target) {
-            Type::Generic(types::LIST, _) if binds_pairs => Step::Index,
-            Type::Generic(types::LIST, _) => Step::Inner,
-            _ => Step::Key,
+            Type::Generic(types::LIST, _) if binds_pairs => PathElement::Index,
+            Type::Generic(types::LIST, _) => PathElement::Inner,
+            _ => PathElement::Key,
         };
-        for (variable, step) in variables.iter().zip([first, Step::Inner]) {
+        for (variable, step) in variables.iter().zip([first, PathElement::Inner]) {
             self.locals.push(if TRACKS_ITEMS.is_in(self.release) {
                 Local { name: &variable.expr, known: self.origins.step(range.origin, step).into(), step: None }
             } else {
@@ -192,7 +192,7 @@ impl<'a> Estimator<'a> {
     /// The expansion has the target twice: to ask whether it has a value, and to bind that.
     fn optional_map(&mut self, target: &'a IdedExpr, call: &'a CallExpr) -> Estimate {
         let asking = self.visit(target).cost + Saturating(1);
-        let step = if TRACKS_ITEMS.is_in(self.release) { None } else { Some(Step::Inner) };
+        let step = if TRACKS_ITEMS.is_in(self.release) { None } else { Some(PathElement::Inner) };
         self.locals.push(Local { name: &call.args[0].expr, known: Estimate::default(), step });
         let body = self.visit(&call.args[1]);
         self.locals.pop();
@@ -218,7 +218,7 @@ impl<'a> Estimator<'a> {
             (operators::INDEX, [container, _]) if self.type_of(nodes[0]).parts(types::OPTIONAL).is_none() => Estimate {
                 cost: Saturating(1),
                 size: if TRACKS_ITEMS.is_in(self.release) { container.item_size } else { None },
-                ..self.origins.step(container.origin, Step::Inner).into()
+                ..self.origins.step(container.origin, PathElement::Inner).into()
             },
             (operators::ADD, &[left, right]) => {
                 Estimate { item_size: item_size(left, right), ..self.function(call, &nodes, &given) }

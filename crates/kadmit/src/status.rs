@@ -149,13 +149,13 @@ impl Status {
 
 impl Details {
     fn from_inner(inner::Details { name, group, kind, uid, causes, retry_after_seconds }: inner::Details) -> Self {
-        let convert = |inner::Cause { reason, message, field }| Cause { reason, message, field };
+        let convert = |inner::StatusCause { reason, message, field }| Cause { reason, message, field };
         Self { name, group, kind, uid, causes: causes.into_iter().map(convert).collect(), retry_after_seconds }
     }
 
     fn into_inner(self) -> inner::Details {
         let Self { name, group, kind, uid, causes, retry_after_seconds } = self;
-        let convert = |Cause { reason, message, field }| inner::Cause { reason, message, field };
+        let convert = |Cause { reason, message, field }| inner::StatusCause { reason, message, field };
         let causes = causes.into_iter().map(convert).collect();
         inner::Details { name, group, kind, uid, causes, retry_after_seconds }
     }

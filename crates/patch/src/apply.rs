@@ -22,7 +22,7 @@ pub use versions::Converter;
 use compare::Comparison;
 use fields::Fields;
 use kadmit_api::{Time, go, view::metadata};
-use managers::{Entry, Managers};
+use managers::{ManagerEntry, Managers};
 use serde_json::Value;
 
 /// The owner of whatever an object held when it was first applied to, if nothing was recorded before.
@@ -111,7 +111,7 @@ impl Writer<'_> {
         let mut managers = Managers::of(live).unwrap_or_default();
         if managers.0.is_empty() && !metadata(live).uid().is_empty() {
             let fields = self.compare(&serde_json::json!({}), live, self.schema).written;
-            managers.0.push(Entry { manager: BEFORE_FIRST_APPLY.to_owned(), fields, ..self.entry("Update") });
+            managers.0.push(ManagerEntry { manager: BEFORE_FIRST_APPLY.to_owned(), fields, ..self.entry("Update") });
         }
 
         let mut object = live.clone();
@@ -213,8 +213,8 @@ impl Writer<'_> {
         fields
     }
 
-    fn entry(&self, operation: &str) -> Entry {
-        Entry {
+    fn entry(&self, operation: &str) -> ManagerEntry {
+        ManagerEntry {
             manager: self.manager.name.to_owned(),
             operation: operation.to_owned(),
             api_version: self.manager.api_version.clone(),

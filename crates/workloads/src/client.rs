@@ -4,7 +4,7 @@ mod owned;
 
 use crate::{
     informer::PodCache,
-    journal::{Activity, Attempt, Journal, Obstacle, Synced},
+    journal::{Activity, Attempt, ControllerLog, Obstacle, Synced},
     key::Key,
     options::Options,
 };
@@ -44,7 +44,7 @@ impl Sender {
 pub(crate) struct Client<'a> {
     pub(crate) server: &'a Server,
     pub(crate) options: &'a Options,
-    pub(crate) journal: &'a mut Journal,
+    pub(crate) journal: &'a mut ControllerLog,
     pub(crate) pods: &'a mut PodCache,
     /// The pods, and the Jobs whose pods, are to run to their end.
     pub(crate) finishing: &'a HashSet<Key>,

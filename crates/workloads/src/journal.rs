@@ -94,7 +94,7 @@ pub(crate) struct Activity {
 }
 
 #[derive(Default)]
-pub(crate) struct Journal {
+pub(crate) struct ControllerLog {
     /// By top owner.
     pub(crate) activities: BTreeMap<Key, Activity>,
     pub(crate) progress: HashMap<Key, Progress>,
@@ -127,7 +127,7 @@ impl Activity {
     }
 }
 
-impl Journal {
+impl ControllerLog {
     /// Keeps the outcome of a sync. A refusal that stays the same keeps its first words, as a condition does.
     pub(crate) fn record(&mut self, key: &Key, top: &Key, generation: i64, outcome: Synced) {
         let Err(obstacle) = outcome else {

@@ -2,7 +2,7 @@
 
 use crate::{
     controllers::cron_job,
-    journal::{Activity, Attempt, Journal, Obstacle},
+    journal::{Activity, Attempt, ControllerLog, Obstacle},
     key::{CRON_JOBS, DEPLOYMENTS, JOBS, Key, REPLICA_SETS},
 };
 use kadmit_api::{Object, RefusalKind, Status, view::read};
@@ -36,7 +36,7 @@ pub struct Rollout {
 }
 
 impl Rollout {
-    pub(crate) fn new(server: &Server, journal: &Journal, key: &Key, workload: &Value) -> Self {
+    pub(crate) fn new(server: &Server, journal: &ControllerLog, key: &Key, workload: &Value) -> Self {
         let nothing = Activity::default();
         let activity = journal.activities.get(&key.top_owner(server, workload)).unwrap_or(&nothing);
         let run = key.sibling(JOBS, &cron_job::job_name(workload, server));

@@ -7,7 +7,7 @@ use crate::schema::unescape;
 use std::num::Saturating;
 
 #[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
+pub(super) enum PathElement<'a> {
     Field(&'a str),
     /// To an item, or to a map's value.
     Inner,
@@ -27,7 +27,7 @@ pub(super) struct Origin {
 /// `self.a.all(x, x.b.all(y, y == x.c))` it so takes the size of `x.c` for that of `x.b`.
 pub(super) struct Origins<'a> {
     root: &'a Extent,
-    trails: Vec<Vec<Step<'a>>>,
+    trails: Vec<Vec<PathElement<'a>>>,
 }
 
 impl<'a> Origins<'a> {
@@ -35,7 +35,7 @@ impl<'a> Origins<'a> {
         Self { root, trails: vec![Vec::new()] }
     }
 
-    pub(super) fn step(&mut self, Origin { mut trail, length }: Origin, step: Step<'a>) -> Origin {
+    pub(super) fn step(&mut self, Origin { mut trail, length }: Origin, step: PathElement<'a>) -> Origin {
         if length == 0 || length.is_power_of_two() {
             self.trails.push(self.trails[trail][..length].to_vec());
             trail = self.trails.len() - 1;
@@ -61,11 +61,11 @@ impl<'a> Origins<'a> {
         static KEY: Extent =
             Extent { size: 0, inner: None, properties: std::collections::BTreeMap::new(), bounds_selection: false };
         self.trails[trail].get(1..length)?.iter().try_fold(self.root, |extent, step| match step {
-            Step::Field(_) if extent.bounds_selection => extent.inner.as_deref(),
-            Step::Field(name) => extent.properties.get(&*unescape(name)),
-            Step::Inner => extent.inner.as_deref(),
-            Step::Key => extent.inner.as_ref().map(|_| &KEY),
-            Step::Index => None,
+            PathElement::Field(_) if extent.bounds_selection => extent.inner.as_deref(),
+            PathElement::Field(name) => extent.properties.get(&*unescape(name)),
+            PathElement::Inner => extent.inner.as_deref(),
+            PathElement::Key => extent.inner.as_ref().map(|_| &KEY),
+            PathElement::Index => None,
         })
     }
 }

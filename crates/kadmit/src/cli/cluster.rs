@@ -31,7 +31,7 @@ pub(super) struct ClusterArgs {
 }
 
 /// What those options name.
-pub(super) struct Cluster {
+pub(super) struct TargetCluster {
     input: ClusterInput,
     /// It stays open while webhooks are called.
     _connection: Option<Connection>,
@@ -48,25 +48,28 @@ impl ClusterArgs {
     }
 
     /// Of a real cluster, only `scope` is read.
-    pub(super) fn read(&self, scope: &Scope) -> Result<Cluster, Problem> {
+    pub(super) fn read(&self, scope: &Scope) -> Result<TargetCluster, Problem> {
         let stubs = self.stubs.as_deref().map(Stubs::read).transpose()?.unwrap_or_default();
         let Some(context) = &self.context else {
             let input = ClusterInput { state: state::read(&self.state)?, stubs, own_webhooks: None };
-            return Ok(Cluster { input, _connection: None });
+            return Ok(TargetCluster { input, _connection: None });
         };
         let purpose = if self.call_webhooks { Purpose::CallingWebhooks } else { Purpose::Reading };
         let connection = Connection::open(context, purpose)?;
         let dump = kadmit_cluster::dump(&connection, scope, Repeats::HiddenBy(console::secrets()))?;
         let state = State::from_source(Source::new(format!("context {context}"), dump.text))?;
         if !self.call_webhooks {
-            return Ok(Cluster { input: ClusterInput { state, stubs, own_webhooks: None }, _connection: None });
+            return Ok(TargetCluster { input: ClusterInput { state, stubs, own_webhooks: None }, _connection: None });
         }
         let proxy: Arc<dyn WebhookTransport> = Arc::new(ServiceProxy::new(&connection));
-        Ok(Cluster { input: ClusterInput { state, stubs, own_webhooks: Some(proxy) }, _connection: Some(connection) })
+        Ok(TargetCluster {
+            input: ClusterInput { state, stubs, own_webhooks: Some(proxy) },
+            _connection: Some(connection),
+        })
     }
 }
 
-impl Cluster {
+impl TargetCluster {
     /// Starts a server that stands for it. The server is never freed: that takes a while, and the process is about
     /// to end.
     pub(super) fn start(&self, overrides: &Overrides) -> Result<&'static Simulation, Problem> {

@@ -2,7 +2,7 @@
 
 use super::{
     Ending,
-    cluster::{Cluster, ClusterArgs},
+    cluster::{ClusterArgs, TargetCluster},
     console,
     release::{ReleaseArgs, ReleaseManifests},
     server_args::ServerArgs,
@@ -87,7 +87,7 @@ pub(super) fn main(args: &Args, is_verbose: bool) -> Result<Ending, Problem> {
 
 fn study(
     args: &Args,
-    cluster: &Cluster,
+    cluster: &TargetCluster,
     change: Option<&ReleaseManifests>,
     overrides: Pair<&Overrides>,
 ) -> Result<Impact, Problem> {

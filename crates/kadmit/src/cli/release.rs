@@ -1,7 +1,7 @@
 //! A release's manifests, its installer and its cluster, as `check` and `diff` take them.
 
 use super::{
-    cluster::{Cluster, ClusterArgs},
+    cluster::{ClusterArgs, TargetCluster},
     console,
 };
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -51,7 +51,7 @@ pub(super) struct ReleaseManifests {
 /// A release, and the cluster that it goes to.
 pub(super) struct ReleaseInput {
     manifests: ReleaseManifests,
-    cluster: Cluster,
+    cluster: TargetCluster,
 }
 
 fn installers() -> impl TypedValueParser<Value = Installer> {

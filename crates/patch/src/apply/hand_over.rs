@@ -2,7 +2,7 @@
 //!
 //! Upstream: `staging/src/k8s.io/client-go/util/csaupgrade`.
 
-use super::managers::{Entry, Managers};
+use super::managers::{ManagerEntry, Managers};
 use kadmit_api::{view::metadata, views::meta_v1::ManagedFieldsEntry};
 use serde_json::{Value, json};
 
@@ -18,7 +18,7 @@ pub fn hand_over(object: &Value, is_chosen: impl Fn(ManagedFieldsEntry) -> bool,
     let mut managers = read(others)?;
     for entry in chosen.0 {
         let fields = entry.fields.clone();
-        let heir = Entry { manager: applier.to_owned(), operation: "Apply".to_owned(), ..entry };
+        let heir = ManagerEntry { manager: applier.to_owned(), operation: "Apply".to_owned(), ..entry };
         managers.entry(heir).fields.add(&fields);
     }
     let mut result = json!({});

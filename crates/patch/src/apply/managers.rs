@@ -14,10 +14,10 @@ const MAX_UPDATERS: usize = 10;
 const ANCIENT: &str = "ancient-changes";
 
 #[derive(Default)]
-pub(super) struct Managers(pub(super) Vec<Entry>);
+pub(super) struct Managers(pub(super) Vec<ManagerEntry>);
 
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct ManagerEntry {
     pub(super) manager: String,
     pub(super) operation: String,
     pub(super) api_version: String,
@@ -55,7 +55,7 @@ impl Managers {
         let mut managers = Self::default();
         for (index, entry) in metadata(object).managed_fields().iter().enumerate() {
             check_entry(index, entry)?;
-            let entry = Entry {
+            let entry = ManagerEntry {
                 manager: entry.manager().to_owned(),
                 operation: entry.operation().to_owned(),
                 api_version: entry.api_version().to_owned(),
@@ -70,7 +70,7 @@ impl Managers {
     }
 
     /// The entry of the same manager as `blank`, which is added if there is none.
-    pub(super) fn entry(&mut self, blank: Entry) -> &mut Entry {
+    pub(super) fn entry(&mut self, blank: ManagerEntry) -> &mut ManagerEntry {
         let index = self.0.iter().position(|entry| entry.is(&blank)).unwrap_or(self.0.len());
         match self.0.get_mut(index) {
             Some(entry) => entry.api_version = blank.api_version,
@@ -81,14 +81,15 @@ impl Managers {
 
     /// Merges the oldest updaters into one, when there are too many.
     pub(super) fn fold_oldest(&mut self) {
-        let is_updater = |entry: &Entry| entry.operation == "Update" && !entry.fields.is_empty();
+        let is_updater = |entry: &ManagerEntry| entry.operation == "Update" && !entry.fields.is_empty();
         while self.0.iter().filter(|entry| is_updater(entry)).count() > MAX_UPDATERS {
             let named = self.0.iter().enumerate().filter(|(_, entry)| is_updater(entry) && entry.manager != ANCIENT);
             let Some((index, _)) = named.min_by_key(|(_, entry)| entry.order()) else { return };
             let mut oldest = self.0.remove(index);
             let fields = std::mem::take(&mut oldest.fields);
             let time = oldest.time.clone();
-            let ancient = self.entry(Entry { manager: ANCIENT.to_owned(), subresource: String::new(), ..oldest });
+            let ancient =
+                self.entry(ManagerEntry { manager: ANCIENT.to_owned(), subresource: String::new(), ..oldest });
             ancient.fields.add(&fields);
             ancient.time = time;
         }
@@ -97,11 +98,11 @@ impl Managers {
     pub(super) fn write(mut self, object: &mut Value) {
         self.0.retain(|entry| !entry.fields.is_empty());
         self.0.sort_by(|one, other| one.order().cmp(&other.order()));
-        metadata_mut(object).managed_fields().set(self.0.into_iter().map(Entry::into_json).collect::<Value>());
+        metadata_mut(object).managed_fields().set(self.0.into_iter().map(ManagerEntry::into_json).collect::<Value>());
     }
 }
 
-impl Entry {
+impl ManagerEntry {
     /// An applier is the same in every version, and an updater is not.
     pub(super) fn is(&self, other: &Self) -> bool {
         self.manager == other.manager

@@ -4,7 +4,7 @@
 
 use super::{
     fields::Fields,
-    managers::{Entry, Managers},
+    managers::{ManagerEntry, Managers},
 };
 use kadmit_api::view::read;
 use serde_json::Value;
@@ -42,7 +42,7 @@ pub fn take_from_scale(scale: &Value, replicas: &[&str], scaled: &mut Value) {
     for owner in owners {
         let time = managers.0.iter().find(|entry| entry.is(&owner)).map(|entry| entry.time.clone());
         managers.0.retain(|entry| !entry.is(&owner));
-        managers.0.push(Entry {
+        managers.0.push(ManagerEntry {
             api_version: read::<&str>(scaled, "apiVersion").to_owned(),
             fields: Fields::only(replicas),
             time: time.unwrap_or_default(),

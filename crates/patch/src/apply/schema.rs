@@ -142,7 +142,7 @@ impl<'a> Schema<'a> {
 
     /// Whether owners can be found for the fields of an object that was not applied. Unlike a configuration, it may
     /// have items that share a key.
-    pub(super) fn fits(self, value: &Value) -> bool {
+    pub fn fits(self, value: &Value) -> bool {
         // Decoding has checked the types of what is built in, which leaves the keys of its lists.
         let is_decoded = match self.source {
             Source::BuiltIn(FieldType::Struct(_) | FieldType::List(_) | FieldType::Map(_), _) => true,

@@ -145,7 +145,7 @@ fn merge(object: &mut Value, configuration: &Value, matched: &Resource, cluster:
     };
     schema.check(configuration).map_err(|why| format!("failed to convert patch object to typed object: {why}"))?;
     if let Err(why) = schema.check(object)
-        && !(why.contains("duplicate entries") && cluster.features().has(TAKES_DUPLICATES))
+        && !(cluster.features().has(TAKES_DUPLICATES) && schema.fits(object))
     {
         return Err(format!("failed to convert original object to typed object: {why}"));
     }
