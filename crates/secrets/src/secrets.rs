@@ -60,9 +60,14 @@ impl Secrets {
     /// Learns the values in the part of a Secret that stands at `path`.
     pub fn learn_at(&self, path: &[&str], part: &Value) {
         let mut spellings: Vec<Spelling> = Vec::new();
+        let is_json_patch = path.is_empty() && part.is_array();
         values::visit_each(path, &mut part.clone(), &mut |form, key, value| {
             self.learn_name(key);
             spelling::collect(form, key, value, &mut spellings);
+            // A short value is recognized only after its key, and an operation writes it after this one.
+            if is_json_patch {
+                spelling::collect(form, "value", value, &mut spellings);
+            }
         });
         for index in &self.indexes {
             index.write().unwrap_or_else(PoisonError::into_inner).add(&spellings);

@@ -8,11 +8,12 @@ use kadmit_api::User;
 use kadmit_scenario::{
     Readers,
     read::{Problem, Source},
-    save_new,
+    save_new, unwritable,
 };
 use kadmit_server::Config;
 use kadmit_x509::CertPool;
 use std::{
+    fs,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     path::Path,
     sync::Arc,
@@ -91,6 +92,7 @@ fn certificate(flags: &Flags, address: IpAddr) -> Result<ServingCertificate, Pro
         return read_pair(&chain, &key);
     }
     let fresh = ServingCertificate::self_signed(address).map_err(|error| Problem::new(error.to_string()))?;
+    fs::create_dir_all(folder).map_err(|error| unwritable(folder, &error))?;
     save_new(&key, &fresh.key, Readers::Owner)?;
     save_new(&chain, &fresh.chain, Readers::Owner)?;
     Ok(fresh)
@@ -115,7 +117,7 @@ fn authenticator(flags: &Flags) -> Result<Authenticator, Problem> {
     Ok(authenticator)
 }
 
-/// Each line has a token, a name, a uid, and perhaps groups between quotes.
+/// Each line has a token, a name, a uid, and perhaps groups between quotes. One with an empty token is skipped.
 fn add_static_tokens(authenticator: &mut Authenticator, text: &str) -> Result<(), String> {
     let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
     for (index, record) in reader.records().enumerate() {
@@ -123,6 +125,9 @@ fn add_static_tokens(authenticator: &mut Authenticator, text: &str) -> Result<()
         let [token, name, uid, ref rest @ ..] = record.iter().collect::<Vec<_>>()[..] else {
             return Err(format!("record {} needs a token, a name and a uid, separated by commas", index + 1));
         };
+        if token.is_empty() {
+            continue;
+        }
         let groups = rest.first().map(|groups| groups.split(',').map(String::from).collect()).unwrap_or_default();
         let user = User { username: name.to_owned(), uid: uid.to_owned(), groups, ..User::default() };
         authenticator.add_token(token, user);

@@ -6,7 +6,7 @@ use crate::Server;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kadmit_admission::Cluster;
 use kadmit_api::{
-    Object, User, View,
+    Object, Time, User, View,
     go::{self, quote},
     view::{List, Stored, metadata, read},
     views::core_v1::{Node, Secret, ServiceAccount},
@@ -78,7 +78,7 @@ fn user_of_bound_token(server: &Server, claims: &Value) -> Result<User, &'static
         // A pod's token names its node, but does not end with it.
         let is_bound = claim != "node" || private_claims.get("pod").is_none();
         let stored = bound_object(server, resource, read(private_claims, "namespace"), name);
-        if is_bound && stored.is_none_or(|stored| metadata(&stored).uid() != uid) {
+        if is_bound && stored.is_none_or(|stored| metadata(&stored).uid() != uid || is_overdue(server, &stored)) {
             return Err(INVALIDATED);
         }
         if resource == ServiceAccount::RESOURCE {
@@ -94,6 +94,12 @@ fn user_of_bound_token(server: &Server, claims: &Value) -> Result<User, &'static
         user.extra.insert("authentication.kubernetes.io/credential-id".to_owned(), vec![format!("JTI={id}")]);
     }
     Ok(user)
+}
+
+/// Whether the time of an object's deletion has passed, though a finalizer or a missing kubelet keeps it.
+fn is_overdue(server: &Server, object: &Object) -> bool {
+    let deadline = metadata(object).deletion_timestamp().and_then(|time| time.parse::<Time>().ok());
+    deadline.is_some_and(|deadline| deadline.unix() < server.now().unix() - LEEWAY)
 }
 
 /// Such a token never expires, and is good for as long as its Secret holds it.

@@ -1,11 +1,12 @@
-//! Tells the server's [`Secrets`] of every value that a request brings into a Secret, so that no output shows it.
+//! Tells the server's [`Secrets`] of every value that a request brings into a Secret, and of every token that is sent
+//! for review, so that no output shows it.
 
 use crate::{
     ApiRequest, Response,
     api_request::{Address, Verb},
 };
 use kadmit_admission::{Change, Trace};
-use kadmit_api::decode::Step;
+use kadmit_api::{View, decode::Step, views::authentication_v1::TokenReview};
 use kadmit_secrets::Secrets;
 
 /// Lets `answer` answer a request, and learns from both.
@@ -16,6 +17,9 @@ pub(crate) fn learning(
 ) -> Response {
     secrets.learn_name(&request.name);
     secrets.learn_name(&request.namespace);
+    if is_for(&request, "TokenReview", "tokenreviews") {
+        secrets.learn_at(&["stringData", "token"], &TokenReview::of(&request.body).spec().token().into());
+    }
     if !writes_secret(&request) {
         return answer(request);
     }
@@ -36,11 +40,14 @@ pub(crate) fn learning(
 }
 
 fn writes_secret(request: &ApiRequest) -> bool {
-    let is_secret = match &request.address {
-        Address::Kind(kind) => kind.eq_ignore_ascii_case("Secret"),
-        Address::Resource(resource) => resource == "secrets",
-    };
-    is_secret && !matches!(request.verb, Verb::Get | Verb::Delete)
+    is_for(request, "Secret", "secrets") && !matches!(request.verb, Verb::Get | Verb::Delete)
+}
+
+fn is_for(request: &ApiRequest, kind: &str, resource: &str) -> bool {
+    match &request.address {
+        Address::Kind(named) => named.eq_ignore_ascii_case(kind),
+        Address::Resource(named) => named == resource,
+    }
 }
 
 fn learn_change(secrets: &Secrets, change: &Change) {

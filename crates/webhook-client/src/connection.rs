@@ -12,7 +12,13 @@ use hyper_util::rt::TokioIo;
 use kadmit_admission::Reply;
 use parking_lot::Mutex;
 use rustls::{ClientConfig, pki_types::ServerName};
-use std::{error::Error, io::ErrorKind, sync::Arc, time::Duration};
+use std::{
+    error::Error,
+    io::{self, ErrorKind},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
@@ -97,7 +103,7 @@ impl Endpoint {
         let host = self.url.host_str().unwrap_or_default();
         let port = self.url.port_or_known_default().unwrap_or_default();
         tracing::debug!(url = %self.url, "connecting");
-        let stream = match TcpStream::connect((unbracketed(host), port)).await {
+        let stream = match dial(host, port).await {
             Err(error) if error.kind() == ErrorKind::ConnectionRefused => {
                 return Err(format!("dial tcp {host}:{port}: connect: connection refused").into());
             }
@@ -110,6 +116,16 @@ impl Endpoint {
         let stream = TlsConnector::from(tls.clone()).connect(name, stream).await;
         handshake(stream.map_err(|error| trust::describe(&error))?).await
     }
+}
+
+/// `localhost` counts as loopback, so it is not left to a resolver, which could name any address.
+async fn dial(host: &str, port: u16) -> io::Result<TcpStream> {
+    if host != "localhost" {
+        return TcpStream::connect((unbracketed(host), port)).await;
+    }
+    // The last address gives the error, and a machine may lack IPv6.
+    let addresses = [SocketAddr::from((Ipv6Addr::LOCALHOST, port)), SocketAddr::from((Ipv4Addr::LOCALHOST, port))];
+    TcpStream::connect(&addresses[..]).await
 }
 
 async fn handshake(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<Sender, CallError> {

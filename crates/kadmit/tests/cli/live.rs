@@ -235,3 +235,10 @@ fn a_route_is_checked_and_a_file_alone_opens_no_connection() {
         .run("run a.yaml --webhook=unused.example.com=http://webhook.invalid")
         .ends(2, &["plain HTTP is for loopback only"]);
 }
+
+#[test]
+fn localhost_is_loopback() {
+    let mut hook = serve(None, label);
+    hook.url = hook.url.replace("127.0.0.1", "localhost");
+    run(&hook, "timeoutSeconds: 30", "", "").ends(0, &PATCHED);
+}

@@ -106,3 +106,20 @@ fn no_mistake_quotes_a_line_that_may_hold_a_value() {
         }
     }
 }
+
+#[test]
+fn the_viewer_hides_short_values_of_a_json_patch_and_reviewed_tokens() {
+    let scenario = "apiVersion: kadmit/v1
+kind: Scenario
+given:
+  - {apiVersion: v1, kind: Secret, metadata: {name: db}}
+steps:
+  - patch: {apiVersion: v1, kind: Secret, metadata: {name: db}}
+    jsonPatch: [{op: add, path: /stringData, value: {}}, {op: add, path: /stringData/pin, value: q7z}]
+  - create: {apiVersion: authentication.k8s.io/v1, kind: TokenReview, spec: {token: bearer-12345}}
+";
+    let folder = Folder::with(&[("a.yaml", scenario)]);
+    folder.run("explain a.yaml --output html --show-secrets").ends(0, &["value: q7z", "token: bearer-12345"]);
+    let page = folder.run("explain a.yaml --output html").ends(0, &["/stringData/pin"]);
+    assert!(!page.out.contains("q7z") && !page.out.contains("bearer-12345"));
+}

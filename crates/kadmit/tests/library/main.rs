@@ -6,6 +6,7 @@ mod custom;
 mod nesting;
 mod policies;
 mod properties;
+mod tokens;
 
 use serde_json::{Value, json};
 

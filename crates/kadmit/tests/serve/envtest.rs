@@ -45,7 +45,7 @@ impl Plane {
 
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let flags = format!(
-            "--secure-port={} --cert-dir=. --client-ca-file=ca.crt --token-auth-file=tokens.csv \
+            "--secure-port={} --cert-dir=new --client-ca-file=ca.crt --token-auth-file=tokens.csv \
              --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount \
              --service-account-key-file=sa.key --service-account-signing-key-file=sa.key",
             address.port()
@@ -56,7 +56,7 @@ impl Plane {
         while TcpStream::connect(address).is_err() && began.elapsed() < FOR_EVER {
             thread::sleep(Duration::from_millis(10));
         }
-        let certificate = fs::read_to_string(path.join("apiserver.crt")).unwrap();
+        let certificate = fs::read_to_string(path.join("new/apiserver.crt")).unwrap();
         Self { anonymous: Client::new(&format!("https://{address}"), &certificate, ""), folder, server, authority }
     }
 
