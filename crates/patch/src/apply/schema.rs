@@ -218,6 +218,7 @@ impl<'a> Schema<'a> {
                 values.insert(key.to_owned(), value);
             }
         }
+        values.sort_keys();
         format!("k:{}", Value::Object(values))
     }
 
