@@ -57,6 +57,15 @@ fn a_false_validation_is_what_its_binding_makes_of_it() {
 }
 
 #[test]
+fn an_answer_that_rests_on_what_is_not_modelled_is_not_plainly_allowed() {
+    let parent = "{parentRef: {resource: services, namespace: default, name: web}}";
+    let address =
+        format!("{{apiVersion: networking.k8s.io/v1, kind: IPAddress, metadata: {{name: 10.0.0.9}}, spec: {parent}}}");
+    let answer = trace(&format!("{HEADER}steps: [create: {address}]\n"));
+    assert_eq!(answer["viewer"]["requests"][0]["outcome"], "noted");
+}
+
+#[test]
 fn a_wrong_expression_is_marked_at_its_own_line() {
     for expression in ["object.spec.(", "object.spec.contaners.size() > 0"] {
         let found = ask(json!({"ask": "expressions", "text": with_policy(expression, "Deny", "Fail")}));

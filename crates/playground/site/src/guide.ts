@@ -8,7 +8,7 @@ export function drawWelcome(page: string): Child[] {
   const isManifests = page === "manifests";
   const text = isManifests
     ? "Paste what you would give to `kubectl apply`. Each object goes through the chain, and so do a workload's pods."
-    : "This pod asks for `128Mi`, and a quota of `600Mi` refuses it. The trace shows why, and follows each edit.";
+    : "In the example, a quota of `600Mi` refuses a pod of `128Mi`. The trace shows why, and follows each edit.";
   const next = LESSONS.find((lesson) => prediction(lesson) === undefined) ?? LESSONS[0];
   const invitation = next?.number === 1 ? "Start the lessons" : `Go on with lesson ${next?.number}`;
   const other = isManifests ? link("", "Back to the example") : link("manifests", "Use plain manifests");

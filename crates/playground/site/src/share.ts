@@ -9,7 +9,7 @@ import { button, element } from "./viewer.js";
  * Secret that was cut short does not say what it is.
  */
 export function mayHoldSecret(text: string): boolean {
-  if (/kind["']?\s*:\s*["']?secret|stringData/i.test(text)) return true;
+  if (/kind["']?\s*:\s*["']?(secret|TokenReview)|stringData/i.test(text)) return true;
   const dataKeys = text.match(/\bdata["']?\s*:/g) ?? [];
   const configMaps = text.match(/ConfigMap/g) ?? [];
   return dataKeys.length > configMaps.length;

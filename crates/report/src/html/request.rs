@@ -42,6 +42,8 @@ enum RequestOutcome {
     PodsRefused,
     NotEvaluated,
     FailedOpen,
+    /// It met something that kadmit does not model.
+    Noted,
     Warned,
     Allowed,
 }
@@ -133,6 +135,8 @@ fn outcome(response: &Response, trace: &TraceView) -> RequestOutcome {
         RequestOutcome::NotEvaluated
     } else if trace.stages.iter().any(|stage| stage.outcome == StageOutcome::FailedOpen) {
         RequestOutcome::FailedOpen
+    } else if !response.notes.is_empty() {
+        RequestOutcome::Noted
     } else if !response.warnings.is_empty() {
         RequestOutcome::Warned
     } else {

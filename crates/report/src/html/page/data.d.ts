@@ -48,7 +48,14 @@ export interface Request {
   secondRound: string | null;
 }
 
-export type RequestOutcome = "refused" | "podsRefused" | "notEvaluated" | "failedOpen" | "warned" | "allowed";
+export type RequestOutcome =
+  | "refused"
+  | "podsRefused"
+  | "notEvaluated"
+  | "failedOpen"
+  | "noted"
+  | "warned"
+  | "allowed";
 
 export interface Failure {
   line?: number;

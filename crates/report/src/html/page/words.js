@@ -32,6 +32,7 @@ export const REQUEST_OUTCOMES = {
   allowed: { word: "Allowed", tone: "good", icon: "check" },
   warned: { word: "Allowed, with a warning", tone: "warn", icon: "bang" },
   failedOpen: { word: "Allowed, but a check failed and was ignored", tone: "warn", icon: "bypass" },
+  noted: { word: "Allowed, but a real server may differ: see the note", tone: "warn", icon: "question" },
   notEvaluated: { word: "Not known: a webhook was not evaluated", tone: "warn", icon: "question" },
   podsRefused: { word: "Stored, but its controller is refused", tone: "bad", icon: "bang" },
   refused: { word: "Refused", tone: "bad", icon: "cross" },
@@ -58,6 +59,9 @@ const PURPOSES = {
  * @param {Data} data
  */
 export function purpose(stage, data) {
+  if (stage.stage === "decoding" && stage.name === "routing") {
+    return "Finds the resource for the object's kind. A custom resource needs its CustomResourceDefinition first.";
+  }
   return aboutPlugin(stage, data)?.purpose ?? PURPOSES[stage.stage] ?? "A plugin.";
 }
 
