@@ -40,6 +40,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         creates_namespace: false,
         user: User::admin(),
         state_has_secrets: true,
+        names_installer: true,
     };
     let installer = if input.len().is_multiple_of(2) { Installer::Helm } else { Installer::Helm3 };
     let checked = check::run(&cluster, &upgrade, &CheckOptions { installer, ..CheckOptions::default() });
