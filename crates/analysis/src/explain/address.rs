@@ -9,11 +9,7 @@ pub(super) struct ChangeAddress(Vec<Address>);
 
 enum Address {
     Key(String),
-    /// An item with that name, which was at that index when it was changed.
-    Named {
-        name: String,
-        index: usize,
-    },
+    Named(String),
     /// An item without a name that was added or removed.
     Equal(Value),
     Index(usize),
@@ -25,7 +21,7 @@ impl ChangeAddress {
         for (step, item_name) in edit.change.path.0.iter().zip(&edit.item_names) {
             path.push(match (step, item_name) {
                 (Step::Key(key), _) => Address::Key(key.clone()),
-                (Step::Index(index), Some(name)) => Address::Named { name: name.clone(), index: *index },
+                (Step::Index(_), Some(name)) => Address::Named(name.clone()),
                 (Step::Index(index), None) => Address::Index(*index),
             });
         }
@@ -49,7 +45,6 @@ impl ChangeAddress {
         restored == *object
     }
 }
-
 /// Makes `after` hold at that path what `before` holds there.
 fn restore(path: &[Address], before: &Value, after: &mut Value) {
     match (path, after) {
@@ -77,16 +72,6 @@ fn restore(path: &[Address], before: &Value, after: &mut Value) {
 
 fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut Vec<Value>) {
     let old_items = before.as_array().map_or(&[][..], Vec::as_slice);
-    // Mostly the item has not moved, and a long list need not be searched.
-    if let Address::Named { name, index } = address
-        && !rest.is_empty()
-        && let (Some(old), Some(new)) = (old_items.get(*index), items.get_mut(*index))
-        && read::<&str>(old, "name") == name
-        && read::<&str>(new, "name") == name
-    {
-        return restore(rest, old, new);
-    }
-
     let old = positions(address, old_items);
     let new = positions(address, items);
     match (old.last(), new.last()) {
@@ -105,7 +90,7 @@ fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut
 
 fn positions(address: &Address, items: &[Value]) -> Vec<usize> {
     let is_meant = |item: &Value| match address {
-        Address::Named { name, .. } => read::<&str>(item, "name") == name,
+        Address::Named(name) => read::<&str>(item, "name") == name,
         Address::Equal(value) => item == value,
         Address::Key(_) | Address::Index(_) => false,
     };
