@@ -3,7 +3,7 @@
   name: kadmit run
   description: Replays all scenarios when any YAML or JSON file changes. `args` names their files or folders.
   entry: kadmit run
-  args: [.]
+  args: [tests/admission]
   language: system
   types_or: [yaml, json]
   pass_filenames: false

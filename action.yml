@@ -3,7 +3,7 @@ description: Installs a release of kadmit, a simulator of Kubernetes admission, 
 branding: {icon: shield, color: blue}
 inputs:
   version:
-    description: The tag of the release. It is that of this action by default.
+    description: The tag of the release. It is needed only if `uses` names a commit or a branch in place of a tag.
     default: ""
 runs:
   using: composite

@@ -20,8 +20,14 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
+      # On Windows, git would put CRLF into the scripts, and into the files that the binary embeds.
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
+      - name: Check that the tag is the version, where cargo binstall will look
+        run: |
+          grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+          grep -Fx "version: ${GITHUB_REF_NAME#v}" packaging/helm/plugin.yaml
       - run: rustup target add "$TARGET"
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
