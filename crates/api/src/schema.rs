@@ -1,15 +1,9 @@
 //! The Go structs behind the built-in kinds, for all releases at once.
 
+pub(crate) mod table;
+
 use crate::{Release, Releases, view::key::Key};
-use std::fmt;
-
-#[allow(non_upper_case_globals)]
-pub(crate) mod table {
-    use super::{Field, FieldType, ListType, Merging, Struct};
-    use crate::{Release, Releases};
-
-    include!(concat!(env!("OUT_DIR"), "/schemas.rs"));
-}
+use std::{fmt, ops::Range, sync::OnceLock};
 
 /// A struct, with the fields of its embedded structs as its own.
 pub struct Struct {
@@ -17,8 +11,10 @@ pub struct Struct {
     pub name: &'static str,
     /// The releases in which server-side apply replaces it whole.
     pub atomic: Releases,
-    /// Sorted by name. A field that changed between releases has a row for each form.
-    fields: &'static [Field],
+    /// Its part of the table, which is sorted by name. A field that changed between releases has a row for each form.
+    rows: Range<u16>,
+    /// The same rows, once they have been asked for.
+    unpacked: OnceLock<Box<[Field]>>,
 }
 
 impl Struct {
@@ -28,19 +24,24 @@ impl Struct {
     }
 
     /// The fields that a release has, sorted by name.
-    pub fn fields(&self, release: Release) -> impl Iterator<Item = &'static Field> + use<> {
-        self.fields.iter().filter(move |field| field.releases.contains(release))
+    pub fn fields(&'static self, release: Release) -> impl Iterator<Item = &'static Field> + use<> {
+        self.all_fields().iter().filter(move |field| field.releases.contains(release))
     }
 
     /// The field with that JSON name, if the release has it.
-    pub fn field(&self, name: &str, release: Release) -> Option<&'static Field> {
-        let candidates = &self.fields[self.fields.partition_point(|field| Key::of(field.name) < Key::of(name))..];
+    pub fn field(&'static self, name: &str, release: Release) -> Option<&'static Field> {
+        let fields = self.all_fields();
+        let candidates = &fields[fields.partition_point(|field| Key::of(field.name) < Key::of(name))..];
         candidates.iter().take_while(|field| field.name == name).find(|field| field.releases.contains(release))
     }
 
     /// The name without its package.
     pub fn short_name(&self) -> &'static str {
         self.name.rsplit('.').next().unwrap_or(self.name)
+    }
+
+    fn all_fields(&self) -> &[Field] {
+        self.unpacked.get_or_init(|| self.rows.clone().map(table::field).collect())
     }
 }
 
