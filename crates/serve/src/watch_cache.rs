@@ -149,7 +149,7 @@ fn as_text(stored: &Stored) -> Stored {
 fn weight(event: &Event) -> usize {
     let mut bytes = 0;
     for stored in event.before.iter().chain(&event.after) {
-        if let Stored::Serialized(text) = stored {
+        if let Stored::Serialized { text, .. } = stored {
             bytes += text.len();
         }
     }

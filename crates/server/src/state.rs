@@ -64,7 +64,7 @@ impl Loading<'_> {
     pub fn add(&mut self, mut object: Value) -> Result<Vec<Location>, String> {
         self.server.secrets().learn_object(&object);
         let Some(served) = self.served(&object) else {
-            self.waiting.push(Stored::serialized(&object));
+            self.waiting.push(Stored::serialized(&object.into()));
             return Ok(Vec::new());
         };
         if metadata(&object).name().is_empty() {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, Weak},
 };
 
 /// A namespace, which is empty for a cluster-scoped object, and a name.
@@ -17,7 +17,12 @@ pub enum Stored {
     /// Ready to read.
     Parsed(Object),
     /// Small, as JSON text.
-    Serialized(Arc<str>),
+    Serialized {
+        /// The object.
+        text: Arc<str>,
+        /// What the text was printed from. It saves parsing for as long as its writer keeps it.
+        source: Weak<Value>,
+    },
     /// Still in the text that it was loaded from.
     Deferred(Reader),
 }
@@ -34,10 +39,11 @@ impl std::fmt::Debug for Reader {
 
 impl Stored {
     /// The object as compact text.
-    pub fn serialized(object: &Value) -> Self {
+    pub fn serialized(object: &Object) -> Self {
         let mut text = Vec::with_capacity(4096);
         serde_json::to_writer(&mut text, object).expect("a Value can be written to memory");
-        Self::Serialized(std::str::from_utf8(&text).expect("JSON is UTF-8").into())
+        let text = std::str::from_utf8(&text).expect("JSON is UTF-8").into();
+        Self::Serialized { text, source: Arc::downgrade(object) }
     }
 
     /// An object that is made whenever it is read.
@@ -50,11 +56,7 @@ impl Stored {
         match self {
             Self::Parsed(object) => object.clone(),
             Self::Deferred(reader) => Arc::new(reader.0()),
-            Self::Serialized(text) => {
-                let mut parser = serde_json::Deserializer::from_str(text);
-                parser.disable_recursion_limit();
-                Arc::new(Value::deserialize(&mut parser).expect("the store wrote this JSON itself"))
-            }
+            Self::Serialized { text, source } => source.upgrade().unwrap_or_else(|| parse(text)),
         }
     }
 
@@ -62,9 +64,15 @@ impl Stored {
     pub fn text(&self) -> Arc<str> {
         match self {
             Self::Parsed(_) | Self::Deferred(_) => self.object().to_string().into(),
-            Self::Serialized(text) => text.clone(),
+            Self::Serialized { text, .. } => text.clone(),
         }
     }
+}
+
+fn parse(text: &str) -> Object {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    parser.disable_recursion_limit();
+    Arc::new(Value::deserialize(&mut parser).expect("the store wrote this JSON itself"))
 }
 
 /// What an object can be found by, besides its key.
@@ -140,5 +148,21 @@ impl ResourceStore {
         let Some(in_namespace) = self.namespaces.get(namespace) else { return Vec::new() };
         let from = in_namespace.by_owner.range((Arc::from(owner), Arc::default())..);
         from.take_while(|(found, _)| **found == *owner).map(|(_, name)| name.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn what_a_writer_does_with_its_object_never_reaches_the_store() {
+        let mut written = Arc::new(json!({"replicas": 1}));
+        let stored = Stored::serialized(&written);
+        assert!(Arc::ptr_eq(&stored.object(), &written));
+
+        Arc::make_mut(&mut written)["replicas"] = 2.into();
+        assert_eq!(*stored.object(), json!({"replicas": 1}));
     }
 }

@@ -3,7 +3,7 @@
 mod owned;
 
 use crate::{
-    informer::PodCache,
+    informer::{PodCache, RecentWrites},
     journal::{Activity, Attempt, ControllerLog, Obstacle, Synced},
     key::Key,
     options::Options,
@@ -46,6 +46,7 @@ pub(crate) struct Client<'a> {
     pub(crate) options: &'a Options,
     pub(crate) journal: &'a mut ControllerLog,
     pub(crate) pods: &'a mut PodCache,
+    pub(crate) recent: &'a mut RecentWrites,
     /// The pods, and the Jobs whose pods, are to run to their end.
     pub(crate) finishing: &'a HashSet<Key>,
     /// The object that is synced.
@@ -147,6 +148,7 @@ impl Client<'_> {
         is_kept: bool,
     ) -> Attempt {
         let response = self.server.handle(request.clone().traced(self.options.traced && is_kept));
+        self.recent.keep(&response.body);
         self.activity().take_remarks(&response);
         let attempt = Attempt { verb, subject, subresource, request, response };
         if let Some(audit) = &self.options.audit {

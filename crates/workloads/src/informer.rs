@@ -1,19 +1,38 @@
-//! The controllers' view of pods. A sync looks at all the pods of its workload, so each is parsed once and summarized.
+//! What the controllers remember, so as not to parse it again. A sync looks at all the pods of its workload, so each is
+//! parsed once and summarized.
 
 use crate::{
     conditions,
     key::{Key, PODS, controller_of},
     node, template,
 };
-use kadmit_api::{View, pod, view::metadata, views::core_v1::Pod};
+use kadmit_api::{Object, View, pod, view::metadata, views::core_v1::Pod};
 use kadmit_server::Server;
 use serde_json::Value;
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
 
 /// The finalizer that keeps a Job's pod until the Job has counted it.
 pub(crate) const JOB_TRACKING: &str = "batch.kubernetes.io/job-tracking";
 /// The annotation and label with a pod's index in its Job.
 pub(crate) const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
+
+/// Enough for a workload's objects and its newest pod, each as it is and as it was.
+const RECENT_WRITES: usize = 12;
+
+/// The answers to the last writes. Controllers soon read what they wrote, and the store hands out an object that is
+/// still kept here without parsing it.
+#[derive(Default)]
+pub(crate) struct RecentWrites(VecDeque<Object>);
+
+impl RecentWrites {
+    pub(crate) fn keep(&mut self, written: &Object) {
+        self.0.push_front(written.clone());
+        self.0.truncate(RECENT_WRITES);
+    }
+}
 
 /// What controllers need to know of a pod.
 pub(crate) struct PodSummary {
