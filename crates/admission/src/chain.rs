@@ -26,7 +26,10 @@ pub struct Chain {
 
 /// Takes back some of a mutator's changes, so that an analysis can see what the answer would be without them.
 pub trait Undo: Send + Sync {
-    /// Is called after each turn, with the object as the mutator found it and as it left it. Rounds count from 1.
+    /// Whether any change of that mutator is taken back.
+    fn concerns(&self, mutator: &Mutator) -> bool;
+
+    /// Is called after each of its turns, with the object as the mutator found it and as it left it. Rounds count from 1.
     fn after_turn(&self, mutator: &Mutator, round: u8, before: &Value, after: &mut Value);
 }
 
@@ -167,11 +170,14 @@ impl Chain {
                 continue;
             };
             request.member.clone_from(&turn.member);
+            let Some(undo) = self.undo.as_ref().filter(|undo| undo.concerns(turn)) else {
+                take_turn(link, plugin, request, cluster)?;
+                continue;
+            };
             let before = request.object.clone();
             take_turn(link, plugin, request, cluster)?;
             let round = if request.second_round { 2 } else { 1 };
-            if let Some(undo) = &self.undo
-                && let Some(before) = before
+            if let Some(before) = before
                 && let Some(after) = request.object_mut()
             {
                 undo.after_turn(turn, round, &before, after);

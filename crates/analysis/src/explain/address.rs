@@ -9,7 +9,11 @@ pub(super) struct ChangeAddress(Vec<Address>);
 
 enum Address {
     Key(String),
-    Named(String),
+    /// An item with a name, and where it was in the trace, which spares a search if it is there again.
+    Named {
+        name: String,
+        usual_index: usize,
+    },
     /// An item without a name that was added or removed.
     Equal(Value),
     Index(usize),
@@ -21,7 +25,7 @@ impl ChangeAddress {
         for (step, item_name) in edit.change.path.0.iter().zip(&edit.item_names) {
             path.push(match (step, item_name) {
                 (Step::Key(key), _) => Address::Key(key.clone()),
-                (Step::Index(_), Some(name)) => Address::Named(name.clone()),
+                (Step::Index(index), Some(name)) => Address::Named { name: name.clone(), usual_index: *index },
                 (Step::Index(index), None) => Address::Index(*index),
             });
         }
@@ -45,6 +49,7 @@ impl ChangeAddress {
         restored == *object
     }
 }
+
 /// Makes `after` hold at that path what `before` holds there.
 fn restore(path: &[Address], before: &Value, after: &mut Value) {
     match (path, after) {
@@ -72,6 +77,14 @@ fn restore(path: &[Address], before: &Value, after: &mut Value) {
 
 fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut Vec<Value>) {
     let old_items = before.as_array().map_or(&[][..], Vec::as_slice);
+    if let Address::Named { usual_index, .. } = address
+        && !rest.is_empty()
+        && let Some(old) = old_items.get(*usual_index).filter(|item| is_meant(address, item))
+        && let Some(new) = items.get_mut(*usual_index).filter(|item| is_meant(address, item))
+    {
+        return restore(rest, old, new);
+    }
+
     let old = positions(address, old_items);
     let new = positions(address, items);
     match (old.last(), new.last()) {
@@ -89,10 +102,13 @@ fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut
 }
 
 fn positions(address: &Address, items: &[Value]) -> Vec<usize> {
-    let is_meant = |item: &Value| match address {
-        Address::Named(name) => read::<&str>(item, "name") == name,
+    (0..items.len()).filter(|index| is_meant(address, &items[*index])).collect()
+}
+
+fn is_meant(address: &Address, item: &Value) -> bool {
+    match address {
+        Address::Named { name, .. } => read::<&str>(item, "name") == name,
         Address::Equal(value) => item == value,
         Address::Key(_) | Address::Index(_) => false,
-    };
-    (0..items.len()).filter(|index| is_meant(&items[*index])).collect()
+    }
 }

@@ -64,8 +64,8 @@ fn suspects<'a>(story: &'a Story) -> Vec<Suspect<'a>> {
 /// A plugin may change a field and refuse it in the same turn, before a replay could take the change back.
 fn is_refused_by_its_author(suspect: &Suspect, refusal: &Refusal) -> bool {
     let path = &suspect.edit.change.path.0;
-    let is_about_it = refusal.status.grounds.fields.iter().any(|field| field.0.starts_with(path));
-    suspect.entry.refusal.as_ref() == Some(&refusal.status) && is_about_it
+    suspect.entry.refusal.as_ref() == Some(&refusal.status)
+        && refusal.status.grounds.fields.iter().any(|field| field.0.starts_with(path))
 }
 
 fn changes_behind_refusal<'s>(trial: &Trial, suspects: &'s [Suspect<'s>]) -> Vec<&'s Suspect<'s>> {
@@ -130,6 +130,10 @@ struct Reversal {
 }
 
 impl Undo for Reversals {
+    fn concerns(&self, mutator: &Mutator) -> bool {
+        self.0.iter().any(|reversal| reversal.mutator == mutator.name())
+    }
+
     fn after_turn(&self, mutator: &Mutator, round: u8, before: &Value, after: &mut Value) {
         for reversal in self.0.iter().rev() {
             if reversal.mutator == mutator.name() && reversal.first_round <= round {
