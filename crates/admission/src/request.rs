@@ -57,6 +57,8 @@ pub struct Request<'a> {
     pub(crate) wants_second_round: bool,
     /// The one webhook or policy whose turn it is, when an analysis has given each a turn of its own.
     pub(crate) member: Option<String>,
+    /// The object as it was before it was first replaced.
+    unpatched: Option<Object>,
     memory: Vec<Box<dyn Any>>,
 }
 
@@ -142,6 +144,7 @@ impl<'a> Request<'a> {
             second_round: false,
             wants_second_round: false,
             member: None,
+            unpatched: None,
             memory: Vec::new(),
         }
     }
@@ -243,6 +246,19 @@ impl<'a> Request<'a> {
             self.memory.push(Box::new(T::default()));
         }
         self.memory.iter_mut().find_map(|kept| kept.downcast_mut()).expect("it is there by now")
+    }
+
+    /// Puts what a webhook, a policy or a caller's plugin has made in the place of the object.
+    pub fn replace_object(&mut self, patched: Object) {
+        let earlier = self.object.replace(patched);
+        if self.unpatched.is_none() {
+            self.unpatched = earlier;
+        }
+    }
+
+    /// The object before the first [`Self::replace_object`]. Only built-in plugins have changed that one.
+    pub fn unpatched(&self) -> &Value {
+        self.unpatched.as_deref().unwrap_or(self.view())
     }
 
     /// The object to edit, with the record of its empty lists and maps.

@@ -239,7 +239,9 @@ impl inner::Plugin for PluginAdapter {
         let user = User::from_inner(request.user.clone());
         let mut shown = Request::new(request, &user);
         let verdict = self.plugin.mutate(&mut shown, &ClusterAdapter(cluster));
-        request.object = shown.object;
+        if let Some(object) = shown.object {
+            request.replace_object(object);
+        }
         verdict.map_err(Status::into_inner)
     }
 

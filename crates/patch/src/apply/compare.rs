@@ -6,9 +6,12 @@ use super::{
     fields::{Fields, named},
     schema::{Form, Schema},
 };
-use kadmit_api::{View, go, view::List};
+use kadmit_api::{
+    View, go,
+    view::{self, List},
+};
 use serde_json::Value;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(super) struct Comparison {
@@ -19,12 +22,13 @@ pub(super) struct Comparison {
 
 impl Comparison {
     pub(super) fn of(before: Option<&Value>, after: Option<&Value>, schema: Schema) -> Self {
+        if before == after { Self::default() } else { Self::of_different(before, after, schema) }
+    }
+
+    fn of_different(before: Option<&Value>, after: Option<&Value>, schema: Schema) -> Self {
         let mut comparison = Self::default();
         if let (None, Some(added)) = (before, after) {
             comparison.written = Fields::all_of(added, schema);
-            return comparison;
-        }
-        if before == after {
             return comparison;
         }
         let forms = [before, after].map(|value| value.filter(|it| !it.is_null()).map(|it| schema.form(it)));
@@ -44,11 +48,15 @@ impl Comparison {
     }
 
     fn compare_entries(&mut self, before: &Value, after: &Value, schema: Schema) {
-        let maps = [before, after].into_iter().filter_map(Value::as_object);
-        let keys: BTreeSet<&String> = maps.flat_map(|entries| entries.keys()).collect();
-        for key in keys {
-            if before.get(key) != after.get(key) {
-                self.insert(named(key), Self::of(before.get(key), after.get(key), schema.at(key)));
+        for (key, new) in after.as_object().into_iter().flatten() {
+            let old = view::get(before, key);
+            if old != Some(new) {
+                self.insert(named(key), Self::of_different(old, Some(new), schema.at(key)));
+            }
+        }
+        for (key, old) in before.as_object().into_iter().flatten() {
+            if view::get(after, key).is_none() {
+                self.insert(named(key), Self::of_different(Some(old), None, schema.at(key)));
             }
         }
     }

@@ -16,7 +16,10 @@ pub(super) struct Fields {
 }
 
 pub(super) fn named(key: &str) -> String {
-    ["f:", key].concat()
+    let mut element = String::with_capacity(key.len() + 2);
+    element.push_str("f:");
+    element.push_str(key);
+    element
 }
 
 fn is_member(json: &Value) -> bool {
@@ -60,16 +63,18 @@ impl Fields {
 
     /// Every place in a value that is new.
     pub(super) fn all_of(value: &Value, schema: Schema) -> Self {
-        let children = match (value, schema.form(value)) {
+        let mut children: BTreeMap<String, Self> = BTreeMap::new();
+        match (value, schema.form(value)) {
             (Value::Object(entries), Form::Map) => {
-                let child = |key: &str, inner: &Value| match inner {
-                    Value::Object(_) | Value::Array(_) => Self::all_of(inner, schema.at(key)),
-                    _ => Self { member: true, children: BTreeMap::new() },
-                };
-                entries.iter().map(|(key, inner)| (named(key), child(key, inner))).collect()
+                for (key, inner) in entries {
+                    let child = match inner {
+                        Value::Object(_) | Value::Array(_) => Self::all_of(inner, schema.at(key)),
+                        _ => Self { member: true, children: BTreeMap::new() },
+                    };
+                    children.insert(named(key), child);
+                }
             }
             (Value::Array(items), Form::List) => {
-                let mut children: BTreeMap<String, Self> = BTreeMap::new();
                 for item in items {
                     children
                         .entry(schema.element(item))
@@ -77,10 +82,9 @@ impl Fields {
                         .and_modify(|twin| twin.children.clear())
                         .or_insert_with(|| Self::all_of(item, schema.item()));
                 }
-                children
             }
-            _ => BTreeMap::new(),
-        };
+            _ => {}
+        }
         Self { member: true, children }
     }
 

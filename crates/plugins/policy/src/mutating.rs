@@ -182,7 +182,7 @@ impl Invocation<'_> {
         match mutation.apply(self.policy, self.params, &versioned, self.matched, cluster) {
             Ok(Some((object, empties))) => {
                 let object = cluster.convert(&Arc::new(object), request.resource, request.journal);
-                request.object = Some(object.map_err(Status::internal)?);
+                request.replace_object(object.map_err(Status::internal)?);
                 // The trip through JSON has cut the time in managedFields, so no webhook's patch will.
                 request.owns_fields = false;
                 request.empties = empties;

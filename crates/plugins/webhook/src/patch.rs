@@ -127,7 +127,7 @@ impl MutatingCall<'_> {
             })?;
         }
 
-        request.object = Some(as_written.map_or_else(|| result.clone(), Arc::new));
+        request.replace_object(as_written.map_or_else(|| result.clone(), Arc::new));
         request.changing(Stage::Defaulting, "defaulting", |request| {
             for field in &findings.unknown {
                 request.because(format_args!("the unknown field {field} is dropped"));

@@ -21,24 +21,29 @@ struct File<'a> {
 }
 
 pub(super) fn of(volume: &str, kind: &str, source: &Value, warnings: &mut Vec<String>) {
-    let mut files: Vec<File> = paths(source).map(|path| File { path, shown: go::quote(path) }).collect();
-    let mut is_hollow = false;
-    for projection in read::<List<&Value>>(source, "sources") {
-        let Some((kind, source)) = projection.as_object().and_then(|fields| fields.iter().next()) else {
-            is_hollow = true;
-            continue;
-        };
-        for path in paths(source) {
-            files.push(File { path, shown: format!("{} ({})", go::quote(path), describe(kind, source)) });
+    let projections = read::<List<&Value>>(source, "sources");
+    let written: Vec<(&String, &Value)> = projections.iter().filter_map(|it| it.as_object()?.iter().next()).collect();
+    if may_overlap(paths(source).chain(written.iter().flat_map(|(_, source)| paths(source))).collect()) {
+        let mut files: Vec<File> = paths(source).map(|path| File { path, shown: go::quote(path) }).collect();
+        for (kind, source) in &written {
+            for path in paths(source) {
+                files.push(File { path, shown: format!("{} ({})", go::quote(path), describe(kind, source)) });
+            }
+        }
+        for (file, earlier) in overlapping(&files) {
+            let about = format!("volume {} ({})", go::quote(volume), describe(kind, source));
+            warnings.push(format!("{about}: overlapping paths: {file} with {earlier}"));
         }
     }
-    for (file, earlier) in overlapping(&files) {
-        let about = format!("volume {} ({})", go::quote(volume), describe(kind, source));
-        warnings.push(format!("{about}: overlapping paths: {file} with {earlier}"));
-    }
-    if is_hollow {
+    if written.len() < projections.len() {
         warnings.push(format!("volume {} (Projected) has no sources provided", go::quote(volume)));
     }
+}
+
+/// Whether any path begins with another. Nearly every pod has a token's volume, in which none does.
+fn may_overlap(mut paths: Vec<&str>) -> bool {
+    paths.sort_unstable();
+    paths.windows(2).any(|pair| pair[1].starts_with(pair[0]))
 }
 
 fn paths(source: &Value) -> impl Iterator<Item = &str> {

@@ -41,10 +41,11 @@ impl RequestScope<'_> {
         })
     }
 
-    /// If the mutating chain has left `managedFields` malformed, puts back those from `before` it.
-    pub(super) fn repair_managed_fields(&self, request: &mut Request, before: Value) -> Verdict {
+    /// If the mutating chain has left `managedFields` malformed, puts back those from before it.
+    pub(super) fn repair_managed_fields(&self, request: &mut Request) -> Verdict {
         let Err(why) = apply::check_managed_fields(request.view()) else { return Ok(()) };
         self.journal.warn(format!("{SPOILED}: {why}"));
+        let before = metadata(request.unpatched()).managed_fields().json().clone();
         replace_managed_fields(request, before)
     }
 

@@ -42,9 +42,8 @@ impl RequestScope<'_> {
 
     /// The mutating chain, and the repair of the metadata that it may have spoiled.
     pub(super) fn run_mutating_chain(&self, request: &mut Request) -> Verdict {
-        let managed_fields = metadata(request.view()).managed_fields().json().clone();
         self.server.chain.mutate(request, self.server)?;
-        self.repair_managed_fields(request, managed_fields)?;
+        self.repair_managed_fields(request)?;
         self.dedup_mutated_owner_references(request)
     }
 
