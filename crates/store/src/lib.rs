@@ -1,5 +1,5 @@
 //! Objects by resource, namespace and name. Bulk objects are kept serialized, because a parsed one takes ten times the
-//! memory. A resource's objects are shared between forks until one of them writes.
+//! memory. Forks share every object that neither has written.
 
 mod feed;
 mod resource;

@@ -1,12 +1,10 @@
-//! The objects of one resource.
+//! The objects of one resource. The maps are persistent, so a write after a fork copies one path and not all of them.
 
 use kadmit_api::Object;
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use serde::Deserialize;
 use serde_json::Value;
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::{Arc, Weak},
-};
+use std::sync::{Arc, Weak};
 
 /// A namespace, which is empty for a cluster-scoped object, and a name.
 pub type Key = (Arc<str>, Arc<str>);
@@ -94,16 +92,16 @@ pub(crate) struct Item {
 /// The objects of one resource in one namespace.
 #[derive(Clone, Default)]
 pub(crate) struct NamespaceStore {
-    pub(crate) items: BTreeMap<Arc<str>, Item>,
+    pub(crate) items: RedBlackTreeMapSync<Arc<str>, Item>,
     /// Pairs of an owner's name and a dependent's, so that an owner's dependents are one range.
-    by_owner: BTreeSet<(Arc<str>, Arc<str>)>,
+    by_owner: RedBlackTreeSetSync<(Arc<str>, Arc<str>)>,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct ResourceStore {
-    pub(crate) namespaces: BTreeMap<Arc<str>, Arc<NamespaceStore>>,
+    pub(crate) namespaces: RedBlackTreeMapSync<Arc<str>, NamespaceStore>,
     /// Sorted by term, so that a term's keys are one range.
-    by_term: Arc<BTreeSet<(Arc<str>, Key)>>,
+    by_term: RedBlackTreeSetSync<(Arc<str>, Key)>,
     pub(crate) stamp: u64,
 }
 
@@ -116,25 +114,33 @@ impl ResourceStore {
     pub(crate) fn replace(&mut self, key: &Key, item: Option<Item>) -> Option<Item> {
         let (namespace, name) = key;
         let new_index = item.as_ref().map(|item| item.index.clone()).unwrap_or_default();
-        let in_namespace = Arc::make_mut(self.namespaces.entry(namespace.clone()).or_default());
-        let old = match item {
-            Some(item) => in_namespace.items.insert(name.clone(), item),
-            None => in_namespace.items.remove(name),
-        };
+        if !self.namespaces.contains_key(namespace) {
+            self.namespaces.insert_mut(namespace.clone(), NamespaceStore::default());
+        }
+        let in_namespace = self.namespaces.get_mut(namespace)?;
+        let old = in_namespace.items.get(name).cloned();
+        match item {
+            Some(item) => in_namespace.items.insert_mut(name.clone(), item),
+            None => _ = in_namespace.items.remove_mut(name),
+        }
+
         let nothing = Index::default();
         let old_index = old.as_ref().map_or(&nothing, |old| &old.index);
         if old_index.owners != new_index.owners {
             for owner in &old_index.owners {
-                in_namespace.by_owner.remove(&(owner.clone(), name.clone()));
+                in_namespace.by_owner.remove_mut(&(owner.clone(), name.clone()));
             }
-            in_namespace.by_owner.extend(new_index.owners.into_iter().map(|owner| (owner, name.clone())));
+            for owner in new_index.owners {
+                in_namespace.by_owner.insert_mut((owner, name.clone()));
+            }
         }
         if old_index.terms != new_index.terms {
-            let by_term = Arc::make_mut(&mut self.by_term);
             for term in &old_index.terms {
-                by_term.remove(&(term.clone(), key.clone()));
+                self.by_term.remove_mut(&(term.clone(), key.clone()));
             }
-            by_term.extend(new_index.terms.into_iter().map(|term| (term, key.clone())));
+            for term in new_index.terms {
+                self.by_term.insert_mut((term, key.clone()));
+            }
         }
         old
     }
