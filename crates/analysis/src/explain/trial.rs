@@ -12,6 +12,8 @@ use serde_json::Value;
 
 /// Of the suspects in one search.
 const MAX_CULPRITS: usize = 4;
+/// How many of a long list of suspects are searched before all of them are.
+const FIRST_FEW: usize = 16;
 
 /// A refused request, to be sent again with something taken away.
 pub(super) struct Trial<'a> {
@@ -103,8 +105,19 @@ pub(super) fn culprits<'s, T>(suspects: &'s [T], clears: &dyn Fn(&[&T]) -> bool)
     if !all.is_empty() && clears(&all) { narrow(&all, &[], clears) } else { Vec::new() }
 }
 
-/// Finds by halving which of the suspects the refusal needs, given that it needs some once `gone` are taken away.
+/// Finds which of the suspects the refusal needs, given that it needs some once `gone` are taken away.
 pub(super) fn narrow<'s, T>(suspects: &[&'s T], gone: &[&T], clears: &dyn Fn(&[&T]) -> bool) -> Vec<&'s T> {
+    // A mutator with very many changes has mostly made the same mistake in each.
+    if suspects.len() > 2 * FIRST_FEW && clears(&[gone, &suspects[..FIRST_FEW]].concat()) {
+        let found = halve(&suspects[..FIRST_FEW], gone, clears);
+        if found.len() == MAX_CULPRITS {
+            return found;
+        }
+    }
+    halve(suspects, gone, clears)
+}
+
+fn halve<'s, T>(suspects: &[&'s T], gone: &[&T], clears: &dyn Fn(&[&T]) -> bool) -> Vec<&'s T> {
     if suspects.len() == 1 {
         return suspects.to_vec();
     }
@@ -112,14 +125,14 @@ pub(super) fn narrow<'s, T>(suspects: &[&'s T], gone: &[&T], clears: &dyn Fn(&[&
     let mut found = Vec::new();
     for half in [first, second] {
         if found.len() < MAX_CULPRITS && clears(&[gone, half].concat()) {
-            found.extend(narrow(half, gone, clears));
+            found.extend(halve(half, gone, clears));
         }
     }
     if found.is_empty() {
         // Either half is enough by itself.
-        found = narrow(first, &[gone, second].concat(), clears);
+        found = halve(first, &[gone, second].concat(), clears);
         if found.len() < MAX_CULPRITS {
-            found.extend(narrow(second, &[gone, first].concat(), clears));
+            found.extend(halve(second, &[gone, first].concat(), clears));
         }
     }
     found.truncate(MAX_CULPRITS);
@@ -163,4 +176,34 @@ fn complaints(refusal: &Refusal, target: &Target) -> Vec<(Vec<Step>, String)> {
         complaints.push((keys, stable::text(first_line.rsplit(": ").next().unwrap_or_default(), target)));
     }
     complaints
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::cell::Cell;
+
+    /// The culprits among that many suspects, if the refusal needs each of the guilty, and how many replays it takes.
+    fn search(count: usize, is_guilty: fn(usize) -> bool) -> (Vec<usize>, usize) {
+        let suspects: Vec<usize> = (0..count).collect();
+        let replays = Cell::new(0);
+        let clears = |gone: &[&usize]| {
+            replays.set(replays.get() + 1);
+            gone.iter().any(|suspect| is_guilty(**suspect))
+        };
+        (culprits(&suspects, &clears).into_iter().copied().collect(), replays.get())
+    }
+
+    #[test]
+    fn a_mistake_in_every_item_takes_no_more_replays_in_a_longer_list() {
+        let (found, replays) = search(100, |_| true);
+        assert_eq!(found, [0, 1, 2, 3]);
+        assert_eq!(search(10_000, |_| true), (found, replays));
+    }
+
+    #[test]
+    fn culprits_are_found_beyond_the_first_few() {
+        assert_eq!(search(1000, |suspect| suspect == 700).0, [700]);
+        assert_eq!(search(1000, |suspect| suspect == 3 || suspect == 700).0, [3, 700]);
+    }
 }
