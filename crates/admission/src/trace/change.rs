@@ -116,8 +116,11 @@ impl Differ {
         }
     }
 
-    /// Changes learn where they are on the way out, so what is the same costs no paths.
+    /// What is the same costs one comparison and no paths, since changes learn where they are on the way out.
     fn at(&mut self, step: impl Fn() -> Step, before: Option<&Value>, after: Option<&Value>) {
+        if before == after {
+            return;
+        }
         let known = self.changes.len();
         self.compare(before, after);
         for change in &mut self.changes[known..] {
