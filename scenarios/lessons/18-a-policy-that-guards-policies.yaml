@@ -42,6 +42,10 @@ given:
       matchConstraints:
         resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
       validations: [{expression: "!has(object.spec.hostNetwork)"}]
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicyBinding
+    metadata: {name: house-rules}
+    spec: {policyName: house-rules, validationActions: [Deny]}
 steps:
   - name: deleting the stored policy
     delete:
