@@ -29,7 +29,8 @@ pub trait Undo: Send + Sync {
     /// Whether any change of that mutator is taken back.
     fn concerns(&self, mutator: &Mutator) -> bool;
 
-    /// Is called after each of its turns, with the object as the mutator found it and as it left it. Rounds count from 1.
+    /// Is called after each of its turns, with the object as the mutator found it and as it left it. Rounds count
+    /// from 1.
     fn after_turn(&self, mutator: &Mutator, round: u8, before: &Value, after: &mut Value);
 }
 

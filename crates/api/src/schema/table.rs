@@ -1,7 +1,7 @@
 //! The generated table of structs and their fields.
 //!
-//! A row holds indexes where a [`Field`] has references. The loader must adjust each reference in a static before `main`
-//! runs, and a run needs few of the four thousand fields.
+//! A row holds indexes where a [`Field`] has references. The loader must adjust each reference in a static before
+//! `main` runs, and a run needs few of the four thousand fields.
 
 #![allow(non_upper_case_globals)]
 
