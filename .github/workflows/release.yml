@@ -20,8 +20,6 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      # On Windows, git would put CRLF into the scripts, and into the files that the binary embeds.
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
       - name: Check that the tag is the version, where cargo binstall will look
@@ -43,6 +41,7 @@ jobs:
           if [[ $RUNNER_OS == Windows ]]; then
             binary+=.exe
           fi
+          "$binary" run scenarios
           packaging/archive "$TARGET" "$binary" packages
       - uses: actions/upload-artifact@v4
         with: {name: "${{ matrix.target }}", path: packages}
