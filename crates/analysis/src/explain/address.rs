@@ -9,7 +9,7 @@ pub(super) struct ChangeAddress(Vec<Address>);
 
 enum Address {
     Key(String),
-    /// An item with a name, and where it was in the trace, which spares a search if it is there again.
+    /// An item with a name, and where it was in the trace.
     Named {
         name: String,
         usual_index: usize,
@@ -77,12 +77,10 @@ fn restore(path: &[Address], before: &Value, after: &mut Value) {
 
 fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut Vec<Value>) {
     let old_items = before.as_array().map_or(&[][..], Vec::as_slice);
-    if let Address::Named { usual_index, .. } = address
-        && !rest.is_empty()
-        && let Some(old) = old_items.get(*usual_index).filter(|item| is_meant(address, item))
-        && let Some(new) = items.get_mut(*usual_index).filter(|item| is_meant(address, item))
+    if !rest.is_empty()
+        && let Some((old, new)) = usual_pair(address, old_items, items)
     {
-        return restore(rest, old, new);
+        return restore(rest, &old_items[old], &mut items[new]);
     }
 
     let old = positions(address, old_items);
@@ -101,6 +99,22 @@ fn restore_item(address: &Address, rest: &[Address], before: &Value, items: &mut
     }
 }
 
+/// The indexes of a named item before and after a turn, if the turn has left it where the trace had it.
+fn usual_pair(address: &Address, old_items: &[Value], items: &[Value]) -> Option<(usize, usize)> {
+    let Address::Named { usual_index: index, .. } = *address else { return None };
+    if !is_meant(address, items.get(index)?) {
+        return None;
+    }
+    // In most lists nothing has moved, and a search for each change of a long one would be slow.
+    let has_kept_its_name = |at: usize| read::<&str>(&old_items[at], "name") == read::<&str>(&items[at], "name");
+    if old_items.len() == items.len() && (index.saturating_sub(1)..=index).all(has_kept_its_name) {
+        return Some((index, index));
+    }
+    // Items may share a name, as the mounts of one volume do.
+    let earlier_twins = positions(address, &items[..index]).len();
+    Some((*positions(address, old_items).get(earlier_twins)?, index))
+}
+
 fn positions(address: &Address, items: &[Value]) -> Vec<usize> {
     (0..items.len()).filter(|index| is_meant(address, &items[*index])).collect()
 }
@@ -110,5 +124,33 @@ fn is_meant(address: &Address, item: &Value) -> bool {
         Address::Named { name, .. } => read::<&str>(item, "name") == name,
         Address::Equal(value) => item == value,
         Address::Key(_) | Address::Index(_) => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn mounts(mounts: &[(&str, &str)]) -> Value {
+        mounts.iter().map(|(name, path)| json!({"name": name, "path": path})).collect()
+    }
+
+    fn with_path_restored(usual_index: usize, before: &Value, mut after: Value) -> Value {
+        let path = [Address::Named { name: "data".to_owned(), usual_index }, Address::Key("path".to_owned())];
+        restore(&path, before, &mut after);
+        after
+    }
+
+    #[test]
+    fn a_change_is_taken_back_in_the_right_one_of_two_items_with_one_name() {
+        let before = mounts(&[("tmp", "/tmp"), ("data", "/a"), ("data", "/b")]);
+
+        let first_changed = mounts(&[("tmp", "/tmp"), ("data", "/b"), ("data", "/b")]);
+        assert_eq!(with_path_restored(1, &before, first_changed), before);
+
+        let moved_up = mounts(&[("data", "/a"), ("data", "/a"), ("cache", "/c")]);
+        let restored = mounts(&[("data", "/a"), ("data", "/b"), ("cache", "/c")]);
+        assert_eq!(with_path_restored(1, &before, moved_up), restored);
     }
 }
