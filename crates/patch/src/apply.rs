@@ -21,9 +21,16 @@ pub use versions::Converter;
 
 use compare::Comparison;
 use fields::Fields;
-use kadmit_api::{Time, go, view::metadata};
+use kadmit_api::{
+    Change, Release, Time, go,
+    view::{metadata, metadata_mut},
+};
 use managers::{ManagerEntry, Managers};
 use serde_json::Value;
+
+/// An update whose owners cannot be worked out keeps the stored record, and no longer loses it.
+/// Case: `versions/v1-37-ownership-failures`.
+const RECORD_OUTLASTS_A_FAILURE: Change = Change::since(Release::V1_37);
 
 /// The owner of whatever an object held when it was first applied to, if nothing was recorded before.
 const BEFORE_FIRST_APPLY: &str = "before-first-apply";
@@ -68,9 +75,14 @@ pub enum ApplyError {
 impl Writer<'_> {
     /// Records in `object` that the manager owns what it changes of `live`, and says whether that is anything.
     pub fn update(&self, live: &Value, object: &mut Value) -> bool {
-        // An object that does not fit its schema, or cannot be converted, loses its record.
         if !self.schema.fits(object) || !self.schema.fits(live) {
-            Managers::default().write(object);
+            // A client can still reset the record.
+            let managers = self.starting_managers(live, object);
+            if managers.0.is_empty() {
+                managers.write(object);
+            } else {
+                self.record_nothing(live, object);
+            }
             return false;
         }
         let comparison = self.compare(live, object, self.schema);
@@ -80,13 +92,15 @@ impl Writer<'_> {
         }
 
         let mut managers = self.starting_managers(live, object);
+        // A conversion webhook is sent the new object without its record. Case: `custom/conversion-for-ownership`.
+        metadata_mut(object).managed_fields().clear();
         // An object that has no record gets none from an update.
         if managers.0.is_empty() && !metadata(live).uid().is_empty() {
             managers.write(object);
             return false;
         }
         let Ok(changes) = self.changes(comparison, live, object, &mut managers) else {
-            Managers::default().write(object);
+            self.record_nothing(live, object);
             return false;
         };
         for entry in &mut managers.0 {
@@ -96,8 +110,11 @@ impl Writer<'_> {
         }
         if is_change {
             let own = managers.entry(self.entry("Update"));
-            let earlier = std::mem::replace(&mut own.fields, changes.own.written);
-            own.fields.add(&earlier);
+            if own.fields.is_empty() {
+                own.fields = changes.own.written;
+            } else {
+                own.fields.add(&changes.own.written);
+            }
             own.time = self.now.to_string();
             managers.fold_oldest();
         }
@@ -153,6 +170,13 @@ impl Writer<'_> {
         Ok(object)
     }
 
+    /// What becomes of the record of an object that does not fit its schema, or cannot be converted.
+    fn record_nothing(&self, live: &Value, object: &mut Value) {
+        let is_kept = RECORD_OUTLASTS_A_FAILURE.is_in(self.schema.release());
+        let entries = if is_kept { metadata(live).managed_fields().json().clone() } else { Value::Null };
+        metadata_mut(object).managed_fields().set(entries);
+    }
+
     /// Whether the record would come out as it is, as when a controller writes the same fields twice in a second.
     fn is_recorded(&self, changes: &Comparison, live: &Value, object: &Value) -> bool {
         let entries = metadata(live).managed_fields();
@@ -171,9 +195,10 @@ impl Writer<'_> {
             let is_own = entry.manager() == self.manager.name
                 && entry.operation() == "Update"
                 && entry.subresource() == self.manager.subresource;
+            let owned = Fields::stored(entry.fields_v1());
             if is_own {
-                owns_all = entry.time() == Some(&now) && changes.written.is_within(entry.fields_v1());
-            } else if changes.written.overlaps(entry.fields_v1()) {
+                owns_all = entry.time() == Some(&now) && changes.written.is_within(owned);
+            } else if changes.written.overlaps(owned) {
                 return false;
             }
         }
@@ -181,13 +206,13 @@ impl Writer<'_> {
     }
 
     /// A client may edit `managedFields`, or reset them with an empty entry, but not through a subresource.
-    fn starting_managers(&self, live: &Value, object: &Value) -> Managers {
+    fn starting_managers(&self, live: &Value, object: &mut Value) -> Managers {
         let sent = metadata(object).managed_fields();
         if self.manager.subresource.is_empty() {
             if sent.json().is_array() && sent.items().iter().all(go::is_empty) {
                 return Managers::default();
             }
-            if let Ok(managers) = Managers::of(object)
+            if let Ok(managers) = Managers::take_from(object)
                 && !managers.0.is_empty()
             {
                 return managers;
@@ -205,11 +230,11 @@ impl Writer<'_> {
         for path in ["apiVersion", "kind"].iter().chain(self.reset) {
             fields.remove(path);
         }
-        if let Some(mut metadata) = fields.children.remove("f:metadata") {
-            metadata.member = false;
-            metadata.children.retain(|element, _| !UNOWNED_METADATA.contains(&&element[2..]));
-            fields.insert("f:metadata".to_owned(), metadata);
-        }
+        fields.edit_children(|element, child| {
+            if element == "f:metadata" {
+                remove_unowned(child);
+            }
+        });
         fields
     }
 
@@ -223,4 +248,13 @@ impl Writer<'_> {
             fields: Fields::default(),
         }
     }
+}
+
+fn remove_unowned(metadata: &mut Fields) {
+    metadata.set_member(false);
+    metadata.edit_children(|element, child| {
+        if UNOWNED_METADATA.contains(&&element[2..]) {
+            *child = Fields::default();
+        }
+    });
 }

@@ -35,8 +35,8 @@ impl Comparison {
         let are_both_empty = before.is_none_or(go::is_empty) && after.is_none_or(go::is_empty);
         // A value that turns from a scalar into a map, or back, changes both whole and by its parts.
         let is_whole = forms.contains(&Some(Form::Whole)) || are_both_empty;
-        comparison.written.member = is_whole && after.is_some();
-        comparison.removed.member = after.is_none();
+        comparison.written.set_member(is_whole && after.is_some());
+        comparison.removed.set_member(after.is_none());
         let before = before.unwrap_or(&Value::Null);
         let after = after.unwrap_or(&Value::Null);
         if forms.contains(&Some(Form::Map)) {
@@ -75,8 +75,11 @@ impl Comparison {
             }
             // Items that share a key are owned together, as one value without parts.
             let mut child = Self::of(single(&old), single(&new), schema.item());
-            child.written.member |= new.len() > 1;
-            child.removed.member |= old.len() > 1 && new.len() <= 1;
+            if new.len() > 1 {
+                child.written.set_member(true);
+            } else if old.len() > 1 {
+                child.removed.set_member(true);
+            }
             self.insert(element, child);
         }
     }

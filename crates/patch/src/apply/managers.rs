@@ -4,8 +4,8 @@
 
 use super::fields::Fields;
 use kadmit_api::{
-    go,
-    view::{metadata, metadata_mut},
+    View, go,
+    view::{self, metadata, metadata_mut},
     views::meta_v1::ManagedFieldsEntry,
 };
 use serde_json::{Value, json};
@@ -49,24 +49,39 @@ fn check_entry(index: usize, entry: ManagedFieldsEntry) -> Result<(), String> {
 }
 
 impl Managers {
-    /// The error is the server's own words for the first malformed entry. Of two entries of one manager, the last
-    /// counts.
+    /// The error is the server's own words for the first malformed entry.
     pub(super) fn of(object: &Value) -> Result<Self, String> {
+        check_managed_fields(object)?;
+        Ok(Self::read(metadata(object).managed_fields().items().to_vec()))
+    }
+
+    /// As [`Self::of`], for an object whose record is about to be replaced. It takes the entries, and copies nothing.
+    pub(super) fn take_from(object: &mut Value) -> Result<Self, String> {
+        check_managed_fields(object)?;
+        match metadata_mut(object).managed_fields().clear() {
+            Some(Value::Array(entries)) => Ok(Self::read(entries)),
+            _ => Ok(Self::default()),
+        }
+    }
+
+    /// Of two entries of one manager, the last counts.
+    fn read(entries: Vec<Value>) -> Self {
         let mut managers = Self::default();
-        for (index, entry) in metadata(object).managed_fields().iter().enumerate() {
-            check_entry(index, entry)?;
+        for mut json in entries {
+            let fields = Fields::read(view::get_mut(&mut json, "fieldsV1").map(Value::take).unwrap_or_default());
+            let entry = ManagedFieldsEntry::of(&json);
             let entry = ManagerEntry {
                 manager: entry.manager().to_owned(),
                 operation: entry.operation().to_owned(),
                 api_version: entry.api_version().to_owned(),
                 subresource: entry.subresource().to_owned(),
                 time: entry.time().unwrap_or_default().to_owned(),
-                fields: Fields { member: false, ..Fields::read(entry.fields_v1()) },
+                fields,
             };
             managers.0.retain(|earlier| !earlier.is(&entry));
             managers.0.push(entry);
         }
-        Ok(managers)
+        managers
     }
 
     /// The entry of the same manager as `blank`, which is added if there is none.

@@ -80,11 +80,13 @@ impl Slot {
 /// Removes the places in `given_up` that are not `kept`. A declared field counts as owned by whoever owns anything in
 /// it.
 pub(super) fn prune(value: &mut Value, schema: Schema, given_up: &Fields, kept: &Fields, is_root: bool) {
-    let nothing = Fields::default();
     let stays = |element: String, declared: bool, inner: &mut Value, schema: Schema| {
-        let Some(given_up) = given_up.children.get(&element) else { return true };
-        let kept = kept.children.get(&element).unwrap_or(&nothing);
-        let has = |fields: &Fields| fields.member || declared && !fields.is_empty();
+        let given_up = given_up.child(&element);
+        if given_up.is_empty() {
+            return true;
+        }
+        let kept = kept.child(&element);
+        let has = |fields: &Fields| fields.is_member() || declared && !fields.is_empty();
         // No one owns the name, so metadata would otherwise go with its last label.
         if has(given_up) && !has(kept) && !(is_root && element == "f:metadata") {
             return false;

@@ -2,7 +2,7 @@
 //!
 //! Upstream: `sigs.k8s.io/structured-merge-diff/schema`.
 
-use super::fields::{self, describe};
+use super::fields::describe;
 use kadmit_api::{
     Change, Release, View,
     go::{self, Foreign},
@@ -10,8 +10,12 @@ use kadmit_api::{
     view::{self, List},
     views::apiextensions_v1::CustomResourceDefinition,
 };
-use serde_json::{Map, Value};
-use std::collections::BTreeSet;
+use serde_json::Value;
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    fmt::{self, Display},
+};
 
 /// An item of a map list may omit some of its keys. Case: `versions/v1-30-definition-corners`.
 const NEEDS_ONE_KEY: Change = Change::since(Release::V1_34);
@@ -132,7 +136,7 @@ impl<'a> Schema<'a> {
     /// Finds the ways in which a configuration does not fit, in the server's words.
     pub fn check(self, configuration: &Value) -> Result<(), String> {
         let mut errors = Vec::new();
-        self.check_at(configuration, "", &mut errors);
+        self.check_at(configuration, &"", &mut errors);
         match &errors[..] {
             [] => Ok(()),
             [only] => Err(only.clone()),
@@ -171,6 +175,10 @@ impl<'a> Schema<'a> {
         }
         let mut seen = BTreeSet::new();
         ITEMS_MAY_SHARE_A_KEY.is_in(self.release) || items.iter().all(|item| seen.insert(self.element(item)))
+    }
+
+    pub(super) fn release(self) -> Release {
+        self.release
     }
 
     /// As [`Self::child`], taking an unknown key to hold anything.
@@ -212,14 +220,16 @@ impl<'a> Schema<'a> {
         if keys.is_empty() {
             return format!("v:{item}");
         }
-        let mut values = Map::new();
+        let mut values = BTreeMap::new();
         for key in keys {
-            if let Some(value) = item.get(key).cloned().or_else(|| self.item().default(key)) {
-                values.insert(key.to_owned(), value);
+            let written = view::get(item, key).map(Cow::Borrowed);
+            if let Some(value) = written.or_else(|| self.item().default(key).map(Cow::Owned)) {
+                values.insert(key, value);
             }
         }
-        values.sort_keys();
-        format!("k:{}", Value::Object(values))
+        let mut element = serde_json::to_string(&values).expect("a map of Values can be printed");
+        element.insert_str(0, "k:");
+        element
     }
 
     /// Why an item of this list has no identity, in the server's words.
@@ -275,7 +285,8 @@ impl<'a> Schema<'a> {
         }
     }
 
-    fn check_at(self, value: &Value, path: &str, errors: &mut Vec<String>) {
+    /// The path is printed only for an error.
+    fn check_at(self, value: &Value, path: &dyn Display, errors: &mut Vec<String>) {
         if errors.last().is_some_and(|last| errors.len() * last.len() > MAX_ERROR_BYTES) {
             return;
         }
@@ -284,26 +295,24 @@ impl<'a> Schema<'a> {
         }
         for (key, inner) in value.as_object().into_iter().flatten() {
             match self.child(key) {
-                Some((schema, _)) => {
-                    schema.check_at(inner, &format!("{path}{}", describe(&fields::named(key))), errors)
-                }
+                Some((schema, _)) => schema.check_at(inner, &format_args!("{path}.{key}"), errors),
                 None => return errors.push(format!("{path}.{key}: field not declared in schema")),
             }
         }
         let mut seen = BTreeSet::new();
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            let mut place = format!("[{index}]");
-            if self.form(value) == Form::List {
-                if let Some(why) = self.unidentifiable(item) {
-                    return errors.push(format!("{path}: element {index}: associative list {why}"));
-                }
-                let element = self.element(item);
-                place = describe(&element);
-                if !seen.insert(element) {
-                    errors.push(format!("{path}: duplicate entries for key {place}"));
-                }
+            if self.form(value) != Form::List {
+                self.item().check_at(item, &format_args!("{path}[{index}]"), errors);
+                continue;
             }
-            self.item().check_at(item, &format!("{path}{place}"), errors);
+            if let Some(why) = self.unidentifiable(item) {
+                return errors.push(format!("{path}: element {index}: associative list {why}"));
+            }
+            let place = fmt::from_fn(|f| f.write_str(&describe(&self.element(item))));
+            if !seen.insert(self.element(item)) {
+                errors.push(format!("{path}: duplicate entries for key {place}"));
+            }
+            self.item().check_at(item, &format_args!("{path}{place}"), errors);
         }
     }
 
