@@ -267,6 +267,15 @@ fn the_servers_own_limits_on_size_hold() {
     ]}));
 }
 
+#[test]
+fn what_an_object_gains_when_it_is_read_back_does_not_count_against_etcd() {
+    let name = |number| format!("example.com/r{number:05}-{}", "x".repeat(50));
+    let capacity = Value::from_iter((0..12_000).map(|number| (name(number), "1")));
+    let status = json!({"capacity": capacity, "allocatable": {}});
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}, "status": status});
+    passes(json!({"steps": [{"create": node, "expect": {"assert": "size(object.status.allocatable) == 12000"}}]}));
+}
+
 fn pod(spec: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": spec})
 }

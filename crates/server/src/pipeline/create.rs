@@ -2,7 +2,10 @@
 //!
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints/handlers/create.go`, `pkg/registry/rest/create.go`.
 
-use super::scope::{Answer, RequestScope};
+use super::{
+    scope::{Answer, RequestScope},
+    stages::Validated,
+};
 use crate::storage::WriteError;
 use kadmit_admission::{Cluster, Operation, Request, Stage, Verdict};
 use kadmit_api::{
@@ -38,9 +41,9 @@ impl RequestScope<'_> {
 
         // Validating plugins see a generated name, and mutating ones did not.
         self.take_name_from_object(&mut request);
-        let quotas_seen = self.run_validating_chain_for_storage(&mut request)?;
+        let validated = self.run_validating_chain_for_storage(&mut request)?;
 
-        request.changing(Stage::Storage, "storage", |request| self.store_new(request, quotas_seen))?;
+        request.changing(Stage::Storage, "storage", |request| self.store_new(request, validated))?;
         Ok((201, request.object.unwrap_or_default()))
     }
 
@@ -84,11 +87,11 @@ impl RequestScope<'_> {
     }
 
     /// Only now, after all of admission, does the server find out that the name is taken.
-    fn store_new(&self, request: &mut Request, quotas_seen: u64) -> Verdict {
+    fn store_new(&self, request: &mut Request, validated: Validated) -> Verdict {
         if !self.sent.dry_run && !metadata(request.view()).resource_version().is_empty() {
             return Err(Status::bare("resourceVersion should not be set on objects to be created"));
         }
-        match self.store(request, None, quotas_seen) {
+        match self.store(request, None, validated) {
             Ok(()) => Ok(()),
             Err(WriteError::Refused(status)) => Err(status),
             Err(WriteError::Raced) => Err(self.already_exists(metadata(request.view()).name())),

@@ -3,7 +3,7 @@
 //! Upstream: `staging/src/k8s.io/apiserver/pkg/endpoints/handlers/fieldmanager`.
 
 use super::scope::RequestScope;
-use crate::{api_request::Verb, limits};
+use crate::api_request::Verb;
 use kadmit_admission::{Request, Stage, Verdict};
 use kadmit_api::{
     Kind, Object,
@@ -49,11 +49,9 @@ impl RequestScope<'_> {
         replace_managed_fields(request, before)
     }
 
-    /// An object that is too large for etcd is tried again without its `managedFields`, unless it was applied. This
-    /// says whether they were dropped.
-    pub(super) fn drop_managed_fields_to_fit(&self, request: &mut Request) -> bool {
-        let can_drop = self.sent.verb != Verb::Apply && !metadata(request.view()).managed_fields().is_empty();
-        if self.sent.dry_run || !can_drop || limits::check_stored_size(request.view()).is_ok() {
+    /// Makes an object smaller by its `managedFields`, unless it was applied, and says whether it did.
+    pub(super) fn drop_managed_fields(&self, request: &mut Request) -> bool {
+        if self.sent.verb == Verb::Apply || metadata(request.view()).managed_fields().is_empty() {
             return false;
         }
         replace_managed_fields(request, Value::Null).is_ok()

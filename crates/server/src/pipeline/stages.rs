@@ -17,6 +17,15 @@ use kadmit_api::{
 use serde_json::Value;
 use std::sync::Arc;
 
+/// What a write knows of its object from the validating chain.
+#[derive(Clone, Copy)]
+pub(super) struct Validated {
+    /// The stamp of the quotas that the chain saw, which tells whether they must be checked again.
+    quotas_seen: u64,
+    /// Whether the object is known to fit in etcd, so that it need not be measured again.
+    fits: bool,
+}
+
 impl RequestScope<'_> {
     /// Refuses a user who may not do that to the request's resource.
     pub(super) fn authorize(&self, verb: &str, name: &str) -> Verdict {
@@ -67,15 +76,19 @@ impl RequestScope<'_> {
         self.journal.verdict()
     }
 
-    /// The validating chain, for an object that is to be stored. It returns the stamp of the quotas that the chain saw,
-    /// by which the write can tell whether it must check them again.
-    pub(super) fn run_validating_chain_for_storage(&self, request: &mut Request) -> Result<u64, Status> {
+    /// The validating chain, for an object that is to be stored. One that is too large for etcd is tried again without
+    /// its `managedFields`.
+    pub(super) fn run_validating_chain_for_storage(&self, request: &mut Request) -> Result<Validated, Status> {
         let quotas_seen = self.server.stamp(ResourceQuota::RESOURCE);
         self.run_validating_chain(request)?;
-        if self.drop_managed_fields_to_fit(request) {
+
+        let is_too_large = !self.sent.dry_run && limits::check_stored_size(request.view()).is_err();
+        if is_too_large && self.drop_managed_fields(request) {
             self.run_validating_chain(request)?;
         }
-        Ok(quotas_seen)
+        // A custom resource may grow on its way to etcd, by its storage version's defaults or conversion. What a
+        // built-in kind gains when it is read back was never in etcd.
+        Ok(Validated { quotas_seen, fits: !is_too_large && self.parent.definition().is_none() })
     }
 
     /// Runs a stage that writes, as an entry of the trace. A lost race is not shown as a refusal.
@@ -101,12 +114,12 @@ impl RequestScope<'_> {
         &self,
         request: &mut Request,
         before: Option<&Object>,
-        quotas_seen: u64,
+        validated: Validated,
     ) -> Result<(), WriteError> {
         let Some(object) = &mut request.object else { return Ok(()) };
         let Some(conversion) = self.parent.webhook_conversion() else {
             self.parent.strategy().as_stored(Arc::make_mut(object), &self.parent.resource, self.server.features());
-            return self.store_as_it_is(request, before, quotas_seen);
+            return self.store_as_it_is(request, before, validated);
         };
 
         // Whether anything has changed is decided in the storage version.
@@ -118,7 +131,7 @@ impl RequestScope<'_> {
             }
             _ => before,
         };
-        self.store_as_it_is(request, before, quotas_seen)?;
+        self.store_as_it_is(request, before, validated)?;
         if let Some(object) = &mut request.object {
             *object = self.as_read(object)?;
         }
@@ -129,7 +142,7 @@ impl RequestScope<'_> {
         &self,
         request: &mut Request,
         before: Option<&Object>,
-        quotas_seen: u64,
+        validated: Validated,
     ) -> Result<(), WriteError> {
         let Some(object) = &request.object else { return Ok(()) };
         if self.sent.dry_run {
@@ -143,7 +156,9 @@ impl RequestScope<'_> {
             self.journal.because("nothing has changed, so nothing is written");
             return Ok(());
         }
-        limits::check_stored_size(object)?;
-        self.write(self.parent, before, Write::Admitted { request, quotas_seen })
+        if !validated.fits {
+            limits::check_stored_size(object)?;
+        }
+        self.write(self.parent, before, Write::Admitted { request, quotas_seen: validated.quotas_seen })
     }
 }

@@ -92,14 +92,14 @@ impl RequestScope<'_> {
         self.validate(self.served, request.view(), &request.empties, Some(stored))?;
 
         request.old = Some(self.parent.strategy().as_shown(stored.clone()));
-        let quotas_seen = self.run_validating_chain_for_storage(&mut request)?;
+        let validated = self.run_validating_chain_for_storage(&mut request)?;
 
         self.writing(Stage::Storage, "storage", &mut request, |request| {
             if !self.sent.dry_run && self.completes_deletion(request.view(), stored) {
                 request.because("the last finalizer is gone, so the object is removed");
                 return self.write(self.parent, Some(stored), Write::Remove);
             }
-            self.store(request, Some(stored), quotas_seen)
+            self.store(request, Some(stored), validated)
         })?;
         Ok((200, request.object.unwrap_or_default()))
     }
