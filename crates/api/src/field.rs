@@ -192,7 +192,12 @@ impl Error {
 
     /// The whole message.
     pub fn message(&self, features: &Features) -> String {
-        format!("{}: {}", self.field, self.body(features))
+        self.with_field(&self.body(features))
+    }
+
+    /// The whole message, given its [`Self::body`].
+    pub(crate) fn with_field(&self, body: &str) -> String {
+        format!("{}: {body}", self.field)
     }
 
     fn opening_words(&self) -> &'static str {

@@ -55,16 +55,11 @@ pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> S
 
 /// Several errors as one, without repeats: bare for one, and otherwise `[a, b]`.
 pub fn aggregate(messages: impl IntoIterator<Item = impl Display>) -> String {
+    let messages: Vec<String> = messages.into_iter().map(|message| message.to_string()).collect();
     let mut seen = std::collections::HashSet::new();
-    let mut distinct = Vec::new();
-    for message in messages {
-        let message = message.to_string();
-        if seen.insert(message.clone()) {
-            distinct.push(message);
-        }
-    }
-    match &distinct[..] {
-        [only] => only.clone(),
+    let distinct: Vec<&str> = messages.iter().map(String::as_str).filter(|message| seen.insert(*message)).collect();
+    match distinct[..] {
+        [only] => only.to_owned(),
         _ => format!("[{}]", distinct.join(", ")),
     }
 }

@@ -105,12 +105,21 @@ fn label_length(text: &str) -> Vec<String> {
 
 /// Text that holds complaints about labels, as that release words them.
 pub fn in_release(text: &str, release: Release) -> String {
+    const NEW_AND_OLD: [(&str, &str); 3] = [
+        ("must be no more than 63 bytes", "must be no more than 63 characters"),
+        ("must be no more than 253 bytes", "must be no more than 253 characters"),
+        ("a valid label key must consist", "a qualified name must consist"),
+    ];
+    let mut text = text.to_owned();
     if LABELS_REWORDED.is_in(release) {
-        return text.to_owned();
+        return text;
     }
-    text.replace("must be no more than 63 bytes", "must be no more than 63 characters")
-        .replace("must be no more than 253 bytes", "must be no more than 253 characters")
-        .replace("a valid label key must consist", "a qualified name must consist")
+    for (new, old) in NEW_AND_OLD {
+        if text.contains(new) {
+            text = text.replace(new, old);
+        }
+    }
+    text
 }
 
 /// The complaint about text that does not match a pattern.

@@ -2,7 +2,12 @@
 //!
 //! Upstream: `staging/src/k8s.io/apimachinery/pkg/api/errors`.
 
-use crate::{Features, Grounds, Kind, ObjectRef, RefusalKind, decode::Location, field::Errors, go::quote};
+use crate::{
+    Features, Grounds, Kind, ObjectRef, RefusalKind,
+    decode::Location,
+    field::Errors,
+    go::{aggregate, quote},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::fmt;
@@ -109,11 +114,14 @@ impl Status {
 
     /// 422, with a cause for each error.
     pub fn invalid(kind: &Kind, name: &str, errors: &Errors, features: &Features) -> Self {
-        let message = format!("{} {} is invalid: {}", kind.qualified(), quote(name), errors.message(features));
-        let mut status = Self::new(422, "Invalid", message).about(&kind.qualified(), name);
+        let mut status = Self::new(422, "Invalid", "").about(&kind.qualified(), name);
+        let mut messages = Vec::new();
         for error in &errors.0 {
-            status = status.with_cause(error.reason(), error.body(features), &error.field).with_field(&error.field);
+            let body = error.body(features);
+            messages.push(error.with_field(&body));
+            status = status.with_cause(error.reason(), body, &error.field).with_field(&error.field);
         }
+        status.message = format!("{} {} is invalid: {}", kind.qualified(), quote(name), aggregate(messages));
         status.with_kind(RefusalKind::InvalidFields)
     }
 

@@ -9,6 +9,7 @@ use kadmit_api::{Object, RefusalKind, decode::Step};
 use kadmit_scenario::{Target, stable};
 use kadmit_server::{ApiRequest, Server};
 use serde_json::Value;
+use std::collections::HashMap;
 
 /// Of the suspects in one search.
 const MAX_CULPRITS: usize = 4;
@@ -109,9 +110,14 @@ pub(super) fn culprits<'s, T>(suspects: &'s [T], clears: &dyn Fn(&[&T]) -> bool)
 pub(super) fn narrow<'s, T>(suspects: &[&'s T], gone: &[&T], clears: &dyn Fn(&[&T]) -> bool) -> Vec<&'s T> {
     // A mutator with very many changes has mostly made the same mistake in each.
     if suspects.len() > 2 * FIRST_FEW && clears(&[gone, &suspects[..FIRST_FEW]].concat()) {
-        let found = halve(&suspects[..FIRST_FEW], gone, clears);
-        if found.len() == MAX_CULPRITS {
-            return found;
+        let mut found = Vec::new();
+        for suspect in &suspects[..FIRST_FEW] {
+            if clears(&[gone, &[*suspect]].concat()) {
+                found.push(*suspect);
+            }
+            if found.len() == MAX_CULPRITS {
+                return found;
+            }
         }
     }
     halve(suspects, gone, clears)
@@ -153,10 +159,22 @@ fn repeats(other: &Refusal, refusal: &Refusal, target: &Target) -> bool {
             _ => {}
         }
     }
-    let mut unmatched = complaints(other, target);
+    // Most replays that matter have fewer field errors, which shows without a look at their words.
+    let is_about_fields = |refusal: &Refusal| refusal.status.grounds.kind == RefusalKind::InvalidFields;
+    let has_fewer = other.status.grounds.fields.len() < refusal.status.grounds.fields.len();
+    if is_about_fields(refusal) && is_about_fields(other) && has_fewer {
+        return false;
+    }
+
+    let mut unmatched: HashMap<_, usize> = HashMap::new();
+    for complaint in complaints(other, target) {
+        *unmatched.entry(complaint).or_default() += 1;
+    }
     for complaint in complaints(refusal, target) {
-        let Some(index) = unmatched.iter().position(|other| *other == complaint) else { return false };
-        unmatched.swap_remove(index);
+        match unmatched.get_mut(&complaint) {
+            Some(count) if *count > 0 => *count -= 1,
+            _ => return false,
+        }
     }
     true
 }
@@ -198,6 +216,7 @@ mod tests {
     fn a_mistake_in_every_item_takes_no_more_replays_in_a_longer_list() {
         let (found, replays) = search(100, |_| true);
         assert_eq!(found, [0, 1, 2, 3]);
+        assert_eq!(replays, 2 + MAX_CULPRITS);
         assert_eq!(search(10_000, |_| true), (found, replays));
     }
 
