@@ -1,10 +1,12 @@
 //! A cluster's stored objects, from a dump or written by hand.
 
+mod deferral;
 mod description;
 
 pub use description::{Coverage, Description};
 
 use crate::read::{self, Document, Manifests, Node, Problem, Source};
+use deferral::deferrables;
 use kadmit_api::view;
 use kadmit_server::{Loaded, Loading, Server};
 use std::{
@@ -136,10 +138,13 @@ impl State {
             let kind = view::read::<&str>(&head.value, "kind").strip_suffix("List").unwrap_or_default();
             // The items of a plain `List` must say what they are.
             let listed = if kind.is_empty() { ("", "") } else { (view::read(&head.value, "apiVersion"), kind) };
-            for item in items {
-                if !loading.defer(item.clone(), listed) {
-                    let single = Document { head: head.clone(), items: Some(vec![item.clone()]) };
-                    add(&mut loading, single, &mut dropped)?;
+            for (item, deferrable) in items.iter().zip(deferrables(server, items, listed)) {
+                match deferrable {
+                    Some(deferrable) => loading.defer(item.clone(), deferrable),
+                    None => {
+                        let single = Document { head: head.clone(), items: Some(vec![item.clone()]) };
+                        add(&mut loading, single, &mut dropped)?;
+                    }
                 }
                 tick();
             }

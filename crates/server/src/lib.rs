@@ -33,4 +33,4 @@ pub use response::Response;
 pub use server::Server;
 pub use stack::with_stack;
 pub use startup::{Config, StaticManifest, registrations};
-pub use state::{Loaded, Loading};
+pub use state::{Deferrable, Loaded, Loading};

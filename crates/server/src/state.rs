@@ -1,21 +1,22 @@
 //! Fills a server with a cluster's stored objects, which were admitted long ago and are not admitted again.
 
+mod deferrable;
 mod loaded;
 mod skim;
 
+pub use deferrable::Deferrable;
 pub use loaded::Loaded;
 
-use crate::{Served, Server, controllers::Controllers, storage};
+use crate::{Served, Server, controllers::Controllers};
 use kadmit_admission::{Cluster, Journal};
 use kadmit_api::{
     Object, ObjectRef, View,
-    decode::{self, Empties, Location},
+    decode::{Empties, Location},
     view::{self, Stored as _, metadata, metadata_mut},
     views::core_v1::{Namespace, ServiceAccount},
 };
 use kadmit_store::Stored;
 use serde_json::{Value, json};
-use skim::Skim;
 use std::{
     collections::{BTreeSet, HashSet},
     sync::{Arc, atomic::Ordering},
@@ -83,32 +84,15 @@ impl Loading<'_> {
         Ok(unknown_fields)
     }
 
-    /// Keeps an object's JSON as it is, to be decoded whenever it is read, which for most of a large dump is never. It
-    /// says whether it did: it takes only bulk objects that a server has stored and that decode without a finding, so
-    /// that the outcome is always that of [`Self::add`], which is for any other.
-    /// `listed` is the `apiVersion` and `kind` of an object that does not give its own.
-    pub fn defer(&mut self, json: impl AsRef<str> + Send + Sync + 'static, listed: (&str, &str)) -> bool {
-        let Some(skim) = Skim::of(json.as_ref()) else { return false };
-        let version = skim.api_version.unwrap_or(listed.0);
-        let kind = skim.kind.unwrap_or(listed.1);
-        let Some(served) = self.server.catalog.read().kind(version, kind).cloned() else { return false };
+    /// Keeps an object's JSON as it is, to be decoded whenever it is read, which for most of a large dump is never.
+    /// `deferrable` is what [`Server::deferrable`] has made of that JSON.
+    pub fn defer(&mut self, json: impl AsRef<str> + Send + Sync + 'static, deferrable: Deferrable) {
+        let Deferrable { served, namespace, name, index } = deferrable;
         let resource = served.resource;
-        let Some(schema) = resource.schema else { return false };
-        // The values of a Secret must be known before anything is shown.
-        let is_read_now = storage::stays_parsed(&resource) || resource.qualified == "secrets";
-        if is_read_now || !resource.verbs.contains(&"list") || !skim.has_all_indexed(&resource) {
-            return false;
-        }
-        let lacks_namespace = resource.namespaced && skim.metadata.namespace.is_empty();
-        if lacks_namespace || !decode::is_clean(json.as_ref(), schema, self.server.release()) {
-            return false;
-        }
         // `add` draws a uid for every object, and later names and addresses must not depend on which way it took.
         self.server.new_uid();
         let now = self.server.now();
-        let namespace = self.namespace(&served, skim.metadata.namespace);
-        let name = skim.metadata.name.to_owned();
-        let index = storage::index(&served, &skim.indexed());
+        let namespace = self.namespace(&served, &namespace);
         let mut commit = self.server.store.commit();
         let fixed = self.server.fixed.clone();
         let revision = commit.revision() + 1;
@@ -128,7 +112,6 @@ impl Loading<'_> {
             object
         });
         commit.put(resource.qualified, &namespace, &name, stored, index);
-        true
     }
 
     /// Lets the controllers fill in what a hand-written state lacks, and says what was skipped or assumed.
