@@ -187,6 +187,11 @@ impl Assertion {
         }
     }
 
+    /// Whether it reads `response`.
+    pub fn needs_response(&self) -> bool {
+        self.0.uses("response")
+    }
+
     /// Whether it is true, or why it has no value.
     pub fn holds(&self, object: &Value, response: &Value) -> Result<bool, String> {
         match self.0.run(&[("object", Val::json(object)), ("response", Val::json(response))]).outcome {

@@ -223,18 +223,9 @@ impl Expect {
     }
 
     fn check_assertions(&self, response: &Response, failures: &mut Vec<Failure>) {
-        if self.assertions.is_empty() {
-            return;
-        }
-        let answer = json!({
-            "allowed": response.is_allowed(),
-            "code": response.code,
-            "reason": reason_of(response),
-            "message": response.message(),
-            "body": response.body,
-            "warnings": response.warnings,
-            "auditAnnotations": response.audit_annotations,
-        });
+        // `response` holds a copy of the whole object.
+        let is_needed = self.assertions.iter().any(|assertion| assertion.compiled.needs_response());
+        let answer = if is_needed { as_variable(response) } else { Value::Null };
         for assertion in &self.assertions {
             let actual = match assertion.compiled.holds(&response.body, &answer) {
                 Ok(true) => continue,
@@ -257,6 +248,19 @@ impl WrittenAssertion {
             Err(why) => Err(place.problem(format!("this is not a valid assertion: {why}"))),
         }
     }
+}
+
+/// The `response` of an assertion.
+fn as_variable(response: &Response) -> Value {
+    json!({
+        "allowed": response.is_allowed(),
+        "code": response.code,
+        "reason": reason_of(response),
+        "message": response.message(),
+        "body": response.body,
+        "warnings": response.warnings,
+        "auditAnnotations": response.audit_annotations,
+    })
 }
 
 fn reason_of(response: &Response) -> &str {

@@ -111,38 +111,40 @@ impl ResourceStore {
     }
 
     /// Puts an item in that place, or none, and returns what was there.
-    pub(crate) fn replace(&mut self, key: &Key, item: Option<Item>) -> Option<Item> {
+    pub(crate) fn replace(&mut self, key: &Key, item: Option<Item>) -> Option<Stored> {
         let (namespace, name) = key;
-        let new_index = item.as_ref().map(|item| item.index.clone()).unwrap_or_default();
         if !self.namespaces.contains_key(namespace) {
             self.namespaces.insert_mut(namespace.clone(), NamespaceStore::default());
         }
         let in_namespace = self.namespaces.get_mut(namespace)?;
-        let old = in_namespace.items.get(name).cloned();
-        match item {
-            Some(item) => in_namespace.items.insert_mut(name.clone(), item),
-            None => _ = in_namespace.items.remove_mut(name),
-        }
+        let old = in_namespace.items.get(name);
 
         let nothing = Index::default();
-        let old_index = old.as_ref().map_or(&nothing, |old| &old.index);
+        let old_index = old.map_or(&nothing, |old| &old.index);
+        let new_index = item.as_ref().map_or(&nothing, |new| &new.index);
         if old_index.owners != new_index.owners {
             for owner in &old_index.owners {
                 in_namespace.by_owner.remove_mut(&(owner.clone(), name.clone()));
             }
-            for owner in new_index.owners {
-                in_namespace.by_owner.insert_mut((owner, name.clone()));
+            for owner in &new_index.owners {
+                in_namespace.by_owner.insert_mut((owner.clone(), name.clone()));
             }
         }
         if old_index.terms != new_index.terms {
             for term in &old_index.terms {
                 self.by_term.remove_mut(&(term.clone(), key.clone()));
             }
-            for term in new_index.terms {
-                self.by_term.insert_mut((term, key.clone()));
+            for term in &new_index.terms {
+                self.by_term.insert_mut((term.clone(), key.clone()));
             }
         }
-        old
+
+        let replaced = old.map(|old| old.stored.clone());
+        match item {
+            Some(item) => in_namespace.items.insert_mut(name.clone(), item),
+            None => _ = in_namespace.items.remove_mut(name),
+        }
+        replaced
     }
 
     pub(crate) fn find(&self, term: &str) -> Vec<Key> {

@@ -188,6 +188,6 @@ impl Commit<'_> {
         let mut objects = self.store.resources.entry(resource).or_default();
         let objects = Arc::make_mut(&mut objects);
         objects.stamp = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
-        objects.replace(key, item).map(|old| old.stored)
+        objects.replace(key, item)
     }
 }

@@ -73,6 +73,7 @@ struct Differ {
 }
 
 impl Differ {
+    /// Maps and lists are not tested for equality first, which would walk the whole object once more.
     fn compare(&mut self, before: Option<&Value>, after: Option<&Value>) {
         match (before, after) {
             (Some(Value::Object(before)), Some(Value::Object(after))) => self.maps(before, after),

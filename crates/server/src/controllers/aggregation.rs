@@ -54,7 +54,7 @@ fn fill(controllers: Controllers, name: &str, had_gathered: bool) {
     for selector in &selectors {
         selected.extend(selected_by(controllers.server, selector));
     }
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::with_capacity(selected.len());
     let mut rules = Vec::new();
     for other in selected.iter().filter(|other| metadata(other).name() != name) {
         for rule in ClusterRole::of(other).rules().items() {
