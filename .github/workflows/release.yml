@@ -29,6 +29,12 @@ jobs:
       - run: rustup target add "$TARGET"
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - name: Find the profile that guides the optimizer
+        if: runner.os == 'Linux'
+        run: |
+          rustup component add llvm-tools
+          packaging/train "$TARGET" "$RUNNER_TEMP/kadmit.profdata"
+          echo "RUSTFLAGS=-Cprofile-use=$RUNNER_TEMP/kadmit.profdata" >> "$GITHUB_ENV"
       # A static binary runs on any Linux, so its wheel has both tags.
       - run: |
           tags=()
