@@ -88,7 +88,8 @@ pub(crate) fn api_request(
         .subresource(info.subresource)
         .named(info.namespace, name)
         .user(http.user.clone())
-        .user_agent(client);
+        .user_agent(client)
+        .measured();
     request.body = body;
     if matches!(verb, Verb::Create | Verb::Update)
         && let Some(order) = body::order(http)

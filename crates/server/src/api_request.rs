@@ -43,6 +43,7 @@ pub struct ApiRequest {
     pub(crate) traced: bool,
     pub(crate) past_refusals: bool,
     pub(crate) in_collection: bool,
+    pub(crate) is_measured: bool,
     /// How many writes of the server's own controllers have led to this one.
     pub(crate) controller_depth: u8,
     pub(crate) replaced: Option<Object>,
@@ -205,6 +206,11 @@ impl ApiRequest {
         Self { in_collection, ..self }
     }
 
+    /// Says that the body came as bytes, and that those were within the server's limit.
+    pub fn measured(self) -> Self {
+        Self { is_measured: true, ..self }
+    }
+
     /// Names the client, which owns the fields of a request that names no manager.
     pub fn user_agent(self, product: impl Into<String>) -> Self {
         Self { user_agent: Some(product.into()), ..self }
@@ -255,6 +261,7 @@ impl ApiRequest {
             traced: false,
             past_refusals: false,
             in_collection: false,
+            is_measured: false,
             controller_depth: 0,
             replaced: None,
             order: None,

@@ -99,7 +99,7 @@ fn dispatch(scope: &RequestScope, body: Value) -> Answer {
     if has_name_in_url && sent.name.is_empty() {
         return Err(Status::bad_request("name must be provided"));
     }
-    limits::check_body_size(&body)?;
+    limits::check_body_size(sent, &body)?;
 
     match sent.verb {
         Verb::Create if actions::is_action(resource) => actions::perform(scope, body),

@@ -268,12 +268,40 @@ fn the_servers_own_limits_on_size_hold() {
 }
 
 #[test]
+fn etcd_counts_the_digits_and_escapes_of_what_it_holds_as_json() {
+    let revision = |data: Value| {
+        let metadata = json!({"name": "a"});
+        json!({"apiVersion": "apps/v1", "kind": "ControllerRevision", "metadata": metadata, "revision": 1, "data": data})
+    };
+    let mut described = definition();
+    described["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"] = "<".repeat(300_000).into();
+    let too_large = json!({"code": 500, "message": "etcdserver: request is too large"});
+    passes(json!({"given": [definition()], "steps": [
+        {"create": note(json!(vec![1_000_000_000_000_u64; 130_000])), "expect": too_large},
+        {"create": note("<>&".repeat(90_000).into()), "expect": too_large},
+        {"create": note("a".repeat(1_572_600).into()), "expect": too_large},
+        {"create": note("<>&".repeat(85_000).into()), "expect": {}},
+        {"patch": described, "patchType": "merge", "expect": too_large},
+        {"create": revision(json!({"a": "\"".repeat(900_000)})), "expect": too_large},
+        {"create": config_map(json!({"a": "\x01".repeat(600_000)})), "expect": {"code": 413}},
+        {"create": config_map(json!({"a": "\"".repeat(900_000)})), "expect": {}},
+    ]}));
+}
+
+#[test]
 fn what_an_object_gains_when_it_is_read_back_does_not_count_against_etcd() {
     let name = |number| format!("example.com/r{number:05}-{}", "x".repeat(50));
     let capacity = Value::from_iter((0..12_000).map(|number| (name(number), "1")));
     let status = json!({"capacity": capacity, "allocatable": {}});
-    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}, "status": status});
-    passes(json!({"steps": [{"create": node, "expect": {"assert": "size(object.status.allocatable) == 12000"}}]}));
+    // With many labels the Node fits only without its `managedFields`.
+    for (count, has_owners) in [(1, true), (8000, false)] {
+        let labels = Value::from_iter((0..count).map(|number| (format!("{number:05}-{}", "x".repeat(40)), "")));
+        let metadata = json!({"name": "a", "labels": labels});
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status});
+        let assert =
+            format!("size(object.status.allocatable) == 12000 && has(object.metadata.managedFields) == {has_owners}");
+        passes(json!({"steps": [{"create": node, "expect": {"assert": assert}}]}));
+    }
 }
 
 fn pod(spec: Value) -> Value {

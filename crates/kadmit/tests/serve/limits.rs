@@ -47,6 +47,13 @@ fn a_large_body_is_refused() {
 }
 
 #[test]
+fn a_body_counts_as_it_was_sent_and_not_as_go_would_escape_it() {
+    let (_server, client) = serve(ServeOptions::default());
+    let body = json!({"metadata": {"name": "a"}, "data": {"a": "<".repeat(600_000)}}).to_string();
+    assert_eq!(client.raw(&format!("POST {MAPS}"), "", body.as_bytes()).code, 201);
+}
+
+#[test]
 fn a_watcher_that_stops_reading_is_dropped_and_holds_up_no_one() {
     let (_server, client) = cramped(2);
     let _stalled = client.open(&format!("{MAPS}?watch=1"));

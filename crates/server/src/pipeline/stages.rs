@@ -22,8 +22,8 @@ use std::sync::Arc;
 pub(super) struct Validated {
     /// The stamp of the quotas that the chain saw, which tells whether they must be checked again.
     quotas_seen: u64,
-    /// Whether the object is known to fit in etcd, so that it need not be measured again.
-    fits: bool,
+    /// Whether the object need not be measured against etcd's limit again.
+    is_known_to_fit: bool,
 }
 
 impl RequestScope<'_> {
@@ -82,13 +82,17 @@ impl RequestScope<'_> {
         let quotas_seen = self.server.stamp(ResourceQuota::RESOURCE);
         self.run_validating_chain(request)?;
 
-        let is_too_large = !self.sent.dry_run && limits::check_stored_size(request.view()).is_err();
-        if is_too_large && self.drop_managed_fields(request) {
+        let fits =
+            |request: &Request| self.sent.dry_run || limits::check_stored_size(self.parent, request.view()).is_ok();
+        let mut is_known_to_fit = fits(request);
+        if !is_known_to_fit && self.drop_managed_fields(request) {
             self.run_validating_chain(request)?;
+            is_known_to_fit = fits(request);
         }
         // A custom resource may grow on its way to etcd, by its storage version's defaults or conversion. What a
         // built-in kind gains when it is read back was never in etcd.
-        Ok(Validated { quotas_seen, fits: !is_too_large && self.parent.definition().is_none() })
+        let may_grow = self.parent.definition().is_some();
+        Ok(Validated { quotas_seen, is_known_to_fit: is_known_to_fit && !may_grow })
     }
 
     /// Runs a stage that writes, as an entry of the trace. A lost race is not shown as a refusal.
@@ -156,8 +160,8 @@ impl RequestScope<'_> {
             self.journal.because("nothing has changed, so nothing is written");
             return Ok(());
         }
-        if !validated.fits {
-            limits::check_stored_size(object)?;
+        if !validated.is_known_to_fit {
+            limits::check_stored_size(self.parent, object)?;
         }
         self.write(self.parent, before, Write::Admitted { request, quotas_seen: validated.quotas_seen })
     }
