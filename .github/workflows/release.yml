@@ -47,7 +47,7 @@ jobs:
           if [[ $RUNNER_OS == Windows ]]; then
             binary+=.exe
           fi
-          "$binary" run scenarios
+          packaging/try "$binary"
           packaging/archive "$TARGET" "$binary" packages
       - uses: actions/upload-artifact@v4
         with: {name: "${{ matrix.target }}", path: packages}

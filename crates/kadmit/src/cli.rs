@@ -23,6 +23,7 @@ mod server_args;
 mod side;
 mod state;
 mod steps;
+mod threads;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use kadmit_analysis::unknown::Conclusion;

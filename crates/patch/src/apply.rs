@@ -77,11 +77,11 @@ impl Writer<'_> {
     pub fn update(&self, live: &Value, object: &mut Value) -> bool {
         if !self.schema.fits(object) || !self.schema.fits(live) {
             // A client can still reset the record.
-            let managers = self.starting_managers(live, object);
+            let managers = self.take_starting_managers(live, object);
             if managers.0.is_empty() {
                 managers.write(object);
             } else {
-                self.record_nothing(live, object);
+                self.skip_recording(live, object);
             }
             return false;
         }
@@ -91,7 +91,7 @@ impl Writer<'_> {
             return is_change;
         }
 
-        let mut managers = self.starting_managers(live, object);
+        let mut managers = self.take_starting_managers(live, object);
         // A conversion webhook is sent the new object without its record. Case: `custom/conversion-for-ownership`.
         metadata_mut(object).managed_fields().clear();
         // An object that has no record gets none from an update.
@@ -100,7 +100,7 @@ impl Writer<'_> {
             return false;
         }
         let Ok(changes) = self.changes(comparison, live, object, &mut managers) else {
-            self.record_nothing(live, object);
+            self.skip_recording(live, object);
             return false;
         };
         for entry in &mut managers.0 {
@@ -171,7 +171,7 @@ impl Writer<'_> {
     }
 
     /// What becomes of the record of an object that does not fit its schema, or cannot be converted.
-    fn record_nothing(&self, live: &Value, object: &mut Value) {
+    fn skip_recording(&self, live: &Value, object: &mut Value) {
         let is_kept = RECORD_OUTLASTS_A_FAILURE.is_in(self.schema.release());
         let entries = if is_kept { metadata(live).managed_fields().json().clone() } else { Value::Null };
         metadata_mut(object).managed_fields().set(entries);
@@ -205,8 +205,9 @@ impl Writer<'_> {
         owns_all
     }
 
-    /// A client may edit `managedFields`, or reset them with an empty entry, but not through a subresource.
-    fn starting_managers(&self, live: &Value, object: &mut Value) -> Managers {
+    /// A client may edit `managedFields`, or reset them with an empty entry, but not through a subresource. Those that
+    /// it sent are moved out of the object, so the caller must write a record back.
+    fn take_starting_managers(&self, live: &Value, object: &mut Value) -> Managers {
         let sent = metadata(object).managed_fields();
         if self.manager.subresource.is_empty() {
             if sent.json().is_array() && sent.items().iter().all(go::is_empty) {

@@ -24,7 +24,8 @@ mod update;
 use crate::{
     ApiRequest, Catalog, Response, Server,
     api_request::{Address, Verb},
-    limits, retired, secrets, with_stack,
+    limits, retired, secrets,
+    stack::with_request_stack,
 };
 use kadmit_admission::{Journal, Stage};
 use kadmit_api::{Kind, Status};
@@ -35,7 +36,7 @@ use std::sync::Arc;
 impl Server {
     /// Answers a request, and lets the controllers come to rest.
     pub fn handle(&self, request: ApiRequest) -> Response {
-        with_stack(|| secrets::learning(self.secrets(), request, |request| route(self, request)))
+        with_request_stack(|| secrets::learning(self.secrets(), request, |request| route(self, request)))
     }
 }
 

@@ -7,6 +7,7 @@ use super::{
     release::{ReleaseArgs, ReleaseManifests},
     server_args::ServerArgs,
     side::Side,
+    threads,
 };
 use clap::{ArgGroup, ValueEnum};
 use kadmit_analysis::{
@@ -103,6 +104,7 @@ fn study(
     let mut builder = ImpactBuilder::new(&study);
     let subjects = study.subjects();
     let bar = console::progress(if subjects.len() < BATCH { 0 } else { subjects.len() }, "objects compared");
+    threads::start_pool();
     for batch in subjects.chunks(BATCH) {
         let examined: Vec<Examined> = batch.par_iter().flat_map_iter(|subject| study.examine(subject)).collect();
         for one in examined {

@@ -5,9 +5,9 @@ use kadmit_server::{Deferrable, Server, with_stack};
 use std::{num::NonZero, panic, thread};
 
 /// Fewer items are not worth a thread.
-const LEAST_PART: usize = 256;
+const LEAST_PART_ITEMS: usize = 256;
 /// Items are loaded after each batch, so that the progress bar moves.
-const BATCH: usize = 8192;
+const BATCH_ITEMS: usize = 8192;
 
 /// What [`Server::deferrable`] makes of each item, in their order.
 pub(super) fn deferrables(
@@ -15,18 +15,18 @@ pub(super) fn deferrables(
     items: &[Item],
     listed: (&str, &str),
 ) -> impl Iterator<Item = Option<Deferrable>> {
-    items.chunks(BATCH).flat_map(move |batch| of_batch(server, batch, listed))
+    items.chunks(BATCH_ITEMS).flat_map(move |batch| of_batch(server, batch, listed))
 }
 
 fn of_batch(server: &Server, batch: &[Item], listed: (&str, &str)) -> Vec<Option<Deferrable>> {
     let of_part = |part: &[Item]| part.iter().map(|item| server.deferrable(item.json(), listed)).collect::<Vec<_>>();
-    if batch.len() < 2 * LEAST_PART {
+    if batch.len() < 2 * LEAST_PART_ITEMS {
         return of_part(batch);
     }
 
     // WebAssembly cannot tell its cores, so all is this thread's own part there.
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
-    let (own, others) = batch.split_at(batch.len().div_ceil(cores).max(LEAST_PART));
+    let (own, others) = batch.split_at(batch.len().div_ceil(cores).max(LEAST_PART_ITEMS));
     thread::scope(|scope| {
         let mut threads = Vec::new();
         for part in others.chunks(own.len()) {

@@ -1,13 +1,13 @@
 //! Runs the scenarios of one file, and compares or writes its snapshots.
 
 use super::{args::Args, inert::InertPolicies};
+use crate::cli::threads::map_in_parallel;
 use kadmit_analysis::coverage::Coverage;
 use kadmit_report::run::Report;
 use kadmit_scenario::{
     RunOptions, Scenario, SnapshotRun, Snapshots,
     read::{Problem, Source},
 };
-use rayon::prelude::*;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -168,13 +168,4 @@ impl<Part> FileRun<Part> {
         }
         snapshots
     }
-}
-
-/// It starts no thread for a single item.
-pub(super) fn map_in_parallel<T: Sync, U: Send>(items: &[T], map: impl Fn(usize, &T) -> U + Sync) -> Vec<U> {
-    if let [only] = items {
-        return vec![map(0, only)];
-    }
-    let one_task_each = items.par_iter().enumerate().with_max_len(1);
-    one_task_each.map(|(index, item)| kadmit_server::with_stack(|| map(index, item))).collect()
 }

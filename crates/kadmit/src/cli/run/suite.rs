@@ -2,9 +2,9 @@
 
 use super::{
     args::{Args, Shard},
-    file::{FileRun, FileRunner, map_in_parallel},
+    file::{FileRun, FileRunner},
 };
-use crate::cli::console;
+use crate::cli::{console, threads::map_in_parallel};
 use kadmit_analysis::coverage::Coverage;
 use kadmit_report::{
     run::{Report, Summary, Totals},
