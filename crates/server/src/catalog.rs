@@ -75,18 +75,33 @@ impl Served {
 
     /// An object on its way through admission, in this version. Of a custom resource only `apiVersion` changes.
     pub(crate) fn in_version(&self, object: &Object, features: &Features) -> Object {
-        let kind = &self.resource.kind;
-        if Kind::split(read(object, "apiVersion")) == (kind.group, kind.version) {
+        if self.is_version_of(object) {
             return object.clone();
         }
-        let mut converted = Value::clone(object);
-        self.strategy().convert(&mut converted, &self.resource, features);
-        converted["apiVersion"] = kind.api_version().into();
+        let mut converted = self.without_defaults_in_version(object, features);
         if self.resource.schema.is_some() {
-            self.strategy().decode(&mut converted, &self.resource, features);
             self.strategy().default(&mut converted, &mut Empties::default(), &self.resource, features);
         }
         Arc::new(converted)
+    }
+
+    /// As [`Self::in_version`], but a field that an apply has removed stays absent.
+    pub(crate) fn without_defaults_in_version(&self, object: &Value, features: &Features) -> Value {
+        let mut converted = object.clone();
+        if self.is_version_of(object) {
+            return converted;
+        }
+        self.strategy().convert(&mut converted, &self.resource, features);
+        converted["apiVersion"] = self.resource.kind.api_version().into();
+        if self.resource.schema.is_some() {
+            self.strategy().decode(&mut converted, &self.resource, features);
+        }
+        converted
+    }
+
+    fn is_version_of(&self, object: &Value) -> bool {
+        let kind = &self.resource.kind;
+        Kind::split(read(object, "apiVersion")) == (kind.group, kind.version)
     }
 }
 

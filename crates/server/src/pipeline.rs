@@ -9,6 +9,7 @@
 mod actions;
 mod apply;
 mod body;
+mod converter;
 mod create;
 mod delete;
 mod delete_options;

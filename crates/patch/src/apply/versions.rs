@@ -81,8 +81,13 @@ impl Writer<'_> {
         if given_up.is_empty() {
             return Ok(());
         }
-        let mut pruned = converter.convert(object, api_version)?;
+        let mut merged = converter.convert(object, api_version)?;
+        let mut pruned = merged.clone();
         merge::prune(&mut pruned, schema, given_up, &kept, true);
+        if owned.is_empty() {
+            *object = converter.convert(&pruned, &self.manager.api_version)?;
+            return Ok(());
+        }
 
         // What that took from the managers of each other version is put back.
         for (version, kept) in owned {
@@ -92,7 +97,13 @@ impl Writer<'_> {
             let removed = Comparison::of(Some(&pruned), Some(&less), schema).removed;
             merge::prune(&mut pruned, schema, &removed, &kept, true);
         }
-        *object = converter.convert(&pruned, &self.manager.api_version)?;
+
+        // A field that a conversion has filled in again keeps its old value.
+        let left = converter.convert(&pruned, api_version)?;
+        let removed = Comparison::of(Some(&merged), Some(&left), schema).removed;
+        let remaining = Comparison::of(None, Some(&left), schema).written;
+        merge::prune(&mut merged, schema, &removed, &remaining, true);
+        *object = converter.convert(&merged, &self.manager.api_version)?;
         Ok(())
     }
 }

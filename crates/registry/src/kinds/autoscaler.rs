@@ -56,7 +56,7 @@ fn default(object: &mut Value, features: &Features) {
     let mut spec = autoscaler.spec();
     spec.min_replicas().or(1);
     if spec.view().metrics().is_empty() {
-        spec.metrics().push(versions::cpu_metric(80));
+        spec.metrics().push(versions::default_metric());
     }
     versions::convert(object, version, features.release());
 }

@@ -53,7 +53,7 @@ impl RequestScope<'_> {
             return Err(Status::conflict(self.parent.resource.qualified, &self.sent.name, why));
         }
         let live = old.cloned().unwrap_or_else(|| Arc::new(self.server.zero_value(self.served)));
-        self.note_other_versions(&live, view::read(sent, "apiVersion"));
+        self.note_unserved_versions(&live, view::read(sent, "apiVersion"));
 
         request.object = Some(old.cloned().unwrap_or_else(|| Arc::new(json!({}))));
         request.changing(Stage::Patch, "apply", |request| {
@@ -68,12 +68,13 @@ impl RequestScope<'_> {
         })
     }
 
-    fn note_other_versions(&self, live: &Value, version: &str) {
+    fn note_unserved_versions(&self, live: &Value, version: &str) {
         // A custom resource's owners are converted, and an apply to an object never meets its status.
         let entries = metadata(live).managed_fields().iter();
         let mut versions = entries.filter(|entry| entry.subresource() != "status").map(|entry| entry.api_version());
+        let is_unserved = |other: &str| self.built_in_version(other).resource.api_version() != other;
         if self.served.resource.schema.is_some()
-            && let Some(other) = versions.find(|other| *other != version)
+            && let Some(other) = versions.find(|other| *other != version && is_unserved(other))
         {
             self.journal.note(format!(
                 "fields that are owned in {other} are taken to be the same in {version}: where the two differ, a real \

@@ -6,10 +6,10 @@ use super::scope::RequestScope;
 use crate::api_request::Verb;
 use kadmit_admission::{Request, Stage, Verdict};
 use kadmit_api::{
-    Kind, Object,
+    Object,
     view::{metadata, metadata_mut},
 };
-use kadmit_patch::apply::{self, Converter, Schema, Writer};
+use kadmit_patch::apply::{self, Writer};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ impl RequestScope<'_> {
     pub(super) fn field_writer(&self) -> Writer<'_> {
         let manager = self.sent.field_manager.as_deref().or(self.sent.user_agent.as_deref()).unwrap_or("kadmit");
         let mut writer = self.server.field_writer(self.served, &self.sent.subresource, manager);
-        if self.served.webhook_conversion().is_some() {
+        if self.versions_differ() {
             writer.converter = Some(self);
         }
         writer
@@ -65,26 +65,6 @@ impl RequestScope<'_> {
     /// Makes the owners of an admitted Scale the owners of the scaled object's replicas.
     pub(super) fn take_owners(&self, scale: &Value, scaled: &mut Value) {
         apply::take_from_scale(scale, &self.parent.strategy().replicas_path(), scaled);
-    }
-}
-
-impl Converter for RequestScope<'_> {
-    fn schema(&self, api_version: &str) -> Option<Schema<'_>> {
-        if !self.served.webhook_conversion()?.has_version(api_version) {
-            return None;
-        }
-        let (_, version) = Kind::split(api_version);
-        Some(Schema::custom(self.served.definition()?, version, self.server.release()))
-    }
-
-    fn convert(&self, object: &Value, api_version: &str) -> Result<Value, String> {
-        match self.served.webhook_conversion() {
-            // What an object is compared with before it exists has nothing to convert.
-            Some(conversion) if !metadata(object).json().is_null() => {
-                self.server.convert_by_webhook(conversion, object, api_version, self.journal)
-            }
-            _ => Ok(object.clone()),
-        }
     }
 }
 

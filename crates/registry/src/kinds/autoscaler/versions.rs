@@ -80,8 +80,8 @@ pub(super) fn of(object: &Value) -> &'static str {
     ["v1", "v2beta1", "v2beta2"].into_iter().find(|known| Some(*known) == version).unwrap_or("v2")
 }
 
-pub(super) fn cpu_metric(percent: i64) -> Value {
-    let target = json!({"type": "Utilization", "averageUtilization": percent});
+pub(super) fn default_metric() -> Value {
+    let target = json!({"type": "Utilization", "averageUtilization": 80});
     json!({"type": "Resource", "resource": {"name": "cpu", "target": target}})
 }
 
@@ -127,6 +127,10 @@ fn upgrade(object: &mut Value, from: &str) {
             let resource = json!({"name": "cpu", format!("{amounts}AverageUtilization"): percent});
             let flat = json!({"type": "Resource", "resource": resource});
             metrics.push(nested(&flat, amounts));
+        }
+        // For `v1` this is part of the conversion, and not a default. Case: `custom/apply-across-built-in-versions`.
+        if from == "v1" && parent == "spec" && metrics.is_empty() {
+            metrics.push(default_metric());
         }
         put(&mut object[parent], field, metrics.into());
     }
