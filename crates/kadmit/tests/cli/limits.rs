@@ -269,10 +269,10 @@ fn the_servers_own_limits_on_size_hold() {
 
 #[test]
 fn etcd_counts_the_digits_and_escapes_of_what_it_holds_as_json() {
-    let revision = |data: Value| {
-        let metadata = json!({"name": "a"});
-        json!({"apiVersion": "apps/v1", "kind": "ControllerRevision", "metadata": metadata, "revision": 1, "data": data})
-    };
+    let revision = json!({
+        "apiVersion": "apps/v1", "kind": "ControllerRevision", "metadata": {"name": "a"},
+        "revision": 1, "data": {"a": "\"".repeat(900_000)},
+    });
     let mut described = definition();
     described["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["description"] = "<".repeat(300_000).into();
     let too_large = json!({"code": 500, "message": "etcdserver: request is too large"});
@@ -282,7 +282,7 @@ fn etcd_counts_the_digits_and_escapes_of_what_it_holds_as_json() {
         {"create": note("a".repeat(1_572_600).into()), "expect": too_large},
         {"create": note("<>&".repeat(85_000).into()), "expect": {}},
         {"patch": described, "patchType": "merge", "expect": too_large},
-        {"create": revision(json!({"a": "\"".repeat(900_000)})), "expect": too_large},
+        {"create": revision, "expect": too_large},
         {"create": config_map(json!({"a": "\x01".repeat(600_000)})), "expect": {"code": 413}},
         {"create": config_map(json!({"a": "\"".repeat(900_000)})), "expect": {}},
     ]}));
