@@ -82,12 +82,13 @@ impl Writer<'_> {
             return Ok(());
         }
         let mut merged = converter.convert(object, api_version)?;
-        let mut pruned = merged.clone();
-        merge::prune(&mut pruned, schema, given_up, &kept, true);
         if owned.is_empty() {
-            *object = converter.convert(&pruned, &self.manager.api_version)?;
+            merge::prune(&mut merged, schema, given_up, &kept, true);
+            *object = converter.convert(&merged, &self.manager.api_version)?;
             return Ok(());
         }
+        let mut pruned = merged.clone();
+        merge::prune(&mut pruned, schema, given_up, &kept, true);
 
         // What that took from the managers of each other version is put back.
         for (version, kept) in owned {
@@ -101,8 +102,7 @@ impl Writer<'_> {
         // A field that a conversion has filled in again keeps its old value.
         let left = converter.convert(&pruned, api_version)?;
         let removed = Comparison::of(Some(&merged), Some(&left), schema).removed;
-        let remaining = Comparison::of(None, Some(&left), schema).written;
-        merge::prune(&mut merged, schema, &removed, &remaining, true);
+        merge::prune(&mut merged, schema, &removed, &Fields::all_of(&left, schema), true);
         *object = converter.convert(&merged, &self.manager.api_version)?;
         Ok(())
     }
